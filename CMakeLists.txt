@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.22)
+project(schuss VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Stochastic gradient descent, fast, on ordinary CPUs")
+
+option(SCHUSS_TESTS "Build the tests and benchmarks" OFF)
+option(SCHUSS_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "")
+endif()
+
+# Options are aggregates whose fields have defaults, so leaving some out is the intended use.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-math-errno
+                    $<$<BOOL:${SCHUSS_WERROR}>:-Werror>)
+# GCC 12 reports overlaps that cannot happen inside std::string's operator+ (GCC bug 105329).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+include(cmake/dependencies.cmake)
+add_subdirectory(src)
+add_subdirectory(cli)
+if(SCHUSS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

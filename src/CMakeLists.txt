@@ -1,0 +1,16 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS schuss/*.cpp)
+add_library(schuss STATIC ${sources})
+add_library(schuss::schuss ALIAS schuss)
+
+target_include_directories(schuss PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(schuss SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_compile_definitions(schuss PUBLIC SCHUSS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(schuss
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE Eigen3::Eigen FastFloat::fast_float PkgConfig::hwy PkgConfig::isal PkgConfig::xxhash)
+
+# A kernel file includes itself once for each instruction set, so it must be compiled alone.
+file(GLOB kernels CONFIGURE_DEPENDS schuss/kernels/*.cpp)
+set_source_files_properties(${kernels} PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS -ffp-contract=off)

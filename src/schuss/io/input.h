@@ -1,0 +1,47 @@
+// Bytes from a file or standard input, unpacked if they are gzipped.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace schuss {
+
+class Input {
+ public:
+  /// "-" is standard input. Throws Error, with the name and the reason, as do the reads.
+  explicit Input(const std::string& path);
+  ~Input();
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+
+  const std::string& name() const { return name_; }
+
+  /// Fills `out`, or as much of it as there is. Returns the number of bytes.
+  std::size_t read(std::span<std::byte> out);
+
+  /// The next `count` bytes, or fewer at the end, without taking them. Valid until the next call.
+  std::string_view peek(std::size_t count);
+
+  /// No more than this many bytes can come in all. Exact for a plain file; unknown for a pipe.
+  std::optional<std::size_t> size_bound() const;
+
+  /// The descriptor of a plain file that is not gzipped, which threads may `pread` in parallel.
+  std::optional<int> seekable_descriptor() const;
+
+ private:
+  class File;
+  class Inflater;
+
+  std::size_t read_source(std::span<std::byte> out);
+
+  std::string name_;
+  std::unique_ptr<File> file_;
+  std::unique_ptr<Inflater> inflater_;
+  std::string peeked_;
+};
+
+}  // namespace schuss
