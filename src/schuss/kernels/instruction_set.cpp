@@ -40,8 +40,6 @@ namespace schuss::kernels {
 namespace {
 
 HWY_EXPORT(target);
-HWY_EXPORT(lanes);
-HWY_EXPORT(saturate_arithmetic);
 
 std::string name_of(std::int64_t target) {
   if (target == HWY_AVX3) return "avx512";
@@ -72,11 +70,8 @@ void use_instruction_set(std::string_view name) {
                    join(instruction_sets(), ", "));
 }
 
-std::size_t lanes() { return HWY_DYNAMIC_DISPATCH(lanes)(); }
-
-double saturate_arithmetic(std::size_t rounds) {
-  return HWY_DYNAMIC_DISPATCH(saturate_arithmetic)(rounds);
-}
+SCHUSS_DISPATCH(std::size_t, lanes, (), ())
+SCHUSS_DISPATCH(double, saturate_arithmetic, (std::size_t rounds), (rounds))
 
 }  // namespace schuss::kernels
 #endif

@@ -11,3 +11,10 @@
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_EMU128 | HWY_SCALAR))
 #endif
 #define HWY_COMPILE_ALL_ATTAINABLE
+
+/// Defines the public function `name`, which calls the version for the instruction set in use.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define SCHUSS_DISPATCH(Result, name, parameters, arguments) \
+  HWY_EXPORT(name);                                          \
+  Result name parameters { return HWY_DYNAMIC_DISPATCH(name) arguments; }
+// NOLINTEND(bugprone-macro-parentheses)

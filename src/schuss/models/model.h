@@ -1,0 +1,55 @@
+// What a family of models provides, to be trained, evaluated and stored like any other.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/data/examples.h"
+#include "schuss/optim/objective.h"
+#include "schuss/train/options.h"
+
+namespace schuss {
+
+/// Applies a model with fixed weights. Making one may take work that later calls then share.
+class Scorer {
+ public:
+  virtual ~Scorer() = default;
+  /// Fills `scores` as [row][output].
+  virtual void score(const Examples& examples, std::span<const RowIndex> rows,
+                     std::span<float> scores, ThreadPool& pool) = 0;
+};
+
+/// An architecture and its loss, sized for some data. The weights are kept apart from it.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  /// The text from which make_model builds this model again. Model files store it.
+  virtual std::string spec() const = 0;
+  virtual const Layout& layout() const = 0;
+  /// Scores for each row: one for each class, or one predicted value.
+  virtual std::size_t outputs() const = 0;
+
+  /// Sets the starting weights, which come zeroed.
+  virtual void initialize(std::span<float> weights, const Examples& examples,
+                          std::span<const RowIndex> rows, std::uint64_t seed,
+                          ThreadPool& pool) const = 0;
+
+  /// The training loss on `examples`. The model, the examples and the pool must outlive it.
+  virtual std::unique_ptr<Objective> objective(const Examples& examples,
+                                               ThreadPool& pool) const = 0;
+
+  /// The model and the weights must outlive it.
+  virtual std::unique_ptr<Scorer> scorer(std::span<const float> weights) const = 0;
+
+  /// One row's loss from its scores, without its weight or anything that only training adds.
+  virtual double loss(std::span<const float> scores, const Examples& examples,
+                      RowIndex row) const = 0;
+
+  /// Turns one row's class scores into probabilities. Returns false if the model has none.
+  virtual bool to_probabilities(std::span<float> scores) const = 0;
+};
+
+}  // namespace schuss

@@ -1,0 +1,118 @@
+#include "schuss/optim/first_order.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schuss/base/buffer.h"
+#include "schuss/kernels/update.h"
+
+namespace schuss {
+namespace {
+
+// Calls `kernel(descent, first)` on each piece.
+template <class Kernel>
+void descend(const Update& update, const Kernel& kernel) {
+  // At gain * l2 = 1 the penalty takes a weight to zero. More would flip its sign.
+  const auto l2 = static_cast<float>(std::min(update.penalty.l2, 1 / update.gain));
+  const auto l1 = static_cast<float>(update.penalty.l1);
+  update.for_each_piece([&](std::size_t index) {
+    const Piece& piece = update.pieces[index];
+    kernel(kernels::Descent{&update.weights[piece.first], &update.gradient[piece.first],
+                            piece.count, static_cast<float>(update.gain), piece.penalised ? l2 : 0,
+                            piece.penalised ? l1 : 0},
+           piece.first);
+  });
+}
+
+class Sgd final : public UpdateRule {
+ public:
+  void apply(const Update& update) override {
+    descend(update, [](const auto& step, std::size_t /*first*/) { kernels::sgd_update(step); });
+  }
+  bool is_plain() const override { return true; }
+};
+
+class Momentum final : public UpdateRule {
+ public:
+  Momentum(std::size_t size, float momentum, bool nesterov)
+      : velocity_(size), momentum_(momentum), nesterov_(nesterov) {}
+
+  void apply(const Update& update) override {
+    descend(update, [&](const auto& step, std::size_t first) {
+      kernels::momentum_update(step, &velocity_[first], momentum_, nesterov_);
+    });
+  }
+  void list_state(State& state) override { state.add("velocity", velocity_); }
+
+ private:
+  Buffer<float> velocity_;
+  float momentum_;
+  bool nesterov_;
+};
+
+class Adagrad final : public UpdateRule {
+ public:
+  explicit Adagrad(std::size_t size) : squares_(size) {}
+
+  void apply(const Update& update) override {
+    descend(update, [&](const auto& step, std::size_t first) {
+      kernels::adagrad_update(step, &squares_[first], 1e-10F);
+    });
+  }
+  void list_state(State& state) override { state.add("squares", squares_); }
+
+ private:
+  Buffer<float> squares_;
+};
+
+class Adam final : public UpdateRule {
+ public:
+  Adam(std::size_t size, double beta1, double beta2, bool decoupled)
+      : mean_(size), square_(size), beta1_(beta1), beta2_(beta2), decoupled_(decoupled) {}
+
+  void apply(const Update& update) override {
+    const auto t = static_cast<double>(update.index + 1);
+    const kernels::AdamStep shared = {
+        .beta1 = static_cast<float>(beta1_),
+        .beta2 = static_cast<float>(beta2_),
+        .epsilon = 1e-8F,
+        .mean_correction = static_cast<float>(1 / (1 - std::pow(beta1_, t))),
+        .square_correction = static_cast<float>(1 / (1 - std::pow(beta2_, t))),
+        .shrink = 1};
+    descend(update, [&](kernels::Descent step, std::size_t first) {
+      kernels::AdamStep adam = shared;
+      if (decoupled_) adam.shrink = 1 - step.gain * std::exchange(step.l2, 0.0F);
+      kernels::adam_update(step, &mean_[first], &square_[first], adam);
+    });
+  }
+
+  void list_state(State& state) override {
+    state.add("mean", mean_);
+    state.add("square", square_);
+  }
+
+ private:
+  Buffer<float> mean_;
+  Buffer<float> square_;
+  double beta1_;
+  double beta2_;
+  bool decoupled_;
+};
+
+}  // namespace
+
+std::unique_ptr<UpdateRule> make_sgd(std::size_t size, double momentum, bool nesterov) {
+  if (momentum == 0) return std::make_unique<Sgd>();
+  return std::make_unique<Momentum>(size, momentum, nesterov);
+}
+
+std::unique_ptr<UpdateRule> make_adagrad(std::size_t size) {
+  return std::make_unique<Adagrad>(size);
+}
+
+std::unique_ptr<UpdateRule> make_adam(std::size_t size, double beta1, double beta2,
+                                      bool decoupled) {
+  return std::make_unique<Adam>(size, beta1, beta2, decoupled);
+}
+
+}  // namespace schuss

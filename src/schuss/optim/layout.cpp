@@ -1,0 +1,63 @@
+#include "schuss/optim/layout.h"
+
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "schuss/base/buffer.h"
+#include "schuss/base/error.h"
+#include "schuss/base/limits.h"
+#include "schuss/base/text.h"
+#include "schuss/base/thread_pool.h"
+
+namespace schuss {
+
+std::size_t Tensor::size() const {
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+}
+
+std::size_t Layout::add(Tensor tensor) {
+  const double values = std::accumulate(tensor.shape.begin(), tensor.shape.end(), 1.0,
+                                        [](double a, std::size_t b) { return a * b; });
+  if (size_ + values > limits::kParameters) {
+    throw Error("the model would have more than the limit of {} parameters",
+                with_commas(limits::kParameters));
+  }
+  tensor.offset = size_;
+  size_ += round_up(tensor.size(), kAlignedFloats);
+  return tensors_.emplace_back(std::move(tensor)).offset;
+}
+
+std::size_t Layout::parameters() const {
+  std::size_t count = 0;
+  for (const Tensor& tensor : tensors_)
+    count += tensor.role != Role::kStatistic ? tensor.size() : 0;
+  return count;
+}
+
+std::vector<Piece> Layout::pieces() const {
+  constexpr std::size_t kPieceValues = 8192;
+  std::vector<Piece> pieces;
+  for (const Tensor& tensor : tensors_) {
+    if (tensor.role == Role::kStatistic) continue;
+    const std::size_t parts = divide_up(tensor.size(), kPieceValues);
+    for (std::size_t part = 0; part < parts; ++part) {
+      const Share share(tensor.size(), parts, part, kAlignedFloats);
+      pieces.push_back({tensor.offset + share.first, share.count, tensor.role == Role::kWeight});
+    }
+  }
+  return pieces;
+}
+
+double Penalty::value(const Layout& layout, std::span<const float> weights) const {
+  double total = 0;
+  for (const Tensor& tensor : layout.tensors()) {
+    if (tensor.role != Role::kWeight) continue;
+    for (const double w : weights.subspan(tensor.offset, tensor.size())) {
+      total += l2 / 2 * w * w + l1 * std::abs(w);
+    }
+  }
+  return total;
+}
+
+}  // namespace schuss

@@ -1,0 +1,62 @@
+// A model's parameters live in one flat vector. Its layout names the parts.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace schuss {
+
+enum class Role {
+  kWeight,     ///< Trained, and penalised.
+  kBias,       ///< Trained, and never penalised.
+  kStatistic,  ///< Set by the objective itself, such as a running mean. It has no gradient.
+};
+
+struct Tensor {
+  std::string name;
+  std::vector<std::size_t> shape;  ///< As model files have it.
+  Role role = Role::kWeight;
+  /// In memory, the second dimension comes last: [out][y][x][in] for a convolution's weights.
+  bool channels_last = false;
+  std::size_t offset = 0;  ///< Set by Layout::add.
+
+  std::size_t size() const;
+};
+
+/// A run of the flat vector within one tensor, sized to be one thread's task.
+struct Piece {
+  std::size_t first;
+  std::size_t count;
+  bool penalised;
+};
+
+class Layout {
+ public:
+  /// Appends a tensor and returns its offset. Each starts on a cache line, and the gaps hold zeros.
+  /// Throws Error past limits::kParameters.
+  std::size_t add(Tensor tensor);
+
+  const std::vector<Tensor>& tensors() const { return tensors_; }
+  /// The length of the flat vector.
+  std::size_t size() const { return size_; }
+  /// How many values are trained.
+  std::size_t parameters() const;
+  /// Covers the trained values.
+  std::vector<Piece> pieces() const;
+
+ private:
+  std::vector<Tensor> tensors_;
+  std::size_t size_ = 0;
+};
+
+/// l2/2 * sum(w^2) + l1 * sum(|w|), over the tensors whose role is kWeight.
+struct Penalty {
+  double l2 = 0;
+  double l1 = 0;
+
+  double value(const Layout& layout, std::span<const float> weights) const;
+};
+
+}  // namespace schuss

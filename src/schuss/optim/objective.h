@@ -1,0 +1,57 @@
+// The contract between a model and the trainer, which minimises
+//
+//     f(w) = mean over rows i of loss_i(w)  +  penalty(w).
+//
+// An objective knows its parameters and its loss. It does not know the penalty, the learning rate,
+// the epoch or any file.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+
+#include "schuss/data/features.h"
+#include "schuss/optim/layout.h"
+#include "schuss/optim/state.h"
+
+namespace schuss {
+
+struct Batch {
+  std::span<const RowIndex> rows;
+  /// Random draws, such as dropout's, are keyed by the run's seed and by `position + i` for the
+  /// batch's i-th row. The position counts the examples seen before this batch.
+  std::uint64_t seed = 0;
+  std::uint64_t position = 0;
+};
+
+class Objective {
+ public:
+  virtual ~Objective() = default;
+
+  virtual const Layout& layout() const = 0;
+
+  /// Adds `scale` times the batch's mean gradient to `target`, and returns its mean loss.
+  /// Both vectors follow layout(), and are the memory of Buffers.
+  virtual double add_gradient(std::span<const float> weights, const Batch& batch, float scale,
+                              std::span<float> target) = 0;
+
+  /// Whether `target` may be the weights themselves, for a batch of this size. Plain SGD then needs
+  /// no gradient buffer, which at small batches is most of a step's memory traffic.
+  virtual bool can_update_in_place(std::size_t /*batch_rows*/) const { return false; }
+
+  /// Follows each update. This is the time to write tensors whose role is kStatistic.
+  virtual void finish_step(std::span<float> /*weights*/) {}
+
+  /// A batch loss above this means divergence, though it is finite.
+  virtual double loss_ceiling(double /*first_loss*/) const {
+    return std::numeric_limits<double>::infinity();
+  }
+
+  /// The objective's own stop test, made after each epoch.
+  virtual bool converged(std::span<const float> /*weights*/) { return false; }
+
+  /// Lists whatever the objective carries from step to step, such as a Markov chain.
+  virtual void list_state(State& /*state*/) {}
+};
+
+}  // namespace schuss

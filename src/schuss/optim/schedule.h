@@ -1,0 +1,42 @@
+// A schedule is a pure function from the number of updates made to the next one's gain.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace schuss {
+
+struct Schedule {
+  enum class Kind {
+    kConstant,
+    kInverse,   ///< rate / (1 + decay * t)^power (Bottou 2010).
+    kStep,      ///< A tenth of the rate from half way, and a hundredth from three quarters.
+    kLinear,    ///< Falls to 0 in a straight line.
+    kCosine,    ///< Falls to 0 along half a cosine (Loshchilov and Hutter 2017).
+    kOneCycle,  ///< Straight up from rate / 25 for 30% of the run, then down to nearly 0 (Smith).
+  };
+
+  Kind kind = Kind::kConstant;
+  double rate = 0;
+  std::uint64_t updates = 1;  ///< In the whole run.
+  /// Updates in which the gain climbs to the rate in a straight line. The schedule starts after
+  /// them.
+  std::uint64_t warmup = 0;
+  double decay = 0;
+  double power = 1;
+
+  double gain(std::uint64_t update) const;
+
+  /// Whether gains would change if the run were longer.
+  bool depends_on_length() const {
+    return warmup > 0 || (kind != Kind::kConstant && kind != Kind::kInverse);
+  }
+};
+
+std::vector<std::string> schedule_names();
+/// A schedule with only its kind and power set.
+Schedule named_schedule(std::string_view name);
+
+}  // namespace schuss

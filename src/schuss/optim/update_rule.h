@@ -1,0 +1,51 @@
+// An update rule turns a gradient into a change of the weights. It does not know the model.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/optim/objective.h"
+
+namespace schuss {
+
+/// One step, as a rule sees it.
+struct Update {
+  std::span<float> weights;
+  /// The batch's mean gradient of the loss alone. The rule must leave it zeroed.
+  std::span<float> gradient;
+  double gain;
+  std::uint64_t index;  ///< How many updates came before.
+  Penalty penalty;
+
+  std::span<const Piece> pieces;
+  ThreadPool& pool;
+  /// For rules that need more than one gradient, such as curvature.
+  Objective& objective;
+  const Batch& batch;
+
+  /// Calls `task(i)` for each piece i, on all threads if that is worth waking them.
+  template <class Task>
+  void for_each_piece(const Task& task) const {
+    constexpr std::size_t kValuesForThreads = 1 << 15;
+    const std::size_t parts = weights.size() < kValuesForThreads ? 1 : pieces.size();
+    pool.run(parts, [&](std::size_t part, int /*thread*/) {
+      const Share share(pieces.size(), parts, part);
+      for (std::size_t i = share.first; i < share.end(); ++i) task(i);
+    });
+  }
+};
+
+class UpdateRule {
+ public:
+  virtual ~UpdateRule() = default;
+
+  virtual void apply(const Update& update) = 0;
+
+  /// Whether the rule is just w -= gain * g when there is no penalty.
+  virtual bool is_plain() const { return false; }
+
+  virtual void list_state(State& /*state*/) {}
+};
+
+}  // namespace schuss

@@ -1,0 +1,50 @@
+#include "schuss/train/checkpoint.h"
+
+#include <algorithm>
+
+#include "schuss/base/error.h"
+#include "schuss/base/text.h"
+#include "schuss/io/atomic_file.h"
+
+namespace schuss {
+namespace {
+
+constexpr const char* kCheckpointKey = "schuss.checkpoint";
+constexpr const char* kCheckpointVersion = "1";
+
+}  // namespace
+
+void save_checkpoint(const std::string& path, const State& state, Metadata identity) {
+  std::vector<StoredTensor> tensors;
+  for (const auto& [name, bytes] : state.entries()) {
+    tensors.push_back({name, "U8", {bytes.size()}, bytes});
+  }
+  identity[kCheckpointKey] = kCheckpointVersion;
+  write_file(path, encode_safetensors(std::move(tensors), std::move(identity)));
+}
+
+Safetensors open_checkpoint(const std::string& path) {
+  Safetensors file(path);
+  const auto version = file.metadata().find(kCheckpointKey);
+  if (version == file.metadata().end()) {
+    throw Error("{} is not a checkpoint; to start from a model's weights, use --init", file.name());
+  }
+  if (version->second != kCheckpointVersion) {
+    throw Error("{} is a checkpoint of format {}, which needs a newer schuss", file.name(),
+                quote(version->second));
+  }
+  return file;
+}
+
+void restore_checkpoint(const Safetensors& checkpoint, const State& state) {
+  for (const auto& [name, bytes] : state.entries()) {
+    const std::span<const std::byte> stored = checkpoint.tensor(name).bytes;
+    if (stored.size() != bytes.size()) {
+      throw Error("{} is from another kind of run: its {} has {} bytes, not {}", checkpoint.name(),
+                  quote(name), stored.size(), bytes.size());
+    }
+    std::copy(stored.begin(), stored.end(), bytes.begin());
+  }
+}
+
+}  // namespace schuss

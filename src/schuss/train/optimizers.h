@@ -1,0 +1,23 @@
+// The optimizers that users can name, and the stepper that each one needs.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/train/stepper.h"
+
+namespace schuss {
+
+std::vector<std::string> optimizer_names();
+
+/// Fills in what the optimizer's name implies. Throws UsageError for an option that it would
+/// ignore.
+TrainerOptions with_optimizer_defaults(TrainerOptions options);
+
+std::unique_ptr<Stepper> make_stepper(Objective& objective, std::span<const float> start,
+                                      const TrainerOptions& options, const Plan& plan,
+                                      ThreadPool& pool);
+
+}  // namespace schuss

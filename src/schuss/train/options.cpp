@@ -1,0 +1,60 @@
+#include "schuss/train/options.h"
+
+#include "schuss/base/text.h"
+#include "schuss/optim/schedule.h"
+#include "schuss/train/optimizers.h"
+
+namespace schuss {
+namespace {
+
+Syntax<std::uint64_t> batch_size_syntax() {
+  const Syntax<std::uint64_t> number = syntax::integer(1);
+  return {
+      "N|full", number.rule + ", or full",
+      [number](std::string_view written) {
+        return lower_case(written) == "full" ? kFullBatch : number.parse(written);
+      },
+      [number](std::uint64_t size) { return size == kFullBatch ? "full" : number.print(size); }};
+}
+
+}  // namespace
+
+OptionGroup describe_method(TrainerOptions& options) {
+  using namespace syntax;
+  return {"Method",
+          {{"optimizer", options.optimizer, choice(optimizer_names()),
+            "The update rule: " + join(optimizer_names(), ", ")},
+           {"lr", options.lr, positive(), "The learning rate, at the schedule's peak"},
+           {"momentum", options.momentum, fraction(), "Momentum, or Adam's beta1"},
+           {"beta2", options.beta2, fraction(), "Adam's decay of its squared gradients"},
+           {"schedule", options.schedule, choice(schedule_names()),
+            "How the rate changes: " + join(schedule_names(), ", ")},
+           {"warmup", options.warmup, fraction(),
+            "The share of the run in which the rate climbs from zero"},
+           {"batch-size", options.batch_size, batch_size_syntax(),
+            "Rows for each update; full is deterministic gradient descent"},
+           {"l2", options.l2, non_negative(), "Add X/2 * sum(w^2) to the mean loss"},
+           {"l1", options.l1, non_negative(), "Add X * sum(|w|) to the mean loss"},
+           {"clip", options.clip, positive(), "Shorten any gradient whose norm is above X"},
+           {"average-from", options.average_from, non_negative(),
+            "Return the mean of the weights after the first X epochs"},
+           {"average-decay", options.average_decay, fraction(),
+            "Return an exponential moving average of the weights, with this decay for each update"},
+           {"no-shuffle", options.no_shuffle, flag(), "Take rows in file order"},
+           {"seed", options.seed, integer(0), "The seed of every random choice"}}};
+}
+
+OptionGroup describe_stopping(TrainerOptions& options) {
+  using namespace syntax;
+  return {"Stopping",
+          {{"epochs", options.epochs, integer(0, 1'000'000'000), "Passes over the training rows"},
+           {"gradient-tolerance", options.gradient_tolerance, positive(),
+            "Stop after an epoch if the whole objective's gradient has a norm of X or less"},
+           {"weight-tolerance", options.weight_tolerance, positive(),
+            "Stop after an epoch in which no weight changed by more than X"},
+           {"time-limit", options.time_limit, positive(), "Stop after X seconds of training"},
+           {"patience", options.patience, integer(1),
+            "Stop after N epochs without a better validation loss"}}};
+}
+
+}  // namespace schuss

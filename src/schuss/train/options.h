@@ -1,0 +1,46 @@
+// How to descend. A field left unset is for the model to choose; what it leaves unset too means the
+// textbook method, with nothing added.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "schuss/base/option.h"
+#include "schuss/optim/layout.h"
+
+namespace schuss {
+
+inline constexpr std::uint64_t kFullBatch = std::numeric_limits<std::uint64_t>::max();
+
+/// options.cpp says what each field means.
+struct TrainerOptions {
+  std::optional<std::string> optimizer;
+  std::optional<double> lr;
+  std::optional<double> momentum;
+  std::optional<double> beta2;
+  std::optional<std::string> schedule;
+  std::optional<double> warmup;
+  std::optional<std::uint64_t> batch_size;
+  std::optional<double> l2;
+  std::optional<double> l1;
+  std::optional<double> clip;
+  std::optional<double> average_from;
+  std::optional<double> average_decay;
+  bool no_shuffle = false;
+  std::uint64_t seed = 1;
+
+  std::optional<std::uint64_t> epochs;
+  std::optional<double> gradient_tolerance;
+  std::optional<double> weight_tolerance;
+  std::optional<double> time_limit;
+  std::optional<std::uint64_t> patience;
+
+  Penalty penalty() const { return {l2.value_or(0), l1.value_or(0)}; }
+};
+
+OptionGroup describe_method(TrainerOptions& options);
+OptionGroup describe_stopping(TrainerOptions& options);
+
+}  // namespace schuss

@@ -1,0 +1,29 @@
+#include "schuss/train/stepper.h"
+
+#include "schuss/base/buffer.h"
+
+namespace schuss {
+
+Plan::Plan(const TrainerOptions& options, std::size_t row_count)
+    : rows(row_count),
+      batch_size(std::min<std::uint64_t>(options.batch_size.value_or(1), rows)),
+      epochs(options.epochs.value_or(1)),
+      updates_per_epoch(divide_up(rows, batch_size)),
+      schedule(named_schedule(options.schedule.value_or("constant"))),
+      penalty(options.penalty()),
+      clip(options.clip) {
+  const auto per_epoch = static_cast<double>(updates_per_epoch);
+  schedule.rate = options.lr.value();
+  schedule.updates = epochs * updates_per_epoch;
+  schedule.warmup = static_cast<std::uint64_t>(options.warmup.value_or(0) * schedule.updates);
+  // Bottou's form tends to 1 / (l2 t), as l2 bounds the curvature from below. Without that bound,
+  // the gain halves over the first epoch.
+  schedule.decay = penalty.l2 > 0 ? penalty.l2 * schedule.rate : 1 / per_epoch;
+  if (options.average_from || options.average_decay) {
+    const double from = std::min<double>(options.average_from.value_or(0), epochs);
+    averaging = {static_cast<std::uint64_t>(from * per_epoch),
+                 1 - options.average_decay.value_or(1)};
+  }
+}
+
+}  // namespace schuss

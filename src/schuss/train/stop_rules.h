@@ -1,0 +1,52 @@
+// Why a run ends, and the tests made after each epoch.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "schuss/base/buffer.h"
+#include "schuss/train/stepper.h"
+
+namespace schuss {
+
+enum class StopReason {
+  kEpochs,
+  kGradientNorm,
+  kWeightChange,
+  kTimeLimit,
+  kPatience,
+  kConverged,  ///< By the objective's own test.
+  kDiverged,
+  kInterrupted,
+};
+
+/// As JSON has it, such as "gradient_norm".
+std::string_view name_of(StopReason reason);
+
+/// The Euclidean norm of the whole objective's gradient, over all `rows` and with the penalty.
+/// Where L1 has a kink, it takes the shortest subgradient, so it is zero at the optimum.
+double gradient_norm(Objective& objective, std::span<const float> weights, const Batch& rows,
+                     const Plan& plan);
+
+/// The largest change of any weight.
+double weight_change(std::span<const float> before, std::span<const float> after);
+
+/// Remembers the weights with the lowest validation loss.
+class BestWeights {
+ public:
+  explicit BestWeights(std::size_t size) : weights_(size) {}
+
+  void offer(std::span<const float> weights, double loss, std::uint64_t epoch);
+  /// Counted from 1. It is 0 until something finite is offered.
+  std::uint64_t epoch() const { return epoch_; }
+  std::span<const float> weights() const { return weights_; }
+  void list_state(State& state);
+
+ private:
+  Buffer<float> weights_;
+  double loss_ = std::numeric_limits<double>::infinity();
+  std::uint64_t epoch_ = 0;
+};
+
+}  // namespace schuss

@@ -1,0 +1,71 @@
+// The one training loop. It owns the order of rows, the stop rules, the history and checkpoints,
+// and does not know what the model computes.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/io/safetensors.h"
+#include "schuss/optim/objective.h"
+#include "schuss/train/history.h"
+#include "schuss/train/options.h"
+#include "schuss/train/stop_rules.h"
+
+namespace schuss {
+
+struct Progress {
+  std::uint64_t samples_seen = 0;
+  std::uint64_t updates = 0;
+  std::uint64_t epochs_done = 0;
+  double seconds = 0;  ///< Of training, without the time spent in `validate` and `on_epoch`.
+  double loss = 0;     ///< The mean of the training losses met so far in this epoch.
+
+  std::uint64_t planned_samples = 0;
+  std::uint64_t planned_epochs = 0;
+};
+
+/// How the caller takes part in a run. Anything may be left empty.
+struct Observers {
+  /// Called about twenty times a second, between steps. Returning false interrupts the run.
+  std::function<bool(const Progress&)> on_progress;
+  /// Called after each epoch with the weights that the run would return.
+  std::function<void(const Progress&, std::span<const float>)> on_epoch;
+  /// The loss on held-out rows, asked after each epoch. The run returns the weights with the
+  /// lowest.
+  std::function<double(std::span<const float>)> validate;
+};
+
+struct Checkpoints {
+  /// Where to save: after an epoch (at most once a second), every minute, and at the end.
+  std::string path;
+  /// Where to save an interrupted run that has no `path`.
+  std::string path_if_interrupted;
+  /// Says which run this is. Called only if something is saved.
+  std::function<Metadata()> identity;
+  const Safetensors* resume_from = nullptr;
+};
+
+struct TrainerSummary {
+  StopReason stop_reason = StopReason::kEpochs;
+  Progress progress;
+  TrainerOptions options;  ///< As used, with every choice made.
+  std::vector<HistoryPoint> history;
+  std::uint64_t best_epoch = 0;  ///< With validation: the epoch whose weights were returned.
+  double observer_seconds = 0;
+};
+
+/// Descends from `weights` on the given rows, and leaves the result there. After divergence
+/// `weights` are as they came.
+TrainerSummary minimize(Objective& objective, std::span<float> weights,
+                        std::span<const RowIndex> rows, const TrainerOptions& options,
+                        ThreadPool& pool, const Observers& observers = {},
+                        const Checkpoints& checkpoints = {});
+
+/// 0 .. count-1.
+std::vector<RowIndex> all_rows(std::size_t count);
+
+}  // namespace schuss
