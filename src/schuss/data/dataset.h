@@ -4,16 +4,23 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "schuss/data/features.h"
 #include "schuss/data/labels.h"
+#include "schuss/data/layout.h"
+#include "schuss/data/table.h"
 
 namespace schuss {
 
 struct Dataset {
   std::string source;  ///< The name to use in messages.
-  std::variant<Images, DenseMatrix, SparseMatrix> features;
+  std::variant<Images, DenseMatrix, SparseMatrix, Table> features;
   std::optional<Labels> labels;
+  Array<float> weights;              ///< Each row's weight, 0 or more. Empty if all are 1.
+  std::optional<Column> id;          ///< Text to carry through to predictions, as it was written.
+  Layout layout;                     ///< Of the file, if the data came from one.
+  std::vector<std::string> notices;  ///< What the reader has to tell, such as lines it skipped.
 
   std::size_t rows() const {
     return std::visit([](const auto& form) { return form.rows; }, features);

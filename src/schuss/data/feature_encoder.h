@@ -1,0 +1,47 @@
+// The part of a Preprocessor that handles features. There is one for each kind of data.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schuss/base/json.h"
+#include "schuss/base/thread_pool.h"
+#include "schuss/data/dataset.h"
+#include "schuss/data/examples.h"
+#include "schuss/data/preprocess_options.h"
+
+namespace schuss {
+
+/// What encoders learn from.
+struct TrainingRows {
+  const Dataset& data;
+  std::span<const RowIndex> rows;  ///< Rising, never empty, and none of weight 0.
+  Task task;
+  const Examples& answers;  ///< Classes or targets, with no features yet.
+  const PreprocessOptions& options;
+};
+
+/// Immutable once it is learnt, so copies of a Preprocessor share one.
+class FeatureEncoder {
+ public:
+  virtual ~FeatureEncoder() = default;
+
+  /// Gives examples with their features and scaling.
+  virtual Examples apply(const Dataset& data, ThreadPool& pool,
+                         std::vector<std::string>& notices) const = 0;
+  virtual Shape shape() const = 0;
+  virtual std::string feature_name(std::size_t feature) const = 0;
+  virtual std::vector<std::string> summary() const = 0;
+  /// An object whose "kind" tells which function loads it.
+  virtual Json to_json() const = 0;
+};
+
+using SharedEncoder = std::shared_ptr<const FeatureEncoder>;
+
+/// Standardises each channel.
+SharedEncoder learn_image_encoder(const TrainingRows& training, ThreadPool& pool);
+SharedEncoder load_image_encoder(const Json& json);
+
+}  // namespace schuss

@@ -1,0 +1,44 @@
+#include "schuss/data/layout.h"
+
+#include <array>
+
+#include "schuss/data/stored.h"
+
+namespace schuss {
+namespace {
+
+constexpr std::array kRoleNames = {"numbers",    "texts",  "number label",
+                                   "text label", "weight", "unused"};
+
+}  // namespace
+
+Json Layout::to_json() const {
+  Json json = Json::object();
+  if (first_index) json["first_index"] = *first_index;
+  if (fields.empty()) return json;
+  json["header"] = has_header;
+  json["decimal_comma"] = decimal_comma;
+  json["missing"] = missing;
+  for (const Field& field : fields) {
+    json["fields"].push_back(
+        {{"name", field.name}, {"role", kRoleNames.at(static_cast<std::size_t>(field.role))}});
+  }
+  return json;
+}
+
+Layout Layout::from_json(const Json& json) {
+  stored::require(json.is_object(), "layout");
+  Layout layout;
+  if (json.contains("first_index")) layout.first_index = stored::count(json, "first_index", 0, 1);
+  if (!json.contains("fields")) return layout;
+  json.at("header").get_to(layout.has_header);
+  json.at("decimal_comma").get_to(layout.decimal_comma);
+  json.at("missing").get_to(layout.missing);
+  for (const Json& field : stored::list(json, "fields")) {
+    layout.fields.push_back(
+        {field.at("name").get<std::string>(), stored::choice<Role>(field, "role", kRoleNames)});
+  }
+  return layout;
+}
+
+}  // namespace schuss

@@ -1,0 +1,35 @@
+// How the training file was laid out. A model keeps this, so that later files are read alike.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schuss/base/json.h"
+
+namespace schuss {
+
+struct Layout {
+  /// kUnused columns may be absent from later files, as may the label and the weight.
+  enum class Role { kNumbers, kTexts, kNumberLabel, kTextLabel, kWeight, kUnused };
+  struct Field {
+    std::string name;
+    Role role;
+  };
+
+  /// A table's columns, in the file's order. Empty for other data.
+  std::vector<Field> fields;
+  bool has_header = false;
+  bool decimal_comma = false;
+  /// Cells that the user declared to be missing values.
+  std::vector<std::string> missing;
+  /// For a LIBSVM file, the index that stands for the first column: 1, unless the file uses 0.
+  std::optional<std::uint32_t> first_index;
+
+  Json to_json() const;
+  static Layout from_json(const Json& json);
+};
+
+}  // namespace schuss

@@ -1,0 +1,17 @@
+#include "schuss/data/preprocess_options.h"
+
+namespace schuss {
+
+OptionGroup describe(PreprocessOptions& options) {
+  return {"Preprocessing",
+          {{"scale", options.scale, syntax::choice({"auto", "standard", "none"}),
+            "auto learns an encoding for each column; standard only centres and scales; none uses "
+            "numbers as stored"},
+           {"date-order", options.date_order, syntax::choice({"day-first", "month-first"}),
+            "How to read a date such as 01/02/2024, where the column does not show it"},
+           {"class-weights", options.class_weights, syntax::list("LIST"),
+            "Weights in the loss, such as spam=5,ham=1; or balanced, to give each class the same "
+            "total"}}};
+}
+
+}  // namespace schuss

@@ -1,0 +1,96 @@
+#include "schuss/data/preprocessor.h"
+
+#include <algorithm>
+
+#include "schuss/base/text.h"
+#include "schuss/data/feature_encoder.h"
+#include "schuss/data/stored.h"
+
+namespace schuss {
+namespace {
+
+std::vector<RowIndex> rows_that_count(const Dataset& data, std::span<const RowIndex> rows,
+                                      bool need_labels) {
+  if (need_labels && !data.labels) throw Error("{} has no labels to learn from", data.source);
+  std::vector<RowIndex> kept;
+  kept.reserve(rows.size());
+  std::copy_if(rows.begin(), rows.end(), std::back_inserter(kept), [&](RowIndex row) {
+    return (data.weights.empty() || data.weights[row] > 0) &&
+           !(need_labels && std::isnan(data.labels->values[row]));
+  });
+  if (kept.empty()) throw Error("{} has no row with a label and a weight above 0", data.source);
+  if (!std::is_sorted(kept.begin(), kept.end())) std::sort(kept.begin(), kept.end());
+  return kept;
+}
+
+SharedEncoder learn_features(const TrainingRows& training, ThreadPool& pool) {
+  if (std::holds_alternative<Images>(training.data.features)) {
+    return learn_image_encoder(training, pool);
+  }
+  throw Error("{} does not hold images", training.data.source);
+}
+
+SharedEncoder load_features(const Json& json) {
+  const auto kind = json.at("kind").get<std::string>();
+  stored::require(kind == "images", "kind");
+  return load_image_encoder(json);
+}
+
+}  // namespace
+
+Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> rows,
+                                 std::optional<Task> task, const PreprocessOptions& options,
+                                 ThreadPool& pool) {
+  const std::vector<RowIndex> kept = rows_that_count(data, rows, task != Task::kClustering);
+  Preprocessor learnt;
+  learnt.layout_ = data.layout;
+  learnt.labels_ = LabelEncoder::learn(data, kept, task, options);
+  Examples answers;
+  std::vector<std::string> notices;
+  learnt.labels_.apply(data, answers, notices);
+  learnt.features_ = learn_features({data, kept, learnt.task(), answers, options}, pool);
+  return learnt;
+}
+
+Preprocessor Preprocessor::from_json(const Json& json) {
+  try {
+    Preprocessor loaded;
+    loaded.layout_ = Layout::from_json(json.at("layout"));
+    loaded.labels_ = LabelEncoder::from_json(json.at("labels"));
+    loaded.features_ = load_features(json.at("features"));
+    return loaded;
+  } catch (const Json::exception& error) {
+    throw Error("the model's preprocessing is damaged: {}", printable(error.what()));
+  }
+}
+
+Json Preprocessor::to_json() const {
+  return {{"layout", layout_.to_json()},
+          {"labels", labels_.to_json()},
+          {"features", features_->to_json()}};
+}
+
+Examples Preprocessor::apply(const Dataset& data, ThreadPool& pool,
+                             std::vector<std::string>& notices) const {
+  notices.insert(notices.end(), data.notices.begin(), data.notices.end());
+  Examples examples = features_->apply(data, pool, notices);
+  labels_.apply(data, examples, notices);
+  return examples;
+}
+
+Shape Preprocessor::input_shape() const { return features_->shape(); }
+
+std::string Preprocessor::feature_name(std::size_t feature) const {
+  return features_->feature_name(feature);
+}
+
+std::vector<std::string> Preprocessor::summary() const {
+  std::vector<std::string> lines = features_->summary();
+  if (task() != Task::kClustering) {
+    const std::string name = labels_.name().empty() ? "label" : printable(labels_.name());
+    lines.push_back(fmt::format("{}: {}", name, labels_.summary()));
+  }
+  return lines;
+}
+
+}  // namespace schuss

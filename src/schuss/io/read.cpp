@@ -1,0 +1,14 @@
+#include "schuss/io/read.h"
+
+#include "schuss/io/input.h"
+
+namespace schuss {
+
+Dataset read_dataset(std::span<const std::string> paths, const ReadOptions& /*options*/,
+                     ThreadPool& /*pool*/, const Layout* /*trained*/) {
+  if (paths.empty()) throw UsageError("no data file was given");
+  const Input input(paths.front());
+  throw Error("{} is not in a format that schuss reads", input.name());
+}
+
+}  // namespace schuss

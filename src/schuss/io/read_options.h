@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schuss/base/option.h"
+
+namespace schuss {
+
+/// How a file is written. What is unset follows from the file.
+struct FormatOptions {
+  std::optional<std::string> format;  ///< table or libsvm.
+  std::optional<std::string> encoding;
+  std::optional<std::string> separator;
+  std::optional<std::string> header;   ///< yes or no.
+  std::optional<std::string> decimal;  ///< point or comma.
+  std::optional<std::vector<std::string>> missing;
+  std::optional<std::string> id;  ///< The column to carry through to predictions.
+};
+
+/// Columns go by name, or by number from 1. Once there is a model, its Layout stands for these.
+struct ReadOptions : FormatOptions {
+  std::optional<std::string> label;  ///< "none" if there is none.
+  std::optional<std::string> weight;
+  std::optional<std::vector<std::string>> ignore;
+  std::optional<std::vector<std::string>> numeric;
+  std::optional<std::vector<std::string>> categorical;
+  std::optional<std::vector<std::string>> text;
+};
+
+OptionGroup describe(FormatOptions& options);
+OptionGroup describe(ReadOptions& options);
+
+}  // namespace schuss
