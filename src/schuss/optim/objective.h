@@ -6,6 +6,7 @@
 // the epoch or any file.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -22,7 +23,15 @@ struct Batch {
   /// batch's i-th row. The position counts the examples seen before this batch.
   std::uint64_t seed = 0;
   std::uint64_t position = 0;
+
+  /// Up to `count` rows from the `first`.
+  Batch part(std::size_t first, std::size_t count) const {
+    return {rows.subspan(first, std::min(count, rows.size() - first)), seed, position + first};
+  }
 };
+
+/// What an objective can say of its second derivatives.
+enum class Curvature { kNone, kDiagonal, kFull };
 
 class Objective {
  public:
@@ -35,12 +44,26 @@ class Objective {
   virtual double add_gradient(std::span<const float> weights, const Batch& batch, float scale,
                               std::span<float> target) = 0;
 
+  /// The batch's mean loss. By default it computes a gradient too, and drops it.
+  virtual double loss(std::span<const float> weights, const Batch& batch);
+
+  virtual Curvature curvature() const { return Curvature::kNone; }
+
+  /// Adds the batch's mean Hessian, or a positive semi-definite stand-in, to `target`. It is called
+  /// right after add_gradient, on the same weights and batch. With kDiagonal, `target` follows
+  /// layout(). With kFull it is a square of that size, in which only [i][j] with j >= i counts.
+  virtual void add_curvature(std::span<const float> /*weights*/, const Batch& /*batch*/,
+                             std::span<double> /*target*/) {}
+
   /// Whether `target` may be the weights themselves, for a batch of this size. Plain SGD then needs
   /// no gradient buffer, which at small batches is most of a step's memory traffic.
   virtual bool can_update_in_place(std::size_t /*batch_rows*/) const { return false; }
 
   /// Follows each update. This is the time to write tensors whose role is kStatistic.
   virtual void finish_step(std::span<float> /*weights*/) {}
+
+  /// May mend the weights that a finished run returns. The run's own state does not see that.
+  virtual void finish_run(std::span<float> /*weights*/, std::span<const RowIndex> /*rows*/) {}
 
   /// A batch loss above this means divergence, though it is finite.
   virtual double loss_ceiling(double /*first_loss*/) const {

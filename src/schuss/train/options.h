@@ -37,6 +37,11 @@ struct TrainerOptions {
   std::optional<double> time_limit;
   std::optional<std::uint64_t> patience;
 
+  /// Set by a family that fills in `lr` itself: on divergence the run starts again at a lower rate.
+  /// With `lr` unset the trainer searches for a rate, and backs off in the same way. A rate that
+  /// the user gave is never changed.
+  bool lr_is_suggestion = false;
+
   Penalty penalty() const { return {l2.value_or(0), l1.value_or(0)}; }
 };
 

@@ -1,0 +1,245 @@
+#include "schuss/kernels/feature_rows.h"
+
+#include <type_traits>
+
+#include "schuss/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "schuss/kernels/feature_rows.cpp"
+#include <hwy/foreach_target.h>
+
+#include "schuss/kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace schuss::kernels::HWY_NAMESPACE {
+
+template <bool kThreshold>
+HWY_INLINE Vec shrunk(Vec v, Vec threshold) {
+  if constexpr (kThreshold) return hn::Sub(v, hn::Clamp(v, hn::Neg(threshold), threshold));
+  return v;
+}
+
+// Indices are loaded as floats, to share the masked loads.
+template <class Memory>
+HWY_INLINE IntVec load_indices(const FeatureRow& x, size_t i, const Memory& memory) {
+  return hn::BitCast(kInts, memory.load(reinterpret_cast<const float*>(x.indices) + i));
+}
+
+// With one output, the lanes run along the features.
+
+template <bool kThreshold>
+HWY_INLINE float dot_column(const FeatureRow x, const float* table, Vec threshold) {
+  Vec sum = zero();
+  const auto add = [&](Vec values, Vec stored, Vec to) SCHUSS_INLINE_LAMBDA {
+    return hn::MulAdd(values, shrunk<kThreshold>(stored, threshold), to);
+  };
+  if (x.indices != nullptr) {
+    for_each_vector(x.count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+      const Vec stored = hn::GatherIndex(kFloats, table, load_indices(x, i, memory));
+      sum = add(memory.load(x.values + i), stored, sum);
+    });
+    return sum_lanes(sum);
+  }
+  Vec other = zero();  // Two sums in turn halve the chain of dependent multiply-adds.
+  for_each_vector(x.count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    const Vec next = add(memory.load(x.values + i), memory.load(table + i), other);
+    other = sum;
+    sum = next;
+  });
+  return sum_lanes(hn::Add(sum, other));
+}
+
+HWY_INLINE void add_to_column(const FeatureRow x, Vec step, float* table) {
+  if (x.indices == nullptr) {
+    for_each_vector(x.count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+      memory.store(hn::MulAdd(step, memory.load(x.values + i), memory.load(table + i)), table + i);
+    });
+    return;
+  }
+  for_each_vector(x.count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    IntVec indices = load_indices(x, i, memory);
+    Vec values = memory.load(x.values + i);
+    if constexpr (std::is_same_v<decltype(memory), Part>) {
+      // Spare lanes repeat the last entry, so that they store just what it stores.
+      const auto used = hn::FirstN(kFloats, x.count - i);
+      const IntVec last = hn::Set(kInts, static_cast<std::int32_t>(x.indices[x.count - 1]));
+      indices = hn::IfThenElse(hn::RebindMask(kInts, used), indices, last);
+      values = hn::IfThenElse(used, values, splat(x.values[x.count - 1]));
+    }
+    const Vec stored = hn::GatherIndex(kFloats, table, indices);
+    hn::ScatterIndex(hn::MulAdd(step, values, stored), kFloats, table, indices);
+  });
+}
+
+// With several outputs, the lanes run along the outputs, a strip of up to four vectors at a time.
+
+template <size_t kVectors>
+struct Strip {
+  size_t first;
+  Part last;  // The last vector may be short.
+
+  HWY_INLINE Vec load(const float* row, size_t v) const {
+    const float* from = row + first + v * kLanes;
+    return v + 1 < kVectors ? Whole().load(from) : last.load(from);
+  }
+  HWY_INLINE void store(Vec value, float* row, size_t v) const {
+    float* to = row + first + v * kLanes;
+    v + 1 < kVectors ? Whole().store(value, to) : last.store(value, to);
+  }
+};
+
+template <class Body>
+HWY_INLINE void for_each_strip(size_t width, const Body& body) {
+  for (size_t first = 0; first < width; first += 4 * kLanes) {
+    const size_t count = std::min(width - first, 4 * kLanes);
+    const Part last((count - 1) % kLanes + 1);
+    if (count > 3 * kLanes) {
+      body(Strip<4>{first, last});
+    } else if (count > 2 * kLanes) {
+      body(Strip<3>{first, last});
+    } else if (count > kLanes) {
+      body(Strip<2>{first, last});
+    } else {
+      body(Strip<1>{first, last});
+    }
+  }
+}
+
+HWY_INLINE size_t index_at(const FeatureRow& x, size_t i) {
+  return x.indices != nullptr ? x.indices[i] : i;
+}
+
+HWY_INLINE Vec value_at(const FeatureRow& x, size_t i) {
+  return splat(x.values != nullptr ? x.values[i] : 1.0F);
+}
+
+template <bool kThreshold, size_t kVectors>
+HWY_INLINE void score_strip(const FeatureRow x, const float* table, size_t width, Reading reading,
+                            const Strip<kVectors> strip, float* scores) {
+  const Vec threshold = splat(reading.threshold);
+  Vec even[kVectors];
+  Vec odd[kVectors];
+  SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) even[v] = odd[v] = zero();
+  const auto add = [&](size_t i, Vec* sums) SCHUSS_INLINE_LAMBDA {
+    const float* row = table + index_at(x, i) * width;
+    SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      const Vec weight = shrunk<kThreshold>(strip.load(row, v), threshold);
+      sums[v] = hn::MulAdd(value_at(x, i), weight, sums[v]);
+    }
+  };
+  for (size_t i = 0; i + 1 < x.count; i += 2) {
+    add(i, even);
+    add(i + 1, odd);
+  }
+  if (x.count % 2 != 0) add(x.count - 1, even);
+  SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+    const Vec sum = hn::Add(even[v], odd[v]);
+    strip.store(hn::MulAdd(splat(reading.scale), sum, strip.load(scores, v)), scores, v);
+  }
+}
+
+template <size_t kVectors>
+HWY_INLINE void add_to_strip(const FeatureRow x, const float* slopes, size_t width, float step,
+                             const Strip<kVectors> strip, float* table) {
+  Vec steps[kVectors];
+  SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+    steps[v] = hn::Mul(splat(step), strip.load(slopes, v));
+  }
+  // A load that overlaps a recent masked store waits for it, even where the masks do not meet. So
+  // neighbouring rows go in different passes.
+  const size_t passes = width >= kLanes ? 2 : (kLanes + width - 1) / width;
+  for (size_t pass = 0; pass < passes; ++pass) {
+    for (size_t i = pass; i < x.count; i += passes) {
+      float* row = table + index_at(x, i) * width;
+      const Vec value = value_at(x, i);
+      SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        strip.store(hn::MulAdd(value, steps[v], strip.load(row, v)), row, v);
+      }
+    }
+  }
+}
+
+template <bool kThreshold>
+HWY_NOINLINE void score_strips(const FeatureRow& x, const float* table, size_t width,
+                               Reading reading, float* scores) {
+  for_each_strip(width, [&](auto strip) SCHUSS_INLINE_LAMBDA {
+    score_strip<kThreshold>(x, table, width, reading, strip, scores);
+  });
+}
+
+HWY_NOINLINE void add_to_strips(const FeatureRow& x, const float* slopes, size_t width, float step,
+                                float* table) {
+  for_each_strip(width, [&](auto strip) SCHUSS_INLINE_LAMBDA {
+    add_to_strip(x, slopes, width, step, strip, table);
+  });
+}
+
+void add_scores(const FeatureRow& x, const float* table, size_t width, Reading reading,
+                float* scores) {
+  const bool plain = reading.threshold == 0;
+  if (width > 1 || x.values == nullptr) {
+    return (plain ? score_strips<false> : score_strips<true>)(x, table, width, reading, scores);
+  }
+  const Vec threshold = splat(reading.threshold);
+  *scores += reading.scale * (plain ? dot_column<false>(x, table, threshold)
+                                    : dot_column<true>(x, table, threshold));
+}
+
+void add_outer(const FeatureRow& x, const float* slopes, size_t width, float step, float* table) {
+  if (width > 1 || x.values == nullptr) return add_to_strips(x, slopes, width, step, table);
+  add_to_column(x, splat(step * *slopes), table);
+}
+
+void standardize_row(const float* x, const float* centre, const float* scale, size_t count,
+                     float* out) {
+  for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    const Vec centred = hn::Sub(memory.load(x + i), memory.load(centre + i));
+    memory.store(hn::Mul(centred, memory.load(scale + i)), out + i);
+  });
+}
+
+void standardize_bytes(const std::uint8_t* x, const float* centre, const float* scale, size_t count,
+                       float* out) {
+  const hn::Rebind<std::uint8_t, Floats> bytes;
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const Vec value = hn::ConvertTo(kFloats, hn::PromoteTo(kInts, hn::LoadU(bytes, x + i)));
+    store(hn::Mul(hn::Sub(value, load(centre + i)), load(scale + i)), out + i);
+  }
+  for (; i < count; ++i) out[i] = (x[i] - centre[i]) * scale[i];
+}
+
+void scale_entries(const FeatureRow& row, const float* scale, float* out) {
+  const FeatureRow x = row;
+  for_each_vector(x.count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    const Vec factors = hn::GatherIndex(kFloats, scale, load_indices(x, i, memory));
+    memory.store(hn::Mul(memory.load(x.values + i), factors), out + i);
+  });
+}
+
+}  // namespace schuss::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace schuss::kernels {
+
+using std::size_t;
+SCHUSS_DISPATCH(void, add_scores,
+                (const FeatureRow& x, const float* table, size_t width, Reading reading,
+                 float* scores),
+                (x, table, width, reading, scores))
+SCHUSS_DISPATCH(void, add_outer,
+                (const FeatureRow& x, const float* slopes, size_t width, float step, float* table),
+                (x, slopes, width, step, table))
+SCHUSS_DISPATCH(void, standardize_row,
+                (const float* x, const float* centre, const float* scale, size_t count, float* out),
+                (x, centre, scale, count, out))
+SCHUSS_DISPATCH(void, standardize_bytes,
+                (const std::uint8_t* x, const float* centre, const float* scale, size_t count,
+                 float* out),
+                (x, centre, scale, count, out))
+SCHUSS_DISPATCH(void, scale_entries, (const FeatureRow& x, const float* scale, float* out),
+                (x, scale, out))
+
+}  // namespace schuss::kernels
+#endif

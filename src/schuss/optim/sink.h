@@ -1,0 +1,98 @@
+// What a sparse model reads its weights through, and emits its gradient into.
+//
+// The model cannot tell what becomes of the gradient. It may update the weights on the spot, add up
+// a batch, or be dropped. Stored values need not be the weights either, which is how decay, L1 and
+// averaging cost nothing for the weights that an example does not touch.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <functional>
+
+#include "schuss/kernels/feature_rows.h"
+#include "schuss/optim/weight_table.h"
+
+namespace schuss {
+
+class Sink {
+ public:
+  // For models. Within one example, all reading must come before any `add_gradient`.
+
+  /// scores[k] += sum over features j of x[j] * weight[j][k]
+  void add_scores(const WeightTable& table, const FeatureRow& x, float* scores) const {
+    kernels::add_scores(x, wiring_.stored + table.offset, table.width, terms(table).reading,
+                        scores);
+  }
+
+  /// Copies out a whole tensor, such as the biases or a matrix of transitions.
+  void read(const WeightTable& table, float* weights) const {
+    const auto [scale, threshold] = terms(table).reading;
+    const float* stored = wiring_.stored + table.offset;
+    for (std::size_t i = 0; i < table.size; ++i) {
+      weights[i] = scale * (stored[i] - std::min(std::max(stored[i], -threshold), threshold));
+    }
+  }
+
+  /// False if only the loss is wanted, so that the work for a gradient may be skipped.
+  bool wants_gradient() const { return wiring_.target != nullptr; }
+
+  /// gradient[j][k] += x[j] * slopes[k]. An example may emit into one row many times.
+  void add_gradient(const WeightTable& table, const FeatureRow& x, const float* slopes) {
+    emit(table, x,
+         [&](float step, float* to) { kernels::add_outer(x, slopes, table.width, step, to); });
+  }
+
+  /// Adds to the gradient of a whole tensor.
+  void add_gradient(const WeightTable& table, const float* gradient) {
+    emit(table, {}, [&](float step, float* to) {
+      for (std::size_t i = 0; i < table.size; ++i) to[i] += step * gradient[i];
+    });
+  }
+
+  /// Must follow every example, even one that emitted nothing.
+  void finish_example() {
+    wiring_.steps += wiring_.step_stride;
+    if (wiring_.after_example) wiring_.after_example();
+  }
+
+  // For steppers.
+
+  /// How to treat a tensor during one example.
+  struct Terms {
+    kernels::Reading reading;
+    float step = 1;         ///< target += step * gradient
+    float second_step = 0;  ///< second_target += second_step * gradient
+  };
+  /// For tensors that are not penalised, and for those that are.
+  using Step = std::array<Terms, 2>;
+
+  /// The pointers to floats follow the objective's layout.
+  struct Wiring {
+    const float* stored;
+    const Step* steps;
+    std::size_t step_stride = 0;  ///< 1 if each example has a Step of its own.
+    float* target = nullptr;      ///< May be `stored` itself.
+    float* second_target = nullptr;
+    SparseGradient* touched = nullptr;    ///< Is told of the rows that are written.
+    std::function<void()> after_example;  ///< For rules that must see a whole gradient.
+  };
+
+  explicit Sink(Wiring wiring) : wiring_(std::move(wiring)) {}
+
+ private:
+  const Terms& terms(const WeightTable& table) const { return (*wiring_.steps)[table.penalised]; }
+
+  template <class Add>
+  void emit(const WeightTable& table, const FeatureRow& x, const Add& add) {
+    if (!wants_gradient()) return;
+    const Terms& now = terms(table);
+    add(now.step, wiring_.target + table.offset);
+    if (now.second_step != 0) add(now.second_step, wiring_.second_target + table.offset);
+    if (wiring_.touched != nullptr) wiring_.touched->touch(table, x);
+  }
+
+  Wiring wiring_;
+};
+
+}  // namespace schuss

@@ -1,0 +1,28 @@
+// An objective whose examples each touch few of its weights: a linear model, or a CRF.
+//
+// It writes its mathematics once, in `visit`. From that come batch gradients, the loss alone, and
+// every optimizer, at a cost that follows the weights touched wherever the rule allows.
+#pragma once
+
+#include "schuss/optim/objective.h"
+#include "schuss/optim/sink.h"
+
+namespace schuss {
+
+class SparseObjective : public Objective {
+ public:
+  /// Takes the rows in order. For each it reads scores from the sink, then emits the gradient of
+  /// that row's own loss (times the row's weight, and not divided by any count), and then calls
+  /// sink.finish_example(). Returns the sum of the losses.
+  virtual double visit(const Batch& rows, Sink& sink) = 0;
+
+  /// About how many weights one example's gradient touches. Rules with a gain for each weight space
+  /// their sweeps of the penalty by it, so it must not depend on how the data is stored.
+  virtual double weights_per_example() const = 0;
+
+  double add_gradient(std::span<const float> weights, const Batch& batch, float scale,
+                      std::span<float> target) override;
+  double loss(std::span<const float> weights, const Batch& batch) override;
+};
+
+}  // namespace schuss
