@@ -19,7 +19,7 @@ struct Dataset {
   std::optional<Labels> labels;
   Array<float> weights;              ///< Each row's weight, 0 or more. Empty if all are 1.
   std::optional<Column> id;          ///< Text to carry through to predictions, as it was written.
-  Layout layout;                     ///< Of the file, if the data came from one.
+  FileLayout layout;                 ///< Of the file, if the data came from one.
   std::vector<std::string> notices;  ///< What the reader has to tell, such as lines it skipped.
 
   std::size_t rows() const {

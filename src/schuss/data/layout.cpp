@@ -12,7 +12,7 @@ constexpr std::array kRoleNames = {"numbers",    "texts",  "number label",
 
 }  // namespace
 
-Json Layout::to_json() const {
+Json FileLayout::to_json() const {
   Json json = Json::object();
   if (first_index) json["first_index"] = *first_index;
   if (fields.empty()) return json;
@@ -26,9 +26,9 @@ Json Layout::to_json() const {
   return json;
 }
 
-Layout Layout::from_json(const Json& json) {
+FileLayout FileLayout::from_json(const Json& json) {
   stored::require(json.is_object(), "layout");
-  Layout layout;
+  FileLayout layout;
   if (json.contains("first_index")) layout.first_index = stored::count(json, "first_index", 0, 1);
   if (!json.contains("fields")) return layout;
   json.at("header").get_to(layout.has_header);

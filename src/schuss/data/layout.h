@@ -11,7 +11,7 @@
 
 namespace schuss {
 
-struct Layout {
+struct FileLayout {
   /// kUnused columns may be absent from later files, as may the label and the weight.
   enum class Role { kNumbers, kTexts, kNumberLabel, kTextLabel, kWeight, kUnused };
   struct Field {
@@ -29,7 +29,7 @@ struct Layout {
   std::optional<std::uint32_t> first_index;
 
   Json to_json() const;
-  static Layout from_json(const Json& json);
+  static FileLayout from_json(const Json& json);
 };
 
 }  // namespace schuss

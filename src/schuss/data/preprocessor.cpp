@@ -55,7 +55,7 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
 Preprocessor Preprocessor::from_json(const Json& json) {
   try {
     Preprocessor loaded;
-    loaded.layout_ = Layout::from_json(json.at("layout"));
+    loaded.layout_ = FileLayout::from_json(json.at("layout"));
     loaded.labels_ = LabelEncoder::from_json(json.at("labels"));
     loaded.features_ = load_features(json.at("features"));
     return loaded;

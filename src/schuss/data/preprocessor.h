@@ -42,14 +42,14 @@ class Preprocessor {
   /// Targets stay in the user's units. A model may use these to condition its output.
   TargetMoments target_moments() const { return labels_.target_moments(); }
   /// For read_dataset, so that it reads later files as it read the training file.
-  const Layout& layout() const { return layout_; }
+  const FileLayout& layout() const { return layout_; }
 
   std::string feature_name(std::size_t feature) const;
   /// A line for what was done with each column.
   std::vector<std::string> summary() const;
 
  private:
-  Layout layout_;
+  FileLayout layout_;
   LabelEncoder labels_;
   std::shared_ptr<const FeatureEncoder> features_;
 };

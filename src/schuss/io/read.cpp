@@ -5,7 +5,7 @@
 namespace schuss {
 
 Dataset read_dataset(std::span<const std::string> paths, const ReadOptions& /*options*/,
-                     ThreadPool& /*pool*/, const Layout* /*trained*/) {
+                     ThreadPool& /*pool*/, const FileLayout* /*trained*/) {
   if (paths.empty()) throw UsageError("no data file was given");
   const Input input(paths.front());
   throw Error("{} is not in a format that schuss reads", input.name());

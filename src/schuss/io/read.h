@@ -13,6 +13,6 @@ namespace schuss {
 /// Reads the files, or standard input for "-", as one data set. For a test set, or to evaluate or
 /// predict, `trained` is the layout of the training data, which then decides what each column is.
 Dataset read_dataset(std::span<const std::string> paths, const ReadOptions& options,
-                     ThreadPool& pool, const Layout* trained = nullptr);
+                     ThreadPool& pool, const FileLayout* trained = nullptr);
 
 }  // namespace schuss

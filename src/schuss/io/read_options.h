@@ -19,7 +19,7 @@ struct FormatOptions {
   std::optional<std::string> id;  ///< The column to carry through to predictions.
 };
 
-/// Columns go by name, or by number from 1. Once there is a model, its Layout stands for these.
+/// Columns go by name, or by number from 1. Once there is a model, its FileLayout stands for these.
 struct ReadOptions : FormatOptions {
   std::optional<std::string> label;  ///< "none" if there is none.
   std::optional<std::string> weight;
