@@ -1,0 +1,158 @@
+// The product as outer products: broadcast a value of A, multiply-add it with vectors of B.
+#include "schuss/kernels/multiply.h"
+
+#include <array>
+#include <utility>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "schuss/kernels/multiply.cpp"
+#include <hwy/foreach_target.h>
+
+#include "schuss/kernels/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace schuss::kernels::HWY_NAMESPACE {
+namespace {
+
+// A tile's sums, a row of B and a broadcast all fit in registers. Each row of A needs a general
+// register for its address, which x86 has too few of for more than eight.
+constexpr size_t kMostVectors = kRegisters == 32 ? 4 : 3;
+constexpr size_t kMostRows = 8;
+constexpr size_t tile_rows(size_t vectors) {
+  return std::min(kMostRows, (kRegisters - 1 - vectors) / vectors);
+}
+
+// The part of B that all tiles of a pass share. It stays in the first-level cache.
+constexpr size_t kPanelFloats = 8192;
+
+template <size_t kRows, size_t kVectors, bool kListedB>
+HWY_INLINE void multiply_tile(const Product& p, size_t row) {
+  Vec sums[kRows][kVectors];
+  const float* a[kRows];
+  const Part last(p.n - (kVectors - 1) * kLanes);
+  SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+    Vec start = zero();
+    if (p.bias != nullptr)
+      start = v + 1 < kVectors ? load(p.bias + v * kLanes) : last.load(p.bias + v * kLanes);
+    SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) sums[r][v] = start;
+  }
+  SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) a[r] = p.a[row + r];
+
+  const float* b = p.b.data;
+  const std::int32_t* b_offset = p.b.offsets;
+  const size_t b_stride = p.b.stride;
+  const size_t step = p.a_step;
+  const size_t end = p.k * step;
+  size_t l = 0;
+  do {
+    const float* b_row = kListedB ? b + *b_offset++ : std::exchange(b, b + b_stride);
+    Vec right[kVectors];
+    SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) right[v] = load(b_row + v * kLanes);
+    SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+      const Vec left = splat(a[r][l]);
+      SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
+      }
+    }
+    l += step;
+  } while (l != end);
+
+  const Rows<float> c = p.c;
+  if (p.accumulate) {
+    SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) add_to_row(sums[r], last, c[row + r]);
+  } else {
+    SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) store_row(sums[r], last, c[row + r]);
+  }
+}
+
+// Rows `first` up to `end` of a product that is kVectors wide, in tiles of kRows.
+template <size_t kRows, size_t kVectors, bool kListedB>
+HWY_NOINLINE void multiply_tiles(const Product& product, size_t first, size_t end) {
+  if constexpr (kRows <= tile_rows(kVectors)) {
+    for (size_t row = first; row < end; row += kRows) {
+      multiply_tile<kRows, kVectors, kListedB>(product, row);
+    }
+  }
+}
+
+using Tiles = void (*)(const Product&, size_t, size_t);
+
+template <size_t... kIndex>
+constexpr auto tile_table(std::index_sequence<kIndex...> /*all*/) {
+  return std::array<Tiles, sizeof...(kIndex)>{
+      multiply_tiles<kIndex / 2 % kMostRows + 1, kIndex / 2 / kMostRows + 1, kIndex % 2 == 1>...};
+}
+
+void multiply_panel(const Product& panel, size_t vectors) {
+  static constexpr auto kTiles =
+      tile_table(std::make_index_sequence<kMostVectors * kMostRows * 2>());
+  for_each_tile_height(panel.m, tile_rows(vectors), [&](size_t rows, size_t first, size_t end) {
+    const size_t shape = (vectors - 1) * kMostRows + rows - 1;
+    kTiles[2 * shape + (panel.b.offsets != nullptr ? 1 : 0)](panel, first, end);
+  });
+}
+
+}  // namespace
+
+void multiply(const Product& product) {
+  constexpr size_t kRowsToRepayPacking = 40;
+  HWY_ALIGN float packed[kPanelFloats];
+  const size_t panels = divide_up(product.n, kMostVectors * kLanes);
+  for (size_t j = 0; j < panels; ++j) {
+    const Share columns(product.n, panels, j, kLanes);
+    const size_t vectors = divide_up(columns.count, kLanes);
+    const size_t width = vectors * kLanes;
+    const size_t passes = divide_up(product.k, kPanelFloats / width);
+    for (size_t pass = 0; pass < passes; ++pass) {
+      const Share terms(product.k, passes, pass);
+      const bool has_bias = product.bias != nullptr && pass == 0;
+      Product panel = {product.m,
+                       columns.count,
+                       terms.count,
+                       product.a.from(0, terms.first * product.a_step),
+                       product.b.from(terms.first, columns.first),
+                       product.c.from(0, columns.first),
+                       product.accumulate || pass > 0,
+                       has_bias ? product.bias + columns.first : nullptr,
+                       product.a_step};
+      // Scattered rows straddle cache lines, and widely spaced ones compete for the same sets.
+      if (panel.m >= kRowsToRepayPacking && panel.b.stride != width) {
+        for (size_t l = 0; l < panel.k; ++l) {
+          const float* from = panel.b[l];
+          for (size_t i = 0; i < width; i += kLanes) store(load(from + i), &packed[l * width + i]);
+        }
+        panel.b = {packed, width};
+      }
+      multiply_panel(panel, vectors);
+    }
+  }
+}
+
+void transpose(size_t rows, size_t columns, const float* from, size_t from_stride, float* to,
+               size_t to_stride) {
+  for (size_t i = 0; i < rows; i += kLanes) {
+    for (size_t j = 0; j < columns; j += kLanes) {
+      transpose_block(std::min(kLanes, rows - i), std::min(kLanes, columns - j),
+                      from + i * from_stride + j, from_stride, to + j * to_stride + i, to_stride);
+    }
+  }
+}
+
+}  // namespace schuss::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace schuss::kernels {
+
+using std::size_t;
+SCHUSS_DISPATCH(void, multiply, (const Product& product), (product))
+SCHUSS_DISPATCH(void, transpose,
+                (size_t rows, size_t columns, const float* from, size_t from_stride, float* to,
+                 size_t to_stride),
+                (rows, columns, from, from_stride, to, to_stride))
+
+}  // namespace schuss::kernels
+#endif

@@ -1,0 +1,76 @@
+// Operations on tiles of vectors held in registers, for the matrix products.
+#if defined(SCHUSS_KERNELS_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SCHUSS_KERNELS_TILE_INL_H
+#undef SCHUSS_KERNELS_TILE_INL_H
+#else
+#define SCHUSS_KERNELS_TILE_INL_H
+#endif
+
+#include "schuss/kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace schuss::kernels::HWY_NAMESPACE {
+
+/// Cuts `rows` into the fewest tiles of at most `most` rows, as even as can be, since a low tile
+/// has too few sums to hide the multiply-add's latency. Calls `run(height, first, end)` for each of
+/// the one or two heights.
+template <class Run>
+HWY_INLINE void for_each_tile_height(size_t rows, size_t most, const Run& run) {
+  if (rows == 0) return;
+  const size_t tiles = (rows + most - 1) / most;
+  const size_t height = rows / tiles;
+  const size_t in_taller = rows % tiles * (height + 1);
+  if (in_taller > 0) run(height + 1, 0, in_taller);
+  run(height, in_taller, rows);
+}
+
+template <size_t kVectors>
+HWY_INLINE void store_row(const Vec (&row)[kVectors], const Part& last, float* to) {
+  SCHUSS_UNROLL for (size_t v = 0; v + 1 < kVectors; ++v) store(row[v], to + v * kLanes);
+  last.store(row[kVectors - 1], to + (kVectors - 1) * kLanes);
+}
+
+template <size_t kVectors>
+HWY_INLINE void add_to_row(const Vec (&row)[kVectors], const Part& last, float* to) {
+  SCHUSS_UNROLL for (size_t v = 0; v + 1 < kVectors; ++v, to += kLanes) {
+    store(hn::Add(load(to), row[v]), to);
+  }
+  last.store(hn::Add(last.load(to), row[kVectors - 1]), to);
+}
+
+/// The even and the odd lanes of `low` followed by `high`. With one lane, they are just the two.
+#if HWY_TARGET == HWY_SCALAR
+HWY_INLINE Vec even_lanes(Vec low, Vec /*high*/) { return low; }
+HWY_INLINE Vec odd_lanes(Vec /*low*/, Vec high) { return high; }
+#else
+HWY_INLINE Vec even_lanes(Vec low, Vec high) { return hn::ConcatEven(kFloats, high, low); }
+HWY_INLINE Vec odd_lanes(Vec low, Vec high) { return hn::ConcatOdd(kFloats, high, low); }
+#endif
+
+/// Transposes at most kLanes by kLanes values. Parting even from odd values rotates the bits of
+/// each value's index by one place, and log2(kLanes) rotations swap the row with the column.
+HWY_INLINE void transpose_block(size_t rows, size_t columns, const float* from, size_t from_stride,
+                                float* to, size_t to_stride) {
+  const Part read(columns);
+  const Part write(rows);
+  Vec block[kLanes];
+  SCHUSS_UNROLL for (size_t i = 0; i < kLanes; ++i) {
+    block[i] = read.load(from + std::min(i, rows - 1) * from_stride);
+  }
+  SCHUSS_UNROLL for (size_t round = 1; round < kLanes; round *= 2) {
+    Vec parted[kLanes];
+    SCHUSS_UNROLL for (size_t i = 0; 2 * i + 1 < kLanes; ++i) {
+      parted[i] = even_lanes(block[2 * i], block[2 * i + 1]);
+      parted[i + kLanes / 2] = odd_lanes(block[2 * i], block[2 * i + 1]);
+    }
+    SCHUSS_UNROLL for (size_t i = 0; i < kLanes; ++i) block[i] = parted[i];
+  }
+  SCHUSS_UNROLL for (size_t j = 0; j < kLanes; ++j) {
+    if (j < columns) write.store(block[j], to + j * to_stride);
+  }
+}
+
+}  // namespace schuss::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,60 @@
+// A family turns the text of --model into a Model, and knows how to train it without tuning.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "schuss/base/option.h"
+#include "schuss/data/preprocessor.h"
+#include "schuss/models/model.h"
+
+namespace schuss {
+
+/// family.cpp says what each field means. A field left unset is for the family to choose.
+struct ModelOptions {
+  std::optional<std::string> model;
+  std::optional<double> label_smoothing;
+  std::optional<std::uint64_t> shift;
+  std::optional<double> flip;
+};
+
+OptionGroup describe(ModelOptions& options);
+
+/// What a model must fit.
+struct Problem {
+  Task task;
+  Shape input;
+  std::size_t classes = 0;
+  TargetMoments targets;
+};
+
+class Family {
+ public:
+  virtual ~Family() = default;
+
+  virtual bool knows(std::string_view spec) const = 0;
+
+  /// The task that the spec demands. Without one, the labels decide.
+  virtual std::optional<Task> task(std::string_view spec) const = 0;
+
+  /// Fills in options that the user left unset. `model.model` may be unset too.
+  ///
+  /// An optimizer named together with a rate means the textbook method, so nothing may be added to
+  /// it: no schedule, penalty, averaging, smoothing or augmentation.
+  virtual void recommend(const Problem& problem, const Examples& examples,
+                         std::span<const RowIndex> rows, ModelOptions& model,
+                         TrainerOptions& trainer) const = 0;
+
+  /// Throws Error if the model does not fit the problem. When a model file is opened, the only
+  /// option set is `model`, to what Model::spec gave.
+  virtual std::unique_ptr<Model> make(const Problem& problem,
+                                      const ModelOptions& options) const = 0;
+
+  /// The names of the ModelOptions, other than "model", that it honours. The rest are refused.
+  virtual std::vector<std::string_view> options(std::string_view spec) const = 0;
+};
+
+}  // namespace schuss

@@ -1,0 +1,98 @@
+#include "schuss/kernels/multiply.h"
+
+#include <cmath>
+
+#include "schuss/base/random.h"
+#include "support/testing.h"
+
+namespace schuss {
+namespace {
+
+enum class Form { kPlain, kSkippingZeros, kTransposed };
+
+// Draws a product of an awkward shape, with strides wider than the rows or with listed rows, and
+// compares the kernel with sums in double precision.
+void check_random_product(Form form, std::uint64_t seed) {
+  Random random(seed, Purpose::kSampling);
+  const auto length = [&](std::uint32_t most) {
+    return 1 + random.below(random.below(3) ? most : 5);
+  };
+  const std::size_t m = length(70);
+  const std::size_t n = length(form == Form::kSkippingZeros ? 300 : 80);
+  const std::size_t k = length(seed % 8 == 0 && form == Form::kTransposed ? 1300 : 170);
+  const bool turned = form != Form::kTransposed && random.below(2) == 1;
+  const bool accumulate = form == Form::kSkippingZeros || random.below(2) == 1;
+  const std::size_t b_rows = form == Form::kTransposed ? n : k;
+  const std::size_t b_stride = (form == Form::kTransposed ? k : n) + random.below(3);
+
+  Buffer<float> a = random_floats((m + 1) * (k + 1), seed);
+  for (float& value : a) value *= form != Form::kSkippingZeros || random.below(10) == 0 ? 1 : 0;
+  const Buffer<float> b = random_floats(b_rows * b_stride, seed + 1);
+  const Buffer<float> bias = random_floats(n, seed + 2);
+  Buffer<float> c = random_floats(m * (n + 2), seed + 3);
+  std::vector<std::int32_t> b_offsets(b_rows);
+  std::vector<std::int32_t> c_offsets(m);
+  for (auto& offset : b_offsets) offset = random.below((b_rows - 1) * b_stride + 1);
+  for (auto& offset : c_offsets) offset = random.below((m - 1) * n + 1);
+  const bool listed = random.below(2) == 1;
+
+  const kernels::Product p = {
+      m,
+      n,
+      k,
+      {a.data(), turned ? 1 : k + 1},
+      {b.data(), listed ? 0 : b_stride, listed ? b_offsets.data() : nullptr},
+      {c.data(), n + 2, listed && accumulate ? c_offsets.data() : nullptr},
+      accumulate,
+      accumulate ? nullptr : bias.data(),
+      turned ? m + 1 : 1};
+
+  std::vector<double> expected(c.begin(), c.end());
+  for (std::size_t i = 0; i < m; ++i) {
+    double* row = &expected[p.c[i] - c.data()];
+    if (!accumulate) std::copy(bias.begin(), bias.end(), row);
+    for (std::size_t l = 0; l < k; ++l) {
+      const double left = p.a[i][l * p.a_step];
+      if (left == 0) continue;
+      const float* right = form == Form::kTransposed ? nullptr : p.b[l];
+      for (std::size_t j = 0; j < n; ++j)
+        row[j] += left * (right != nullptr ? right[j] : p.b[j][l]);
+    }
+  }
+
+  if (form == Form::kPlain) kernels::multiply(p);
+  if (form == Form::kSkippingZeros) kernels::multiply_skipping_zeros(p);
+  if (form == Form::kTransposed) kernels::multiply_transposed(p);
+  for (std::size_t i = 0; i < c.size(); ++i) {
+    ASSERT_NEAR(c[i], expected[i], 1e-6 * (k + m))
+        << m << " x " << n << " x " << k << ", seed " << seed;
+  }
+}
+
+}  // namespace
+
+SCHUSS_SUITE_ON_EACH_INSTRUCTION_SET(Multiply);
+
+TEST_P(Multiply, AgreesWithItsSlowTwin) {
+  for (const Form form : {Form::kPlain, Form::kSkippingZeros, Form::kTransposed}) {
+    for (std::uint64_t seed = 0; seed < 100; ++seed) check_random_product(form, seed);
+  }
+}
+
+TEST_P(Multiply, TransposesAnyShape) {
+  for (const std::size_t rows : {1, 3, 16, 37}) {
+    for (const std::size_t columns : {1, 8, 21}) {
+      const Buffer<float> from = random_floats(rows * (columns + 1), 1);
+      std::vector<float> to(columns * (rows + 2));
+      std::vector<float> expected = to;
+      for (std::size_t i = 0; i < rows * columns; ++i) {
+        expected[i % columns * (rows + 2) + i / columns] =
+            from[i / columns * (columns + 1) + i % columns];
+      }
+      kernels::transpose(rows, columns, from.data(), columns + 1, to.data(), rows + 2);
+      EXPECT_EQ(to, expected);
+    }
+  }
+}
+
+}  // namespace schuss
