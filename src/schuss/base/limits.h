@@ -15,6 +15,8 @@ inline constexpr std::size_t kClasses = 100'000;
 inline constexpr std::size_t kImageValues = std::size_t{1} << 26;
 /// Parameters in a model.
 inline constexpr std::size_t kParameters = std::size_t{1} << 30;
+/// Parameters under a full matrix of second derivatives.
+inline constexpr std::size_t kCurvatureParameters = 2048;
 /// Layers in a network, and depth of layers within layers.
 inline constexpr std::size_t kLayers = 1000;
 inline constexpr std::size_t kLayerNesting = 16;

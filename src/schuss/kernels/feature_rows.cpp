@@ -190,23 +190,18 @@ void add_outer(const FeatureRow& x, const float* slopes, size_t width, float ste
   add_to_column(x, splat(step * *slopes), table);
 }
 
-void standardize_row(const float* x, const float* centre, const float* scale, size_t count,
-                     float* out) {
-  for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec centred = hn::Sub(memory.load(x + i), memory.load(centre + i));
-    memory.store(hn::Mul(centred, memory.load(scale + i)), out + i);
-  });
-}
-
-void standardize_bytes(const std::uint8_t* x, const float* centre, const float* scale, size_t count,
-                       float* out) {
-  const hn::Rebind<std::uint8_t, Floats> bytes;
-  size_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) {
-    const Vec value = hn::ConvertTo(kFloats, hn::PromoteTo(kInts, hn::LoadU(bytes, x + i)));
-    store(hn::Mul(hn::Sub(value, load(centre + i)), load(scale + i)), out + i);
+size_t index_of_least(const float* x, size_t count) {
+  if (count < kLanes) return std::min_element(x, x + count) - x;
+  const size_t last = count - kLanes;  // The last vector overlaps the one before.
+  Vec least = load(x + last);
+  for (size_t i = 0; i < last; i += kLanes) least = hn::Min(least, load(x + i));
+  least = hn::MinOfLanes(kFloats, least);
+  for (size_t i = 0; i < count; i += kLanes) {
+    const size_t at = std::min(i, last);
+    const auto lane = hn::FindFirstTrue(kFloats, hn::Eq(load(x + at), least));
+    if (lane >= 0) return at + lane;
   }
-  for (; i < count; ++i) out[i] = (x[i] - centre[i]) * scale[i];
+  return 0;  // NaN equals nothing.
 }
 
 void scale_entries(const FeatureRow& row, const float* scale, float* out) {
@@ -231,13 +226,7 @@ SCHUSS_DISPATCH(void, add_scores,
 SCHUSS_DISPATCH(void, add_outer,
                 (const FeatureRow& x, const float* slopes, size_t width, float step, float* table),
                 (x, slopes, width, step, table))
-SCHUSS_DISPATCH(void, standardize_row,
-                (const float* x, const float* centre, const float* scale, size_t count, float* out),
-                (x, centre, scale, count, out))
-SCHUSS_DISPATCH(void, standardize_bytes,
-                (const std::uint8_t* x, const float* centre, const float* scale, size_t count,
-                 float* out),
-                (x, centre, scale, count, out))
+SCHUSS_DISPATCH(size_t, index_of_least, (const float* x, size_t count), (x, count))
 SCHUSS_DISPATCH(void, scale_entries, (const FeatureRow& x, const float* scale, float* out),
                 (x, scale, out))
 

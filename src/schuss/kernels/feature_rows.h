@@ -27,11 +27,9 @@ void add_scores(const FeatureRow& x, const float* table, std::size_t width, Read
 void add_outer(const FeatureRow& x, const float* slopes, std::size_t width, float step,
                float* table);
 
-/// out[j] = (x[j] - centre[j]) * scale[j]
-void standardize_row(const float* x, const float* centre, const float* scale, std::size_t count,
-                     float* out);
-void standardize_bytes(const std::uint8_t* x, const float* centre, const float* scale,
-                       std::size_t count, float* out);
+/// Where the least of `count` values first occurs.
+std::size_t index_of_least(const float* x, std::size_t count);
+
 /// out[i] = x.values[i] * scale[x.indices[i]]
 void scale_entries(const FeatureRow& x, const float* scale, float* out);
 

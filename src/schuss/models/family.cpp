@@ -1,5 +1,7 @@
 #include "schuss/models/family.h"
 
+#include "schuss/base/limits.h"
+
 namespace schuss {
 
 OptionGroup describe(ModelOptions& options) {
@@ -12,7 +14,11 @@ OptionGroup describe(ModelOptions& options) {
            {"shift", options.shift, integer(0, 1 << 16),
             "Move each training image at random, by up to N pixels each way"},
            {"flip", options.flip, fraction(),
-            "The chance of mirroring a training image, left to right"}}};
+            "The chance of mirroring a training image, left to right"},
+           {"clusters", options.clusters, integer(1, limits::kClasses),
+            "How many centres kmeans finds"},
+           {"huber-delta", options.huber_delta, positive(),
+            "The error past which huber's loss is linear, in the target's units"}}};
 }
 
 }  // namespace schuss

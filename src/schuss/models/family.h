@@ -19,6 +19,11 @@ struct ModelOptions {
   std::optional<double> label_smoothing;
   std::optional<std::uint64_t> shift;
   std::optional<double> flip;
+  std::optional<std::uint64_t> clusters;
+  std::optional<double> huber_delta;
+
+  /// Not an option: `recommend` sets it, so that the textbook method still starts from zero.
+  bool start_at_mean = false;
 };
 
 OptionGroup describe(ModelOptions& options);

@@ -21,6 +21,12 @@ constexpr NamedSchedule kSchedules[] = {
     {"linear", Schedule::Kind::kLinear},         {"cosine", Schedule::Kind::kCosine},
     {"one-cycle", Schedule::Kind::kOneCycle}};
 
+// A general power would cost a quarter of a sparse step.
+double raised(double x, double power) {
+  if (power == 1) return x;
+  return power == 0.75 ? std::sqrt(x * std::sqrt(x)) : std::pow(x, power);
+}
+
 // The corners are those of PyTorch's OneCycleLR with linear annealing.
 double one_cycle(double t, double length) {
   constexpr double kStart = 1.0 / 25;
@@ -41,7 +47,7 @@ double Schedule::gain(std::uint64_t update) const {
     case Kind::kConstant:
       break;
     case Kind::kInverse:
-      return rate / std::pow(1 + decay * t, power);
+      return rate / raised(1 + decay * t, power);
     case Kind::kStep:
       return rate * (t < 0.5 * length ? 1 : t < 0.75 * length ? 0.1 : 0.01);
     case Kind::kLinear:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -31,6 +32,29 @@ class State {
 
  private:
   std::vector<Entry> entries_;
+};
+
+/// A copy of some state, to go back to.
+class StateSnapshot {
+ public:
+  /// `owner` has a list_state method, and must outlive the snapshot.
+  template <class Owner>
+  explicit StateSnapshot(Owner& owner) {
+    owner.list_state(state_);
+    for (const State::Entry& entry : state_.entries()) {
+      copies_.emplace_back(entry.bytes.begin(), entry.bytes.end());
+    }
+  }
+
+  void restore() const {
+    for (std::size_t i = 0; i < copies_.size(); ++i) {
+      std::copy(copies_[i].begin(), copies_[i].end(), state_.entries()[i].bytes.begin());
+    }
+  }
+
+ private:
+  State state_;
+  std::vector<std::vector<std::byte>> copies_;
 };
 
 }  // namespace schuss

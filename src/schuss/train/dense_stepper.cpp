@@ -38,7 +38,7 @@ class DenseStepper final : public Stepper {
       rule_->apply(step);
     }
     objective_.finish_step(weights_);
-    if (plan_.averaging) average(static_cast<float>(plan_.averaging->share(update)));
+    if (plan_.averaging) plan_.averaging->take_in(weights_, update, average_, pool_);
     return loss;
   }
 
@@ -62,12 +62,6 @@ class DenseStepper final : public Stepper {
     step.for_each_piece([&](std::size_t i) {
       float* piece = &gradient_[pieces_[i].first];
       kernels::blend(static_cast<float>(*plan_.clip / norm), piece, 0, piece, pieces_[i].count);
-    });
-  }
-
-  void average(float share) {
-    pool_.run_ranges(weights_.size(), 1 << 15, [&](std::size_t first, std::size_t count) {
-      kernels::blend(share, &weights_[first], 1 - share, &average_[first], count);
     });
   }
 

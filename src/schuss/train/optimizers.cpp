@@ -2,38 +2,77 @@
 
 #include "schuss/base/text.h"
 #include "schuss/optim/first_order.h"
+#include "schuss/optim/second_order.h"
 #include "schuss/train/dense_stepper.h"
+#include "schuss/train/diagonal_stepper.h"
+#include "schuss/train/lazy_stepper.h"
 
 namespace schuss {
 namespace {
 
-struct Optimizer {
-  std::string_view name;
-  double lr;
-  std::optional<double> momentum;  // The defaults; unset where the rule has no such setting.
-  std::optional<double> beta2;
-  std::unique_ptr<UpdateRule> (*make)(std::size_t size, const TrainerOptions& options);
+// The arguments of make_stepper.
+struct StepperParts {
+  Objective& objective;
+  std::span<const float> start;
+  const TrainerOptions& options;
+  const Plan& plan;
+  ThreadPool& pool;
+
+  std::unique_ptr<Stepper> dense(std::unique_ptr<UpdateRule> rule) const {
+    return make_dense_stepper(objective, start, std::move(rule), plan, pool);
+  }
+
+  // Null if a lazy form has nothing to gain: a full batch touches every weight that matters.
+  SparseObjective* sparse() const {
+    return plan.updates_per_epoch > 1 ? dynamic_cast<SparseObjective*>(&objective) : nullptr;
+  }
 };
 
 template <bool kNesterov>
-std::unique_ptr<UpdateRule> sgd_rule(std::size_t size, const TrainerOptions& options) {
-  return make_sgd(size, *options.momentum, kNesterov);
+std::unique_ptr<Stepper> sgd_stepper(const StepperParts& parts) {
+  const double momentum = *parts.options.momentum;
+  const bool lazy = momentum == 0 && !(parts.plan.averaging && parts.plan.penalty.l1 > 0);
+  if (lazy && parts.sparse()) return make_lazy_stepper(*parts.sparse(), parts.start, parts.plan);
+  return parts.dense(make_sgd(parts.start.size(), momentum, kNesterov));
 }
 
-std::unique_ptr<UpdateRule> adagrad_rule(std::size_t size, const TrainerOptions& /*options*/) {
-  return make_adagrad(size);
+std::unique_ptr<Stepper> sgd_qn_stepper(const StepperParts& parts) {
+  return make_sgd_qn(parts.objective, parts.start, parts.plan, parts.pool);
+}
+
+std::unique_ptr<Stepper> second_order_stepper(const StepperParts& parts) {
+  if (parts.options.batch_size == kFullBatch) return parts.dense(make_newton(parts.objective));
+  return parts.dense(
+      make_second_order_sgd(parts.objective, *parts.options.lr, parts.options.beta2.value_or(1)));
+}
+
+std::unique_ptr<Stepper> adagrad_stepper(const StepperParts& parts) {
+  if (!parts.sparse()) return parts.dense(make_adagrad(parts.start.size()));
+  return make_lazy_adagrad(*parts.sparse(), parts.start, parts.plan, parts.pool);
 }
 
 template <bool kDecoupled>
-std::unique_ptr<UpdateRule> adam_rule(std::size_t size, const TrainerOptions& options) {
-  return make_adam(size, *options.momentum, *options.beta2, kDecoupled);
+std::unique_ptr<Stepper> adam_stepper(const StepperParts& parts) {
+  return parts.dense(
+      make_adam(parts.start.size(), *parts.options.momentum, *parts.options.beta2, kDecoupled));
 }
 
-constexpr Optimizer kOptimizers[] = {{"sgd", 0.01, 0, {}, sgd_rule<false>},
-                                     {"nesterov", 0.01, 0.9, {}, sgd_rule<true>},
-                                     {"adagrad", 0.01, {}, {}, adagrad_rule},
-                                     {"adam", 0.001, 0.9, 0.999, adam_rule<false>},
-                                     {"adamw", 0.001, 0.9, 0.999, adam_rule<true>}};
+struct Optimizer {
+  std::string_view name;
+  std::unique_ptr<Stepper> (*make)(const StepperParts& parts);
+  std::optional<double> momentum;  // The defaults; unset where the rule has no such setting.
+  std::optional<double> beta2;
+  bool starts_as_sgd = false;
+};
+
+constexpr Optimizer kOptimizers[] = {{"sgd", sgd_stepper<false>, 0},
+                                     {"nesterov", sgd_stepper<true>, 0.9},
+                                     {"asgd", sgd_stepper<false>, 0, {}, true},
+                                     {"sgd-qn", sgd_qn_stepper, {}, {}, true},
+                                     {"second-order", second_order_stepper, {}, {}, true},
+                                     {"adagrad", adagrad_stepper},
+                                     {"adam", adam_stepper<false>, 0.9, 0.999},
+                                     {"adamw", adam_stepper<true>, 0.9, 0.999}};
 
 const Optimizer& find_optimizer(std::string_view name) {
   for (const Optimizer& optimizer : kOptimizers) {
@@ -56,18 +95,29 @@ TrainerOptions with_optimizer_defaults(TrainerOptions options) {
     if (field && !fallback) throw UsageError("--optimizer {} has no --{}", optimizer.name, name);
     if (!field) field = fallback;
   };
+  const bool full_batch = options.batch_size == kFullBatch;
+  const bool second_order = optimizer.name == "second-order";
   options.optimizer = optimizer.name;
-  settle("lr", options.lr, optimizer.lr);
   settle("momentum", options.momentum, optimizer.momentum);
-  settle("beta2", options.beta2, optimizer.beta2);
+  if (!second_order || full_batch) settle("beta2", options.beta2, optimizer.beta2);
+
+  if (second_order && full_batch && !options.lr) options.lr = 1;
+  if (optimizer.name == "sgd" && !options.lr && !options.schedule && !full_batch) {
+    options.schedule = "1/t";
+  }
+  if (optimizer.name == "asgd") {
+    if (!options.schedule) options.schedule = "t^-0.75";
+    if (!options.average_from) options.average_from = options.epochs.value_or(1) > 1 ? 1 : 0.5;
+  }
   return options;
 }
+
+bool starts_as_sgd(std::string_view optimizer) { return find_optimizer(optimizer).starts_as_sgd; }
 
 std::unique_ptr<Stepper> make_stepper(Objective& objective, std::span<const float> start,
                                       const TrainerOptions& options, const Plan& plan,
                                       ThreadPool& pool) {
-  return make_dense_stepper(
-      objective, start, find_optimizer(*options.optimizer).make(start.size(), options), plan, pool);
+  return find_optimizer(*options.optimizer).make({objective, start, options, plan, pool});
 }
 
 }  // namespace schuss

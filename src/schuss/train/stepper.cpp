@@ -1,8 +1,17 @@
 #include "schuss/train/stepper.h"
 
 #include "schuss/base/buffer.h"
+#include "schuss/kernels/arrays.h"
 
 namespace schuss {
+
+void Averaging::take_in(std::span<const float> weights, std::uint64_t update, std::span<float> mean,
+                        ThreadPool& pool) const {
+  const auto fresh = static_cast<float>(share(update));
+  pool.run_ranges(weights.size(), 1 << 15, [&](std::size_t first, std::size_t count) {
+    kernels::blend(fresh, &weights[first], 1 - fresh, &mean[first], count);
+  });
+}
 
 Plan::Plan(const TrainerOptions& options, std::size_t row_count)
     : rows(row_count),

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "schuss/base/thread_pool.h"
 #include "schuss/optim/objective.h"
 #include "schuss/optim/schedule.h"
 #include "schuss/train/options.h"
@@ -21,6 +22,10 @@ struct Averaging {
     if (update <= first_update) return 1;
     return std::max(least_share, 1 / static_cast<double>(update - first_update + 1));
   }
+
+  /// Takes the weights that an update has just made into the mean.
+  void take_in(std::span<const float> weights, std::uint64_t update, std::span<float> mean,
+               ThreadPool& pool) const;
 };
 
 /// The options, worked out for a number of rows.

@@ -9,6 +9,7 @@
 #include "schuss/base/stopwatch.h"
 #include "schuss/train/checkpoint.h"
 #include "schuss/train/optimizers.h"
+#include "schuss/train/rate_search.h"
 
 namespace schuss {
 namespace {
@@ -16,6 +17,9 @@ namespace {
 constexpr double kProgressSeconds = 0.05;
 constexpr double kEpochCheckpointSeconds = 1;
 constexpr double kStepCheckpointSeconds = 60;
+constexpr int kMostBackOffs = 8;
+constexpr double kBackOff = 0.25;
+constexpr const char* kRateName = "rate";
 
 bool all_finite(std::span<const float> values) {
   return std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); });
@@ -25,7 +29,7 @@ class Trainer {
  public:
   Trainer(Objective& objective, std::span<const float> start, std::span<const RowIndex> rows,
           const TrainerOptions& options, ThreadPool& pool, const Observers& observers,
-          const Checkpoints& checkpoints)
+          const Checkpoints& checkpoints, double earlier_seconds)
       : objective_(objective),
         rows_(rows),
         options_(options),
@@ -39,6 +43,7 @@ class Trainer {
         previous_(options.weight_tolerance ? Buffer<float>(start) : Buffer<float>()) {
     progress_.planned_epochs = plan_.epochs;
     progress_.planned_samples = plan_.epochs * rows.size();
+    progress_.seconds = earlier_seconds;
     list_state();
     if (checkpoints.resume_from != nullptr) restore_checkpoint(*checkpoints.resume_from, state_);
     resumed_seconds_ = progress_.seconds;
@@ -154,6 +159,7 @@ class Trainer {
   }
 
   void list_state() {
+    state_.add_number(kRateName, rate_);
     state_.add_number("samples_seen", progress_.samples_seen);
     state_.add_number("updates", progress_.updates);
     state_.add_number("epochs_done", progress_.epochs_done);
@@ -190,6 +196,7 @@ class Trainer {
   History history_;
   BestWeights best_;
   Buffer<float> previous_;  // At the start of the epoch.
+  double rate_ = plan_.schedule.rate;  // Saved so that a resumed run need not search again.
   double loss_ceiling_ = 0;
   int stopped_by_ = -1;  // The StopReason of a test that has ended the run for good.
 
@@ -199,6 +206,14 @@ class Trainer {
   double saved_at_ = -kEpochCheckpointSeconds;
 };
 
+double saved_rate(const Safetensors& checkpoint) {
+  double rate = 0;
+  State state;
+  state.add_number(kRateName, rate);
+  restore_checkpoint(checkpoint, state);
+  return rate;
+}
+
 }  // namespace
 
 TrainerSummary minimize(Objective& objective, std::span<float> weights,
@@ -207,8 +222,40 @@ TrainerSummary minimize(Objective& objective, std::span<float> weights,
                         const Checkpoints& checkpoints) {
   if (rows.empty()) throw Error("there are no rows to train on");
   if (options.patience && !observers.validate) throw UsageError("--patience needs --validation");
-  const TrainerOptions settled = with_optimizer_defaults(options);
-  return Trainer(objective, weights, rows, settled, pool, observers, checkpoints).run(weights);
+  const Stopwatch clock;
+  TrainerOptions settled = with_optimizer_defaults(options);
+  const bool automatic = !settled.lr || settled.lr_is_suggestion;
+  std::optional<RateSearch> search;
+  if (!settled.lr) search.emplace(objective, weights, rows, settled, pool);
+  if (automatic && checkpoints.resume_from != nullptr) {
+    settled.lr = saved_rate(*checkpoints.resume_from);
+  } else if (search) {
+    settled.lr = search->find();
+  }
+
+  const StateSnapshot fresh_objective(objective);
+  Checkpoints saving = checkpoints;
+  double observer_seconds = 0;
+  for (int back_offs = 0;; ++back_offs) {
+    Buffer<float> result(weights);
+    TrainerSummary summary = Trainer(objective, weights, rows, settled, pool, observers, saving,
+                                     clock.seconds() - observer_seconds)
+                                 .run(result);
+    summary.observer_seconds = observer_seconds += summary.observer_seconds;
+    summary.back_offs = back_offs;
+    if (search && summary.stop_reason == StopReason::kEpochs && search->went_astray(result)) {
+      summary.stop_reason = StopReason::kDiverged;
+    }
+    if (summary.stop_reason != StopReason::kDiverged) {
+      objective.finish_run(result, rows);
+      std::copy(result.begin(), result.end(), weights.begin());
+      return summary;
+    }
+    if (!automatic || back_offs == kMostBackOffs) return summary;
+    *settled.lr *= kBackOff;
+    saving.resume_from = nullptr;
+    fresh_objective.restore();
+  }
 }
 
 std::vector<RowIndex> all_rows(std::size_t count) {

@@ -56,10 +56,14 @@ struct TrainerSummary {
   std::vector<HistoryPoint> history;
   std::uint64_t best_epoch = 0;  ///< With validation: the epoch whose weights were returned.
   double observer_seconds = 0;
+  int back_offs = 0;  ///< How often the run started again with a lower rate.
 };
 
 /// Descends from `weights` on the given rows, and leaves the result there. After divergence
 /// `weights` are as they came.
+///
+/// If the rate is unset or only a suggestion, a run that diverges starts again from `weights` at a
+/// quarter of the rate. Observers then see the count of samples and epochs start again too.
 TrainerSummary minimize(Objective& objective, std::span<float> weights,
                         std::span<const RowIndex> rows, const TrainerOptions& options,
                         ThreadPool& pool, const Observers& observers = {},

@@ -1,0 +1,106 @@
+#include "schuss/models/kmeans/centres.h"
+
+#include <algorithm>
+
+#include "schuss/kernels/arrays.h"
+#include "schuss/kernels/multiply.h"
+
+namespace schuss::kmeans {
+
+Centres::Centres(const RowReader& reader, std::size_t count, ThreadPool& pool)
+    : reader_(reader),
+      count_(count),
+      pool_(pool),
+      tile_rows_(std::clamp<std::size_t>(
+          (1 << 16) / (count + (reader.is_sparse() ? 0 : reader.columns())) / 8 * 8, 8, 256)),
+      origin_(reader.columns()),
+      shifted_(count * reader.columns()),
+      table_(shifted_.size()),
+      norms_(count),
+      tiles_(pool.threads()),
+      scratch_(reader, pool) {}
+
+void Centres::set(const float* centres) {
+  constexpr std::size_t kTaskValues = 1 << 14;
+  const std::size_t features = reader_.columns();
+  if (!reader_.is_sparse()) std::copy_n(centres, features, origin_.data());
+  pool_.run_ranges(count_, round_up(divide_up(kTaskValues, features), kAlignedFloats),
+                   [&](std::size_t first, std::size_t count) {
+                     for (std::size_t c = first; c < first + count; ++c) {
+                       float* own = &shifted_[c * features];
+                       std::copy_n(centres + c * features, features, own);
+                       kernels::blend(2, origin_.data(), -2, own, features);
+                       norms_[c] = kernels::dot(own, own, features) / 4;
+                     }
+                     kernels::transpose(count, features, &shifted_[first * features], features,
+                                        &table_[first], count_);
+                   });
+}
+
+void Centres::measure(std::span<const RowIndex> rows,
+                      const std::function<void(std::size_t, std::span<const float>)>& use) {
+  pool_.run(divide_up(rows.size(), tile_rows_), [&](std::size_t task, int thread) {
+    Tile& tile = tiles_[thread];
+    if (tile.distances.empty()) {
+      tile = {Buffer<float>(reader_.is_sparse() ? 0 : tile_rows_ * reader_.columns()),
+              Buffer<float>(tile_rows_ * count_)};
+    }
+    const std::size_t first = task * tile_rows_;
+    const auto own = rows.subspan(first, std::min(tile_rows_, rows.size() - first));
+    if (reader_.is_sparse()) {
+      measure_sparse(own, tile, scratch_[thread]);
+    } else {
+      measure_dense(own, tile);
+    }
+    for (std::size_t i = 0; i < own.size(); ++i)
+      use(first + i, {&tile.distances[i * count_], count_});
+  });
+}
+
+void Centres::find_nearest(std::span<const RowIndex> rows, std::span<Nearest> nearest) {
+  measure(rows, [&](std::size_t i, std::span<const float> distances) {
+    const std::size_t centre = kernels::index_of_least(distances.data(), distances.size());
+    nearest[i] = {static_cast<std::uint32_t>(centre), distances[centre]};
+  });
+}
+
+void Centres::measure_dense(std::span<const RowIndex> rows, Tile& tile) const {
+  const std::size_t features = reader_.columns();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    reader_.prefetch(rows, i);
+    reader_.read_dense(rows[i], &tile.rows[i * features]);
+    kernels::add_scaled(-1, origin_.data(), &tile.rows[i * features], features);
+  }
+  const bool by_dots = kernels::prefers_transposed(count_, features);
+  const kernels::Product product = {
+      .m = rows.size(),
+      .n = count_,
+      .k = features,
+      .a = {tile.rows.data(), features},
+      .b = {by_dots ? shifted_.data() : table_.data(), by_dots ? features : count_},
+      .c = {tile.distances.data(), count_},
+      .bias = norms_.data()};
+  (by_dots ? kernels::multiply_transposed : kernels::multiply)(product);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    add_own_norm(&tile.rows[i * features], features, &tile.distances[i * count_]);
+  }
+}
+
+void Centres::measure_sparse(std::span<const RowIndex> rows, Tile& tile,
+                             RowReader::Scratch& scratch) const {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    reader_.prefetch(rows, i);
+    const kernels::FeatureRow x = reader_.read(rows[i], scratch);
+    float* distances = &tile.distances[i * count_];
+    std::copy(norms_.begin(), norms_.end(), distances);
+    kernels::add_scores(x, table_.data(), count_, {}, distances);
+    add_own_norm(x.values, x.count, distances);
+  }
+}
+
+void Centres::add_own_norm(const float* values, std::size_t size, float* distances) const {
+  const float norm = kernels::dot(values, values, size);
+  for (std::size_t c = 0; c < count_; ++c) distances[c] = std::max(distances[c] + norm, 0.0F);
+}
+
+}  // namespace schuss::kmeans

@@ -1,0 +1,58 @@
+// Squared distances from rows to centres, as |x|^2 - 2 x.c + |c|^2, which is a matrix product.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/models/row_reader.h"
+
+namespace schuss::kmeans {
+
+struct Nearest {
+  std::uint32_t centre;
+  float distance;  ///< Squared.
+};
+
+class Centres {
+ public:
+  /// The reader and the pool must outlive it.
+  Centres(const RowReader& reader, std::size_t count, ThreadPool& pool);
+
+  /// `centres` is [centre][feature].
+  void set(const float* centres);
+
+  /// Calls `use(i, distances)` for each rows[i], on any thread, with a distance for each centre.
+  void measure(std::span<const RowIndex> rows,
+               const std::function<void(std::size_t, std::span<const float>)>& use);
+
+  /// Ties go to the first centre.
+  void find_nearest(std::span<const RowIndex> rows, std::span<Nearest> nearest);
+
+ private:
+  struct Tile {
+    Buffer<float> rows;       // [row][feature], for dense data.
+    Buffer<float> distances;  // [row][centre]
+  };
+
+  void measure_dense(std::span<const RowIndex> rows, Tile& tile) const;
+  void measure_sparse(std::span<const RowIndex> rows, Tile& tile,
+                      RowReader::Scratch& scratch) const;
+  void add_own_norm(const float* values, std::size_t size, float* distances) const;
+
+  const RowReader& reader_;
+  std::size_t count_;
+  ThreadPool& pool_;
+  std::size_t tile_rows_;
+  // Dense rows are measured from the first centre, or data far from zero would cancel to noise.
+  Buffer<float> origin_;
+  Buffer<float> shifted_;  // -2 (c - origin), as [centre][feature].
+  Buffer<float> table_;    // The same as [feature][centre].
+  Buffer<float> norms_;    // |c - origin|^2
+  std::vector<Tile> tiles_;
+  ScratchForThreads scratch_;
+};
+
+}  // namespace schuss::kmeans

@@ -1,0 +1,123 @@
+#include "schuss/models/kmeans/seeding.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "schuss/models/kmeans/centres.h"
+#include "schuss/optim/sample.h"
+
+namespace schuss::kmeans {
+namespace {
+
+// Seeding passes over its sample once for each centre, so the sample follows a budget of work.
+std::size_t seeding_sample_size(std::size_t count, double non_zeros) {
+  constexpr double kBudget = 1e8;
+  const double affordable = kBudget / static_cast<double>(count) / (non_zeros + 64);
+  return std::max(static_cast<std::size_t>(std::min(affordable, 20'000.0)), 4 * count);
+}
+
+std::size_t draw_by_share(std::span<const double> running_sums, Random& random) {
+  const double point = random.uniform() * running_sums.back();
+  const auto found = std::upper_bound(running_sums.begin(), running_sums.end() - 1, point);
+  return found - running_sums.begin();
+}
+
+// The centres that no row has as its nearest. `nearest` is complete only if there are any: most
+// runs use all their centres within the first few thousand rows.
+std::vector<std::size_t> find_unused(Centres& centres, std::size_t count, const Examples& examples,
+                                     std::span<const RowIndex> rows, std::span<Nearest> nearest) {
+  constexpr std::size_t kRun = 1024;
+  std::vector<bool> used(count);
+  std::size_t missing = count;
+  for (std::size_t first = 0; first < rows.size() && missing > 0; first += kRun) {
+    const std::size_t size = std::min(kRun, rows.size() - first);
+    centres.find_nearest(rows.subspan(first, size), nearest.subspan(first, size));
+    for (std::size_t i = first; i < first + size; ++i) {
+      if (examples.weight(rows[i]) == 0) {
+        nearest[i].distance = 0;
+      } else if (!used[nearest[i].centre]) {
+        used[nearest[i].centre] = true;
+        --missing;
+      }
+    }
+  }
+  std::vector<std::size_t> unused;
+  for (std::size_t c = 0; c < count; ++c) {
+    if (!used[c]) unused.push_back(c);
+  }
+  return unused;
+}
+
+}  // namespace
+
+void seed_centres(std::span<float> centres, std::size_t count, const Examples& examples,
+                  std::span<const RowIndex> rows, std::uint64_t seed, ThreadPool& pool) {
+  const RowReader reader(examples);
+  const std::size_t features = reader.columns();
+  Random random(seed, Purpose::kInitialWeights);
+  const std::vector<RowIndex> sample =
+      sample_of(rows, seeding_sample_size(count, reader.non_zeros()), random);
+  const std::size_t size = sample.size();
+  const auto trials = static_cast<std::size_t>(2 + std::log(count));
+
+  Centres candidates(reader, trials, pool);
+  Buffer<float> points(trials * features);
+  std::vector<float> nearest(size, std::numeric_limits<float>::max());
+  std::vector<float> with_candidate(trials * size);  // What `nearest` would become.
+  std::vector<double> running_sums(size);
+  for (std::size_t c = 0; c < count; ++c) {
+    double sum = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      running_sums[i] = sum += double{nearest[i]} * examples.weight(sample[i]);
+    }
+    for (std::size_t t = 0; t < trials; ++t) {
+      reader.read_dense(sample[draw_by_share(running_sums, random)], &points[t * features]);
+    }
+    candidates.set(points.data());
+    candidates.measure(sample, [&](std::size_t i, std::span<const float> distances) {
+      for (std::size_t t = 0; t < trials; ++t) {
+        with_candidate[i * trials + t] = std::min(nearest[i], distances[t]);
+      }
+    });
+    std::vector<double> inertia(trials);
+    for (std::size_t i = 0; i < size; ++i) {
+      const double weight = examples.weight(sample[i]);
+      for (std::size_t t = 0; t < trials; ++t)
+        inertia[t] += weight * with_candidate[i * trials + t];
+    }
+    const std::size_t best = std::min_element(inertia.begin(), inertia.end()) - inertia.begin();
+    std::copy_n(&points[best * features], features, &centres[c * features]);
+    for (std::size_t i = 0; i < size; ++i) nearest[i] = with_candidate[i * trials + best];
+  }
+}
+
+void fill_empty_clusters(std::span<float> centres, std::size_t count, const Examples& examples,
+                         std::span<const RowIndex> rows, ThreadPool& pool) {
+  // A moved centre can take all the rows of another, so this may take a few rounds.
+  constexpr int kMostRounds = 16;
+  const RowReader reader(examples);
+  const std::size_t features = reader.columns();
+  Centres all(reader, count, pool);
+  Centres moved(reader, 1, pool);
+  Buffer<Nearest> nearest(rows.size());
+  for (int round = 0; round < kMostRounds; ++round) {
+    all.set(centres.data());
+    const std::vector<std::size_t> unused = find_unused(all, count, examples, rows, nearest);
+    if (unused.empty()) return;
+    for (const std::size_t c : unused) {
+      Nearest* worst = std::max_element(nearest.begin(), nearest.end(),
+                                        [](auto a, auto b) { return a.distance < b.distance; });
+      if (worst->distance == 0) break;
+      worst->distance = 0;
+      reader.read_dense(rows[worst - nearest.begin()], &centres[c * features]);
+      moved.set(&centres[c * features]);
+      moved.measure(rows, [&](std::size_t i, std::span<const float> distance) {
+        nearest[i].distance = std::min(nearest[i].distance, distance[0]);
+      });
+    }
+  }
+}
+
+}  // namespace schuss::kmeans

@@ -1,0 +1,131 @@
+#include "schuss/models/linear/family.h"
+
+#include <algorithm>
+
+#include "schuss/models/linear/linear_model.h"
+#include "schuss/models/spec.h"
+
+namespace schuss::linear {
+namespace {
+
+struct Kind {
+  std::string_view name;
+  LossKind loss;
+  std::optional<Task> task;
+  double l2_share = 1;  // Of the usual penalties.
+  double l1_share = 0;
+};
+
+constexpr Kind kKinds[] = {{"logistic", LossKind::kLogistic, Task::kClassification},
+                           {"svm", LossKind::kHinge, Task::kClassification},
+                           {"squared-hinge", LossKind::kSquaredHinge, Task::kClassification},
+                           {"perceptron", LossKind::kPerceptron, Task::kClassification, 0},
+                           {"adaline", LossKind::kSquared, std::nullopt, 0},
+                           {"least-squares", LossKind::kSquared, Task::kRegression},
+                           {"huber", LossKind::kHuber, Task::kRegression},
+                           {"lasso", LossKind::kSquared, Task::kRegression, 0, 1},
+                           {"elastic-net", LossKind::kSquared, Task::kRegression, 1, 0.5}};
+
+const Kind* find_kind(std::string_view spec) {
+  const NamedSpec parsed(spec);
+  for (const Kind& kind : kKinds) {
+    if (kind.name == parsed.name) return &kind;
+  }
+  return nullptr;
+}
+
+std::string spec_or_default(const ModelOptions& options, const Problem& problem) {
+  return options.model.value_or(problem.task == Task::kRegression ? "least-squares" : "logistic");
+}
+
+// `l2` is 1 / rows, as with C = 1 in LIBLINEAR. A feature of unit spread needs a correlation of
+// 0.01 with the residual to escape `l1`.
+void recommend_penalty(const Kind& kind, const Problem& problem, std::size_t rows, bool textbook,
+                       TrainerOptions& trainer) {
+  if (textbook) return;
+  const bool only_l1_given = trainer.l1 && kind.l1_share == 0;
+  if (kind.l2_share > 0 && !only_l1_given) suggest(trainer.l2, 1 / static_cast<double>(rows));
+  if (kind.l1_share > 0) suggest(trainer.l1, kind.l1_share * 0.01 * problem.targets.deviation);
+}
+
+// Enough passes for a few hundred thousand updates, which takes milliseconds.
+std::uint64_t usual_epochs(std::size_t rows, const TrainerOptions& trainer) {
+  if (*trainer.batch_size == kFullBatch) return trainer.optimizer == "second-order" ? 15 : 200;
+  return std::clamp<std::uint64_t>(divide_up(300'000, rows), 5, 100);
+}
+
+void recommend_method(const Kind& kind, TrainerOptions& trainer) {
+  const bool named = trainer.optimizer.has_value();
+  if (kind.loss == LossKind::kPerceptron) {
+    // Its mistakes are the same at any rate, and it is the mean of its weights that settles.
+    trainer.lr_is_suggestion = !trainer.lr;
+    suggest(trainer.lr, 1.0);
+    if (!named && !trainer.l1) {
+      suggest(trainer.schedule, "constant");
+      trainer.optimizer = "asgd";
+    }
+  }
+  // A rate that falls to zero ends as close as averaging does, at half the memory traffic, and
+  // keeps L1's zeros. The optimizers of Bottou's paper keep their own schedules when named.
+  suggest(trainer.optimizer, "sgd");
+  const bool has_own_schedule = named && (trainer.optimizer->find("sgd") != std::string::npos ||
+                                          trainer.optimizer == "second-order");
+  if (!has_own_schedule && trainer.batch_size != kFullBatch) suggest(trainer.schedule, "cosine");
+}
+
+class LinearFamily final : public Family {
+ public:
+  bool knows(std::string_view spec) const override { return find_kind(spec) != nullptr; }
+
+  std::optional<Task> task(std::string_view spec) const override { return find_kind(spec)->task; }
+
+  void recommend(const Problem& problem, const Examples& examples, std::span<const RowIndex> rows,
+                 ModelOptions& model, TrainerOptions& trainer) const override {
+    model.model = spec_or_default(model, problem);
+    const Kind& kind = *find_kind(*model.model);
+    const bool textbook = trainer.optimizer && trainer.lr;
+    if (kind.loss == LossKind::kHuber && !NamedSpec(*model.model).argument) {
+      // Huber's constant for 95% efficiency under normal errors.
+      suggest(model.huber_delta, 1.345 * robust_moments(examples, rows).deviation);
+    }
+    model.start_at_mean = !textbook;
+    suggest(trainer.batch_size, 1U);
+    suggest(trainer.epochs, usual_epochs(rows.size(), trainer));
+    recommend_penalty(kind, problem, rows.size(), textbook, trainer);
+    if (!textbook) recommend_method(kind, trainer);
+  }
+
+  std::unique_ptr<Model> make(const Problem& problem, const ModelOptions& options) const override {
+    const std::string spec = spec_or_default(options, problem);
+    const Kind& kind = *find_kind(spec);
+    if (problem.task == Task::kClustering || problem.task != kind.task.value_or(problem.task)) {
+      throw Error("{} needs {} as labels", kind.name,
+                  kind.task == Task::kRegression ? "numbers" : "classes");
+    }
+    Loss loss = {kind.loss, problem.task == Task::kClassification ? problem.classes : 0};
+    std::string name(kind.name);
+    const std::optional<std::string> argument = NamedSpec(spec).argument;
+    if (kind.loss == LossKind::kHuber) {
+      loss.delta = options.huber_delta.value_or(to_number(argument.value_or("1")).value_or(0));
+      if (loss.delta <= 0) throw UsageError("{}: huber's delta must be above 0", quote(spec));
+      name = fmt::format("huber({})", loss.delta);
+    } else if (argument) {
+      throw UsageError("{}: {} takes no argument", quote(spec), kind.name);
+    }
+    return std::make_unique<LinearModel>(name, loss, problem, options.start_at_mean);
+  }
+
+  std::vector<std::string_view> options(std::string_view spec) const override {
+    if (NamedSpec(spec).name == "huber") return {"huber-delta"};
+    return {};
+  }
+};
+
+}  // namespace
+
+const Family& family() {
+  static const LinearFamily instance;
+  return instance;
+}
+
+}  // namespace schuss::linear

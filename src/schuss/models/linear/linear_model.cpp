@@ -1,0 +1,143 @@
+#include "schuss/models/linear/linear_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "schuss/models/linear/objective.h"
+#include "schuss/models/row_reader.h"
+
+namespace schuss::linear {
+namespace {
+
+class LinearScorer final : public Scorer {
+ public:
+  LinearScorer(const LinearModel& model, std::span<const float> weights)
+      : weights_(weights.data()),
+        biases_(&weights[model.layout().tensors()[1].offset]),
+        width_(model.layout().tensors()[1].size()),
+        outputs_(model.outputs()) {}
+
+  void score(const Examples& examples, std::span<const RowIndex> rows, std::span<float> scores,
+             ThreadPool& pool) override {
+    constexpr std::size_t kTaskRows = 256;
+    const RowReader reader(examples);
+    const std::size_t tasks = divide_up(rows.size(), kTaskRows);
+    ScratchForThreads scratch(reader, pool);
+    pool.run(tasks, [&](std::size_t task, int thread) {
+      const Share share(rows.size(), tasks, task);
+      for (std::size_t i = share.first; i < share.end(); ++i) {
+        reader.prefetch(rows, i);
+        float* own = &scores[(i + 1) * outputs_ - width_];
+        scores[i * outputs_] = 0;
+        std::copy_n(biases_, width_, own);
+        kernels::add_scores(reader.read(rows[i], scratch[thread]), weights_, width_, {}, own);
+      }
+    });
+  }
+
+ private:
+  const float* weights_;
+  const float* biases_;
+  std::size_t width_;
+  std::size_t outputs_;
+};
+
+double median_of(std::vector<double>& values) {
+  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
+}  // namespace
+
+LinearModel::LinearModel(std::string spec, const Loss& loss, const Problem& problem,
+                         bool start_at_mean)
+    : spec_(std::move(spec)),
+      loss_(loss),
+      targets_(problem.targets),
+      start_at_mean_(start_at_mean) {
+  layout_.add({"weight", {loss.width(), problem.input.size()}, Role::kWeight, true});
+  layout_.add({"bias", {loss.width()}, Role::kBias});
+}
+
+void LinearModel::initialize(std::span<float> weights, const Examples& examples,
+                             std::span<const RowIndex> rows, std::uint64_t /*seed*/,
+                             ThreadPool& /*pool*/) const {
+  if (!start_at_mean_ || loss_.classes > 0) return;
+  const bool robust = loss_.kind == LossKind::kHuber;
+  weights[layout_.tensors()[1].offset] =
+      static_cast<float>((robust ? robust_moments(examples, rows) : targets_).mean);
+}
+
+std::unique_ptr<Objective> LinearModel::objective(const Examples& examples,
+                                                  ThreadPool& /*pool*/) const {
+  // Only a quadratic loss feeds on its own errors. Those 10,000 times the targets' size are past
+  // what single precision can come back from.
+  const bool quadratic = loss_.kind == LossKind::kSquared || loss_.kind == LossKind::kSquaredHinge;
+  const double size = loss_.classes > 0 ? 1 : std::hypot(targets_.mean, targets_.deviation);
+  const auto heaviest = std::max_element(examples.weights.begin(), examples.weights.end());
+  const double weight = examples.weights.empty() ? 1 : *heaviest;
+  return make_objective(
+      layout_, loss_, examples,
+      quadratic ? 1e8 * size * size * weight : std::numeric_limits<double>::infinity());
+}
+
+std::unique_ptr<Scorer> LinearModel::scorer(std::span<const float> weights) const {
+  return std::make_unique<LinearScorer>(*this, weights);
+}
+
+double LinearModel::loss(std::span<const float> scores, const Examples& examples,
+                         RowIndex row) const {
+  double total = 0;
+  if (loss_.is_softmax()) {
+    const std::int32_t right = examples.classes[row];
+    if (right == kUnknownClass) return std::numeric_limits<double>::infinity();
+    const double largest = *std::max_element(scores.begin(), scores.end());
+    for (const double score : scores) total += std::exp(score - largest);
+    return largest + std::log(total) - scores[right];
+  }
+  const std::span<const float> own = scores.last(loss_.width());
+  for (std::size_t k = 0; k < own.size(); ++k) {
+    total += loss_.at<double>(own[k], loss_.target(examples, row, k)).value;
+  }
+  return total;
+}
+
+bool LinearModel::to_probabilities(std::span<float> scores) const {
+  if (loss_.kind != LossKind::kLogistic) return false;
+  kernels::softmax(scores.data(), scores.size());
+  return true;
+}
+
+Coefficients LinearModel::coefficients(std::span<const float> weights,
+                                       const Scaling& scaling) const {
+  const std::size_t width = loss_.width();
+  const std::size_t features = layout_.tensors()[0].shape[1];
+  const auto [centre, scale] = applied_scaling(scaling, features);
+  const auto biases = weights.subspan(layout_.tensors()[1].offset, width);
+  Coefficients result = {std::vector<double>(width * features), {biases.begin(), biases.end()}};
+  for (std::size_t j = 0; j < features; ++j) {
+    for (std::size_t k = 0; k < width; ++k) {
+      const double weight = double{weights[j * width + k]} * scale[j];
+      result.weights[k * features + j] = weight;
+      result.intercepts[k] -= weight * centre[j];
+    }
+  }
+  return result;
+}
+
+TargetMoments robust_moments(const Examples& examples, std::span<const RowIndex> rows) {
+  constexpr std::size_t kSamples = 4096;
+  constexpr double kNormalMedianError = 0.6745;
+  std::vector<double> values(std::min(rows.size(), kSamples));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = examples.targets[rows[i * rows.size() / values.size()]];
+  }
+  const double median = median_of(values);
+  for (double& value : values) value = std::abs(value - median);
+  std::erase(values, 0.0);  // Or a target that is mostly one value would have no spread.
+  return {median, values.empty() ? 1 : median_of(values) / kNormalMedianError};
+}
+
+}  // namespace schuss::linear

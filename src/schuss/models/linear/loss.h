@@ -1,0 +1,101 @@
+// The losses of linear models, as functions of a score s = w.x + b and its target y.
+//
+// Two classes share one score, with y = -1 or 1. More classes have a score each: the logistic loss
+// becomes the softmax's, and the others add up each class against the rest.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <span>
+
+#include "schuss/data/examples.h"
+#include "schuss/kernels/arrays.h"
+
+namespace schuss::linear {
+
+enum class LossKind {
+  kLogistic,      ///< log(1 + exp(-ys))
+  kHinge,         ///< max(0, 1 - ys)
+  kSquaredHinge,  ///< max(0, 1 - ys)^2
+  kPerceptron,    ///< max(0, -ys)
+  kSquared,       ///< (y - s)^2 / 2
+  kHuber,         ///< The same up to |y - s| = delta, and straight from there.
+};
+
+/// A loss and its first two derivatives in the score.
+template <class T>
+struct LossPoint {
+  T value;
+  T slope;
+  T curvature;
+};
+
+struct Loss {
+  LossKind kind;
+  std::size_t classes = 0;  ///< 0 for regression.
+  double delta = 0;
+
+  std::size_t width() const { return classes > 2 ? classes : 1; }
+  bool is_softmax() const { return kind == LossKind::kLogistic && classes > 2; }
+  bool has_curvature() const { return kind != LossKind::kHinge && kind != LossKind::kPerceptron; }
+
+  /// The y of a row's k-th score.
+  float target(const Examples& examples, RowIndex row, std::size_t k) const {
+    if (classes == 0) return examples.targets[row];
+    const auto positive = static_cast<std::int32_t>(classes == 2 ? 1 : k);
+    return static_cast<float>(2 * static_cast<int>(examples.classes[row] == positive) - 1);
+  }
+
+  template <class T>
+  LossPoint<T> at(T s, T y) const {
+    const T margin = y * s;
+    switch (kind) {
+      case LossKind::kLogistic: {
+        const T odds = std::exp(-std::abs(margin));  // Never overflows.
+        const T likelier = 1 / (1 + odds);
+        const T wrong = likelier * std::max(odds, static_cast<T>(margin < 0));
+        return {std::max<T>(-margin, 0) + std::log(1 + odds), -y * wrong, wrong * (1 - wrong)};
+      }
+      case LossKind::kHinge:
+        return {std::max<T>(1 - margin, 0), margin < 1 ? -y : 0, 0};
+      case LossKind::kSquaredHinge: {
+        const T gap = std::max<T>(1 - margin, 0);
+        return {gap * gap, -2 * y * gap, static_cast<T>(gap > 0 ? 2 : 0)};
+      }
+      case LossKind::kPerceptron:  // A tie counts as a mistake, or nothing would leave zero.
+        return {std::max<T>(-margin, 0), margin <= 0 ? -y : 0, 0};
+      case LossKind::kSquared:
+        break;
+      case LossKind::kHuber: {
+        // Past delta the true curvature is 0. This one is of the parabola that touches the loss
+        // from above, as in reweighted least squares.
+        const T slope = std::clamp<T>(s - y, -delta, delta);
+        return {slope * (s - y - slope / 2), slope, s == y ? 1 : slope / (s - y)};
+      }
+    }
+    return {(s - y) * (s - y) / 2, s - y, 1};
+  }
+
+  /// Replaces a row's scores with the slopes of its weighted loss, and returns that loss.
+  float differentiate(std::span<float> scores, const Examples& examples, RowIndex row) const {
+    const float weight = examples.weight(row);
+    float value = 0;
+    if (is_softmax()) {
+      float& right = scores[examples.classes[row]];
+      value = -right;
+      value += kernels::softmax(scores.data(), scores.size());
+      right -= 1;
+      if (weight != 1) kernels::blend(weight, scores.data(), 0, scores.data(), scores.size());
+    } else {
+      for (std::size_t k = 0; k < scores.size(); ++k) {
+        const LossPoint<float> point = at(scores[k], target(examples, row, k));
+        value += point.value;
+        scores[k] = weight * point.slope;
+      }
+    }
+    return weight * value;
+  }
+};
+
+}  // namespace schuss::linear

@@ -1,0 +1,147 @@
+#include "schuss/models/linear/objective.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "schuss/models/row_reader.h"
+
+namespace schuss::linear {
+namespace {
+
+class LinearObjective final : public SparseObjective {
+ public:
+  LinearObjective(const Layout& layout, const Loss& loss, const Examples& examples, double ceiling)
+      : layout_(layout),
+        loss_(loss),
+        examples_(examples),
+        ceiling_(ceiling),
+        weights_(layout, 0, loss.width()),
+        biases_(layout, 1, loss.width()),
+        reader_(examples),
+        scratch_(reader_),
+        scores_(loss.width()),
+        weights_per_example_((reader_.non_zeros() + 1) * static_cast<double>(loss.width())) {}
+
+  const Layout& layout() const override { return layout_; }
+  double weights_per_example() const override { return weights_per_example_; }
+  double loss_ceiling(double /*first_loss*/) const override { return ceiling_; }
+
+  double visit(const Batch& batch, Sink& sink) override {
+    const std::span<const RowIndex> rows = batch.rows;
+    const std::span<float> scores = scores_;
+    double total = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      prefetch(rows, i);
+      const FeatureRow x = reader_.read(rows[i], scratch_);
+      sink.read(biases_, scores.data());
+      sink.add_scores(weights_, x, scores.data());
+      total += loss_.differentiate(scores, examples_, rows[i]);
+      if (std::any_of(scores.begin(), scores.end(), [](float slope) { return slope != 0; })) {
+        sink.add_gradient(weights_, x, scores.data());
+        sink.add_gradient(biases_, scores.data());
+      }
+      sink.finish_example();
+    }
+    return total;
+  }
+
+  Curvature curvature() const override {
+    return loss_.has_curvature() ? Curvature::kFull : Curvature::kNone;
+  }
+
+  // A row adds (x x') (x) C, where x ends in a 1 for the biases, and C is the loss's curvature in
+  // the scores.
+  void add_curvature(std::span<const float> weights, const Batch& batch,
+                     std::span<double> target) override {
+    const std::size_t width = loss_.width();
+    for (const RowIndex row : batch.rows) {
+      const FeatureRow x = reader_.read(row, scratch_);
+      std::copy_n(&weights[biases_.offset], width, scores_.data());
+      kernels::add_scores(x, &weights[weights_.offset], width, {}, scores_.data());
+      find_score_curvature(row, examples_.weight(row) / static_cast<double>(batch.rows.size()));
+      list_entries(x);
+      for (std::size_t a = 0; a < entries_.size(); ++a) {
+        for (std::size_t k = 0; k < width; ++k) {
+          add_line(a, &score_curvature_[k * width],
+                   &target[(entries_[a].first + k) * weights.size()]);
+        }
+      }
+    }
+  }
+
+ private:
+  struct Entry {
+    std::size_t first;  // Where its weights start.
+    double value;
+  };
+
+  void prefetch(std::span<const RowIndex> rows, std::size_t i) const {
+    reader_.prefetch(rows, i);
+    const RowIndex later = rows[std::min(i + 8, rows.size() - 1)];
+    if (loss_.classes > 0) {
+      __builtin_prefetch(&examples_.classes[later]);
+    } else {
+      __builtin_prefetch(&examples_.targets[later]);
+    }
+    if (!examples_.weights.empty()) __builtin_prefetch(&examples_.weights[later]);
+  }
+
+  void find_score_curvature(RowIndex row, double share) {
+    const std::size_t width = loss_.width();
+    score_curvature_.assign(width * width, 0);
+    if (loss_.is_softmax()) kernels::softmax(scores_.data(), width);
+    for (std::size_t k = 0; k < width; ++k) {
+      double* line = &score_curvature_[k * width];
+      if (loss_.is_softmax()) {  // diag(p) - p p', with each line summing to zero exactly.
+        for (std::size_t l = 0; l < width; ++l) {
+          const double both = share * scores_[k] * scores_[l];
+          line[l] -= both;
+          line[k] += both;
+        }
+      } else {
+        line[k] = share * loss_.at<double>(scores_[k], loss_.target(examples_, row, k)).curvature;
+      }
+    }
+  }
+
+  void list_entries(const FeatureRow& x) {
+    entries_.clear();
+    for (std::size_t i = 0; i < x.count; ++i) {
+      const std::size_t column = x.indices != nullptr ? x.indices[i] : i;
+      if (x.values[i] != 0)
+        entries_.push_back({weights_.offset + column * weights_.width, x.values[i]});
+    }
+    entries_.push_back({biases_.offset, 1});
+  }
+
+  // One line of the Hessian, from entry a on.
+  void add_line(std::size_t a, const double* score_line, double* line) const {
+    const std::size_t width = loss_.width();
+    const double own = entries_[a].value;
+    for (const auto& [first, value] : std::span(entries_).subspan(a)) {
+      for (std::size_t l = 0; l < width; ++l) line[first + l] += own * value * score_line[l];
+    }
+  }
+
+  const Layout& layout_;
+  Loss loss_;
+  const Examples& examples_;
+  double ceiling_;
+  WeightTable weights_;
+  WeightTable biases_;
+  RowReader reader_;
+  RowReader::Scratch scratch_;
+  Buffer<float> scores_;
+  double weights_per_example_;
+  std::vector<double> score_curvature_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace
+
+std::unique_ptr<SparseObjective> make_objective(const Layout& layout, const Loss& loss,
+                                                const Examples& examples, double ceiling) {
+  return std::make_unique<LinearObjective>(layout, loss, examples, ceiling);
+}
+
+}  // namespace schuss::linear

@@ -1,0 +1,121 @@
+#include "schuss/models/row_reader.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schuss/kernels/arrays.h"
+#include "schuss/kernels/columns.h"
+
+namespace schuss {
+
+using kernels::FeatureRow;
+
+Scaling applied_scaling(const Scaling& scaling, std::size_t features) {
+  constexpr std::size_t kAlwaysCentred = 256;
+  constexpr float kLeastCentre = 0.5;
+  Scaling applied = {std::vector<float>(features, 0), std::vector<float>(features, 1)};
+  const std::size_t entries = std::max(scaling.centre.size(), scaling.scale.size());
+  if (entries == 0) return applied;
+  const std::size_t plane = features / entries;
+  for (std::size_t entry = 0; entry < entries; ++entry) {
+    const float scale = scaling.scale.empty() ? 1 : scaling.scale[entry];
+    const float centre = scaling.centre.empty() ? 0 : scaling.centre[entry];
+    std::fill_n(&applied.scale[entry * plane], plane, scale);
+    if (entries <= kAlwaysCentred || std::abs(centre * scale) >= kLeastCentre) {
+      std::fill_n(&applied.centre[entry * plane], plane, centre);
+    }
+  }
+  return applied;
+}
+
+RowReader::RowReader(const Examples& examples) : rows_(examples.rows()) {
+  const auto use_dense = [&](const auto& values, std::size_t columns) {
+    columns_ = columns;
+    dense_bytes_ = reinterpret_cast<const char*>(values.data());
+    row_bytes_ = columns * sizeof values[0];
+  };
+  if (const auto* images = std::get_if<Images>(&examples.features)) {
+    std::visit([&](const auto& pixels) { use_dense(pixels, images->shape.size()); },
+               images->pixels);
+    plane_ = images->shape.pixels();
+  } else if (const auto* matrix = std::get_if<DenseMatrix>(&examples.features)) {
+    use_dense(matrix->values, matrix->columns);
+  } else {
+    sparse_ = &std::get<SparseMatrix>(examples.features);
+    columns_ = sparse_->columns;
+  }
+
+  const bool bytes = sparse_ == nullptr && row_bytes_ == columns_;
+  if (!bytes && examples.scaling.scale.empty() && examples.scaling.centre.empty()) return;
+  scaling_ = applied_scaling(examples.scaling, columns_);
+  scale_ = scaling_.scale.data();
+  for (std::uint32_t column = 0; column < columns_; ++column) {
+    if (scaling_.centre[column] != 0) centred_.push_back(column);
+  }
+}
+
+double RowReader::non_zeros() const {
+  const std::size_t samples = std::min<std::size_t>(rows_, 256);
+  Scratch scratch(*this);
+  double total = 0;
+  for (std::size_t i = 0; i < samples; ++i) {
+    const FeatureRow x = read(i * rows_ / samples, scratch);
+    total += static_cast<double>(kernels::count_non_zero(x.values, x.count));
+  }
+  return total / static_cast<double>(std::max<std::size_t>(samples, 1));
+}
+
+void RowReader::read_dense(RowIndex row, float* out) const {
+  const float* values = out;
+  if (sparse_ != nullptr) {
+    const FeatureRow entries = stored_entries(row);
+    std::fill_n(out, columns_, 0.0F);
+    for (std::size_t i = 0; i < entries.count; ++i) out[entries.indices[i]] = entries.values[i];
+  } else if (row_bytes_ == columns_) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(dense_bytes_ + row * row_bytes_);
+    for (std::size_t at = 0; at < columns_; at += plane_) {
+      kernels::scale_bytes(bytes + at, plane_, scaling_.centre[at], scale_[at], out + at);
+    }
+    return;
+  } else {
+    values = reinterpret_cast<const float*>(dense_bytes_ + row * row_bytes_);
+  }
+  if (scale_ != nullptr) {
+    kernels::scale_columns({1, columns_}, values, scaling_.centre.data(), scale_, nullptr, out);
+  } else if (values != out) {
+    std::copy_n(values, columns_, out);
+  }
+}
+
+FeatureRow RowReader::assemble(RowIndex row, Scratch& scratch) const {
+  if (scale_ == nullptr) {
+    return {nullptr, reinterpret_cast<const float*>(dense_bytes_ + row * row_bytes_), columns_};
+  }
+  if (!is_sparse()) {
+    read_dense(row, scratch.values.data());
+    return {nullptr, scratch.values.data(), columns_};
+  }
+  const FeatureRow entries = stored_entries(row);
+  if (!centred_.empty()) return merge_centred(entries, scratch);
+  kernels::scale_entries(entries, scale_, scratch.values.data());
+  return {entries.indices, scratch.values.data(), entries.count};
+}
+
+FeatureRow RowReader::merge_centred(const FeatureRow& entries, Scratch& scratch) const {
+  std::size_t count = 0;
+  const auto put = [&](std::uint32_t column, float value) {
+    scratch.indices[count] = column;
+    scratch.values[count++] = (value - scaling_.centre[column]) * scale_[column];
+  };
+  std::size_t i = 0;
+  for (const std::uint32_t column : centred_) {
+    for (; i < entries.count && entries.indices[i] < column; ++i) {
+      put(entries.indices[i], entries.values[i]);
+    }
+    put(column, i < entries.count && entries.indices[i] == column ? entries.values[i++] : 0);
+  }
+  for (; i < entries.count; ++i) put(entries.indices[i], entries.values[i]);
+  return {scratch.indices.data(), scratch.values.data(), count};
+}
+
+}  // namespace schuss

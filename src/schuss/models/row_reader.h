@@ -1,0 +1,107 @@
+// Gives linear models and k-means each row's scaled features, whatever form the data has.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/data/examples.h"
+#include "schuss/kernels/feature_rows.h"
+
+namespace schuss {
+
+/// The scaling that a RowReader applies, with an entry for each feature.
+///
+/// Centring fills in a sparse row, and to these models it is only a change of origin, which the
+/// biases or centres absorb. It is worth its cost where it is large, for the sake of conditioning.
+/// So past 256 scaled columns, centres of less than half a scaled unit are left out. A standardised
+/// column with a larger centre is at least a fifth full already. Stored models depend on this rule,
+/// so it is part of their format.
+Scaling applied_scaling(const Scaling& scaling, std::size_t features);
+
+class RowReader {
+ public:
+  /// Where one thread's rows are put together.
+  struct Scratch {
+    explicit Scratch(const RowReader& reader) : values(reader.columns()), indices(values.size()) {}
+    Buffer<float> values;
+    Buffer<std::uint32_t> indices;
+  };
+
+  /// The examples must outlive it.
+  explicit RowReader(const Examples& examples);
+
+  std::size_t columns() const { return columns_; }
+  /// Whether rows come with indices.
+  bool is_sparse() const { return sparse_ != nullptr && 2 * centred_.size() < columns_; }
+  /// The mean number of scaled features that are not zero, from a sample of the rows.
+  double non_zeros() const;
+
+  /// The result lasts until `scratch` is next used.
+  kernels::FeatureRow read(RowIndex row, Scratch& scratch) const {
+    return sparse_ != nullptr && scale_ == nullptr ? stored_entries(row) : assemble(row, scratch);
+  }
+
+  /// Writes all of the row's features, zeros too.
+  void read_dense(RowIndex row, float* out) const;
+
+  /// Starts loading the rows that follow rows[i]. The hardware cannot foresee shuffled rows.
+  void prefetch(std::span<const RowIndex> rows, std::size_t i) const {
+    if (i + 2 * kRowsAhead >= rows.size()) return;
+    const RowIndex row = rows[i + kRowsAhead];
+    if (sparse_ == nullptr) return prefetch_bytes(dense_bytes_ + row * row_bytes_, row_bytes_);
+    __builtin_prefetch(&sparse_->starts[rows[i + 2 * kRowsAhead]]);
+    const kernels::FeatureRow entries = stored_entries(row);
+    prefetch_bytes(entries.indices, entries.count * sizeof(float));
+    prefetch_bytes(entries.values, entries.count * sizeof(float));
+  }
+
+ private:
+  static constexpr std::size_t kRowsAhead = 4;
+
+  static void prefetch_bytes(const void* start, std::size_t bytes) {
+    constexpr std::size_t kMostBytes = 1024;  // By then the hardware has taken over.
+    const auto* first = static_cast<const char*>(start);
+    for (std::size_t at = 0; at < std::min(bytes, kMostBytes) + kAlignment - 1; at += kAlignment) {
+      __builtin_prefetch(first + at);
+    }
+  }
+
+  kernels::FeatureRow stored_entries(RowIndex row) const {
+    const std::size_t first = sparse_->starts[row];
+    return {sparse_->indices.data() + first, sparse_->values.data() + first,
+            sparse_->starts[row + 1] - first};
+  }
+  kernels::FeatureRow assemble(RowIndex row, Scratch& scratch) const;
+  kernels::FeatureRow merge_centred(const kernels::FeatureRow& entries, Scratch& scratch) const;
+
+  std::size_t rows_;
+  std::size_t columns_ = 0;
+  const SparseMatrix* sparse_ = nullptr;
+  const char* dense_bytes_ = nullptr;
+  std::size_t row_bytes_ = 0;
+  std::size_t plane_ = 1;  // Features that share their scaling.
+
+  Scaling scaling_;
+  const float* scale_ = nullptr;        // Null if the values are used as stored.
+  std::vector<std::uint32_t> centred_;  // The columns with a centre, in rising order.
+};
+
+/// A Scratch for each thread of a pool, made when that thread first asks.
+class ScratchForThreads {
+ public:
+  ScratchForThreads(const RowReader& reader, const ThreadPool& pool)
+      : reader_(reader), scratch_(pool.threads()) {}
+
+  RowReader::Scratch& operator[](int thread) {
+    return scratch_[thread] ? *scratch_[thread] : scratch_[thread].emplace(reader_);
+  }
+
+ private:
+  const RowReader& reader_;
+  std::vector<std::optional<RowReader::Scratch>> scratch_;
+};
+
+}  // namespace schuss

@@ -1,0 +1,34 @@
+// What families share in reading --model and in filling in options.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "schuss/base/text.h"
+
+namespace schuss {
+
+/// "name" or "name(argument)".
+struct NamedSpec {
+  explicit NamedSpec(std::string_view spec) {
+    spec = trim(spec);
+    const std::size_t open = spec.find('(');
+    if (open != std::string_view::npos && spec.ends_with(')')) {
+      argument = trim(spec.substr(open + 1, spec.size() - open - 2));
+      spec = trim(spec.substr(0, open));
+    }
+    name = lower_case(spec);
+  }
+
+  std::string name;  ///< In lower case.
+  std::optional<std::string> argument;
+};
+
+/// Sets an option unless the user has.
+template <class T, class U>
+void suggest(std::optional<T>& option, const U& value) {
+  if (!option) option = value;
+}
+
+}  // namespace schuss

@@ -1,0 +1,98 @@
+#include "schuss/train/rate_search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "schuss/base/denormals.h"
+#include "schuss/optim/sample.h"
+#include "schuss/train/optimizers.h"
+
+namespace schuss {
+namespace {
+
+constexpr std::size_t kLargestTrialBatch = 512;
+constexpr std::size_t kLeastTrialUpdates = 24;
+constexpr double kFirstRate = 0.25;
+constexpr int kMostMoves = 60;  // Each is a factor of 4, so this spans single precision.
+
+}  // namespace
+
+RateSearch::RateSearch(Objective& objective, std::span<const float> start,
+                       std::span<const RowIndex> rows, const TrainerOptions& options,
+                       ThreadPool& pool)
+    : objective_(objective), start_(start), pool_(pool) {
+  const std::size_t batch =
+      std::min<std::uint64_t>({options.batch_size.value_or(1), kLargestTrialBatch, rows.size()});
+  // A small share of a long run, and never more than Bottou's thousand examples.
+  const std::size_t wanted = std::clamp<std::size_t>(rows.size() / 16, 256, 1000);
+  const std::size_t batches =
+      std::min(std::max<std::size_t>(wanted / batch, 2), rows.size() / batch);
+  Random random(options.seed, Purpose::kRateSearch);
+  sample_ = sample_of(rows, batches * batch, random);
+  trial_options_ = with_optimizer_defaults(
+      {.optimizer = starts_as_sgd(*options.optimizer) ? "sgd" : *options.optimizer,
+       .momentum = options.momentum,
+       .beta2 = starts_as_sgd(*options.optimizer) ? std::nullopt : options.beta2,
+       .schedule = "constant",
+       .batch_size = batch,
+       .l2 = options.l2,
+       .l1 = options.l1,
+       .clip = options.clip,
+       .seed = options.seed,
+       .epochs = divide_up(kLeastTrialUpdates, batches)});
+  start_value_ = value(start);
+}
+
+double RateSearch::find() {
+  double rate = kFirstRate;
+  double best = trial(rate);
+  // Moves while that helps. Rates far too high are all bad, in no order, so it walks through those.
+  const auto walk = [&](double factor, int moves) {
+    const double from = rate;
+    for (int move = 0; move < moves; ++move) {
+      const bool too_high = !(best <= start_value_ + 0.05 * std::abs(start_value_));
+      if (too_high && factor > 1) break;
+      const double next = trial(rate * factor);
+      if (!too_high && !(next < best)) break;
+      rate *= factor;
+      best = next;
+    }
+    return rate != from;
+  };
+  if (!walk(0.25, kMostMoves)) walk(4, kMostMoves);
+  if (!walk(0.5, 1)) walk(2, 1);
+  // A sample flatters a high rate: it has few of the rows that would upset it.
+  return rate / 2;
+}
+
+bool RateSearch::went_astray(std::span<const float> weights) {
+  return start_value_ > 0 && !(value(weights) <= 4 * start_value_);
+}
+
+double RateSearch::trial(double rate) {
+  trial_options_.lr = rate;
+  const Plan plan(trial_options_, sample_.size());
+  const StateSnapshot snapshot(objective_);
+  const FlushDenormals flush;
+  const auto stepper = make_stepper(objective_, start_, trial_options_, plan, pool_);
+  const std::size_t block = stepper->block_batches() * plan.batch_size;
+  bool finite = true;
+  for (std::uint64_t seen = 0; finite && seen < plan.epochs * sample_.size();) {
+    const Batch rows = Batch{sample_, trial_options_.seed, seen - seen % sample_.size()}.part(
+        seen % sample_.size(), block);
+    finite = std::isfinite(stepper->advance(rows, seen / plan.batch_size));
+    seen += rows.rows.size();
+  }
+  snapshot.restore();
+  return finite ? value(stepper->result()) : std::numeric_limits<double>::infinity();
+}
+
+double RateSearch::value(std::span<const float> weights) {
+  const StateSnapshot snapshot(objective_);
+  const double loss = objective_.loss(weights, {sample_, trial_options_.seed});
+  snapshot.restore();
+  return loss + trial_options_.penalty().value(objective_.layout(), weights);
+}
+
+}  // namespace schuss

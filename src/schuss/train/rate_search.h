@@ -1,0 +1,37 @@
+// Finds a learning rate by short trials on a sample of the rows (after Bottou 2012).
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/optim/objective.h"
+#include "schuss/train/options.h"
+
+namespace schuss {
+
+class RateSearch {
+ public:
+  /// `options` have their optimizer's defaults. All arguments must outlive the search.
+  RateSearch(Objective& objective, std::span<const float> start, std::span<const RowIndex> rows,
+             const TrainerOptions& options, ThreadPool& pool);
+
+  /// Leaves the objective's own state as it was.
+  double find();
+
+  /// Whether `weights` are so much worse than the start that a run must have blown up on the way.
+  bool went_astray(std::span<const float> weights);
+
+ private:
+  double trial(double rate);
+  double value(std::span<const float> weights);
+
+  Objective& objective_;
+  std::span<const float> start_;
+  ThreadPool& pool_;
+  TrainerOptions trial_options_;
+  std::vector<RowIndex> sample_;
+  double start_value_;
+};
+
+}  // namespace schuss
