@@ -1,0 +1,90 @@
+#include "schuss/models/net/affine.h"
+
+#include <cmath>
+
+#include "schuss/base/random.h"
+#include "schuss/kernels/columns.h"
+
+namespace schuss::net {
+
+AffineWeights::AffineWeights(const std::string& layer, std::vector<std::size_t> shape,
+                             bool channels_last, Layout& layout)
+    : outputs(shape.front()),
+      weight_offset(
+          layout.add({layer + ".weight", std::move(shape), Role::kWeight, channels_last})) {
+  inputs = layout.tensors().back().size() / outputs;
+  bias_offset = layout.add({layer + ".bias", {outputs}, Role::kBias});
+}
+
+void AffineWeights::initialize(std::span<float> weights, std::uint64_t seed) const {
+  const double bound = 1 / std::sqrt(static_cast<double>(inputs));
+  Random random(seed, Purpose::kInitialWeights, weight_offset);
+  for (const auto part :
+       {weights.subspan(weight_offset, outputs * inputs), weights.subspan(bias_offset, outputs)}) {
+    for (float& weight : part) weight = static_cast<float>(random.uniform(-bound, bound));
+  }
+}
+
+Affine::Affine(const AffineWeights& weights, Program& program, std::size_t uses, bool per_group)
+    : w_(weights), weight_slot_{w_.weight_offset}, bias_slot_{w_.bias_offset} {
+  const std::size_t size = w_.outputs * w_.inputs;
+  if (per_group) {
+    weight_slot_ = program.gradient_slot(w_.weight_offset, size);
+    bias_slot_ = program.gradient_slot(w_.bias_offset, w_.outputs);
+  }
+  // Transposing a weight costs about as much as ten of its multiply-adds. A long dot product is
+  // nearly as fast as the other form, so the uses must grow with its length.
+  const bool repaid = uses >= std::max<std::size_t>(8, w_.inputs / 4);
+  if (kernels::prefers_transposed(w_.outputs, w_.inputs) || !repaid) return;
+  const std::size_t stride = round_up(w_.outputs, kAlignedFloats);
+  auto* packed = program.memory<float>(w_.inputs * stride);
+  packed_ = {packed, stride};
+  program.on_new_weights(size, [w = w_, packed, stride](const float* values) {
+    kernels::transpose(w.outputs, w.inputs, values + w.weight_offset, w.inputs, packed, stride);
+  });
+}
+
+void Affine::forward(const Group& group, std::size_t rows, kernels::Rows<const float> x, float* y,
+                     Share outputs) const {
+  const float* weights = group.pass.weights;
+  kernels::Product product = {
+      .m = rows,
+      .n = outputs.count,
+      .k = w_.inputs,
+      .a = x,
+      .b = {weights + w_.weight_offset + outputs.first * w_.inputs, w_.inputs},
+      .c = {y + outputs.first, w_.outputs},
+      .bias = weights + w_.bias_offset + outputs.first};
+  if (packed_.data == nullptr) return kernels::multiply_transposed(product);
+  product.b = packed_.from(0, outputs.first);
+  kernels::multiply(product);
+}
+
+void Affine::add_input_gradient(const Group& group, std::size_t rows, const float* dy,
+                                kernels::Rows<float> dx, Share inputs) const {
+  kernels::multiply_skipping_zeros(
+      {.m = rows,
+       .n = inputs.count,
+       .k = w_.outputs,
+       .a = {dy, w_.outputs},
+       .b = {group.pass.weights + w_.weight_offset + inputs.first, w_.inputs},
+       .c = dx.from(0, inputs.first),
+       .accumulate = true});
+}
+
+void Affine::add_weight_gradient(const Group& group, std::size_t rows, kernels::Rows<const float> x,
+                                 const float* dy, Share outputs) const {
+  kernels::multiply_skipping_zeros(
+      {.m = outputs.count,
+       .n = w_.inputs,
+       .k = rows,
+       .a = {dy + outputs.first, 1},
+       .b = x,
+       .c = {group.gradient(weight_slot_) + outputs.first * w_.inputs, w_.inputs},
+       .accumulate = true,
+       .a_step = w_.outputs});
+  kernels::add_column_sums({rows, outputs.count}, dy + outputs.first, w_.outputs,
+                           group.gradient(bias_slot_) + outputs.first);
+}
+
+}  // namespace schuss::net

@@ -1,0 +1,53 @@
+// y = W x + b for each of many rows x: the arithmetic that dense layers and convolutions share.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "schuss/kernels/multiply.h"
+#include "schuss/models/net/program.h"
+#include "schuss/optim/layout.h"
+
+namespace schuss::net {
+
+/// A weight tensor of shape [output][...] and a bias for each output.
+class AffineWeights {
+ public:
+  AffineWeights(const std::string& layer, std::vector<std::size_t> shape, bool channels_last,
+                Layout& layout);
+
+  /// Uniform within 1 / sqrt(inputs).
+  void initialize(std::span<float> weights, std::uint64_t seed) const;
+
+  std::size_t outputs;
+  std::size_t inputs;
+  std::size_t weight_offset;
+  std::size_t bias_offset;
+};
+
+/// The three products of one Program, for W stored as [output][input]. Each may be limited to a
+/// range of outputs or inputs. y and dy have `outputs` values in a row.
+class Affine {
+ public:
+  /// The weights meet about `uses` rows before they change. `per_group` says whether
+  /// add_weight_gradient runs in per-group steps.
+  Affine(const AffineWeights& weights, Program& program, std::size_t uses, bool per_group);
+
+  Share all_outputs() const { return {w_.outputs, 1, 0}; }
+  Share all_inputs() const { return {w_.inputs, 1, 0}; }
+
+  void forward(const Group& group, std::size_t rows, kernels::Rows<const float> x, float* y,
+               Share outputs) const;
+  void add_input_gradient(const Group& group, std::size_t rows, const float* dy,
+                          kernels::Rows<float> dx, Share inputs) const;
+  void add_weight_gradient(const Group& group, std::size_t rows, kernels::Rows<const float> x,
+                           const float* dy, Share outputs) const;
+
+ private:
+  AffineWeights w_;
+  GradientSlot weight_slot_;
+  GradientSlot bias_slot_;
+  kernels::Rows<const float> packed_ = {nullptr};  // W as [input][output], where that is faster.
+};
+
+}  // namespace schuss::net

@@ -1,0 +1,64 @@
+// A network as users write it: "conv(10,5) maxpool(2) relu flatten dense(10)".
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schuss/data/features.h"
+
+namespace schuss::net {
+
+enum class LayerKind {
+  kConv,
+  kDense,
+  kMaxPool,
+  kAvgPool,
+  kGlobalMaxPool,
+  kGlobalAvgPool,
+  kBatchNorm,
+  kDropout,
+  kChannelDropout,
+  kFlatten,
+  kResidual,
+  kRelu,
+  kLeakyRelu,
+  kElu,
+  kTanh,
+  kSigmoid,
+  kSilu,
+  kGelu,
+};
+
+struct LayerSpec {
+  LayerKind kind;
+  std::size_t outputs = 0;  ///< Channels or units.
+  std::size_t size = 0;     ///< Of the window, which is square.
+  std::size_t stride = 1;
+  std::size_t pad = 0;
+  double rate = 0;  ///< A dropout's probability, or a leaky ReLU's slope.
+  std::vector<LayerSpec> inner;
+
+  // Set by fit_layers.
+  std::string name;  ///< As torch.nn.Sequential numbers it: "3", or "4.0" inside a residual block.
+  Shape input;
+  Shape output;
+};
+
+using Architecture = std::vector<LayerSpec>;
+
+/// Throws UsageError, naming the layer and what is wrong with it.
+Architecture parse_layers(std::string_view text);
+std::string to_text(const Architecture& layers);
+std::string to_text(const LayerSpec& layer);
+
+/// Whether `text` starts with the name of a layer.
+bool starts_with_layer(std::string_view text);
+
+/// Works out each layer's name and shapes, and adds each `flatten` that was left out. An input of
+/// one pixel is a row of features. Throws Error if the layers do not fit the input, or do not end
+/// in `outputs` values.
+Architecture fit_layers(Architecture layers, Shape input, std::size_t outputs);
+
+}  // namespace schuss::net

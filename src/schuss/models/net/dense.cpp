@@ -1,0 +1,81 @@
+// A narrow dense layer goes along with each group of examples. A wide one would stream all its
+// weights through the cache for every group, and need a copy of its gradient for every task. So it
+// waits for the whole slab, and threads share it out by weights.
+#include <algorithm>
+#include <bit>
+
+#include "schuss/models/net/affine.h"
+#include "schuss/models/net/layer.h"
+
+namespace schuss::net {
+namespace {
+
+constexpr std::size_t kWideWeights = 32 << 10;
+
+class Dense final : public Layer {
+ public:
+  Dense(const LayerSpec& spec, Layout& layout)
+      : weights_(spec.name, {spec.outputs, spec.input.size()}, false, layout),
+        wide_(weights_.outputs >= 32 && weights_.outputs * weights_.inputs > kWideWeights) {}
+
+  void initialize(std::span<float> weights, std::uint64_t seed) const override {
+    weights_.initialize(weights, seed);
+  }
+
+  Traced emit(Program& program, const Value& x) const override {
+    const Affine affine(weights_, program, program.rows(), !wide_);
+    const std::size_t inputs = weights_.inputs;
+    const std::size_t outputs = weights_.outputs;
+    const Value y = program.value({outputs});
+    add_step(program, {x, y}, outputs, [=](const Group& g, Share part) {
+      affine.forward(g, g.rows, {g[x], inputs}, g[y], part);
+    });
+    return {y, [=, this, &program](const Value& dy) {
+              Value dx;
+              if (x.has_gradient) {
+                dx = program.value(x.shape);
+                add_step(program, {dy, dx}, inputs, [=](const Group& g, Share part) {
+                  for (std::size_t row = 0; row < g.rows; ++row) {
+                    std::fill_n(g[dx] + row * inputs + part.first, part.count, 0.0F);
+                  }
+                  affine.add_input_gradient(g, g.rows, g[dy], {g[dx], inputs}, part);
+                });
+              }
+              add_step(program, {x, dy}, outputs, [=](const Group& g, Share part) {
+                affine.add_weight_gradient(g, g.rows, {g[x], inputs}, g[dy], part);
+              });
+              return dx;
+            }};
+  }
+
+ private:
+  // Adds a step that calls `work(group, part)` for parts that cover 0 .. length-1.
+  template <class Work>
+  void add_step(Program& program, std::vector<Value> values, std::size_t length, Work work) const {
+    if (!wide_) {
+      return program.per_group(
+          std::move(values),
+          [=](const Group& g) {
+            work(g, {length, 1, 0});
+          },
+          weights_.inputs * weights_.outputs);
+    }
+    const std::size_t parts = std::bit_floor(std::clamp<std::size_t>(length / 64, 2, 16));
+    program.per_slab(std::move(values), [=](const Group& g) {
+      g.for_each(parts, [&](std::size_t index, int /*thread*/) {
+        if (const Share part(length, parts, index, kAlignedFloats); part.count > 0) work(g, part);
+      });
+    });
+  }
+
+  AffineWeights weights_;
+  bool wide_;
+};
+
+}  // namespace
+
+LayerPointer make_dense(const LayerSpec& spec, Layout& layout) {
+  return std::make_unique<Dense>(spec, layout);
+}
+
+}  // namespace schuss::net

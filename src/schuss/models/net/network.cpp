@@ -1,0 +1,150 @@
+#include "schuss/models/net/network.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <map>
+#include <optional>
+
+#include "schuss/kernels/arrays.h"
+
+namespace schuss::net {
+namespace {
+
+bool is_sparse(const Examples& examples) {
+  return std::holds_alternative<SparseMatrix>(examples.features);
+}
+
+}  // namespace
+
+class Network::Training final : public Objective {
+ public:
+  Training(const Network& network, const Examples& examples, ThreadPool& pool)
+      : network_(network), examples_(examples), pool_(pool) {}
+
+  const Layout& layout() const override { return network_.layout_; }
+
+  double add_gradient(std::span<const float> weights, const Batch& batch, float scale,
+                      std::span<float> target) override {
+    last_ = &program_for(batch.rows.size());
+    last_->set_weights(weights.data(), pool_);
+    last_->run({weights.data(), examples_, batch, pool_, nullptr, target.data(), scale});
+    return sums_.take() / static_cast<double>(batch.rows.size());
+  }
+
+  bool can_update_in_place(std::size_t batch_rows) const override {
+    return batch_rows <= program_for(batch_rows).slab_rows();
+  }
+
+  void finish_step(std::span<float> weights) override { last_->finish_step(weights.data()); }
+
+  // Dead ReLUs can keep a ruined network's loss finite.
+  double loss_ceiling(double first_loss) const override {
+    if (network_.loss_.task == Task::kRegression) return Objective::loss_ceiling(first_loss);
+    return 1000 * std::max(first_loss, std::log(static_cast<double>(network_.outputs())));
+  }
+
+ private:
+  // A program's sums run in an order that follows from the size it was laid out for. Each size gets
+  // its own, so that a step does not depend on which came before it.
+  Program& program_for(std::size_t rows) const {
+    const auto [place, is_new] = programs_.try_emplace(rows, true, rows, is_sparse(examples_));
+    Program& program = place->second;
+    if (is_new) {
+      const Traced traced = network_.emit_forward(program);
+      const Value gradient = emit_loss(program, traced.y, network_.loss_, sums_);
+      if (traced.y.has_gradient) traced.backward(gradient);
+      program.link();
+    }
+    return program;
+  }
+
+  const Network& network_;
+  const Examples& examples_;
+  ThreadPool& pool_;
+  mutable LossSums sums_;
+  mutable std::map<std::size_t, Program> programs_;
+  Program* last_ = nullptr;
+};
+
+class Network::Scoring final : public Scorer {
+ public:
+  Scoring(const Network& network, std::span<const float> weights)
+      : network_(network), weights_(weights) {}
+
+  void score(const Examples& examples, std::span<const RowIndex> rows, std::span<float> scores,
+             ThreadPool& pool) override {
+    if (rows.empty()) return;
+    const std::size_t size = std::min<std::size_t>(std::bit_ceil(rows.size()), 4096);
+    if (!program_ || program_->rows() != size || program_->sparse_input() != is_sparse(examples)) {
+      lay_out(program_.emplace(false, size, is_sparse(examples)));
+      program_->set_weights(weights_.data(), pool);
+    }
+    program_->run({weights_.data(), examples, {rows}, pool, scores.data()});
+  }
+
+ private:
+  void lay_out(Program& program) const {
+    const Value y = network_.emit_forward(program).y;
+    const auto [mean, deviation] =
+        network_.loss_.task == Task::kRegression ? network_.loss_.targets : TargetMoments();
+    program.per_group({y}, [y, mean = mean, deviation = deviation](const Group& group) {
+      std::transform(group[y], group[y] + group.rows * y.size(),
+                     group.pass.scores + group.first * y.size(),
+                     [&](float score) { return static_cast<float>(mean + deviation * score); });
+    });
+    program.link();
+  }
+
+  const Network& network_;
+  std::span<const float> weights_;
+  std::optional<Program> program_;
+};
+
+Network::Network(const Architecture& layers, const Problem& problem, double label_smoothing,
+                 Augmentation augmentation)
+    : architecture_(fit_layers(layers, problem.input,
+                               problem.task == Task::kRegression ? 1 : problem.classes)),
+      loss_{problem.task, problem.targets, label_smoothing},
+      augmentation_(augmentation),
+      starts_flattened_(architecture_.front().kind == LayerKind::kFlatten),
+      layers_(make_sequence(architecture_, layout_)) {}
+
+Traced Network::emit_forward(Program& program) const {
+  const LayerSpec& first = architecture_.front();
+  if (program.sparse_input() && is_wide_input(first)) return layers_->emit(program, {});
+  return layers_->emit(program, emit_input(program, first.input, starts_flattened_, augmentation_));
+}
+
+void Network::initialize(std::span<float> weights, const Examples& /*examples*/,
+                         std::span<const RowIndex> /*rows*/, std::uint64_t seed,
+                         ThreadPool& /*pool*/) const {
+  layers_->initialize(weights, seed);
+}
+
+std::unique_ptr<Objective> Network::objective(const Examples& examples, ThreadPool& pool) const {
+  return std::make_unique<Training>(*this, examples, pool);
+}
+
+std::unique_ptr<Scorer> Network::scorer(std::span<const float> weights) const {
+  return std::make_unique<Scoring>(*this, weights);
+}
+
+double Network::loss(std::span<const float> scores, const Examples& examples, RowIndex row) const {
+  if (loss_.task == Task::kRegression) {
+    const double error = static_cast<double>(scores[0]) - examples.targets[row];
+    return error * error / 2;
+  }
+  const float largest = *std::max_element(scores.begin(), scores.end());
+  double sum = 0;
+  for (const float score : scores) sum += std::exp(score - largest);
+  return std::log(sum) + largest - scores[examples.classes[row]];
+}
+
+bool Network::to_probabilities(std::span<float> scores) const {
+  if (loss_.task != Task::kClassification) return false;
+  kernels::softmax(scores.data(), scores.size());
+  return true;
+}
+
+}  // namespace schuss::net

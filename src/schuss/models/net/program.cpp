@@ -1,0 +1,189 @@
+#include "schuss/models/net/program.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "schuss/kernels/arrays.h"
+#include "schuss/models/net/arena.h"
+
+namespace schuss::net {
+namespace {
+
+// A group's values fill part of a second-level cache, and a slab's part of a third-level one.
+constexpr std::size_t kGroupFloats = 96 << 10;
+constexpr std::size_t kSlabFloats = 2 << 20;
+constexpr std::size_t kMostGroupRows = 64;
+
+// Less work than this is not worth handing to another thread.
+constexpr std::size_t kLeastTaskCycles = 12'000;
+
+}  // namespace
+
+Value Program::value(Shape shape, bool has_gradient) {
+  storage_.push_back({shape.size()});
+  return {static_cast<int>(storage_.size() - 1), shape, has_gradient};
+}
+
+Value Program::in_place_of(const Value& x) {
+  const Value y = value(x.shape, x.has_gradient);
+  storage_.back().replaces = x.id;
+  return y;
+}
+
+GradientSlot Program::gradient_slot(std::size_t offset, std::size_t size) {
+  const GradientSlot slot = {offset, slot_floats_, size};
+  if (!training_) return slot;
+  slot_floats_ += round_up(size, kAlignedFloats);
+  constexpr std::size_t kPiece = 4096;  // Stays in the first-level cache while tasks add to it.
+  for (std::size_t i = 0; i < size; i += kPiece) {
+    slots_.push_back({offset + i, slot.task_offset + i, std::min(kPiece, size - i)});
+  }
+  return slot;
+}
+
+void Program::per_group(std::vector<Value> values, Step step, std::size_t multiply_adds) {
+  cycles_per_row_ += multiply_adds / 24 + 20;
+  for (const Value& value : values) cycles_per_row_ += value.size() / 8;
+  if (phases_.empty() || phases_.back().per_slab) phases_.push_back({false});
+  phases_.back().steps.push_back({std::move(step), std::move(values)});
+}
+
+void Program::per_slab(std::vector<Value> values, Step step) {
+  phases_.push_back({true, {{std::move(step), std::move(values)}}});
+}
+
+void Program::on_new_weights(std::size_t size, std::function<void(const float*)> prepare) {
+  prepared_values_ += size;
+  preparations_.push_back(std::move(prepare));
+}
+
+void Program::on_finished_step(std::function<void(float*)> finish) {
+  finishes_.push_back(std::move(finish));
+}
+
+void Program::link() {
+  place_values();
+  const std::size_t fitting = kSlabFloats / std::max<std::size_t>(slab_floats_, 1);
+  slab_rows_ = whole_batch_ ? rows_ : std::min(rows_, std::clamp<std::size_t>(fitting, 64, 4096));
+  group_rows_ = std::clamp<std::size_t>(kGroupFloats / std::max<std::size_t>(group_floats_, 1), 1,
+                                        std::min(kMostGroupRows, slab_rows_));
+  scratch_floats_ = round_up(scratch_floats_, kAlignedFloats) + kAlignedFloats;
+  slab_memory_ = Buffer<float>(slab_floats_ * slab_rows_);
+  task_sums_ = Buffer<float>(slot_floats_ * task_count(slab_rows_));
+}
+
+// Groups move through a phase independently, so a slab's value is alive for whole phases.
+void Program::place_values() {
+  std::vector<Lifetime> steps(storage_.size());
+  std::vector<Lifetime> phases(storage_.size());
+  std::size_t step = 0;
+  for (std::size_t phase = 0; phase < phases_.size(); ++phase) {
+    for (const Entry& entry : phases_[phase].steps) {
+      for (const Value& value : entry.values) {
+        steps[value.id].include(step);
+        phases[value.id].include(phase);
+      }
+      ++step;
+    }
+  }
+
+  std::vector<std::size_t> owner(storage_.size());
+  for (std::size_t id = 0; id < storage_.size(); ++id) {
+    const int replaced = storage_[id].replaces;
+    owner[id] =
+        replaced >= 0 && steps[owner[replaced]].last == steps[id].first ? owner[replaced] : id;
+    steps[owner[id]].include(steps[id].last);
+    phases[owner[id]].include(phases[id].last);
+  }
+
+  Arena group;
+  Arena slab;
+  for (std::size_t id = 0; id < storage_.size(); ++id) {
+    Storage& storage = storage_[id];
+    if (owner[id] != id) {
+      storage = storage_[owner[id]];
+      continue;
+    }
+    const std::size_t size = round_up(storage.size, kAlignedFloats);
+    storage.in_slab = phases[id].first != phases[id].last || phases_[phases[id].first].per_slab;
+    storage.offset = storage.in_slab ? slab.place(size, phases[id]) : group.place(size, steps[id]);
+  }
+  group_floats_ = group.size();
+  slab_floats_ = slab.size();
+}
+
+// A task's sums cost about a cycle a value to add up, which should stay small beside its work.
+std::size_t Program::task_count(std::size_t rows) const {
+  constexpr std::size_t kMostSumFloats = 64 << 20;
+  const std::size_t worthwhile =
+      rows * cycles_per_row_ / std::max(kLeastTaskCycles, 8 * slot_floats_);
+  const std::size_t most = std::min({rows, std::max<std::size_t>(8, rows / 16), kMostTasks,
+                                     kMostSumFloats / std::max<std::size_t>(slot_floats_, 1)});
+  return std::bit_floor(std::max<std::size_t>(std::min(worthwhile, most), 1));
+}
+
+void Program::set_weights(const float* weights, ThreadPool& pool) {
+  const std::size_t grain = prepared_values_ < 2 * kLeastTaskCycles ? preparations_.size() + 1 : 1;
+  pool.run_ranges(preparations_.size(), grain, [&](std::size_t first, std::size_t count) {
+    for (std::size_t i = first; i < first + count; ++i) preparations_[i](weights);
+  });
+}
+
+void Program::run(const Pass& pass) {
+  while (thread_memory_.size() < static_cast<std::size_t>(pass.pool.threads())) {
+    thread_memory_.emplace_back(scratch_floats_ + group_floats_ * group_rows_);
+  }
+  const std::size_t rows = pass.batch.rows.size();
+  const std::size_t slabs = divide_up(rows, slab_rows_);
+  for (std::size_t index = 0; index < slabs; ++index) {
+    const Share slab(rows, slabs, index);
+    run_slab(pass, slab.first, slab.count);
+  }
+}
+
+void Program::run_slab(const Pass& pass, std::size_t first, std::size_t rows) {
+  const std::size_t tasks = task_count(rows);
+  // A lone task may add straight to the target, unless a later group must still read it as weights.
+  const bool direct =
+      !training_ || (tasks == 1 && (pass.target != pass.weights || rows <= group_rows_));
+  for (const Phase& phase : phases_) {
+    const std::size_t parts = phase.per_slab ? 1 : tasks;
+    pass.pool.run(parts, [&](std::size_t task, int thread) {
+      Group group(pass, *this);
+      group.task = task;
+      group.tasks = tasks;
+      group.thread_ = thread;
+      group.alone_ = parts == 1;
+      if (!direct && !phase.per_slab) group.sums_ = &task_sums_[task * slot_floats_];
+      const Share own(rows, parts, task);
+      const std::size_t groups = phase.per_slab ? 1 : divide_up(own.count, group_rows_);
+      for (std::size_t index = 0; index < groups; ++index) {
+        const Share share(own.count, groups, index);
+        group.slab_row_ = own.first + share.first;
+        group.first = first + group.slab_row_;
+        group.rows = share.count;
+        for (const Entry& entry : phase.steps) entry.run(group);
+      }
+    });
+  }
+  if (!direct) add_task_sums(pass, tasks);
+}
+
+void Program::add_task_sums(const Pass& pass, std::size_t tasks) {
+  const std::size_t grain = tasks * slot_floats_ < kLeastTaskCycles ? slots_.size() + 1 : 1;
+  pass.pool.run_ranges(slots_.size(), grain, [&](std::size_t first, std::size_t count) {
+    for (const GradientSlot& slot : std::span(slots_).subspan(first, count)) {
+      float* sums = &task_sums_[slot.task_offset];
+      for (std::size_t task = 1; task < tasks; ++task) {
+        kernels::drain(1, sums + task * slot_floats_, sums, slot.size);
+      }
+      kernels::drain(1, sums, pass.target + slot.offset, slot.size);
+    }
+  });
+}
+
+void Program::finish_step(float* weights) {
+  for (const auto& finish : finishes_) finish(weights);
+}
+
+}  // namespace schuss::net

@@ -1,0 +1,113 @@
+// Fitting an architecture to its input: the names and shapes of its layers.
+#include <algorithm>
+
+#include "schuss/base/error.h"
+#include "schuss/base/limits.h"
+#include "schuss/base/text.h"
+#include "schuss/models/net/architecture.h"
+
+namespace schuss::net {
+namespace {
+
+// What passes from layer to layer. An image of one pixel differs from a flat row in PyTorch's
+// names.
+struct Signal {
+  Shape shape;
+  bool flat;
+
+  std::string text() const {
+    if (flat) return fmt::format("a row of {} values", shape.size());
+    return fmt::format("{}x{}x{} (channels, height, width)", shape.channels, shape.height,
+                       shape.width);
+  }
+};
+
+template <class... Args>
+[[noreturn]] void misfit(const LayerSpec& layer, fmt::format_string<Args...> why, Args&&... args) {
+  throw Error("the model does not fit the data: layer {}, {}, {}", layer.name, to_text(layer),
+              fmt::format(why, std::forward<Args>(args)...));
+}
+
+bool needs_flat_input(const LayerSpec& layer) {
+  if (layer.kind == LayerKind::kDense) return true;
+  return std::any_of(layer.inner.begin(), layer.inner.end(), needs_flat_input);
+}
+
+Shape slide_window(const LayerSpec& layer, const Signal& in) {
+  if (std::min(in.shape.height, in.shape.width) + 2 * layer.pad < layer.size) {
+    misfit(
+        layer,
+        "has a window larger than its input, which is {}; use a smaller one, pad=, or less pooling",
+        in.text());
+  }
+  const auto along = [&](std::size_t length) {
+    return (length + 2 * layer.pad - layer.size) / layer.stride + 1;
+  };
+  return {layer.outputs > 0 ? layer.outputs : in.shape.channels, along(in.shape.height),
+          along(in.shape.width)};
+}
+
+Signal fit_sequence(Architecture& layers, Signal signal, const std::string& prefix);
+
+Signal fit_layer(LayerSpec& layer, const Signal& in) {
+  const bool global =
+      layer.kind == LayerKind::kGlobalMaxPool || layer.kind == LayerKind::kGlobalAvgPool;
+  if (in.flat && (layer.size > 0 || global || layer.kind == LayerKind::kChannelDropout)) {
+    misfit(layer, "needs an image, but its input is {}", in.text());
+  }
+  if (layer.size > 0) return {slide_window(layer, in), false};
+  if (global) return {{in.shape.channels}, false};
+  if (layer.kind == LayerKind::kDense) return {{layer.outputs}, true};
+  if (layer.kind == LayerKind::kFlatten) return {{in.shape.size()}, true};
+  if (layer.kind == LayerKind::kResidual) {
+    const Signal out = fit_sequence(layer.inner, in, layer.name + ".");
+    if (out.shape != in.shape || out.flat != in.flat) {
+      misfit(layer, "must keep the shape of its input, {}, but gives {}", in.text(), out.text());
+    }
+  }
+  return in;
+}
+
+Signal fit_sequence(Architecture& layers, Signal signal, const std::string& prefix) {
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (!signal.flat && needs_flat_input(layers[i])) {
+      layers.insert(layers.begin() + static_cast<std::ptrdiff_t>(i), {LayerKind::kFlatten});
+    }
+    LayerSpec& layer = layers[i];
+    layer.name = prefix + std::to_string(i);
+    layer.input = signal.shape;
+    signal = fit_layer(layer, signal);
+    layer.output = signal.shape;
+    // A convolution also keeps a copy of a row of windows.
+    const double widest =
+        std::max<double>(layer.output.channels, 1.0 * layer.size * layer.size *
+                                                    layer.input.channels / layer.output.height);
+    if (layer.output != layer.input || layer.size > 0) {
+      if (widest * layer.output.height * layer.output.width > limits::kImageValues) {
+        misfit(layer, "needs more than the limit of {} values for each example",
+               with_commas(limits::kImageValues));
+      }
+    }
+  }
+  return signal;
+}
+
+}  // namespace
+
+Architecture fit_layers(Architecture layers, Shape input, std::size_t outputs) {
+  const Signal first = {input, input.pixels() == 1};
+  Signal last = fit_sequence(layers, first, "");
+  if (last.shape.size() != outputs) {
+    throw Error(
+        "the model does not fit the data: it ends in {}, and the data needs {}; end it with "
+        "dense({})",
+        last.text(), outputs, outputs);
+  }
+  if (!last.flat) {
+    layers.push_back({LayerKind::kFlatten});
+    fit_sequence(layers, first, "");
+  }
+  return layers;
+}
+
+}  // namespace schuss::net

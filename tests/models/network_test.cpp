@@ -1,0 +1,255 @@
+#include "schuss/models/net/network.h"
+
+#include <cmath>
+#include <set>
+
+#include "schuss/base/random.h"
+#include "schuss/kernels/instruction_set.h"
+#include "schuss/optim/gradient_check.h"
+#include "schuss/train/trainer.h"
+#include "support/testing.h"
+
+namespace schuss::net {
+namespace {
+
+// A network with random weights, on random examples of three classes.
+struct Trial {
+  Trial(const std::string& layers, Shape shape, std::size_t count, Augmentation augmentation = {})
+      : network(parse_layers(layers), {Task::kClassification, shape, 3}, 0.1, augmentation),
+        weights(network.layout().size()),
+        rows(all_rows(count)) {
+    Buffer<float> values = random_floats(count * shape.size(), 1);
+    if (shape.pixels() > 1) {
+      examples.features = Images{count, shape, Array<float>(std::move(values))};
+    } else {
+      examples.features = DenseMatrix{count, shape.size(), std::move(values)};
+    }
+    Buffer<std::int32_t> classes(count);
+    Buffer<float> row_weights(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      classes[i] = static_cast<std::int32_t>(i * i % 3);
+      row_weights[i] = i % 2 == 0 ? 0.5F : 1.5F;
+    }
+    examples.classes = std::move(classes);
+    examples.weights = std::move(row_weights);
+    ThreadPool pool(1);
+    network.initialize(weights, examples, rows, 1, pool);
+  }
+
+  std::vector<float> gradient(int threads = 1) {
+    ThreadPool pool(threads);
+    Buffer<float> target(weights.size());
+    network.objective(examples, pool)->add_gradient(weights, {rows}, 1, target);
+    return {target.begin(), target.end()};
+  }
+
+  std::vector<float> scores(std::span<const RowIndex> wanted) {
+    ThreadPool pool(2);
+    std::vector<float> found(3 * wanted.size());
+    network.scorer(weights)->score(examples, wanted, found, pool);
+    return found;
+  }
+
+  Network network;
+  Examples examples;
+  Buffer<float> weights;
+  std::vector<RowIndex> rows;
+};
+
+struct Design {
+  std::string layers;
+  Shape shape;
+};
+
+const std::vector<Design> kDesigns = {
+    {"conv(3,3) maxpool(2) relu conv(5,2) relu dense(3)", {1, 9, 11}},
+    {"conv(17,3,stride=2,pad=1) tanh conv(4,1) avgpool(2,stride=1,pad=1) dense(3)", {3, 7, 6}},
+    {"conv(4,2,pad=3) relu maxpool(3,stride=2,pad=1) dropout2d(0.3) flatten dropout(0.2) dense(3)",
+     {2, 5, 5}},
+    {"conv(6,3) batchnorm gelu residual(conv(6,3,pad=1) batchnorm silu) globalavgpool dense(3)",
+     {2, 6, 6}},
+    {"batchnorm conv(20,3) elu conv(3,2,stride=3) leakyrelu(0.1) globalmaxpool", {5, 8, 9}},
+    {"dense(33) sigmoid relu residual(dense(33) batchnorm residual(tanh)) dense(3)", {7}},
+    {"dense(190) relu dense(181) relu dense(3)", {2, 10, 10}},
+    {"dense(70) relu dense(3)", {1030}}};
+
+auto is_near(const std::vector<float>& expected, float tolerance) {
+  return testing::Pointwise(testing::FloatNear(tolerance), expected);
+}
+
+}  // namespace
+
+SCHUSS_SUITE_ON_EACH_INSTRUCTION_SET(Layers);
+
+TEST_P(Layers, PassTheGradientCheck) {
+  ThreadPool pool(1);
+  for (const auto& [layers, shape] : kDesigns) {
+    for (const std::size_t rows : {1, 5}) {
+      Trial trial(layers, shape, rows);
+      const auto check = check_gradient(*trial.network.objective(trial.examples, pool),
+                                        trial.weights, {trial.rows}, 8);
+      EXPECT_LT(check.error, 0.005) << layers << ", " << rows << " rows: " << check.worst;
+    }
+  }
+}
+
+TEST_P(Layers, AgreeWithThePortableKernels) {
+  for (const auto& [layers, shape] : kDesigns) {
+    Trial trial(layers, shape, 70);
+    kernels::use_instruction_set("portable");
+    const std::vector<float> expected = trial.gradient();
+    kernels::use_instruction_set(GetParam());
+    EXPECT_THAT(trial.gradient(), is_near(expected, 1e-5)) << layers;
+  }
+}
+
+TEST(Network, GivesTheSameBitsOnAnyNumberOfThreads) {
+  std::vector<Design> designs = kDesigns;
+  designs.push_back({"conv(24,3) relu conv(32,3,pad=1) maxpool(2) dense(3)", {3, 20, 20}});
+  for (const auto& [layers, shape] : designs) {
+    for (const std::size_t rows : {1, 3, 200}) {
+      Trial trial(layers, shape, rows);
+      const std::vector<float> expected = trial.gradient(1);
+      EXPECT_TRUE(trial.gradient(2) == expected && trial.gradient(5) == expected) << layers << rows;
+    }
+  }
+}
+
+TEST(Network, UpdatesInPlaceAsThroughABuffer) {
+  ThreadPool pool(2);
+  for (const auto& [layers, shape] : kDesigns) {
+    for (const std::size_t rows : {1, 4, 100}) {
+      Trial trial(layers, shape, rows);
+      std::vector<float> expected = trial.gradient();
+      for (std::size_t i = 0; i < expected.size(); ++i)
+        expected[i] = trial.weights[i] - expected[i];
+      const auto objective = trial.network.objective(trial.examples, pool);
+      ASSERT_TRUE(objective->can_update_in_place(rows));
+      objective->add_gradient(trial.weights, {trial.rows}, -1, trial.weights);
+      EXPECT_THAT(std::vector(trial.weights.begin(), trial.weights.end()), is_near(expected, 1e-5))
+          << layers << rows;
+    }
+  }
+}
+
+TEST(Network, ScoresARowAloneAsAmongMany) {
+  for (const auto& [layers, shape] : kDesigns) {
+    Trial trial(layers, shape, 5000 / (1 + shape.size() / 20));
+    const std::vector<float> all = trial.scores(trial.rows);
+    EXPECT_THAT(trial.scores(std::span(trial.rows).last(1)),
+                is_near({all.end() - 3, all.end()}, 1e-5))
+        << layers;
+  }
+}
+
+TEST(Network, TreatsSparseRowsAsDenseOnes) {
+  for (const std::size_t columns : {40, 1100}) {
+    Trial trial("dense(70) relu dense(3)", {columns}, 9);
+    Buffer<float> dense(9 * columns);
+    Buffer<std::uint64_t> starts(10);
+    Buffer<std::uint32_t> indices(dense.size());
+    Buffer<float> values = random_floats(dense.size(), 2);
+    Random random(1, Purpose::kSampling);
+    for (std::size_t row = 0, count = 0; row < 9; starts[++row] = count) {
+      for (std::uint32_t column = 0; column < columns; ++column) {
+        if (random.below(9) >= row) continue;
+        dense[row * columns + column] = values[count];
+        indices[count++] = column;
+      }
+    }
+    for (std::size_t column = 0; column < columns; ++column) {
+      trial.examples.scaling.centre.push_back(column % 3 == 0 ? 0.25F : 0);
+      trial.examples.scaling.scale.push_back(column % 2 == 0 ? 2 : 0.5F);
+    }
+    trial.examples.features = DenseMatrix{9, columns, std::move(dense)};
+    const std::vector<float> expected = trial.gradient();
+    trial.examples.features =
+        SparseMatrix{9, columns, std::move(starts), std::move(indices), std::move(values)};
+    EXPECT_THAT(trial.gradient(2), is_near(expected, 1e-5));
+  }
+}
+
+TEST(Network, DropoutKeepsTheMeanAndIsOffWhenScoring) {
+  // The last layer's weight gradient is linear in its input, and its bias gradient is fixed.
+  for (const std::string dropout : {"dropout(0.25)", "dropout2d(0.25)"}) {
+    Trial trial(dropout + " dense(3)", {2, 1, 2}, 1);
+    std::fill(trial.weights.begin(), trial.weights.end(), 0.0F);
+    Trial plain("flatten dense(3)", {2, 1, 2}, 1);
+    std::fill(plain.weights.begin(), plain.weights.end(), 0.0F);
+    const std::vector<float> expected = plain.gradient();
+    const float once = trial.gradient()[0];
+    EXPECT_TRUE(once == 0 || std::abs(once - expected[0] / 0.75) < 1e-6);
+    trial.rows.assign(40'000, 0);
+    EXPECT_THAT(trial.gradient(), is_near(expected, 0.005));
+  }
+  EXPECT_EQ(Trial("dense(5) dropout dense(3)", {4}, 3).scores(all_rows(3)),
+            Trial("dense(5) dense(3)", {4}, 3).scores(all_rows(3)));
+}
+
+TEST(Network, ShiftsAndFlipsTrainingImages) {
+  // With zero weights, the first row of the weight gradient is a multiple of the image as fed.
+  const auto images_fed = [](Augmentation augmentation) {
+    Trial trial("dense(3)", {1, 1, 3}, 1, augmentation);
+    std::fill(trial.weights.begin(), trial.weights.end(), 0.0F);
+    trial.examples.features =
+        Images{1, {1, 1, 3}, Array<float>(Buffer<float>(std::vector<float>{1, 2, 3}))};
+    ThreadPool pool(1);
+    const auto objective = trial.network.objective(trial.examples, pool);
+    std::set<long> seen;
+    for (std::uint64_t position = 0; position < 100; ++position) {
+      Buffer<float> g(trial.weights.size());
+      objective->add_gradient(trial.weights, {trial.rows, 1, position}, 1, g);
+      seen.insert(std::lround((100 * g[0] + 10 * g[1] + g[2]) / g[kAlignedFloats]));
+    }
+    return seen;
+  };
+  EXPECT_THAT(images_fed({}), ElementsAre(123));
+  EXPECT_THAT(images_fed({.shift = 1}), ElementsAre(112, 123, 233));
+  EXPECT_THAT(images_fed({.flip = 0.5}), ElementsAre(123, 321));
+}
+
+TEST(Architecture, NamesTensorsAsPyTorchDoes) {
+  const Network paper(
+      parse_layers(
+          "conv(10,5) maxpool(2) relu conv(20,5) maxpool(2) relu dense(50) relu dense(10)"),
+      {Task::kClassification, {1, 28, 28}, 10});
+  std::vector<std::string> names;
+  for (const Tensor& tensor : paper.layout().tensors()) names.push_back(tensor.name);
+  EXPECT_THAT(names, ElementsAre("0.weight", "0.bias", "3.weight", "3.bias", "7.weight", "7.bias",
+                                 "9.weight", "9.bias"));
+  EXPECT_EQ(paper.layout().parameters(), 21'840U);
+}
+
+TEST(Architecture, ReadsWhatItWrites) {
+  const std::string text =
+      "conv(8,3,stride=2,pad=1) residual(batchnorm leakyrelu(0.2)) avgpool(3,stride=1) "
+      "dropout(0.1)";
+  EXPECT_EQ(to_text(parse_layers(text)), text);
+  EXPECT_EQ(to_text(parse_layers(" Conv( 8, size = 3 ), Max_Pool (2),ReLU() ")),
+            "conv(8,3) maxpool(2) relu");
+}
+
+TEST(Architecture, SaysWhatIsWrong) {
+  const auto problem_with = [](const std::string& text) {
+    return error_from([&] {
+      const Network network(parse_layers(text), {Task::kClassification, {1, 8, 8}, 3});
+    });
+  };
+  EXPECT_THAT(problem_with("conv(4,3) rleu"), HasSubstr("'rleu' is not a layer"));
+  EXPECT_THAT(problem_with("conv(4)"), HasSubstr("needs its size"));
+  EXPECT_THAT(problem_with("conv(4,0)"), HasSubstr("size must be a whole number"));
+  EXPECT_THAT(problem_with("conv(4,3,step=2)"), HasSubstr("'step=2' does not belong"));
+  EXPECT_THAT(problem_with("conv(4,3 relu"), HasSubstr("not closed"));
+  EXPECT_THAT(problem_with("dropout(1)"), HasSubstr("below 1"));
+  EXPECT_THAT(problem_with("conv(4,5) conv(4,5)"), AllOf(HasSubstr("layer 1"), HasSubstr("4x4x4")));
+  EXPECT_THAT(problem_with("dense(4) conv(4,1)"), HasSubstr("needs an image"));
+  EXPECT_THAT(problem_with("residual(conv(2,1)) dense(3)"), HasSubstr("must keep the shape"));
+  EXPECT_THAT(problem_with("dense(4)"), HasSubstr("end it with dense(3)"));
+  EXPECT_THAT(problem_with("dense(60000000) dense(60000000) dense(3)"), HasSubstr("limit"));
+  EXPECT_THAT(problem_with("conv(1,1,pad=60000000) dense(3)"), HasSubstr("limit"));
+  std::string nested;
+  for (int depth = 0; depth < 10'000; ++depth) nested += "residual(";
+  EXPECT_THAT(problem_with(nested), HasSubstr("limit"));
+}
+
+}  // namespace schuss::net
