@@ -3,11 +3,12 @@ add_library(schuss STATIC ${sources})
 add_library(schuss::schuss ALIAS schuss)
 
 target_include_directories(schuss PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(schuss SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_include_directories(schuss SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR} ${CURL_INCLUDE_DIRS})
 target_compile_definitions(schuss PUBLIC SCHUSS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(schuss
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE Eigen3::Eigen FastFloat::fast_float PkgConfig::hwy PkgConfig::isal PkgConfig::xxhash)
+  PRIVATE Eigen3::Eigen FastFloat::fast_float PkgConfig::hwy PkgConfig::isal PkgConfig::xxhash
+          PkgConfig::md ${CMAKE_DL_LIBS})
 
 # A kernel file includes itself once for each instruction set, so it must be compiled alone.
 file(GLOB kernels CONFIGURE_DEPENDS schuss/kernels/*.cpp)

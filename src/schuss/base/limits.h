@@ -23,6 +23,8 @@ inline constexpr std::size_t kLayerNesting = 16;
 /// Bytes in a model file's header (the safetensors format's own limit), and depth of its JSON.
 inline constexpr std::size_t kHeaderBytes = 100'000'000;
 inline constexpr int kJsonNesting = 32;
+/// Combinations of options in a study.
+inline constexpr std::size_t kStudyArms = 1000;
 /// Threads in a pool.
 inline constexpr int kThreads = 1024;
 

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -55,6 +57,10 @@ std::optional<std::uint64_t> to_unsigned(std::string_view text) {
   return value;
 }
 
+std::size_t character_count(std::string_view text) {
+  return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; });
+}
+
 std::string with_commas(std::uint64_t number) {
   if (number < 1000) return std::to_string(number);
   return fmt::format("{},{:03}", with_commas(number / 1000), number % 1000);
@@ -71,6 +77,14 @@ std::string printable(std::string_view text) {
     }
   }
   return shown;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("+,-./:=@_").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+  return fmt::format("'{}'", fmt::join(split(text, '\''), R"('\'')"));
 }
 
 std::string quote(std::string_view text) {

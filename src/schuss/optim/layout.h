@@ -18,7 +18,7 @@ struct Tensor {
   std::string name;
   std::vector<std::size_t> shape;  ///< As model files have it.
   Role role = Role::kWeight;
-  /// In memory, the second dimension comes last: [out][y][x][in] for a convolution's weights.
+  /// In memory a matrix is transposed, and a convolution's weights are [out][y][x][in].
   bool channels_last = false;
   std::size_t offset = 0;  ///< Set by Layout::add.
 

@@ -74,6 +74,7 @@ class NetworkFamily final : public Family {
     suggest(trainer.optimizer, "adam");
     suggest(trainer.schedule, "one-cycle");
     if (trainer.optimizer->starts_with("adam")) {
+      trainer.lr_is_suggestion = !trainer.lr;
       suggest(trainer.lr, 0.005);
       suggest(trainer.momentum, 0.7);
       suggest(trainer.beta2, 0.9);

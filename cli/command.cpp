@@ -1,0 +1,66 @@
+#include "command.h"
+
+#include <filesystem>
+
+#include "schuss/base/limits.h"
+#include "schuss/base/text.h"
+#include "schuss/io/atomic_file.h"
+#include "schuss/kernels/instruction_set.h"
+
+namespace schuss::cli {
+
+Commands all_commands() {
+  Commands commands;
+  for (const auto make : {
+           make_train_command,
+           make_eval_command,
+           make_predict_command,
+           make_study_command,
+           make_info_command,
+           make_data_command,
+           make_reference_command,
+       }) {
+    commands.push_back(make());
+  }
+  return commands;
+}
+
+OptionGroup MachineOptions::describe() {
+  return {"Machine",
+          {{"threads", threads, syntax::integer(1, limits::kThreads),
+            "Threads to use; all cores by default. The result does not depend on it"},
+           {"instruction-set", instruction_set, syntax::text("NAME"),
+            "avx512, avx2, sse4, neon or portable; by default the best that the machine has"}}};
+}
+
+int MachineOptions::apply() const {
+  if (instruction_set) kernels::use_instruction_set(lower_case(*instruction_set));
+  return static_cast<int>(threads.value_or(0));
+}
+
+Option json_option(bool& field) {
+  return {"json", field, syntax::flag(), "Print one JSON object in place of the table"};
+}
+
+void check_output(const std::string& output, const std::vector<std::string>& inputs) {
+  namespace fs = std::filesystem;
+  if (output.empty()) throw UsageError("the name of a file to write is empty");
+  for (const std::string& input : inputs) {
+    std::error_code ignored;  // A path that cannot be resolved is reported when it is opened.
+    if (!input.empty() && fs::weakly_canonical(fs::absolute(input), ignored) ==
+                              fs::weakly_canonical(fs::absolute(output))) {
+      throw UsageError("{} is needed for something else in this command; write to another file",
+                       printable(output));
+    }
+  }
+  check_writable(output);
+}
+
+std::string unused_path(const std::string& stem, const std::string& extension) {
+  std::string path = stem + extension;
+  for (int number = 2; std::filesystem::exists(path); ++number)
+    path = fmt::format("{}-{}{}", stem, number, extension);
+  return path;
+}
+
+}  // namespace schuss::cli

@@ -1,0 +1,76 @@
+// A command says what it takes, and runs. Only main.cpp knows the library that parses arguments.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "schuss/base/option.h"
+
+namespace schuss::cli {
+
+inline constexpr int kDone = 0;
+inline constexpr int kFailed = 1;
+inline constexpr int kWrongUsage = 2;
+inline constexpr int kInterrupted = 130;
+
+/// A required positional argument or, if its name starts with dashes, an option that may be
+/// repeated.
+struct Argument {
+  std::string name;
+  std::string help;
+  std::variant<std::string*, std::vector<std::string>*> value;
+  std::string placeholder = {};
+};
+
+struct Description {
+  std::string name;  ///< One word, or two for a command within a group, such as "data get".
+  std::string summary;
+  std::vector<Argument> arguments;
+  std::vector<OptionGroup> groups;
+  std::vector<std::string> examples;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  /// The description is bound to the command's own fields.
+  virtual Description describe() = 0;
+  /// Returns the exit status.
+  virtual int run() = 0;
+};
+
+using Commands = std::vector<std::unique_ptr<Command>>;
+Commands all_commands();
+
+std::unique_ptr<Command> make_train_command();
+std::unique_ptr<Command> make_eval_command();
+std::unique_ptr<Command> make_predict_command();
+std::unique_ptr<Command> make_study_command();
+std::unique_ptr<Command> make_info_command();
+std::unique_ptr<Command> make_data_command();
+std::unique_ptr<Command> make_reference_command();
+
+/// The options of every command that computes.
+struct MachineOptions {
+  std::optional<std::uint64_t> threads;
+  std::optional<std::string> instruction_set;
+
+  OptionGroup describe();
+  /// Switches to the instruction set, and returns the number of threads for a ThreadPool.
+  int apply() const;
+};
+
+Option json_option(bool& field);
+
+/// Throws UsageError if writing `output` would replace one of `inputs`, and Error if it cannot be
+/// written.
+void check_output(const std::string& output, const std::vector<std::string>& inputs);
+
+/// `stem`, or else the first of stem-2, stem-3, ... that does not exist, with `extension`.
+std::string unused_path(const std::string& stem, const std::string& extension);
+
+}  // namespace schuss::cli

@@ -1,0 +1,48 @@
+// Results go to standard output; progress and notices go to standard error.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schuss/api/train.h"
+#include "schuss/base/json.h"
+#include "schuss/base/stopwatch.h"
+
+namespace schuss::cli {
+
+/// Throws Error if standard output cannot take it, as on a full disk.
+void print(std::string_view text);
+void print_json(const Json& json);
+
+void notify(const std::string& line);
+void notify_all(const std::vector<std::string>& lines);
+
+/// From now on Ctrl-C ends the program with status 130, unless a ProgressDisplay is alive.
+void handle_signals();
+
+/// Shows a run as it goes: a bar on a terminal, and plain lines in a pipe. While it lives, the
+/// first Ctrl-C or SIGTERM asks the run to stop, and a second ends the program.
+class ProgressDisplay {
+ public:
+  /// With `epoch_lines` false, a pipe gets only a line every few seconds.
+  explicit ProgressDisplay(std::string label, bool epoch_lines = true);
+  ~ProgressDisplay();
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+
+  /// Makes the run report here.
+  void attach(RunSettings& settings);
+
+ private:
+  std::string status(const Progress& progress, std::uint64_t epoch) const;
+  void draw_bar(const Progress& progress);
+  void write_line(const Progress& progress, std::uint64_t epoch);
+
+  std::string label_;
+  bool epoch_lines_;
+  bool on_terminal_;
+  Stopwatch since_line_;
+};
+
+}  // namespace schuss::cli

@@ -1,0 +1,29 @@
+#include "data_arguments.h"
+
+namespace schuss::cli {
+namespace {
+
+constexpr const char* kDataHelp = "Files, a folder, a data set's name, or - for standard input";
+
+}  // namespace
+
+Description TrainingArguments::with(Description own) {
+  own.arguments.insert(
+      own.arguments.begin(),
+      {{"DATA", kDataHelp, &data},
+       {"--test", "Data to evaluate on; by default the test set that comes with DATA", &test,
+        "DATA"}});
+  for (const OptionGroup& group : describe(options)) own.groups.push_back(group);
+  own.groups.push_back(describe(read));
+  own.groups.push_back(machine.describe());
+  return own;
+}
+
+Description ApplyingArguments::with(Description own) {
+  own.arguments = {{"MODEL", "A file that train -o wrote", &model}, {"DATA", kDataHelp, &data}};
+  own.groups.push_back(describe(static_cast<FormatOptions&>(read)));
+  own.groups.push_back(machine.describe());
+  return own;
+}
+
+}  // namespace schuss::cli

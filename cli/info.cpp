@@ -1,0 +1,62 @@
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "command.h"
+#include "console.h"
+#include "schuss/base/text.h"
+#include "schuss/report/run_text.h"
+
+namespace schuss::cli {
+namespace {
+
+Json info_json(const TrainedModel& trained) {
+  const Shape input = trained.preprocessor.input_shape();
+  Json json = {{"model", trained.model->spec()},
+               {"parameters", trained.model->layout().parameters()},
+               {"input", {input.channels, input.height, input.width}},
+               {"classes", trained.preprocessor.classes()},
+               {"l2", trained.penalty.l2},
+               {"l1", trained.penalty.l1},
+               {"preprocessing", trained.preprocessor.to_json()}};
+  for (const Tensor& tensor : trained.model->layout().tensors())
+    json["tensors"][tensor.name] = tensor.shape;
+  return json;
+}
+
+std::string info_text(const TrainedModel& trained) {
+  const Layout& layout = trained.model->layout();
+  report::Table tensors = {{{"tensor", "shape", "values"}}, 2};
+  for (const Tensor& tensor : layout.tensors()) {
+    tensors.rows.push_back({tensor.name, fmt::format("{}", fmt::join(tensor.shape, " x ")),
+                            with_commas(tensor.size())});
+  }
+  return to_plain_text(report::model_facts(trained)) + "\n" + to_plain_text(tensors);
+}
+
+class InfoCommand final : public Command {
+ public:
+  Description describe() override {
+    return {"info",
+            "Describe a model file",
+            {{"MODEL", "A file that train -o wrote", &path_}},
+            {{"Output", {json_option(json_)}}},
+            {"schuss info model.safetensors"}};
+  }
+
+  int run() override {
+    const TrainedModel trained = load_model(path_);
+    json_ ? print_json(info_json(trained)) : print(info_text(trained));
+    return kDone;
+  }
+
+ private:
+  std::string path_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_info_command() { return std::make_unique<InfoCommand>(); }
+
+}  // namespace schuss::cli

@@ -1,0 +1,88 @@
+#include "schuss/api/train.h"
+
+#include <nlohmann/json.hpp>
+
+#include "console.h"
+#include "data_arguments.h"
+#include "schuss/base/text.h"
+#include "schuss/report/run_text.h"
+
+namespace schuss::cli {
+namespace {
+
+class TrainCommand final : public Command {
+ public:
+  Description describe() override {
+    return arguments_.with(
+        {.name = "train",
+         .summary = "Train a model, and evaluate it",
+         .groups = {{"Output",
+                     {{"output", output_, syntax::text("MODEL"),
+                       "Save the model to this safetensors file"},
+                      {"checkpoint", checkpoint_, syntax::text("FILE"),
+                       "Save the run's whole state here as it goes"},
+                      {"resume", resume_, syntax::text("FILE"),
+                       "Carry on from a checkpoint, with its options, and keep saving to it"},
+                      json_option(json_)}}},
+         .examples = {
+             "schuss train fashion-mnist -o model.safetensors",
+             "schuss train mnist --model cnn --optimizer sgd --lr 0.01 --batch-size 64 --epochs 3",
+             "schuss train mnist --model \"conv(16,3) relu maxpool(2) dense(10)\" --validation 0.1",
+             "schuss train people.csv --label income --test held-out.csv -o model.safetensors"}});
+  }
+
+  int run() override {
+    RunSettings settings = {.checkpoint = checkpoint_.value_or(resume_.value_or("")),
+                            .resume = resume_.value_or(""),
+                            .on_notice = notify};
+    check_outputs(settings);
+    if (settings.checkpoint.empty())
+      settings.checkpoint_if_interrupted = unused_path(output_.value_or("schuss"), ".checkpoint");
+
+    ThreadPool pool(arguments_.machine.apply());
+    const TrainingData data = arguments_.read_data(pool);
+    const TrainResult result = [&] {
+      ProgressDisplay display("");
+      display.attach(settings);
+      return train(data, arguments_.options, pool, settings);
+    }();
+
+    if (result.summary.stop_reason == StopReason::kInterrupted) {
+      notify("interrupted; to carry on, repeat the command with --resume " +
+             printable(shell_word(settings.checkpoint + settings.checkpoint_if_interrupted)));
+      return kInterrupted;
+    }
+    const bool diverged = result.summary.stop_reason == StopReason::kDiverged;
+    if (output_ && !diverged) save_model(result.trained, *output_);
+    if (json_) print_json(to_json(result));
+    if (diverged) throw Error("{}", explain_divergence(result));
+    if (!json_) {
+      print(to_plain_text(report::run_facts(result)) + "\n" +
+            to_plain_text(report::metrics_table(named_metrics(result))));
+      notify(output_ ? "saved " + printable(*output_) : "not saved; -o MODEL keeps the model");
+    }
+    return kDone;
+  }
+
+ private:
+  // Before the work, so that none is lost.
+  void check_outputs(const RunSettings& settings) const {
+    std::vector<std::string> taken = arguments_.data;
+    taken.insert(taken.end(), arguments_.test.begin(), arguments_.test.end());
+    if (output_) check_output(*output_, taken);
+    taken.insert(taken.end(), {output_.value_or(""), arguments_.options.init.value_or("")});
+    if (!settings.checkpoint.empty()) check_output(settings.checkpoint, taken);
+  }
+
+  TrainingArguments arguments_;
+  std::optional<std::string> output_;
+  std::optional<std::string> checkpoint_;
+  std::optional<std::string> resume_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_train_command() { return std::make_unique<TrainCommand>(); }
+
+}  // namespace schuss::cli

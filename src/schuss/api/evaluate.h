@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schuss/api/metrics.h"
+#include "schuss/api/trained_model.h"
+
+namespace schuss {
+
+/// Throws Error if the data has no labels, or does not suit the model.
+Metrics evaluate(const TrainedModel& trained, const Dataset& data, ThreadPool& pool,
+                 std::vector<std::string>& notices);
+
+/// On rows that are already prepared, with any weights for the model.
+Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
+                 const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool);
+
+/// Preprocessor::apply, for data that must have labels.
+Examples labelled_examples(const Preprocessor& preprocessor, const Dataset& data, ThreadPool& pool,
+                           std::vector<std::string>& notices);
+
+/// The rows whose weight is above 0.
+std::vector<RowIndex> weighted_rows(const Examples& examples, std::vector<RowIndex> rows);
+
+}  // namespace schuss

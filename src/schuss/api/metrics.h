@@ -1,0 +1,71 @@
+// How well a model does on some rows.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schuss/base/json.h"
+#include "schuss/data/features.h"
+
+namespace schuss {
+
+struct Mistake {
+  RowIndex row;
+  std::int32_t actual;
+  std::int32_t predicted;
+  double loss;
+};
+
+struct ClassMetrics {
+  std::string name;
+  std::size_t rows = 0;       ///< That have this class.
+  std::size_t predicted = 0;  ///< Rows that were given it.
+  std::size_t correct = 0;
+
+  /// Each is 0 where it has nothing to count.
+  double precision() const { return predicted > 0 ? 1.0 * correct / predicted : 0; }
+  double recall() const { return rows > 0 ? 1.0 * correct / rows : 0; }
+};
+
+/// Rows of weight 0, and rows without a label, are left out. The other weights count in the losses,
+/// rmse, r2 and inertia. A row of a class that the model does not know is a mistake, with no loss.
+struct Metrics {
+  std::size_t rows = 0;
+  double loss = 0;
+  double objective = 0;  ///< The loss and the penalty.
+
+  std::optional<double> accuracy;
+  std::optional<double> auc;       ///< For two classes.
+  std::optional<double> log_loss;  ///< For models that give probabilities.
+  std::optional<double> rmse;
+  std::optional<double> r2;
+  std::optional<double> inertia;
+
+  std::vector<ClassMetrics> classes;
+  /// Counts by actual and predicted class, without the zeros.
+  std::map<std::pair<std::int32_t, std::int32_t>, std::size_t> confusion;
+  std::vector<Mistake> worst;  ///< The mistakes with the highest loss, worst first.
+};
+
+/// One of the figures that a Metrics has.
+struct Figure {
+  std::string key;    ///< In JSON and CSV.
+  std::string title;  ///< For people.
+  double value;
+  bool is_share = false;
+
+  std::string text() const;
+};
+
+/// The first is the one to judge the model by.
+std::vector<Figure> figures_of(const Metrics& metrics);
+
+Json to_json(const Metrics& metrics);
+
+/// The chance that a random positive outscores a random negative, with ties counting half.
+double area_under_roc(std::vector<float> negatives, std::vector<float> positives);
+
+}  // namespace schuss

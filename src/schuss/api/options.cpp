@@ -1,0 +1,41 @@
+#include "schuss/api/options.h"
+
+#include "schuss/base/text.h"
+
+namespace schuss {
+
+std::vector<OptionGroup> describe(TrainOptions& options) {
+  OptionGroup model = describe(options.model);
+  model.options.emplace_back("init", options.init, syntax::text("FILE"),
+                             "Start from the weights in a safetensors file, schuss's or PyTorch's");
+  OptionGroup stopping = describe_stopping(options.trainer);
+  stopping.options.emplace_back(
+      "validation", options.validation, syntax::fraction(),
+      "Hold out this share of the rows, and keep the weights of the epoch that does best on them");
+  return {model, describe_method(options.trainer), stopping, describe(options.preprocess)};
+}
+
+OptionValues values_of(TrainOptions options) {
+  OptionValues values;
+  for (const OptionGroup& group : describe(options)) {
+    for (const Option& option : group.options) {
+      if (const std::optional<std::string> value = option.get()) values[option.name()] = *value;
+    }
+  }
+  return values;
+}
+
+void set_options(TrainOptions& options, const OptionValues& values) {
+  OptionValues left = values;
+  for (const OptionGroup& group : describe(options)) {
+    for (const Option& option : group.options) {
+      if (const auto value = left.extract(option.name())) option.set(value.mapped());
+    }
+  }
+  if (!left.empty()) {
+    throw UsageError("{} is not an option of training; schuss train --help lists them",
+                     quote(left.begin()->first));
+  }
+}
+
+}  // namespace schuss

@@ -1,0 +1,35 @@
+// All the options of training, under the names that users know.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schuss/data/preprocess_options.h"
+#include "schuss/models/family.h"
+#include "schuss/train/options.h"
+
+namespace schuss {
+
+/// options.cpp and the parts' own files say what each field means.
+struct TrainOptions {
+  ModelOptions model;
+  TrainerOptions trainer;
+  PreprocessOptions preprocess;
+  std::optional<double> validation;
+  std::optional<std::string> init;
+};
+
+/// The options are bound to the fields of `options`.
+std::vector<OptionGroup> describe(TrainOptions& options);
+
+using OptionValues = std::map<std::string, std::string>;
+
+/// Those that are set, as text.
+OptionValues values_of(TrainOptions options);
+
+/// Throws UsageError for a name that is no option, or a value that is not allowed.
+void set_options(TrainOptions& options, const OptionValues& values);
+
+}  // namespace schuss

@@ -1,0 +1,102 @@
+#include "schuss/api/resume.h"
+
+#include <nlohmann/json.hpp>
+
+#include "schuss/base/fingerprint.h"
+#include "schuss/base/json.h"
+#include "schuss/base/text.h"
+#include "schuss/optim/schedule.h"
+
+namespace schuss {
+namespace {
+
+class DataFingerprint {
+ public:
+  explicit DataFingerprint(const Examples& examples) {
+    std::visit([this](const auto& form) { add_form(form); }, examples.features);
+    add(examples.scaling.centre, examples.scaling.scale, examples.classes, examples.targets,
+        examples.weights);
+  }
+  std::string hex() const { return sum_.hex(); }
+
+ private:
+  template <class... Ranges>
+  void add(const Ranges&... ranges) {
+    (sum_.add(std::as_bytes(std::span(ranges))), ...);
+  }
+  void add_form(const Images& images) {
+    std::visit([this](const auto& pixels) { add(pixels); }, images.pixels);
+  }
+  void add_form(const DenseMatrix& matrix) { add(matrix.values); }
+  void add_form(const SparseMatrix& matrix) { add(matrix.starts, matrix.indices, matrix.values); }
+
+  Fingerprint sum_;
+};
+
+OptionValues stored_options(const Safetensors& checkpoint, const std::string& key) try {
+  return parse_json(checkpoint.metadata().at(key)).get<OptionValues>();
+} catch (const std::exception&) {
+  throw Error("{} is damaged: it does not say which run it belongs to", checkpoint.name());
+}
+
+// Whether an option only says when to stop, so that a resumed run may change it.
+bool only_limits(const std::string& name, const OptionValues& chosen) {
+  if (name != "epochs") return name == "time-limit";
+  Schedule schedule =
+      named_schedule(chosen.contains("schedule") ? chosen.at("schedule") : "constant");
+  schedule.warmup = chosen.contains("warmup") ? 1 : 0;
+  return !schedule.depends_on_length();
+}
+
+}  // namespace
+
+Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen,
+                      const Examples& examples) {
+  return {{"schuss.asked", to_text(values_of(asked))},
+          {"schuss.chosen", to_text(values_of(chosen))},
+          {"schuss.data", DataFingerprint(examples).hex()}};
+}
+
+TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& given) {
+  OptionValues asked = stored_options(checkpoint, "schuss.asked");
+  const OptionValues chosen = stored_options(checkpoint, "schuss.chosen");
+  const OptionValues defaults = values_of({});
+  const auto has = [](const OptionValues& values, const std::string& name,
+                      const std::string& value) {
+    return values.contains(name) && values.at(name) == value;
+  };
+  asked.erase("time-limit");
+  for (const auto& [name, value] : values_of(given)) {
+    if (has(asked, name, value) || has(chosen, name, value) || has(defaults, name, value)) continue;
+    if (!only_limits(name, chosen)) {
+      const OptionValues& known = asked.contains(name) ? asked : chosen;
+      throw Error(
+          "cannot resume {} with --{} {}: its run had {}{}; leave the option out, or start a new "
+          "run",
+          checkpoint.name(), name, printable(value),
+          known.contains(name) ? printable(known.at(name)) : "no such option",
+          name == "epochs" ? ", and its schedule depends on that" : "");
+    }
+    asked[name] = value;
+  }
+  TrainOptions options;
+  set_options(options, asked);
+  return options;
+}
+
+void adopt_checkpoint(const Safetensors& checkpoint, const Examples& examples,
+                      TrainOptions& chosen) {
+  const auto data = checkpoint.metadata().find("schuss.data");
+  if (data == checkpoint.metadata().end() || data->second != DataFingerprint(examples).hex()) {
+    throw Error(
+        "cannot resume {}: its run had other data; to go on training a model with new data, use "
+        "--init",
+        checkpoint.name());
+  }
+  const OptionValues stored = stored_options(checkpoint, "schuss.chosen");
+  OptionValues kept = stored;
+  std::erase_if(kept, [&](const auto& option) { return only_limits(option.first, stored); });
+  set_options(chosen, kept);
+}
+
+}  // namespace schuss

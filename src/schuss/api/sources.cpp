@@ -1,0 +1,66 @@
+#include "schuss/api/sources.h"
+
+#include <filesystem>
+
+#include "schuss/api/catalogue.h"
+#include "schuss/base/text.h"
+#include "schuss/io/idx.h"
+#include "schuss/io/read.h"
+
+namespace schuss {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What the sources stand for, in the form that read_dataset takes.
+struct SourcePaths {
+  std::vector<std::string> train;
+  std::vector<std::string> test;
+};
+
+SourcePaths resolve_sources(std::span<const std::string> sources) {
+  SourcePaths paths;
+  for (const std::string& source : sources) {
+    std::error_code ignored;  // The reader will report it.
+    const fs::path path =
+        fs::exists(source, ignored) ? fs::path(source) : find_data_set(source).value_or(source);
+    if (!fs::is_directory(path, ignored)) {
+      paths.train.push_back(path);
+      continue;
+    }
+    const IdxFolder idx = find_idx_files(path);
+    if (idx.train) paths.train.push_back(*idx.train);
+    if (idx.test) paths.test.push_back(*idx.test);
+    if (!idx.train && !idx.test) {
+      throw Error("{} holds no IDX files with names such as train-images-idx3-ubyte",
+                  printable(source));
+    }
+  }
+  return paths;
+}
+
+}  // namespace
+
+TrainingData read_training_data(std::span<const std::string> train,
+                                std::span<const std::string> test, const ReadOptions& options,
+                                ThreadPool& pool) {
+  const SourcePaths paths = resolve_sources(train);
+  if (paths.train.empty())
+    throw Error("{} holds a test set, but no training set", printable(join(train, ", ")));
+  TrainingData data = {read_dataset(paths.train, options, pool)};
+  if (test.empty()) test = paths.test;
+  if (!test.empty()) data.test = read_test_data(test, options, data.train.layout, pool);
+  return data;
+}
+
+Dataset read_test_data(std::span<const std::string> sources, const ReadOptions& options,
+                       const FileLayout& trained, ThreadPool& pool) {
+  std::vector<std::string> files;
+  for (const std::string& source : sources) {
+    const SourcePaths paths = resolve_sources({&source, 1});
+    files.push_back(paths.test.empty() ? paths.train.front() : paths.test.front());
+  }
+  return read_dataset(files, options, pool, &trained);
+}
+
+}  // namespace schuss

@@ -1,0 +1,29 @@
+// From what a user writes as DATA to data sets: a file, "-", a folder, or a data set's name.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/data/dataset.h"
+#include "schuss/io/read_options.h"
+
+namespace schuss {
+
+struct TrainingData {
+  Dataset train;
+  std::optional<Dataset> test;
+};
+
+/// With no `test` sources, the test set is the one that comes with the training data, if any does.
+TrainingData read_training_data(std::span<const std::string> train,
+                                std::span<const std::string> test, const ReadOptions& options,
+                                ThreadPool& pool);
+
+/// Data to evaluate or predict on. Of a folder that has a training and a test set, it is the
+/// second.
+Dataset read_test_data(std::span<const std::string> sources, const ReadOptions& options,
+                       const FileLayout& trained, ThreadPool& pool);
+
+}  // namespace schuss

@@ -1,0 +1,36 @@
+// What the formats that hold one n-dimensional array share: turning it into rows or labels.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schuss/data/dataset.h"
+#include "schuss/io/number_type.h"
+
+namespace schuss {
+
+/// An array whose header has been read.
+struct StoredArray {
+  std::string name;  ///< For messages.
+  NumberType type;
+  std::vector<std::size_t> shape;
+  /// No more bytes than this can follow.
+  std::size_t size_bound;
+  /// Fills its argument with the next bytes, or as many as are left, and returns how many.
+  std::function<std::size_t(std::span<std::byte>)> read;
+};
+
+/// Rows from an array shaped N,D, or images from one shaped N,H,W or N,C,H,W. Both functions refuse
+/// an impossible header before allocating, and data that is short, long or not finite.
+Dataset read_array_features(const StoredArray& array);
+
+/// From an array shaped N or N,1.
+Labels read_array_labels(const StoredArray& array);
+
+/// Throws Error if the numbers of rows differ.
+void attach_labels(Dataset& data, Labels labels, const std::string& labels_name);
+
+}  // namespace schuss

@@ -1,0 +1,187 @@
+#include "schuss/report/plot.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "schuss/base/text.h"
+#include "schuss/report/axis.h"
+#include "schuss/report/html.h"
+
+namespace schuss::report {
+namespace {
+
+// Text of 13 units stays readable when these 400 are scaled to a phone's width.
+constexpr double kWidth = 400;
+constexpr double kHeight = 280;
+constexpr double kLeft = 62;
+constexpr double kRight = kWidth - 14;
+constexpr double kTop = 8;
+constexpr double kBottom = kHeight - 42;
+constexpr const char* kFont =
+    "font-family=\"system-ui,sans-serif\" font-size=\"13\" fill=\"#444c56\"";
+
+// Okabe and Ito's colours, which people with colour blindness can tell apart, without their yellow.
+constexpr std::array kColours = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                                 "#e69f00", "#56b4e9", "#222222", "#8a6d3b"};
+constexpr std::array kDashes = {"none", "6 3", "1.5 2.5", "8 2 2 2"};
+
+const char* colour_of(const Series& series) { return kColours[series.style % kColours.size()]; }
+
+std::string stroke_of(const Series& series) {
+  return fmt::format(R"(fill="none" stroke="{}" stroke-width="1.6" stroke-dasharray="{}")",
+                     colour_of(series), kDashes[series.style / kColours.size() % kDashes.size()]);
+}
+
+std::vector<Series> showable_series(const Plot& plot) {
+  std::vector<Series> all = plot.series;
+  for (Series& series : all) {
+    std::erase_if(series.points, [&](const Point& p) {
+      return !std::isfinite(p.x + p.y + p.low + p.high) || (plot.log_x && p.x <= 0) ||
+             (plot.log_y && p.y <= 0);
+    });
+  }
+  return all;
+}
+
+Axis axis_for(std::span<const Series> all, double Point::*field, bool logarithmic, bool from_zero) {
+  double least = std::numeric_limits<double>::infinity();
+  double most = -least;
+  for (const Series& series : all) {
+    for (const Point& point : series.points) {
+      least = std::min(least, point.*field);
+      most = std::max(most, point.*field);
+    }
+  }
+  if (least > most) return {0, 1, false};
+  return {from_zero ? std::min(least, 0.0) : least, most, logarithmic};
+}
+
+// In the picture's coordinates. Points closer together than a line's width become their mean.
+std::vector<Point> placed_points(const Series& series, const Axis& across, const Axis& up) {
+  const auto height = [&](double value) { return std::lerp(kBottom, kTop, up.position(value)); };
+  std::vector<Point> placed;
+  for (auto first = series.points.begin(); first != series.points.end();) {
+    const double limit = across.position(first->x) + 1.6 / (kRight - kLeft);
+    const auto end = std::find_if(first, series.points.end(),
+                                  [&](const Point& p) { return across.position(p.x) > limit; });
+    const auto count = static_cast<double>(end - first);
+    Point mean = {0, 0};
+    for (; first != end; ++first) {
+      mean = {mean.x + first->x / count, mean.y + first->y / count, mean.low + first->low / count,
+              mean.high + first->high / count};
+    }
+    placed.push_back({std::lerp(kLeft, kRight, across.position(mean.x)), height(mean.y),
+                      height(mean.low), height(mean.high)});
+  }
+  return placed;
+}
+
+std::string draw_series(const Series& series, const std::vector<Point>& points) {
+  std::string line;
+  std::string band;
+  std::string dots;
+  for (const Point& p : points) {
+    line += fmt::format("{:.1f},{:.1f} ", p.x, p.y);
+    band = fmt::format("{0:.0f},{1:.0f} {2}{0:.0f},{3:.0f} ", p.x, p.low, band, p.high);
+    if (points.size() > 25) continue;
+    dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.6" fill="{}"/>)", p.x, p.y,
+                        colour_of(series));
+  }
+  std::string svg = fmt::format("<g><title>{}</title>", escape(series.name));
+  if (std::any_of(points.begin(), points.end(),
+                  [](const Point& p) { return p.low - p.high > 1; })) {
+    svg +=
+        fmt::format(R"(<polygon points="{}" fill="{}" opacity=".18"/>)", band, colour_of(series));
+  }
+  return svg + fmt::format("<polyline points=\"{}\" {} stroke-linejoin=\"round\"/>{}</g>\n", line,
+                           stroke_of(series), dots);
+}
+
+std::string draw_axes(const Plot& plot, const Axis& across, const Axis& up) {
+  std::string grid;
+  std::string labels;
+  const auto label = [&](double x, double y, const char* anchor, std::string_view text) {
+    labels += fmt::format(R"(<text x="{:.0f}" y="{:.0f}" text-anchor="{}">{}</text>)", x, y, anchor,
+                          escape(text));
+  };
+  for (const Axis::Tick& tick : across.ticks()) {
+    const double x = std::lerp(kLeft, kRight, across.position(tick.value));
+    grid += fmt::format("M{:.1f} {}V{}", x, kTop, kBottom);
+    label(x, kBottom + 17, "middle", tick.label);
+  }
+  for (const Axis::Tick& tick : up.ticks()) {
+    const double y = std::lerp(kBottom, kTop, up.position(tick.value));
+    grid += fmt::format("M{} {:.1f}H{}", kLeft, y, kRight);
+    label(kLeft - 5, y + 4, "end", tick.label);
+  }
+  label((kLeft + kRight) / 2, kHeight - 6, "middle", plot.x_label);
+  labels += "<g transform=\"rotate(-90)\">";
+  label(-(kTop + kBottom) / 2, 12, "middle", plot.y_label);
+  return fmt::format(
+      "<path d=\"{}\" stroke=\"#e8eaed\"/><path d=\"M{} {}V{}H{}\" fill=\"none\" "
+      "stroke=\"#8c959f\"/>{}</g>\n",
+      grid, kLeft, kTop, kBottom, kRight, labels);
+}
+
+std::string draw_plot(const Plot& plot) {
+  const std::vector<Series> all = showable_series(plot);
+  const Axis across = axis_for(all, &Point::x, plot.log_x, !plot.log_x);
+  const Axis up = axis_for(all, &Point::y, plot.log_y, false);
+  std::string svg = draw_axes(plot, across, up);
+  for (const Series& series : all) svg += draw_series(series, placed_points(series, across, up));
+  return svg;
+}
+
+}  // namespace
+
+std::string to_html(const Plot& plot) {
+  return fmt::format(
+      "<figure><figcaption>{0}</figcaption><svg viewBox=\"0 0 {1} {2}\" role=\"img\" "
+      "aria-label=\"{0}\" {3}>\n{4}</svg></figure>\n",
+      escape(plot.title), kWidth, kHeight, kFont, draw_plot(plot));
+}
+
+std::string legend_html(std::span<const Series> series) {
+  std::string html = "<ul class=legend>\n";
+  for (const Series& entry : series) {
+    html += fmt::format(
+        "<li><svg width=\"26\" height=\"8\"><path d=\"M0 3.2H26m0 1.6H0\" {}/></svg>{}\n",
+        stroke_of(entry), escape(entry.name));
+  }
+  return html + "</ul>\n";
+}
+
+std::string plot_grid(std::span<const Plot> plots, bool small) {
+  std::string html = small ? "<div class=\"plots small\">\n" : "<div class=plots>\n";
+  for (const Plot& plot : plots) html += to_html(plot);
+  return html + "</div>\n";
+}
+
+std::string to_svg(const Plot& plot) {
+  constexpr double kLine = 20;
+  constexpr double kTitle = 26;
+  std::string legend;
+  std::size_t longest = 0;
+  double y = kTop;
+  for (const Series& series : plot.series) {
+    y += kLine;
+    legend += fmt::format("<path d=\"M{} {}h22\" {}/><text x=\"{}\" y=\"{}\">{}</text>\n", kWidth,
+                          y - 4, stroke_of(series), kWidth + 28, y, escape(series.name));
+    longest = std::max(longest, character_count(series.name));
+  }
+  const double width = kWidth + 40 + 7.4 * static_cast<double>(longest);
+  return fmt::format(
+      "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {:.0f} {:.0f}\" width=\"{:.0f}\" "
+      "{}>\n"
+      "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>"
+      "<text x=\"{}\" y=\"18\" font-weight=\"600\" font-size=\"14\">{}</text>\n"
+      "<g transform=\"translate(2 {})\">\n{}{}</g></svg>\n",
+      width, kTitle + std::max(kHeight, y + kLine), 1.25 * width, kFont, kLeft, escape(plot.title),
+      kTitle, draw_plot(plot), legend);
+}
+
+}  // namespace schuss::report

@@ -1,0 +1,41 @@
+// Line plots as SVG. A plot's size does not grow with its number of points.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace schuss::report {
+
+struct Point {
+  double x;
+  double y;
+  double low = y;  ///< A band from `low` to `high` shows a spread.
+  double high = y;
+};
+
+struct Series {
+  std::string name;
+  std::vector<Point> points;  ///< By rising x. Those that the axes cannot show are left out.
+  std::size_t style = 0;      ///< Picks the colour and the dashes.
+};
+
+struct Plot {
+  std::string title;
+  std::string x_label;
+  std::string y_label;
+  bool log_x = false;
+  bool log_y = false;
+  std::vector<Series> series;
+};
+
+/// A captioned figure for a page, without a legend, since several plots can share one.
+std::string to_html(const Plot& plot);
+std::string legend_html(std::span<const Series> series);
+/// Figures side by side, or one above the other on a narrow screen.
+std::string plot_grid(std::span<const Plot> plots, bool small = false);
+
+/// A picture that stands alone, with its title and legend.
+std::string to_svg(const Plot& plot);
+
+}  // namespace schuss::report

@@ -1,0 +1,19 @@
+// A table of text, for a terminal or a page.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace schuss::report {
+
+struct Table {
+  /// The first row is the header.
+  std::vector<std::vector<std::string>> rows;
+  /// How many columns, from the left, hold names. The rest hold numbers, and align to the right.
+  std::size_t name_columns = 1;
+};
+
+std::string to_plain_text(const Table& table);
+std::string to_html(const Table& table);
+
+}  // namespace schuss::report
