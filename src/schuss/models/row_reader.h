@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "schuss/base/prefetch.h"
 #include "schuss/base/thread_pool.h"
 #include "schuss/data/examples.h"
 #include "schuss/kernels/feature_rows.h"
@@ -52,7 +53,7 @@ class RowReader {
     if (i + 2 * kRowsAhead >= rows.size()) return;
     const RowIndex row = rows[i + kRowsAhead];
     if (sparse_ == nullptr) return prefetch_bytes(dense_bytes_ + row * row_bytes_, row_bytes_);
-    __builtin_prefetch(&sparse_->starts[rows[i + 2 * kRowsAhead]]);
+    prefetch_line(&sparse_->starts[rows[i + 2 * kRowsAhead]]);
     const kernels::FeatureRow entries = stored_entries(row);
     prefetch_bytes(entries.indices, entries.count * sizeof(float));
     prefetch_bytes(entries.values, entries.count * sizeof(float));
@@ -65,7 +66,7 @@ class RowReader {
     constexpr std::size_t kMostBytes = 1024;  // By then the hardware has taken over.
     const auto* first = static_cast<const char*>(start);
     for (std::size_t at = 0; at < std::min(bytes, kMostBytes) + kAlignment - 1; at += kAlignment) {
-      __builtin_prefetch(first + at);
+      prefetch_line(first + at);
     }
   }
 

@@ -18,8 +18,8 @@ struct NamedSchedule {
 constexpr NamedSchedule kSchedules[] = {
     {"constant", Schedule::Kind::kConstant},     {"1/t", Schedule::Kind::kInverse},
     {"t^-0.75", Schedule::Kind::kInverse, 0.75}, {"step", Schedule::Kind::kStep},
-    {"linear", Schedule::Kind::kLinear},         {"cosine", Schedule::Kind::kCosine},
-    {"one-cycle", Schedule::Kind::kOneCycle}};
+    {"linear", Schedule::Kind::kLinear},         {"quadratic", Schedule::Kind::kQuadratic},
+    {"cosine", Schedule::Kind::kCosine},         {"one-cycle", Schedule::Kind::kOneCycle}};
 
 // A general power would cost a quarter of a sparse step.
 double raised(double x, double power) {
@@ -52,6 +52,8 @@ double Schedule::gain(std::uint64_t update) const {
       return rate * (t < 0.5 * length ? 1 : t < 0.75 * length ? 0.1 : 0.01);
     case Kind::kLinear:
       return rate * (1 - t / length);
+    case Kind::kQuadratic:
+      return rate * (1 - t / length) * (1 - t / length);
     case Kind::kCosine:
       return rate * (1 + std::cos(std::numbers::pi * t / length)) / 2;
     case Kind::kOneCycle:

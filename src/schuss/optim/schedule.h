@@ -11,11 +11,12 @@ namespace schuss {
 struct Schedule {
   enum class Kind {
     kConstant,
-    kInverse,   ///< rate / (1 + decay * t)^power (Bottou 2010).
-    kStep,      ///< A tenth of the rate from half way, and a hundredth from three quarters.
-    kLinear,    ///< Falls to 0 in a straight line.
-    kCosine,    ///< Falls to 0 along half a cosine (Loshchilov and Hutter 2017).
-    kOneCycle,  ///< Straight up from rate / 25 for 30% of the run, then down to nearly 0 (Smith).
+    kInverse,    ///< rate / (1 + decay * t)^power (Bottou 2010).
+    kStep,       ///< A tenth of the rate from half way, and a hundredth from three quarters.
+    kLinear,     ///< Falls to 0 in a straight line.
+    kQuadratic,  ///< Falls to 0 as the square of the share of the run that is left.
+    kCosine,     ///< Falls to 0 along half a cosine (Loshchilov and Hutter 2017).
+    kOneCycle,   ///< Straight up from rate / 25 for 30% of the run, then down to nearly 0 (Smith).
   };
 
   Kind kind = Kind::kConstant;

@@ -138,7 +138,7 @@ class LazyStepper final : public Stepper {
   // Multiplies the scalars in. The weights and their mean stay as they are.
   void fold(std::uint64_t updates) {
     const bool has_mean = plan_.averaging && plan_.averaging->share(updates) < 1;
-    const float kept_pull = forgets_pull(updates) ? 0.5F : 1;
+    const float kept_pull = forgets_pull(updates) ? 0.875F : 1;
     for (const Piece& piece : pieces_) {
       if (has_mean) write_mean(piece, mean_base_);
       write_weights(piece, kept_pull, stored_);
@@ -172,8 +172,8 @@ class LazyStepper final : public Stepper {
   std::optional<BatchCollector> collector_;
   std::vector<Sink::Step> steps_;
 
-  Buffer<float> stored_;     // v
-  Buffer<float> mean_base_;  // A
+  Buffer<float> stored_;        // v
+  Buffer<float> mean_base_;     // A
   std::array<Lens, 2> lenses_;  // For tensors that are not penalised, and for those that are.
   Buffer<float> result_;
 };

@@ -9,8 +9,8 @@
 //
 // So L1's pull on a weight at zero is not lost, but is kept against later gradients, as in the
 // cumulative penalty of Tsuruoka, Tsujii and Ananiadou (2009). That is what keeps zeros exact under
-// the noise of single examples. Half of the unused pull is forgotten after each epoch, so that a
-// weight can still change its sign late in a run.
+// the noise of single examples. An eighth of the unused pull is forgotten after each epoch, so that
+// a weight can still change its sign late in a run.
 #pragma once
 
 #include <memory>

@@ -16,12 +16,19 @@ constexpr std::size_t kLeastTrialUpdates = 24;
 constexpr double kFirstRate = 0.25;
 constexpr int kMostMoves = 60;  // Each is a factor of 4, so this spans single precision.
 
+// A trial flatters a high rate: it is short, and is judged on the rows it saw. A run whose gain
+// does not fall to zero, as the trial's does, also keeps its noise to the end.
+double margin_for(const TrainerOptions& options) {
+  if (options.batch_size == kFullBatch) return 0.5;
+  return named_schedule(options.schedule.value_or("constant")).depends_on_length() ? 0.25 : 0.125;
+}
+
 }  // namespace
 
 RateSearch::RateSearch(Objective& objective, std::span<const float> start,
                        std::span<const RowIndex> rows, const TrainerOptions& options,
                        ThreadPool& pool)
-    : objective_(objective), start_(start), pool_(pool) {
+    : objective_(objective), start_(start), pool_(pool), margin_(margin_for(options)) {
   const std::size_t batch =
       std::min<std::uint64_t>({options.batch_size.value_or(1), kLargestTrialBatch, rows.size()});
   // A small share of a long run, and never more than Bottou's thousand examples.
@@ -34,7 +41,8 @@ RateSearch::RateSearch(Objective& objective, std::span<const float> start,
       {.optimizer = starts_as_sgd(*options.optimizer) ? "sgd" : *options.optimizer,
        .momentum = options.momentum,
        .beta2 = starts_as_sgd(*options.optimizer) ? std::nullopt : options.beta2,
-       .schedule = "constant",
+       // Under a constant rate, the noise of the last few steps would decide the trial.
+       .schedule = options.batch_size == kFullBatch ? "constant" : "linear",
        .batch_size = batch,
        .l2 = options.l2,
        .l1 = options.l1,
@@ -62,8 +70,7 @@ double RateSearch::find() {
   };
   if (!walk(0.25, kMostMoves)) walk(4, kMostMoves);
   if (!walk(0.5, 1)) walk(2, 1);
-  // A sample flatters a high rate: it has few of the rows that would upset it.
-  return rate / 2;
+  return rate * margin_;
 }
 
 bool RateSearch::went_astray(std::span<const float> weights) {

@@ -29,6 +29,7 @@ class RateSearch {
   Objective& objective_;
   std::span<const float> start_;
   ThreadPool& pool_;
+  double margin_;
   TrainerOptions trial_options_;
   std::vector<RowIndex> sample_;
   double start_value_;

@@ -70,7 +70,7 @@ void recommend_method(const Kind& kind, TrainerOptions& trainer) {
   suggest(trainer.optimizer, "sgd");
   const bool has_own_schedule = named && (trainer.optimizer->find("sgd") != std::string::npos ||
                                           trainer.optimizer == "second-order");
-  if (!has_own_schedule && trainer.batch_size != kFullBatch) suggest(trainer.schedule, "cosine");
+  if (!has_own_schedule && trainer.batch_size != kFullBatch) suggest(trainer.schedule, "quadratic");
 }
 
 class LinearFamily final : public Family {

@@ -79,11 +79,11 @@ class LinearObjective final : public SparseObjective {
     reader_.prefetch(rows, i);
     const RowIndex later = rows[std::min(i + 8, rows.size() - 1)];
     if (loss_.classes > 0) {
-      __builtin_prefetch(&examples_.classes[later]);
+      prefetch_line(&examples_.classes[later]);
     } else {
-      __builtin_prefetch(&examples_.targets[later]);
+      prefetch_line(&examples_.targets[later]);
     }
-    if (!examples_.weights.empty()) __builtin_prefetch(&examples_.weights[later]);
+    if (!examples_.weights.empty()) prefetch_line(&examples_.weights[later]);
   }
 
   void find_score_curvature(RowIndex row, double share) {
