@@ -4,11 +4,14 @@
 
 #include "command.h"
 #include "console.h"
+#include "schuss/api/largest_weights.h"
 #include "schuss/base/text.h"
 #include "schuss/report/run_text.h"
 
 namespace schuss::cli {
 namespace {
+
+constexpr std::size_t kWeightsShown = 20;
 
 Json info_json(const TrainedModel& trained) {
   const Shape input = trained.preprocessor.input_shape();
@@ -21,7 +24,21 @@ Json info_json(const TrainedModel& trained) {
                {"preprocessing", trained.preprocessor.to_json()}};
   for (const Tensor& tensor : trained.model->layout().tensors())
     json["tensors"][tensor.name] = tensor.shape;
+  for (const auto& [feature, output, weight] : largest_weights(trained, kWeightsShown)) {
+    Json& entry =
+        json["largest_weights"].emplace_back(Json{{"feature", feature}, {"weight", weight}});
+    if (!trained.preprocessor.classes().empty()) entry["class"] = output;
+  }
   return json;
+}
+
+std::string weights_text(const TrainedModel& trained) {
+  const bool classes = !trained.preprocessor.classes().empty();
+  report::Table table = {{{"feature", classes ? "for class" : "", "weight"}}, 2};
+  for (const auto& [feature, output, weight] : largest_weights(trained, kWeightsShown)) {
+    table.rows.push_back({printable(feature), printable(output), fmt::format("{:+#.4g}", weight)});
+  }
+  return table.rows.size() > 1 ? "\n" + to_plain_text(table) : "";
 }
 
 std::string info_text(const TrainedModel& trained) {
@@ -31,7 +48,8 @@ std::string info_text(const TrainedModel& trained) {
     tensors.rows.push_back({tensor.name, fmt::format("{}", fmt::join(tensor.shape, " x ")),
                             with_commas(tensor.size())});
   }
-  return to_plain_text(report::model_facts(trained)) + "\n" + to_plain_text(tensors);
+  return to_plain_text(report::model_facts(trained)) + "\n" + to_plain_text(tensors) +
+         weights_text(trained);
 }
 
 class InfoCommand final : public Command {

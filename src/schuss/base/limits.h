@@ -17,6 +17,8 @@ inline constexpr std::size_t kImageValues = std::size_t{1} << 26;
 inline constexpr std::size_t kParameters = std::size_t{1} << 30;
 /// Parameters under a full matrix of second derivatives.
 inline constexpr std::size_t kCurvatureParameters = 2048;
+/// Copies of the weights under --merge-every.
+inline constexpr std::size_t kWeightCopies = 64;
 /// Layers in a network, and depth of layers within layers.
 inline constexpr std::size_t kLayers = 1000;
 inline constexpr std::size_t kLayerNesting = 16;

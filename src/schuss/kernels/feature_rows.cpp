@@ -1,7 +1,6 @@
 #include "schuss/kernels/feature_rows.h"
 
-#include <type_traits>
-
+#include "schuss/kernels/arrays.h"
 #include "schuss/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,56 +18,44 @@ HWY_INLINE Vec shrunk(Vec v, Vec threshold) {
   return v;
 }
 
-// Indices are loaded as floats, to share the masked loads.
-template <class Memory>
-HWY_INLINE IntVec load_indices(const FeatureRow& x, size_t i, const Memory& memory) {
-  return hn::BitCast(kInts, memory.load(reinterpret_cast<const float*>(x.indices) + i));
-}
-
-// With one output, the lanes run along the features.
+// With one output, the lanes run along a dense row's features. A sparse row goes value by value:
+// gathers and scatters make the same loads and stores, and measured no faster.
 
 template <bool kThreshold>
-HWY_INLINE float dot_column(const FeatureRow x, const float* table, Vec threshold) {
-  Vec sum = zero();
-  const auto add = [&](Vec values, Vec stored, Vec to) SCHUSS_INLINE_LAMBDA {
-    return hn::MulAdd(values, shrunk<kThreshold>(stored, threshold), to);
+HWY_INLINE float dot_sparse(const FeatureRow x, const float* table, float threshold) {
+  const auto term = [&](size_t i) SCHUSS_INLINE_LAMBDA {
+    float weight = table[x.indices[i]];
+    if constexpr (kThreshold) weight = hn::GetLane(shrunk<true>(splat(weight), splat(threshold)));
+    return weight * x.values[i];
   };
-  if (x.indices != nullptr) {
-    for_each_vector(x.count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-      const Vec stored = hn::GatherIndex(kFloats, table, load_indices(x, i, memory));
-      sum = add(memory.load(x.values + i), stored, sum);
-    });
-    return sum_lanes(sum);
+  float sums[2] = {};
+  size_t i = 0;
+  for (; i + 4 <= x.count; i += 4) {
+    sums[0] += term(i) + term(i + 1);
+    sums[1] += term(i + 2) + term(i + 3);
   }
+  for (; i < x.count; ++i) sums[0] += term(i);
+  return sums[0] + sums[1];
+}
+
+template <bool kThreshold>
+HWY_INLINE float dot_column(const FeatureRow x, const float* table, float threshold) {
+  if (x.indices != nullptr) return dot_sparse<kThreshold>(x, table, threshold);
+  Vec sum = zero();
   Vec other = zero();  // Two sums in turn halve the chain of dependent multiply-adds.
   for_each_vector(x.count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec next = add(memory.load(x.values + i), memory.load(table + i), other);
+    const Vec weights = shrunk<kThreshold>(memory.load(table + i), splat(threshold));
+    const Vec next = hn::MulAdd(memory.load(x.values + i), weights, other);
     other = sum;
     sum = next;
   });
   return sum_lanes(hn::Add(sum, other));
 }
 
-HWY_INLINE void add_to_column(const FeatureRow x, Vec step, float* table) {
-  if (x.indices == nullptr) {
-    for_each_vector(x.count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-      memory.store(hn::MulAdd(step, memory.load(x.values + i), memory.load(table + i)), table + i);
-    });
-    return;
-  }
-  for_each_vector(x.count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    IntVec indices = load_indices(x, i, memory);
-    Vec values = memory.load(x.values + i);
-    if constexpr (std::is_same_v<decltype(memory), Part>) {
-      // Spare lanes repeat the last entry, so that they store just what it stores.
-      const auto used = hn::FirstN(kFloats, x.count - i);
-      const IntVec last = hn::Set(kInts, static_cast<std::int32_t>(x.indices[x.count - 1]));
-      indices = hn::IfThenElse(hn::RebindMask(kInts, used), indices, last);
-      values = hn::IfThenElse(used, values, splat(x.values[x.count - 1]));
-    }
-    const Vec stored = hn::GatherIndex(kFloats, table, indices);
-    hn::ScatterIndex(hn::MulAdd(step, values, stored), kFloats, table, indices);
-  });
+HWY_INLINE void add_to_column(const FeatureRow x, float step, float* table) {
+  if (x.indices == nullptr) return add_scaled(step, x.values, table, x.count);
+#pragma GCC unroll 4
+  for (size_t i = 0; i < x.count; ++i) table[x.indices[i]] += step * x.values[i];
 }
 
 // With several outputs, the lanes run along the outputs, a strip of up to four vectors at a time.
@@ -180,14 +167,14 @@ void add_scores(const FeatureRow& x, const float* table, size_t width, Reading r
   if (width > 1 || x.values == nullptr) {
     return (plain ? score_strips<false> : score_strips<true>)(x, table, width, reading, scores);
   }
-  const Vec threshold = splat(reading.threshold);
+  const float threshold = reading.threshold;
   *scores += reading.scale * (plain ? dot_column<false>(x, table, threshold)
                                     : dot_column<true>(x, table, threshold));
 }
 
 void add_outer(const FeatureRow& x, const float* slopes, size_t width, float step, float* table) {
   if (width > 1 || x.values == nullptr) return add_to_strips(x, slopes, width, step, table);
-  add_to_column(x, splat(step * *slopes), table);
+  add_to_column(x, step * *slopes, table);
 }
 
 size_t index_of_least(const float* x, size_t count) {
@@ -202,14 +189,6 @@ size_t index_of_least(const float* x, size_t count) {
     if (lane >= 0) return at + lane;
   }
   return 0;  // NaN equals nothing.
-}
-
-void scale_entries(const FeatureRow& row, const float* scale, float* out) {
-  const FeatureRow x = row;
-  for_each_vector(x.count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec factors = hn::GatherIndex(kFloats, scale, load_indices(x, i, memory));
-    memory.store(hn::Mul(memory.load(x.values + i), factors), out + i);
-  });
 }
 
 }  // namespace schuss::kernels::HWY_NAMESPACE
@@ -227,8 +206,6 @@ SCHUSS_DISPATCH(void, add_outer,
                 (const FeatureRow& x, const float* slopes, size_t width, float step, float* table),
                 (x, slopes, width, step, table))
 SCHUSS_DISPATCH(size_t, index_of_least, (const float* x, size_t count), (x, count))
-SCHUSS_DISPATCH(void, scale_entries, (const FeatureRow& x, const float* scale, float* out),
-                (x, scale, out))
 
 }  // namespace schuss::kernels
 #endif

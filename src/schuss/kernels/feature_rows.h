@@ -30,7 +30,4 @@ void add_outer(const FeatureRow& x, const float* slopes, std::size_t width, floa
 /// Where the least of `count` values first occurs.
 std::size_t index_of_least(const float* x, std::size_t count);
 
-/// out[i] = x.values[i] * scale[x.indices[i]]
-void scale_entries(const FeatureRow& x, const float* scale, float* out);
-
 }  // namespace schuss::kernels

@@ -8,7 +8,9 @@ OptionGroup describe(ModelOptions& options) {
   using namespace syntax;
   return {"Model",
           {{"model", options.model, text("SPEC"),
-            "cnn, cnn-dropout, mlp, or layers such as \"conv(10,5) maxpool(2) relu dense(10)\""},
+            "logistic, svm, squared-hinge, perceptron, adaline, least-squares, huber, lasso, "
+            "elastic-net, kmeans, cnn, cnn-dropout, mlp, or layers such as \"conv(10,5) maxpool(2) "
+            "relu dense(10)\""},
            {"label-smoothing", options.label_smoothing, fraction(),
             "The share of each label that a network spreads over all classes"},
            {"shift", options.shift, integer(0, 1 << 16),

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "schuss/kernels/arrays.h"
 #include "schuss/kernels/columns.h"
 
 namespace schuss {
@@ -28,7 +27,7 @@ Scaling applied_scaling(const Scaling& scaling, std::size_t features) {
   return applied;
 }
 
-RowReader::RowReader(const Examples& examples) : rows_(examples.rows()) {
+RowReader::RowReader(const Examples& examples) : examples_(examples) {
   const auto use_dense = [&](const auto& values, std::size_t columns) {
     columns_ = columns;
     dense_bytes_ = reinterpret_cast<const char*>(values.data());
@@ -54,15 +53,25 @@ RowReader::RowReader(const Examples& examples) : rows_(examples.rows()) {
   }
 }
 
-double RowReader::non_zeros() const {
-  const std::size_t samples = std::min<std::size_t>(rows_, 256);
-  Scratch scratch(*this);
-  double total = 0;
-  for (std::size_t i = 0; i < samples; ++i) {
-    const FeatureRow x = read(i * rows_ / samples, scratch);
-    total += static_cast<double>(kernels::count_non_zero(x.values, x.count));
+RowReader::Profile RowReader::profile() const {
+  std::vector<RowIndex> counted;
+  for (RowIndex row = 0; row < examples_.weights.size(); ++row) {
+    if (examples_.weights[row] > 0) counted.push_back(row);
   }
-  return total / static_cast<double>(std::max<std::size_t>(samples, 1));
+  const std::size_t rows = counted.empty() ? examples_.rows() : counted.size();
+  const std::size_t samples = std::min<std::size_t>(rows, 256);
+  const double share = 1 / static_cast<double>(samples);
+  Scratch scratch(*this);
+  Profile means;
+  for (std::size_t i = 0; i < samples; ++i) {
+    const std::size_t place = i * rows / samples;
+    const FeatureRow x = read(counted.empty() ? place : counted[place], scratch);
+    for (const double value : std::span(x.values, x.count)) {
+      means.non_zeros += value != 0 ? share : 0;
+      means.squared_norm += share * value * value;
+    }
+  }
+  return means;
 }
 
 void RowReader::read_dense(RowIndex row, float* out) const {
@@ -95,10 +104,7 @@ FeatureRow RowReader::assemble(RowIndex row, Scratch& scratch) const {
     read_dense(row, scratch.values.data());
     return {nullptr, scratch.values.data(), columns_};
   }
-  const FeatureRow entries = stored_entries(row);
-  if (!centred_.empty()) return merge_centred(entries, scratch);
-  kernels::scale_entries(entries, scale_, scratch.values.data());
-  return {entries.indices, scratch.values.data(), entries.count};
+  return merge_centred(stored_entries(row), scratch);
 }
 
 FeatureRow RowReader::merge_centred(const FeatureRow& entries, Scratch& scratch) const {

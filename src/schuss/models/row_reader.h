@@ -37,8 +37,13 @@ class RowReader {
   std::size_t columns() const { return columns_; }
   /// Whether rows come with indices.
   bool is_sparse() const { return sparse_ != nullptr && 2 * centred_.size() < columns_; }
-  /// The mean number of scaled features that are not zero, from a sample of the rows.
-  double non_zeros() const;
+
+  /// Means over a sample of the scaled rows. Those of weight 0 are as if absent.
+  struct Profile {
+    double non_zeros = 0;
+    double squared_norm = 0;
+  };
+  Profile profile() const;
 
   /// The result lasts until `scratch` is next used.
   kernels::FeatureRow read(RowIndex row, Scratch& scratch) const {
@@ -78,7 +83,7 @@ class RowReader {
   kernels::FeatureRow assemble(RowIndex row, Scratch& scratch) const;
   kernels::FeatureRow merge_centred(const kernels::FeatureRow& entries, Scratch& scratch) const;
 
-  std::size_t rows_;
+  const Examples& examples_;
   std::size_t columns_ = 0;
   const SparseMatrix* sparse_ = nullptr;
   const char* dense_bytes_ = nullptr;

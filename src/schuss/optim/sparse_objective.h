@@ -4,6 +4,8 @@
 // every optimizer, at a cost that follows the weights touched wherever the rule allows.
 #pragma once
 
+#include <memory>
+
 #include "schuss/optim/objective.h"
 #include "schuss/optim/sink.h"
 
@@ -19,6 +21,10 @@ class SparseObjective : public Objective {
   /// About how many weights one example's gradient touches. Rules with a gain for each weight space
   /// their sweeps of the penalty by it, so it must not depend on how the data is stored.
   virtual double weights_per_example() const = 0;
+
+  /// Another objective like this one, which may visit rows at the same time as it. Without one, the
+  /// copies of --merge-every take turns on one thread, to the same result.
+  virtual std::unique_ptr<SparseObjective> twin() const { return nullptr; }
 
   double add_gradient(std::span<const float> weights, const Batch& batch, float scale,
                       std::span<float> target) override;

@@ -45,8 +45,8 @@ void BatchCollector::finish_batch(std::size_t rows, const Apply& apply) {
 }
 
 std::size_t sparse_block_batches(const SparseObjective& objective, const Plan& plan) {
-  constexpr double kBlockWeights = 1 << 22;
-  constexpr double kBlockRows = 2048;
+  constexpr double kBlockWeights = 1 << 23;
+  constexpr double kBlockRows = 8192;
   const double rows = std::min(kBlockRows, kBlockWeights / objective.weights_per_example());
   return std::max<std::size_t>(1, static_cast<std::size_t>(rows) / plan.batch_size);
 }

@@ -1,10 +1,13 @@
 #include "schuss/train/lazy_stepper.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <vector>
 
 #include "schuss/base/buffer.h"
+#include "schuss/kernels/arrays.h"
 #include "schuss/train/batch_collector.h"
 
 namespace schuss {
@@ -16,6 +19,7 @@ constexpr double kLeastScale = 1.0 / 64;
 constexpr double kLeastMeanScale = 1e-8;
 // Stands in for zero where gain * l2 reaches 1, as the scale must stay positive.
 constexpr double kLeastDecay = 1e-6;
+constexpr float kKeptPull = 0.875F;
 
 // The scalars that turn stored values into weights and their mean.
 struct Lens {
@@ -46,21 +50,33 @@ struct Lens {
   }
 };
 
+// One copy of the stored values, and what a thread needs to update it.
+struct Copy {
+  Buffer<float> stored;     // v
+  Buffer<float> mean_base;  // A
+  std::unique_ptr<SparseObjective> twin;
+  std::vector<RowIndex> rows;
+  double loss = 0;
+};
+
 class LazyStepper final : public Stepper {
  public:
-  LazyStepper(SparseObjective& objective, std::span<const float> start, const Plan& plan)
+  LazyStepper(SparseObjective& objective, std::span<const float> start, const Plan& plan,
+              ThreadPool& pool)
       : objective_(objective),
         plan_(plan),
+        pool_(pool),
         pieces_(objective.layout().pieces()),
-        block_batches_(sparse_block_batches(objective, plan)),
-        stored_(start),
-        mean_base_(plan.averaging ? start.size() : 0),
-        result_(start.size()) {
-    if (plan.batch_size > 1 || plan.clip) collector_.emplace(objective, plan_);
-    steps_.reserve(block_batches_);
+        steps_(sparse_block_batches(objective, plan)) {
+    for (std::size_t i = 0; i < (plan.merge_every ? plan.batch_size : 1); ++i) {
+      copies_.push_back({Buffer<float>(start), Buffer<float>(plan.averaging ? start.size() : 0),
+                         i > 0 ? objective.twin() : nullptr});
+    }
+    result_ = {Buffer<float>(start.size()), Buffer<float>(copies_[0].mean_base.size())};
+    if (plan.batch_size > copies_.size() || plan.clip) collector_.emplace(objective, plan_);
   }
 
-  std::size_t block_batches() const override { return block_batches_; }
+  std::size_t block_batches() const override { return steps_.size(); }
 
   double advance(const Batch& block, std::uint64_t update) override {
     const double loss = collector_ ? by_batches(block, update) : by_examples(block, update);
@@ -69,55 +85,75 @@ class LazyStepper final : public Stepper {
 
   std::span<const float> result() override {
     for (const Piece& piece : pieces_) {
-      if (plan_.averaging) {
-        write_mean(piece, result_);
-      } else {
-        write_weights(piece, 0, result_);
-      }
+      merge(piece, result_);
+      plan_.averaging ? write_mean(piece, result_) : write_weights(piece, 0, result_);
     }
-    return result_;
+    return plan_.averaging ? result_.mean_base : result_.stored;
   }
 
   void list_state(State& state) override {
-    state.add("stored", stored_);
-    state.add("mean_base", mean_base_);
+    for (std::size_t i = 0; i < copies_.size(); ++i) {
+      state.add(fmt::format("stored.{}", i), copies_[i].stored);
+      state.add(fmt::format("mean_base.{}", i), copies_[i].mean_base);
+    }
     state.add("lenses", lenses_);
   }
 
  private:
   // The gradient goes straight into the stored values.
   double by_examples(const Batch& block, std::uint64_t update) {
+    const std::size_t copies = copies_.size();
     double loss = 0;
-    for (std::size_t done = 0; done < block.rows.size(); done += steps_.size()) {
-      steps_.clear();
+    for (std::size_t done = 0; done < block.rows.size();) {
+      const std::size_t most = std::min({divide_up(block.rows.size() - done, copies), steps_.size(),
+                                         updates_until_sweep(update)});
+      std::size_t count = 0;
       do {
-        steps_.push_back(next_step(update++));
-      } while (done + steps_.size() < block.rows.size() && !must_fold(update));
-      Sink sink({.stored = stored_.data(),
-                 .steps = steps_.data(),
-                 .step_stride = 1,
-                 .target = stored_.data(),
-                 .second_target = mean_base_.data()});
-      loss += objective_.visit(block.part(done, steps_.size()), sink);
-      if (must_fold(update)) fold(update);
+        steps_[count++] = next_step(update++);
+      } while (count < most && !out_of_range());
+
+      const Batch part = block.part(done, count * copies);
+      const std::size_t tasks = copies_.back().twin ? copies : 1;
+      pool_.run(tasks, [&](std::size_t task, int /*thread*/) {
+        for (std::size_t i = task; i < copies; i += tasks) descend(i, part);
+      });
+      for (const Copy& copy : copies_) loss += copy.loss;
+      done += part.rows.size();
+      sweep_if_due(update);
     }
     return loss;
+  }
+
+  void descend(std::size_t index, Batch part) {
+    Copy& copy = copies_[index];
+    if (copies_.size() > 1) {
+      copy.rows.resize((part.rows.size() + copies_.size() - 1 - index) / copies_.size());
+      for (std::size_t i = 0; i < copy.rows.size(); ++i)
+        copy.rows[i] = part.rows[i * copies_.size() + index];
+      part.rows = copy.rows;
+    }
+    Sink sink({.stored = copy.stored.data(),
+               .steps = steps_.data(),
+               .step_stride = 1,
+               .target = copy.stored.data(),
+               .second_target = copy.mean_base.data()});
+    copy.loss = (copy.twin ? *copy.twin : objective_).visit(part, sink);
   }
 
   double by_batches(const Batch& block, std::uint64_t update) {
     const auto apply = [&](SparseGradient& gradient, float factor) {
       const Sink::Step step = next_step(update++);
-      float* stored = stored_.data();
-      float* base = mean_base_.empty() ? nullptr : mean_base_.data();
+      float* stored = copies_[0].stored.data();
+      float* base = plan_.averaging ? copies_[0].mean_base.data() : nullptr;
       gradient.drain([=](std::size_t i, float sum, bool penalised) {
         stored[i] += step[penalised].step * factor * sum;
         if (base != nullptr) base[i] += step[penalised].second_step * factor * sum;
       });
-      if (must_fold(update)) fold(update);
+      sweep_if_due(update);
       collector_->set_reading(true, lenses_[1].reading());
     };
     collector_->set_reading(true, lenses_[1].reading());
-    return collector_->run(block, stored_, std::cref(apply));
+    return collector_->run(block, copies_[0].stored, std::cref(apply));
   }
 
   Sink::Step next_step(std::uint64_t update) {
@@ -126,63 +162,87 @@ class LazyStepper final : public Stepper {
     return {lenses_[0].advance(gain, {}, share), lenses_[1].advance(gain, plan_.penalty, share)};
   }
 
-  // These depend on the updates made alone, so no result depends on where blocks end.
-  bool forgets_pull(std::uint64_t updates) const {
-    return plan_.penalty.l1 > 0 && updates % plan_.updates_per_epoch == 0;
-  }
-  bool must_fold(std::uint64_t updates) const {
-    return lenses_[1].scale < kLeastScale || lenses_[1].mean_scale < kLeastMeanScale ||
-           forgets_pull(updates);
+  // Sweeps depend on the updates made alone, so no result depends on where blocks end.
+  std::uint64_t updates_until_sweep(std::uint64_t updates) const {
+    const std::uint64_t interval = plan_.merge_every.value_or(plan_.updates_per_epoch);
+    return std::min(interval - updates % interval,
+                    plan_.updates_per_epoch - updates % plan_.updates_per_epoch);
   }
 
-  // Multiplies the scalars in. The weights and their mean stay as they are.
-  void fold(std::uint64_t updates) {
+  bool out_of_range() const {
+    return lenses_[1].scale < kLeastScale || lenses_[1].mean_scale < kLeastMeanScale;
+  }
+
+  // Merges the copies, and folds the scalars into them, which leaves the weights as they are.
+  void sweep_if_due(std::uint64_t updates) {
+    const bool forgets = plan_.penalty.l1 > 0 && updates % plan_.updates_per_epoch == 0;
+    const bool folds = forgets || out_of_range();
+    if (!folds && !(plan_.merge_every && updates % *plan_.merge_every == 0)) return;
+
     const bool has_mean = plan_.averaging && plan_.averaging->share(updates) < 1;
-    const float kept_pull = forgets_pull(updates) ? 0.875F : 1;
-    for (const Piece& piece : pieces_) {
-      if (has_mean) write_mean(piece, mean_base_);
-      write_weights(piece, kept_pull, stored_);
-    }
+    const float kept_pull = forgets ? kKeptPull : 1;
+    pool_.run(pieces_.size(), [&](std::size_t index, int /*thread*/) {
+      const Piece& piece = pieces_[index];
+      merge(piece, copies_[0]);
+      if (folds && has_mean) write_mean(piece, copies_[0]);
+      if (folds) write_weights(piece, kept_pull, copies_[0]);
+      for (Copy& copy : std::span(copies_).subspan(1)) blend(piece, 1, copies_[0], 0, copy);
+    });
+    if (!folds) return;
     for (Lens& lens : lenses_) {
       const auto [scale, threshold] = lens.reading();
       lens = {.threshold = kept_pull * scale * threshold, .mean_share = has_mean ? 0.0 : 1.0};
     }
   }
 
-  // Writes the weights, plus `kept_pull` times what the threshold takes from them.
-  void write_weights(const Piece& piece, float kept_pull, std::span<float> to) const {
+  // to = a * from + b * to
+  static void blend(const Piece& piece, float a, const Copy& from, float b, Copy& to) {
+    kernels::blend(a, &from.stored[piece.first], b, &to.stored[piece.first], piece.count);
+    if (to.mean_base.empty()) return;
+    kernels::blend(a, &from.mean_base[piece.first], b, &to.mean_base[piece.first], piece.count);
+  }
+
+  void merge(const Piece& piece, Copy& into) const {
+    const float share = 1 / static_cast<float>(copies_.size());
+    for (const Copy& copy : copies_)
+      blend(piece, share, copy, &copy == copies_.data() ? 0 : 1, into);
+  }
+
+  // Turns v into the weights, plus `kept_pull` times what the threshold takes from them.
+  void write_weights(const Piece& piece, float kept_pull, Copy& copy) const {
     const auto [scale, threshold] = lenses_[piece.penalised].reading();
-    for (std::size_t i = piece.first; i < piece.first + piece.count; ++i) {
-      const float taken = std::min(std::max(stored_[i], -threshold), threshold);
-      to[i] = scale * (stored_[i] - taken) + kept_pull * scale * taken;
+    for (float& v : std::span(copy.stored).subspan(piece.first, piece.count)) {
+      const float taken = std::min(std::max(v, -threshold), threshold);
+      v = scale * (v - taken) + kept_pull * scale * taken;
     }
   }
 
-  void write_mean(const Piece& piece, std::span<float> to) const {
+  // Turns A into the mean.
+  void write_mean(const Piece& piece, Copy& copy) const {
     const Lens& lens = lenses_[piece.penalised];
     for (std::size_t i = piece.first; i < piece.first + piece.count; ++i) {
-      to[i] = static_cast<float>(lens.mean_scale * (mean_base_[i] + lens.mean_share * stored_[i]));
+      copy.mean_base[i] = static_cast<float>(
+          lens.mean_scale * (copy.mean_base[i] + lens.mean_share * copy.stored[i]));
     }
   }
 
   SparseObjective& objective_;
   Plan plan_;
+  ThreadPool& pool_;
   std::vector<Piece> pieces_;
-  std::size_t block_batches_;
-  std::optional<BatchCollector> collector_;
   std::vector<Sink::Step> steps_;
+  std::optional<BatchCollector> collector_;
 
-  Buffer<float> stored_;        // v
-  Buffer<float> mean_base_;     // A
+  std::vector<Copy> copies_;
   std::array<Lens, 2> lenses_;  // For tensors that are not penalised, and for those that are.
-  Buffer<float> result_;
+  Copy result_;
 };
 
 }  // namespace
 
 std::unique_ptr<Stepper> make_lazy_stepper(SparseObjective& objective, std::span<const float> start,
-                                           const Plan& plan) {
-  return std::make_unique<LazyStepper>(objective, start, plan);
+                                           const Plan& plan, ThreadPool& pool) {
+  return std::make_unique<LazyStepper>(objective, start, plan, pool);
 }
 
 }  // namespace schuss

@@ -11,6 +11,10 @@
 // cumulative penalty of Tsuruoka, Tsujii and Ananiadou (2009). That is what keeps zeros exact under
 // the noise of single examples. An eighth of the unused pull is forgotten after each epoch, so that
 // a weight can still change its sign late in a run.
+//
+// With `merge_every`, the i-th row of each batch updates the i-th copy of v and A, and the copies
+// are averaged now and then (local SGD; Stich 2019). Merging after every update is a plain batch.
+// The copies share the scalars, and nothing else between merges, so each can have a core.
 #pragma once
 
 #include <memory>
@@ -22,6 +26,6 @@ namespace schuss {
 
 /// The plan may have L1 or averaging, but not both: the mean of shrunk values is not linear in v.
 std::unique_ptr<Stepper> make_lazy_stepper(SparseObjective& objective, std::span<const float> start,
-                                           const Plan& plan);
+                                           const Plan& plan, ThreadPool& pool);
 
 }  // namespace schuss

@@ -1,5 +1,6 @@
 #include "schuss/train/optimizers.h"
 
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/optim/first_order.h"
 #include "schuss/optim/second_order.h"
@@ -26,14 +27,18 @@ struct StepperParts {
   SparseObjective* sparse() const {
     return plan.updates_per_epoch > 1 ? dynamic_cast<SparseObjective*>(&objective) : nullptr;
   }
+
+  bool is_lazy_sgd() const {
+    return sparse() != nullptr && options.momentum == 0 && !options.beta2 &&
+           !(plan.averaging && plan.penalty.l1 > 0);
+  }
 };
 
 template <bool kNesterov>
 std::unique_ptr<Stepper> sgd_stepper(const StepperParts& parts) {
-  const double momentum = *parts.options.momentum;
-  const bool lazy = momentum == 0 && !(parts.plan.averaging && parts.plan.penalty.l1 > 0);
-  if (lazy && parts.sparse()) return make_lazy_stepper(*parts.sparse(), parts.start, parts.plan);
-  return parts.dense(make_sgd(parts.start.size(), momentum, kNesterov));
+  if (parts.is_lazy_sgd())
+    return make_lazy_stepper(*parts.sparse(), parts.start, parts.plan, parts.pool);
+  return parts.dense(make_sgd(parts.start.size(), *parts.options.momentum, kNesterov));
 }
 
 std::unique_ptr<Stepper> sgd_qn_stepper(const StepperParts& parts) {
@@ -117,7 +122,16 @@ bool starts_as_sgd(std::string_view optimizer) { return find_optimizer(optimizer
 std::unique_ptr<Stepper> make_stepper(Objective& objective, std::span<const float> start,
                                       const TrainerOptions& options, const Plan& plan,
                                       ThreadPool& pool) {
-  return find_optimizer(*options.optimizer).make({objective, start, options, plan, pool});
+  const StepperParts parts = {objective, start, options, plan, pool};
+  if (plan.merge_every &&
+      (!parts.is_lazy_sgd() || plan.clip || plan.batch_size > limits::kWeightCopies)) {
+    throw UsageError(
+        "--merge-every needs a sparse model, sgd or asgd, and a --batch-size of up to {}; it "
+        "cannot "
+        "go with momentum, --clip, or both --l1 and averaging",
+        limits::kWeightCopies);
+  }
+  return find_optimizer(*options.optimizer).make(parts);
 }
 
 }  // namespace schuss

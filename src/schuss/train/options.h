@@ -42,6 +42,8 @@ struct TrainerOptions {
   /// the user gave is never changed.
   bool lr_is_suggestion = false;
 
+  std::optional<std::uint64_t> merge_every;
+
   Penalty penalty() const { return {l2.value_or(0), l1.value_or(0)}; }
 };
 

@@ -29,8 +29,11 @@ RateSearch::RateSearch(Objective& objective, std::span<const float> start,
                        std::span<const RowIndex> rows, const TrainerOptions& options,
                        ThreadPool& pool)
     : objective_(objective), start_(start), pool_(pool), margin_(margin_for(options)) {
-  const std::size_t batch =
-      std::min<std::uint64_t>({options.batch_size.value_or(1), kLargestTrialBatch, rows.size()});
+  // A copy of the weights steps on one row at a time.
+  const std::size_t batch = options.merge_every
+                                ? 1
+                                : std::min<std::uint64_t>({options.batch_size.value_or(1),
+                                                           kLargestTrialBatch, rows.size()});
   // A small share of a long run, and never more than Bottou's thousand examples.
   const std::size_t wanted = std::clamp<std::size_t>(rows.size() / 16, 256, 1000);
   const std::size_t batches =

@@ -20,7 +20,8 @@ Plan::Plan(const TrainerOptions& options, std::size_t row_count)
       updates_per_epoch(divide_up(rows, batch_size)),
       schedule(named_schedule(options.schedule.value_or("constant"))),
       penalty(options.penalty()),
-      clip(options.clip) {
+      clip(options.clip),
+      merge_every(options.merge_every) {
   const auto per_epoch = static_cast<double>(updates_per_epoch);
   schedule.rate = options.lr.value();
   schedule.updates = epochs * updates_per_epoch;

@@ -40,6 +40,7 @@ struct Plan {
   Penalty penalty;
   std::optional<double> clip;
   std::optional<Averaging> averaging;
+  std::optional<std::uint64_t> merge_every;
 };
 
 class Stepper {

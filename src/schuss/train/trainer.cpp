@@ -10,6 +10,7 @@
 #include "schuss/train/checkpoint.h"
 #include "schuss/train/optimizers.h"
 #include "schuss/train/rate_search.h"
+#include "schuss/train/row_order.h"
 
 namespace schuss {
 namespace {
@@ -87,8 +88,10 @@ class Trainer {
   // The order depends on the seed and the epoch alone. A full batch has no use for one.
   void draw_order() {
     if (options_.no_shuffle || plan_.batch_size == rows_.size()) return;
+    Random random(options_.seed, Purpose::kShuffle, progress_.epochs_done);
+    if (plan_.merge_every) return shuffle_in_runs(rows_, random, order_);
     std::copy(rows_.begin(), rows_.end(), order_.begin());
-    Random(options_.seed, Purpose::kShuffle, progress_.epochs_done).shuffle(std::span(order_));
+    random.shuffle(std::span(order_));
   }
 
   // Takes the next block of batches. Returns false on divergence.
@@ -195,7 +198,7 @@ class Trainer {
   Progress progress_;
   History history_;
   BestWeights best_;
-  Buffer<float> previous_;  // At the start of the epoch.
+  Buffer<float> previous_;             // At the start of the epoch.
   double rate_ = plan_.schedule.rate;  // Saved so that a resumed run need not search again.
   double loss_ceiling_ = 0;
   int stopped_by_ = -1;  // The StopReason of a test that has ended the run for good.

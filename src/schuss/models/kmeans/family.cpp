@@ -85,7 +85,7 @@ std::size_t cluster_count(const ModelOptions& options) {
 // should not outweigh the rows' own work, as it would for a small batch of sparse rows.
 std::size_t usual_batch_size(const Examples& examples, std::size_t count) {
   const RowReader reader(examples);
-  const double sparsity = static_cast<double>(reader.columns()) / (reader.non_zeros() + 1);
+  const double sparsity = static_cast<double>(reader.columns()) / (reader.profile().non_zeros + 1);
   return std::bit_ceil(
       std::max({std::size_t{512}, 4 * count, static_cast<std::size_t>(4 * sparsity)}));
 }

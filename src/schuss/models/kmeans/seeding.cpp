@@ -58,7 +58,7 @@ void seed_centres(std::span<float> centres, std::size_t count, const Examples& e
   const std::size_t features = reader.columns();
   Random random(seed, Purpose::kInitialWeights);
   const std::vector<RowIndex> sample =
-      sample_of(rows, seeding_sample_size(count, reader.non_zeros()), random);
+      sample_of(rows, seeding_sample_size(count, reader.profile().non_zeros), random);
   const std::size_t size = sample.size();
   const auto trials = static_cast<std::size_t>(2 + std::log(count));
 

@@ -1,8 +1,11 @@
 #include "schuss/models/linear/family.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "schuss/models/linear/linear_model.h"
+#include "schuss/models/row_reader.h"
 #include "schuss/models/spec.h"
 
 namespace schuss::linear {
@@ -12,19 +15,19 @@ struct Kind {
   std::string_view name;
   LossKind loss;
   std::optional<Task> task;
-  double l2_share = 1;  // Of the usual penalties.
-  double l1_share = 0;
+  double l2_factor = 0;  // See recommend_penalty.
+  double l1_factor = 0;
 };
 
-constexpr Kind kKinds[] = {{"logistic", LossKind::kLogistic, Task::kClassification},
-                           {"svm", LossKind::kHinge, Task::kClassification},
-                           {"squared-hinge", LossKind::kSquaredHinge, Task::kClassification},
-                           {"perceptron", LossKind::kPerceptron, Task::kClassification, 0},
-                           {"adaline", LossKind::kSquared, std::nullopt, 0},
-                           {"least-squares", LossKind::kSquared, Task::kRegression},
-                           {"huber", LossKind::kHuber, Task::kRegression},
-                           {"lasso", LossKind::kSquared, Task::kRegression, 0, 1},
-                           {"elastic-net", LossKind::kSquared, Task::kRegression, 1, 0.5}};
+constexpr Kind kKinds[] = {{"logistic", LossKind::kLogistic, Task::kClassification, 0.03},
+                           {"svm", LossKind::kHinge, Task::kClassification, 0.3},
+                           {"squared-hinge", LossKind::kSquaredHinge, Task::kClassification, 0.5},
+                           {"perceptron", LossKind::kPerceptron, Task::kClassification},
+                           {"adaline", LossKind::kSquared, std::nullopt},
+                           {"least-squares", LossKind::kSquared, Task::kRegression, 0.03},
+                           {"huber", LossKind::kHuber, Task::kRegression, 0.03},
+                           {"lasso", LossKind::kSquared, Task::kRegression, 0, 0.01},
+                           {"elastic-net", LossKind::kSquared, Task::kRegression, 0.1, 0.005}};
 
 const Kind* find_kind(std::string_view spec) {
   const NamedSpec parsed(spec);
@@ -38,14 +41,39 @@ std::string spec_or_default(const ModelOptions& options, const Problem& problem)
   return options.model.value_or(problem.task == Task::kRegression ? "least-squares" : "logistic");
 }
 
-// `l2` is 1 / rows, as with C = 1 in LIBLINEAR. A feature of unit spread needs a correlation of
-// 0.01 with the residual to escape `l1`.
-void recommend_penalty(const Kind& kind, const Problem& problem, std::size_t rows, bool textbook,
-                       TrainerOptions& trainer) {
-  if (textbook) return;
-  const bool only_l1_given = trainer.l1 && kind.l1_share == 0;
-  if (kind.l2_share > 0 && !only_l1_given) suggest(trainer.l2, 1 / static_cast<double>(rows));
-  if (kind.l1_share > 0) suggest(trainer.l1, kind.l1_share * 0.01 * problem.targets.deviation);
+// A choice that is shown to the user should look like one.
+double two_digits(double value) { return to_number(fmt::format("{:.1e}", value)).value_or(0); }
+
+// `l2` is a factor times |x|^2 / rows, which is one fixed prior on a row's score whether rows have
+// length 1 or a thousand standardised columns. `l1` is the factor times the spreads of target and
+// feature, so the factor is the correlation with the residual that a feature needs to be kept.
+// Values above 1 count as 1, or a single unscaled column would set the penalty for all.
+void recommend_penalty(const Kind& kind, const Problem& problem, std::size_t rows,
+                       RowReader::Profile row, TrainerOptions& trainer) {
+  const double squared_norm = std::min(row.squared_norm, row.non_zeros);
+  const double spread = std::sqrt(squared_norm / static_cast<double>(problem.input.size()));
+  const bool only_l1_given = trainer.l1 && kind.l1_factor == 0;
+  if (kind.l2_factor > 0 && !only_l1_given) {
+    suggest(trainer.l2, two_digits(kind.l2_factor * squared_norm / static_cast<double>(rows)));
+  }
+  if (kind.l1_factor > 0)
+    suggest(trainer.l1, two_digits(kind.l1_factor * spread * problem.targets.deviation));
+}
+
+// A run of a tenth of a second or more is worth a second core. The number of copies cannot follow
+// the machine, as the result would then too. Merges are spaced to be a small share of the work.
+void recommend_copies(const Problem& problem, std::size_t rows, RowReader::Profile row,
+                      TrainerOptions& trainer) {
+  constexpr std::size_t kManyRows = 50'000;
+  const bool plain = !trainer.optimizer && !trainer.lr && !trainer.batch_size &&
+                     !trainer.momentum && !trainer.clip && !trainer.average_from &&
+                     !trainer.average_decay;
+  if (trainer.merge_every) suggest(trainer.batch_size, 2U);
+  if (!plain || rows < kManyRows) return;
+  const double sparsity = static_cast<double>(problem.input.size()) / (row.non_zeros + 1);
+  trainer.batch_size = 2;
+  suggest(trainer.merge_every,
+          std::bit_ceil(static_cast<std::uint64_t>(std::max(1024.0, 8 * sparsity))));
 }
 
 // Enough passes for a few hundred thousand updates, which takes milliseconds.
@@ -86,13 +114,16 @@ class LinearFamily final : public Family {
     const bool textbook = trainer.optimizer && trainer.lr;
     if (kind.loss == LossKind::kHuber && !NamedSpec(*model.model).argument) {
       // Huber's constant for 95% efficiency under normal errors.
-      suggest(model.huber_delta, 1.345 * robust_moments(examples, rows).deviation);
+      suggest(model.huber_delta, two_digits(1.345 * robust_moments(examples, rows).deviation));
     }
     model.start_at_mean = !textbook;
+    const RowReader::Profile row = RowReader(examples).profile();
+    recommend_copies(problem, rows.size(), row, trainer);
     suggest(trainer.batch_size, 1U);
     suggest(trainer.epochs, usual_epochs(rows.size(), trainer));
-    recommend_penalty(kind, problem, rows.size(), textbook, trainer);
-    if (!textbook) recommend_method(kind, trainer);
+    if (textbook) return;
+    recommend_penalty(kind, problem, rows.size(), row, trainer);
+    recommend_method(kind, trainer);
   }
 
   std::unique_ptr<Model> make(const Problem& problem, const ModelOptions& options) const override {

@@ -20,11 +20,16 @@ class LinearObjective final : public SparseObjective {
         reader_(examples),
         scratch_(reader_),
         scores_(loss.width()),
-        weights_per_example_((reader_.non_zeros() + 1) * static_cast<double>(loss.width())) {}
+        weights_per_example_((reader_.profile().non_zeros + 1) *
+                             static_cast<double>(loss.width())) {}
 
   const Layout& layout() const override { return layout_; }
   double weights_per_example() const override { return weights_per_example_; }
   double loss_ceiling(double /*first_loss*/) const override { return ceiling_; }
+
+  std::unique_ptr<SparseObjective> twin() const override {
+    return make_objective(layout_, loss_, examples_, ceiling_);
+  }
 
   double visit(const Batch& batch, Sink& sink) override {
     const std::span<const RowIndex> rows = batch.rows;

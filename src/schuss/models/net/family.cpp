@@ -6,6 +6,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/models/net/network.h"
+#include "schuss/models/spec.h"
 
 namespace schuss::net {
 namespace {
@@ -47,11 +48,6 @@ std::string layers_of(const std::optional<std::string>& spec, const Problem& pro
   if (hidden.empty()) return *spec;
   return fmt::format("{} dense({})", hidden,
                      problem.task == Task::kRegression ? 1 : problem.classes);
-}
-
-template <class T, class U>
-void suggest(std::optional<T>& option, const U& value) {
-  if (!option) option = value;
 }
 
 class NetworkFamily final : public Family {
