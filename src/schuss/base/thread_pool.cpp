@@ -1,5 +1,6 @@
 #include "schuss/base/thread_pool.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <atomic>
@@ -45,6 +46,23 @@ bool spin_until(const Ready& ready) {
   return false;
 }
 
+// Linux may start a thread on its parent's core, and leave the two there for seconds while another
+// core is idle. This moves it `steps` cores along, and then frees it again.
+void move_to_own_core(std::thread& thread, int steps) {
+  cpu_set_t allowed;
+  int core = sched_getcpu();
+  if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  while (steps > 0) {
+    core = (core + 1) % CPU_SETSIZE;
+    steps -= CPU_ISSET(core, &allowed) ? 1 : 0;
+  }
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(core, &one);
+  pthread_setaffinity_np(thread.native_handle(), sizeof one, &one);
+  pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
+}
+
 }  // namespace
 
 int available_cores() {
@@ -67,7 +85,7 @@ class ThreadPool::Workers {
  public:
   explicit Workers(int threads) : queues_(threads) {
     for (int thread = 1; thread < threads; ++thread) {
-      threads_.emplace_back([this, thread] { serve(thread); });
+      move_to_own_core(threads_.emplace_back([this, thread] { serve(thread); }), thread);
     }
   }
 
