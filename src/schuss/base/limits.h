@@ -9,6 +9,9 @@ namespace schuss::limits {
 inline constexpr std::size_t kRows = (std::size_t{1} << 31) - 1;
 /// Features in a row, and so the largest index in a sparse file.
 inline constexpr std::size_t kFeatures = std::size_t{1} << 28;
+/// Bytes in one row of a text file, and columns in a table.
+inline constexpr std::size_t kRowBytes = std::size_t{1} << 26;
+inline constexpr std::size_t kColumns = std::size_t{1} << 20;
 /// Classes of a classifier.
 inline constexpr std::size_t kClasses = 100'000;
 /// Values in one image, or in one layer's output for one example.

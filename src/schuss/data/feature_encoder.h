@@ -32,6 +32,9 @@ class FeatureEncoder {
   virtual Examples apply(const Dataset& data, ThreadPool& pool,
                          std::vector<std::string>& notices) const = 0;
   virtual Shape shape() const = 0;
+  /// The columns of the training table or matrix, and whether each of them gives features.
+  virtual std::size_t source_columns() const { return 0; }
+  virtual bool uses_column(std::size_t /*column*/) const { return true; }
   virtual std::string feature_name(std::size_t feature) const = 0;
   virtual std::vector<std::string> summary() const = 0;
   /// An object whose "kind" tells which function loads it.
@@ -43,5 +46,14 @@ using SharedEncoder = std::shared_ptr<const FeatureEncoder>;
 /// Standardises each channel.
 SharedEncoder learn_image_encoder(const TrainingRows& training, ThreadPool& pool);
 SharedEncoder load_image_encoder(const Json& json);
+
+/// Keeps the columns as they are: for wide sparse numbers, and for matrices under --scale none.
+bool suits_matrix_encoder(const TrainingRows& training, ThreadPool& pool);
+SharedEncoder learn_matrix_encoder(const TrainingRows& training, ThreadPool& pool);
+SharedEncoder load_matrix_encoder(const Json& json);
+
+/// Gives each column an encoding of its own: for all other tables and matrices.
+SharedEncoder learn_column_encoder(const TrainingRows& training, ThreadPool& pool);
+SharedEncoder load_column_encoder(const Json& json);
 
 }  // namespace schuss

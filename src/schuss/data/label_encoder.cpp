@@ -163,6 +163,12 @@ LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> 
     throw Error("{}: every training row has the label {}; one class only is nothing to learn from",
                 data.source, quote(encoder.classes_.front()));
   }
+  if (rows.size() >= 50 && 10 * encoder.classes_.size() > 9 * rows.size()) {
+    throw Error(
+        "{}: nearly every row has a label of its own, such as {}, so there are no classes to "
+        "learn; name the target with --label",
+        data.source, quote(encoder.classes_.front()));
+  }
   if (options.class_weights) encoder.learn_class_weights(data, rows, *options.class_weights);
   return encoder;
 }

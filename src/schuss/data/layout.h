@@ -17,6 +17,8 @@ struct FileLayout {
   struct Field {
     std::string name;
     Role role;
+
+    bool is_label() const { return role == Role::kNumberLabel || role == Role::kTextLabel; }
   };
 
   /// A table's columns, in the file's order. Empty for other data.

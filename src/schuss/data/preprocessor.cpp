@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schuss/base/text.h"
+#include "schuss/data/columns.h"
 #include "schuss/data/feature_encoder.h"
 #include "schuss/data/stored.h"
 
@@ -27,11 +28,27 @@ SharedEncoder learn_features(const TrainingRows& training, ThreadPool& pool) {
   if (std::holds_alternative<Images>(training.data.features)) {
     return learn_image_encoder(training, pool);
   }
-  throw Error("{} does not hold images", training.data.source);
+  if (columns_in(training.data) == 0) {
+    throw Error("{} has labels but no features; is its separator a usual one?",
+                training.data.source);
+  }
+  return suits_matrix_encoder(training, pool) ? learn_matrix_encoder(training, pool)
+                                              : learn_column_encoder(training, pool);
+}
+
+// Later files need not have the columns that give no features.
+void mark_unused(FileLayout& layout, const FeatureEncoder& features) {
+  std::size_t column = 0;
+  for (FileLayout::Field& field : layout.fields) {
+    if (field.is_label() || field.role == FileLayout::Role::kWeight) continue;
+    if (!features.uses_column(column++)) field.role = FileLayout::Role::kUnused;
+  }
 }
 
 SharedEncoder load_features(const Json& json) {
   const auto kind = json.at("kind").get<std::string>();
+  if (kind == "matrix") return load_matrix_encoder(json);
+  if (kind == "columns") return load_column_encoder(json);
   stored::require(kind == "images", "kind");
   return load_image_encoder(json);
 }
@@ -49,6 +66,7 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
   std::vector<std::string> notices;
   learnt.labels_.apply(data, answers, notices);
   learnt.features_ = learn_features({data, kept, learnt.task(), answers, options}, pool);
+  mark_unused(learnt.layout_, *learnt.features_);
   return learnt;
 }
 
@@ -73,7 +91,12 @@ Json Preprocessor::to_json() const {
 Examples Preprocessor::apply(const Dataset& data, ThreadPool& pool,
                              std::vector<std::string>& notices) const {
   notices.insert(notices.end(), data.notices.begin(), data.notices.end());
-  Examples examples = features_->apply(data, pool, notices);
+  Dataset matched = data;
+  if (data.layout.first_index && features_->source_columns() > 0) {
+    match_indices(matched, layout_.first_index.value_or(1), features_->source_columns(), pool,
+                  notices);
+  }
+  Examples examples = features_->apply(matched, pool, notices);
   labels_.apply(data, examples, notices);
   return examples;
 }

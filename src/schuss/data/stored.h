@@ -33,11 +33,20 @@ inline double number(const Json& object, const char* key) {
   return value;
 }
 
+/// A number that a float can hold.
+inline double single(const Json& object, const char* key) {
+  const double value = number(object, key);
+  require(std::abs(value) <= std::numeric_limits<float>::max(), key);
+  return value;
+}
+
 template <class T>
 std::vector<T> numbers(const Json& object, const char* key, std::size_t size) {
   std::vector<T> values;
   for (const Json& value : list(object, key)) {
-    require(std::abs(value.get<double>()) <= std::numeric_limits<T>::max(), key);
+    const auto exact = value.get<double>();
+    require(exact >= std::numeric_limits<T>::lowest() && exact <= std::numeric_limits<T>::max(),
+            key);
     values.push_back(value.get<T>());
   }
   require(values.size() == size, key);

@@ -1,6 +1,7 @@
 #include "schuss/io/input.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <isa-l/igzip_lib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "schuss/base/error.h"
@@ -97,6 +99,65 @@ class Input::Inflater {
   inflate_state state_{};
 };
 
+class Input::Decoder {
+ public:
+  Decoder(Input& input, const std::string& encoding, std::string start)
+      : input_(input),
+        encoding_(encoding),
+        converter_(iconv_open("UTF-8", encoding.c_str())),
+        raw_(std::move(start)) {
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+      throw UsageError("--encoding must be a name that `iconv -l` lists, not {}", quote(encoding));
+    }
+  }
+  ~Decoder() { iconv_close(converter_); }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  std::size_t read(std::span<std::byte> out) {
+    while (decoded_.size() < out.size() && !ended_) convert_more();
+    const std::size_t count = decoded_.copy(reinterpret_cast<char*>(out.data()), out.size());
+    decoded_.erase(0, count);
+    return count;
+  }
+
+  /// UTF-8 bytes for one byte of input, at most.
+  static constexpr std::size_t kGrowth = 12;
+
+ private:
+  void convert_more() {
+    constexpr std::size_t kChunk = std::size_t{1} << 14;
+    const std::size_t held = raw_.size();
+    raw_.resize(held + kChunk);
+    raw_.resize(held + input_.read_unpacked(std::as_writable_bytes(std::span(raw_).subspan(held))));
+    ended_ = raw_.size() < held + kChunk;
+
+    char* from = raw_.data();
+    std::size_t left = raw_.size();
+    std::size_t room = kGrowth * left;
+    decoded_.resize(decoded_.size() + room);
+    char* const start = decoded_.data() + decoded_.size() - room;
+    char* to = start;
+    iconv(converter_, &from, &left, &to, &room);
+    const bool cut_short = errno == EINVAL && !ended_;  // The rest of a character is yet to come.
+    line_ += std::count(start, to, '\n');
+    if (left > 0 && !cut_short) {
+      throw Error("{}, line {}: the text is not valid {}", input_.name(), line_,
+                  printable(encoding_));
+    }
+    decoded_.resize(decoded_.size() - room);
+    raw_.erase(0, raw_.size() - left);
+  }
+
+  Input& input_;
+  std::string encoding_;
+  iconv_t converter_;
+  std::string raw_;
+  std::string decoded_;
+  std::size_t line_ = 1;
+  bool ended_ = false;
+};
+
 Input::Input(const std::string& path)
     : name_(path == "-" ? "standard input" : printable(path)),
       file_(std::make_unique<File>(path, name_)) {
@@ -107,6 +168,10 @@ Input::Input(const std::string& path)
 }
 
 Input::~Input() = default;
+
+void Input::decode(const std::string& encoding) {
+  decoder_ = std::make_unique<Decoder>(*this, encoding, std::exchange(peeked_, {}));
+}
 
 std::size_t Input::read(std::span<std::byte> out) {
   const std::size_t held = peeked_.copy(reinterpret_cast<char*>(out.data()), out.size());
@@ -125,15 +190,19 @@ std::string_view Input::peek(std::size_t count) {
 std::optional<std::size_t> Input::size_bound() const {
   constexpr std::size_t kBestDeflateRatio = 1032;
   if (!file_->size()) return std::nullopt;
-  return *file_->size() * (inflater_ ? kBestDeflateRatio : 1);
+  return *file_->size() * (inflater_ ? kBestDeflateRatio : 1) * (decoder_ ? Decoder::kGrowth : 1);
 }
 
 std::optional<int> Input::seekable_descriptor() const {
-  if (inflater_ || !file_->size()) return std::nullopt;
+  if (inflater_ || decoder_ || !file_->size()) return std::nullopt;
   return file_->descriptor();
 }
 
 std::size_t Input::read_source(std::span<std::byte> out) {
+  return decoder_ ? decoder_->read(out) : read_unpacked(out);
+}
+
+std::size_t Input::read_unpacked(std::span<std::byte> out) {
   return inflater_ ? inflater_->read(out) : file_->read(out);
 }
 

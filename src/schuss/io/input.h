@@ -20,6 +20,9 @@ class Input {
 
   const std::string& name() const { return name_; }
 
+  /// Converts all that is still to come from `encoding`, which iconv must know, to UTF-8.
+  void decode(const std::string& encoding);
+
   /// Fills `out`, or as much of it as there is. Returns the number of bytes.
   std::size_t read(std::span<std::byte> out);
 
@@ -29,18 +32,21 @@ class Input {
   /// No more than this many bytes can come in all. Exact for a plain file; unknown for a pipe.
   std::optional<std::size_t> size_bound() const;
 
-  /// The descriptor of a plain file that is not gzipped, which threads may `pread` in parallel.
+  /// The descriptor of a plain file that is read as it is, which threads may `pread` in parallel.
   std::optional<int> seekable_descriptor() const;
 
  private:
   class File;
   class Inflater;
+  class Decoder;
 
   std::size_t read_source(std::span<std::byte> out);
+  std::size_t read_unpacked(std::span<std::byte> out);
 
   std::string name_;
   std::unique_ptr<File> file_;
   std::unique_ptr<Inflater> inflater_;
+  std::unique_ptr<Decoder> decoder_;
   std::string peeked_;
 };
 

@@ -12,6 +12,8 @@ OptionGroup describe(FormatOptions& options) {
             "What stands between a table's cells: one character, tab or space"},
            {"header", options.header, syntax::choice({"yes", "no"}),
             "Whether a table's first row names its columns"},
+           {"quotes", options.quotes, syntax::choice({"yes", "no"}),
+            "Whether a cell that starts with a double quote runs to the closing one"},
            {"decimal", options.decimal, syntax::choice({"point", "comma"}),
             "The decimal mark of a table's numbers"},
            {"missing", options.missing, syntax::list("VALUES"),

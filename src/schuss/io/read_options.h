@@ -14,6 +14,7 @@ struct FormatOptions {
   std::optional<std::string> encoding;
   std::optional<std::string> separator;
   std::optional<std::string> header;   ///< yes or no.
+  std::optional<std::string> quotes;   ///< yes or no.
   std::optional<std::string> decimal;  ///< point or comma.
   std::optional<std::vector<std::string>> missing;
   std::optional<std::string> id;  ///< The column to carry through to predictions.

@@ -1,0 +1,79 @@
+#include "schuss/data/column_encoding.h"
+
+#include <array>
+
+#include "schuss/base/text.h"
+#include "schuss/data/cell_values.h"
+#include "schuss/data/stored.h"
+
+namespace schuss {
+namespace {
+
+// In the order of ColumnEncoding::how.
+constexpr std::array kEncodingNames = {"left out", "number", "date", "category", "text"};
+
+}  // namespace
+
+Json LeftOut::to_json() const { return {{"reason", reason}}; }
+
+Json ColumnEncoding::to_json() const {
+  Json json = {{"name", name}, {"kind", kEncodingNames.at(how.index())}};
+  json.update(std::visit([](const auto& encoding) { return encoding.to_json(); }, how));
+  return json;
+}
+
+ColumnEncoding ColumnEncoding::from_json(const Json& json) {
+  const auto name = json.at("name").get<std::string>();
+  const std::string_view kind =
+      kEncodingNames[stored::choice<std::size_t>(json, "kind", kEncodingNames)];
+  if (kind == "number") return {name, NumberEncoding::from_json(json)};
+  if (kind == "date") return {name, DateEncoding::from_json(json)};
+  if (kind == "category") return {name, CategoryEncoding::from_json(json)};
+  if (kind == "text") return {name, TextEncoding::from_json(json)};
+  return {name, LeftOut{json.at("reason").get<std::string>()}};
+}
+
+Array<double> numbers_of(const Column& column, std::optional<DateOrder> dates,
+                         const std::string& source, ThreadPool& pool) {
+  if (!column.has_texts()) return column.numbers;
+  const Texts& texts = column.texts;
+  std::vector<std::optional<double>> values(texts.entries());
+  pool.run_ranges(values.size(), 4096, [&](std::size_t first, std::size_t count) {
+    for (std::size_t entry = first; entry < first + count; ++entry) {
+      const std::string_view text = texts.entry(entry);
+      values[entry] = dates ? parse_date(text, *dates) : number_in_cell(text, '.');
+      if (!values[entry] && spells_missing(text)) values[entry] = std::nan("");
+    }
+  });
+  Buffer<double> numbers(texts.codes.size());
+  for (std::size_t row = 0; row < numbers.size(); ++row) {
+    const std::optional<double> value = values[texts.codes[row]];
+    if (!value) {
+      throw Error(
+          "{}, row {} of the data: {} is not a {} like the others in the column {}; correct it, "
+          "list it in --missing, or train with the column in --categorical",
+          source, row + 1, quote(texts[row]), dates ? "date" : "number", quote(column.name));
+    }
+    numbers[row] = *value;
+  }
+  return numbers;
+}
+
+Texts texts_of(const Column& column) {
+  if (column.has_texts()) return column.texts;
+  std::unordered_map<double, std::uint32_t> code_of;
+  std::vector<std::string> entries = {""};
+  Buffer<std::uint32_t> codes(column.numbers.size());
+  for (std::size_t row = 0; row < codes.size(); ++row) {
+    const double value = column.numbers[row] + 0.0;  // Never "-0".
+    if (std::isnan(value)) continue;
+    const auto [place, added] = code_of.try_emplace(value, entries.size());
+    if (added) entries.push_back(fmt::format("{}", value));
+    codes[row] = place->second;
+  }
+  Texts texts = Texts::from(entries);
+  texts.codes = std::move(codes);
+  return texts;
+}
+
+}  // namespace schuss

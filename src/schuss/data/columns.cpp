@@ -1,0 +1,85 @@
+#include "schuss/data/columns.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schuss/base/error.h"
+#include "schuss/base/text.h"
+#include "schuss/data/sparse_rows.h"
+
+namespace schuss {
+
+std::size_t columns_in(const Dataset& data) {
+  if (const auto* table = std::get_if<Table>(&data.features)) return table->columns.size();
+  if (const auto* dense = std::get_if<DenseMatrix>(&data.features)) return dense->columns;
+  if (const auto* sparse = std::get_if<SparseMatrix>(&data.features)) return sparse->columns;
+  throw Error("the model takes rows of columns, but {} holds images", data.source);
+}
+
+std::string matrix_column_name(std::size_t column, std::size_t first_index) {
+  return fmt::format("feature {}", column + first_index);
+}
+
+Dataset in_column_order(Dataset data, std::span<const std::string> names, std::size_t count) {
+  auto* const table = std::get_if<Table>(&data.features);
+  if (table != nullptr && !names.empty()) {
+    std::vector<std::string> present;
+    std::ranges::transform(table->columns, std::back_inserter(present), &Column::name);
+    std::vector<Column> ordered;
+    for (const std::size_t place : match_names(names, present)) {
+      ordered.push_back(place < present.size() ? std::move(table->columns[place])
+                                               : Column{names[ordered.size()], ColumnUse::kIgnore});
+    }
+    table->columns = std::move(ordered);
+  }
+  if (columns_in(data) != count) {
+    throw Error("the model takes {} columns of features, but {} has {}", with_commas(count),
+                data.source, with_commas(columns_in(data)));
+  }
+  return data;
+}
+
+void match_indices(Dataset& data, std::uint32_t first_index, std::size_t columns, ThreadPool& pool,
+                   std::vector<std::string>& notices) {
+  auto& matrix = std::get<SparseMatrix>(data.features);
+  const std::uint32_t shift = *data.layout.first_index - first_index;  // May wrap around.
+  if (shift == 0 && matrix.columns <= columns) {
+    matrix.columns = columns;
+    return;
+  }
+  const RowWriter write = [&](std::size_t row, std::vector<SparseEntry>& out) {
+    for (std::size_t k = matrix.starts[row]; k < matrix.starts[row + 1]; ++k) {
+      const std::uint32_t index = matrix.indices[k] + shift;
+      if (index < columns) out.push_back({index, matrix.values[k]});
+    }
+  };
+  SparseMatrix matched = build_sparse(matrix.rows, columns, write, pool);
+  if (const std::size_t dropped = matrix.values.size() - matched.values.size()) {
+    notices.push_back(
+        fmt::format("{}: {} of {} values have indices outside those of training, and are ignored",
+                    data.source, with_commas(dropped), with_commas(matrix.values.size())));
+  }
+  matrix = std::move(matched);
+}
+
+SparseMatrix as_sparse(const Dataset& data, ThreadPool& pool) {
+  if (const auto* sparse = std::get_if<SparseMatrix>(&data.features)) return *sparse;
+  const std::size_t columns = columns_in(data);
+  const auto* dense = std::get_if<DenseMatrix>(&data.features);
+  const auto* table = std::get_if<Table>(&data.features);
+  for (std::size_t i = 0; table != nullptr && i < columns; ++i) {
+    if (table->columns[i].numbers.size() == table->rows) continue;
+    throw Error("the model needs numbers in the column {} of {}", quote(table->columns[i].name),
+                data.source);
+  }
+  const RowWriter write = [&](std::size_t row, std::vector<SparseEntry>& out) {
+    for (std::uint32_t i = 0; i < columns; ++i) {
+      const float value = dense != nullptr ? dense->values[row * columns + i]
+                                           : static_cast<float>(table->columns[i].numbers[row]);
+      if (value != 0 && std::isfinite(value)) out.push_back({i, value});
+    }
+  };
+  return build_sparse(data.rows(), columns, write, pool);
+}
+
+}  // namespace schuss

@@ -1,0 +1,29 @@
+// Treats tables and matrices alike, as columns.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/data/dataset.h"
+
+namespace schuss {
+
+/// Throws Error for images.
+std::size_t columns_in(const Dataset& data);
+
+std::string matrix_column_name(std::size_t column, std::size_t first_index);
+
+/// `data` with exactly `count` columns. A table's are put in the order of `names`, if there are
+/// any, with an ignored column for each that it lacks. Throws Error if other counts differ.
+Dataset in_column_order(Dataset data, std::span<const std::string> names, std::size_t count);
+
+/// Renumbers a LIBSVM file's columns as those of the training file, and drops the others.
+void match_indices(Dataset& data, std::uint32_t first_index, std::size_t columns, ThreadPool& pool,
+                   std::vector<std::string>& notices);
+
+/// The non-zeros of a matrix, or of a table of numbers. Missing values become zeros.
+SparseMatrix as_sparse(const Dataset& data, ThreadPool& pool);
+
+}  // namespace schuss

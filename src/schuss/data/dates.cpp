@@ -1,0 +1,154 @@
+#include "schuss/data/dates.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <utility>
+
+#include "schuss/base/text.h"
+
+namespace schuss {
+namespace {
+
+constexpr double kSecondsInDay = 86'400;
+
+// Reads a text from the left. What does not match makes `good_` false.
+class DateScanner {
+ public:
+  explicit DateScanner(std::string_view text) : rest_(text) {}
+
+  std::optional<double> scan(DateOrder order) {
+    const std::chrono::year_month_day day = date(order);
+    const double seconds = rest_.empty() ? 0 : time_of_day() - zone_offset();
+    if (!good_ || !rest_.empty() || !day.ok()) return std::nullopt;
+    return std::chrono::sys_days(day).time_since_epoch().count() * kSecondsInDay + seconds;
+  }
+
+ private:
+  struct Part {
+    int value = 0;
+    std::size_t digits = 0;  // 0 for the name of a month.
+  };
+
+  bool skip(std::string_view characters) {
+    const std::size_t count = std::min(rest_.find_first_not_of(characters), rest_.size());
+    rest_.remove_prefix(count);
+    return count > 0;
+  }
+  char next() const { return rest_.empty() ? '\0' : rest_.front(); }
+
+  Part digits(std::size_t most) {
+    Part part;
+    for (; part.digits < most && next() >= '0' && next() <= '9'; ++part.digits) {
+      part.value = 10 * part.value + (next() - '0');
+      rest_.remove_prefix(1);
+    }
+    good_ = good_ && part.digits > 0;
+    return part;
+  }
+
+  int below(int limit) {
+    const int value = digits(2).value;
+    good_ = good_ && value < limit;
+    return value;
+  }
+
+  std::string letters() {
+    std::size_t count = 0;
+    while (count < rest_.size() && (rest_[count] | 0x20) >= 'a' && (rest_[count] | 0x20) <= 'z')
+      ++count;
+    return lower_case(std::exchange(rest_, rest_.substr(count)).substr(0, count));
+  }
+
+  Part date_part() {
+    constexpr std::array<std::string_view, 12> kMonths = {
+        "january", "february", "march",     "april",   "may",      "june",
+        "july",    "august",   "september", "october", "november", "december"};
+    const std::string name = letters();
+    if (name.empty()) return digits(4);
+    const auto* const month =
+        std::ranges::find_if(kMonths, [&](auto full) { return full.starts_with(name); });
+    good_ = good_ && name.size() >= 3 && month != kMonths.end();
+    return {static_cast<int>(month - kMonths.begin()) + 1, 0};
+  }
+
+  std::chrono::year_month_day date(DateOrder order) {
+    const Part first = date_part();
+    const char mark = next();
+    good_ = skip("-/., ") && good_;
+    const Part second = date_part();
+    const bool month_only = rest_.empty() && first.digits == 4 && mark == '-' && second.digits == 2;
+    const bool named = first.digits == 0 || second.digits == 0;
+    good_ = good_ && (month_only || named || (next() == mark && mark != ' ' && mark != ','));
+    skip("-/., ");
+    const Part third = month_only ? Part{1, 1} : digits(4);
+    const auto make = [](int year, Part month, Part day) {
+      return std::chrono::year(year) / std::min(month.value, 13) / std::min(day.value, 32);
+    };
+    if (first.digits == 4) return make(first.value, second, third);
+    // Without a full year, 1.2.10 is a version and 10-11-12 could be anything.
+    good_ = good_ && (third.digits == 4 || (third.digits == 2 && (named || mark == '/')));
+    const int year = third.value + (third.digits == 4 ? 0 : third.value < 69 ? 2000 : 1900);
+    const bool month_first =
+        named ? first.digits == 0 : mark != '.' && order == DateOrder::kMonthFirst;
+    return month_first ? make(year, first, second) : make(year, second, first);
+  }
+
+  double time_of_day() {
+    good_ = skip("Tt, ") && good_;
+    int hour = below(25);
+    good_ = skip(":") && good_;
+    double seconds = 60 * below(60);
+    if (skip(":")) seconds += below(61);
+    if (skip(".,")) {
+      const Part fraction = digits(9);
+      seconds += fraction.value / std::pow(10, fraction.digits);
+    }
+    skip(" ");
+    const std::string word = letters();
+    if (word == "am" || word == "pm") {
+      hour = hour % 12 + (word == "pm" ? 12 : 0);
+    } else {
+      good_ = good_ && (word.empty() || word == "z" || word == "utc" || word == "gmt");
+    }
+    return 3600.0 * hour + seconds;
+  }
+
+  double zone_offset() {
+    skip(" ");
+    const int sign = next() == '-' ? -1 : 1;
+    if (!skip("+-")) return 0;
+    const int hours = below(24);
+    skip(":");
+    return sign * (3600.0 * hours + (rest_.empty() ? 0 : 60 * below(60)));
+  }
+
+  std::string_view rest_;
+  bool good_ = true;
+};
+
+}  // namespace
+
+std::optional<double> parse_date(std::string_view text, DateOrder order) {
+  if (text.size() < 6 || text.size() > 48) return std::nullopt;
+  if (order != DateOrder::kUnknown) return DateScanner(text).scan(order);
+  const std::optional<double> day_first = DateScanner(text).scan(DateOrder::kDayFirst);
+  if (day_first && text.find_first_not_of("0123456789") == 4) return day_first;
+  const std::optional<double> month_first = DateScanner(text).scan(DateOrder::kMonthFirst);
+  if (day_first && month_first && day_first != month_first) return std::nullopt;
+  return day_first ? day_first : month_first;
+}
+
+CalendarParts calendar_parts(double seconds) {
+  using namespace std::chrono;
+  const double exact_days =
+      std::clamp(seconds / kSecondsInDay, -1e7, 1e7);  // The calendar's range.
+  const double whole_days = std::floor(exact_days);
+  const sys_days day{days(static_cast<int>(whole_days))};
+  const double hour = std::clamp((seconds - whole_days * kSecondsInDay) / 3600, 0.0, 23.0);
+  return {static_cast<unsigned>(year_month_day(day).month()) - 1, weekday(day).iso_encoding() - 1,
+          static_cast<unsigned>(hour)};
+}
+
+}  // namespace schuss

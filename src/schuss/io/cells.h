@@ -1,0 +1,63 @@
+// Splits a table's text into rows and cells.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schuss/base/buffer.h"
+
+namespace schuss {
+
+struct Dialect {
+  char separator = ',';  ///< A space stands for any run of spaces and tabs.
+  /// A cell that starts with a quote runs to the closing one, and "" inside is a quote (RFC 4180).
+  bool quotes = true;
+
+  /// The length of the whole rows at the start of `text`.
+  std::size_t whole_rows(std::string_view text) const;
+};
+
+/// The cells of one block, numbered through all its rows. Rows with nothing in them are left out.
+class Cells {
+ public:
+  struct Row {
+    std::uint32_t first;  ///< Its first cell.
+    std::uint32_t size;
+  };
+
+  /// `text` is as for BlockWorker::parse, and must outlive the cells. Throws BadText.
+  void split(std::string_view text, Dialect dialect);
+
+  const std::vector<Row>& rows() const { return rows_; }
+  std::size_t size() const { return size_; }
+
+  std::uint32_t offset(std::size_t cell) const { return before_[cell] + 1; }
+  /// As it is written, inside its quotes if it has any.
+  std::string_view raw(std::size_t cell) const {
+    return {text_.data() + offset(cell), after_[cell] - offset(cell)};
+  }
+  bool is_blank(std::size_t cell) const;
+  /// Appends what the cell says: without space around it, and with doubled quotes made single.
+  void append_text(std::size_t cell, std::string& out) const;
+  std::string text(std::size_t cell) const;
+
+  /// Runs kernels::parse_decimals on every cell.
+  void parse_decimals(char point, double* values) const;
+
+ private:
+  const std::uint32_t* closing_quote(const std::uint32_t* mark, const std::uint32_t* end) const;
+  void end_row(std::size_t first);
+
+  std::string_view text_;
+  Dialect dialect_;
+  Buffer<std::uint32_t> marks_;
+  Buffer<std::uint32_t> before_;
+  Buffer<std::uint32_t> after_;
+  std::size_t size_ = 0;
+  std::vector<Row> rows_;
+};
+
+}  // namespace schuss

@@ -1,0 +1,189 @@
+#include "schuss/io/table_reader.h"
+
+#include <cmath>
+#include <limits>
+#include <unordered_map>
+
+#include "schuss/base/text.h"
+#include "schuss/data/cell_values.h"
+
+namespace schuss {
+namespace {
+
+Labels labels_from(const Column& column) {
+  if (!column.has_texts()) return {column.name, column.numbers};
+  Labels labels = {column.name};
+  std::unordered_map<std::string_view, double> places;
+  std::vector<double> place_of_entry(column.texts.entries());
+  for (std::size_t entry = 0; entry < place_of_entry.size(); ++entry) {
+    const std::string_view name = column.texts.entry(entry);
+    const auto [found, added] = places.emplace(name, labels.names.size());
+    // Words such as "none" and "-" are missing among numbers, but make good names for classes.
+    const bool missing = added && spells_missing(name) && name != "-" && lower_case(name) != "none";
+    if (missing) found->second = std::numeric_limits<double>::quiet_NaN();
+    if (added && !missing) labels.names.emplace_back(name);
+    place_of_entry[entry] = found->second;
+  }
+  Buffer<double> values(column.texts.codes.size());
+  std::ranges::transform(column.texts.codes, values.begin(),
+                         [&](std::uint32_t code) { return place_of_entry[code]; });
+  labels.values = std::move(values);
+  return labels;
+}
+
+Buffer<float> weights_from(const Column& column) {
+  Buffer<float> weights(column.numbers.size());
+  std::ranges::copy(column.numbers, weights.begin());
+  return weights;
+}
+
+}  // namespace
+
+class TableReader::Worker final : public BlockWorker {
+ public:
+  Worker(TableReader& reader, const TableHead& head, std::span<const WantedColumn> wanted)
+      : reader_(reader), parser_(head, wanted), wanted_(wanted), claims_(wanted.size()) {}
+
+  void parse(std::span<char> text) override { parser_.parse({text.data(), text.size()}); }
+
+  void claim(double growth) override {
+    const std::size_t rows = parser_.rows();
+    reader_.rows_ += rows;
+    for (std::size_t i = 0; i < claims_.size(); ++i) {
+      Sink& sink = reader_.sinks_[i];
+      if (wanted_[i].is_numbers()) {
+        claims_[i].numbers = sink.numbers.claim(rows, growth);
+        continue;
+      }
+      const BlockTexts& texts = parser_.texts(i);
+      claims_[i] = {.first_entry = static_cast<std::uint32_t>(sink.ends.size()),
+                    .first_byte = sink.bytes.size(),
+                    .codes = sink.codes.claim(rows, growth),
+                    .ends = sink.ends.claim(texts.ends.size(), growth),
+                    .bytes = sink.bytes.claim(texts.bytes.size(), growth)};
+    }
+  }
+
+  void store() override {
+    for (std::size_t i = 0; i < claims_.size(); ++i) {
+      const Claim claim = claims_[i];
+      if (wanted_[i].is_numbers()) {
+        parser_.copy_numbers(i, claim.numbers);
+        continue;
+      }
+      const BlockTexts& texts = parser_.texts(i);
+      std::ranges::transform(texts.codes, claim.codes,
+                             [&](auto code) { return claim.first_entry + code; });
+      std::ranges::transform(texts.ends, claim.ends,
+                             [&](auto end) { return claim.first_byte + end; });
+      std::ranges::copy(texts.bytes, claim.bytes);
+    }
+  }
+
+ private:
+  struct Claim {
+    double* numbers;
+    std::uint32_t first_entry;
+    std::uint64_t first_byte;
+    std::uint32_t* codes;
+    std::uint64_t* ends;
+    char* bytes;
+  };
+
+  TableReader& reader_;
+  TableParser parser_;
+  std::span<const WantedColumn> wanted_;
+  std::vector<Claim> claims_;
+};
+
+TableReader::TableReader(const ReadOptions& options, const FileLayout* trained)
+    : options_(options) {
+  if (trained != nullptr)
+    chosen_ = {*trained, std::vector(trained->fields.size(), ColumnUse::kAuto)};
+}
+
+void TableReader::read(Input& input, const TextSample& sample, ThreadPool& pool) {
+  const std::string& file = input.name();
+  const FileLayout& layout = chosen_.layout;
+  const bool known = !layout.fields.empty();
+  const TableHead head = read_table_head(file, sample, options_, known ? &layout : nullptr);
+  notices_.insert(notices_.end(), head.notices.begin(), head.notices.end());
+  if (!known) chosen_ = choose_layout(file, head, options_);
+  const std::vector<std::optional<std::size_t>> places = locate_fields(file, head, layout);
+  if (files_++ == 0) open_sinks(head, places);
+
+  std::vector<WantedColumn> wanted;
+  for (const Sink& sink : sinks_) {
+    if (sink.field && !places[*sink.field]) {
+      throw Error("{} lacks the column {}, which the first file has", file,
+                  quote(layout.fields[*sink.field].name));
+    }
+    wanted.push_back(
+        {sink.field ? *places[*sink.field] : find_column(file, head, "id", *options_.id),
+         sink.form});
+    if (!sink.field) id_name_ = head.names[wanted.back().position];
+  }
+  read_blocks(input,
+              {head.skipped_bytes, head.skipped_lines,
+               [&](std::string_view text) { return head.dialect.whole_rows(text); },
+               [&] { return std::make_unique<Worker>(*this, head, wanted); }},
+              pool);
+}
+
+void TableReader::open_sinks(const TableHead& head,
+                             std::span<const std::optional<std::size_t>> places) {
+  using Form = WantedColumn::Form;
+  using enum FileLayout::Role;
+  for (std::size_t field = 0; field < places.size(); ++field) {
+    const FileLayout::Role role = chosen_.layout.fields[field].role;
+    if (!places[field] || role == kUnused) continue;
+    // A file to predict for may have any placeholder where the labels were.
+    const bool numbers =
+        role == kNumbers || (role == kNumberLabel && (head.numeric[*places[field]] ||
+                                                      chosen_.uses[field] == ColumnUse::kNumber));
+    sinks_.push_back({field, role == kWeight ? Form::kWeights
+                             : numbers       ? Form::kNumbers
+                                             : Form::kTexts});
+  }
+  if (options_.id) sinks_.push_back({std::nullopt, Form::kVerbatim});
+}
+
+Dataset TableReader::finish(ThreadPool& pool) && {
+  std::vector<Column> columns(sinks_.size());
+  pool.run_ranges(sinks_.size(), rows_ < 10'000 ? sinks_.size() + 1 : 1,
+                  [&](std::size_t first, std::size_t count) {
+                    for (std::size_t i = first; i < first + count; ++i) {
+                      Sink& sink = sinks_[i];
+                      columns[i] = {sink.field ? chosen_.layout.fields[*sink.field].name : id_name_,
+                                    sink.field ? chosen_.uses[*sink.field] : ColumnUse::kIgnore,
+                                    std::move(sink.numbers).finish(),
+                                    {std::move(sink.codes).finish(), std::move(sink.ends).finish(),
+                                     std::move(sink.bytes).finish()}};
+                    }
+                  });
+
+  Dataset data = {.layout = chosen_.layout, .notices = std::move(notices_)};
+  Table table = {rows_};
+  std::size_t next = 0;
+  for (std::size_t i = 0; i < data.layout.fields.size(); ++i) {
+    const FileLayout::Field& field = data.layout.fields[i];
+    if (field.role == FileLayout::Role::kUnused)
+      table.columns.push_back({field.name, ColumnUse::kIgnore});
+    if (next == sinks_.size() || sinks_[next].field != i) continue;
+    Column& column = columns[next++];
+    if (field.is_label()) {
+      data.labels = labels_from(column);
+    } else if (field.role == FileLayout::Role::kWeight) {
+      data.weights = weights_from(column);
+    } else {
+      table.columns.push_back(std::move(column));
+    }
+  }
+  if (options_.id) data.id = std::move(columns.back());
+  data.features = std::move(table);
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  if (data.labels && std::ranges::all_of(data.labels->values, is_nan)) data.labels.reset();
+  return data;
+}
+
+}  // namespace schuss

@@ -1,0 +1,49 @@
+// CSV, TSV and space-separated tables.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schuss/data/dataset.h"
+#include "schuss/io/appender.h"
+#include "schuss/io/table_layout.h"
+#include "schuss/io/table_parser.h"
+
+namespace schuss {
+
+/// Gathers the rows of one file or several, whose columns may come in different orders.
+class TableReader {
+ public:
+  /// As for read_dataset. `options` must outlive the reader.
+  TableReader(const ReadOptions& options, const FileLayout* trained);
+
+  void read(Input& input, const TextSample& sample, ThreadPool& pool);
+  Dataset finish(ThreadPool& pool) &&;
+
+ private:
+  class Worker;
+
+  /// A column being gathered, for a field of the layout or else for the id.
+  struct Sink {
+    std::optional<std::size_t> field;
+    WantedColumn::Form form;
+    Appender<double> numbers;
+    Appender<std::uint32_t> codes;
+    Appender<std::uint64_t> ends;
+    Appender<char> bytes;
+  };
+
+  void open_sinks(const TableHead& head, std::span<const std::optional<std::size_t>> places);
+
+  const ReadOptions& options_;
+  ChosenLayout chosen_;
+  std::vector<Sink> sinks_;
+  std::size_t files_ = 0;
+  std::size_t rows_ = 0;
+  std::string id_name_;
+  std::vector<std::string> notices_;
+};
+
+}  // namespace schuss
