@@ -1,8 +1,10 @@
 #include "schuss/kernels/multiply.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "schuss/base/random.h"
+#include "schuss/kernels/packed_weights.h"
 #include "support/testing.h"
 
 namespace schuss {
@@ -76,6 +78,30 @@ SCHUSS_SUITE_ON_EACH_INSTRUCTION_SET(Multiply);
 TEST_P(Multiply, AgreesWithItsSlowTwin) {
   for (const Form form : {Form::kPlain, Form::kSkippingZeros, Form::kTransposed}) {
     for (std::uint64_t seed = 0; seed < 100; ++seed) check_random_product(form, seed);
+  }
+}
+
+TEST_P(Multiply, AppliesPackedWeightsOfAnyShape) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Random random(seed, Purpose::kSampling);
+    const std::size_t rows = 1 + random.below(20);
+    const std::size_t outputs = 1 + seed;
+    const std::size_t inputs = 1 + random.below(seed % 2 == 0 ? 9 : 90);
+    const Buffer<float> weights = random_floats(outputs * inputs, 1);
+    const Buffer<float> bias = random_floats(outputs, 2);
+    Buffer<float> x = random_floats(rows * (inputs + 1), 3);
+    for (std::size_t row = 0; row < rows; ++row) x[row * (inputs + 1) + inputs] = NAN;
+    std::vector<float> y(rows * outputs + 1);
+    kernels::PackedWeights packed(outputs, inputs);
+    packed.pack(weights.data(), bias.data());
+    packed.apply(rows, {x.data(), inputs + 1}, y.data());
+    for (std::size_t i = 0; i < rows * outputs; ++i) {
+      const float* row = &x[i / outputs * (inputs + 1)];
+      const double expected = std::inner_product(row, row + inputs, &weights[i % outputs * inputs],
+                                                 1.0 * bias[i % outputs]);
+      ASSERT_NEAR(y[i], expected, 1e-6 * inputs) << outputs << " x " << inputs;
+    }
+    EXPECT_EQ(y.back(), 0);
   }
 }
 

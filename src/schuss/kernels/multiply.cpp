@@ -17,48 +17,41 @@ HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
 namespace {
 
-// A tile's sums, a row of B and a broadcast all fit in registers. Each row of A needs a general
-// register for its address, which x86 has too few of for more than eight.
+// A tile's sums, a row of B and a broadcast all fit in registers. Unless A is transposed, each of
+// its rows needs a general register for its address, and x86 has too few for more than eight.
 constexpr size_t kMostVectors = kRegisters == 32 ? 4 : 3;
-constexpr size_t kMostRows = 8;
-constexpr size_t tile_rows(size_t vectors) {
-  return std::min(kMostRows, (kRegisters - 1 - vectors) / vectors);
+constexpr size_t kMostRows = 12;
+constexpr size_t tile_rows(size_t vectors, bool turned) {
+  return std::min(turned ? kMostRows : 8, (kRegisters - 1 - vectors) / vectors);
 }
 
 // The part of B that all tiles of a pass share. It stays in the first-level cache.
 constexpr size_t kPanelFloats = 8192;
+constexpr size_t kMostTerms = 512;
 
-template <size_t kRows, size_t kVectors, bool kListedB>
+// With kTurned, A is transposed and B's rows are listed. Without, B's rows are evenly spaced.
+template <size_t kRows, size_t kVectors, bool kTurned>
 HWY_INLINE void multiply_tile(const Product& p, size_t row) {
   Vec sums[kRows][kVectors];
-  const float* a[kRows];
   const Part last(p.n - (kVectors - 1) * kLanes);
   SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-    Vec start = zero();
-    if (p.bias != nullptr)
-      start = v + 1 < kVectors ? load(p.bias + v * kLanes) : last.load(p.bias + v * kLanes);
+    const Part part = v + 1 < kVectors ? Part(kLanes) : last;
+    const Vec start = p.bias != nullptr ? part.load(p.bias + v * kLanes) : zero();
     SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) sums[r][v] = start;
   }
-  SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) a[r] = p.a[row + r];
+  const float* a[kRows];
+  SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) a[r] = kTurned ? p.a.data + row : p.a[row + r];
 
-  const float* b = p.b.data;
-  const std::int32_t* b_offset = p.b.offsets;
-  const size_t b_stride = p.b.stride;
+  const Rows<const float> b = p.b;
   const size_t step = p.a_step;
-  const size_t end = p.k * step;
+  const size_t terms = p.k;
   size_t l = 0;
   do {
-    const float* b_row = kListedB ? b + *b_offset++ : std::exchange(b, b + b_stride);
-    Vec right[kVectors];
-    SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) right[v] = load(b_row + v * kLanes);
-    SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) {
-      const Vec left = splat(a[r][l]);
-      SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
-      }
-    }
-    l += step;
-  } while (l != end);
+    const float* b_row = b.data + (kTurned ? b.offsets[l] : l * b.stride);
+    add_outer_product(sums, b_row, [&](size_t r) SCHUSS_INLINE_LAMBDA {
+      return splat(kTurned ? a[0][l * step + r] : a[r][l]);
+    });
+  } while (++l < terms);
 
   const Rows<float> c = p.c;
   if (p.accumulate) {
@@ -69,64 +62,67 @@ HWY_INLINE void multiply_tile(const Product& p, size_t row) {
 }
 
 // Rows `first` up to `end` of a product that is kVectors wide, in tiles of kRows.
-template <size_t kRows, size_t kVectors, bool kListedB>
+template <size_t kRows, size_t kVectors, bool kTurned>
 HWY_NOINLINE void multiply_tiles(const Product& product, size_t first, size_t end) {
-  if constexpr (kRows <= tile_rows(kVectors)) {
+  if constexpr (kRows <= tile_rows(kVectors, kTurned)) {
     for (size_t row = first; row < end; row += kRows) {
-      multiply_tile<kRows, kVectors, kListedB>(product, row);
+      multiply_tile<kRows, kVectors, kTurned>(product, row);
     }
   }
 }
 
-using Tiles = void (*)(const Product&, size_t, size_t);
-
 template <size_t... kIndex>
 constexpr auto tile_table(std::index_sequence<kIndex...> /*all*/) {
-  return std::array<Tiles, sizeof...(kIndex)>{
+  return std::array{
       multiply_tiles<kIndex / 2 % kMostRows + 1, kIndex / 2 / kMostRows + 1, kIndex % 2 == 1>...};
 }
 
-void multiply_panel(const Product& panel, size_t vectors) {
+void multiply_panel(Product panel, size_t vectors) {
   static constexpr auto kTiles =
       tile_table(std::make_index_sequence<kMostVectors * kMostRows * 2>());
-  for_each_tile_height(panel.m, tile_rows(vectors), [&](size_t rows, size_t first, size_t end) {
-    const size_t shape = (vectors - 1) * kMostRows + rows - 1;
-    kTiles[2 * shape + (panel.b.offsets != nullptr ? 1 : 0)](panel, first, end);
-  });
+  constexpr size_t kRowsToRepayPacking = 40;
+  const size_t width = vectors * kLanes;
+  const bool turned = panel.a_step != 1;
+
+  // Scattered rows straddle cache lines, and widely spaced ones compete for the same sets.
+  HWY_ALIGN float packed[kPanelFloats];
+  if ((panel.m >= kRowsToRepayPacking && panel.b.stride != width) ||
+      (!turned && panel.b.offsets != nullptr)) {
+    for (size_t l = 0; l < panel.k; ++l) {
+      const float* from = panel.b[l];
+      for (size_t i = 0; i < width; i += kLanes) store(load(from + i), &packed[l * width + i]);
+    }
+    panel.b = {packed, width};
+  }
+  std::int32_t offsets[kMostTerms];
+  if (turned && panel.b.offsets == nullptr) {
+    for (size_t l = 0; l < panel.k; ++l) offsets[l] = static_cast<std::int32_t>(l * panel.b.stride);
+    panel.b.offsets = offsets;
+  }
+  for_each_tile_height(
+      panel.m, tile_rows(vectors, turned), [&](size_t rows, size_t first, size_t end) {
+        kTiles[2 * ((vectors - 1) * kMostRows + rows - 1) + (turned ? 1 : 0)](panel, first, end);
+      });
 }
 
 }  // namespace
 
 void multiply(const Product& product) {
-  constexpr size_t kRowsToRepayPacking = 40;
-  HWY_ALIGN float packed[kPanelFloats];
   const size_t panels = divide_up(product.n, kMostVectors * kLanes);
   for (size_t j = 0; j < panels; ++j) {
     const Share columns(product.n, panels, j, kLanes);
     const size_t vectors = divide_up(columns.count, kLanes);
-    const size_t width = vectors * kLanes;
-    const size_t passes = divide_up(product.k, kPanelFloats / width);
+    const size_t passes =
+        divide_up(product.k, std::min(kMostTerms, kPanelFloats / (vectors * kLanes)));
     for (size_t pass = 0; pass < passes; ++pass) {
       const Share terms(product.k, passes, pass);
       const bool has_bias = product.bias != nullptr && pass == 0;
-      Product panel = {product.m,
-                       columns.count,
-                       terms.count,
-                       product.a.from(0, terms.first * product.a_step),
-                       product.b.from(terms.first, columns.first),
-                       product.c.from(0, columns.first),
-                       product.accumulate || pass > 0,
-                       has_bias ? product.bias + columns.first : nullptr,
-                       product.a_step};
-      // Scattered rows straddle cache lines, and widely spaced ones compete for the same sets.
-      if (panel.m >= kRowsToRepayPacking && panel.b.stride != width) {
-        for (size_t l = 0; l < panel.k; ++l) {
-          const float* from = panel.b[l];
-          for (size_t i = 0; i < width; i += kLanes) store(load(from + i), &packed[l * width + i]);
-        }
-        panel.b = {packed, width};
-      }
-      multiply_panel(panel, vectors);
+      multiply_panel(
+          {product.m, columns.count, terms.count, product.a.from(0, terms.first * product.a_step),
+           product.b.from(terms.first, columns.first), product.c.from(0, columns.first),
+           product.accumulate || pass > 0, has_bias ? product.bias + columns.first : nullptr,
+           product.a_step},
+          vectors);
     }
   }
 }

@@ -34,14 +34,14 @@ struct Product {
   Rows<float> c;
   bool accumulate = false;      ///< Adds to C, whose rows may then overlap.
   const float* bias = nullptr;  ///< n values for every row, if it does not accumulate.
-  std::size_t a_step = 1;       ///< A's value (i, l) is a[i][l * a_step], so A may be transposed.
+  std::size_t a_step = 1;  ///< Above 1, A is transposed: its value (i, l) is at i + l * a_step.
 };
 
 /// B is k by n. Its rows are read in whole vectors, so they must lie in a Buffer.
 void multiply(const Product& product);
 
 /// The same for a product that accumulates, and faster where A is mostly zeros, as gradients are
-/// behind max-pooling. A's rows must be evenly spaced, and its stride or step must be 1.
+/// behind max-pooling. A's rows must be evenly spaced.
 void multiply_skipping_zeros(const Product& product);
 
 /// B is given transposed, n by k, so each value is a dot product of two rows. This fills the

@@ -20,22 +20,6 @@ namespace {
 constexpr size_t kColumns = 4;
 constexpr size_t kMostRows = (kRegisters - 1) / (kColumns + 1);
 
-// Writes the sum of each vector's lanes, in order. Each round adds neighbouring lanes and packs two
-// vectors into one, so a sum costs about three instructions.
-template <size_t kWidth, size_t kCount>
-HWY_INLINE void add_up_lanes(const Vec (&vectors)[kCount], float* totals) {
-  if constexpr (kWidth == 1) {
-    SCHUSS_UNROLL for (size_t i = 0; i < kCount; ++i) store(vectors[i], totals + i * kLanes);
-  } else {
-    Vec halved[(kCount + 1) / 2];
-    SCHUSS_UNROLL for (size_t i = 0; i < kCount; i += 2) {
-      const Vec next = vectors[std::min(i + 1, kCount - 1)];
-      halved[i / 2] = hn::Add(even_lanes(vectors[i], next), odd_lanes(vectors[i], next));
-    }
-    add_up_lanes<kWidth / 2>(halved, totals);
-  }
-}
-
 template <size_t kRows>
 HWY_INLINE void dot_tile(const float* const (&a)[kRows], const float* const (&b)[kColumns],
                          size_t k, float* totals) {
@@ -43,15 +27,17 @@ HWY_INLINE void dot_tile(const float* const (&a)[kRows], const float* const (&b)
   SCHUSS_UNROLL for (Vec& sum : sums) sum = zero();
   for_each_vector(k, [&](size_t l, auto memory) SCHUSS_INLINE_LAMBDA {
     Vec left[kRows];
-    SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) left[r] = memory.load(a[r] + l);
+    SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) left[r] = in_register(memory.load(a[r] + l));
     SCHUSS_UNROLL for (size_t j = 0; j < kColumns; ++j) {
-      const Vec right = memory.load(b[j] + l);
+      const Vec right = in_register(memory.load(b[j] + l));
       SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) {
         sums[r * kColumns + j] = hn::MulAdd(left[r], right, sums[r * kColumns + j]);
       }
     }
   });
-  add_up_lanes<kLanes>(sums, totals);
+  add_up_lanes<kLanes>(sums, [&](const auto& vectors) SCHUSS_INLINE_LAMBDA {
+    store_row(vectors, Part(kLanes), totals);
+  });
 }
 
 template <size_t kRows>

@@ -24,6 +24,29 @@ HWY_INLINE void for_each_tile_height(size_t rows, size_t most, const Run& run) {
   run(height, in_taller, rows);
 }
 
+/// Keeps a loaded vector in a register. GCC would otherwise load it again for each use, and loads
+/// are what a product runs out of first.
+HWY_INLINE Vec in_register(Vec v) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  asm("" : "+v"(v.raw));
+#endif
+  return v;
+}
+
+/// sums[r][v] += left(r) * the v-th vector at `right`.
+template <size_t kRows, size_t kVectors, class Left>
+HWY_INLINE void add_outer_product(Vec (&sums)[kRows][kVectors], const float* right,
+                                  const Left& left) {
+  Vec held[kVectors];
+  SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) held[v] =
+      in_register(load(right + v * kLanes));
+  SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) {
+    const Vec factor = left(r);
+    SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[r][v] =
+        hn::MulAdd(factor, held[v], sums[r][v]);
+  }
+}
+
 template <size_t kVectors>
 HWY_INLINE void store_row(const Vec (&row)[kVectors], const Part& last, float* to) {
   SCHUSS_UNROLL for (size_t v = 0; v + 1 < kVectors; ++v) store(row[v], to + v * kLanes);
@@ -46,6 +69,23 @@ HWY_INLINE Vec odd_lanes(Vec /*low*/, Vec high) { return high; }
 HWY_INLINE Vec even_lanes(Vec low, Vec high) { return hn::ConcatEven(kFloats, high, low); }
 HWY_INLINE Vec odd_lanes(Vec low, Vec high) { return hn::ConcatOdd(kFloats, high, low); }
 #endif
+
+/// Calls `use` with vectors that hold the sum of each run of kWidth lanes, in order. Each round
+/// adds neighbouring lanes and packs two vectors into one, so a vector costs under three
+/// instructions.
+template <size_t kWidth, size_t kCount, class Use>
+HWY_INLINE void add_up_lanes(const Vec (&vectors)[kCount], const Use& use) {
+  if constexpr (kWidth == 1) {
+    use(vectors);
+  } else {
+    Vec halved[(kCount + 1) / 2];
+    SCHUSS_UNROLL for (size_t i = 0; i < kCount; i += 2) {
+      const Vec next = vectors[std::min(i + 1, kCount - 1)];
+      halved[i / 2] = hn::Add(even_lanes(vectors[i], next), odd_lanes(vectors[i], next));
+    }
+    add_up_lanes<kWidth / 2>(halved, use);
+  }
+}
 
 /// Transposes at most kLanes by kLanes values. Parting even from odd values rotates the bits of
 /// each value's index by one place, and log2(kLanes) rotations swap the row with the column.

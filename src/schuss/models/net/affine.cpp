@@ -32,32 +32,31 @@ Affine::Affine(const AffineWeights& weights, Program& program, std::size_t uses,
     weight_slot_ = program.gradient_slot(w_.weight_offset, size);
     bias_slot_ = program.gradient_slot(w_.bias_offset, w_.outputs);
   }
-  // Transposing a weight costs about as much as ten of its multiply-adds. A long dot product is
-  // nearly as fast as the other form, so the uses must grow with its length.
-  const bool repaid = uses >= std::max<std::size_t>(8, w_.inputs / 4);
-  if (kernels::prefers_transposed(w_.outputs, w_.inputs) || !repaid) return;
-  const std::size_t stride = round_up(w_.outputs, kAlignedFloats);
-  auto* packed = program.memory<float>(w_.inputs * stride);
-  packed_ = {packed, stride};
-  program.on_new_weights(size, [w = w_, packed, stride](const float* values) {
-    kernels::transpose(w.outputs, w.inputs, values + w.weight_offset, w.inputs, packed, stride);
+  // Packing a weight costs about as much as 30 of its multiply-adds. A long dot product is nearly
+  // as fast as the packed form, so the uses must grow with its length.
+  if (uses < std::max<std::size_t>(8, w_.inputs / 6)) return;
+  packed_ = std::make_shared<kernels::PackedWeights>(w_.outputs, w_.inputs);
+  program.on_new_weights(size, [w = w_, packed = packed_](const float* values) {
+    packed->pack(values + w.weight_offset, values + w.bias_offset);
   });
 }
 
 void Affine::forward(const Group& group, std::size_t rows, kernels::Rows<const float> x, float* y,
-                     Share outputs) const {
+                     std::size_t parts, std::size_t part) const {
+  if (packed_) {
+    const Share share(rows, parts, part);
+    return packed_->apply(share.count, x.from(share.first, 0), y + share.first * w_.outputs);
+  }
+  const Share share(w_.outputs, parts, part, kAlignedFloats);
   const float* weights = group.pass.weights;
-  kernels::Product product = {
-      .m = rows,
-      .n = outputs.count,
-      .k = w_.inputs,
-      .a = x,
-      .b = {weights + w_.weight_offset + outputs.first * w_.inputs, w_.inputs},
-      .c = {y + outputs.first, w_.outputs},
-      .bias = weights + w_.bias_offset + outputs.first};
-  if (packed_.data == nullptr) return kernels::multiply_transposed(product);
-  product.b = packed_.from(0, outputs.first);
-  kernels::multiply(product);
+  kernels::multiply_transposed(
+      {.m = rows,
+       .n = share.count,
+       .k = w_.inputs,
+       .a = x,
+       .b = {weights + w_.weight_offset + share.first * w_.inputs, w_.inputs},
+       .c = {y + share.first, w_.outputs},
+       .bias = weights + w_.bias_offset + share.first});
 }
 
 void Affine::add_input_gradient(const Group& group, std::size_t rows, const float* dy,

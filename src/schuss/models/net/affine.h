@@ -5,6 +5,7 @@
 #include <string>
 
 #include "schuss/kernels/multiply.h"
+#include "schuss/kernels/packed_weights.h"
 #include "schuss/models/net/program.h"
 #include "schuss/optim/layout.h"
 
@@ -33,11 +34,11 @@ class Affine {
   /// add_weight_gradient runs in per-group steps.
   Affine(const AffineWeights& weights, Program& program, std::size_t uses, bool per_group);
 
-  Share all_outputs() const { return {w_.outputs, 1, 0}; }
   Share all_inputs() const { return {w_.inputs, 1, 0}; }
 
+  /// Does one of `parts` equal parts of the work.
   void forward(const Group& group, std::size_t rows, kernels::Rows<const float> x, float* y,
-               Share outputs) const;
+               std::size_t parts = 1, std::size_t part = 0) const;
   void add_input_gradient(const Group& group, std::size_t rows, const float* dy,
                           kernels::Rows<float> dx, Share inputs) const;
   void add_weight_gradient(const Group& group, std::size_t rows, kernels::Rows<const float> x,
@@ -47,7 +48,7 @@ class Affine {
   AffineWeights w_;
   GradientSlot weight_slot_;
   GradientSlot bias_slot_;
-  kernels::Rows<const float> packed_ = {nullptr};  // W as [input][output], where that is faster.
+  std::shared_ptr<kernels::PackedWeights> packed_;  // Where packing is repaid.
 };
 
 }  // namespace schuss::net

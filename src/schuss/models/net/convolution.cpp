@@ -48,8 +48,7 @@ class ConvolutionSteps {
   void forward(const Group& group, const float* x, float* y) const {
     for_each_part(group, chunk_count(group), [&](std::size_t index, float* strips) {
       const Chunk chunk = chunk_at(group, index);
-      affine_.forward(group, chunk.pixels, unfold(chunk, x, strips), y + chunk.output,
-                      affine_.all_outputs());
+      affine_.forward(group, chunk.pixels, unfold(chunk, x, strips), y + chunk.output);
     });
   }
 

@@ -27,44 +27,44 @@ class Dense final : public Layer {
     const std::size_t inputs = weights_.inputs;
     const std::size_t outputs = weights_.outputs;
     const Value y = program.value({outputs});
-    add_step(program, {x, y}, outputs, [=](const Group& g, Share part) {
-      affine.forward(g, g.rows, {g[x], inputs}, g[y], part);
+    add_step(program, {x, y}, outputs, [=](const Group& g, std::size_t parts, std::size_t index) {
+      affine.forward(g, g.rows, {g[x], inputs}, g[y], parts, index);
     });
     return {y, [=, this, &program](const Value& dy) {
               Value dx;
               if (x.has_gradient) {
                 dx = program.value(x.shape);
-                add_step(program, {dy, dx}, inputs, [=](const Group& g, Share part) {
-                  for (std::size_t row = 0; row < g.rows; ++row) {
-                    std::fill_n(g[dx] + row * inputs + part.first, part.count, 0.0F);
-                  }
-                  affine.add_input_gradient(g, g.rows, g[dy], {g[dx], inputs}, part);
-                });
+                add_step(program, {dy, dx}, inputs,
+                         [=](const Group& g, std::size_t parts, std::size_t index) {
+                           const Share part(inputs, parts, index, kAlignedFloats);
+                           for (std::size_t row = 0; row < g.rows; ++row) {
+                             std::fill_n(g[dx] + row * inputs + part.first, part.count, 0.0F);
+                           }
+                           affine.add_input_gradient(g, g.rows, g[dy], {g[dx], inputs}, part);
+                         });
               }
-              add_step(program, {x, dy}, outputs, [=](const Group& g, Share part) {
-                affine.add_weight_gradient(g, g.rows, {g[x], inputs}, g[dy], part);
-              });
+              add_step(program, {x, dy}, outputs,
+                       [=](const Group& g, std::size_t parts, std::size_t index) {
+                         affine.add_weight_gradient(g, g.rows, {g[x], inputs}, g[dy],
+                                                    {outputs, parts, index, kAlignedFloats});
+                       });
               return dx;
             }};
   }
 
  private:
-  // Adds a step that calls `work(group, part)` for parts that cover 0 .. length-1.
+  // Adds a step that calls `work(group, parts, index)` for each part of `length` inputs or outputs.
   template <class Work>
   void add_step(Program& program, std::vector<Value> values, std::size_t length, Work work) const {
     if (!wide_) {
       return program.per_group(
-          std::move(values),
-          [=](const Group& g) {
-            work(g, {length, 1, 0});
-          },
+          std::move(values), [=](const Group& g) { work(g, 1, 0); },
           weights_.inputs * weights_.outputs);
     }
-    const std::size_t parts = std::bit_floor(std::clamp<std::size_t>(length / 64, 2, 16));
+    const std::size_t parts =
+        length < 32 ? 1 : std::bit_floor(std::clamp<std::size_t>(length / 64, 2, 16));
     program.per_slab(std::move(values), [=](const Group& g) {
-      g.for_each(parts, [&](std::size_t index, int /*thread*/) {
-        if (const Share part(length, parts, index, kAlignedFloats); part.count > 0) work(g, part);
-      });
+      g.for_each(parts, [&](std::size_t index, int /*thread*/) { work(g, parts, index); });
     });
   }
 
