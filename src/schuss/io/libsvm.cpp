@@ -120,9 +120,11 @@ std::size_t LibsvmParser::take_plain_pairs(std::size_t i, std::int64_t& last_ind
   std::size_t entry = entries_;
   std::int64_t last = last_index;
   for (; text[after[i]] == ':' && text[after[i + 1]] == ' '; i += 2, ++entry) {
-    if (!(numbers[i] <= limits::kFeatures) || std::isnan(numbers[i + 1])) break;
+    if (std::isunordered(numbers[i], numbers[i + 1])) break;
     const auto index = static_cast<std::int64_t>(numbers[i]);
-    if (index <= last || static_cast<double>(index) < numbers[i] || numbers[i] < 0) break;
+    if (index <= last || index > std::int64_t{limits::kFeatures} ||
+        std::islessgreater(static_cast<double>(index), numbers[i]))
+      break;
     indices[entry] = static_cast<std::uint32_t>(index);
     values[entry] = static_cast<float>(numbers[i + 1]);
     last = index;
@@ -172,13 +174,13 @@ class LibsvmReader::Worker final : public BlockWorker {
 
   void parse(std::span<char> text) override { parser_.parse(text); }
 
-  void claim(double growth) override {
+  void claim(Forecast& forecast) override {
     const std::size_t rows = parser_.labels().size();
     first_entry_ = reader_.indices_.size();
-    labels_ = reader_.labels_.claim(rows, growth);
-    starts_ = reader_.starts_.claim(rows, growth);
-    indices_ = reader_.indices_.claim(parser_.indices().size(), growth);
-    values_ = reader_.values_.claim(parser_.values().size(), growth);
+    labels_ = reader_.labels_.claim(rows, forecast);
+    starts_ = reader_.starts_.claim(rows, forecast);
+    indices_ = reader_.indices_.claim(parser_.indices().size(), forecast);
+    values_ = reader_.values_.claim(parser_.values().size(), forecast);
     std::uint32_t start = 0;
     for (const std::uint32_t end : parser_.ends()) {
       if (end == start) continue;
@@ -217,7 +219,8 @@ void LibsvmReader::read(Input& input, const TextSample& sample, ThreadPool& pool
 }
 
 Dataset LibsvmReader::finish() && {
-  *starts_.claim(1, 1) = indices_.size();
+  Forecast last;
+  *starts_.claim(1, last) = indices_.size();
   Buffer<std::uint32_t> indices = std::move(indices_).finish();
   if (least_index_ == 0) {
     for (std::uint32_t& index : indices) ++index;

@@ -132,8 +132,9 @@ class HeadReader {
       if (is_missing(name) || is_number_either_way(name)) continue;
       const auto numbers = std::ranges::count_if(
           below, [&](Row other) { return is_number_either_way(cell(other, column)); });
-      const auto gaps =
-          std::ranges::count_if(below, [&](Row other) { return is_missing(cell(other, column)); });
+      const auto gaps = std::ranges::count_if(below, [&](Row other) {
+        return is_missing(cell(other, column)) || cell(other, column) == name;
+      });
       if (numbers > 0 && 10 * numbers >= 9 * (std::ssize(below) - gaps)) return true;
     }
     return false;
@@ -156,6 +157,7 @@ class HeadReader {
     if (numbers > 0 || (known_ && !known_->has_header)) return false;
     // In a table of words, a name does not come again among its column's values.
     for (std::size_t column = 0; column < width_; ++column) {
+      if (column > 0 && is_missing(cell(first, column)) && !below.empty()) return false;
       const auto same = [&](Row row) { return cell(row, column) == cell(first, column); };
       if (2 * std::ranges::count_if(below, same) > std::ssize(below) / 50) return false;
     }

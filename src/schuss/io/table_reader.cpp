@@ -46,21 +46,21 @@ class TableReader::Worker final : public BlockWorker {
 
   void parse(std::span<char> text) override { parser_.parse({text.data(), text.size()}); }
 
-  void claim(double growth) override {
+  void claim(Forecast& forecast) override {
     const std::size_t rows = parser_.rows();
     reader_.rows_ += rows;
     for (std::size_t i = 0; i < claims_.size(); ++i) {
       Sink& sink = reader_.sinks_[i];
       if (wanted_[i].is_numbers()) {
-        claims_[i].numbers = sink.numbers.claim(rows, growth);
+        claims_[i].numbers = sink.numbers.claim(rows, forecast);
         continue;
       }
       const BlockTexts& texts = parser_.texts(i);
       claims_[i] = {.first_entry = static_cast<std::uint32_t>(sink.ends.size()),
                     .first_byte = sink.bytes.size(),
-                    .codes = sink.codes.claim(rows, growth),
-                    .ends = sink.ends.claim(texts.ends.size(), growth),
-                    .bytes = sink.bytes.claim(texts.bytes.size(), growth)};
+                    .codes = sink.codes.claim(rows, forecast),
+                    .ends = sink.ends.claim(texts.ends.size(), forecast),
+                    .bytes = sink.bytes.claim(texts.bytes.size(), forecast)};
     }
   }
 

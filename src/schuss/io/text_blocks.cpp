@@ -96,6 +96,7 @@ class BlockPipeline {
   void work() {
     const std::unique_ptr<BlockWorker> worker = format_.make_worker();
     TextBlock block;
+    Forecast forecast;
     while (!ended_ && !failed_) {
       fetch(block);
       cutting_.enter(block.ticket);
@@ -106,12 +107,14 @@ class BlockPipeline {
       block.attempt([&] { worker->parse(block.text); });
 
       claiming_.enter(block.ticket);
-      if (!failed_) block.attempt([&] { worker->claim(growth_after(block)); });
+      forecast.growth = growth_after(block);
+      if (!failed_) block.attempt([&] { worker->claim(forecast); });
       if (!failed_ && block.fault) fail(block);
       const bool claimed = !failed_;
       line_ += lines;
       claiming_.leave();
       if (claimed) worker->store();
+      forecast.map_pages();
     }
   }
 

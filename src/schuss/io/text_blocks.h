@@ -8,6 +8,7 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/thread_pool.h"
+#include "schuss/io/appender.h"
 #include "schuss/io/input.h"
 
 namespace schuss {
@@ -55,8 +56,7 @@ class BlockWorker {
   /// `text` ends in a line end, and has the margins that kernels need. Throws BadText.
   virtual void parse(std::span<char> text) = 0;
   /// Makes room for what was parsed. Blocks get this call one at a time, in the file's order.
-  /// `growth` is for Appender::claim.
-  virtual void claim(double growth) = 0;
+  virtual void claim(Forecast& forecast) = 0;
   virtual void store() = 0;
 };
 

@@ -168,13 +168,22 @@ HWY_INLINE hn::Vec<Doubles> power_of_ten(WordVec exponent) {
   return power;
 }
 
+HWY_INLINE hn::Vec<Doubles> as_doubles(WordVec wholes) {
+  return hn::ConvertTo(kDoubles, hn::BitCast(hn::RebindToSigned<Words>(), wholes));
+}
+
+// Not 0 where some byte is no digit.
+HWY_INLINE WordVec strays_in(ByteVec digits) {
+  return as_words(hn::SaturatedSub(digits, hn::Set(kBytes, 9)));
+}
+
 // With a point there are at most 15 digits, so the significand and the power of ten are exact
-// doubles, and their quotient is correctly rounded (Clinger 1990).
-HWY_INLINE hn::Vec<Doubles> convert(WordVec heads, WordVec tails, WordVec lengths, char point) {
+// doubles, and their quotient is correctly rounded (Clinger 1990). `spare` is the length less 1.
+HWY_INLINE hn::Vec<Doubles> convert_decimals(WordVec heads, WordVec tails, WordVec spare,
+                                             char point) {
   alignas(16) static constexpr std::uint8_t kSpread[16] = {0, 0, 0, 0, 0, 0, 0, 0,
                                                            8, 8, 8, 8, 8, 8, 8, 8};
-  const ByteVec last =
-      hn::TableLookupBytes(as_bytes(hn::Sub(lengths, word(1))), hn::LoadDup128(kBytes, kSpread));
+  const ByteVec last = hn::TableLookupBytes(as_bytes(spare), hn::LoadDup128(kBytes, kSpread));
   const Half head = sort_bytes(as_bytes(heads), as_bytes(word(0x08090a0b0c0d0e0f)), last, point);
   const Half tail = sort_bytes(as_bytes(tails), as_bytes(word(0x0001020304050607)), last, point);
   const WordVec points = hn::SumsOf8(hn::Add(head.point, tail.point));
@@ -182,42 +191,53 @@ HWY_INLINE hn::Vec<Doubles> convert(WordVec heads, WordVec tails, WordVec length
   const WordVec places = hn::SumsOf8(hn::Or(head.places, tail.places));
 
   // A plain decimal has only digits besides, one point at most, a digit at least, and 16 bytes at
-  // most. Each term is 0 if so; the last two wrap around for a field that is too short.
-  const WordVec strays =
-      as_words(hn::SaturatedSub(hn::Max(head.digits, tail.digits), hn::Set(kBytes, 9)));
-  const WordVec spare = hn::Sub(lengths, word(1));
+  // most. Each term is 0 if so; `sizes` wraps around for a field that is too short.
   const WordVec sizes = hn::Or(spare, hn::Sub(spare, hn::Add(points, minus)));
-  const WordVec faults =
-      hn::Or(hn::Or(strays, hn::ShiftRight<1>(points)), hn::ShiftRight<4>(sizes));
-
-  const hn::RebindToSigned<Words> wholes;
-  const auto whole = hn::ConvertTo(kDoubles, hn::BitCast(wholes, significand(head, tail, points)));
-  const auto value =
-      hn::Or(hn::Div(whole, power_of_ten(places)), hn::BitCast(kDoubles, hn::ShiftLeft<63>(minus)));
+  const WordVec faults = hn::Or(strays_in(hn::Max(head.digits, tail.digits)),
+                                hn::Or(hn::ShiftRight<1>(points), hn::ShiftRight<4>(sizes)));
+  const auto size = hn::Div(as_doubles(significand(head, tail, points)), power_of_ten(places));
+  const auto value = hn::Or(size, hn::BitCast(kDoubles, hn::ShiftLeft<63>(minus)));
   return hn::IfThenElse(hn::RebindMask(kDoubles, hn::Eq(faults, word(0))), value,
                         hn::Set(kDoubles, kNotPlain));
 }
 
+// `words` has each field's head and tail, and `spans` its length plus 1. Fields that are all short
+// whole numbers take a fifth of the work.
+HWY_INLINE hn::Vec<Doubles> convert(const std::uint64_t* words, WordVec spans, char point) {
+  const WordVec low = hn::Load(kWords, words);
+  const WordVec high = hn::Load(kWords, words + kWordLanes);
+  const WordVec tails = hn::ConcatOdd(kWords, high, low);
+  const WordVec spare = hn::Sub(spans, word(2));
+  const WordVec inside =
+      hn::Shl(word(~std::uint64_t{0}), hn::ShiftLeft<3>(hn::AndNot(spare, word(7))));
+  const WordVec digits = hn::And(hn::Xor(tails, word(0x3030303030303030)), inside);
+  const WordVec faults = hn::Or(strays_in(as_bytes(digits)), hn::ShiftRight<3>(spare));
+  if (hn::AllTrue(kWords, hn::Eq(faults, word(0)))) return as_doubles(value_of_digits(digits));
+  return convert_decimals(hn::ConcatEven(kWords, high, low), tails, spare, point);
+}
+
+// Even and odd fields go to separate vectors, so that a sparse row's indices are among themselves.
 void parse_decimals(const char* text, const std::uint32_t* before,
                     std::span<const std::uint32_t> after, char point, double* values) {
-  // Plain loads fill a batch first, since gathers are slow on most processors.
   constexpr size_t kBatch = 256;
-  HWY_ALIGN std::uint64_t ends[2 * kBatch] = {};
-  const hn::Rebind<std::uint32_t, Words> offsets;
+  HWY_ALIGN std::uint64_t even[kBatch] = {};
+  HWY_ALIGN std::uint64_t odd[kBatch] = {};
+  const hn::ScalableTag<std::uint32_t> offsets;
   for (size_t first = 0; first < after.size(); first += kBatch) {
     const size_t count = std::min(kBatch, after.size() - first);
     const std::uint32_t* const stops = after.data() + first;
-    _Pragma("GCC unroll 8") for (size_t i = 0; i < count; ++i) {
-      std::memcpy(&ends[2 * i], text + stops[i] - 16, 16);
+    // Plain loads fill a batch first, since gathers are slow on most processors.
+    _Pragma("GCC unroll 4") for (size_t i = 1; i < count; i += 2) {
+      std::memcpy(&even[i - 1], text + stops[i - 1] - 16, 16);
+      std::memcpy(&odd[i - 1], text + stops[i] - 16, 16);
     }
-    for (size_t i = 0; i < count; i += kWordLanes) {
-      const auto spans =
-          hn::Sub(hn::LoadU(offsets, stops + i), hn::LoadU(offsets, before + first + i));
-      const WordVec lengths = hn::Sub(hn::PromoteTo(kWords, spans), word(1));
-      const WordVec a = hn::Load(kWords, &ends[2 * i]);
-      const WordVec b = hn::Load(kWords, &ends[2 * i + kWordLanes]);
-      hn::StoreU(convert(hn::ConcatEven(kWords, b, a), hn::ConcatOdd(kWords, b, a), lengths, point),
-                 kDoubles, values + first + i);
+    if (count % 2 == 1) std::memcpy(&even[count - 1], text + stops[count - 1] - 16, 16);
+    for (size_t i = 0; i < count; i += 2 * kWordLanes) {
+      const WordVec spans = hn::BitCast(
+          kWords, hn::Sub(hn::LoadU(offsets, stops + i), hn::LoadU(offsets, before + first + i)));
+      hn::StoreInterleaved2(convert(&even[i], hn::And(spans, word(0xffffffff)), point),
+                            convert(&odd[i], hn::ShiftRight<32>(spans), point), kDoubles,
+                            values + first + i);
     }
   }
 }

@@ -1,0 +1,228 @@
+#include <cmath>
+
+#include "schuss/base/random.h"
+#include "schuss/base/text.h"
+#include "schuss/io/read.h"
+#include "support/datasets.h"
+
+namespace schuss {
+namespace {
+
+// A row as text, so that tests can compare whole tables.
+std::vector<std::string> rows_as_text(const Dataset& data) {
+  std::vector<std::string> rows(data.rows());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (const auto* sparse = std::get_if<SparseMatrix>(&data.features)) {
+      for (std::size_t k = sparse->starts[row]; k < sparse->starts[row + 1]; ++k) {
+        rows[row] += fmt::format("{}:{}|", sparse->indices[k], sparse->values[k]);
+      }
+    } else {
+      for (const Column& column : std::get<Table>(data.features).columns) {
+        if (column.has_texts()) rows[row] += fmt::format("'{}'|", column.texts[row]);
+        if (!column.numbers.empty()) rows[row] += fmt::format("{}|", column.numbers[row]);
+      }
+    }
+    if (!data.labels) continue;
+    const double label = data.labels->values[row];
+    const bool named = !data.labels->names.empty() && !std::isnan(label);
+    rows[row] +=
+        named ? data.labels->names[static_cast<std::size_t>(label)] : fmt::format("{}", label);
+  }
+  return rows;
+}
+
+std::vector<std::string> rows_in(std::string_view text, const ReadOptions& options = {},
+                                 const FileLayout* trained = nullptr) {
+  return rows_as_text(dataset_from(text, options, trained));
+}
+
+std::string reading_error(std::string_view text, const ReadOptions& options = {}) {
+  return error_from([&] { dataset_from(text, options); });
+}
+
+std::string repeated(std::string_view text, std::size_t times) {
+  std::string all;
+  for (std::size_t i = 0; i < times; ++i) all += text;
+  return all;
+}
+
+}  // namespace
+
+SCHUSS_SUITE_ON_EACH_INSTRUCTION_SET(Reading);
+
+TEST_P(Reading, TakesEveryFormOfLibsvm) {
+  EXPECT_THAT(
+      rows_in(
+          "# about\n+1 qid:7 3:0.5 1:-2 # why\r\n\n-1\r2.5\t2:1e-3  \n  \n0 4:1#c\n1 1:.5 2:+3"),
+      ElementsAre("0:-2|2:0.5|1", "-1", "1:0.001|2.5", "3:1|0", "0:0.5|1:3|1"));
+  EXPECT_THAT(rows_in("1:2 2:3\n2:1\n"), ElementsAre("0:2|1:3|", "1:1|"));
+  EXPECT_THAT(rows_in("1 0:2 2:3\n"), ElementsAre("0:2|2:3|1"));
+}
+
+TEST_P(Reading, NamesFaultsInLibsvm) {
+  const std::string good = repeated("1 1:1 2:2\r\n", 30'000);
+  const std::pair<std::string, std::string> cases[] = {{"1 1099511627776:1 ", "above the limit"},
+                                                       {"1 2:abc ", "'2:abc'"},
+                                                       {"1 2:1 2:1 ", "twice"},
+                                                       {"1 -2:1 ", "'-2:1'"},
+                                                       {"1 1.5:1 ", "'1.5:1'"},
+                                                       {"1 2:1e99 ", "'2:1e99'"},
+                                                       {"1 2:nan ", "'2:nan'"},
+                                                       {"1 2:", "'2:'"},
+                                                       {"1 2:1 7", "'7'"},
+                                                       {"1,2 3:1", "'1,2'"},
+                                                       {"1 2:3:4", "index:value"}};
+  for (const auto& [line, fault] : cases) {
+    EXPECT_THAT(reading_error(good + line + "\n" + good + "x\n"),
+                AllOf(HasSubstr("line 30001:"), HasSubstr(fault)));
+  }
+}
+
+TEST_P(Reading, RoundsNumbersCorrectly) {
+  Random random(1, Purpose::kSampling);
+  std::string text = "x,y\n";
+  std::vector<double> expected;
+  for (int i = 0; i < 30'000; ++i) {
+    std::string number(1 + random.below(19), '0');
+    for (char& digit : number) digit = static_cast<char>('0' + random.below(10));
+    if (random.below(4) > 0) number.insert(random.below(number.size() + 1), ".");
+    if (random.below(2) > 0) number.insert(0, "-");
+    text += number + ",0\n";
+    expected.push_back(std::strtod(number.c_str(), nullptr));
+  }
+  const Dataset data = dataset_from(text, {.numeric = {{"x"}}});
+  EXPECT_TRUE(std::ranges::equal(std::get<Table>(data.features).columns[0].numbers, expected));
+  for (const std::string bad : {"1.2.3", "--1", "-.", "1-2", "1/2", "1:2", "12345678.9.1"}) {
+    EXPECT_THAT(reading_error("x,y\n1,0\n" + bad + ",0\n", {.numeric = {{"x"}}}), HasSubstr(bad));
+  }
+}
+
+// Blocks end wherever the bytes fall: inside quotes, between CR and LF, and in rows longer than
+// one.
+TEST_P(Reading, GivesTheSameRowsHoweverBlocksFall) {
+  Random random(2, Purpose::kSampling);
+  std::string text = "n,words,y\r\n";
+  std::vector<std::string> expected;
+  for (int row = 0; row < 20'000; ++row) {
+    std::string words = "w";
+    std::string written = "w";
+    for (std::size_t i = row == 9000 ? 400'000 : random.below(30); i > 0; --i) {
+      words += "ab,\"\n\r "[random.below(7)];
+      written.append(words.back() == '"' ? 2 : 1, words.back());
+    }
+    text += fmt::format("{},\"{}\",{}{}", row, written, row % 3 == 0 ? "5\"" : "b",
+                        row % 2 ? "\r\n" : "\r");
+    expected.push_back(fmt::format("{}|'{}'|{}", row, trim(words), row % 3 == 0 ? "5\"" : "b"));
+  }
+  EXPECT_TRUE(rows_in(text) == expected);
+  EXPECT_TRUE(rows_in(gzipped(text)) == expected);
+}
+
+TEST(Tables, ReadAlikeHoweverTheyAreSaved) {
+  for (const char* text : {
+           "a,b,y\n1200.5,red,no\n-2,blue,yes\n3,red,no\n",
+           "\xef\xbb\xbf"
+           "a,b,y\r\n1200.5,red,no\r\n\r\n-2,blue,yes\r\n,,\r\n3,red,no",
+           "a\tb\ty\r1200.5\tred\tno\r-2\tblue\tyes\r3\tred\tno\r",
+           "a;b;y\n1.200,5;red;no\n-2;blue;yes\n3;red;no\n",
+           "sep=|\na|b|y|\n1200.5|red|no|\n-2|blue|yes|\n3|red|no|\n",
+           "# a b y\n  1200.5  red no\n-2\tblue yes\n3 \"red\" no \n",
+           "1200.5, red, no\n-2, blue, yes\n3, red, no\n",
+           "|1x3 Cross validator\n1200.5, red, no\n-2, blue, yes\n3, red, no\n",
+           "Sales,,\nMade by:,Ann,\n,,\na,b,y\n\"$1,200.50\",red,no\n(2),blue,yes\n3e0,red,no\n",
+           "Sales, by region\n\n\"a\", \"b\" ,y\n1200.5,red,no\n-2,blue,yes\n3,red,no\n",
+           "a,b,y\n1200.5,red,no\na,b,y\n\u22122,blue,yes\n3,red\u00a0,no\n",
+       }) {
+    EXPECT_THAT(rows_in(text), ElementsAre("1200.5|'red'|no", "-2|'blue'|yes", "3|'red'|no"))
+        << text;
+  }
+}
+
+TEST(Tables, TellHeadersFromData) {
+  EXPECT_EQ(rows_in("colour,y\nred,a\nblue,b\nred,a\n").size(), 3);
+  EXPECT_EQ(rows_in("red,a\nblue,b\nred,a\n").size(), 3);
+  EXPECT_EQ(rows_in("0,1,2\n0.5,3,1\n1.5,4,0\n").size(), 2);
+  EXPECT_EQ(rows_in("2020,2021,2022,y\n0.5,3,1,1\n1.5,4,0,0\n").size(), 2);
+  EXPECT_EQ(rows_in("bob,,\nann,1,a\ncy,2,b\n").size(), 3);
+  EXPECT_EQ(rows_in("1,2\n3,4\n", {.label = "1"}).size(), 2);
+  EXPECT_THAT(rows_in("\"x\" \"y\"\n\"1\" 5 0\n\"2\" 6 1\n\"3\" 7 0\n"),
+              ElementsAre("1|5|0", "2|6|1", "3|7|0"));
+}
+
+TEST(Tables, KnowMissingValuesAndCodes) {
+  ReadOptions options;
+  options.missing = {"-999", "unknown"};
+  EXPECT_THAT(
+      rows_in("x,code,y\n1,007,a\nNA,7,?\n,12,none\n-999,unknown,a\nInfinity,1,a\n", options),
+      ElementsAre("1|'007'|a", "nan|'7'|nan", "nan|'12'|none", "nan|''|a", "nan|'1'|a"));
+}
+
+TEST(Tables, NameEachFaultWithItsLine) {
+  const std::string start = "x,c,y\n" + repeated("1,a,0\n2,b,1\n", 30);
+  const std::string far = start + repeated("1,a,0\n", 100'000);
+  EXPECT_THAT(reading_error(start + "1,a\n"),
+              AllOf(HasSubstr("line 62"), HasSubstr("has 2 cells")));
+  EXPECT_THAT(reading_error(far + "1,a,0,9\n"),
+              AllOf(HasSubstr("line 100062"), HasSubstr("has 4 cells")));
+  EXPECT_THAT(reading_error("x,c,y\n1,a\n1,a,0\n2,b,1\n"), HasSubstr("line 2"));
+  for (const std::string& rest : {std::string("2,b,1\n"), std::string("2,\"b\",1\n"), far}) {
+    EXPECT_THAT(reading_error(start + "1,\"a,0\n" + rest),
+                AllOf(HasSubstr("line 62"), HasSubstr("unclosed quote")));
+  }
+  EXPECT_THAT(reading_error(start + "oops,a,0\n"),
+              AllOf(HasSubstr("line 62"), HasSubstr("'oops'"), HasSubstr("'x'")));
+  EXPECT_THAT(reading_error(far + "oops,a,0\n"),
+              AllOf(HasSubstr("line 100062"), HasSubstr("'oops'")));
+  EXPECT_THAT(reading_error(start + "1,caf\xe9,0\n"),
+              AllOf(HasSubstr("line 62"), HasSubstr("--encoding")));
+  EXPECT_THAT(reading_error("x\ty\n1,234\ta\n"),
+              AllOf(HasSubstr("line 2"), HasSubstr("--decimal")));
+  EXPECT_THAT(reading_error(start + "-1,a,0\n", {.weight = "x"}),
+              AllOf(HasSubstr("line 62"), HasSubstr("weight")));
+  EXPECT_THAT(reading_error(start, {.label = "income"}),
+              AllOf(HasSubstr("no column 'income'"), HasSubstr("'c'")));
+  EXPECT_THAT(reading_error(""), HasSubstr("is empty"));
+  EXPECT_THAT(reading_error("\n \n"), HasSubstr("is empty"));
+  EXPECT_THAT(reading_error("x,y\n"), HasSubstr("no rows"));
+}
+
+TEST(Tables, ConvertTheirEncoding) {
+  ReadOptions options;
+  options.encoding = "windows-1252";
+  EXPECT_THAT(rows_in("c,y\ncaf\xe9,1\n", options), ElementsAre("'caf\u00e9'|1"));
+  std::string wide = "\xff\xfe";
+  for (const char c : "c,y\n" + repeated("abc,1\n", 50'000)) wide.append({c, '\0'});
+  EXPECT_THAT(reading_error(wide), HasSubstr("utf-16"));
+  options.encoding = "utf-16";
+  EXPECT_TRUE(rows_in(wide, options) == std::vector<std::string>(50'000, "'abc'|1"));
+  EXPECT_THAT(reading_error(wide + "x", options), HasSubstr("line 50002"));
+}
+
+TEST(Tables, AreReadAsTheTrainingFileWas) {
+  const FileLayout named = dataset_from("unit price,code,y\n1,x7,a\n2,x8,b\n").layout;
+  EXPECT_THAT(rows_in("extra,Y,Code,UnitPrice\n0,b,7.0,5\n", {}, &named), ElementsAre("5|'7.0'|b"));
+  EXPECT_THAT(rows_in("code,unit price\n8,5\n", {}, &named), ElementsAre("5|'8'|"));
+  EXPECT_THAT(rows_in("5,8\n", {}, &named), ElementsAre("5|'8'|"));
+  EXPECT_THAT(error_from([&] { dataset_from("code,y\n1,a\n", {}, &named); }),
+              HasSubstr("'unit price'"));
+  EXPECT_THAT(error_from([&] { dataset_from("1,2,3,4\n", {}, &named); }), HasSubstr("4 columns"));
+  const FileLayout text =
+      dataset_from("y\tmessage\na\t\"hi\" there\nb\tyou\n", {.label = "y"}).layout;
+  EXPECT_THAT(rows_in("message\nsee you\ncall me\n", {}, &text),
+              ElementsAre("'see you'|", "'call me'|"));
+}
+
+TEST(Tables, JoinSeveralFilesAndKeepIds) {
+  const TemporaryFolder folder;
+  const std::vector<std::string> paths = {folder.write("a", "key,x,y\n1.50,1,a\n"),
+                                          folder.write("b", gzipped("y;x;key\nb;2,5;007\n"))};
+  ThreadPool pool(2);
+  ReadOptions options;
+  options.id = "key";
+  const Dataset data = read_dataset(paths, options, pool);
+  EXPECT_THAT(rows_as_text(data), ElementsAre("1|a", "2.5|b"));
+  EXPECT_EQ(data.id->texts[0], "1.50");
+  EXPECT_EQ(data.id->texts[1], "007");
+}
+
+}  // namespace schuss
