@@ -1,0 +1,42 @@
+# A thin front for the CMake presets. Each goal installs what it needs, and says so.
+
+DATA ?= fashion-mnist
+# Benchmark suites to run; all by default.
+ONLY ?=
+# The Python packages of the tests and benchmarks take several gigabytes, so clones share them.
+VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schuss/venv
+PYTHON = $(VENV)/bin/python
+
+.PHONY: all demo test bench lint clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	@test -f build/build.ninja || cmake --preset release $(CMAKE_OPTIONS)
+	@cmake --build --preset release --target schuss_cli
+
+demo: all
+	@scripts/install-packages demo
+	build/schuss study "$(DATA)" --model cnn --optimizer sgd --lr 0.01 --epochs 3 \
+	  --vary batch-size=1,64,128,256,full -o build/demo
+
+test: all
+	@scripts/install-packages test
+	@scripts/python-environment "$(VENV)" test
+	@cmake --build --preset release
+	ctest --preset release --parallel "$$(nproc)"
+	"$(PYTHON)" -m pytest
+
+bench: all
+	@scripts/install-packages test
+	@scripts/python-environment "$(VENV)" bench
+	@cmake --build --preset release --target schuss_probe
+	"$(PYTHON)" -m benchmarks $(ONLY)
+
+lint:
+	@scripts/install-packages build test lint
+	@scripts/python-environment "$(VENV)" lint
+	PYTHON="$(PYTHON)" scripts/lint
+
+clean:
+	rm -rf build build-*

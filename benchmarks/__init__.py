@@ -1,0 +1,1 @@
+"""Times schuss beside its peers. `make bench` runs it."""

@@ -1,0 +1,117 @@
+"""What the suites share: running schuss, taking turns with a peer, and the table's rows."""
+
+import json
+import os
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = ROOT / "build" / "schuss"
+HEADER = "| task | schuss | peer | ratio | target | notes |\n| --- | --: | --: | --: | --: | --- |"
+
+
+class MissingData(Exception):
+    """Ends a suite whose data is not on this machine."""
+
+
+def shared_data(name: str) -> Path:
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        raise MissingData(path)
+    return path
+
+
+@dataclass
+class Row:
+    """A unit that ends in "/s" is a speed. Any other is a cost, of which less is better."""
+
+    task: str
+    ours: float
+    peer_name: str
+    peer: float
+    unit: str
+    target: float
+    notes: str = ""
+
+    def __str__(self) -> str:
+        ratio = self.ours / self.peer if self.unit.endswith("/s") else self.peer / self.ours
+        verdict = f"{self.target:g}x" + ("" if ratio >= self.target else ", missed")
+        ours, peer = (f"{x:,.0f}" if x >= 100 else f"{x:.3g}" for x in (self.ours, self.peer))
+        unit = self.unit if self.unit.startswith("/") else f" {self.unit}"
+        return (
+            f"| {self.task} | {ours}{unit} | {peer}{unit} ({self.peer_name}) "
+            f"| {ratio:.1f}x | {verdict} | {self.notes} |"
+        )
+
+
+@dataclass
+class Finished:
+    output: str
+    seconds: float
+    peak_megabytes: float
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.output)
+
+
+def run_program(*command: object) -> Finished:
+    """Runs a whole command, with its start-up. GNU time gives its own memory, without ours."""
+    start = time.perf_counter()
+    done = subprocess.run(
+        ["/usr/bin/time", "--format=%M", *map(str, command)], capture_output=True, text=True
+    )
+    seconds = time.perf_counter() - start
+    if done.returncode != 0:
+        raise RuntimeError(f"{command} failed:\n{done.stderr}")
+    return Finished(done.stdout, seconds, int(done.stderr.split()[-1]) * 1024 / 1e6)
+
+
+def schuss(*arguments: object) -> Finished:
+    return run_program(PROGRAM, *arguments)
+
+
+def probe(*arguments: object) -> float:
+    return float(run_program(ROOT / "build" / "schuss_probe", *arguments).output)
+
+
+def arithmetic_peak(*instruction_set: str) -> float:
+    return probe("peak", *instruction_set)
+
+
+def processor_name() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return found[1] if found else os.uname().machine
+
+
+def take_turns(measures: Mapping[str, Callable[[], float]], rounds: int = 3) -> dict[str, float]:
+    """The median of each measure. They alternate, so a slow spell of the machine hits them all."""
+    results: dict[str, list[float]] = {name: [] for name in measures}
+    for _ in range(rounds):
+        for name, measure in measures.items():
+            results[name].append(measure())
+            time.sleep(0.05)  # Lets its idle threads stop spinning.
+    return {name: statistics.median(values) for name, values in results.items()}
+
+
+def against_fastest(task: str, speeds: Mapping[str, float], target: float, notes: str = "") -> Row:
+    """`speeds` has "schuss" and its peers, in rows a second."""
+    peer = max((name for name in speeds if name != "schuss"), key=lambda name: speeds[name])
+    return Row(task, speeds["schuss"], peer, speeds[peer], "/s", target, notes)
+
+
+def calls_per_second(call: Callable[[], object], seconds: float = 0.3) -> float:
+    """After one call to warm up."""
+    call()
+    start = time.perf_counter()
+    calls = 0
+    while (elapsed := time.perf_counter() - start) < seconds:
+        call()
+        calls += 1
+    return calls / elapsed

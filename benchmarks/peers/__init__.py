@@ -1,0 +1,1 @@
+"""The other programs, configured as their own users would for speed."""

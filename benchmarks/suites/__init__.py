@@ -1,0 +1,1 @@
+"""Each module has `run(scratch: Path) -> Iterator[Row]`, and is found by its name."""

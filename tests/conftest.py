@@ -1,0 +1,80 @@
+"""Fixtures for the tests that use schuss as its users do."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.images import write_idx
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Schuss:
+    """Runs the program in a test's own folder, and checks its exit status."""
+
+    program = Path(os.environ.get("SCHUSS", ROOT / "build" / "schuss"))
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
+
+    def start(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        command = [self.program, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **options)
+
+    def __call__(self, *arguments, status=0, input=None, **options):
+        process = self.start(*arguments, stdin=subprocess.PIPE, **options)
+        try:
+            stdout, stderr = process.communicate(input, timeout=300)
+        finally:
+            process.kill()
+        assert process.returncode == status, stderr
+        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def error(self, *arguments, status=1, **options):
+        """The message of a command that must fail."""
+        return self(*arguments, status=status, **options).stderr.splitlines()[-1]
+
+
+@pytest.fixture
+def schuss(tmp_path):
+    return Schuss(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data sets beside the checkout."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the data in ../shared")
+    return folder
+
+
+@pytest.fixture
+def blobs(tmp_path):
+    """An IDX folder of 12x12 images in three easy classes, each a bright patch in its own place."""
+    random = np.random.default_rng(0)
+    for part, rows in (("train", 300), ("t10k", 60)):
+        labels = np.arange(rows) % 3
+        images = random.integers(0, 120, (rows, 12, 12), dtype=np.uint8)
+        for image, label in zip(images, labels, strict=True):
+            image[4 * label : 4 * label + 4, 2:8] += 100
+        write_idx(tmp_path / "blobs", images, labels, part)
+    return tmp_path / "blobs"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"nothing may be skipped in CI: {report.longrepr}"
+    return report
