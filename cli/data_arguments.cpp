@@ -1,5 +1,7 @@
 #include "data_arguments.h"
 
+#include "schuss/api/families.h"
+
 namespace schuss::cli {
 namespace {
 
@@ -17,6 +19,16 @@ Description TrainingArguments::with(Description own) {
   own.groups.push_back(describe(read));
   own.groups.push_back(machine.describe());
   return own;
+}
+
+TrainingData TrainingArguments::read_data(ThreadPool& pool) const {
+  ReadOptions reading = read;
+  // Clustering has no target, so the last column is a feature like the others.
+  const std::optional<std::string>& spec = options.model.model;
+  if (!read.label && spec && family_named(*spec).task(*spec) == Task::kClustering) {
+    reading.label = "none";
+  }
+  return read_training_data(data, test, reading, pool);
 }
 
 Description ApplyingArguments::with(Description own) {

@@ -20,9 +20,7 @@ struct TrainingArguments {
 
   /// Adds them to a command's own.
   Description with(Description own);
-  TrainingData read_data(ThreadPool& pool) const {
-    return read_training_data(data, test, read, pool);
-  }
+  TrainingData read_data(ThreadPool& pool) const;
 };
 
 /// What `eval` and `predict` both take.

@@ -18,3 +18,5 @@ set_source_files_properties(${kernels} PROPERTIES
 # Left to itself, the compiler packs a sparse row's scalar loads into vectors, which is slower.
 set_property(SOURCE schuss/kernels/feature_rows.cpp APPEND PROPERTY
   COMPILE_OPTIONS -fno-tree-vectorize)
+# GCC vectorises this file's loop of plain copies into something slower.
+set_property(SOURCE schuss/kernels/text_scan.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize)

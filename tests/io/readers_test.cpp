@@ -149,6 +149,12 @@ TEST(Tables, TellHeadersFromData) {
               ElementsAre("1|5|0", "2|6|1", "3|7|0"));
 }
 
+TEST(Tables, SkipARowOfTotals) {
+  const std::string table = "c,x,y\n" + repeated("a,1.5,2\nb,2,1\n", 5);
+  EXPECT_EQ(rows_in(table + "Total,17.5,15\n"), rows_in(table));
+  EXPECT_EQ(rows_in(table + "c,18,14\n").size(), 11);
+}
+
 TEST(Tables, KnowMissingValuesAndCodes) {
   ReadOptions options;
   options.missing = {"-999", "unknown"};

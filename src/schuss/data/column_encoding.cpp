@@ -33,9 +33,29 @@ ColumnEncoding ColumnEncoding::from_json(const Json& json) {
   return {name, LeftOut{json.at("reason").get<std::string>()}};
 }
 
+DateOrder find_date_order(const Column& column, const std::string& source) {
+  std::string_view doubtful;
+  for (std::size_t entry = 0; entry < column.texts.entries(); ++entry) {
+    const std::string_view text = column.texts.entry(entry);
+    if (text.find_first_not_of("0123456789") == 4) continue;  // The year comes first.
+    const auto day_first = parse_date(text, DateOrder::kDayFirst);
+    const auto month_first = parse_date(text, DateOrder::kMonthFirst);
+    if (day_first == month_first) continue;
+    if (!day_first || !month_first)
+      return day_first ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+    if (doubtful.empty()) doubtful = text;
+  }
+  if (doubtful.empty()) return DateOrder::kUnknown;
+  throw Error(
+      "{}: the column {} has dates such as {}, where the day or the month may come first; "
+      "write them as 2024-01-31, or train with --date-order day-first or month-first",
+      source, quote(column.name), quote(doubtful));
+}
+
 Array<double> numbers_of(const Column& column, std::optional<DateOrder> dates,
                          const std::string& source, ThreadPool& pool) {
   if (!column.has_texts()) return column.numbers;
+  if (dates == DateOrder::kUnknown) dates = find_date_order(column, source);
   const Texts& texts = column.texts;
   std::vector<std::optional<double>> values(texts.entries());
   pool.run_ranges(values.size(), 4096, [&](std::size_t first, std::size_t count) {

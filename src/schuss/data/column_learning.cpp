@@ -50,35 +50,20 @@ double share_of(std::span<const ValueCount> values, const Test& test) {
   return present > 0 ? passed / present : 0;
 }
 
-DateOrder find_date_order(const Column& column, std::span<const ValueCount> values,
-                          const TrainingRows& training) {
-  if (const auto& order = training.options.date_order) {
-    return order == "day-first" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
-  }
-  std::string_view doubtful;
-  for (const ValueCount& value : values) {
-    if (value.text.find_first_not_of("0123456789") == 4) continue;  // The year comes first.
-    const auto day_first = parse_date(value.text, DateOrder::kDayFirst);
-    const auto month_first = parse_date(value.text, DateOrder::kMonthFirst);
-    if (day_first == month_first) continue;
-    if (!day_first || !month_first)
-      return day_first ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
-    if (doubtful.empty()) doubtful = value.text;
-  }
-  if (doubtful.empty()) return DateOrder::kUnknown;
-  throw Error(
-      "{}: the column {} has dates such as {}, where the day or the month may come first; "
-      "give --date-order day-first or --date-order month-first",
-      training.data.source, quote(column.name), quote(doubtful));
+DateOrder choose_date_order(const Column& column, const TrainingRows& training) {
+  const std::optional<std::string>& order = training.options.date_order;
+  if (!order) return find_date_order(column, training.data.source);
+  return order == "day-first" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
 }
 
-struct Verdict {
+struct Judgement {
   ColumnUse use = ColumnUse::kNumber;
   DateOrder order = DateOrder::kUnknown;
 };
 
 // Learns a column of categories or free text at once. Numbers and dates are left to the caller.
-Verdict learn_texts(const Column& column, const TrainingRows& training, ColumnEncoding& encoding) {
+Judgement learn_texts(const Column& column, const TrainingRows& training,
+                      ColumnEncoding& encoding) {
   const bool automatic = column.use == ColumnUse::kAuto;
   const Texts texts = texts_of(column);
   const std::vector<ValueCount> values = count_values(texts, training.rows);
@@ -86,7 +71,7 @@ Verdict learn_texts(const Column& column, const TrainingRows& training, ColumnEn
     return parse_date(text, DateOrder::kDayFirst) || parse_date(text, DateOrder::kMonthFirst);
   };
   if (column.use == ColumnUse::kDate || (automatic && share_of(values, is_date) >= 0.9)) {
-    return {ColumnUse::kDate, find_date_order(column, values, training)};
+    return {ColumnUse::kDate, choose_date_order(column, training)};
   }
   const auto is_quantity = [](const ValueCount& value) {
     return spells_missing(value.text) ||
@@ -116,8 +101,8 @@ Verdict learn_texts(const Column& column, const TrainingRows& training, ColumnEn
   return {ColumnUse::kCategory};
 }
 
-Verdict judge_column(const Column& column, const TrainingRows& training, bool alone,
-                     ColumnEncoding& encoding) {
+Judgement judge_column(const Column& column, const TrainingRows& training, bool alone,
+                       ColumnEncoding& encoding) {
   encoding.name = column.name;
   const bool automatic = column.use == ColumnUse::kAuto;
   if (column.use == ColumnUse::kIgnore) {
@@ -134,21 +119,21 @@ Verdict judge_column(const Column& column, const TrainingRows& training, bool al
   // Such as store_id, whose values repeat: they are names, and their order means nothing.
   const bool coded = training.options.scale == "auto" && lower_case(column.name).ends_with("id") &&
                      is_named_like_an_id(column.name) && is_whole_column(column, training.rows);
-  return coded ? learn_texts(column, training, encoding) : Verdict{};
+  return coded ? learn_texts(column, training, encoding) : Judgement{};
 }
 
 // Learns the columns `chosen` of `numeric` from `rows`, and returns those that are constant there.
 std::vector<std::size_t> learn_numbers(const TrainingRows& training, const Dataset& numeric,
                                        std::span<const std::size_t> chosen,
                                        std::span<const RowIndex> rows, std::size_t most_ramps,
-                                       std::span<const Verdict> verdicts,
+                                       std::span<const Judgement> judgements,
                                        std::span<ColumnEncoding> encodings, ThreadPool& pool) {
   if (chosen.empty()) return {};
   const std::vector<NumberSample> samples = sample_numbers(numeric, chosen, rows, pool);
   const Responses responses(training, rows);
   pool.run(chosen.size(), [&](std::size_t i, int /*thread*/) {
     const NumberSample& sample = samples[i];
-    const Verdict verdict = verdicts[chosen[i]];
+    const Judgement judgement = judgements[chosen[i]];
     ColumnEncoding& encoding = encodings[chosen[i]];
     if (std::ranges::any_of(sample.values, [](double x) { return std::abs(x) > 1e100; })) {
       throw Error("{}: the column {} has numbers beyond the limit of 1e100", training.data.source,
@@ -157,8 +142,8 @@ std::vector<std::size_t> learn_numbers(const TrainingRows& training, const Datas
     const bool empty = !sample.values.empty() && std::isnan(sample.values[0]);
     if (sample.is_constant() && (empty || training.options.scale != "none")) {
       encoding.how = LeftOut{empty ? "it is empty" : "it is constant"};
-    } else if (verdict.use == ColumnUse::kDate) {
-      encoding.how = DateEncoding::learn(sample, verdict.order, training, responses, most_ramps);
+    } else if (judgement.use == ColumnUse::kDate) {
+      encoding.how = DateEncoding::learn(sample, judgement.order, training, responses, most_ramps);
     } else {
       encoding.how = NumberEncoding::learn(sample, training, responses, most_ramps);
     }
@@ -202,16 +187,17 @@ bool is_identifier(const Column& column, std::span<const RowIndex> rows) {
 std::vector<ColumnEncoding> learn_columns(const TrainingRows& training, ThreadPool& pool) {
   Dataset numeric = training.data;
   std::vector<ColumnEncoding> encodings(columns_in(numeric));
-  std::vector<Verdict> verdicts(encodings.size());
+  std::vector<Judgement> judgements(encodings.size());
   auto* const table = std::get_if<Table>(&numeric.features);
   if (table != nullptr) {
     pool.run(encodings.size(), [&](std::size_t i, int /*thread*/) {
-      verdicts[i] = judge_column(table->columns[i], training, encodings.size() == 1, encodings[i]);
+      judgements[i] =
+          judge_column(table->columns[i], training, encodings.size() == 1, encodings[i]);
     });
   }
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < encodings.size(); ++i) {
-    const auto [use, order] = verdicts[i];
+    const auto [use, order] = judgements[i];
     if (use != ColumnUse::kNumber && use != ColumnUse::kDate) continue;
     chosen.push_back(i);
     if (table == nullptr) {
@@ -227,10 +213,10 @@ std::vector<ColumnEncoding> learn_columns(const TrainingRows& training, ThreadPo
       std::clamp<std::size_t>(kSampledValues / chosen.size(), 5000, 100'000);
   const std::vector<RowIndex> rows = spread_sample(training.rows, most_rows);
   const std::size_t most_ramps = std::min(kRampsForColumn, kRampsForTable / chosen.size());
-  chosen = learn_numbers(training, numeric, chosen, rows, most_ramps, verdicts, encodings, pool);
+  chosen = learn_numbers(training, numeric, chosen, rows, most_ramps, judgements, encodings, pool);
   // A column that is constant in the sample may yet vary in a few other rows.
   if (rows.size() < training.rows.size()) {
-    learn_numbers(training, numeric, chosen, training.rows, 0, verdicts, encodings, pool);
+    learn_numbers(training, numeric, chosen, training.rows, 0, judgements, encodings, pool);
   }
   return encodings;
 }

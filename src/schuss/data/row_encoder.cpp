@@ -36,6 +36,17 @@ void report_unseen(const BoundColumn& column, const std::string& name, const Dat
       with_commas(std::ranges::count_if(column.texts.codes, is_unseen)), with_commas(data.rows())));
 }
 
+void report_missing(const BoundColumn& column, const std::string& name, const Dataset& data,
+                    std::vector<std::string>& notices) {
+  if (column.number == nullptr || column.number->flags_missing) return;
+  const auto missing =
+      std::ranges::count_if(column.numbers, [](double x) { return std::isnan(x); });
+  if (missing == 0) return;
+  notices.push_back(
+      fmt::format("{}: the column {} has no value in {} of {} rows, which get its mean",
+                  data.source, quote(name), with_commas(missing), with_commas(data.rows())));
+}
+
 void bind_values(BoundColumn& bound, const std::string& name, const Dataset& data,
                  ThreadPool& pool) {
   const auto* table = std::get_if<Table>(&data.features);
@@ -81,6 +92,7 @@ class RowEncoder {
                            std::get_if<TextEncoding>(&how)};
       bind_values(bound, columns[i].name, data, pool);
       report_unseen(bound, columns[i].name, data, notices);
+      report_missing(bound, columns[i].name, data, notices);
       rest_.resize(rest_.size() + width);
       float* const rest = &rest_[bound.first];
       if (bound.number != nullptr && bound.number->mostly_zero) bound.number->encode(0, rest);

@@ -37,6 +37,36 @@ Buffer<float> weights_from(const Column& column) {
   return weights;
 }
 
+// Whether the last value is the sum of the others, and too large for that to be chance.
+bool ends_with_total(const Column& column) {
+  double sum = 0;
+  double largest = 0;
+  for (const double value : std::span(column.numbers).first(column.numbers.size() - 1)) {
+    if (std::isnan(value)) continue;
+    sum += value;
+    largest = std::max(largest, std::abs(value));
+  }
+  return std::abs(sum) > 3 * largest && std::abs(column.numbers.end()[-1] / sum - 1) < 1e-6;
+}
+
+// A spreadsheet's row of totals shows in one of its first columns of numbers.
+bool ends_with_totals(std::span<const Column> columns, std::size_t rows) {
+  constexpr std::size_t kSpreadsheetRows = std::size_t{1} << 20;
+  std::size_t tried = 0;
+  for (const Column& column : columns) {
+    if (column.numbers.empty() || rows < 8 || rows > kSpreadsheetRows) continue;
+    if (ends_with_total(column)) return true;
+    if (++tried == 3) break;
+  }
+  return false;
+}
+
+template <class T>
+void drop_last(Array<T>& values) {
+  if (values.empty()) return;
+  values = {std::span(values).first(values.size() - 1), std::make_shared<Array<T>>(values)};
+}
+
 }  // namespace
 
 class TableReader::Worker final : public BlockWorker {
@@ -103,7 +133,7 @@ TableReader::TableReader(const ReadOptions& options, const FileLayout* trained)
 }
 
 void TableReader::read(Input& input, const TextSample& sample, ThreadPool& pool) {
-  const std::string& file = input.name();
+  const std::string& file = file_ = input.name();
   const FileLayout& layout = chosen_.layout;
   const bool known = !layout.fields.empty();
   const TableHead head = read_table_head(file, sample, options_, known ? &layout : nullptr);
@@ -148,7 +178,7 @@ void TableReader::open_sinks(const TableHead& head,
   if (options_.id) sinks_.push_back({std::nullopt, Form::kVerbatim});
 }
 
-Dataset TableReader::finish(ThreadPool& pool) && {
+std::vector<Column> TableReader::close_sinks(ThreadPool& pool) {
   std::vector<Column> columns(sinks_.size());
   pool.run_ranges(sinks_.size(), rows_ < 10'000 ? sinks_.size() + 1 : 1,
                   [&](std::size_t first, std::size_t count) {
@@ -161,6 +191,19 @@ Dataset TableReader::finish(ThreadPool& pool) && {
                                      std::move(sink.bytes).finish()}};
                     }
                   });
+  return columns;
+}
+
+Dataset TableReader::finish(ThreadPool& pool) && {
+  std::vector<Column> columns = close_sinks(pool);
+  if (files_ == 1 && ends_with_totals(columns, rows_)) {
+    notices_.push_back(file_ + ": skipped the last row, which holds totals");
+    --rows_;
+    for (Column& column : columns) {
+      drop_last(column.numbers);
+      drop_last(column.texts.codes);
+    }
+  }
 
   Dataset data = {.layout = chosen_.layout, .notices = std::move(notices_)};
   Table table = {rows_};

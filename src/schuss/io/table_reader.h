@@ -36,10 +36,12 @@ class TableReader {
   };
 
   void open_sinks(const TableHead& head, std::span<const std::optional<std::size_t>> places);
+  std::vector<Column> close_sinks(ThreadPool& pool);
 
   const ReadOptions& options_;
   ChosenLayout chosen_;
   std::vector<Sink> sinks_;
+  std::string file_;  ///< The last to be read.
   std::size_t files_ = 0;
   std::size_t rows_ = 0;
   std::string id_name_;

@@ -237,7 +237,7 @@ TextSample::TextSample(Input& input) {
   for (std::size_t size = kChunkBytes; size <= 2 * limits::kRowBytes; size *= 4) {
     start = input.peek(size);
     whole_file_ = start.size() < size;
-    if (start.substr(0, kChunkBytes).find('\0') != start.npos) {
+    if (std::ranges::count(start.substr(0, 256), '\0') > 1) {
       throw Error(
           "{} is not UTF-8 text or another format that schuss reads; for UTF-16, give "
           "--encoding utf-16",
