@@ -146,16 +146,84 @@ HWY_INLINE void add_to_strip(const FeatureRow x, const float* slopes, size_t wid
   }
 }
 
+// A narrow table wastes lanes that way, and its rows straddle cache lines. Under a dense row it is
+// better taken as one flat run, in which kLanes features fill `width` whole vectors. The v-th of
+// those always holds the same features of its group, and the same outputs.
+
+constexpr size_t kNarrowWidth = 2 * kLanes;
+
+// How many of the row's features to take that way.
+HWY_INLINE size_t flat_features(const FeatureRow& x, size_t width) {
+  const bool suits = x.indices == nullptr && width < kNarrowWidth && x.count >= 4 * kLanes;
+  return suits ? x.count / kLanes * kLanes : 0;
+}
+
+// Calls `body(v, output, features)` with the output in the v-th vector's first lane, and the
+// shuffle that gives each lane its feature.
+template <class Body>
+HWY_INLINE void for_each_phase(size_t width, const Body& body) {
+  const Vec inverse = splat(1 / static_cast<float>(width));
+  for (size_t v = 0, output = 0; v < width; ++v) {
+    const Vec places = hn::Add(hn::Iota(kFloats, 0.5F), splat(static_cast<float>(v * kLanes)));
+    body(v, output, hn::IndicesFromVec(kFloats, hn::ConvertTo(kInts, hn::Mul(places, inverse))));
+    for (output += kLanes; output >= width;) output -= width;
+  }
+}
+
 template <bool kThreshold>
-HWY_NOINLINE void score_strips(const FeatureRow& x, const float* table, size_t width,
-                               Reading reading, float* scores) {
+HWY_NOINLINE void score_flat(const float* x, size_t count, const float* table, size_t width,
+                             Reading reading, float* scores) {
+  const Vec threshold = splat(reading.threshold);
+  float cycle[kNarrowWidth + kLanes] = {};  // Entry i belongs to output i % width.
+  for_each_phase(width, [&](size_t v, size_t output, auto features) SCHUSS_INLINE_LAMBDA {
+    Vec sum = zero();
+    Vec other = zero();
+    for (size_t j = 0; j < count; j += kLanes) {
+      const Vec weights = shrunk<kThreshold>(load(table + j * width + v * kLanes), threshold);
+      const Vec next = hn::MulAdd(hn::TableLookupLanes(load(x + j), features), weights, other);
+      other = sum;
+      sum = next;
+    }
+    store(hn::Add(hn::Add(sum, other), load(cycle + output)), cycle + output);
+  });
+  for (size_t i = width + kLanes - 1; i >= width; --i) cycle[i - width] += cycle[i];
+  add_scaled(reading.scale, cycle, scores, width);
+}
+
+HWY_NOINLINE void add_flat(const float* x, size_t count, const float* slopes, size_t width,
+                           float step, float* table) {
+  float cycle[kNarrowWidth + kLanes];
+  for (size_t i = 0; i < width + kLanes; ++i)
+    cycle[i] = i < width ? step * slopes[i] : cycle[i - width];
+  for_each_phase(width, [&](size_t v, size_t output, auto features) SCHUSS_INLINE_LAMBDA {
+    const Vec steps = load(cycle + output);
+    for (size_t j = 0; j < count; j += kLanes) {
+      float* weights = table + j * width + v * kLanes;
+      store(hn::MulAdd(hn::TableLookupLanes(load(x + j), features), steps, load(weights)), weights);
+    }
+  });
+}
+
+template <bool kThreshold>
+HWY_NOINLINE void score_outputs(FeatureRow x, const float* table, size_t width, Reading reading,
+                                float* scores) {
+  if (const size_t flat = flat_features(x, width)) {
+    score_flat<kThreshold>(x.values, flat, table, width, reading, scores);
+    x = {nullptr, x.values + flat, x.count - flat};
+    table += flat * width;
+  }
   for_each_strip(width, [&](auto strip) SCHUSS_INLINE_LAMBDA {
     score_strip<kThreshold>(x, table, width, reading, strip, scores);
   });
 }
 
-HWY_NOINLINE void add_to_strips(const FeatureRow& x, const float* slopes, size_t width, float step,
-                                float* table) {
+HWY_NOINLINE void add_to_outputs(FeatureRow x, const float* slopes, size_t width, float step,
+                                 float* table) {
+  if (const size_t flat = flat_features(x, width)) {
+    add_flat(x.values, flat, slopes, width, step, table);
+    x = {nullptr, x.values + flat, x.count - flat};
+    table += flat * width;
+  }
   for_each_strip(width, [&](auto strip) SCHUSS_INLINE_LAMBDA {
     add_to_strip(x, slopes, width, step, strip, table);
   });
@@ -165,7 +233,7 @@ void add_scores(const FeatureRow& x, const float* table, size_t width, Reading r
                 float* scores) {
   const bool plain = reading.threshold == 0;
   if (width > 1 || x.values == nullptr) {
-    return (plain ? score_strips<false> : score_strips<true>)(x, table, width, reading, scores);
+    return (plain ? score_outputs<false> : score_outputs<true>)(x, table, width, reading, scores);
   }
   const float threshold = reading.threshold;
   *scores += reading.scale * (plain ? dot_column<false>(x, table, threshold)
@@ -173,7 +241,7 @@ void add_scores(const FeatureRow& x, const float* table, size_t width, Reading r
 }
 
 void add_outer(const FeatureRow& x, const float* slopes, size_t width, float step, float* table) {
-  if (width > 1 || x.values == nullptr) return add_to_strips(x, slopes, width, step, table);
+  if (width > 1 || x.values == nullptr) return add_to_outputs(x, slopes, width, step, table);
   add_to_column(x, step * *slopes, table);
 }
 
