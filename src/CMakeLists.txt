@@ -15,8 +15,5 @@ file(GLOB kernels CONFIGURE_DEPENDS schuss/kernels/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS -ffp-contract=off)
-# Left to itself, the compiler packs a sparse row's scalar loads into vectors, which is slower.
-set_property(SOURCE schuss/kernels/feature_rows.cpp APPEND PROPERTY
-  COMPILE_OPTIONS -fno-tree-vectorize)
 # GCC vectorises this file's loop of plain copies into something slower.
 set_property(SOURCE schuss/kernels/text_scan.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize)

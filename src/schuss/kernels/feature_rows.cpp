@@ -18,24 +18,38 @@ HWY_INLINE Vec shrunk(Vec v, Vec threshold) {
   return v;
 }
 
-// With one output, the lanes run along a dense row's features. A sparse row goes value by value:
-// gathers and scatters make the same loads and stores, and measured no faster.
+// With one output, the lanes run along the features.
+
+// Calls `body(i, indices, values, padded)` for each vector of a sparse row. Spare lanes are zero in
+// `values`. In the others they repeat the last entry, so a scatter stores just what that one does.
+template <class Body>
+HWY_INLINE void for_each_entry_vector(const FeatureRow x, const Body& body) {
+  if (x.count == 0) return;
+  const auto* indices = reinterpret_cast<const float*>(x.indices);  // To share the masked loads.
+  size_t i = 0;
+  for (; i + kLanes < x.count; i += kLanes) {
+    body(i, hn::BitCast(kInts, load(indices + i)), load(x.values + i), load(x.values + i));
+  }
+  const Part part(x.count - i);
+  const auto used = hn::FirstN(kFloats, x.count - i);
+  const IntVec last = hn::Set(kInts, static_cast<std::int32_t>(x.indices[x.count - 1]));
+  const Vec values = part.load(x.values + i);
+  body(
+      i,
+      hn::IfThenElse(hn::RebindMask(kInts, used), hn::BitCast(kInts, part.load(indices + i)), last),
+      values, hn::IfThenElse(used, values, splat(x.values[x.count - 1])));
+}
 
 template <bool kThreshold>
 HWY_INLINE float dot_sparse(const FeatureRow x, const float* table, float threshold) {
-  const auto term = [&](size_t i) SCHUSS_INLINE_LAMBDA {
-    float weight = table[x.indices[i]];
-    if constexpr (kThreshold) weight = hn::GetLane(shrunk<true>(splat(weight), splat(threshold)));
-    return weight * x.values[i];
-  };
-  float sums[2] = {};
-  size_t i = 0;
-  for (; i + 4 <= x.count; i += 4) {
-    sums[0] += term(i) + term(i + 1);
-    sums[1] += term(i + 2) + term(i + 3);
-  }
-  for (; i < x.count; ++i) sums[0] += term(i);
-  return sums[0] + sums[1];
+  Vec sum = zero();
+  for_each_entry_vector(
+      x, [&](size_t i, IntVec indices, Vec values, Vec /*padded*/) SCHUSS_INLINE_LAMBDA {
+        const Vec stored = hn::GatherIndex(kFloats, table, indices);
+        if (x.memo != nullptr) store(stored, x.memo + i);
+        sum = hn::MulAdd(values, shrunk<kThreshold>(stored, splat(threshold)), sum);
+      });
+  return sum_lanes(sum);
 }
 
 template <bool kThreshold>
@@ -54,8 +68,12 @@ HWY_INLINE float dot_column(const FeatureRow x, const float* table, float thresh
 
 HWY_INLINE void add_to_column(const FeatureRow x, float step, float* table) {
   if (x.indices == nullptr) return add_scaled(step, x.values, table, x.count);
-#pragma GCC unroll 4
-  for (size_t i = 0; i < x.count; ++i) table[x.indices[i]] += step * x.values[i];
+  for_each_entry_vector(
+      x, [=](size_t i, IntVec indices, Vec /*values*/, Vec padded) SCHUSS_INLINE_LAMBDA {
+        const Vec stored =
+            x.memo != nullptr ? load(x.memo + i) : hn::GatherIndex(kFloats, table, indices);
+        hn::ScatterIndex(hn::MulAdd(splat(step), padded, stored), kFloats, table, indices);
+      });
 }
 
 // With several outputs, the lanes run along the outputs, a strip of up to four vectors at a time.

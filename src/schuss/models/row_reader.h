@@ -35,8 +35,12 @@ class RowReader {
   explicit RowReader(const Examples& examples);
 
   std::size_t columns() const { return columns_; }
-  /// Whether rows come with indices.
-  bool is_sparse() const { return sparse_ != nullptr && 2 * centred_.size() < columns_; }
+  /// Whether rows are best kept sparse: they are stored so, and centring leaves most values zero.
+  bool is_sparse() const {
+    return sparse_ != nullptr &&
+           2 * (sparse_->starts[sparse_->rows] + sparse_->rows * centred_.size()) <
+               sparse_->rows * columns_;
+  }
 
   /// Means over a sample of the scaled rows. Those of weight 0 are as if absent.
   struct Profile {
@@ -60,15 +64,18 @@ class RowReader {
     if (sparse_ == nullptr) return prefetch_bytes(dense_bytes_ + row * row_bytes_, row_bytes_);
     prefetch_line(&sparse_->starts[rows[i + 2 * kRowsAhead]]);
     const kernels::FeatureRow entries = stored_entries(row);
-    prefetch_bytes(entries.indices, entries.count * sizeof(float));
-    prefetch_bytes(entries.values, entries.count * sizeof(float));
+    const std::size_t count = std::min(entries.count, kMostBytes / sizeof(float));
+    for (std::size_t at = 0; at < count + kAlignedFloats - 1; at += kAlignedFloats) {
+      prefetch_line(entries.indices + at);
+      prefetch_line(entries.values + at);
+    }
   }
 
  private:
   static constexpr std::size_t kRowsAhead = 4;
+  static constexpr std::size_t kMostBytes = 1024;  // By then the hardware has taken over.
 
   static void prefetch_bytes(const void* start, std::size_t bytes) {
-    constexpr std::size_t kMostBytes = 1024;  // By then the hardware has taken over.
     const auto* first = static_cast<const char*>(start);
     for (std::size_t at = 0; at < std::min(bytes, kMostBytes) + kAlignment - 1; at += kAlignment) {
       prefetch_line(first + at);

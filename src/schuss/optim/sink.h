@@ -9,6 +9,7 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <span>
 
 #include "schuss/kernels/feature_rows.h"
 #include "schuss/optim/weight_table.h"
@@ -27,9 +28,14 @@ class Sink {
 
   /// Copies out a whole tensor, such as the biases or a matrix of transitions.
   void read(const WeightTable& table, float* weights) const {
+    read(table, std::span(weights, table.size));
+  }
+
+  template <std::size_t kSize>
+  void read(const WeightTable& table, std::span<float, kSize> weights) const {
     const auto [scale, threshold] = terms(table).reading;
     const float* stored = wiring_.stored + table.offset;
-    for (std::size_t i = 0; i < table.size; ++i) {
+    for (std::size_t i = 0; i < weights.size(); ++i) {
       weights[i] = scale * (stored[i] - std::min(std::max(stored[i], -threshold), threshold));
     }
   }
@@ -37,16 +43,25 @@ class Sink {
   /// False if only the loss is wanted, so that the work for a gradient may be skipped.
   bool wants_gradient() const { return wiring_.target != nullptr; }
 
-  /// gradient[j][k] += x[j] * slopes[k]. An example may emit into one row many times.
+  /// gradient[j][k] += x[j] * slopes[k]. An example may emit into one row many times, unless `x`
+  /// has a memo.
   void add_gradient(const WeightTable& table, const FeatureRow& x, const float* slopes) {
-    emit(table, x,
-         [&](float step, float* to) { kernels::add_outer(x, slopes, table.width, step, to); });
+    emit(table, x, [&](float step, float* to) {
+      const bool in_place = to == wiring_.stored + table.offset;
+      kernels::add_outer({x.indices, x.values, x.count, in_place ? x.memo : nullptr}, slopes,
+                         table.width, step, to);
+    });
   }
 
   /// Adds to the gradient of a whole tensor.
   void add_gradient(const WeightTable& table, const float* gradient) {
+    add_gradient(table, std::span(gradient, table.size));
+  }
+
+  template <class Float, std::size_t kSize>
+  void add_gradient(const WeightTable& table, std::span<Float, kSize> gradient) {
     emit(table, {}, [&](float step, float* to) {
-      for (std::size_t i = 0; i < table.size; ++i) to[i] += step * gradient[i];
+      for (std::size_t i = 0; i < gradient.size(); ++i) to[i] += step * gradient[i];
     });
   }
 

@@ -78,10 +78,12 @@ struct Loss {
   }
 
   /// Replaces a row's scores with the slopes of its weighted loss, and returns that loss.
-  float differentiate(std::span<float> scores, const Examples& examples, RowIndex row) const {
+  template <std::size_t kWidth>
+  float differentiate(std::span<float, kWidth> scores, const Examples& examples,
+                      RowIndex row) const {
     const float weight = examples.weight(row);
     float value = 0;
-    if (is_softmax()) {
+    if (kWidth != 1 && is_softmax()) {
       float& right = scores[examples.classes[row]];
       value = -right;
       value += kernels::softmax(scores.data(), scores.size());

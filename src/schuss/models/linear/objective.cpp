@@ -32,22 +32,10 @@ class LinearObjective final : public SparseObjective {
   }
 
   double visit(const Batch& batch, Sink& sink) override {
-    const std::span<const RowIndex> rows = batch.rows;
-    const std::span<float> scores = scores_;
-    double total = 0;
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      prefetch(rows, i);
-      const FeatureRow x = reader_.read(rows[i], scratch_);
-      sink.read(biases_, scores.data());
-      sink.add_scores(weights_, x, scores.data());
-      total += loss_.differentiate(scores, examples_, rows[i]);
-      if (std::any_of(scores.begin(), scores.end(), [](float slope) { return slope != 0; })) {
-        sink.add_gradient(weights_, x, scores.data());
-        sink.add_gradient(biases_, scores.data());
-      }
-      sink.finish_example();
-    }
-    return total;
+    // With its length known, every loop over a single score disappears.
+    float score = 0;
+    if (loss_.width() == 1) return visit_rows(batch.rows, sink, std::span<float, 1>(&score, 1));
+    return visit_rows(batch.rows, sink, std::span<float>(scores_));
   }
 
   Curvature curvature() const override {
@@ -79,6 +67,25 @@ class LinearObjective final : public SparseObjective {
     std::size_t first;  // Where its weights start.
     double value;
   };
+
+  template <std::size_t kWidth>
+  double visit_rows(std::span<const RowIndex> rows, Sink& sink, std::span<float, kWidth> scores) {
+    double total = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      FeatureRow x = reader_.read(rows[i], scratch_);
+      x.memo = memo_.data();
+      sink.read(biases_, scores);
+      sink.add_scores(weights_, x, scores.data());
+      prefetch(rows, i);  // Here it overlaps the loss, which is one long chain of latencies.
+      total += loss_.differentiate(scores, examples_, rows[i]);
+      if (std::any_of(scores.begin(), scores.end(), [](float slope) { return slope != 0; })) {
+        sink.add_gradient(weights_, x, scores.data());
+        sink.add_gradient(biases_, scores);
+      }
+      sink.finish_example();
+    }
+    return total;
+  }
 
   void prefetch(std::span<const RowIndex> rows, std::size_t i) const {
     reader_.prefetch(rows, i);
@@ -136,6 +143,7 @@ class LinearObjective final : public SparseObjective {
   WeightTable biases_;
   RowReader reader_;
   RowReader::Scratch scratch_;
+  Buffer<float> memo_{reader_.columns()};
   Buffer<float> scores_;
   double weights_per_example_;
   std::vector<double> score_curvature_;
