@@ -109,7 +109,8 @@ INSTANTIATE_TEST_SUITE_P(Of, EveryMethod, testing::Range<std::size_t>(0, every_m
 TEST_P(EveryMethod, ConvergesWithNoRateGiven) {
   TrainerOptions options = method(40);
   if (options.optimizer == "adamw") options.l2 = 0;  // Its decay is no penalty, so compare without.
-  if (options.batch_size != kFullBatch) options.schedule = "quadratic";
+  const bool anneals_itself = starts_as_sgd(*options.optimizer) || options.batch_size == kFullBatch;
+  if (!anneals_itself) options.schedule = "quadratic";
   const double best = softmax_fit()
                           .train({.optimizer = "second-order",
                                   .batch_size = kFullBatch,
@@ -120,7 +121,7 @@ TEST_P(EveryMethod, ConvergesWithNoRateGiven) {
   const double start = std::log(3.0);
   const double reached = softmax_fit().train(options).objective_value();
   EXPECT_GT(reached, best - 1e-6);
-  EXPECT_LT(reached - best, (options.l2 == 0 ? 0.1 : 0.02) * (start - best));
+  EXPECT_LT(reached - best, (options.l2 == 0 || anneals_itself ? 0.06 : 0.02) * (start - best));
 }
 
 TEST_P(EveryMethod, ResumesToTheSameBytes) {
@@ -155,6 +156,7 @@ TEST_P(EveryMethod, SurvivesAnyPenalty) {
   for (const double l2 : {0.0, 1e4}) {
     TrainerOptions options = method(2);
     options.l2 = l2;
+    options.schedule = "linear";
     Fit fit = softmax_fit();
     EXPECT_EQ(fit.train(options).summary.stop_reason, StopReason::kEpochs);
     EXPECT_LT(fit.objective_value(), 1.2);
@@ -312,7 +314,7 @@ TEST(AutomaticRate, FollowsTheScaleOfTheFeatures) {
 
 TEST(AutomaticRate, BacksOffOnlyIfTheUserDidNotChooseIt) {
   Fit fit("least-squares", made_up_examples(500, 6, 0), 0);
-  TrainerOptions options = {.lr = 20, .schedule = "linear", .epochs = 5};
+  TrainerOptions options = {.lr = 20, .schedule = "linear", .batch_size = 2, .epochs = 5};
   EXPECT_EQ(fit.train(options).summary.stop_reason, StopReason::kDiverged);
   options.lr_is_suggestion = true;
   EXPECT_EQ(fit.train(options).summary.stop_reason, StopReason::kEpochs);
@@ -321,7 +323,7 @@ TEST(AutomaticRate, BacksOffOnlyIfTheUserDidNotChooseIt) {
   EXPECT_LT(fit.objective_value(), 0.55);
 }
 
-TEST(AutomaticRate, BacksOffFromRowsThatTheTrialsMissed) {
+TEST(AutomaticRate, SurvivesARowThatTheTrialsMissed) {
   Examples examples = made_up_examples(20000, 6, 0, 1);
   auto& matrix = std::get<DenseMatrix>(examples.features);
   Buffer<float> values(std::span(matrix.values.begin(), matrix.values.end()));

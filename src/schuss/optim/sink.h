@@ -65,6 +65,13 @@ class Sink {
     });
   }
 
+  /// For a loss that is quadratic along an example's own gradient, with this curvature: the share
+  /// of the gradient to emit, so that an automatic rate does not overshoot on one outsized example.
+  /// It is 1 wherever the gradient must be exact.
+  float safe_share(float curvature) const {
+    return 1 / std::max(1.0F, (*wiring_.steps)[0].step * -wiring_.caution * curvature);
+  }
+
   /// Must follow every example, even one that emitted nothing.
   void finish_example() {
     wiring_.steps += wiring_.step_stride;
@@ -91,6 +98,7 @@ class Sink {
     float* second_target = nullptr;
     SparseGradient* touched = nullptr;    ///< Is told of the rows that are written.
     std::function<void()> after_example;  ///< For rules that must see a whole gradient.
+    float caution = 0;                    ///< 1 turns safe_share on.
   };
 
   explicit Sink(Wiring wiring) : wiring_(std::move(wiring)) {}

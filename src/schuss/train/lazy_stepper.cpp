@@ -136,7 +136,8 @@ class LazyStepper final : public Stepper {
                .steps = steps_.data(),
                .step_stride = 1,
                .target = copy.stored.data(),
-               .second_target = copy.mean_base.data()});
+               .second_target = copy.mean_base.data(),
+               .caution = plan_.automatic_rate ? 1.0F : 0});
     copy.loss = (copy.twin ? *copy.twin : objective_).visit(part, sink);
   }
 

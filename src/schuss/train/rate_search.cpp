@@ -20,7 +20,9 @@ constexpr int kMostMoves = 60;  // Each is a factor of 4, so this spans single p
 // does not fall to zero, as the trial's does, also keeps its noise to the end.
 double margin_for(const TrainerOptions& options) {
   if (options.batch_size == kFullBatch) return 0.5;
-  return named_schedule(options.schedule.value_or("constant")).depends_on_length() ? 0.25 : 0.125;
+  const bool anneals = named_schedule(options.schedule.value_or("constant")).depends_on_length();
+  // The mean of several copies has less noise than one, and fewer updates.
+  return (anneals ? 0.25 : 0.125) * (options.merge_every ? 2 : 1);
 }
 
 }  // namespace

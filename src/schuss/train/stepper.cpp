@@ -21,7 +21,8 @@ Plan::Plan(const TrainerOptions& options, std::size_t row_count)
       schedule(named_schedule(options.schedule.value_or("constant"))),
       penalty(options.penalty()),
       clip(options.clip),
-      merge_every(options.merge_every) {
+      merge_every(options.merge_every),
+      automatic_rate(options.lr_is_suggestion) {
   const auto per_epoch = static_cast<double>(updates_per_epoch);
   schedule.rate = options.lr.value();
   schedule.updates = epochs * updates_per_epoch;

@@ -41,6 +41,7 @@ struct Plan {
   std::optional<double> clip;
   std::optional<Averaging> averaging;
   std::optional<std::uint64_t> merge_every;
+  bool automatic_rate;
 };
 
 class Stepper {

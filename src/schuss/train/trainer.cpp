@@ -227,7 +227,8 @@ TrainerSummary minimize(Objective& objective, std::span<float> weights,
   if (options.patience && !observers.validate) throw UsageError("--patience needs --validation");
   const Stopwatch clock;
   TrainerOptions settled = with_optimizer_defaults(options);
-  const bool automatic = !settled.lr || settled.lr_is_suggestion;
+  settled.lr_is_suggestion |= !settled.lr;
+  const bool automatic = settled.lr_is_suggestion;
   std::optional<RateSearch> search;
   if (!settled.lr) search.emplace(objective, weights, rows, settled, pool);
   if (automatic && checkpoints.resume_from != nullptr) {

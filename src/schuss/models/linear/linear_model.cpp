@@ -74,13 +74,12 @@ std::unique_ptr<Objective> LinearModel::objective(const Examples& examples,
                                                   ThreadPool& /*pool*/) const {
   // Only a quadratic loss feeds on its own errors. Those 10,000 times the targets' size are past
   // what single precision can come back from.
-  const bool quadratic = loss_.kind == LossKind::kSquared || loss_.kind == LossKind::kSquaredHinge;
   const double size = loss_.classes > 0 ? 1 : std::hypot(targets_.mean, targets_.deviation);
   const auto heaviest = std::max_element(examples.weights.begin(), examples.weights.end());
   const double weight = examples.weights.empty() ? 1 : *heaviest;
   return make_objective(
       layout_, loss_, examples,
-      quadratic ? 1e8 * size * size * weight : std::numeric_limits<double>::infinity());
+      loss_.is_quadratic() ? 1e8 * size * size * weight : std::numeric_limits<double>::infinity());
 }
 
 std::unique_ptr<Scorer> LinearModel::scorer(std::span<const float> weights) const {

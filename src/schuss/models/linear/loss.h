@@ -38,6 +38,9 @@ struct Loss {
 
   std::size_t width() const { return classes > 2 ? classes : 1; }
   bool is_softmax() const { return kind == LossKind::kLogistic && classes > 2; }
+  bool is_quadratic() const {
+    return kind == LossKind::kSquared || kind == LossKind::kSquaredHinge;
+  }
   bool has_curvature() const { return kind != LossKind::kHinge && kind != LossKind::kPerceptron; }
 
   /// The y of a row's k-th score.

@@ -79,12 +79,21 @@ class LinearObjective final : public SparseObjective {
       prefetch(rows, i);  // Here it overlaps the loss, which is one long chain of latencies.
       total += loss_.differentiate(scores, examples_, rows[i]);
       if (std::any_of(scores.begin(), scores.end(), [](float slope) { return slope != 0; })) {
+        if (loss_.is_quadratic()) temper(scores, x, rows[i], sink);
         sink.add_gradient(weights_, x, scores.data());
         sink.add_gradient(biases_, scores);
       }
       sink.finish_example();
     }
     return total;
+  }
+
+  void temper(std::span<float> slopes, const FeatureRow& x, RowIndex row, const Sink& sink) const {
+    const float bend = loss_.kind == LossKind::kSquaredHinge ? 2 : 1;
+    const float squared_norm = kernels::dot(x.values, x.values, x.count) + 1;
+    const float share = sink.safe_share(bend * examples_.weight(row) * squared_norm);
+    if (share == 1) return;
+    for (float& slope : slopes) slope *= share;
   }
 
   void prefetch(std::span<const RowIndex> rows, std::size_t i) const {
