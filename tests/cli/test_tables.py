@@ -2,28 +2,9 @@
 
 import csv
 import gzip
-import json
-import os
 import random
-import subprocess
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = os.environ.get("SCHUSS", ROOT / "build" / "schuss")
-PUBLIC = ROOT.parent / "shared" / "data"
-needs_public_data = pytest.mark.skipif(not PUBLIC.is_dir(), reason="needs ../shared/data")
-
-
-def run(*arguments, stdin=b"", status=0):
-    done = subprocess.run([PROGRAM, *map(str, arguments)], input=stdin, capture_output=True)
-    assert done.returncode == status, done.stderr
-    return done.stdout.decode(), done.stderr.decode()
-
-
-def train(*arguments, **keywords):
-    return json.loads(run("train", *arguments, "--json", **keywords)[0])
 
 
 def write_table(path, rows):
@@ -43,34 +24,36 @@ def orders(count, seed):
         yield [f"{row:05}", amount, city, " ".join(words), "yes" if late else "no"]
 
 
-def test_a_raw_table_trains_and_predicts_with_its_ids(tmp_path):
+def test_a_raw_table_trains_and_predicts_with_its_ids(schuss, tmp_path):
     model = tmp_path / "model"
-    run("train", write_table(tmp_path / "train.csv", orders(3000, 1)), "-o", model)
-    assert "order_id: left out" in run("info", model)[0]
+    schuss("train", write_table(tmp_path / "train.csv", orders(3000, 1)), "-o", model)
+    assert "order_id: left out" in schuss("info", model).stdout
 
     later = list(orders(300, 2))
     reordered = write_table(tmp_path / "later.csv", [row[-2::-1] for row in later])
-    lines = list(csv.reader(run("predict", model, reordered, "--id", "order_id")[0].splitlines()))
+    lines = list(
+        csv.reader(schuss("predict", model, reordered, "--id", "order_id").stdout.splitlines())
+    )
     assert lines[0][0] == "prediction"
     assert [line[1] for line in lines] == [row[0] for row in later]
     assert sum(line[0] == row[-1] for line, row in zip(lines, later)) >= 285
 
 
-def test_pipes_gzip_pieces_and_threads_give_the_same_model(tmp_path):
+def test_pipes_gzip_pieces_and_threads_give_the_same_model(schuss, tmp_path):
     rows = list(orders(8000, 3))
     whole = write_table(tmp_path / "whole.csv", rows)
     first = write_table(tmp_path / "first.csv", rows[:5000])
     second = write_table(tmp_path / "second.csv", [row[::-1] for row in rows[:1] + rows[5000:]])
+    packed = gzip.compress(whole.read_bytes(), 1)
     models = set()
     for data in ([whole, "--threads", 1], [first, second], ["-", "--threads", 3]):
-        packed = gzip.compress(whole.read_bytes(), 1)
-        run("train", *data, "--epochs", 1, "-o", tmp_path / "model", stdin=packed)
+        schuss("train", *data, "--epochs", 1, "-o", tmp_path / "model", input=packed, text=False)
         models.add((tmp_path / "model").read_bytes())
     assert len(models) == 1
 
 
 @pytest.mark.parametrize("scale", ["auto", "none"])
-def test_sparse_and_dense_copies_train_alike(scale):
+def test_sparse_and_dense_copies_train_alike(schuss, scale):
     draw = random.Random(4)
     rows = [[draw.choice([0, 0, 0, 0, 0, 0.5, 1, 3]) for _ in range(8)] for _ in range(500)]
     labels = [int(row[0] - row[1] + draw.gauss(0, 1) > 0) for row in rows]
@@ -80,14 +63,17 @@ def test_sparse_and_dense_copies_train_alike(scale):
         for row, y in zip(rows, labels)
     )
     options = ["--model", "logistic", "--optimizer", "sgd", "--lr", 0.01, "--epochs", 3]
-    a, b = (train("-", *options, "--scale", scale, stdin=text.encode()) for text in (dense, sparse))
+    a, b = (
+        schuss.json("train", "-", *options, "--scale", scale, input=text)
+        for text in (dense, sparse)
+    )
     assert a["train"]["loss"] == pytest.approx(b["train"]["loss"], rel=1e-4)
 
 
-def test_clustering_uses_the_last_column_too():
+def test_clustering_uses_the_last_column_too(schuss):
     points = "x,y\n" + "".join(f"0.5,{y}\n" for y in [0, 1, 10, 11] * 5)
     options = ["--model", "kmeans", "--clusters", 2, "--scale", "none"]
-    inertia = train("-", *options, stdin=points.encode())["train"]["inertia"]
+    inertia = schuss.json("train", "-", *options, input=points)["train"]["inertia"]
     assert inertia == pytest.approx(0.25, rel=0.2)
 
 
@@ -102,16 +88,15 @@ def test_clustering_uses_the_last_column_too():
         ("a,y\n1,0\n5,1\n", ["--label", "income"], "no column 'income'"),
     ],
 )
-def test_bad_input_is_named_and_saves_nothing(tmp_path, text, options, message):
+def test_bad_input_is_named_and_saves_nothing(schuss, tmp_path, text, options, message):
     (tmp_path / "data").write_text(text)
-    _, errors = run("train", tmp_path / "data", *options, "-o", tmp_path / "model", status=1)
+    errors = schuss.error("train", tmp_path / "data", *options, "-o", tmp_path / "model")
     assert message in errors
     assert not (tmp_path / "model").exists()
 
 
-@needs_public_data
-def test_adult_needs_no_options():
-    tables = PUBLIC / "tables"
-    result = train(tables / "adult.data.gz", "--test", tables / "adult.test.gz")
+def test_adult_needs_no_options(schuss, shared):
+    tables = shared / "tables"
+    result = schuss.json("train", tables / "adult.data.gz", "--test", tables / "adult.test.gz")
     assert result["test"]["rows"] == 16281
     assert result["test"]["accuracy"] >= 0.86

@@ -83,8 +83,9 @@ TEST_P(Reading, RoundsNumbersCorrectly) {
   std::string text = "x,y\n";
   std::vector<double> expected;
   for (int i = 0; i < 30'000; ++i) {
-    std::string number(1 + random.below(19), '0');
+    std::string number(1 + random.below(24), '0');
     for (char& digit : number) digit = static_cast<char>('0' + random.below(10));
+    std::fill_n(number.begin(), random.below(1 + number.size() / 4), '0');
     if (random.below(4) > 0) number.insert(random.below(number.size() + 1), ".");
     if (random.below(2) > 0) number.insert(0, "-");
     text += number + ",0\n";

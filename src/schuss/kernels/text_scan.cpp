@@ -96,10 +96,11 @@ void parse_decimals(const char* /*text*/, const std::uint32_t* /*before*/,
 #else
 
 // Each 64-bit lane works on a field of its own, so nothing branches on a field's length or form.
-// The field's last 16 bytes are two words, the head and the tail, with earlier bytes in lower bits.
+// The field's end is loaded as two or three words, with earlier bytes in lower bits.
 using Words = hn::ScalableTag<std::uint64_t>;
 using WordVec = hn::Vec<Words>;
 using Doubles = hn::ScalableTag<double>;
+using DoubleVec = hn::Vec<Doubles>;
 constexpr Words kWords;
 constexpr Doubles kDoubles;
 constexpr size_t kWordLanes = hn::MaxLanes(kWords);
@@ -109,7 +110,7 @@ HWY_INLINE ByteVec as_bytes(WordVec words) { return hn::BitCast(kBytes, words); 
 HWY_INLINE WordVec as_words(ByteVec bytes) { return hn::BitCast(kWords, bytes); }
 
 // Eight bytes of a field, sorted by what they are.
-struct Half {
+struct Piece {
   ByteVec digits;  // Their values; 0 for the point, the sign and bytes before the field.
   ByteVec point;   // 1 at the point.
   ByteVec minus;   // 1 at a leading minus.
@@ -117,7 +118,7 @@ struct Half {
 };
 
 // `following` has the number of bytes that follow each byte, and `last` the field's length less 1.
-HWY_INLINE Half sort_bytes(ByteVec bytes, ByteVec following, ByteVec last, char point) {
+HWY_INLINE Piece sort_bytes(ByteVec bytes, ByteVec following, ByteVec last, char point) {
   const hn::RebindToSigned<Bytes> signs;
   const auto outside =
       hn::RebindMask(kBytes, hn::Gt(hn::BitCast(signs, following), hn::BitCast(signs, last)));
@@ -140,70 +141,111 @@ HWY_INLINE WordVec value_of_digits(WordVec digits) {
                  hn::ShiftRight<32>(hn::BitCast(kWords, fours)));
 }
 
-// The digits as one whole number. Those before the point move one byte on, to close the gap.
-HWY_INLINE WordVec significand(const Half& head, const Half& tail, WordVec points) {
-  const auto before_point = [](const Half& half, WordVec present) SCHUSS_INLINE_LAMBDA {
-    const WordVec lower = hn::Sub(as_words(half.point), word(1));
-    return hn::IfThenZeroElse(hn::Eq(present, word(0)), hn::And(as_words(half.digits), lower));
-  };
-  const auto closed = [](const Half& half, WordVec moving) SCHUSS_INLINE_LAMBDA {
-    return hn::Or(hn::Xor(as_words(half.digits), moving), hn::ShiftLeft<8>(moving));
-  };
-  const WordVec head_moving = before_point(head, points);
-  const WordVec tail_moving = before_point(tail, as_words(tail.point));
-  const WordVec high = value_of_digits(closed(head, head_moving));
-  const WordVec low =
-      value_of_digits(hn::Or(closed(tail, tail_moving), hn::ShiftRight<56>(head_moving)));
-  const hn::ScalableTag<std::uint32_t> u32;
-  return hn::Add(hn::MulEven(hn::BitCast(u32, high), hn::Set(u32, 100'000'000)), low);
+// Not 0 where some byte is no digit.
+HWY_INLINE WordVec strays_in(ByteVec digits) {
+  return as_words(hn::SaturatedSub(digits, hn::Set(kBytes, 9)));
 }
 
-HWY_INLINE hn::Vec<Doubles> power_of_ten(WordVec exponent) {
+// The value of each part's digits. Those before the point move one byte on, to close the gap.
+template <size_t kParts>
+HWY_INLINE void value_parts(const Piece (&parts)[kParts], WordVec (&values)[kParts]) {
+  WordVec moving[kParts];
+  WordVec point_ahead = word(0);
+  SCHUSS_UNROLL for (size_t k = kParts; k-- > 0;) {
+    const WordVec point = as_words(parts[k].point);
+    point_ahead = hn::Or(point_ahead, point);
+    moving[k] = hn::IfThenZeroElse(hn::Eq(point_ahead, word(0)),
+                                   hn::And(as_words(parts[k].digits), hn::Sub(point, word(1))));
+  }
+  SCHUSS_UNROLL for (size_t k = 0; k < kParts; ++k) {
+    WordVec closed =
+        hn::Or(hn::Xor(as_words(parts[k].digits), moving[k]), hn::ShiftLeft<8>(moving[k]));
+    if (k > 0) closed = hn::Or(closed, hn::ShiftRight<56>(moving[k - 1]));
+    values[k] = value_of_digits(closed);
+  }
+}
+
+// Of the low 32 bits.
+HWY_INLINE WordVec times_1e8(WordVec x) {
+  const hn::ScalableTag<std::uint32_t> u32;
+  return hn::MulEven(hn::BitCast(u32, x), hn::Set(u32, 100'000'000));
+}
+
+HWY_INLINE DoubleVec power_of_ten(WordVec exponent, std::uint64_t most) {
   auto power = hn::Set(kDoubles, 1);
   double factor = 10;
-  SCHUSS_UNROLL for (std::uint64_t bit = 1; bit < 16; bit *= 2, factor *= factor) {
+  SCHUSS_UNROLL for (std::uint64_t bit = 1; bit <= most; bit *= 2, factor *= factor) {
     power = hn::IfThenElse(hn::RebindMask(kDoubles, hn::TestBit(exponent, word(bit))),
                            hn::Mul(power, hn::Set(kDoubles, factor)), power);
   }
   return power;
 }
 
-HWY_INLINE hn::Vec<Doubles> as_doubles(WordVec wholes) {
+HWY_INLINE DoubleVec as_doubles(WordVec wholes) {
   return hn::ConvertTo(kDoubles, hn::BitCast(hn::RebindToSigned<Words>(), wholes));
 }
 
-// Not 0 where some byte is no digit.
-HWY_INLINE WordVec strays_in(ByteVec digits) {
-  return as_words(hn::SaturatedSub(digits, hn::Set(kBytes, 9)));
+// whole / power for up to 63 bits. The whole is the sum of two doubles, and a fused multiply-add
+// gives the first quotient's remainder exactly. Where the correction is so near to a tie that its
+// own error could change the rounding, the result is NaN.
+HWY_INLINE DoubleVec long_quotient(WordVec whole, DoubleVec power) {
+  const DoubleVec high = as_doubles(hn::AndNot(word(0x7ff), whole));
+  const DoubleVec low = as_doubles(hn::And(word(0x7ff), whole));
+  const DoubleVec rounded = hn::Add(high, low);
+  const DoubleVec lost = hn::Sub(low, hn::Sub(rounded, high));
+  const DoubleVec quotient = hn::Div(rounded, power);
+  const DoubleVec rest = hn::Div(hn::Add(hn::NegMulAdd(quotient, power, rounded), lost), power);
+  const DoubleVec less = hn::MulAdd(rest, hn::Set(kDoubles, 1 - 1e-9), quotient);
+  const DoubleVec more = hn::MulAdd(rest, hn::Set(kDoubles, 1 + 1e-9), quotient);
+  return hn::IfThenElse(hn::Eq(less, more), less, hn::Set(kDoubles, kNotPlain));
 }
 
-// With a point there are at most 15 digits, so the significand and the power of ten are exact
-// doubles, and their quotient is correctly rounded (Clinger 1990). `spare` is the length less 1.
-HWY_INLINE hn::Vec<Doubles> convert_decimals(WordVec heads, WordVec tails, WordVec spare,
-                                             char point) {
+// `spare` is the length less 1. In two words a point leaves at most 15 digits, so they and the
+// power of ten are exact doubles, and their quotient is correctly rounded (Clinger 1990).
+template <size_t kParts>
+HWY_INLINE DoubleVec convert_decimals(const WordVec (&words)[kParts], WordVec spare, char point) {
+  constexpr std::uint64_t kMostSpare = kParts == 2 ? 15 : 22;  // 1e22 is the last exact power.
   alignas(16) static constexpr std::uint8_t kSpread[16] = {0, 0, 0, 0, 0, 0, 0, 0,
                                                            8, 8, 8, 8, 8, 8, 8, 8};
   const ByteVec last = hn::TableLookupBytes(as_bytes(spare), hn::LoadDup128(kBytes, kSpread));
-  const Half head = sort_bytes(as_bytes(heads), as_bytes(word(0x08090a0b0c0d0e0f)), last, point);
-  const Half tail = sort_bytes(as_bytes(tails), as_bytes(word(0x0001020304050607)), last, point);
-  const WordVec points = hn::SumsOf8(hn::Add(head.point, tail.point));
-  const WordVec minus = hn::SumsOf8(hn::Or(head.minus, tail.minus));
-  const WordVec places = hn::SumsOf8(hn::Or(head.places, tail.places));
+  Piece parts[kParts];
+  Piece all = {hn::Zero(kBytes), hn::Zero(kBytes), hn::Zero(kBytes), hn::Zero(kBytes)};
+  SCHUSS_UNROLL for (size_t k = 0; k < kParts; ++k) {
+    const WordVec following = word(0x0001020304050607 + 0x0808080808080808 * (kParts - 1 - k));
+    parts[k] = sort_bytes(as_bytes(words[k]), as_bytes(following), last, point);
+    all = {hn::Max(all.digits, parts[k].digits), hn::Add(all.point, parts[k].point),
+           hn::Or(all.minus, parts[k].minus), hn::Or(all.places, parts[k].places)};
+  }
+  const WordVec points = hn::SumsOf8(all.point);
+  const WordVec minus = hn::SumsOf8(all.minus);
+  const DoubleVec power = power_of_ten(hn::SumsOf8(all.places), kMostSpare);
+  WordVec values[kParts];
+  value_parts(parts, values);
 
-  // A plain decimal has only digits besides, one point at most, a digit at least, and 16 bytes at
-  // most. Each term is 0 if so; `sizes` wraps around for a field that is too short.
-  const WordVec sizes = hn::Or(spare, hn::Sub(spare, hn::Add(points, minus)));
-  const WordVec faults = hn::Or(strays_in(hn::Max(head.digits, tail.digits)),
-                                hn::Or(hn::ShiftRight<1>(points), hn::ShiftRight<4>(sizes)));
-  const auto size = hn::Div(as_doubles(significand(head, tail, points)), power_of_ten(places));
+  // A plain decimal has only digits besides, one point at most, a digit at least, and a length
+  // that fits. A difference that is negative shows in its top bit.
+  WordVec negative =
+      hn::Or(hn::Sub(spare, hn::Add(points, minus)), hn::Sub(word(kMostSpare), spare));
+  const WordVec leading = hn::Add(times_1e8(values[0]), values[1]);
+  DoubleVec size;
+  if constexpr (kParts == 2) {
+    size = hn::Div(as_doubles(leading), power);
+  } else {
+    const WordVec upper = hn::ShiftLeft<32>(times_1e8(hn::ShiftRight<32>(leading)));
+    size = long_quotient(hn::Add(hn::Add(upper, times_1e8(leading)), values[2]), power);
+    negative = hn::Or(negative, hn::Sub(word(900), values[0]));  // Beyond 63 bits.
+  }
+  const WordVec faults = hn::Or(strays_in(all.digits),
+                                hn::Or(hn::ShiftRight<1>(points), hn::ShiftRight<63>(negative)));
   const auto value = hn::Or(size, hn::BitCast(kDoubles, hn::ShiftLeft<63>(minus)));
   return hn::IfThenElse(hn::RebindMask(kDoubles, hn::Eq(faults, word(0))), value,
                         hn::Set(kDoubles, kNotPlain));
 }
 
-// `words` has each field's head and tail, and `spans` its length plus 1. Fields that are all short
-// whole numbers take a fifth of the work.
-HWY_INLINE hn::Vec<Doubles> convert(const std::uint64_t* words, WordVec spans, char point) {
+// Takes the shortest path that suits all the lanes. `words` has each field's last two words, and
+// `spans` its length plus 1. The fields end at every second one of `stops`.
+HWY_INLINE DoubleVec convert(const std::uint64_t* words, WordVec spans, const char* text,
+                             std::span<const std::uint32_t> stops, char point) {
   const WordVec low = hn::Load(kWords, words);
   const WordVec high = hn::Load(kWords, words + kWordLanes);
   const WordVec tails = hn::ConcatOdd(kWords, high, low);
@@ -213,7 +255,16 @@ HWY_INLINE hn::Vec<Doubles> convert(const std::uint64_t* words, WordVec spans, c
   const WordVec digits = hn::And(hn::Xor(tails, word(0x3030303030303030)), inside);
   const WordVec faults = hn::Or(strays_in(as_bytes(digits)), hn::ShiftRight<3>(spare));
   if (hn::AllTrue(kWords, hn::Eq(faults, word(0)))) return as_doubles(value_of_digits(digits));
-  return convert_decimals(hn::ConcatEven(kWords, high, low), tails, spare, point);
+
+  const WordVec heads = hn::ConcatEven(kWords, high, low);
+  if (!HWY_NATIVE_FMA || hn::AllFalse(kWords, hn::Eq(hn::ShiftRight<3>(spare), word(2)))) {
+    return convert_decimals<2>({heads, tails}, spare, point);
+  }
+  HWY_ALIGN std::uint64_t fronts[kWordLanes] = {};
+  for (size_t lane = 0; lane < kWordLanes && 2 * lane < stops.size(); ++lane) {
+    std::memcpy(&fronts[lane], text + stops[2 * lane] - 24, 8);
+  }
+  return convert_decimals<3>({hn::Load(kWords, fronts), heads, tails}, spare, point);
 }
 
 // Even and odd fields go to separate vectors, so that a sparse row's indices are among themselves.
@@ -235,9 +286,11 @@ void parse_decimals(const char* text, const std::uint32_t* before,
     for (size_t i = 0; i < count; i += 2 * kWordLanes) {
       const WordVec spans = hn::BitCast(
           kWords, hn::Sub(hn::LoadU(offsets, stops + i), hn::LoadU(offsets, before + first + i)));
-      hn::StoreInterleaved2(convert(&even[i], hn::And(spans, word(0xffffffff)), point),
-                            convert(&odd[i], hn::ShiftRight<32>(spans), point), kDoubles,
-                            values + first + i);
+      const auto rest = after.subspan(first + i);
+      hn::StoreInterleaved2(
+          convert(&even[i], hn::And(spans, word(0xffffffff)), text, rest, point),
+          convert(&odd[i], hn::ShiftRight<32>(spans), text, rest.subspan(1), point), kDoubles,
+          values + first + i);
     }
   }
 }

@@ -21,7 +21,8 @@ std::size_t find_marks(std::string_view text, std::array<char, 3> marks, std::ui
 
 /// Field i lies strictly between the offsets `before[i]` (which may be -1) and `after[i]`. If it is
 /// a plain decimal such as -12.5, values[i] may be the double nearest to it. Otherwise it is NaN,
-/// and the caller must take a closer look. Vector targets convert all those of up to 16 bytes.
+/// and the caller must take a closer look. Vector targets convert all those of up to 16 bytes, and
+/// with fused multiply-add nearly all of up to 18 significant digits.
 void parse_decimals(const char* text, const std::uint32_t* before,
                     std::span<const std::uint32_t> after, char point, double* values);
 
