@@ -1,16 +1,25 @@
-"""Training speed of one network, for the suites that time networks."""
+"""What the suites that time networks share."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.harness import schuss
-from benchmarks.images import standardised, write_idx
+from benchmarks.images import FASHION_MNIST, read_digits, standardised, write_idx
 from benchmarks.peers import jax_networks, torch_networks
 
 PAPER = "conv(10,5) maxpool(2) relu conv(20,5) maxpool(2) relu dense(50) relu dense(10)"
+PERCEPTRON = "dense(256) relu dense(10)"
+CONVOLUTIONAL = "conv(32,3) relu conv(64,3) relu maxpool(2) dense(128) relu dense(10)"
+BLOCK = "residual(conv({0},3,pad=1) batchnorm relu conv({0},3,pad=1) batchnorm) relu"
+RESIDUAL = (
+    f"conv(16,3,pad=1) batchnorm relu {BLOCK.format(16)} "
+    f"conv(32,3,stride=2,pad=1) batchnorm relu {BLOCK.format(32)} "
+    f"conv(64,3,stride=2,pad=1) batchnorm relu {BLOCK.format(64)} globalavgpool dense(10)"
+)
 PLAIN_SGD = ("--optimizer", "sgd", "--lr", 0.01)
 
 
@@ -41,3 +50,24 @@ class Sample:
             "PyTorch": torch_networks.training_speed(layers, self.images, self.labels, batch),
             "JAX": jax_networks.training_speed(layers, self.images, self.labels, batch),
         }
+
+    def share_of_peak(self, layers: str, speed: float, peak: float) -> str:
+        """Counts the arithmetic of a dense step, some of which schuss skips."""
+        shape = self.images.shape[1:]
+        work = 2 * torch_networks.multiply_adds(torch_networks.sequential(layers, shape), shape)
+        return f"{speed * work / 1e9 / peak:.0%} of peak"
+
+
+def noise(folder: Path, shape: tuple[int, ...], rows: int = 1024) -> Sample:
+    images = np.random.default_rng(0).integers(0, 256, (rows, *shape), dtype=np.uint8)
+    return Sample(folder, images, np.arange(rows) % 10)
+
+
+def named_networks(scratch: Path) -> list[tuple[str, str, Sample]]:
+    images, labels = read_digits(FASHION_MNIST)
+    clothes = Sample(scratch / "clothes", images[:2048], labels[:2048])
+    return [
+        ("perceptron", PERCEPTRON, clothes),
+        ("convolutional", CONVOLUTIONAL, clothes),
+        ("residual", RESIDUAL, noise(scratch / "noise", (3, 32, 32), 512)),
+    ]

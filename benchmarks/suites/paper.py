@@ -7,14 +7,12 @@ from pathlib import Path
 from benchmarks.harness import Row, against_fastest, arithmetic_peak, schuss, take_turns
 from benchmarks.images import FASHION_MNIST, read_digits
 from benchmarks.networks import PAPER, PLAIN_SGD, Sample, our_speed
-from benchmarks.peers.torch_networks import multiply_adds, sequential
 
 
 def run(scratch: Path) -> Iterator[Row]:
     images, labels = read_digits(FASHION_MNIST)
     sample = Sample(scratch, images[:8192], labels[:8192])
-    operations = 2 * multiply_adds(sequential(PAPER, (1, 28, 28)), (1, 28, 28))
-    peak = arithmetic_peak() * 1e9
+    peak = arithmetic_peak()
 
     for batch, target in ((1, 6), (64, 6), (256, 5), ("full", 5)):
         # The peers are fastest near 256, and a full batch would take them gigabytes.
@@ -36,7 +34,8 @@ def run(scratch: Path) -> Iterator[Row]:
             "--epochs",
             1,
         )
-        notes = f"{speeds['schuss'] * operations / peak:.0%} of peak; {whole.peak_megabytes:.0f} MB"
+        share = sample.share_of_peak(PAPER, speeds["schuss"], peak)
+        notes = f"{share}; {whole.peak_megabytes:.0f} MB"
         if "AVX2" in speeds:
             notes += f"; {speeds.pop('AVX2'):,.0f}/s with AVX2"
         yield against_fastest(f"batch {batch}", speeds, target, notes)

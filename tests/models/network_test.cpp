@@ -103,6 +103,41 @@ TEST_P(Layers, AgreeWithThePortableKernels) {
   }
 }
 
+TEST_P(Layers, ConvolveAsTheDefinitionSays) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Random random(seed, Purpose::kSampling);
+    const Shape in = {1 + random.below(20), 5 + random.below(9), 5 + random.below(30)};
+    const std::size_t size = 1 + seed % 5;
+    const std::size_t stride = seed % 7 == 0 ? 2 + random.below(3) : 1;
+    const std::size_t pad = random.below(4);
+    Architecture layers = {{LayerKind::kConv, 1 + random.below(20), size, stride, pad}};
+    const Shape out = {layers[0].outputs, (in.height + 2 * pad - size) / stride + 1,
+                       (in.width + 2 * pad - size) / stride + 1};
+    const Network network(layers, {Task::kClassification, in, out.size()});
+    const Buffer<float> w = random_floats(network.layout().size(), seed);
+    const Array<float> x = random_floats(3 * in.size(), seed + 1);
+    std::vector<float> y(3 * out.size());
+    ThreadPool pool(1);
+    network.scorer(w)->score({Images{3, in, x}}, all_rows(3), y, pool);
+
+    for (int sample = 0; sample < 200; ++sample) {
+      const std::size_t i = random.below(y.size());
+      const std::size_t filter = i / out.pixels() % out.channels;
+      double sum = w[network.layout().tensors()[1].offset + filter];
+      for (std::size_t j = 0; j < size * size * in.channels; ++j) {
+        const std::size_t row = i / out.width % out.height * stride + j / in.channels / size - pad;
+        const std::size_t column = i % out.width * stride + j / in.channels % size - pad;
+        if (row >= in.height || column >= in.width) continue;
+        sum +=
+            w[filter * size * size * in.channels + j] *
+            x[i / out.size() * in.size() + j % in.channels * in.pixels() + row * in.width + column];
+      }
+      ASSERT_NEAR(y[i], sum, 1e-5 * size * std::sqrt(in.channels))
+          << to_text(layers) << ", seed " << seed;
+    }
+  }
+}
+
 TEST(Network, GivesTheSameBitsOnAnyNumberOfThreads) {
   std::vector<Design> designs = kDesigns;
   designs.push_back({"conv(24,3) relu conv(32,3,pad=1) maxpool(2) dense(3)", {3, 20, 20}});

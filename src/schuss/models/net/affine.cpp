@@ -1,5 +1,6 @@
 #include "schuss/models/net/affine.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "schuss/base/random.h"
@@ -59,29 +60,43 @@ void Affine::forward(const Group& group, std::size_t rows, kernels::Rows<const f
        .bias = weights + w_.bias_offset + share.first});
 }
 
+void Affine::align_weights(Program& program) {
+  const std::size_t stride = round_up(w_.inputs, kAlignedFloats);
+  if (stride == w_.inputs) return;
+  auto* copy = program.memory<float>(w_.outputs * stride);
+  aligned_ = {copy, stride};
+  program.on_new_weights(w_.outputs * w_.inputs / 4, [w = w_, copy, stride](const float* values) {
+    for (std::size_t row = 0; row < w.outputs; ++row) {
+      std::copy_n(values + w.weight_offset + row * w.inputs, w.inputs, copy + row * stride);
+    }
+  });
+}
+
 void Affine::add_input_gradient(const Group& group, std::size_t rows, const float* dy,
                                 kernels::Rows<float> dx, Share inputs) const {
+  const kernels::Rows<const float> stored = {group.pass.weights + w_.weight_offset, w_.inputs};
   kernels::multiply_skipping_zeros(
       {.m = rows,
        .n = inputs.count,
        .k = w_.outputs,
        .a = {dy, w_.outputs},
-       .b = {group.pass.weights + w_.weight_offset + inputs.first, w_.inputs},
+       .b = (aligned_.data != nullptr ? aligned_ : stored).from(0, inputs.first),
        .c = dx.from(0, inputs.first),
        .accumulate = true});
 }
 
 void Affine::add_weight_gradient(const Group& group, std::size_t rows, kernels::Rows<const float> x,
-                                 const float* dy, Share outputs) const {
-  kernels::multiply_skipping_zeros(
-      {.m = outputs.count,
-       .n = w_.inputs,
-       .k = rows,
-       .a = {dy + outputs.first, 1},
-       .b = x,
-       .c = {group.gradient(weight_slot_) + outputs.first * w_.inputs, w_.inputs},
-       .accumulate = true,
-       .a_step = w_.outputs});
+                                 const float* dy, Share outputs, Share inputs) const {
+  const kernels::Rows<float> gradient = {group.gradient(weight_slot_), w_.inputs};
+  kernels::multiply_skipping_zeros({.m = outputs.count,
+                                    .n = inputs.count,
+                                    .k = rows,
+                                    .a = {dy + outputs.first, 1},
+                                    .b = x.from(0, inputs.first),
+                                    .c = gradient.from(outputs.first, inputs.first),
+                                    .accumulate = true,
+                                    .a_step = w_.outputs});
+  if (inputs.first > 0) return;
   kernels::add_column_sums({rows, outputs.count}, dy + outputs.first, w_.outputs,
                            group.gradient(bias_slot_) + outputs.first);
 }

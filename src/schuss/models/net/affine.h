@@ -34,6 +34,10 @@ class Affine {
   /// add_weight_gradient runs in per-group steps.
   Affine(const AffineWeights& weights, Program& program, std::size_t uses, bool per_group);
 
+  /// Makes add_input_gradient read a copy of the weights whose rows start on cache lines. A load
+  /// that straddles two lines costs double.
+  void align_weights(Program& program);
+
   Share all_inputs() const { return {w_.inputs, 1, 0}; }
 
   /// Does one of `parts` equal parts of the work.
@@ -42,12 +46,13 @@ class Affine {
   void add_input_gradient(const Group& group, std::size_t rows, const float* dy,
                           kernels::Rows<float> dx, Share inputs) const;
   void add_weight_gradient(const Group& group, std::size_t rows, kernels::Rows<const float> x,
-                           const float* dy, Share outputs) const;
+                           const float* dy, Share outputs, Share inputs) const;
 
  private:
   AffineWeights w_;
   GradientSlot weight_slot_;
   GradientSlot bias_slot_;
+  kernels::Rows<const float> aligned_ = {nullptr};
   std::shared_ptr<kernels::PackedWeights> packed_;  // Where packing is repaid.
 };
 

@@ -43,10 +43,19 @@ class Dense final : public Layer {
                            affine.add_input_gradient(g, g.rows, g[dy], {g[dx], inputs}, part);
                          });
               }
-              add_step(program, {x, dy}, outputs,
+              // A split by outputs keeps each thread's weights in its own cache. Once the rows
+              // outweigh the weights, it is better that each thread reads only some of their
+              // inputs.
+              const bool by_inputs = program.rows() >= outputs / 2;
+              add_step(program, {x, dy}, by_inputs ? inputs : outputs,
                        [=](const Group& g, std::size_t parts, std::size_t index) {
+                         const auto part = [&](std::size_t length, bool split) {
+                           return split ? Share(length, parts, index, kAlignedFloats)
+                                        : Share(length, 1, 0);
+                         };
                          affine.add_weight_gradient(g, g.rows, {g[x], inputs}, g[dy],
-                                                    {outputs, parts, index, kAlignedFloats});
+                                                    part(outputs, !by_inputs),
+                                                    part(inputs, by_inputs));
                        });
               return dx;
             }};

@@ -96,6 +96,10 @@ class Program {
 
   bool training() const { return training_; }
   std::size_t rows() const { return rows_; }
+  /// About how many examples meet the same weights. Scoring keeps them for call after call.
+  std::size_t uses_of_weights() const {
+    return training_ ? rows_ : std::max<std::size_t>(rows_, 64);
+  }
   bool sparse_input() const { return sparse_input_; }
 
   // Laying out. Layers call these, and then the owner calls `link`.
