@@ -36,7 +36,7 @@ def test_a_raw_table_trains_and_predicts_with_its_ids(schuss, tmp_path):
     )
     assert lines[0][0] == "prediction"
     assert [line[1] for line in lines] == [row[0] for row in later]
-    assert sum(line[0] == row[-1] for line, row in zip(lines, later)) >= 285
+    assert sum(line[0] == row[-1] for line, row in zip(lines, later, strict=True)) >= 285
 
 
 def test_pipes_gzip_pieces_and_threads_give_the_same_model(schuss, tmp_path):
@@ -57,10 +57,10 @@ def test_sparse_and_dense_copies_train_alike(schuss, scale):
     draw = random.Random(4)
     rows = [[draw.choice([0, 0, 0, 0, 0, 0.5, 1, 3]) for _ in range(8)] for _ in range(500)]
     labels = [int(row[0] - row[1] + draw.gauss(0, 1) > 0) for row in rows]
-    dense = "".join(f"{','.join(map(str, row))},{y}\n" for row, y in zip(rows, labels))
+    dense = "".join(f"{','.join(map(str, row))},{y}\n" for row, y in zip(rows, labels, strict=True))
     sparse = "".join(
         f"{y} {' '.join(f'{i + 1}:{x}' for i, x in enumerate(row) if x)}\n"
-        for row, y in zip(rows, labels)
+        for row, y in zip(rows, labels, strict=True)
     )
     options = ["--model", "logistic", "--optimizer", "sgd", "--lr", 0.01, "--epochs", 3]
     a, b = (

@@ -7,7 +7,7 @@
 namespace schuss {
 namespace {
 
-using Role = FileLayout::Role;
+using FieldRole = FileLayout::Role;
 
 std::string some_names(std::span<const std::string> names) {
   constexpr std::size_t kShown = 20;
@@ -19,7 +19,7 @@ std::string some_names(std::span<const std::string> names) {
   return join(shown, ", ");
 }
 
-bool is_feature(Role role) { return role == Role::kNumbers || role == Role::kTexts; }
+bool is_feature(FieldRole role) { return role == FieldRole::kNumbers || role == FieldRole::kTexts; }
 
 // Without names, a file has all the columns, or all but the label and perhaps the weight.
 std::vector<std::optional<std::size_t>> locate_by_position(const std::string& file,
@@ -29,8 +29,8 @@ std::vector<std::optional<std::size_t>> locate_by_position(const std::string& fi
   std::vector<std::optional<std::size_t>> places;
   std::size_t next = 0;
   for (const FileLayout::Field& field : layout.fields) {
-    const bool absent =
-        (field.is_label() && width < fields) || (field.role == Role::kWeight && width + 1 < fields);
+    const bool absent = (field.is_label() && width < fields) ||
+                        (field.role == FieldRole::kWeight && width + 1 < fields);
     places.push_back(absent ? std::nullopt : std::optional(next++));
   }
   if (next != width) {
@@ -65,9 +65,9 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
       std::vector(head.names.size(), ColumnUse::kAuto)};
   std::vector<FileLayout::Field>& fields = chosen.layout.fields;
   for (std::size_t i = 0; i < head.names.size(); ++i) {
-    fields.push_back({head.names[i], head.numeric[i] ? Role::kNumbers : Role::kTexts});
+    fields.push_back({head.names[i], head.numeric[i] ? FieldRole::kNumbers : FieldRole::kTexts});
   }
-  const auto assign = [&](std::string_view option, const std::string& name, Role role,
+  const auto assign = [&](std::string_view option, const std::string& name, FieldRole role,
                           ColumnUse use) {
     const std::size_t place = find_column(file, head, option, name);
     if (chosen.uses[place] != ColumnUse::kAuto && chosen.uses[place] != use) {
@@ -77,17 +77,17 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
     fields[place].role = role;
     chosen.uses[place] = use;
   };
-  const auto assign_all = [&](std::string_view option, const auto& names, Role role,
+  const auto assign_all = [&](std::string_view option, const auto& names, FieldRole role,
                               ColumnUse use) {
     if (!names) return;
     for (const std::string& name : *names) assign(option, name, role, use);
   };
-  assign_all("numeric", options.numeric, Role::kNumbers, ColumnUse::kNumber);
-  assign_all("categorical", options.categorical, Role::kTexts, ColumnUse::kCategory);
-  assign_all("text", options.text, Role::kTexts, ColumnUse::kText);
-  assign_all("ignore", options.ignore, Role::kUnused, ColumnUse::kIgnore);
-  if (options.id) assign("id", *options.id, Role::kUnused, ColumnUse::kIgnore);
-  if (options.weight) assign("weight", *options.weight, Role::kWeight, ColumnUse::kNumber);
+  assign_all("numeric", options.numeric, FieldRole::kNumbers, ColumnUse::kNumber);
+  assign_all("categorical", options.categorical, FieldRole::kTexts, ColumnUse::kCategory);
+  assign_all("text", options.text, FieldRole::kTexts, ColumnUse::kText);
+  assign_all("ignore", options.ignore, FieldRole::kUnused, ColumnUse::kIgnore);
+  if (options.id) assign("id", *options.id, FieldRole::kUnused, ColumnUse::kIgnore);
+  if (options.weight) assign("weight", *options.weight, FieldRole::kWeight, ColumnUse::kNumber);
   if (options.label == "none") return chosen;
 
   std::size_t label = fields.size() - 1;
@@ -97,7 +97,8 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
     throw UsageError("the column {} cannot be the label, since another option names it",
                      quote(fields[label].name));
   }
-  fields[label].role = fields[label].role == Role::kNumbers ? Role::kNumberLabel : Role::kTextLabel;
+  fields[label].role =
+      fields[label].role == FieldRole::kNumbers ? FieldRole::kNumberLabel : FieldRole::kTextLabel;
   return chosen;
 }
 
