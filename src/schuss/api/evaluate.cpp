@@ -152,6 +152,21 @@ Metrics evaluate(const TrainedModel& trained, const Dataset& data, ThreadPool& p
                   weighted_rows(examples, all_rows(examples.rows())), pool);
 }
 
+std::vector<float> row_losses(const Model& model, std::span<const float> weights,
+                              const Examples& examples, std::span<const RowIndex> rows,
+                              ThreadPool& pool) {
+  std::vector<float> losses;
+  const std::size_t outputs = model.outputs();
+  for_each_scored_block(model, weights, examples, rows, pool,
+                        [&](std::span<const RowIndex> block, std::span<float> scores) {
+                          for (std::size_t i = 0; i < block.size(); ++i) {
+                            losses.push_back(static_cast<float>(model.loss(
+                                scores.subspan(i * outputs, outputs), examples, block[i])));
+                          }
+                        });
+  return losses;
+}
+
 Examples labelled_examples(const Preprocessor& preprocessor, const Dataset& data, ThreadPool& pool,
                            std::vector<std::string>& notices) {
   if (!data.labels && preprocessor.task() != Task::kClustering) {

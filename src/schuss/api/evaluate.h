@@ -17,6 +17,11 @@ Metrics evaluate(const TrainedModel& trained, const Dataset& data, ThreadPool& p
 Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
                  const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool);
 
+/// Each row's own loss, without its weight. The model must know the rows' classes.
+std::vector<float> row_losses(const Model& model, std::span<const float> weights,
+                              const Examples& examples, std::span<const RowIndex> rows,
+                              ThreadPool& pool);
+
 /// Preprocessor::apply, for data that must have labels.
 Examples labelled_examples(const Preprocessor& preprocessor, const Dataset& data, ThreadPool& pool,
                            std::vector<std::string>& notices);

@@ -12,7 +12,10 @@ std::vector<OptionGroup> describe(TrainOptions& options) {
   stopping.options.emplace_back(
       "validation", options.validation, syntax::fraction(),
       "Hold out this share of the rows, and keep the weights of the epoch that does best on them");
-  return {model, describe_method(options.trainer), stopping, describe(options.preprocess)};
+  OptionGroup data = describe(options.preprocess);
+  data.options.emplace_back("train-rows", options.train_rows, syntax::count_or("all"),
+                            "Train on at most this many rows, chosen at random");
+  return {model, describe_method(options.trainer), stopping, data, describe(options.spoil)};
 }
 
 OptionValues values_of(TrainOptions options) {

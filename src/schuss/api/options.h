@@ -7,10 +7,13 @@
 #include <vector>
 
 #include "schuss/data/preprocess_options.h"
+#include "schuss/data/spoil.h"
 #include "schuss/models/family.h"
 #include "schuss/train/options.h"
 
 namespace schuss {
+
+inline constexpr std::uint64_t kAllRows = std::numeric_limits<std::uint64_t>::max();
 
 /// options.cpp and the parts' own files say what each field means.
 struct TrainOptions {
@@ -19,6 +22,8 @@ struct TrainOptions {
   PreprocessOptions preprocess;
   std::optional<double> validation;
   std::optional<std::string> init;
+  std::optional<std::uint64_t> train_rows;
+  SpoilOptions spoil;
 };
 
 /// The options are bound to the fields of `options`.

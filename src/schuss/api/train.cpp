@@ -6,10 +6,11 @@
 
 #include "schuss/api/evaluate.h"
 #include "schuss/api/families.h"
+#include "schuss/api/importance.h"
 #include "schuss/api/resume.h"
-#include "schuss/base/random.h"
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
+#include "schuss/models/spec.h"
 #include "schuss/train/checkpoint.h"
 #include "schuss/train/optimizers.h"
 
@@ -29,93 +30,32 @@ void refuse_foreign_options(const Family& family, ModelOptions options) {
 
 class Fitting {
  public:
-  Fitting(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
-          const RunSettings& settings)
-      : data_(data), asked_(options), pool_(pool), settings_(settings) {
+  Fitting(const TrainOptions& options, ThreadPool& pool, const RunSettings& settings)
+      : asked_(options), pool_(pool), settings_(settings) {
     set_options(asked_, values_of(options));  // Checks each value's range.
     if (!settings.resume.empty()) {
       checkpoint_ = open_checkpoint(settings.resume);
       asked_ = resumed_options(*checkpoint_, options);
     }
-    if (asked_.init) start_.emplace(*asked_.init);
     result_.options = asked_;
   }
 
-  void prepare() {
-    split_rows();
-    prepare_examples();
-    make_model();
-  }
+  const TrainOptions& asked() const { return asked_; }
 
-  TrainResult run() && {
-    const Stopwatch clock;
-    prepare();
-    if (settings_.on_start) settings_.on_start(result_.trained, result_.options);
-    descend();
-    result_.train_seconds = clock.seconds() - result_.eval_seconds;
-
-    const StopReason reason = result_.summary.stop_reason;
-    if (reason != StopReason::kDiverged && reason != StopReason::kInterrupted) evaluate_result();
-    result_.eval_seconds = clock.seconds() - result_.train_seconds;
-    return std::move(result_);
-  }
-
- private:
-  void split_rows() {
-    rows_ = all_rows(data_.train.rows());
-    if (asked_.validation.value_or(0) == 0) return;
-    const auto held = static_cast<std::ptrdiff_t>(std::ceil(*asked_.validation * rows_.size()));
-    if (held == std::ssize(rows_)) throw Error("--validation leaves no rows to train on");
-    Random(asked_.trainer.seed, Purpose::kHoldOut).shuffle(std::span(rows_));
-    held_rows_.assign(rows_.end() - held, rows_.end());
-    rows_.resize(rows_.size() - held);
-    std::sort(rows_.begin(), rows_.end());
-    std::sort(held_rows_.begin(), held_rows_.end());
-  }
-
-  // A model of ours given to --init brings its architecture, its classes and its preprocessing,
-  // without which its weights would mean something else.
-  Preprocessor choose_preprocessor() {
-    std::optional<std::string>& spec = result_.options.model.model;
-    if (start_ && start_->metadata().contains("schuss.format")) {
-      const TrainedModel earlier = decode_model(*start_);
-      if (!spec) spec = earlier.model->spec();
-      return earlier.preprocessor;
-    }
-    const std::optional<Task> task = spec ? family_named(*spec).task(*spec) : std::nullopt;
-    return Preprocessor::learn(data_.train, rows_, task, asked_.preprocess, pool_);
-  }
-
-  void prepare_examples() {
-    const Preprocessor& preprocessor = result_.trained.preprocessor = choose_preprocessor();
-    std::vector<std::string> notices;
-    examples_ = labelled_examples(preprocessor, data_.train, pool_, notices);
-    rows_ = weighted_rows(examples_, std::move(rows_));
-    held_rows_ = weighted_rows(examples_, std::move(held_rows_));
-    for (const RowIndex row : examples_.classes.empty() ? std::span<RowIndex>() : rows_) {
-      if (examples_.classes[row] != kUnknownClass) continue;
-      throw Error("{}, row {}: its class is not one of those that the --init model knows",
-                  data_.train.source, row + 1);
-    }
-    // Now, so that a test set that does not fit is refused before the work of training.
-    if (data_.test) {
-      const Stopwatch clock;
-      test_examples_ = labelled_examples(preprocessor, *data_.test, pool_, notices);
-      test_rows_ = weighted_rows(*test_examples_, all_rows(data_.test->rows()));
-      result_.eval_seconds += clock.seconds();
-    }
-    for (const std::string& notice : notices) {
-      if (settings_.on_notice) settings_.on_notice(notice);
-    }
-  }
-
-  void make_model() {
+  void make_model(const PreparedData& data) {
+    data_ = &data;
     TrainOptions& options = result_.options;
     TrainedModel& trained = result_.trained;
+    trained.preprocessor = data.preprocessor;
     const Problem problem = problem_of(trained.preprocessor);
+    examples_ =
+        spoil(data.examples, data.rows, problem.classes, options.spoil, options.trainer.seed);
+
+    if (!options.model.model) options.model.model = data.start_spec;
+    if (options.trainer.decay_power) suggest(options.trainer.schedule, "1/t");
     const Family& family =
         options.model.model ? family_named(*options.model.model) : default_family(examples_);
-    family.recommend(problem, examples_, rows_, options.model, options.trainer);
+    family.recommend(problem, examples_, data.rows, options.model, options.trainer);
     if (checkpoint_) adopt_checkpoint(*checkpoint_, examples_, options);
     refuse_foreign_options(family, options.model);
     with_optimizer_defaults(options.trainer);  // Refuses what the optimizer would ignore.
@@ -123,13 +63,27 @@ class Fitting {
     trained.model = family.make(problem, options.model);
     trained.penalty = options.trainer.penalty();
     trained.weights = Buffer<float>(trained.model->layout().size());
-    if (start_) {
-      read_weights(*start_, trained.model->layout(), trained.weights);
-    } else {
-      trained.model->initialize(trained.weights, examples_, rows_, options.trainer.seed, pool_);
-    }
+    if (data.start) read_weights(*data.start, trained.model->layout(), trained.weights);
   }
 
+  TrainResult run(const PreparedData& data) && {
+    const Stopwatch clock;
+    make_model(data);
+    if (TrainedModel& trained = result_.trained; !data.start) {
+      trained.model->initialize(trained.weights, examples_, data.rows, asked_.trainer.seed, pool_);
+    }
+    if (settings_.on_start) settings_.on_start(result_.trained, result_.options);
+    descend();
+    result_.train_seconds = clock.seconds() - result_.eval_seconds;
+
+    const StopReason reason = result_.summary.stop_reason;
+    const bool finished = reason != StopReason::kDiverged && reason != StopReason::kInterrupted;
+    if (finished && !settings_.skip_evaluation) evaluate_result();
+    result_.eval_seconds = clock.seconds() - result_.train_seconds;
+    return std::move(result_);
+  }
+
+ private:
   void descend() {
     const Checkpoints checkpoints = {settings_.checkpoint, settings_.checkpoint_if_interrupted,
                                      [this, identity = Metadata()]() mutable {
@@ -140,17 +94,24 @@ class Fitting {
                                      },
                                      checkpoint_ ? &*checkpoint_ : nullptr};
     Observers observers = {.on_progress = settings_.on_progress,
-                           .on_epoch = std::bind_front(&Fitting::on_epoch, this)};
-    if (!held_rows_.empty()) {
+                           .on_epoch = std::bind_front(&Fitting::on_epoch, this),
+                           .watcher = settings_.watcher};
+    if (!data_->held_rows.empty()) {
       observers.validate = [this](std::span<const float> weights) {
-        const Metrics metrics = evaluate(result_.trained, weights, examples_, held_rows_, pool_);
+        const Metrics metrics =
+            evaluate(result_.trained, weights, examples_, data_->held_rows, pool_);
         result_.validation_curve.push_back({{}, figures_of(metrics)});
         return metrics.loss;
       };
     }
-    const auto objective = result_.trained.model->objective(examples_, pool_);
-    result_.summary = minimize(*objective, result_.trained.weights, rows_, result_.options.trainer,
-                               pool_, observers, checkpoints);
+    Examples reweighted = examples_;
+    if (asked_.trainer.sampling == "importance") {
+      observers.importance =
+          importance_by_loss(*result_.trained.model, reweighted, data_->rows, pool_);
+    }
+    const auto objective = result_.trained.model->objective(reweighted, pool_);
+    result_.summary = minimize(*objective, result_.trained.weights, data_->rows,
+                               result_.options.trainer, pool_, observers, checkpoints);
     result_.options.trainer = result_.summary.options;
     if (const auto& history = result_.summary.history; !history.empty()) {
       loss_ceiling_ = objective->loss_ceiling(history.front().loss);
@@ -159,7 +120,7 @@ class Fitting {
   }
 
   void on_epoch(const Progress& progress, std::span<const float> weights) {
-    if (!held_rows_.empty()) result_.validation_curve.back().progress = progress;
+    if (!data_->held_rows.empty()) result_.validation_curve.back().progress = progress;
     // A run that backs off to a lower rate starts again.
     if (progress.epochs_done == 1) {
       result_.test_curve.clear();
@@ -170,10 +131,10 @@ class Fitting {
     const auto& curve = result_.test_curve;
     const bool due =
         curve.empty() || 4 * progress.epochs_done >= 5 * curve.back().progress.epochs_done;
-    if (settings_.follow_test && test_examples_ && due &&
+    if (settings_.follow_test && data_->test_examples && due &&
         progress.epochs_done < progress.planned_epochs) {
       const Metrics metrics =
-          evaluate(result_.trained, weights, *test_examples_, test_rows_, pool_);
+          evaluate(result_.trained, weights, *data_->test_examples, data_->test_rows, pool_);
       result_.test_curve.push_back({progress, figures_of(metrics)});
     }
     if (settings_.on_epoch) settings_.on_epoch(progress);
@@ -181,35 +142,31 @@ class Fitting {
 
   void evaluate_result() {
     const TrainedModel& trained = result_.trained;
-    const Metrics metrics = evaluate(trained, trained.weights, examples_, rows_, pool_);
+    const Metrics metrics = evaluate(trained, trained.weights, examples_, data_->rows, pool_);
     // No later batch has tried the last update, so this is the test of it.
     if (!std::isfinite(metrics.loss) || metrics.loss > loss_ceiling_) {
       result_.summary.stop_reason = StopReason::kDiverged;
       return;
     }
     result_.train = metrics;
-    if (!held_rows_.empty())
-      result_.validation = evaluate(trained, trained.weights, examples_, held_rows_, pool_);
-    if (!test_examples_) return;
-    result_.test = evaluate(trained, trained.weights, *test_examples_, test_rows_, pool_);
+    if (!data_->held_rows.empty())
+      result_.validation = evaluate(trained, trained.weights, examples_, data_->held_rows, pool_);
+    if (!data_->test_examples) return;
+    result_.test =
+        evaluate(trained, trained.weights, *data_->test_examples, data_->test_rows, pool_);
     const Progress& end = result_.summary.progress;
     std::erase_if(result_.test_curve,
                   [&](const auto& point) { return point.progress.updates == end.updates; });
     result_.test_curve.push_back({end, figures_of(*result_.test)});
   }
 
-  const TrainingData& data_;
   TrainOptions asked_;
   ThreadPool& pool_;
   const RunSettings& settings_;
   std::optional<Safetensors> checkpoint_;
-  std::optional<Safetensors> start_;
 
-  Examples examples_;
-  std::vector<RowIndex> rows_;
-  std::vector<RowIndex> held_rows_;
-  std::optional<Examples> test_examples_;
-  std::vector<RowIndex> test_rows_;
+  const PreparedData* data_ = nullptr;
+  Examples examples_;  // Those of `data_`, spoiled if that was asked for.
   double loss_ceiling_ = std::numeric_limits<double>::infinity();
   TrainResult result_;
 };
@@ -218,11 +175,24 @@ class Fitting {
 
 TrainResult train(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
                   const RunSettings& settings) {
-  return Fitting(data, options, pool, settings).run();
+  Fitting fitting(options, pool, settings);
+  const PreparedData prepared = prepare_data(data, fitting.asked(), pool);
+  for (const std::string& notice : prepared.notices) {
+    if (settings.on_notice) settings.on_notice(notice);
+  }
+  TrainResult result = std::move(fitting).run(prepared);
+  result.train_seconds += prepared.train_seconds;
+  result.eval_seconds += prepared.test_seconds;
+  return result;
 }
 
-void check_fit(const TrainingData& data, const TrainOptions& options, ThreadPool& pool) {
-  Fitting(data, options, pool, {}).prepare();
+TrainResult train(const PreparedData& data, const TrainOptions& options, ThreadPool& pool,
+                  const RunSettings& settings) {
+  return Fitting(options, pool, settings).run(data);
+}
+
+void check_fit(const PreparedData& data, const TrainOptions& options, ThreadPool& pool) {
+  Fitting(options, pool, {}).make_model(data);
 }
 
 std::string explain_divergence(const TrainResult& result) {

@@ -8,6 +8,7 @@
 
 #include "schuss/api/metrics.h"
 #include "schuss/api/options.h"
+#include "schuss/api/prepared_data.h"
 #include "schuss/api/sources.h"
 #include "schuss/api/trained_model.h"
 #include "schuss/train/trainer.h"
@@ -21,6 +22,9 @@ struct RunSettings {
   std::string resume;
   /// Evaluates the test set after some of the epochs, for plots.
   bool follow_test = false;
+  /// Leaves out the figures at the final weights, and with them the test of the last update.
+  bool skip_evaluation = false;
+  WeightWatcher* watcher = nullptr;
 
   std::function<void(const std::string&)> on_notice;
   /// Called once the data is prepared and all choices are made.
@@ -56,8 +60,12 @@ struct TrainResult {
 TrainResult train(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
                   const RunSettings& settings = {});
 
+/// On data that was prepared with the same preparation_key. Its times and notices are left out.
+TrainResult train(const PreparedData& data, const TrainOptions& options, ThreadPool& pool,
+                  const RunSettings& settings = {});
+
 /// Throws what `train` would throw before its first step.
-void check_fit(const TrainingData& data, const TrainOptions& options, ThreadPool& pool);
+void check_fit(const PreparedData& data, const TrainOptions& options, ThreadPool& pool);
 
 /// Names the step at which a run diverged, the likely cause, and what to try.
 std::string explain_divergence(const TrainResult& result);

@@ -52,6 +52,16 @@ Syntax<std::uint64_t> integer(std::uint64_t least, std::uint64_t most) {
           [](std::uint64_t value) { return std::to_string(value); }};
 }
 
+Syntax<std::uint64_t> count_or(const std::string& word) {
+  constexpr std::uint64_t kLargest = std::numeric_limits<std::uint64_t>::max();
+  const Syntax<std::uint64_t> number = integer(1);
+  return {"N|" + word, number.rule + ", or " + word,
+          [=](std::string_view written) {
+            return lower_case(written) == word ? kLargest : number.parse(written);
+          },
+          [=](std::uint64_t count) { return count == kLargest ? word : number.print(count); }};
+}
+
 Syntax<std::string> text(std::string placeholder) {
   return {std::move(placeholder), "text",
           [](std::string_view written) { return std::optional<std::string>(written); },

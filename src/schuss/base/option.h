@@ -32,6 +32,8 @@ Syntax<double> non_negative();
 Syntax<double> fraction();
 Syntax<std::uint64_t> integer(std::uint64_t least,
                               std::uint64_t most = std::numeric_limits<std::uint64_t>::max());
+/// A number from 1, or a word that stands for the largest.
+Syntax<std::uint64_t> count_or(const std::string& word);
 Syntax<std::string> text(std::string placeholder);
 Syntax<std::string> choice(std::vector<std::string> names);
 /// Names with commas between them.

@@ -22,6 +22,9 @@ enum class Purpose : std::uint32_t {
   kRateSearch,
   kGradientCheck,
   kSampling,
+  kSubset,
+  kSpoil,
+  kGradientNoise,
 };
 
 class Random {

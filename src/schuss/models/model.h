@@ -50,6 +50,9 @@ class Model {
 
   /// Turns one row's class scores into probabilities. Returns false if the model has none.
   virtual bool to_probabilities(std::span<float> scores) const = 0;
+
+  /// Whether the loss is convex in the weights, so that all runs aim at the same ones.
+  virtual bool is_convex() const { return false; }
 };
 
 }  // namespace schuss

@@ -36,6 +36,15 @@ std::string stroke_of(const Series& series) {
                      colour_of(series), kDashes[series.style / kColours.size() % kDashes.size()]);
 }
 
+// A short stretch of the series, for a legend.
+std::string swatch(const Series& series, double x, double y) {
+  if (series.dots_only) {
+    return fmt::format(R"(<circle cx="{}" cy="{}" r="3" fill="{}"/>)", x + 12, y,
+                       colour_of(series));
+  }
+  return fmt::format(R"(<path d="M{} {}h24m-24 1.4h24" {}/>)", x, y - 0.7, stroke_of(series));
+}
+
 std::vector<Series> showable_series(const Plot& plot) {
   std::vector<Series> all = plot.series;
   for (Series& series : all) {
@@ -47,13 +56,16 @@ std::vector<Series> showable_series(const Plot& plot) {
   return all;
 }
 
-Axis axis_for(std::span<const Series> all, double Point::*field, bool logarithmic, bool from_zero) {
+Axis axis_for(std::span<const Series> all, std::initializer_list<double Point::*> fields,
+              bool logarithmic, bool from_zero) {
   double least = std::numeric_limits<double>::infinity();
   double most = -least;
   for (const Series& series : all) {
     for (const Point& point : series.points) {
-      least = std::min(least, point.*field);
-      most = std::max(most, point.*field);
+      for (const auto field : fields) {
+        if (!logarithmic || point.*field > 0) least = std::min(least, point.*field);
+        most = std::max(most, point.*field);
+      }
     }
   }
   if (least > most) return {0, 1, false};
@@ -87,11 +99,12 @@ std::string draw_series(const Series& series, const std::vector<Point>& points) 
   for (const Point& p : points) {
     line += fmt::format("{:.1f},{:.1f} ", p.x, p.y);
     band = fmt::format("{0:.0f},{1:.0f} {2}{0:.0f},{3:.0f} ", p.x, p.low, band, p.high);
-    if (points.size() > 25) continue;
+    if (points.size() > 25 && !series.dots_only) continue;
     dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.6" fill="{}"/>)", p.x, p.y,
                         colour_of(series));
   }
   std::string svg = fmt::format("<g><title>{}</title>", escape(series.name));
+  if (series.dots_only) return svg + dots + "</g>\n";
   if (std::any_of(points.begin(), points.end(),
                   [](const Point& p) { return p.low - p.high > 1; })) {
     svg +=
@@ -129,8 +142,8 @@ std::string draw_axes(const Plot& plot, const Axis& across, const Axis& up) {
 
 std::string draw_plot(const Plot& plot) {
   const std::vector<Series> all = showable_series(plot);
-  const Axis across = axis_for(all, &Point::x, plot.log_x, !plot.log_x);
-  const Axis up = axis_for(all, &Point::y, plot.log_y, false);
+  const Axis across = axis_for(all, {&Point::x}, plot.log_x, !plot.log_x);
+  const Axis up = axis_for(all, {&Point::y, &Point::low, &Point::high}, plot.log_y, false);
   std::string svg = draw_axes(plot, across, up);
   for (const Series& series : all) svg += draw_series(series, placed_points(series, across, up));
   return svg;
@@ -148,9 +161,8 @@ std::string to_html(const Plot& plot) {
 std::string legend_html(std::span<const Series> series) {
   std::string html = "<ul class=legend>\n";
   for (const Series& entry : series) {
-    html += fmt::format(
-        "<li><svg width=\"26\" height=\"8\"><path d=\"M0 3.2H26m0 1.6H0\" {}/></svg>{}\n",
-        stroke_of(entry), escape(entry.name));
+    html += fmt::format("<li><svg width=\"26\" height=\"8\">{}</svg>{}\n", swatch(entry, 0, 4),
+                        escape(entry.name));
   }
   return html + "</ul>\n";
 }
@@ -169,8 +181,8 @@ std::string to_svg(const Plot& plot) {
   double y = kTop;
   for (const Series& series : plot.series) {
     y += kLine;
-    legend += fmt::format("<path d=\"M{} {}h22\" {}/><text x=\"{}\" y=\"{}\">{}</text>\n", kWidth,
-                          y - 4, stroke_of(series), kWidth + 28, y, escape(series.name));
+    legend += fmt::format("{}<text x=\"{}\" y=\"{}\">{}</text>\n", swatch(series, kWidth, y - 4),
+                          kWidth + 30, y, escape(series.name));
     longest = std::max(longest, character_count(series.name));
   }
   const double width = kWidth + 40 + 7.4 * static_cast<double>(longest);

@@ -10,7 +10,7 @@ namespace schuss::report {
 struct Point {
   double x;
   double y;
-  double low = y;  ///< A band from `low` to `high` shows a spread.
+  double low = y;  ///< A band from `low` to `high` shows a spread. The axis fits it in.
   double high = y;
 };
 
@@ -18,6 +18,7 @@ struct Series {
   std::string name;
   std::vector<Point> points;  ///< By rising x. Those that the axes cannot show are left out.
   std::size_t style = 0;      ///< Picks the colour and the dashes.
+  bool dots_only = false;     ///< For observations. A line has dots too, if its points are few.
 };
 
 struct Plot {

@@ -67,7 +67,10 @@ std::vector<Arm> arms_of(const Design& design) {
 }
 
 void check_arms(const TrainingData& data, const Design& design, ThreadPool& pool) {
-  for (const Arm& arm : arms_of(design)) check_fit(data, options_of(design, arm), pool);
+  for (const Arm& arm : arms_of(design)) {
+    const TrainOptions options = options_of(design, arm);
+    check_fit(prepare_data(data, options, pool), options, pool);
+  }
 }
 
 Study run_study(const TrainingData& data, const Design& design, ThreadPool& pool,

@@ -106,6 +106,15 @@ TrainerOptions with_optimizer_defaults(TrainerOptions options) {
   settle("momentum", options.momentum, optimizer.momentum);
   if (!second_order || full_batch) settle("beta2", options.beta2, optimizer.beta2);
 
+  if (options.no_shuffle && options.sampling) {
+    throw UsageError("--no-shuffle cannot go with --sampling");
+  }
+  if (options.decay_power) {
+    if (!options.schedule) options.schedule = "1/t";
+    if (named_schedule(*options.schedule).kind != Schedule::Kind::kInverse) {
+      throw UsageError("--schedule {} has no --decay-power", *options.schedule);
+    }
+  }
   if (second_order && full_batch && !options.lr) options.lr = 1;
   if (optimizer.name == "sgd" && !options.lr && !options.schedule && !full_batch) {
     options.schedule = "1/t";

@@ -5,19 +5,6 @@
 #include "schuss/train/optimizers.h"
 
 namespace schuss {
-namespace {
-
-Syntax<std::uint64_t> batch_size_syntax() {
-  const Syntax<std::uint64_t> number = syntax::integer(1);
-  return {
-      "N|full", number.rule + ", or full",
-      [number](std::string_view written) {
-        return lower_case(written) == "full" ? kFullBatch : number.parse(written);
-      },
-      [number](std::uint64_t size) { return size == kFullBatch ? "full" : number.print(size); }};
-}
-
-}  // namespace
 
 OptionGroup describe_method(TrainerOptions& options) {
   using namespace syntax;
@@ -31,9 +18,11 @@ OptionGroup describe_method(TrainerOptions& options) {
             "The decay of Adam's squared gradients, or of second-order SGD's curvature"},
            {"schedule", options.schedule, choice(schedule_names()),
             "How the rate changes: " + join(schedule_names(), ", ")},
+           {"decay-power", options.decay_power, non_negative(),
+            "Let the rate fall as t^-X: the schedule 1/t with another exponent"},
            {"warmup", options.warmup, fraction(),
             "The share of the run in which the rate climbs from zero"},
-           {"batch-size", options.batch_size, batch_size_syntax(),
+           {"batch-size", options.batch_size, count_or("full"),
             "Rows for each update; full is deterministic gradient descent"},
            {"merge-every", options.merge_every, integer(1),
             "Give each row of a batch its own copy of the weights, and its own thread, and average "
@@ -45,6 +34,9 @@ OptionGroup describe_method(TrainerOptions& options) {
             "Return the mean of the weights after the first X epochs"},
            {"average-decay", options.average_decay, fraction(),
             "Return an exponential moving average of the weights, with this decay for each update"},
+           {"sampling", options.sampling, choice({"shuffle", "fresh", "importance"}),
+            "How batches are drawn: from a shuffle each epoch (the default); afresh at each step; "
+            "or favouring rows of high loss, with weights that undo the bias"},
            {"no-shuffle", options.no_shuffle, flag(), "Take rows in file order"},
            {"seed", options.seed, integer(0), "The seed of every random choice"}}};
 }

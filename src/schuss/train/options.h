@@ -43,6 +43,8 @@ struct TrainerOptions {
   bool lr_is_suggestion = false;
 
   std::optional<std::uint64_t> merge_every;
+  std::optional<std::string> sampling;
+  std::optional<double> decay_power;
 
   Penalty penalty() const { return {l2.value_or(0), l1.value_or(0)}; }
 };

@@ -30,6 +30,7 @@ Plan::Plan(const TrainerOptions& options, std::size_t row_count)
   // Bottou's form tends to 1 / (l2 t), as l2 bounds the curvature from below. Without that bound,
   // the gain halves over the first epoch.
   schedule.decay = penalty.l2 > 0 ? penalty.l2 * schedule.rate : 1 / per_epoch;
+  schedule.power = options.decay_power.value_or(schedule.power);
   if (options.average_from || options.average_decay) {
     const double from = std::min<double>(options.average_from.value_or(0), epochs);
     averaging = {static_cast<std::uint64_t>(from * per_epoch),

@@ -5,12 +5,10 @@
 #include <numeric>
 
 #include "schuss/base/denormals.h"
-#include "schuss/base/random.h"
 #include "schuss/base/stopwatch.h"
 #include "schuss/train/checkpoint.h"
 #include "schuss/train/optimizers.h"
 #include "schuss/train/rate_search.h"
-#include "schuss/train/row_order.h"
 
 namespace schuss {
 namespace {
@@ -38,7 +36,7 @@ class Trainer {
         checkpoints_(checkpoints),
         plan_(options, rows.size()),
         stepper_(make_stepper(objective, start, options, plan_, pool)),
-        order_(rows.begin(), rows.end()),
+        order_(rows, options, plan_, observers.importance),
         history_(plan_.epochs * rows.size()),
         best_(observers.validate ? start.size() : 0),
         previous_(options.weight_tolerance ? Buffer<float>(start) : Buffer<float>()) {
@@ -72,12 +70,7 @@ class Trainer {
 
  private:
   std::optional<StopReason> run_epoch() {
-    draw_order();
-    do {
-      if (const auto reason = look_up()) return reason;
-      if (!advance()) return StopReason::kDiverged;
-    } while (progress_.samples_seen % rows_.size() != 0);
-
+    if (const auto reason = take_steps()) return reason;
     ++progress_.epochs_done;
     const std::optional<StopReason> reason = finish_epoch();
     if (reason) stopped_by_ = static_cast<int>(*reason);
@@ -85,17 +78,29 @@ class Trainer {
     return reason;
   }
 
-  // The order depends on the seed and the epoch alone. A full batch has no use for one.
-  void draw_order() {
-    if (options_.no_shuffle || plan_.batch_size == rows_.size()) return;
-    Random random(options_.seed, Purpose::kShuffle, progress_.epochs_done);
-    if (plan_.merge_every) return shuffle_in_runs(rows_, random, order_);
-    std::copy(rows_.begin(), rows_.end(), order_.begin());
-    random.shuffle(std::span(order_));
+  // To the end of the epoch, unless there is a reason to stop sooner.
+  std::optional<StopReason> take_steps() {
+    const auto within_epoch = [&] { return progress_.samples_seen % rows_.size() != 0; };
+    const auto order = order_.start_epoch(progress_.epochs_done, within_epoch(), *stepper_);
+    std::optional<StopReason> reason;
+    do {
+      reason = look_up();
+      if (!reason && !advance(order)) reason = StopReason::kDiverged;
+      if (!reason) show_weights();
+    } while (!reason && within_epoch());
+    order_.end_epoch();
+    return reason;
+  }
+
+  void show_weights() {
+    if (observers_.watcher == nullptr || !observers_.watcher->is_due(progress_)) return;
+    const Stopwatch observing;
+    observers_.watcher->look(progress_, stepper_->result());
+    observer_seconds_ += observing.seconds();
   }
 
   // Takes the next block of batches. Returns false on divergence.
-  bool advance() {
+  bool advance(std::span<const RowIndex> order) {
     const std::size_t first = progress_.samples_seen % rows_.size();
     const std::uint64_t until_point =
         std::max(history_.next_point(), progress_.samples_seen + 1) - progress_.samples_seen;
@@ -105,8 +110,7 @@ class Trainer {
 
     const FlushDenormals flush;
     const double loss = stepper_->advance(
-        {std::span(order_).subspan(first, count), options_.seed, progress_.samples_seen},
-        progress_.updates);
+        {order.subspan(first, count), options_.seed, progress_.samples_seen}, progress_.updates);
 
     if (progress_.updates == 0) loss_ceiling_ = objective_.loss_ceiling(loss);
     progress_.loss = (progress_.loss * first + loss * count) / static_cast<double>(first + count);
@@ -173,6 +177,7 @@ class Trainer {
     state_.add("previous_weights", previous_);
     history_.list_state(state_);
     best_.list_state(state_);
+    order_.list_state(state_);
     stepper_->list_state(state_);
     objective_.list_state(state_);
   }
@@ -192,7 +197,7 @@ class Trainer {
   const Checkpoints& checkpoints_;
   Plan plan_;
   std::unique_ptr<Stepper> stepper_;
-  std::vector<RowIndex> order_;
+  RowOrder order_;
 
   State state_;
   Progress progress_;

@@ -13,6 +13,7 @@
 #include "schuss/optim/objective.h"
 #include "schuss/train/history.h"
 #include "schuss/train/options.h"
+#include "schuss/train/row_order.h"
 #include "schuss/train/stop_rules.h"
 
 namespace schuss {
@@ -28,6 +29,15 @@ struct Progress {
   std::uint64_t planned_epochs = 0;
 };
 
+/// Sees the weights that the run would return, between any two blocks of steps. Its time does not
+/// count as training.
+class WeightWatcher {
+ public:
+  virtual ~WeightWatcher() = default;
+  virtual bool is_due(const Progress& progress) = 0;
+  virtual void look(const Progress& progress, std::span<const float> weights) = 0;
+};
+
 /// How the caller takes part in a run. Anything may be left empty.
 struct Observers {
   /// Called about twenty times a second, between steps. Returning false interrupts the run.
@@ -37,6 +47,8 @@ struct Observers {
   /// The loss on held-out rows, asked after each epoch. The run returns the weights with the
   /// lowest.
   std::function<double(std::span<const float>)> validate;
+  WeightWatcher* watcher = nullptr;
+  Importance importance;
 };
 
 struct Checkpoints {

@@ -32,6 +32,7 @@ class LinearModel final : public Model {
   std::unique_ptr<Scorer> scorer(std::span<const float> weights) const override;
   double loss(std::span<const float> scores, const Examples& examples, RowIndex row) const override;
   bool to_probabilities(std::span<float> scores) const override;
+  bool is_convex() const override { return true; }
 
   Coefficients coefficients(std::span<const float> weights, const Scaling& scaling) const;
 

@@ -1,0 +1,100 @@
+#include "schuss/api/prepared_data.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schuss/api/evaluate.h"
+#include "schuss/api/families.h"
+#include "schuss/base/random.h"
+#include "schuss/base/stopwatch.h"
+#include "schuss/train/trainer.h"
+
+namespace schuss {
+namespace {
+
+std::optional<Task> demanded_task(const TrainOptions& options) {
+  const std::optional<std::string>& spec = options.model.model;
+  return spec ? family_named(*spec).task(*spec) : std::nullopt;
+}
+
+// With one seed, a smaller number of rows is a subset of a larger one.
+void split_rows(std::size_t count, const TrainOptions& options, PreparedData& prepared) {
+  std::vector<RowIndex>& rows = prepared.rows = all_rows(count);
+  if (options.validation.value_or(0) > 0) {
+    prepared.held_rows = hold_out(rows, *options.validation, options.trainer.seed);
+    if (rows.empty()) throw Error("--validation leaves no rows to train on");
+  }
+  if (options.train_rows.value_or(kAllRows) >= rows.size()) return;
+  Random(options.trainer.seed, Purpose::kSubset).shuffle(std::span(rows));
+  rows.resize(*options.train_rows);
+  std::sort(rows.begin(), rows.end());
+}
+
+// A model of ours given to --init brings its architecture, its classes and its preprocessing,
+// without which its weights would mean something else.
+void choose_preprocessor(const Dataset& data, const TrainOptions& options, ThreadPool& pool,
+                         PreparedData& prepared) {
+  if (options.init) prepared.start = std::make_shared<const Safetensors>(*options.init);
+  if (prepared.start && prepared.start->metadata().contains("schuss.format")) {
+    const TrainedModel earlier = decode_model(*prepared.start);
+    prepared.start_spec = earlier.model->spec();
+    prepared.preprocessor = earlier.preprocessor;
+    return;
+  }
+  prepared.preprocessor =
+      Preprocessor::learn(data, prepared.rows, demanded_task(options), options.preprocess, pool);
+}
+
+}  // namespace
+
+PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool) {
+  const Stopwatch clock;
+  PreparedData prepared;
+  split_rows(data.train.rows(), options, prepared);
+  choose_preprocessor(data.train, options, pool, prepared);
+  const Examples& examples = prepared.examples =
+      labelled_examples(prepared.preprocessor, data.train, pool, prepared.notices);
+  prepared.rows = weighted_rows(examples, std::move(prepared.rows));
+  prepared.held_rows = weighted_rows(examples, std::move(prepared.held_rows));
+  for (const RowIndex row : examples.classes.empty() ? std::span<RowIndex>() : prepared.rows) {
+    if (examples.classes[row] != kUnknownClass) continue;
+    throw Error("{}, row {}: its class is not one of those that the --init model knows",
+                data.train.source, row + 1);
+  }
+  prepared.train_seconds = clock.seconds();
+
+  // Now, so that a test set that does not fit is refused before the work of training.
+  if (data.test) {
+    prepared.test_examples =
+        labelled_examples(prepared.preprocessor, *data.test, pool, prepared.notices);
+    prepared.test_rows = weighted_rows(*prepared.test_examples, all_rows(data.test->rows()));
+    prepared.test_seconds = clock.seconds() - prepared.train_seconds;
+  }
+  return prepared;
+}
+
+OptionValues preparation_key(const TrainOptions& options) {
+  TrainOptions read;
+  read.preprocess = options.preprocess;
+  read.validation = options.validation;
+  read.train_rows = options.train_rows;
+  read.init = options.init;
+  if (options.validation || options.train_rows) read.trainer.seed = options.trainer.seed;
+  OptionValues key = values_of(read);
+  if (const std::optional<Task> task = demanded_task(options)) {
+    key["task"] = std::to_string(static_cast<int>(*task));
+  }
+  return key;
+}
+
+std::vector<RowIndex> hold_out(std::vector<RowIndex>& rows, double share, std::uint64_t seed) {
+  const auto count = static_cast<std::ptrdiff_t>(std::ceil(share * rows.size()));
+  Random(seed, Purpose::kHoldOut).shuffle(std::span(rows));
+  std::vector<RowIndex> held(rows.end() - count, rows.end());
+  rows.resize(rows.size() - count);
+  std::sort(rows.begin(), rows.end());
+  std::sort(held.begin(), held.end());
+  return held;
+}
+
+}  // namespace schuss

@@ -1,0 +1,42 @@
+// A data set made ready for training. Runs that differ only in model or method can share one.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schuss/api/options.h"
+#include "schuss/api/sources.h"
+#include "schuss/data/preprocessor.h"
+#include "schuss/io/safetensors.h"
+
+namespace schuss {
+
+struct PreparedData {
+  Preprocessor preprocessor;
+  Examples examples;
+  /// Those to train on, and those of --validation. All lists of rows rise, and none has a row of
+  /// weight 0.
+  std::vector<RowIndex> rows;
+  std::vector<RowIndex> held_rows;
+  std::optional<Examples> test_examples;
+  std::vector<RowIndex> test_rows;
+
+  std::shared_ptr<const Safetensors> start;  ///< The file of --init.
+  std::optional<std::string> start_spec;     ///< Its model, if the file is one of ours.
+
+  std::vector<std::string> notices;
+  double train_seconds = 0;  ///< Spent on the training set.
+  double test_seconds = 0;
+};
+
+PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool);
+
+/// The options that prepare_data reads. Where they are equal, so is what it makes of a data set.
+OptionValues preparation_key(const TrainOptions& options);
+
+/// Moves a random share of `rows` into the list that it returns. Both end up in rising order.
+std::vector<RowIndex> hold_out(std::vector<RowIndex>& rows, double share, std::uint64_t seed);
+
+}  // namespace schuss
