@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "schuss/api/evaluate.h"
 #include "schuss/api/families.h"
@@ -18,8 +19,8 @@ std::optional<Task> demanded_task(const TrainOptions& options) {
 }
 
 // With one seed, a smaller number of rows is a subset of a larger one.
-void split_rows(std::size_t count, const TrainOptions& options, PreparedData& prepared) {
-  std::vector<RowIndex>& rows = prepared.rows = all_rows(count);
+void split_rows(const TrainOptions& options, PreparedData& prepared) {
+  std::vector<RowIndex>& rows = prepared.rows;
   if (options.validation.value_or(0) > 0) {
     prepared.held_rows = hold_out(rows, *options.validation, options.trainer.seed);
     if (rows.empty()) throw Error("--validation leaves no rows to train on");
@@ -47,10 +48,14 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
 
 }  // namespace
 
-PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool) {
+PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
+                          std::span<const RowIndex> set_aside) {
   const Stopwatch clock;
   PreparedData prepared;
-  split_rows(data.train.rows(), options, prepared);
+  const std::vector<RowIndex> all = all_rows(data.train.rows());
+  std::set_difference(all.begin(), all.end(), set_aside.begin(), set_aside.end(),
+                      std::back_inserter(prepared.rows));
+  split_rows(options, prepared);
   choose_preprocessor(data.train, options, pool, prepared);
   const Examples& examples = prepared.examples =
       labelled_examples(prepared.preprocessor, data.train, pool, prepared.notices);
@@ -69,6 +74,11 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
         labelled_examples(prepared.preprocessor, *data.test, pool, prepared.notices);
     prepared.test_rows = weighted_rows(*prepared.test_examples, all_rows(data.test->rows()));
     prepared.test_seconds = clock.seconds() - prepared.train_seconds;
+  } else if (!set_aside.empty()) {
+    prepared.test_examples = examples;
+    prepared.test_rows = weighted_rows(examples, {set_aside.begin(), set_aside.end()});
+    if (prepared.test_rows.empty())
+      throw Error("no row that was set aside has a label; give --test");
   }
   return prepared;
 }

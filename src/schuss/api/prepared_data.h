@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,9 @@ struct PreparedData {
   double test_seconds = 0;
 };
 
-PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool);
+/// Data with no test set may have some of its rows, in rising order, `set_aside` as one.
+PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
+                          std::span<const RowIndex> set_aside = {});
 
 /// The options that prepare_data reads. Where they are equal, so is what it makes of a data set.
 OptionValues preparation_key(const TrainOptions& options);

@@ -50,11 +50,13 @@ bool only_limits(const std::string& name, const OptionValues& chosen) {
 
 }  // namespace
 
+std::string data_fingerprint(const Examples& examples) { return DataFingerprint(examples).hex(); }
+
 Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen,
                       const Examples& examples) {
   return {{"schuss.asked", to_text(values_of(asked))},
           {"schuss.chosen", to_text(values_of(chosen))},
-          {"schuss.data", DataFingerprint(examples).hex()}};
+          {"schuss.data", data_fingerprint(examples)}};
 }
 
 TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& given) {
@@ -87,7 +89,7 @@ TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& 
 void adopt_checkpoint(const Safetensors& checkpoint, const Examples& examples,
                       TrainOptions& chosen) {
   const auto data = checkpoint.metadata().find("schuss.data");
-  if (data == checkpoint.metadata().end() || data->second != DataFingerprint(examples).hex()) {
+  if (data == checkpoint.metadata().end() || data->second != data_fingerprint(examples)) {
     throw Error(
         "cannot resume {}: its run had other data; to go on training a model with new data, use "
         "--init",

@@ -9,6 +9,9 @@
 
 namespace schuss {
 
+/// A hash of all that training reads.
+std::string data_fingerprint(const Examples& examples);
+
 /// `asked` has the options as the user gave them, and `chosen` has the model's choices added.
 Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen,
                       const Examples& examples);

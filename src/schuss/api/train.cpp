@@ -66,6 +66,15 @@ class Fitting {
     if (data.start) read_weights(*data.start, trained.model->layout(), trained.weights);
   }
 
+  void check(const PreparedData& data) {
+    make_model(data);
+    TrainerOptions method = with_optimizer_defaults(result_.options.trainer);
+    suggest(method.lr, 1.0);
+    const auto objective = result_.trained.model->objective(examples_, pool_);
+    make_stepper(*objective, result_.trained.weights, method, Plan(method, data.rows.size()),
+                 pool_);
+  }
+
   TrainResult run(const PreparedData& data) && {
     const Stopwatch clock;
     make_model(data);
@@ -192,7 +201,7 @@ TrainResult train(const PreparedData& data, const TrainOptions& options, ThreadP
 }
 
 void check_fit(const PreparedData& data, const TrainOptions& options, ThreadPool& pool) {
-  Fitting(options, pool, {}).make_model(data);
+  Fitting(options, pool, {}).check(data);
 }
 
 std::string explain_divergence(const TrainResult& result) {

@@ -28,8 +28,9 @@ inline constexpr std::size_t kLayerNesting = 16;
 /// Bytes in a model file's header (the safetensors format's own limit), and depth of its JSON.
 inline constexpr std::size_t kHeaderBytes = 100'000'000;
 inline constexpr int kJsonNesting = 32;
-/// Combinations of options in a study.
+/// Combinations of options in a study, and runs of each.
 inline constexpr std::size_t kStudyArms = 1000;
+inline constexpr std::size_t kStudySeeds = 1000;
 /// Threads in a pool.
 inline constexpr int kThreads = 1024;
 

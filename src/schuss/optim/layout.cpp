@@ -60,4 +60,9 @@ double Penalty::value(const Layout& layout, std::span<const float> weights) cons
   return total;
 }
 
+double Penalty::slope(double weight, double loss_slope) const {
+  const double smooth = loss_slope + l2 * weight;
+  return smooth + (weight != 0 ? std::copysign(l1, weight) : std::clamp(-smooth, -l1, l1));
+}
+
 }  // namespace schuss

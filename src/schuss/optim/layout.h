@@ -57,6 +57,8 @@ struct Penalty {
   double l1 = 0;
 
   double value(const Layout& layout, std::span<const float> weights) const;
+  /// The whole objective's slope in one penalised weight. At L1's kink it is the smallest there is.
+  double slope(double weight, double loss_slope) const;
 };
 
 }  // namespace schuss

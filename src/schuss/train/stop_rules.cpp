@@ -26,12 +26,10 @@ double gradient_norm(Objective& objective, std::span<const float> weights, const
 
   double squares = 0;
   for (const Piece& piece : objective.layout().pieces()) {
-    const auto [l2, l1] = piece.penalised ? plan.penalty : Penalty{};
+    const Penalty penalty = piece.penalised ? plan.penalty : Penalty{};
     for (std::size_t i = piece.first; i < piece.first + piece.count; ++i) {
-      const double smooth = gradient[i] + l2 * weights[i];
-      const double kink =
-          weights[i] != 0 ? std::copysign(l1, weights[i]) : std::clamp(-smooth, -l1, l1);
-      squares += (smooth + kink) * (smooth + kink);
+      const double slope = penalty.slope(weights[i], gradient[i]);
+      squares += slope * slope;
     }
   }
   return std::sqrt(squares);
