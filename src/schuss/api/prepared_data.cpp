@@ -60,6 +60,7 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
   const Examples& examples = prepared.examples =
       labelled_examples(prepared.preprocessor, data.train, pool, prepared.notices);
   prepared.rows = weighted_rows(examples, std::move(prepared.rows));
+  if (prepared.rows.empty()) throw Error("there are no rows to train on");
   prepared.held_rows = weighted_rows(examples, std::move(prepared.held_rows));
   for (const RowIndex row : examples.classes.empty() ? std::span<RowIndex>() : prepared.rows) {
     if (examples.classes[row] != kUnknownClass) continue;

@@ -1,5 +1,6 @@
 #include "schuss/optim/layout.h"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <numeric>
