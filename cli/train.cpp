@@ -4,8 +4,10 @@
 
 #include "console.h"
 #include "data_arguments.h"
+#include "schuss/api/resume.h"
 #include "schuss/base/text.h"
 #include "schuss/report/run_text.h"
+#include "schuss/train/checkpoint.h"
 
 namespace schuss::cli {
 namespace {
@@ -38,6 +40,10 @@ class TrainCommand final : public Command {
     check_outputs(settings);
     if (settings.checkpoint.empty())
       settings.checkpoint_if_interrupted = unused_path(output_.value_or("schuss"), ".checkpoint");
+
+    // The run's model decides how its data is read.
+    if (resume_)
+      arguments_.options = resumed_options(open_checkpoint(*resume_), arguments_.options);
 
     ThreadPool pool(arguments_.machine.apply());
     const TrainingData data = arguments_.read_data(pool);

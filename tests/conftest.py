@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -27,7 +28,11 @@ class Schuss:
         command = [self.program, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.folder, env=self.environment, **options)
 
-    def __call__(self, *arguments, status=0, input=None, **options):
+    def __call__(self, *arguments, status=0, input=None, file_limit=None, **options):
+        """Past `file_limit` bytes a write fails, as it does on a full disk."""
+        if file_limit:
+            limits = resource.RLIMIT_FSIZE, (file_limit, file_limit)
+            options["preexec_fn"] = lambda: resource.setrlimit(*limits)
         process = self.start(*arguments, stdin=subprocess.PIPE, **options)
         try:
             stdout, stderr = process.communicate(input, timeout=300)

@@ -91,8 +91,8 @@ void adopt_checkpoint(const Safetensors& checkpoint, const Examples& examples,
   const auto data = checkpoint.metadata().find("schuss.data");
   if (data == checkpoint.metadata().end() || data->second != data_fingerprint(examples)) {
     throw Error(
-        "cannot resume {}: its run had other data; to go on training a model with new data, use "
-        "--init",
+        "cannot resume {}: its run had other data, or read it with other options such as --label; "
+        "to go on training a model with new data, use --init",
         checkpoint.name());
   }
   const OptionValues stored = stored_options(checkpoint, "schuss.chosen");
