@@ -3,6 +3,7 @@ project(schuss VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Stochastic gradient descent, fast, on ordinary CPUs")
 
 option(SCHUSS_TESTS "Build the tests and benchmarks" OFF)
+option(SCHUSS_PYTHON "Build the Python package, for the interpreter in Python_EXECUTABLE" OFF)
 option(SCHUSS_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -29,6 +30,9 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 include(cmake/dependencies.cmake)
 add_subdirectory(src)
 add_subdirectory(cli)
+if(SCHUSS_PYTHON)
+  add_subdirectory(python)
+endif()
 if(SCHUSS_TESTS)
   enable_testing()
   add_subdirectory(tests)

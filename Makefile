@@ -6,6 +6,7 @@ ONLY ?=
 # The Python packages of the tests and benchmarks take several gigabytes, so clones share them.
 VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schuss/venv
 PYTHON = $(VENV)/bin/python
+WITH_PYTHON = cmake --preset release -DSCHUSS_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)" >/dev/null
 
 .PHONY: all demo test bench lint clean
 .NOTPARALLEL:
@@ -23,6 +24,7 @@ demo: all
 test: all
 	@scripts/install-packages test
 	@scripts/python-environment "$(VENV)" test
+	@$(WITH_PYTHON)
 	@cmake --build --preset release
 	ctest --preset release --parallel "$$(nproc)"
 	"$(PYTHON)" -m pytest
@@ -30,8 +32,9 @@ test: all
 bench: all
 	@scripts/install-packages test
 	@scripts/python-environment "$(VENV)" bench
-	@cmake --build --preset release --target schuss_probe
-	"$(PYTHON)" -m benchmarks $(ONLY)
+	@$(WITH_PYTHON)
+	@cmake --build --preset release --target schuss_probe schuss_python
+	PYTHONPATH=build/python "$(PYTHON)" -m benchmarks $(ONLY)
 
 lint:
 	@scripts/install-packages build test lint

@@ -1,0 +1,22 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(schuss_python NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(schuss_python PRIVATE schuss)
+# Another extension in the same process may carry its own copy of one of our libraries.
+target_link_options(schuss_python PRIVATE LINKER:--exclude-libs,ALL)
+target_compile_options(nanobind-static PRIVATE -w)
+# nanobind optimises for size, but this file's loops pass over all the data.
+set_source_files_properties(bindings/data.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+# With links to the Python files beside the module, this folder is the whole package.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/schuss)
+set_target_properties(schuss_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/schuss schuss/*.py)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/schuss/${module} ${package}/${module} SYMBOLIC)
+endforeach()

@@ -1,0 +1,40 @@
+"""Stochastic gradient descent, fast, on ordinary CPUs.
+
+Each name is imported when it is first used, so `import schuss` loads nothing heavy.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from schuss._core import Error as Error
+    from schuss._core import Notice as Notice
+    from schuss._core import UsageError as UsageError
+    from schuss._model import Model as Model
+    from schuss._model import load as load
+    from schuss._model import train as train
+
+# The module that has each public name. A name that is its own module's stands for that module.
+_HOMES = {
+    "Error": "_core",
+    "Model": "_model",
+    "Notice": "_core",
+    "UsageError": "_core",
+    "load": "_model",
+    "train": "_model",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("schuss._core").version
+    if name not in _HOMES:
+        raise AttributeError(f"module 'schuss' has no attribute {name!r}")
+    module = importlib.import_module(f"schuss.{_HOMES[name]}")
+    globals()[name] = module if name == _HOMES[name] else getattr(module, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

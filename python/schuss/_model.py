@@ -1,0 +1,109 @@
+"""Trained models, as the command line knows them."""
+
+import os
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from schuss import _core
+from schuss._data import Array, Data, as_dataset, features_of
+
+Path: TypeAlias = str | os.PathLike[str]
+
+
+class Model:
+    """A model with its weights and its preprocessing. `load` and `train` give one."""
+
+    #: From `train`: what `schuss train --json` prints.
+    summary_: dict[str, Any]
+
+    def __init__(self, predictor: _core.Predictor, threads: int = 0) -> None:
+        self._predictor = predictor
+        self.threads = threads
+
+    def __repr__(self) -> str:
+        return f"<schuss.Model: {self._predictor.spec}>"
+
+    @cached_property
+    def task(self) -> str:
+        """One of "classification", "regression" and "clustering"."""
+        return str(self._predictor.preprocessing()["labels"]["task"])
+
+    @cached_property
+    def classes_(self) -> Array:
+        """A file holds them as text. They are numbers or booleans here if all are written so."""
+        if self.task != "classification":
+            raise AttributeError(f"a model for {self.task} has no classes_")
+        names = self._predictor.classes
+        if names == ["False", "True"]:
+            return np.array([False, True])
+        try:
+            whole = all(name.lstrip("-").isdigit() for name in names)
+            numbers = [int(name) if whole else float(name) for name in names]
+        except ValueError:
+            return np.array(names)
+        written = [str(number).removesuffix(".0") for number in numbers]
+        return np.array(numbers if written == [n.removesuffix(".0") for n in names] else names)
+
+    def predict(self, X: Data) -> Array:
+        """Each row's class, value or cluster."""
+        if self.task == "regression":
+            return self.decision_function(X)
+        chosen, _ = self._predictor.choices(features_of(X, self.threads), self.threads)
+        return chosen if self.task == "clustering" else self.classes_.take(chosen)
+
+    def predict_proba(self, X: Data) -> Array:
+        """A column for each of `classes_`."""
+        return self._predictor.scores(features_of(X, self.threads), True, self.threads)
+
+    def decision_function(self, X: Data) -> Array:
+        """A score for each class or cluster. Two classes share one, which speaks for the second."""
+        scores = self._predictor.scores(features_of(X, self.threads), False, self.threads)
+        if self.task == "classification" and scores.shape[1] == 2:
+            return np.diff(scores).ravel()
+        return scores.ravel() if self.task == "regression" else scores
+
+    def evaluate(self, X: Data, y: Any = None, sample_weight: Any = None) -> dict[str, Any]:
+        """What `schuss eval --json` prints."""
+        data = as_dataset(X, y, sample_weight, threads=self.threads)
+        return self._predictor.evaluate(data, self.threads)
+
+    def score(self, X: Data, y: Any = None) -> float:
+        """Accuracy, R², or minus the sum of squared distances, as in scikit-learn."""
+        figures = self.evaluate(X, y)
+        if self.task == "clustering":
+            return float(-figures["inertia"] * figures["rows"])
+        return float(figures["r2" if self.task == "regression" else "accuracy"])
+
+    def tensors(self) -> dict[str, Array]:
+        """Copies of the weights, under the names and shapes that the model's file has."""
+        return self._predictor.tensors()
+
+    def save(self, path: Path) -> None:
+        """Writes a model file, which the command line reads too. It replaces `path` atomically."""
+        self._predictor.save(os.fspath(path))
+
+
+def load(path: Path) -> Any:
+    """Opens any model file. Most give a `Model`."""
+    os.stat(path)  # So that a missing file raises FileNotFoundError.
+    return Model(_core.Predictor(os.fspath(path)))
+
+
+def train(
+    X: Data,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    test: tuple[Data, Any] | None = None,
+    threads: int = 0,
+    **options: Any,
+) -> Model:
+    """Does what `schuss train` does. Its options go by keyword, as in `batch_size=64`."""
+    data = as_dataset(X, y, sample_weight, threads=threads)
+    held_out = None if test is None else as_dataset(*test, threads=threads)
+    predictor, summary = _core.train(data, held_out, options, threads)
+    model = Model(predictor, threads)
+    model.summary_ = summary
+    return model

@@ -1,0 +1,103 @@
+"""schuss.train and schuss.load, on every form of input."""
+
+import io
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+
+from schuss import Error, UsageError, load, train
+
+QUICK = {"model": "logistic", "epochs": 3, "scale": "none"}
+
+
+@pytest.fixture
+def points():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 6)).astype(np.float32) * (random.random((300, 6)) < 0.7)
+    return X, (X[:, 0] > X[:, 1]).astype(int)
+
+
+def unaligned(X):
+    return np.frombuffer(b"\0" + X.tobytes(), X.dtype, offset=1).reshape(X.shape)
+
+
+def with_split_entries(X):
+    """Each row's entries backwards, and each of them as two halves."""
+    matrix = scipy.sparse.csr_array(X[:, ::-1])
+    indices = X.shape[1] - 1 - matrix.indices.repeat(2)
+    return scipy.sparse.csr_array((matrix.data.repeat(2) / 2, indices, 2 * matrix.indptr), X.shape)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.asfortranarray,
+        np.ndarray.tolist,
+        lambda X: X.astype(np.float64),
+        lambda X: X.astype(">f4"),
+        lambda X: X.astype(object),
+        lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+        lambda X: X[::-1, ::-1].copy()[::-1, ::-1],
+        unaligned,
+        scipy.sparse.csr_matrix,
+        lambda X: scipy.sparse.coo_array(X.astype(np.float64)),
+        with_split_entries,
+        pd.DataFrame,
+    ],
+)
+def test_every_form_of_the_same_numbers_gives_the_same_model(points, form):
+    X, y = points
+    expected = train(X, y, **QUICK)
+    model = train(form(X), y, **QUICK)
+    np.testing.assert_allclose(model.tensors()["weight"], expected.tensors()["weight"], atol=1e-3)
+    np.testing.assert_allclose(expected.predict_proba(form(X)), model.predict_proba(X), atol=1e-3)
+    assert model.score(form(X), y) > 0.9
+
+
+def test_a_frame_and_its_file_give_the_same_predictions_both_ways(schuss, tmp_path):
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(
+        {
+            "age": np.where(random.random(400) < 0.1, np.nan, random.normal(40, 9, 400)),
+            "town": random.choice(["Zürich", "Oslo", None], 400),
+            "since": pd.Timestamp("2020-01-01")
+            + pd.to_timedelta(random.integers(0, 900, 400), "D"),
+        }
+    )
+    y = pd.Series(np.where((frame.age > 40) | (frame.town == "Oslo"), "yes", "no"), name="buys")
+    frame.assign(buys=y).to_csv(tmp_path / "people.csv", index=False)
+    train(frame, y, model="logistic").save(tmp_path / "python.safetensors")
+    schuss("train", "people.csv", "--model", "logistic", "-o", "command.safetensors")
+    for name in ("python.safetensors", "command.safetensors"):
+        printed = pd.read_csv(io.StringIO(schuss("predict", name, "people.csv").stdout))
+        model = pickle.loads(pickle.dumps(load(tmp_path / name)))
+        assert list(model.predict(frame[frame.columns[::-1]])) == list(printed.prediction)
+        assert model.score(frame, y) > 0.95
+
+
+def test_bad_input_is_named(points, tmp_path):
+    X, y = points
+    bad = X.astype(np.float64)
+    bad[7, 2] = np.inf
+    for form in (np.asarray, np.asfortranarray, scipy.sparse.csr_array):
+        with pytest.raises(Error, match="inf at row 7, column 2"):
+            train(form(bad), y)
+    damaged = scipy.sparse.csr_array(X)
+    damaged.indices[5] = 99
+    with pytest.raises(Error, match="an index of 99"):
+        train(damaged, y)
+    with pytest.raises(Error, match="X has 300, and y has 299"):
+        train(X, y[1:])
+    with pytest.raises(Error, match="row 0 has -1"):
+        train(X, y, sample_weight=-np.ones(300))
+    with pytest.raises(Error, match="takes 6 columns"):
+        train(X, y, **QUICK).predict(X[:, :5])
+    with pytest.raises(UsageError, match=r"^batch_size must be a whole number"):
+        train(X, y, batch_size=0)
+    with pytest.raises(UsageError, match=r"^epoch is not an option.* epochs"):
+        train(X, y, epoch=1)
+    with pytest.raises(FileNotFoundError):
+        load(tmp_path / "absent")
