@@ -34,9 +34,9 @@ class EvalCommand final : public Command {
     const std::size_t classes = metrics.classes.size();
     print(to_plain_text(report::metrics_table({{data.source, &metrics}})));
     if (classes > 0 && classes <= kMostClassesInList)
-      print("\n" + to_plain_text(report::class_table(metrics)));
+      print(fmt::format("\n{}", to_plain_text(report::class_table(metrics))));
     if (classes > 0 && classes <= kMostClassesInMatrix)
-      print("\n" + to_plain_text(report::confusion_table(metrics)));
+      print(fmt::format("\n{}", to_plain_text(report::confusion_table(metrics))));
     return kDone;
   }
 

@@ -38,7 +38,7 @@ std::string weights_text(const TrainedModel& trained) {
   for (const auto& [feature, output, weight] : largest_weights(trained, kWeightsShown)) {
     table.rows.push_back({printable(feature), printable(output), fmt::format("{:+#.4g}", weight)});
   }
-  return table.rows.size() > 1 ? "\n" + to_plain_text(table) : "";
+  return table.rows.size() > 1 ? fmt::format("\n{}", to_plain_text(table)) : "";
 }
 
 std::string info_text(const TrainedModel& trained) {
