@@ -6,6 +6,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/models/net/network.h"
+#include "schuss/models/net/table_recipe.h"
 #include "schuss/models/spec.h"
 
 namespace schuss::net {
@@ -60,9 +61,11 @@ class NetworkFamily final : public Family {
 
   std::optional<Task> task(std::string_view /*spec*/) const override { return std::nullopt; }
 
-  void recommend(const Problem& problem, const Examples& /*examples*/,
-                 std::span<const RowIndex> rows, ModelOptions& model,
-                 TrainerOptions& trainer) const override {
+  void recommend(const Problem& problem, const Examples& examples, std::span<const RowIndex> rows,
+                 ModelOptions& model, TrainerOptions& trainer) const override {
+    if (problem.input.pixels() == 1) {
+      return recommend_for_table(problem, examples, rows, model, trainer);
+    }
     model.model = layers_of(model.model, problem);
     suggest(trainer.batch_size, std::clamp<std::size_t>(std::bit_floor(rows.size() / 64), 16, 128));
     suggest(trainer.epochs, 6);
@@ -75,8 +78,7 @@ class NetworkFamily final : public Family {
       suggest(trainer.momentum, 0.7);
       suggest(trainer.beta2, 0.9);
     }
-    if (problem.input.pixels() > 1 && problem.task == Task::kClassification)
-      suggest(model.label_smoothing, 0.1);
+    if (problem.task == Task::kClassification) suggest(model.label_smoothing, 0.1);
   }
 
   std::unique_ptr<Model> make(const Problem& problem, const ModelOptions& options) const override {
