@@ -1,5 +1,7 @@
 #include "schuss/api/families.h"
 
+#include <algorithm>
+
 #include "schuss/base/text.h"
 #include "schuss/models/kmeans/family.h"
 #include "schuss/models/linear/family.h"
@@ -15,16 +17,22 @@ const Family& family_named(std::string_view spec) {
   throw UsageError("there is no model named {}; schuss train --help lists them", quote(spec));
 }
 
-// Among many rare features, such as words, a linear model is as accurate as a network.
+// Among many rare features, such as words, a linear model is many times faster than a network, and
+// about as accurate. A hidden layer does help several classes share what they learn of a rare
+// feature, so they get one if that takes only seconds.
 const Family& default_family(const Examples& examples) {
-  constexpr std::size_t kNarrowColumns = 1024;
+  constexpr double kNarrowColumns = 1024;
   constexpr double kRareShare = 0.1;
+  constexpr double kAffordableCells = 2e9;
   if (std::holds_alternative<Images>(examples.features)) return net::family();
   const RowReader reader(examples);
-  const bool wide_and_sparse =
-      reader.columns() > kNarrowColumns &&
-      reader.profile().non_zeros < kRareShare * static_cast<double>(reader.columns());
-  return wide_and_sparse ? linear::family() : net::family();
+  const auto columns = static_cast<double>(reader.columns());
+  if (columns <= kNarrowColumns || reader.profile().non_zeros >= kRareShare * columns) {
+    return net::family();
+  }
+  const bool many_classes = std::ranges::any_of(examples.classes, [](int c) { return c > 1; });
+  const bool affordable = columns * static_cast<double>(examples.rows()) <= kAffordableCells;
+  return many_classes && affordable ? net::family() : linear::family();
 }
 
 Problem problem_of(const Preprocessor& preprocessor) {

@@ -1,6 +1,7 @@
 #include "schuss/optim/layout.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -51,14 +52,19 @@ std::vector<Piece> Layout::pieces() const {
 }
 
 double Penalty::value(const Layout& layout, std::span<const float> weights) const {
-  double total = 0;
+  if (l2 == 0 && l1 == 0) return 0;
+  // Separate sums let the compiler use vectors. The zeros after a tensor fill its last group.
+  std::array<double, kAlignedFloats> sums{};
   for (const Tensor& tensor : layout.tensors()) {
     if (tensor.role != Role::kWeight) continue;
-    for (const double w : weights.subspan(tensor.offset, tensor.size())) {
-      total += l2 / 2 * w * w + l1 * std::abs(w);
+    for (std::size_t at = tensor.offset; at < tensor.offset + tensor.size(); at += sums.size()) {
+      for (std::size_t lane = 0; lane < sums.size(); ++lane) {
+        const double size = std::abs(weights[at + lane]);
+        sums[lane] += size * (l2 / 2 * size + l1);
+      }
     }
   }
-  return total;
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
 double Penalty::slope(double weight, double loss_slope) const {

@@ -9,6 +9,19 @@
 
 namespace schuss {
 
+/// Calls `task(i)` for each piece i, on all threads if that is worth waking them.
+template <class Task>
+void for_each_piece(std::span<const Piece> pieces, ThreadPool& pool, const Task& task) {
+  constexpr std::size_t kValuesForThreads = 1 << 15;
+  const bool small =
+      pieces.empty() || pieces.back().first + pieces.back().count < kValuesForThreads;
+  const std::size_t parts = small ? 1 : pieces.size();
+  pool.run(parts, [&](std::size_t part, int /*thread*/) {
+    const Share share(pieces.size(), parts, part);
+    for (std::size_t i = share.first; i < share.end(); ++i) task(i);
+  });
+}
+
 /// One step, as a rule sees it.
 struct Update {
   std::span<float> weights;
@@ -24,15 +37,9 @@ struct Update {
   Objective& objective;
   const Batch& batch;
 
-  /// Calls `task(i)` for each piece i, on all threads if that is worth waking them.
   template <class Task>
   void for_each_piece(const Task& task) const {
-    constexpr std::size_t kValuesForThreads = 1 << 15;
-    const std::size_t parts = weights.size() < kValuesForThreads ? 1 : pieces.size();
-    pool.run(parts, [&](std::size_t part, int /*thread*/) {
-      const Share share(pieces.size(), parts, part);
-      for (std::size_t i = share.first; i < share.end(); ++i) task(i);
-    });
+    schuss::for_each_piece(pieces, pool, task);
   }
 };
 

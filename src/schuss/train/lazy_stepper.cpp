@@ -8,6 +8,7 @@
 
 #include "schuss/base/buffer.h"
 #include "schuss/kernels/arrays.h"
+#include "schuss/optim/update_rule.h"
 #include "schuss/train/batch_collector.h"
 
 namespace schuss {
@@ -83,13 +84,8 @@ class LazyStepper final : public Stepper {
     return loss / static_cast<double>(block.rows.size());
   }
 
-  std::span<const float> result() override {
-    for (const Piece& piece : pieces_) {
-      merge(piece, result_);
-      plan_.averaging ? write_mean(piece, result_) : write_weights(piece, 0, result_);
-    }
-    return plan_.averaging ? result_.mean_base : result_.stored;
-  }
+  std::span<const float> result() override { return write_result(result_); }
+  std::span<const float> last_result() override { return write_result(copies_[0]); }
 
   void list_state(State& state) override {
     for (std::size_t i = 0; i < copies_.size(); ++i) {
@@ -163,6 +159,14 @@ class LazyStepper final : public Stepper {
     return {lenses_[0].advance(gain, {}, share), lenses_[1].advance(gain, plan_.penalty, share)};
   }
 
+  std::span<const float> write_result(Copy& into) {
+    for_each_piece(pieces_, pool_, [&](std::size_t index) {
+      merge(pieces_[index], into);
+      plan_.averaging ? write_mean(pieces_[index], into) : write_weights(pieces_[index], 0, into);
+    });
+    return plan_.averaging ? into.mean_base : into.stored;
+  }
+
   // Sweeps depend on the updates made alone, so no result depends on where blocks end.
   std::uint64_t updates_until_sweep(std::uint64_t updates) const {
     const std::uint64_t interval = plan_.merge_every.value_or(plan_.updates_per_epoch);
@@ -182,7 +186,7 @@ class LazyStepper final : public Stepper {
 
     const bool has_mean = plan_.averaging && plan_.averaging->share(updates) < 1;
     const float kept_pull = forgets ? kKeptPull : 1;
-    pool_.run(pieces_.size(), [&](std::size_t index, int /*thread*/) {
+    for_each_piece(pieces_, pool_, [&](std::size_t index) {
       const Piece& piece = pieces_[index];
       merge(piece, copies_[0]);
       if (folds && has_mean) write_mean(piece, copies_[0]);

@@ -97,7 +97,7 @@ double RateSearch::trial(double rate) {
     seen += rows.rows.size();
   }
   snapshot.restore();
-  return finite ? value(stepper->result()) : std::numeric_limits<double>::infinity();
+  return finite ? value(stepper->last_result()) : std::numeric_limits<double>::infinity();
 }
 
 double RateSearch::value(std::span<const float> weights) {

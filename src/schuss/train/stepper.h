@@ -58,6 +58,9 @@ class Stepper {
   /// The weights that the run would return now. Asking does not change the run.
   virtual std::span<const float> result() = 0;
 
+  /// The same, for a stepper that will not be used again, and so can spare a copy.
+  virtual std::span<const float> last_result() { return result(); }
+
   virtual void list_state(State& state) = 0;
 };
 

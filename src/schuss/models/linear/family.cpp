@@ -64,12 +64,15 @@ void recommend_penalty(const Kind& kind, const Problem& problem, std::size_t row
 // the machine, as the result would then too. Merges are spaced to be a small share of the work.
 void recommend_copies(const Problem& problem, std::size_t rows, RowReader::Profile row,
                       TrainerOptions& trainer) {
-  constexpr std::size_t kManyRows = 50'000;
+  constexpr double kRowCost = 200;  // In weights touched, as is the next.
+  constexpr double kLongEpoch = 1e7;
+  const double outputs = problem.classes > 2 ? static_cast<double>(problem.classes) : 1;
+  const double epoch = static_cast<double>(rows) * (kRowCost + row.non_zeros * outputs);
   const bool plain = !trainer.optimizer && !trainer.lr && !trainer.batch_size &&
                      !trainer.momentum && !trainer.clip && !trainer.average_from &&
                      !trainer.average_decay;
   if (trainer.merge_every) suggest(trainer.batch_size, 2U);
-  if (!plain || rows < kManyRows) return;
+  if (!plain || rows < 10'000 || epoch < kLongEpoch) return;
   const double sparsity = static_cast<double>(problem.input.size()) / (row.non_zeros + 1);
   trainer.batch_size = 2;
   suggest(trainer.merge_every,

@@ -1,0 +1,97 @@
+"""Linear models and k-means from the command line, against optima from batch solvers."""
+
+import gzip
+import random
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+from sklearn.linear_model import ElasticNet, LogisticRegression
+
+
+@pytest.mark.parametrize(
+    ("options", "optimum", "tolerance"),
+    [
+        ("--model logistic --epochs 10", 0.324413, 1e-3),
+        ("--model svm --epochs 20", 0.35172, 5e-3),
+        ("--model logistic --optimizer second-order --batch-size full --epochs 15", 0.324413, 3e-6),
+    ],
+)
+def test_reaches_the_optimum_on_a9a(schuss, shared, options, optimum, tolerance):
+    data = shared / "libsvm/a9a.gz"
+    result = schuss.json("train", data, "--scale", "none", "--l2", 1e-4, *options.split())
+    assert result["train"]["objective"] == pytest.approx(optimum, rel=tolerance)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_lasso_on_housing_has_three_exact_zeros(schuss, shared, tmp_path, seed):
+    options = ("--model", "lasso", "--l1", 0.1, "--scale", "none", "--seed", seed, "-o", "m")
+    result = schuss.json("train", shared / "libsvm/housing_scale", *options)
+    assert result["train"]["objective"] == pytest.approx(15.285532, rel=1e-3)
+    assert np.count_nonzero(load_file(tmp_path / "m")["weight"] == 0) == 3
+
+
+def test_news20_needs_no_options(schuss, shared, tmp_path):
+    lines = gzip.decompress((shared / "libsvm/news20.gz").read_bytes()).splitlines(keepends=True)
+    random.Random(0).shuffle(lines)
+    (tmp_path / "test").write_bytes(b"".join(lines[::5]))
+    del lines[::5]
+    (tmp_path / "train").write_bytes(b"".join(lines))
+    assert schuss.json("train", "train", "--test", "test")["test"]["accuracy"] > 0.85
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Writes columns a, b and c with labels made from them, and returns both."""
+
+    def write(labels_of):
+        x = np.random.default_rng(0).normal(size=(300, 3)).round(3)
+        y = labels_of(x + np.random.default_rng(1).normal(size=x.shape) / 2)
+        rows = np.column_stack([x, y])
+        np.savetxt(tmp_path / "t.csv", rows, "%g", ",", header="a,b,c,y", comments="")
+        return x, y
+
+    return write
+
+
+def test_stored_weights_are_scikit_learns(schuss, table, tmp_path):
+    x, y = table(lambda x: x.argmax(axis=1))
+    schuss("train", "t.csv", "--model", "logistic", "--scale", "none", "--l2", 0.01, "-o", "m")
+    peer = LogisticRegression(C=1 / (0.01 * len(y)), tol=1e-8).fit(x, y)
+    assert load_file(tmp_path / "m")["weight"] == pytest.approx(peer.coef_, abs=0.01)
+
+    x, y = table(lambda x: x @ [1, -3, 0])
+    options = ("--model", "elastic-net", "--l1", 0.2, "--l2", 0.2, "--scale", "none", "-o", "m")
+    schuss("train", "t.csv", *options)
+    peer = ElasticNet(alpha=0.4, l1_ratio=0.5).fit(x, y)
+    assert load_file(tmp_path / "m")["weight"][0] == pytest.approx(peer.coef_, abs=0.01)
+    largest = schuss.json("info", "m")["largest_weights"]
+    assert [entry["feature"] for entry in largest] == ["b", "a"]
+    assert "-2." in schuss("info", "m").stdout
+
+
+@pytest.mark.parametrize("model", ["svm", "perceptron", "adaline", "huber", "kmeans"])
+def test_a_saved_model_evaluates_as_it_trained(schuss, table, model):
+    table(lambda x: x[:, 0] > 0)
+    trained = schuss.json("train", "t.csv", "--model", model, "-o", "m")["train"]
+    assert schuss.json("eval", "m", "t.csv") == trained
+    assert len(schuss("predict", "m", "t.csv").stdout.splitlines()) == 301
+
+
+def test_kmeans_predicts_each_of_its_clusters(schuss, table):
+    table(lambda x: x[:, 0])
+    schuss("train", "t.csv", "--model", "kmeans", "--clusters", 40, "-o", "m")
+    assert set(schuss("predict", "m", "t.csv").stdout.split()[1:]) == set(map(str, range(40)))
+
+
+def test_refusals_name_their_cause(schuss, table):
+    table(lambda x: x[:, 0] > 0)
+    svm = ("train", "t.csv", "--model", "svm")
+    assert "sgd-qn" in schuss.error(*svm, "--optimizer", "second-order")
+    assert (
+        "--clusters" in schuss("train", "t.csv", "--model", "svm", "--clusters", 3, status=2).stderr
+    )
+    assert (
+        "--merge-every" in schuss(*svm, "--optimizer", "adam", "--merge-every", 9, status=2).stderr
+    )
+    assert "diverged" in schuss.error("train", "t.csv", "--model", "adaline", "--lr", 100)
