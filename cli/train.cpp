@@ -75,6 +75,8 @@ class TrainCommand final : public Command {
   void check_outputs(const RunSettings& settings) const {
     std::vector<std::string> taken = arguments_.data;
     taken.insert(taken.end(), arguments_.test.begin(), arguments_.test.end());
+    taken.insert(taken.end(),
+                 {arguments_.read.labels.value_or(""), arguments_.read.test_labels.value_or("")});
     if (output_) check_output(*output_, taken);
     taken.insert(taken.end(), {output_.value_or(""), arguments_.options.init.value_or("")});
     if (!settings.checkpoint.empty()) check_output(settings.checkpoint, taken);

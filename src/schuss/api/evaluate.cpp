@@ -49,7 +49,9 @@ class Tally {
     loss_ += weight * verdict.loss;
     if (verdict.log_loss >= 0)
       metrics_.log_loss = metrics_.log_loss.value_or(0) + weight * verdict.log_loss;
-    if (task_ == Task::kRegression) add_number(examples_.targets[row], verdict.value, weight);
+    if (task_ != Task::kRegression) return;
+    add_number(examples_.targets[row], verdict.value, weight);
+    keep_if_worst({row, 0, 0, verdict.loss, examples_.targets[row], verdict.value});
   }
 
   Metrics finish() && {
@@ -80,13 +82,16 @@ class Tally {
       return true;
     }
     ++metrics_.confusion[{actual, verdict.predicted}];
+    keep_if_worst({row, actual, verdict.predicted, verdict.loss});
+    return true;
+  }
+
+  void keep_if_worst(const Mistake& mistake) {
     std::vector<Mistake>& worst = metrics_.worst;
-    const Mistake mistake = {row, actual, verdict.predicted, verdict.loss};
     if (worst.size() < kWorstMistakes || is_worse(mistake, worst.back())) {
       worst.insert(std::upper_bound(worst.begin(), worst.end(), mistake, is_worse), mistake);
       worst.resize(std::min(worst.size(), kWorstMistakes));
     }
-    return true;
   }
 
   void add_number(double target, double predicted,

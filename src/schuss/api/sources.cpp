@@ -5,6 +5,7 @@
 #include "schuss/api/catalogue.h"
 #include "schuss/base/text.h"
 #include "schuss/io/idx.h"
+#include "schuss/io/numpy_data.h"
 #include "schuss/io/read.h"
 
 namespace schuss {
@@ -26,6 +27,7 @@ SourcePaths resolve_sources(std::span<const std::string> sources) {
         fs::exists(source, ignored) ? fs::path(source) : find_data_set(source).value_or(source);
     if (!fs::is_directory(path, ignored)) {
       paths.train.push_back(path);
+      if (has_test_arrays(path)) paths.test.push_back(path);
       continue;
     }
     const IdxFolder idx = find_idx_files(path);
@@ -49,7 +51,13 @@ TrainingData read_training_data(std::span<const std::string> train,
     throw Error("{} holds a test set, but no training set", printable(join(train, ", ")));
   TrainingData data = {read_dataset(paths.train, options, pool)};
   if (test.empty()) test = paths.test;
-  if (!test.empty()) data.test = read_test_data(test, options, data.train.layout, pool);
+  if (test.empty()) {
+    if (options.test_labels) throw UsageError("--test-labels needs --test");
+    return data;
+  }
+  ReadOptions testing = options;
+  testing.labels = options.test_labels;
+  data.test = read_test_data(test, testing, layout_of(data.train), pool);
   return data;
 }
 

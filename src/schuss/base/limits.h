@@ -16,6 +16,8 @@ inline constexpr std::size_t kColumns = std::size_t{1} << 20;
 inline constexpr std::size_t kClasses = 100'000;
 /// Values in one image, or in one layer's output for one example.
 inline constexpr std::size_t kImageValues = std::size_t{1} << 26;
+/// Pixels in a PNG or JPEG file.
+inline constexpr std::size_t kPicturePixels = std::size_t{1} << 27;
 /// Parameters in a model.
 inline constexpr std::size_t kParameters = std::size_t{1} << 30;
 /// Parameters under a full matrix of second derivatives.

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "schuss/base/limits.h"
 #include "schuss/data/feature_encoder.h"
 #include "schuss/data/stored.h"
 
@@ -136,10 +135,7 @@ SharedEncoder learn_image_encoder(const TrainingRows& training, ThreadPool& pool
 }
 
 SharedEncoder load_image_encoder(const Json& json) {
-  Shape shape;
-  shape.channels = stored::count(json, "channels", 1, limits::kImageValues);
-  shape.height = stored::count(json, "height", 1, limits::kImageValues / shape.size());
-  shape.width = stored::count(json, "width", 1, limits::kImageValues / shape.size());
+  const Shape shape = stored::image_shape(json);
   Scaling scaling;
   if (json.contains("scale")) {
     scaling = {stored::numbers<float>(json, "centre", shape.channels),

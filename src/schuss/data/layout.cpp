@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "schuss/data/dataset.h"
 #include "schuss/data/stored.h"
 
 namespace schuss {
@@ -15,6 +16,7 @@ constexpr std::array kRoleNames = {"numbers",    "texts",  "number label",
 Json FileLayout::to_json() const {
   Json json = Json::object();
   if (first_index) json["first_index"] = *first_index;
+  if (images) json["images"] = images->to_json();
   if (fields.empty()) return json;
   json["header"] = has_header;
   json["decimal_comma"] = decimal_comma;
@@ -30,6 +32,7 @@ FileLayout FileLayout::from_json(const Json& json) {
   stored::require(json.is_object(), "layout");
   FileLayout layout;
   if (json.contains("first_index")) layout.first_index = stored::count(json, "first_index", 0, 1);
+  if (json.contains("images")) layout.images = ImageStyle::from_json(json.at("images"));
   if (!json.contains("fields")) return layout;
   json.at("header").get_to(layout.has_header);
   json.at("decimal_comma").get_to(layout.decimal_comma);
@@ -38,6 +41,13 @@ FileLayout FileLayout::from_json(const Json& json) {
     layout.fields.push_back(
         {field.at("name").get<std::string>(), stored::choice<Role>(field, "role", kRoleNames)});
   }
+  return layout;
+}
+
+FileLayout layout_of(const Dataset& data) {
+  FileLayout layout = data.layout;
+  if (const auto* images = std::get_if<Images>(&data.features))
+    layout.images = ImageStyle::of(*images);
   return layout;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "schuss/base/json.h"
+#include "schuss/data/image_style.h"
 
 namespace schuss {
 
@@ -29,9 +30,15 @@ struct FileLayout {
   std::vector<std::string> missing;
   /// For a LIBSVM file, the index that stands for the first column: 1, unless the file uses 0.
   std::optional<std::uint32_t> first_index;
+  /// For images. layout_of sets it.
+  std::optional<ImageStyle> images;
 
   Json to_json() const;
   static FileLayout from_json(const Json& json);
 };
+
+struct Dataset;
+/// The data's own layout, with the style of its images.
+FileLayout layout_of(const Dataset& data);
 
 }  // namespace schuss

@@ -12,7 +12,8 @@ namespace {
 
 std::vector<RowIndex> rows_that_count(const Dataset& data, std::span<const RowIndex> rows,
                                       bool need_labels) {
-  if (need_labels && !data.labels) throw Error("{} has no labels to learn from", data.source);
+  if (need_labels && !data.labels)
+    throw Error("{} has no labels to learn from; --labels FILE gives them", data.source);
   std::vector<RowIndex> kept;
   kept.reserve(rows.size());
   std::copy_if(rows.begin(), rows.end(), std::back_inserter(kept), [&](RowIndex row) {
@@ -60,7 +61,7 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
                                  ThreadPool& pool) {
   const std::vector<RowIndex> kept = rows_that_count(data, rows, task != Task::kClustering);
   Preprocessor learnt;
-  learnt.layout_ = data.layout;
+  learnt.layout_ = layout_of(data);
   learnt.labels_ = LabelEncoder::learn(data, kept, task, options);
   Examples answers;
   std::vector<std::string> notices;

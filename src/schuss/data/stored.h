@@ -9,6 +9,8 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/json.h"
+#include "schuss/base/limits.h"
+#include "schuss/data/features.h"
 
 namespace schuss::stored {
 
@@ -20,6 +22,14 @@ inline std::size_t count(const Json& object, const char* key, std::size_t least,
   const Json& value = object.at(key);
   require(value.is_number_integer() && value >= least && value <= most, key);
   return value.get<std::size_t>();
+}
+
+inline Shape image_shape(const Json& object) {
+  Shape shape;
+  shape.channels = count(object, "channels", 1, limits::kImageValues);
+  shape.height = count(object, "height", 1, limits::kImageValues / shape.size());
+  shape.width = count(object, "width", 1, limits::kImageValues / shape.size());
+  return shape;
 }
 
 inline const Json& list(const Json& object, const char* key) {

@@ -21,13 +21,18 @@ struct StoredArray {
   std::size_t size_bound;
   /// Fills its argument with the next bytes, or as many as are left, and returns how many.
   std::function<std::size_t(std::span<std::byte>)> read;
+  bool column_major = false;   ///< Fortran's order, in which the first index runs fastest.
+  bool channels_last = false;  ///< Whether four dimensions are N,H,W,C.
+  /// For an array of texts, the numbers in each: UTF-32 code points, or bytes.
+  std::size_t characters = 0;
 };
 
-/// Rows from an array shaped N,D, or images from one shaped N,H,W or N,C,H,W. Both functions refuse
-/// an impossible header before allocating, and data that is short, long or not finite.
+/// Rows from an array shaped N,D, or images from one with three or four dimensions. Both functions
+/// refuse an impossible header before allocating, and data that is short, long or infinite. NaN is
+/// a missing value, except in images.
 Dataset read_array_features(const StoredArray& array);
 
-/// From an array shaped N or N,1.
+/// From an array of numbers or texts shaped N or N,1, or one-hot rows shaped N,K.
 Labels read_array_labels(const StoredArray& array);
 
 /// Throws Error if the numbers of rows differ.

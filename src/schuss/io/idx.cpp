@@ -22,21 +22,6 @@ std::optional<NumberType> idx_type(char code) {
   return found != types.end() ? std::optional(found->second) : std::nullopt;
 }
 
-StoredArray read_idx_header(Input& input) {
-  const std::string start(input.peek(4));
-  if (!is_idx(start)) throw Error("{} is not an IDX file", input.name());
-  std::vector<double> words(1 + static_cast<unsigned char>(start[3]));
-  std::vector<std::byte> header(4 * words.size());
-  if (input.read(header) < header.size())
-    throw Error("{} is truncated within its header", input.name());
-  convert_numbers<double>({NumberType::kUnsigned, 4, true}, header.data(), words);
-  return {input.name(),
-          *idx_type(start[2]),
-          {words.begin() + 1, words.end()},
-          input.size_bound().value_or(std::numeric_limits<std::size_t>::max()),
-          [&input](std::span<std::byte> out) { return input.read(out); }};
-}
-
 // The one IDX file in `folder` whose name passes `matches`, in lower case. Where a file is there
 // both packed and unpacked, the unpacked one reads faster.
 template <class Matches>
@@ -75,6 +60,21 @@ std::optional<fs::path> labels_beside(const fs::path& images) {
 
 bool is_idx(std::string_view start) {
   return start.size() >= 4 && start[0] == 0 && start[1] == 0 && idx_type(start[2]) && start[3] != 0;
+}
+
+StoredArray read_idx_header(Input& input) {
+  const std::string start(input.peek(4));
+  if (!is_idx(start)) throw Error("{} is not an IDX file", input.name());
+  std::vector<double> words(1 + static_cast<unsigned char>(start[3]));
+  std::vector<std::byte> header(4 * words.size());
+  if (input.read(header) < header.size())
+    throw Error("{} is truncated within its header", input.name());
+  convert_numbers<double>({NumberType::kUnsigned, 4, true}, header.data(), words);
+  return {input.name(),
+          *idx_type(start[2]),
+          {words.begin() + 1, words.end()},
+          input.size_bound().value_or(std::numeric_limits<std::size_t>::max()),
+          [&input](std::span<std::byte> out) { return input.read(out); }};
 }
 
 Dataset read_idx(Input& input, const fs::path& path) {

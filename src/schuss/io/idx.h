@@ -7,12 +7,16 @@
 #include <string_view>
 
 #include "schuss/data/dataset.h"
+#include "schuss/io/array_data.h"
 #include "schuss/io/input.h"
 
 namespace schuss {
 
 /// Whether a file that starts with these four bytes is IDX.
 bool is_idx(std::string_view start);
+
+/// Leaves `input`, which must outlive the array, at the first value.
+StoredArray read_idx_header(Input& input);
 
 /// Reads images shaped N,H,W or N,C,H,W, or rows shaped N,D. Their labels come from the file beside
 /// `path` that has "labels" for "images" in its name, if there is one.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <iconv.h>
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,11 +10,13 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <limits>
 #include <utility>
 #include <vector>
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
+#include "schuss/io/zip.h"
 
 namespace schuss {
 
@@ -35,7 +38,13 @@ class Input::File {
   int descriptor() const { return descriptor_; }
   std::optional<std::size_t> size() const { return size_; }
 
+  void confine_to(std::size_t offset, std::size_t size) {
+    if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail();
+    size_ = left_ = size;
+  }
+
   std::size_t read(std::span<std::byte> out) {
+    out = out.first(std::min(out.size(), left_));
     std::size_t filled = 0;
     while (filled < out.size()) {
       const ssize_t count = ::read(descriptor_, out.data() + filled, out.size() - filled);
@@ -43,6 +52,7 @@ class Input::File {
       if (count < 0 && errno != EINTR) fail();
       if (count > 0) filled += count;
     }
+    left_ -= filled;
     return filled;
   }
 
@@ -52,14 +62,16 @@ class Input::File {
   const std::string& name_;
   int descriptor_;
   std::optional<std::size_t> size_;
+  std::size_t left_ = std::numeric_limits<std::size_t>::max();
 };
 
-// Reads gzip members one after another, as `cat a.gz b.gz` makes them.
+// Reads gzip members one after another, as `cat a.gz b.gz` makes them. With no `start`, it reads
+// the bare Deflate data that an archive holds.
 class Input::Inflater {
  public:
   Inflater(File& file, const std::string& name, std::string_view start) : file_(file), name_(name) {
     isal_inflate_init(&state_);
-    state_.crc_flag = ISAL_GZIP;
+    state_.crc_flag = start.empty() ? ISAL_DEFLATE : ISAL_GZIP;
     std::copy(start.begin(), start.end(), packed_.begin());
     refill(start.size());
   }
@@ -70,16 +82,16 @@ class Input::Inflater {
       if (state_.avail_in == 0) refill(0);
       const bool starved = state_.avail_in == 0;
       if (state_.block_state == ISAL_BLOCK_FINISH) {
-        if (starved) break;
+        if (starved || state_.crc_flag == ISAL_DEFLATE) break;
         isal_inflate_reset(&state_);
       }
       const std::size_t room = std::min<std::size_t>(out.size() - filled, 1U << 30);
       state_.next_out = reinterpret_cast<std::uint8_t*>(out.data() + filled);
       state_.avail_out = static_cast<std::uint32_t>(room);
       if (isal_inflate(&state_) != ISAL_DECOMP_OK)
-        throw Error("{}: the gzip data is damaged", name_);
+        throw Error("{}: the {} data is damaged", name_, kind());
       if (starved && state_.avail_out == room && state_.block_state != ISAL_BLOCK_FINISH) {
-        throw Error("{}: the gzip data ends early; the file is truncated", name_);
+        throw Error("{}: the {} data ends early; the file is truncated", name_, kind());
       }
       filled += room - state_.avail_out;
     }
@@ -87,6 +99,8 @@ class Input::Inflater {
   }
 
  private:
+  const char* kind() const { return state_.crc_flag == ISAL_GZIP ? "gzip" : "packed"; }
+
   void refill(std::size_t kept) {
     const std::size_t count = file_.read(std::as_writable_bytes(std::span(packed_).subspan(kept)));
     state_.next_in = packed_.data();
@@ -167,6 +181,14 @@ Input::Input(const std::string& path)
   }
 }
 
+Input::Input(const std::string& path, const ZipEntry& entry)
+    : name_(printable(path + ":" + entry.name)),
+      file_(std::make_unique<File>(path, name_)),
+      expected_checksum_(entry.checksum) {
+  file_->confine_to(entry.offset, entry.packed_size);
+  if (entry.deflated) inflater_ = std::make_unique<Inflater>(*file_, name_, "");
+}
+
 Input::~Input() = default;
 
 void Input::decode(const std::string& encoding) {
@@ -194,7 +216,7 @@ std::optional<std::size_t> Input::size_bound() const {
 }
 
 std::optional<int> Input::seekable_descriptor() const {
-  if (inflater_ || decoder_ || !file_->size()) return std::nullopt;
+  if (inflater_ || decoder_ || expected_checksum_ || !file_->size()) return std::nullopt;
   return file_->descriptor();
 }
 
@@ -203,7 +225,13 @@ std::size_t Input::read_source(std::span<std::byte> out) {
 }
 
 std::size_t Input::read_unpacked(std::span<std::byte> out) {
-  return inflater_ ? inflater_->read(out) : file_->read(out);
+  const std::size_t count = inflater_ ? inflater_->read(out) : file_->read(out);
+  if (!expected_checksum_) return count;
+  checksum_ = crc32_gzip_refl(checksum_, reinterpret_cast<std::uint8_t*>(out.data()), count);
+  if (count < out.size() && checksum_ != expected_checksum_) {
+    throw Error("{} is damaged: its checksum is wrong", name_);
+  }
+  return count;
 }
 
 }  // namespace schuss

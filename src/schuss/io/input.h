@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,10 +11,14 @@
 
 namespace schuss {
 
+struct ZipEntry;
+
 class Input {
  public:
   /// "-" is standard input. Throws Error, with the name and the reason, as do the reads.
   explicit Input(const std::string& path);
+  /// One file in the archive at `path`.
+  Input(const std::string& path, const ZipEntry& entry);
   ~Input();
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
@@ -48,6 +53,8 @@ class Input {
   std::unique_ptr<Inflater> inflater_;
   std::unique_ptr<Decoder> decoder_;
   std::string peeked_;
+  std::optional<std::uint32_t> expected_checksum_;
+  std::uint32_t checksum_ = 0;
 };
 
 }  // namespace schuss

@@ -39,7 +39,7 @@ void convert_numbers(NumberType type, const std::byte* stored, std::span<T> out)
     case NumberType::kSigned:
       return convert_by_size<T, int8_t, int16_t, int32_t, int64_t>(type, stored, out);
     case NumberType::kFloat:
-      return convert_by_size<T, Eigen::half, float, double>(type, stored, out);
+      return convert_by_size<T, Eigen::half, float, double, long double>(type, stored, out);
     case NumberType::kBrainFloat:
       return convert_by_size<T, Eigen::bfloat16>(type, stored, out);
   }

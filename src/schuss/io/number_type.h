@@ -9,7 +9,7 @@ namespace schuss {
 struct NumberType {
   enum Kind { kUnsigned, kSigned, kFloat, kBrainFloat };
   Kind kind;
-  std::size_t bytes;  ///< 1, 2, 4 or 8.
+  std::size_t bytes;  ///< 1, 2, 4 or 8, or the size of a long double.
   bool big_endian = false;
 
   bool is_byte() const { return kind == kUnsigned && bytes == 1; }

@@ -5,7 +5,10 @@
 #include "schuss/io/idx.h"
 #include "schuss/io/input.h"
 #include "schuss/io/libsvm.h"
+#include "schuss/io/npy.h"
+#include "schuss/io/numpy_data.h"
 #include "schuss/io/table_reader.h"
+#include "schuss/io/zip.h"
 
 namespace schuss {
 namespace {
@@ -17,10 +20,11 @@ bool holds_libsvm(const TextSample& sample, const ReadOptions& options, bool exp
   return is_libsvm(sample.text()).value_or(expected);
 }
 
-void refuse_column_options(const std::string& file, const ReadOptions& options) {
+void refuse_column_options(const std::string& file, std::string_view kind,
+                           const ReadOptions& options) {
   if ((options.label && options.label != "none") || options.weight || options.id ||
       options.ignore || options.numeric || options.categorical || options.text) {
-    throw Error("{} is a LIBSVM file, so it has no columns for options to name", file);
+    throw Error("{} is {}, so it has no columns for options to name", file, kind);
   }
 }
 
@@ -38,7 +42,7 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
                   input.name());
     }
     if (!libsvm) return tables.read(input, sample, pool);
-    refuse_column_options(input.name(), options);
+    refuse_column_options(input.name(), "a LIBSVM file", options);
     sparse.read(input, sample, pool);
   };
   read(first);
@@ -49,16 +53,18 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
   return libsvm ? std::move(sparse).finish() : std::move(tables).finish(pool);
 }
 
-}  // namespace
-
-Dataset read_dataset(std::span<const std::string> paths, const ReadOptions& options,
-                     ThreadPool& pool, const FileLayout* trained) {
-  if (paths.empty()) throw UsageError("no data file was given");
+Dataset read_files(std::span<const std::string> paths, const ReadOptions& options, ThreadPool& pool,
+                   const FileLayout* trained) {
   Input first(paths.front());
-  if (is_idx(first.peek(4)) && !options.encoding) {
+  const std::string start(options.encoding ? "" : first.peek(8));
+  if (is_idx(start) || is_npy(start) || is_zip(start)) {
     if (paths.size() > 1)
-      throw Error("{} is an IDX file, and cannot be joined with others", first.name());
-    return read_idx(first, paths.front());
+      throw Error("{} is an array, and cannot be joined with other files", first.name());
+    refuse_column_options(first.name(), "an array", options);
+    if (is_zip(start)) return read_npz(paths.front(), options, trained);
+    if (is_npy(start)) return read_npy(first, paths.front(), options, trained);
+    return options.labels ? read_array_features(read_idx_header(first))
+                          : read_idx(first, paths.front());
   }
   Dataset data = read_texts(first, paths.subspan(1), options, pool, trained);
   data.source = first.name();
@@ -67,6 +73,37 @@ Dataset read_dataset(std::span<const std::string> paths, const ReadOptions& opti
   if (data.rows() > limits::kRows) {
     throw Error("{} has more than the limit of {} rows", data.source, with_commas(limits::kRows));
   }
+  return data;
+}
+
+Labels read_label_file(const std::string& path, std::size_t rows, ThreadPool& pool) {
+  Input input(path);
+  if (is_npy(input.peek(8))) return read_array_labels(read_npy_header(input));
+  if (is_idx(input.peek(4))) return read_array_labels(read_idx_header(input));
+  ReadOptions options;
+  options.format = "table";
+  const Dataset table = read_texts(input, {}, options, pool, nullptr);
+  const bool has_header = table.layout.has_header;
+  if (table.rows() + (has_header ? 1 : 0) != rows + (has_header ? 0 : 1)) return *table.labels;
+  // Nothing but the count of rows tells a header from the first of a column of names.
+  options.header = has_header ? "no" : "yes";
+  return *read_files({&path, 1}, options, pool, nullptr).labels;
+}
+
+}  // namespace
+
+Dataset read_dataset(std::span<const std::string> paths, const ReadOptions& options,
+                     ThreadPool& pool, const FileLayout* trained) {
+  if (paths.empty()) throw UsageError("no data file was given");
+  if (!options.labels) return read_files(paths, options, pool, trained);
+  if (options.label && options.label != "none") {
+    throw UsageError("--label names a column and --labels a file; give one of them");
+  }
+  ReadOptions unlabelled = options;
+  unlabelled.label = "none";
+  Dataset data = read_files(paths, unlabelled, pool, trained);
+  attach_labels(data, read_label_file(*options.labels, data.rows(), pool),
+                printable(*options.labels));
   return data;
 }
 

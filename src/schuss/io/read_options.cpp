@@ -19,7 +19,11 @@ OptionGroup describe(FormatOptions& options) {
            {"missing", options.missing, syntax::list("VALUES"),
             "More spellings of a missing value, such as unknown,-999"},
            {"id", options.id, syntax::text("COLUMN"),
-            "A column that is no feature, and that predict copies to its output"}}};
+            "A column that is no feature, and that predict copies to its output"},
+           {"labels", options.labels, syntax::text("FILE"),
+            "A file with a label for each row of DATA: .npy, IDX, or text with one on each line"},
+           {"channels", options.channels, syntax::choice({"first", "last"}),
+            "Whether a NumPy array is N,C,H,W or N,H,W,C, where its shape does not show it"}}};
 }
 
 OptionGroup describe(ReadOptions& options) {
@@ -34,7 +38,8 @@ OptionGroup describe(ReadOptions& options) {
        {"ignore", options.ignore, columns, "Columns to leave out"},
        {"numeric", options.numeric, columns, "Columns to use as numbers"},
        {"categorical", options.categorical, columns, "Columns to use as categories"},
-       {"text", options.text, columns, "Columns to use as free text"}});
+       {"text", options.text, columns, "Columns to use as free text"},
+       {"test-labels", options.test_labels, syntax::text("FILE"), "As --labels, for --test"}});
   return group;
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "schuss/base/option.h"
@@ -17,7 +18,11 @@ struct FormatOptions {
   std::optional<std::string> quotes;   ///< yes or no.
   std::optional<std::string> decimal;  ///< point or comma.
   std::optional<std::vector<std::string>> missing;
-  std::optional<std::string> id;  ///< The column to carry through to predictions.
+  std::optional<std::string> id;        ///< The column to carry through to predictions.
+  std::optional<std::string> labels;    ///< A file with a label for each row.
+  std::optional<std::string> channels;  ///< first or last.
+  std::optional<std::string> invert;    ///< yes or no.
+  bool skip_unreadable = false;
 };
 
 /// Columns go by name, or by number from 1. Once there is a model, its FileLayout stands for these.
@@ -28,6 +33,8 @@ struct ReadOptions : FormatOptions {
   std::optional<std::vector<std::string>> numeric;
   std::optional<std::vector<std::string>> categorical;
   std::optional<std::vector<std::string>> text;
+  std::optional<std::string> test_labels;
+  std::optional<std::pair<std::size_t, std::size_t>> image_size;  ///< Width and height.
 };
 
 OptionGroup describe(FormatOptions& options);
