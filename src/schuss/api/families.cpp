@@ -37,7 +37,7 @@ const Family& default_family(const Examples& examples) {
 
 Problem problem_of(const Preprocessor& preprocessor) {
   return {preprocessor.task(), preprocessor.input_shape(), preprocessor.classes().size(),
-          preprocessor.target_moments()};
+          preprocessor.target_moments(), preprocessor.pair_features()};
 }
 
 }  // namespace schuss

@@ -30,6 +30,7 @@ struct ClassMetrics {
   /// Each is 0 where it has nothing to count.
   double precision() const { return predicted > 0 ? 1.0 * correct / predicted : 0; }
   double recall() const { return rows > 0 ? 1.0 * correct / rows : 0; }
+  double f1() const { return correct > 0 ? 2.0 * correct / (rows + predicted) : 0; }
 };
 
 /// Rows of weight 0, and rows without a label, are left out. The other weights count in the losses,
@@ -50,6 +51,12 @@ struct Metrics {
   /// Counts by actual and predicted class, without the zeros.
   std::map<std::pair<std::int32_t, std::int32_t>, std::size_t> confusion;
   std::vector<Mistake> worst;  ///< The mistakes with the highest loss, worst first.
+
+  /// In tagging, rows are sentences, but accuracy, classes and confusion count tokens.
+  std::size_t tokens = 0;
+  /// If the tags mark chunks: the counts of each type of chunk, and of all together.
+  std::vector<ClassMetrics> chunk_types;
+  std::optional<ClassMetrics> chunks;
 };
 
 /// One of the figures that a Metrics has.

@@ -29,6 +29,12 @@ class DataFingerprint {
   }
   void add_form(const DenseMatrix& matrix) { add(matrix.values); }
   void add_form(const SparseMatrix& matrix) { add(matrix.starts, matrix.indices, matrix.values); }
+  void add_form(const Sequences& sequences) {
+    add(sequences.starts, sequences.tags);
+    for (const FeatureLists& lists : {sequences.features, sequences.pair_features}) {
+      add(lists.starts, lists.indices, lists.values);
+    }
+  }
 
   Fingerprint sum_;
 };

@@ -14,6 +14,10 @@ inline constexpr std::size_t kRowBytes = std::size_t{1} << 26;
 inline constexpr std::size_t kColumns = std::size_t{1} << 20;
 /// Classes of a classifier.
 inline constexpr std::size_t kClasses = 100'000;
+/// Tags of a CRF, lines in its template, and how many tokens away a template may look.
+inline constexpr std::size_t kTags = 4096;
+inline constexpr std::size_t kTemplatePatterns = 4096;
+inline constexpr int kTemplateReach = 64;
 /// Values in one image, or in one layer's output for one example.
 inline constexpr std::size_t kImageValues = std::size_t{1} << 26;
 /// Pixels in a PNG or JPEG file.

@@ -9,14 +9,15 @@
 #include "schuss/data/features.h"
 #include "schuss/data/labels.h"
 #include "schuss/data/layout.h"
+#include "schuss/data/sentences.h"
 #include "schuss/data/table.h"
 
 namespace schuss {
 
 struct Dataset {
   std::string source;  ///< The name to use in messages.
-  std::variant<Images, DenseMatrix, SparseMatrix, Table> features;
-  std::optional<Labels> labels;
+  std::variant<Images, DenseMatrix, SparseMatrix, Table, Sentences> features;
+  std::optional<Labels> labels;      ///< For each row, or for each token of Sentences.
   Array<float> weights;              ///< Each row's weight, 0 or more. Empty if all are 1.
   std::optional<Column> id;          ///< Text to carry through to predictions, as it was written.
   FileLayout layout;                 ///< Of the file, if the data came from one.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "schuss/data/features.h"
+#include "schuss/data/sentences.h"
 
 namespace schuss {
 
@@ -21,7 +22,7 @@ struct Scaling {
 };
 
 struct Examples {
-  std::variant<Images, DenseMatrix, SparseMatrix> features;
+  std::variant<Images, DenseMatrix, SparseMatrix, Sequences> features;
   Scaling scaling;
   Array<std::int32_t> classes;  ///< For classification, if the rows have labels.
   Array<float> targets;         ///< For regression, if the rows have labels.

@@ -32,6 +32,8 @@ class FeatureEncoder {
   virtual Examples apply(const Dataset& data, ThreadPool& pool,
                          std::vector<std::string>& notices) const = 0;
   virtual Shape shape() const = 0;
+  /// See Sequences.
+  virtual std::size_t pair_features() const { return 0; }
   /// The columns of the training table or matrix, and whether each of them gives features.
   virtual std::size_t source_columns() const { return 0; }
   virtual bool uses_column(std::size_t /*column*/) const { return true; }
@@ -39,6 +41,8 @@ class FeatureEncoder {
   virtual std::vector<std::string> summary() const = 0;
   /// An object whose "kind" tells which function loads it.
   virtual Json to_json() const = 0;
+  /// What is too bulky for JSON. A model file keeps it as a tensor of bytes.
+  virtual std::string_view vocabulary() const { return {}; }
 };
 
 using SharedEncoder = std::shared_ptr<const FeatureEncoder>;
@@ -55,5 +59,9 @@ SharedEncoder load_matrix_encoder(const Json& json);
 /// Gives each column an encoding of its own: for all other tables and matrices.
 SharedEncoder learn_column_encoder(const TrainingRows& training, ThreadPool& pool);
 SharedEncoder load_column_encoder(const Json& json);
+
+/// Numbers the features of tokens, which a template makes or the caller has named.
+SharedEncoder learn_sentence_encoder(const TrainingRows& training, ThreadPool& pool);
+SharedEncoder load_sentence_encoder(const Json& json, std::string_view vocabulary);
 
 }  // namespace schuss

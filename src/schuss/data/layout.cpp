@@ -19,6 +19,7 @@ Json FileLayout::to_json() const {
   if (images) json["images"] = images->to_json();
   if (fields.empty()) return json;
   json["header"] = has_header;
+  if (conll) json["conll"] = true;
   json["decimal_comma"] = decimal_comma;
   json["missing"] = missing;
   for (const Field& field : fields) {
@@ -35,6 +36,7 @@ FileLayout FileLayout::from_json(const Json& json) {
   if (json.contains("images")) layout.images = ImageStyle::from_json(json.at("images"));
   if (!json.contains("fields")) return layout;
   json.at("header").get_to(layout.has_header);
+  layout.conll = json.value("conll", false);
   json.at("decimal_comma").get_to(layout.decimal_comma);
   json.at("missing").get_to(layout.missing);
   for (const Json& field : stored::list(json, "fields")) {

@@ -26,6 +26,7 @@ struct FileLayout {
   std::vector<Field> fields;
   bool has_header = false;
   bool decimal_comma = false;
+  bool conll = false;  ///< Each line is a token, and blank lines end sentences.
   /// Cells that the user declared to be missing values.
   std::vector<std::string> missing;
   /// For a LIBSVM file, the index that stands for the first column: 1, unless the file uses 0.

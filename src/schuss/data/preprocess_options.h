@@ -8,13 +8,18 @@
 
 namespace schuss {
 
-enum class Task { kClassification, kRegression, kClustering };
+enum class Task { kClassification, kRegression, kClustering, kTagging };
 
 struct PreprocessOptions {
   std::string scale = "auto";  ///< auto, standard or none.
   std::optional<std::string> date_order;
   /// "balanced", or entries of the form CLASS=WEIGHT.
   std::optional<std::vector<std::string>> class_weights;
+
+  std::optional<std::string> template_file;
+  std::optional<std::uint64_t> min_count;
+  /// Not an option: what `template_file` holds, or a caller's own template.
+  std::optional<std::string> template_text;
 };
 
 OptionGroup describe(PreprocessOptions& options);

@@ -71,7 +71,7 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
   return learnt;
 }
 
-Preprocessor Preprocessor::from_json(const Json& json) {
+Preprocessor Preprocessor::from_json(const Json& json, std::string_view /*vocabulary*/) {
   try {
     Preprocessor loaded;
     loaded.layout_ = FileLayout::from_json(json.at("layout"));
@@ -102,7 +102,11 @@ Examples Preprocessor::apply(const Dataset& data, ThreadPool& pool,
   return examples;
 }
 
+std::string_view Preprocessor::vocabulary() const { return features_->vocabulary(); }
+
 Shape Preprocessor::input_shape() const { return features_->shape(); }
+
+std::size_t Preprocessor::pair_features() const { return features_->pair_features(); }
 
 std::string Preprocessor::feature_name(std::size_t feature) const {
   return features_->feature_name(feature);

@@ -27,8 +27,10 @@ class Preprocessor {
                             ThreadPool& pool);
 
   /// Checks everything, and throws Error.
-  static Preprocessor from_json(const Json& json);
+  static Preprocessor from_json(const Json& json, std::string_view vocabulary = {});
   Json to_json() const;
+  /// The names of a tagger's features, which are too many for JSON. Empty for other models.
+  std::string_view vocabulary() const;
 
   /// Gives one example for each row, with or without labels. Adds to `notices` what the reader had
   /// to tell, and counts of what training never saw.
@@ -37,6 +39,8 @@ class Preprocessor {
   Task task() const { return labels_.task(); }
   /// {features, 1, 1} for matrices and tables.
   Shape input_shape() const;
+  /// See Sequences.
+  std::size_t pair_features() const;
   /// Numbers in numeric order, or names sorted.
   const std::vector<std::string>& classes() const { return labels_.classes(); }
   /// Targets stay in the user's units. A model may use these to condition its output.

@@ -34,6 +34,7 @@ struct Problem {
   Shape input;
   std::size_t classes = 0;
   TargetMoments targets;
+  std::size_t pair_features = 0;  ///< See Sequences.
 };
 
 class Family {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schuss/base/error.h"
 #include "schuss/base/random.h"
 #include "schuss/kernels/columns.h"
 #include "schuss/kernels/multiply.h"
@@ -79,6 +80,10 @@ class RowFetcher {
       next += matrix.columns;
     }
     scale_rows(group, out);
+  }
+
+  static void fetch(const Sequences& /*sequences*/, const Group& /*group*/, float* /*out*/) {
+    throw Error("a network cannot take sentences");
   }
 
  private:
