@@ -12,6 +12,8 @@ import pytest
 from benchmarks.images import write_idx
 
 ROOT = Path(__file__).resolve().parent.parent
+# The peers' idle threads spin, which slows tests a hundredfold on a busy machine.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 class Schuss:

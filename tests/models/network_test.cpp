@@ -63,6 +63,7 @@ struct Design {
 
 const std::vector<Design> kDesigns = {
     {"conv(3,3) maxpool(2) relu conv(5,2) relu dense(3)", {1, 9, 11}},
+    {"conv(35,3,stride=2,pad=2) tanh maxpool(2) dense(3)", {3, 21, 30}},
     {"conv(17,3,stride=2,pad=1) tanh conv(4,1) avgpool(2,stride=1,pad=1) dense(3)", {3, 7, 6}},
     {"conv(4,2,pad=3) relu maxpool(3,stride=2,pad=1) dropout2d(0.3) flatten dropout(0.2) dense(3)",
      {2, 5, 5}},
@@ -135,6 +136,19 @@ TEST_P(Layers, ConvolveAsTheDefinitionSays) {
       ASSERT_NEAR(y[i], sum, 1e-5 * size * std::sqrt(in.channels))
           << to_text(layers) << ", seed " << seed;
     }
+  }
+}
+
+// A dropout of nothing keeps the two layers apart.
+TEST_P(Layers, PoolInsideTheConvolutionAsAfterIt) {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    Random random(seed, Purpose::kSampling);
+    const Shape in = {1 + random.below(3), 9 + random.below(40), 9 + random.below(40)};
+    const std::string convolution = fmt::format("conv({},{},{},{})", 1 + random.below(50),
+                                                1 + seed % 5, 1 + seed % 3, random.below(4));
+    Trial joined(convolution + " maxpool(2) dense(3)", in, 3);
+    Trial apart(convolution + " dropout(0) maxpool(2) dense(3)", in, 3);
+    EXPECT_THAT(joined.gradient(), is_near(apart.gradient(), 1e-4)) << convolution;
   }
 }
 

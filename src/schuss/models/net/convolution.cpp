@@ -121,6 +121,7 @@ class Convolution final : public Layer {
           Value dx;
           if (x.has_gradient) {
             dx = program.value(x.shape);
+            steps->prepare_input_gradient(program);
             program.per_group(
                 {dy, dx}, [=](const Group& g) { steps->input_gradient(g, g[dy], g[dx]); }, work);
           }

@@ -47,6 +47,10 @@ LayerPointer make_activation(const LayerSpec& spec);
 LayerPointer make_dropout(const LayerSpec& spec, std::uint32_t stream);
 LayerPointer make_flatten();
 
+/// Two layers as one, where they are a network's first.
+LayerPointer make_pooled_convolution(const LayerSpec& convolution, Layout& layout);
+bool is_pooled_convolution(const LayerSpec& first, const LayerSpec& second);
+
 /// A first dense layer on very many features, which reads sparse rows itself.
 LayerPointer make_wide_input(const LayerSpec& spec, Layout& layout);
 bool is_wide_input(const LayerSpec& spec);

@@ -60,7 +60,8 @@ class Residual final : public Layer {
   LayerPointer inner_;
 };
 
-LayerPointer make_layers(std::span<const LayerSpec> specs, Layout& layout, std::uint32_t& dropouts);
+LayerPointer make_layers(std::span<const LayerSpec> specs, Layout& layout, std::uint32_t& dropouts,
+                         bool at_input = false);
 
 LayerPointer make_layer(const LayerSpec& spec, Layout& layout, std::uint32_t& dropouts) {
   switch (spec.kind) {
@@ -88,16 +89,27 @@ LayerPointer make_layer(const LayerSpec& spec, Layout& layout, std::uint32_t& dr
   }
 }
 
-LayerPointer make_layers(std::span<const LayerSpec> specs, Layout& layout,
-                         std::uint32_t& dropouts) {
-  std::vector<LayerPointer> layers;
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    layers.push_back(make_layer(specs[i], layout, dropouts));
-    // ReLU and max-pooling commute, in values and in gradients, and pooling first is less work.
-    if (i > 0 && specs[i].kind == LayerKind::kMaxPool && specs[i - 1].kind == LayerKind::kRelu) {
-      std::swap(layers[i - 1], layers[i]);
+bool never_falls(LayerKind kind) {
+  using enum LayerKind;
+  return kind == kRelu || kind == kLeakyRelu || kind == kElu || kind == kTanh || kind == kSigmoid;
+}
+
+LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
+                         std::uint32_t& dropouts, bool at_input) {
+  // Such an activation commutes with max-pooling, and pooling first is less work.
+  std::vector<LayerSpec> specs(written.begin(), written.end());
+  for (std::size_t i = 1; i < specs.size(); ++i) {
+    if (specs[i].kind == LayerKind::kMaxPool && never_falls(specs[i - 1].kind)) {
+      std::swap(specs[i - 1], specs[i]);
     }
   }
+  std::vector<LayerPointer> layers;
+  std::span<const LayerSpec> rest = specs;
+  if (at_input && specs.size() > 1 && is_pooled_convolution(specs[0], specs[1])) {
+    layers.push_back(make_pooled_convolution(specs[0], layout));
+    rest = rest.subspan(2);
+  }
+  for (const LayerSpec& spec : rest) layers.push_back(make_layer(spec, layout, dropouts));
   return std::make_unique<Sequence>(std::move(layers));
 }
 
@@ -105,7 +117,7 @@ LayerPointer make_layers(std::span<const LayerSpec> specs, Layout& layout,
 
 LayerPointer make_sequence(std::span<const LayerSpec> layers, Layout& layout) {
   std::uint32_t dropouts = 0;
-  return make_layers(layers, layout, dropouts);
+  return make_layers(layers, layout, dropouts, true);
 }
 
 }  // namespace schuss::net
