@@ -22,6 +22,9 @@ struct Dataset {
   std::optional<Column> id;          ///< Text to carry through to predictions, as it was written.
   FileLayout layout;                 ///< Of the file, if the data came from one.
   std::vector<std::string> notices;  ///< What the reader has to tell, such as lines it skipped.
+  /// Set if the source has more rows: these are this share of the stretch that they were drawn
+  /// from.
+  std::optional<double> sample_share;
 
   std::size_t rows() const {
     return std::visit([](const auto& form) { return form.rows; }, features);

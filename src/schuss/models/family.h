@@ -35,6 +35,11 @@ struct Problem {
   std::size_t classes = 0;
   TargetMoments targets;
   std::size_t pair_features = 0;  ///< See Sequences.
+  std::size_t sampled_from = 0;   ///< All the training rows, if `recommend` sees only a sample.
+
+  std::size_t row_count(std::span<const RowIndex> rows) const {
+    return std::max(sampled_from, rows.size());
+  }
 };
 
 class Family {

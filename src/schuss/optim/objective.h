@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <span>
 
@@ -19,14 +20,22 @@ namespace schuss {
 
 struct Batch {
   std::span<const RowIndex> rows;
-  /// Random draws, such as dropout's, are keyed by the run's seed and by `position + i` for the
+  /// Random draws, such as dropout's, are keyed by the run's seed and by `position_of(i)` for the
   /// batch's i-th row. The position counts the examples seen before this batch.
   std::uint64_t seed = 0;
   std::uint64_t position = 0;
 
+  /// Where ranks share a batch, this one has every `stride`-th row. Statistics of the whole batch
+  /// come from `sum_over_ranks`, which all must then call alike, on the trainer's thread.
+  std::uint64_t stride = 1;
+  const std::function<void(std::span<double>)>* sum_over_ranks = nullptr;
+
+  std::uint64_t position_of(std::size_t i) const { return position + i * stride; }
+
   /// Up to `count` rows from the `first`.
   Batch part(std::size_t first, std::size_t count) const {
-    return {rows.subspan(first, std::min(count, rows.size() - first)), seed, position + first};
+    return {rows.subspan(first, std::min(count, rows.size() - first)), seed, position_of(first),
+            stride};
   }
 };
 

@@ -22,6 +22,7 @@ class State {
   template <class Range>
   void add(std::string name, Range&& values) {
     entries_.push_back({std::move(name), std::as_writable_bytes(std::span(values))});
+    if constexpr (std::is_convertible_v<Range&, std::span<float>>) floats_.emplace_back(values);
   }
 
   template <class T>
@@ -29,9 +30,12 @@ class State {
   void add_number(std::string name, T& value) { add(std::move(name), std::span(&value, 1)); }
 
   const std::vector<Entry>& entries() const { return entries_; }
+  /// The entries that are arrays of floats, which ranks may average.
+  const std::vector<std::span<float>>& floats() const { return floats_; }
 
  private:
   std::vector<Entry> entries_;
+  std::vector<std::span<float>> floats_;
 };
 
 /// A copy of some state, to go back to.
