@@ -52,6 +52,7 @@ class Fitting {
         spoil(data.examples, data.rows, problem.classes, options.spoil, options.trainer.seed);
 
     if (!options.model.model) options.model.model = data.start_spec;
+    if (options.trainer.rule) suggest(options.trainer.optimizer, "sgd");
     if (options.trainer.decay_power) suggest(options.trainer.schedule, "1/t");
     const Family& family =
         options.model.model ? family_named(*options.model.model) : default_family(examples_);

@@ -26,6 +26,9 @@ class Preprocessor {
                             std::optional<Task> task, const PreprocessOptions& options,
                             ThreadPool& pool);
 
+  /// For a caller that knows its classes beforehand, whatever rows it has seen.
+  void set_labels(LabelEncoder labels) { labels_ = std::move(labels); }
+
   /// Checks everything, and throws Error.
   static Preprocessor from_json(const Json& json, std::string_view vocabulary = {});
   Json to_json() const;

@@ -24,6 +24,8 @@ struct ModelOptions {
 
   /// Not an option: `recommend` sets it, so that the textbook method still starts from zero.
   bool start_at_mean = false;
+  /// Nor is this: it keeps a linear model's biases at zero.
+  bool no_bias = false;
 };
 
 OptionGroup describe(ModelOptions& options);

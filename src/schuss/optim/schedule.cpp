@@ -39,7 +39,7 @@ double one_cycle(double t, double length) {
 
 }  // namespace
 
-double Schedule::gain(std::uint64_t update) const {
+double Schedule::named_gain(std::uint64_t update) const {
   if (update < warmup) return rate * static_cast<double>(update + 1) / static_cast<double>(warmup);
   const auto t = static_cast<double>(update - warmup);
   const auto length = static_cast<double>(updates - warmup);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,8 +28,13 @@ struct Schedule {
   std::uint64_t warmup = 0;
   double decay = 0;
   double power = 1;
+  std::function<double(std::uint64_t)> factor;  ///< The caller's own, if any.
 
-  double gain(std::uint64_t update) const;
+  double gain(std::uint64_t update) const {
+    return factor ? factor(update) * named_gain(update) : named_gain(update);
+  }
+  /// Without the factor.
+  double named_gain(std::uint64_t update) const;
 
   /// Whether gains would change if the run were longer.
   bool depends_on_length() const {

@@ -29,7 +29,7 @@ struct StepperParts {
   }
 
   bool is_lazy_sgd() const {
-    return sparse() != nullptr && options.momentum == 0 && !options.beta2 &&
+    return sparse() != nullptr && options.momentum == 0 && !options.beta2 && !options.rule &&
            !(plan.averaging && plan.penalty.l1 > 0);
   }
 };
@@ -102,6 +102,9 @@ TrainerOptions with_optimizer_defaults(TrainerOptions options) {
   };
   const bool full_batch = options.batch_size == kFullBatch;
   const bool second_order = optimizer.name == "second-order";
+  if (options.rule && (optimizer.name != "sgd" || options.momentum > 0)) {
+    throw UsageError("a rule of your own cannot go with --optimizer or --momentum");
+  }
   options.optimizer = optimizer.name;
   settle("momentum", options.momentum, optimizer.momentum);
   if (!second_order || full_batch) settle("beta2", options.beta2, optimizer.beta2);
@@ -140,6 +143,7 @@ std::unique_ptr<Stepper> make_stepper(Objective& objective, std::span<const floa
         "go with momentum, --clip, or both --l1 and averaging",
         limits::kWeightCopies);
   }
+  if (options.rule) return parts.dense(options.rule(objective.layout()));
   return find_optimizer(*options.optimizer).make(parts);
 }
 

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "schuss/base/option.h"
-#include "schuss/optim/layout.h"
+#include "schuss/optim/update_rule.h"
 
 namespace schuss {
 
@@ -45,6 +47,11 @@ struct TrainerOptions {
   std::optional<std::uint64_t> merge_every;
   std::optional<std::string> sampling;
   std::optional<double> decay_power;
+
+  /// Not options, but parts that a program brings. `rule` makes the update rule, in place of
+  /// `optimizer`. `gain_factor` multiplies the gain that the schedule gives an update.
+  std::function<std::unique_ptr<UpdateRule>(const Layout&)> rule;
+  std::function<double(std::uint64_t update)> gain_factor;
 
   Penalty penalty() const { return {l2.value_or(0), l1.value_or(0)}; }
 };

@@ -54,6 +54,7 @@ RateSearch::RateSearch(Objective& objective, std::span<const float> start,
        .clip = options.clip,
        .seed = options.seed,
        .epochs = divide_up(kLeastTrialUpdates, batches)});
+  trial_options_.rule = options.rule;
   start_value_ = value(start);
 }
 

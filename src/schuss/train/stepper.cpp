@@ -25,6 +25,7 @@ Plan::Plan(const TrainerOptions& options, std::size_t row_count)
       automatic_rate(options.lr_is_suggestion) {
   const auto per_epoch = static_cast<double>(updates_per_epoch);
   schedule.rate = options.lr.value();
+  schedule.factor = options.gain_factor;
   schedule.updates = epochs * updates_per_epoch;
   schedule.warmup = static_cast<std::uint64_t>(options.warmup.value_or(0) * schedule.updates);
   // Bottou's form tends to 1 / (l2 t), as l2 bounds the curvature from below. Without that bound,

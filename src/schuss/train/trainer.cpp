@@ -142,6 +142,7 @@ class Trainer {
       best_.offer(weights, observers_.validate(weights), progress_.epochs_done);
     }
     if (observers_.on_epoch) observers_.on_epoch(progress_, weights);
+    const bool converged = observers_.converged && observers_.converged(progress_, weights);
     observer_seconds_ += observing.seconds();
 
     if (!previous_.empty() || options_.gradient_tolerance) {
@@ -161,7 +162,7 @@ class Trainer {
     if (options_.patience && progress_.epochs_done - best_.epoch() >= *options_.patience) {
       return StopReason::kPatience;
     }
-    if (objective_.converged(weights)) return StopReason::kConverged;
+    if (converged || objective_.converged(weights)) return StopReason::kConverged;
     return std::nullopt;
   }
 

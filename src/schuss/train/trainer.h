@@ -49,6 +49,8 @@ struct Observers {
   std::function<double(std::span<const float>)> validate;
   WeightWatcher* watcher = nullptr;
   Importance importance;
+  /// The caller's own stop test, made after each epoch, with the weights that the run would return.
+  std::function<bool(const Progress&, std::span<const float>)> converged;
 };
 
 struct Checkpoints {
