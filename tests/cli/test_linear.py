@@ -37,7 +37,16 @@ def test_news20_needs_no_options(schuss, shared, tmp_path):
     (tmp_path / "test").write_bytes(b"".join(lines[::5]))
     del lines[::5]
     (tmp_path / "train").write_bytes(b"".join(lines))
-    assert schuss.json("train", "train", "--test", "test")["test"]["accuracy"] > 0.85
+    assert schuss.json("train", "train", "--test", "test")["test"]["accuracy"] > 0.87
+
+
+def test_a_strong_penalty_caps_the_automatic_rate(schuss, shared):
+    options = ("train", shared / "libsvm/a9a.gz", "--scale", "none", "--model", "logistic")
+    newton = ("--optimizer", "second-order", "--batch-size", "full", "--epochs", 8)
+    optimum = schuss.json(*options, "--l2", 1e-2, *newton)["train"]["objective"]
+    result = schuss.json(*options, "--l2", 1e-2, "--epochs", 40)
+    assert float(result["settings"]["lr"]) < 0.01
+    assert result["train"]["objective"] == pytest.approx(optimum, rel=2e-5)
 
 
 @pytest.fixture

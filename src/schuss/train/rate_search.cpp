@@ -25,12 +25,38 @@ double margin_for(const TrainerOptions& options) {
   return (anneals ? 0.25 : 0.125) * (options.merge_every ? 2 : 1);
 }
 
+// L2 alone shrinks any error by exp(-l2 * the sum of the gains). Once that is small, a higher rate
+// adds only noise, which a short trial cannot see. Biases have no L2, so only a weak one counts.
+double highest_useful_rate(TrainerOptions options, std::size_t rows) {
+  constexpr double kEnoughShrinking = 4;
+  constexpr double kStrongestL2 = 1e-3;
+  constexpr std::uint64_t kPoints = 64;
+  options.lr = 1;
+  const Plan plan(options, rows);
+  const Schedule& schedule = plan.schedule;
+  if (options.optimizer != "sgd" || plan.penalty.l2 == 0 || plan.updates_per_epoch == 1 ||
+      !schedule.depends_on_length() || schedule.updates < kPoints) {
+    return std::numeric_limits<double>::infinity();
+  }
+  double gains = 0;
+  for (std::uint64_t i = 0; i < kPoints; ++i) {
+    gains += schedule.gain(schedule.updates / kPoints * i + schedule.updates / kPoints / 2);
+  }
+  gains *= static_cast<double>(schedule.updates) / kPoints;
+  return std::exp2(
+      std::round(std::log2(kEnoughShrinking / std::min(plan.penalty.l2, kStrongestL2) / gains)));
+}
+
 }  // namespace
 
 RateSearch::RateSearch(Objective& objective, std::span<const float> start,
                        std::span<const RowIndex> rows, const TrainerOptions& options,
                        ThreadPool& pool)
-    : objective_(objective), start_(start), pool_(pool), margin_(margin_for(options)) {
+    : objective_(objective),
+      start_(start),
+      pool_(pool),
+      margin_(margin_for(options)),
+      ceiling_(highest_useful_rate(options, rows.size())) {
   // A copy of the weights steps on one row at a time.
   const std::size_t batch = options.merge_every
                                 ? 1
@@ -76,7 +102,7 @@ double RateSearch::find() {
   };
   if (!walk(0.25, kMostMoves)) walk(4, kMostMoves);
   if (!walk(0.5, 1)) walk(2, 1);
-  return rate * margin_;
+  return std::min(rate * margin_, ceiling_);
 }
 
 bool RateSearch::went_astray(std::span<const float> weights) {

@@ -30,6 +30,7 @@ class RateSearch {
   std::span<const float> start_;
   ThreadPool& pool_;
   double margin_;
+  double ceiling_;
   TrainerOptions trial_options_;
   std::vector<RowIndex> sample_;
   double start_value_;
