@@ -45,6 +45,8 @@ def vowpal_wabbit(path: Path, scratch: Path) -> tuple[float, Any]:
     )
     workspace.save(scratch / "model.vw")
     seconds = time.perf_counter() - start
+    # In memory the weights still lack the L2 penalty's common factor.
+    workspace = vowpalwabbit.Workspace(f"-i {scratch}/model.vw --testonly --quiet")
     return seconds, np.array([workspace.get_weight(i) for i in range(VW_BIAS + 1)])
 
 
