@@ -21,15 +21,11 @@ const Family& family_named(std::string_view spec) {
 // about as accurate. A hidden layer does help several classes share what they learn of a rare
 // feature, so they get one if that takes only seconds.
 const Family& default_family(const Examples& examples) {
-  constexpr double kNarrowColumns = 1024;
-  constexpr double kRareShare = 0.1;
   constexpr double kAffordableCells = 2e9;
   if (std::holds_alternative<Images>(examples.features)) return net::family();
   const RowReader reader(examples);
+  if (!has_rare_features(reader)) return net::family();
   const auto columns = static_cast<double>(reader.columns());
-  if (columns <= kNarrowColumns || reader.profile().non_zeros >= kRareShare * columns) {
-    return net::family();
-  }
   const bool many_classes = std::ranges::any_of(examples.classes, [](int c) { return c > 1; });
   const bool affordable = columns * static_cast<double>(examples.rows()) <= kAffordableCells;
   return many_classes && affordable ? net::family() : linear::family();

@@ -124,4 +124,11 @@ FeatureRow RowReader::merge_centred(const FeatureRow& entries, Scratch& scratch)
   return {scratch.indices.data(), scratch.values.data(), count};
 }
 
+bool has_rare_features(const RowReader& reader) {
+  constexpr double kNarrowColumns = 1024;
+  constexpr double kRareShare = 0.1;
+  const auto columns = static_cast<double>(reader.columns());
+  return columns > kNarrowColumns && reader.profile().non_zeros < kRareShare * columns;
+}
+
 }  // namespace schuss

@@ -25,6 +25,11 @@ struct NamedSpec {
   std::optional<std::string> argument;
 };
 
+/// A choice that is shown to the user should look like one.
+inline double two_digits(double value) {
+  return to_number(fmt::format("{:.1e}", value)).value_or(0);
+}
+
 /// Sets an option unless the user has.
 template <class T, class U>
 void suggest(std::optional<T>& option, const U& value) {

@@ -41,9 +41,6 @@ std::string spec_or_default(const ModelOptions& options, const Problem& problem)
   return options.model.value_or(problem.task == Task::kRegression ? "least-squares" : "logistic");
 }
 
-// A choice that is shown to the user should look like one.
-double two_digits(double value) { return to_number(fmt::format("{:.1e}", value)).value_or(0); }
-
 // `l2` is a factor times |x|^2 / rows, which is one fixed prior on a row's score whether rows have
 // length 1 or a thousand standardised columns. `l1` is the factor times the spreads of target and
 // feature, so the factor is the correlation with the residual that a feature needs to be kept.
