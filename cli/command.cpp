@@ -17,6 +17,7 @@ Commands all_commands() {
            make_predict_command,
            make_study_command,
            make_info_command,
+           make_export_command,
            make_data_command,
            make_reference_command,
        }) {

@@ -51,6 +51,7 @@ std::unique_ptr<Command> make_eval_command();
 std::unique_ptr<Command> make_predict_command();
 std::unique_ptr<Command> make_study_command();
 std::unique_ptr<Command> make_info_command();
+std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_data_command();
 std::unique_ptr<Command> make_reference_command();
 

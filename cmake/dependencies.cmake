@@ -8,6 +8,9 @@ find_package(FastFloat REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0 libhwy-contrib)
 pkg_check_modules(md REQUIRED IMPORTED_TARGET libmd)
 find_package(CURL 7.85 REQUIRED)  # For its header alone: the library is loaded on demand.
+find_package(PNG 1.6.32 REQUIRED)  # These two as well.
+find_package(JPEG REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)

@@ -3,7 +3,8 @@ add_library(schuss STATIC ${sources})
 add_library(schuss::schuss ALIAS schuss)
 
 target_include_directories(schuss PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(schuss SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR} ${CURL_INCLUDE_DIRS})
+target_include_directories(schuss SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR} ${CURL_INCLUDE_DIRS}
+  ${PNG_INCLUDE_DIRS} ${JPEG_INCLUDE_DIRS} ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(schuss PUBLIC SCHUSS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(schuss
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads

@@ -14,6 +14,7 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/column_encoding.h"
+#include "schuss/data/matrix_scaling.h"
 #include "schuss/data/stored.h"
 
 namespace schuss {
@@ -42,9 +43,9 @@ float factor_of(MatrixRule rule, char level) {
 }
 
 float softly_bounded(float value) {
-  constexpr float kKnee = 4;
-  if (std::abs(value) <= kKnee) return value;
-  return std::copysign(kKnee + std::log(std::min(std::abs(value), 1e6F) - kKnee + 1), value);
+  if (std::abs(value) <= kMagnitudeKnee) return value;
+  const float size = std::min(std::abs(value), kLargestMagnitude);
+  return std::copysign(kMagnitudeKnee + std::log(size - kMagnitudeKnee + 1), value);
 }
 
 std::span<const float> values_of(const SparseMatrix& matrix, std::size_t row) {
@@ -231,6 +232,14 @@ bool suits_matrix_encoder(const TrainingRows& training, ThreadPool& pool) {
 
 SharedEncoder learn_matrix_encoder(const TrainingRows& training, ThreadPool& pool) {
   return std::make_shared<MatrixEncoder>(training, pool);
+}
+
+std::vector<float> matrix_factors(const Json& json) {
+  const auto rule = stored::choice<MatrixRule>(json, "rule", kRuleNames);
+  std::vector<float> factors;
+  for (const char level : json.at("levels").get<std::string>())
+    factors.push_back(factor_of(rule, level));
+  return factors;
 }
 
 SharedEncoder load_matrix_encoder(const Json& json) {

@@ -1,0 +1,306 @@
+// The encodings of a table's columns as ONNX operators. All numeric columns go through one set of
+// operators side by side, so the graph's depth does not grow with the table's width.
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "schuss/api/onnx_features.h"
+#include "schuss/base/text.h"
+#include "schuss/data/column_encoding.h"
+
+namespace schuss::onnx {
+namespace {
+
+Integers counting(std::size_t first, std::size_t count) {
+  Integers numbers(count);
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
+}
+
+// ONNX has no portable way to fold case or trim, so the usual other spellings are listed.
+std::vector<std::string> spellings_of(const std::string& value) {
+  const std::string lower = loose_spelling(value);
+  std::string upper = lower;
+  std::string sentence = lower;
+  std::string title = lower;
+  const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
+  for (std::size_t i = 0; i < lower.size(); ++i) {
+    if (!is_letter(lower[i])) continue;
+    upper[i] = static_cast<char>(lower[i] - 'a' + 'A');
+    if (i == 0) sentence[i] = upper[i];
+    if (i == 0 || !is_letter(lower[i - 1])) title[i] = upper[i];
+  }
+  std::vector<std::string> all;
+  for (const std::string& word : {value.substr(0, lower.size()), lower, upper, sentence, title}) {
+    all.insert(all.end(), {word, word + "."});
+  }
+  return all;
+}
+
+class ColumnWriter {
+ public:
+  ColumnWriter(const FileLayout& layout, Graph& graph) : layout_(layout), graph_(graph) {
+    for (const FileLayout::Field& field : layout.fields) {
+      if (field.role == FileLayout::Role::kNumbers) numeric_names_.insert(field.name);
+    }
+  }
+
+  Name table(std::span<const ColumnEncoding> columns) {
+    std::vector<Name> inputs;
+    for (const ColumnEncoding& column : columns) {
+      const bool text = std::holds_alternative<CategoryEncoding>(column.how) &&
+                        !numeric_names_.contains(column.name);
+      inputs.push_back(column.width() == 0
+                           ? ""
+                           : graph_.input(column.name, text ? Type::kString : Type::kDouble, {}));
+    }
+    const Name second_axis = graph_.list(Integers{1});
+    std::vector<Name> numbers;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i].width() == 0) continue;
+      const Name x = graph_("Unsqueeze", {inputs[i], second_axis});
+      if (const auto* category = std::get_if<CategoryEncoding>(&columns[i].how)) {
+        add_category(*category, x, numeric_names_.contains(columns[i].name));
+      } else {
+        const auto* date = std::get_if<DateEncoding>(&columns[i].how);
+        numbers_.push_back(
+            {date != nullptr ? &date->time : &std::get<NumberEncoding>(columns[i].how), first_});
+        numbers.push_back(x);
+        if (date != nullptr) add_calendar(*date, x);
+      }
+      first_ += columns[i].width();
+    }
+    if (!numbers.empty()) add_numbers(side_by_side(numbers));
+    return in_model_order();
+  }
+
+  Name matrix(std::span<const ColumnEncoding> columns) {
+    const Name x = graph_.input("input", Type::kFloat, std::vector{columns.size()});
+    Integers used;
+    for (std::size_t i = 0; i < columns.size(); first_ += columns[i++].width()) {
+      if (columns[i].width() == 0) continue;
+      numbers_.push_back({&std::get<NumberEncoding>(columns[i].how), first_});
+      used.push_back(static_cast<std::int64_t>(i));
+    }
+    add_numbers(graph_.cast(pick(x, used), Type::kDouble));
+    return in_model_order();
+  }
+
+ private:
+  struct Number {
+    const NumberEncoding* encoding;
+    std::size_t first;  // Its first feature.
+  };
+
+  Name side_by_side(const std::vector<Name>& parts) {
+    return graph_("Concat", parts, {{"axis", std::int64_t{1}}});
+  }
+  Name pick(const Name& x, const Integers& columns) {
+    return graph_("Gather", {x, graph_.list(columns)}, {{"axis", std::int64_t{1}}});
+  }
+
+  void add_block(const Name& block, const Integers& features) {
+    blocks_.push_back(block);
+    features_.insert(features_.end(), features.begin(), features.end());
+  }
+
+  Name in_model_order() {
+    Integers places(features_.size());
+    for (std::size_t place = 0; place < places.size(); ++place) {
+      places.at(features_[place]) = static_cast<std::int64_t>(place);
+    }
+    const Name all = side_by_side(blocks_);
+    return std::ranges::is_sorted(places) ? all : pick(all, places);
+  }
+
+  // False for NaN, for the infinities, and for what --missing lists.
+  Name is_present(const Name& x) {
+    Name present = graph_("Less", {graph_("Abs", {x}), graph_.scalar(HUGE_VAL)});
+    for (const std::string& spelling : layout_.missing) {
+      if (const std::optional<double> code = to_number(spelling)) {
+        present =
+            graph_("And", {present, graph_("Not", {graph_("Equal", {x, graph_.scalar(*code)})})});
+      }
+    }
+    return present;
+  }
+
+  template <class Field>
+  Name for_each_number(const Field& field) {
+    std::vector<std::decay_t<std::invoke_result_t<Field, NumberEncoding>>> values;
+    for (const Number& number : numbers_) values.push_back(std::invoke(field, *number.encoding));
+    return graph_.list(values);
+  }
+
+  // Runtimes have Asinh in single precision only, whose errors a steep ramp would magnify.
+  Name compressed(const Name& x) {
+    const auto has_knee = [](const Number& number) { return number.encoding->knee > 0; };
+    if (std::ranges::none_of(numbers_, has_knee)) return x;
+    const Name knee = for_each_number(&NumberEncoding::knee);
+    const Name u =
+        graph_("Div", {graph_("Sub", {x, for_each_number(&NumberEncoding::origin)}), knee});
+    const Name root = graph_("Sqrt", {graph_("Add", {graph_("Mul", {u, u}), graph_.scalar(1.0)})});
+    const Name size = graph_("Log", {graph_("Add", {graph_("Abs", {u}), root})});
+    return graph_("Where", {graph_("Greater", {knee, graph_.scalar(0.0)}),
+                            graph_("Mul", {graph_("Sign", {u}), size}), x});
+  }
+
+  void add_numbers(const Name& x) {
+    const Name present = is_present(x);
+    Name z = graph_("Sub", {compressed(x), for_each_number(&NumberEncoding::centre)});
+    z = graph_("Mul", {z, for_each_number(&NumberEncoding::scale)});
+    z = graph_("Max", {z, for_each_number(&NumberEncoding::low)});
+    z = graph_("Min", {z, for_each_number(&NumberEncoding::high)});
+    z = graph_("Where",
+               {present, graph_.cast(z, Type::kFloat), for_each_number(&NumberEncoding::fill)});
+
+    // For each kind of feature, the column that it comes from and its place in the model.
+    struct {
+      Integers columns, features;
+    } values, ramps, flags;
+    std::vector<float> lows, rises, means;
+    for (std::int64_t column = 0; column < std::ssize(numbers_); ++column) {
+      const NumberEncoding& encoding = *numbers_[column].encoding;
+      auto feature = static_cast<std::int64_t>(numbers_[column].first);
+      const auto add_to = [&](auto& kind) {
+        kind.columns.push_back(column);
+        kind.features.push_back(feature++);
+      };
+      add_to(values);
+      for (const Ramp& ramp : encoding.ramps) {
+        add_to(ramps);
+        lows.push_back(ramp.low);
+        rises.push_back(ramp.high - ramp.low);
+        means.push_back(ramp.mean);
+      }
+      if (encoding.flags_missing) add_to(flags);
+    }
+    add_block(z, values.features);
+    const Name counts = graph_.cast(present, Type::kFloat);
+    if (!ramps.columns.empty()) {
+      Name ramp = graph_("Sub", {pick(z, ramps.columns), graph_.list(lows)});
+      ramp = graph_("Div", {ramp, graph_.list(rises)});
+      ramp = graph_("Clip", {ramp, graph_.scalar(0.0F), graph_.scalar(1.0F)});
+      ramp = graph_("Sub", {ramp, graph_.list(means)});
+      add_block(graph_("Mul", {ramp, pick(counts, ramps.columns)}), ramps.features);
+    }
+    if (!flags.columns.empty()) {
+      add_block(graph_("Sub", {graph_.scalar(1.0F), pick(counts, flags.columns)}), flags.features);
+    }
+  }
+
+  Name text_matches(const CategoryEncoding& encoding, const std::vector<std::string>& values,
+                    const Name& x) {
+    std::map<std::string, std::uint32_t> known;
+    for (const std::string& spelling : layout_.missing)
+      known.emplace(spelling, encoding.feature_of(""));
+    for (const std::string& value : values) {
+      for (const std::string& spelling : spellings_of(value))
+        known.emplace(spelling, encoding.feature_of(spelling));
+    }
+    known.emplace("nan", encoding.feature_of(""));  // What a gap in a pandas column arrives as.
+    std::vector<std::string> keys;
+    Integers features;
+    for (const auto& [spelling, feature] : known) {
+      keys.insert(keys.end(), {spelling, " " + spelling});
+      features.insert(features.end(), 2, feature);
+    }
+    const Name feature =
+        graph_("LabelEncoder", {x}, {{"keys_strings", keys}, {"values_int64s", features}});
+    return graph_("Equal", {feature, graph_.list(counting(0, values.size()))});
+  }
+
+  Name number_matches(const std::vector<std::string>& values, const Name& x) {
+    std::vector<double> codes;
+    codes.reserve(values.size());
+    for (const std::string& value : values)
+      codes.push_back(value.empty() ? HUGE_VAL : to_number(value).value_or(NAN));
+    return graph_("Equal", {graph_("Where", {is_present(x), x, graph_.scalar(HUGE_VAL)}),
+                            graph_.list(codes)});
+  }
+
+  void add_category(const CategoryEncoding& encoding, const Name& x, bool numeric) {
+    const auto values = encoding.to_json().at("values").get<std::vector<std::string>>();
+    const Name flags = graph_.cast(
+        numeric ? number_matches(values, x) : text_matches(encoding, values, x), Type::kFloat);
+    add_block(graph_("Sub", {flags, graph_.list(encoding.centres())}),
+              counting(first_, values.size()));
+    if (encoding.width() == values.size()) return;
+    const Name is_named = graph_("ReduceSum", {flags, graph_.list(Integers{1})});
+    add_block(graph_("Sub", {graph_.scalar(1.0F), is_named}), counting(first_ + values.size(), 1));
+  }
+
+  // The calendar repeats every 400 years. Counting from a 1 March puts each leap day last.
+  void add_calendar(const DateEncoding& encoding, const Name& seconds) {
+    if (encoding.width() == encoding.time.width()) return;
+    constexpr std::int64_t kCycleDays = 146'097;
+    constexpr double kHoursBefore1970 = 24 * (719'468 + 100.0 * kCycleDays);
+    const auto by = [&](const char* op, const Name& x, std::int64_t n) {
+      return graph_(op, {x, graph_.scalar(n)});
+    };
+    const Name present = is_present(seconds);
+    Name hours = graph_(
+        "Div", {graph_("Where", {present, seconds, graph_.scalar(0.0)}), graph_.scalar(3600.0)});
+    hours = graph_.cast(graph_("Add", {hours, graph_.scalar(kHoursBefore1970)}), Type::kInteger);
+    const Name days = by("Div", hours, 24);
+
+    std::size_t first = first_ + encoding.time.width();
+    const auto add_cycle = [&](const Name& count, std::int64_t length) {
+      const Name flags =
+          graph_("Equal", {by("Mod", count, length), graph_.list(counting(0, length))});
+      add_block(graph_.cast(graph_("And", {flags, present}), Type::kFloat),
+                counting(first, length));
+      first += length;
+    };
+    if (encoding.months) {
+      // Four times a day's number, plus 3, divides evenly into centuries and then into years.
+      const auto day_within = [&](const Name& day, std::int64_t days_in_four) {
+        return by("Div", by("Mod", by("Add", by("Mul", day, 4), 3), days_in_four), 4);
+      };
+      const Name day_of_year = day_within(day_within(days, kCycleDays), 4 * 365 + 1);
+      add_cycle(by("Add", by("Div", by("Add", by("Mul", day_of_year, 5), 2), 153), 2), 12);
+    }
+    if (encoding.weekdays) add_cycle(by("Add", days, 2), 7);
+    if (encoding.hours) add_cycle(hours, 24);
+  }
+
+  const FileLayout& layout_;
+  Graph& graph_;
+  std::set<std::string> numeric_names_;
+  std::vector<Number> numbers_;
+  std::size_t first_ = 0;  // The first feature of the column in hand.
+  std::vector<Name> blocks_;
+  Integers features_;  // For each column of the blocks side by side, its feature in the model.
+};
+
+void refuse_inexpressible(std::span<const ColumnEncoding> columns) {
+  std::vector<std::string> refused;
+  for (const ColumnEncoding& column : columns) {
+    const auto* category = std::get_if<CategoryEncoding>(&column.how);
+    if (column.width() == 0 || std::holds_alternative<NumberEncoding>(column.how) ||
+        std::holds_alternative<DateEncoding>(column.how) ||
+        (category != nullptr && !category->is_hashed())) {
+      continue;
+    }
+    refused.push_back(
+        fmt::format("{} ({})", quote(column.name),
+                    std::visit([](const auto& how) { return how.summary(); }, column.how)));
+  }
+  if (refused.empty()) return;
+  throw Error(
+      "ONNX cannot express the hashing of the column {}; to export, train with --ignore for it",
+      join(refused, ", or of "));
+}
+
+}  // namespace
+
+Name add_column_features(const Json& encoder, const FileLayout& layout, Graph& graph) {
+  std::vector<ColumnEncoding> columns;
+  for (const Json& column : encoder.at("columns"))
+    columns.push_back(ColumnEncoding::from_json(column));
+  refuse_inexpressible(columns);
+  ColumnWriter writer(layout, graph);
+  return encoder.at("named").get<bool>() ? writer.table(columns) : writer.matrix(columns);
+}
+
+}  // namespace schuss::onnx

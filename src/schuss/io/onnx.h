@@ -1,0 +1,60 @@
+// Builds an ONNX model: a Protocol Buffers message, by the field numbers of onnx.proto.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace schuss::onnx {
+
+/// ONNX's own codes.
+enum class Type { kFloat = 1, kInteger = 7, kString = 8, kDouble = 11 };
+
+/// The name of a tensor in the graph.
+using Name = std::string;
+using Integers = std::vector<std::int64_t>;
+using Attributes =
+    std::map<std::string, std::variant<std::int64_t, float, Integers, std::vector<std::string>>>;
+
+class Graph {
+ public:
+  /// For any number of rows of this shape. A name that is taken gets an underscore after it.
+  Name input(const std::string& name, Type type, std::span<const std::size_t> row_shape);
+
+  /// T is float, double or std::int64_t.
+  template <class T>
+  Name constant(std::span<const T> values, std::span<const std::size_t> shape,
+                const std::string& name = "");
+  template <class T>
+  Name list(const std::vector<T>& values) {
+    return constant<T>(values, std::vector{values.size()});
+  }
+  template <class T>
+  Name scalar(T value) {
+    return constant<T>({&value, 1}, {});
+  }
+
+  /// Adds an operator of set 17, or LabelEncoder, and returns its output.
+  Name operator()(const std::string& op, const std::vector<Name>& inputs,
+                  const Attributes& attributes = {});
+  Name cast(const Name& x, Type to) { return (*this)("Cast", {x}, {{"to", std::int64_t(to)}}); }
+
+  /// The bytes of a model whose one output is `result`, with `width` floats in each row.
+  std::string finish(const Name& result, const std::string& name, std::size_t width,
+                     const std::map<std::string, std::string>& metadata) &&;
+
+ private:
+  Name unused_name(std::string wanted);
+  Name add_node(const std::string& op, const std::vector<Name>& inputs,
+                const Attributes& attributes, const std::string& output);
+
+  std::string fields_;  ///< Of the GraphProto.
+  std::set<Name> names_;
+  bool has_label_encoder_ = false;
+};
+
+}  // namespace schuss::onnx

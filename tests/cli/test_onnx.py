@@ -1,0 +1,141 @@
+"""ONNX Runtime gives what `predict` gives, from the same raw values."""
+
+import io
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+
+RANDOM = np.random.default_rng(0)
+EVERY_LAYER = [
+    "conv(5,3,stride=2,pad=1) batchnorm relu maxpool(3,stride=2,pad=1) dropout2d(0.1) "
+    "residual(conv(5,3,pad=1) gelu residual(conv(5,1) elu)) "
+    "dense(7) batchnorm tanh dropout dense(3)",
+    "conv(6,2) silu avgpool(3,stride=2,pad=1) leakyrelu(0.3) globalmaxpool dense(3)",
+    "conv(4,5,pad=4) sigmoid maxpool(2) conv(3,1) globalavgpool",
+    "dense(9) residual(dense(9) relu) dense(3)",
+]
+
+
+def compare(schuss, data, feed, probabilities=True):
+    """`feed` takes one of the graph's inputs to its values. Returns the output."""
+    schuss("export", "model", "model.onnx")
+    onnx.checker.check_model(schuss.folder / "model.onnx", full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(schuss.folder / "model.onnx", options)
+    inputs = {one.name: feed(one) for one in session.get_inputs()}
+    (scores,) = session.run(None, inputs)
+    (first,) = session.run(None, {name: values[:1] for name, values in inputs.items()})
+    np.testing.assert_allclose(first, scores[:1], rtol=1e-4, atol=1e-4)
+
+    classes = json.loads(session.get_modelmeta().custom_metadata_map.get("classes", "[]"))
+    flags = ["--probabilities"] if classes and probabilities else []
+    ours = pd.read_csv(io.StringIO(schuss("predict", "model", data, *flags).stdout), dtype=str)
+    if not classes:
+        np.testing.assert_allclose(scores[:, 0], ours.prediction.astype(float), 1e-4, 1e-4)
+        return scores
+    assert list(ours.prediction) == [classes[best] for best in scores.argmax(1)]
+    if probabilities:
+        odds = np.exp(scores - scores.max(1, keepdims=True))
+        expected = ours.iloc[:, 1:].astype(float)
+        np.testing.assert_allclose(odds / odds.sum(1, keepdims=True), expected, atol=2e-5)
+    return scores
+
+
+def compare_arrays(schuss, x, y, model, *options, later=None, probabilities=True):
+    later = x if later is None else later
+    np.savez(schuss.folder / "a.npz", x_train=x, y_train=y, x_test=later)
+    np.savez(schuss.folder / "train.npz", x=x, y=y)
+    schuss("train", "train.npz", "--model", model, "--epochs", 3, *options, "-o", "model")
+    compare(schuss, "a.npz", lambda _: later.astype("f4"), probabilities)
+
+
+@pytest.mark.parametrize("model", [*EVERY_LAYER, "logistic"])
+def test_image_models(schuss, model):
+    images = RANDOM.integers(0, [[[256]], [[50]]], (90, 2, 13, 10), dtype=np.uint8)
+    compare_arrays(schuss, images, np.arange(90) % 3, model)
+
+
+@pytest.mark.parametrize("scale", ["auto", "standard", "none"])
+@pytest.mark.parametrize(
+    ("model", "classes"),
+    [("logistic", 2), ("logistic", 4), ("svm", 2), ("svm", 3), ("lasso", 0), ("mlp", 0)],
+)
+def test_matrices(schuss, model, classes, scale):
+    x = np.c_[RANDOM.normal(size=(400, 3)), np.ones(400), RANDOM.lognormal(0, 1.5, 400)]
+    y = 10 + 3 * np.abs(x[:, 0]) + x[:, 1]
+    y = y.astype(int) % classes if classes else y
+    compare_arrays(schuss, x, y, model, "--scale", scale, later=3 * x, probabilities=model != "svm")
+
+
+@pytest.mark.parametrize("model", ["logistic", "mlp"])
+@pytest.mark.parametrize(("size", "treatment"), [(1, "tf-idf"), (0.37, "typical size")])
+def test_wide_sparse_numbers(schuss, model, size, treatment):
+    x = size * RANDOM.geometric(0.2, (200, 1100)) * (RANDOM.random((200, 1100)) < 0.03)
+    later = x * RANDOM.choice([-9, 0.3, 1, 40], x.shape)
+    later[1] = 0
+    compare_arrays(schuss, x, np.arange(200) % 2, model, later=later)
+    assert treatment in schuss("info", "model").stdout
+
+
+def people(rows):
+    def with_gaps(values):
+        return pd.Series(values).mask(RANDOM.random(rows) < 0.1)
+
+    table = pd.DataFrame(
+        {
+            "row": np.arange(rows),
+            "age": with_gaps(RANDOM.integers(18, 90, rows)),
+            "wealth": RANDOM.lognormal(8, 2, rows).round(2) * (RANDOM.random(rows) < 0.4),
+            "reading": 1e9 + RANDOM.normal(size=rows),
+            "scores": RANDOM.choice([-999, 1, 2, 3, 5], rows),
+            "town": with_gaps(RANDOM.choice(["Oslo", "São Paulo", "new york", "unknown"], rows)),
+            "job": [f"job {int(k)}" for k in RANDOM.exponential(25, rows)],
+            "store_id": with_gaps(RANDOM.choice([3, 17, 20_000_001], rows)),
+            "joined": with_gaps(pd.to_datetime(RANDOM.integers(-3e9, 5e9, rows), unit="s")),
+        }
+    )
+    signal = (table.age.fillna(0) > 50) * 3 + (table.wealth > 3000) * 2 + (table.town == "Oslo")
+    return table.assign(y=signal + RANDOM.normal(size=rows))
+
+
+@pytest.mark.parametrize("model", ["logistic", "mlp", "lasso"])
+def test_tables_with_categories_dates_and_missing_values(schuss, model):
+    train, later = people(2000), people(3000).drop(columns="y")
+    if model != "lasso":
+        train["y"] = np.where(train.y > 2.5, "yes", "no")
+    later.loc[:5, "town"] = ["OSLO", "New York", "Atlantis", "oslo.", " Oslo", "são paulo"]
+    later.loc[6:8, ["wealth", "store_id", "reading"]] = [
+        [np.nan, 4, 0],
+        [1e30, 3, np.nan],
+        [-5, 3, 1e9],
+    ]
+    later.loc[9:12, "joined"] = pd.to_datetime(
+        ["2000-02-29", "2100-03-01", "1900-02-28", "1969-12-31"]
+    )
+    train.to_csv(schuss.folder / "train.csv", index=False)
+    later.to_csv(schuss.folder / "later.csv", index=False)
+    options = "--model", model, "--missing=-999,unknown", "--epochs", 2, "-o", "model"
+    summary = schuss("train", "train.csv", *options).stdout
+    for treatment in ("ramp", "log-scaled", "flagged", "rare values", "month, weekday, hour"):
+        assert treatment in summary
+
+    later["joined"] = (later.joined - pd.Timestamp(0)).dt.total_seconds()
+    kinds = {"tensor(string)": object, "tensor(double)": float}
+    compare(schuss, "later.csv", lambda one: later[one.name].to_numpy(kinds[one.type]))
+
+
+def test_what_cannot_be_exported_is_named(schuss):
+    words = [" ".join(RANDOM.choice(list("abcdefghijklmnop"), 12)) for _ in range(300)]
+    table = pd.DataFrame({"size": RANDOM.random(300), "review": words, "y": np.arange(300) % 2})
+    table.to_csv(schuss.folder / "a.csv", index=False)
+    schuss("train", "a.csv", "--text", "review", "--epochs", 1, "-o", "model")
+    assert "review" in schuss.error("export", "model", "out.onnx")
+    schuss("train", "a.csv", "--ignore", "review", "--model", "kmeans", "--clusters", 2, "-o", "k")
+    assert "kmeans" in schuss.error("export", "k", "out.onnx")
+    assert not (schuss.folder / "out.onnx").exists()
+    schuss.error("export", "model", "model", status=2)
