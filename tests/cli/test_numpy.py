@@ -28,7 +28,23 @@ def save(schuss, **arrays):
 def test_every_type_of_number_reads_as_the_table_does(schuss, order):
     np.savetxt(schuss.folder / "table.csv", np.c_[MATRIX, LABELS], "%d", ",")
     expected = outcome(schuss, "table.csv")
-    for dtype in "u1 i1 <u2 >i2 >u4 <i4 <u8 >i8 <f2 >f2 <f4 >f4 <f8 >f8 g".split():
+    for dtype in [
+        "u1",
+        "i1",
+        "<u2",
+        ">i2",
+        ">u4",
+        "<i4",
+        "<u8",
+        ">i8",
+        "<f2",
+        ">f2",
+        "<f4",
+        ">f4",
+        "<f8",
+        ">f8",
+        "g",
+    ]:
         save(schuss, a=MATRIX.astype(dtype, order=order), b=LABELS.astype(dtype))
         assert outcome(schuss, "a.npy", "--labels", "b.npy") == expected, dtype
 
@@ -52,7 +68,7 @@ def test_labels_may_be_one_hot_names_or_lines_of_text(schuss):
     (schuss.folder / "bare.txt").write_text("\n".join(names))
     (schuss.folder / "headed.txt").write_text("\n".join(["kind", *names]))
     expected = outcome(schuss, "a.npy", "--labels", "plain.npy")
-    for file in "column.npy hot.npy names.npy raw.npy bare.txt headed.txt".split():
+    for file in ["column.npy", "hot.npy", "names.npy", "raw.npy", "bare.txt", "headed.txt"]:
         assert outcome(schuss, "a.npy", "--labels", file) == expected, file
     schuss("train", "a.npy", "--labels", "names.npy", *QUICK, "-o", "model")
     header = schuss("predict", "model", "a.npy", "--probabilities").stdout.split()[0]
@@ -67,7 +83,7 @@ def test_an_archive_holds_a_training_and_a_test_set(schuss, write, names):
     arrays = IMAGES[:60], LABELS[:60], IMAGES[60:], LABELS[60:]
     write(schuss.folder / "all.npz", **dict(zip(names.split(), arrays, strict=True)), notes=[1])
     save(schuss, **dict(zip("abcd", arrays, strict=True)))
-    apart = "a.npy --labels b.npy --test c.npy --test-labels d.npy".split()
+    apart = ["a.npy", "--labels", "b.npy", "--test", "c.npy", "--test-labels", "d.npy"]
     expected = schuss.json("train", *apart, *QUICK)
     result = schuss.json("train", "all.npz", *QUICK, "-o", "model")
     assert (result["train"], result["test"]) == (expected["train"], expected["test"])

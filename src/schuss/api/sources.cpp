@@ -6,6 +6,7 @@
 #include "schuss/base/text.h"
 #include "schuss/io/idx.h"
 #include "schuss/io/numpy_data.h"
+#include "schuss/io/picture_folder.h"
 #include "schuss/io/read.h"
 
 namespace schuss {
@@ -33,10 +34,10 @@ SourcePaths resolve_sources(std::span<const std::string> sources) {
     const IdxFolder idx = find_idx_files(path);
     if (idx.train) paths.train.push_back(*idx.train);
     if (idx.test) paths.test.push_back(*idx.test);
-    if (!idx.train && !idx.test) {
-      throw Error("{} holds no IDX files with names such as train-images-idx3-ubyte",
-                  printable(source));
-    }
+    if (idx.train || idx.test) continue;
+    const PictureParts pictures = find_picture_parts(path);
+    paths.train.push_back(pictures.train);
+    if (pictures.test) paths.test.push_back(*pictures.test);
   }
   return paths;
 }
@@ -57,6 +58,7 @@ TrainingData read_training_data(std::span<const std::string> train,
   }
   ReadOptions testing = options;
   testing.labels = options.test_labels;
+  testing.image_size.reset();  // The training images decide.
   data.test = read_test_data(test, testing, layout_of(data.train), pool);
   return data;
 }

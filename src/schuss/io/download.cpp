@@ -1,7 +1,6 @@
 #include "schuss/io/download.h"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 #include <sha2.h>
 
 #include <memory>
@@ -10,6 +9,7 @@
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
 #include "schuss/io/input.h"
+#include "schuss/io/shared_library.h"
 
 namespace schuss {
 namespace {
@@ -17,10 +17,8 @@ namespace {
 // libcurl brings thirty more libraries with it, which would slow the start of every command.
 template <class Function>
 Function* curl_function(const char* name) {
-  static void* const library = dlopen("libcurl.so.4", RTLD_NOW);
-  void* address = library != nullptr ? dlsym(library, name) : nullptr;
-  if (address == nullptr) throw Error("downloading needs libcurl; install it (Debian: libcurl4)");
-  return reinterpret_cast<Function*>(address);
+  static const SharedLibrary library("libcurl.so.4", "downloading", "libcurl4");
+  return library.function<Function>(name);
 }
 
 struct Body {

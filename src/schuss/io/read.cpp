@@ -7,6 +7,9 @@
 #include "schuss/io/libsvm.h"
 #include "schuss/io/npy.h"
 #include "schuss/io/numpy_data.h"
+#include "schuss/io/picture.h"
+#include "schuss/io/picture_data.h"
+#include "schuss/io/picture_folder.h"
 #include "schuss/io/table_reader.h"
 #include "schuss/io/zip.h"
 
@@ -55,8 +58,19 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
 
 Dataset read_files(std::span<const std::string> paths, const ReadOptions& options, ThreadPool& pool,
                    const FileLayout* trained) {
+  std::error_code ignored;  // Opening it will give the reason.
+  if (std::filesystem::is_directory(paths.front(), ignored)) {
+    refuse_column_options(printable(paths.front()), "a folder of pictures", options);
+    return read_pictures(paths, nullptr, options, pool, trained);
+  }
   Input first(paths.front());
   const std::string start(options.encoding ? "" : first.peek(8));
+  if (is_picture(start) || has_picture_name(paths.front())) {
+    return read_pictures(paths, &first, options, pool, trained);
+  }
+  if (options.image_size) {
+    throw UsageError("--image-size is for PNG and JPEG files, which {} is not", first.name());
+  }
   if (is_idx(start) || is_npy(start) || is_zip(start)) {
     if (paths.size() > 1)
       throw Error("{} is an array, and cannot be joined with other files", first.name());

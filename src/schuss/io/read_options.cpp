@@ -1,6 +1,28 @@
 #include "schuss/io/read_options.h"
 
+#include "schuss/base/limits.h"
+#include "schuss/base/text.h"
+
 namespace schuss {
+namespace {
+
+Syntax<std::pair<std::size_t, std::size_t>> size_syntax() {
+  using Size = std::pair<std::size_t, std::size_t>;
+  constexpr std::size_t kLongest = 4096;
+  static_assert(3 * kLongest * kLongest <= limits::kImageValues);
+  return {"WxH", fmt::format("a side, or a width and a height, from 1 to {}", kLongest),
+          [](std::string_view text) {
+            const std::vector<std::string> sides = split(lower_case(text), 'x');
+            if (sides.empty() || sides.size() > 2) return std::optional<Size>();
+            const Size size = {to_unsigned(sides.front()).value_or(0),
+                               to_unsigned(sides.back()).value_or(0)};
+            const auto [shorter, longer] = std::minmax(size.first, size.second);
+            return shorter > 0 && longer <= kLongest ? std::optional(size) : std::nullopt;
+          },
+          [](const Size& size) { return fmt::format("{}x{}", size.first, size.second); }};
+}
+
+}  // namespace
 
 OptionGroup describe(FormatOptions& options) {
   return {"Reading",
@@ -23,7 +45,11 @@ OptionGroup describe(FormatOptions& options) {
            {"labels", options.labels, syntax::text("FILE"),
             "A file with a label for each row of DATA: .npy, IDX, or text with one on each line"},
            {"channels", options.channels, syntax::choice({"first", "last"}),
-            "Whether a NumPy array is N,C,H,W or N,H,W,C, where its shape does not show it"}}};
+            "Whether a NumPy array is N,C,H,W or N,H,W,C, where its shape does not show it"},
+           {"invert", options.invert, syntax::choice({"yes", "no"}),
+            "Whether to invert pictures. Default: if their ground is the opposite of training's"},
+           {"skip-unreadable", options.skip_unreadable, syntax::flag(),
+            "Leave out the pictures that cannot be read, and name them"}}};
 }
 
 OptionGroup describe(ReadOptions& options) {
@@ -39,7 +65,9 @@ OptionGroup describe(ReadOptions& options) {
        {"numeric", options.numeric, columns, "Columns to use as numbers"},
        {"categorical", options.categorical, columns, "Columns to use as categories"},
        {"text", options.text, columns, "Columns to use as free text"},
-       {"test-labels", options.test_labels, syntax::text("FILE"), "As --labels, for --test"}});
+       {"test-labels", options.test_labels, syntax::text("FILE"), "As --labels, for --test"},
+       {"image-size", options.image_size, size_syntax(),
+        "The size to give pictures, such as 64 or 96x64"}});
   return group;
 }
 
