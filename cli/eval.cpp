@@ -3,6 +3,8 @@
 #include "console.h"
 #include "data_arguments.h"
 #include "schuss/api/evaluate.h"
+#include "schuss/io/atomic_file.h"
+#include "schuss/report/run_page.h"
 #include "schuss/report/run_text.h"
 
 namespace schuss::cli {
@@ -11,20 +13,28 @@ namespace {
 class EvalCommand final : public Command {
  public:
   Description describe() override {
-    return arguments_.with({.name = "eval",
-                            .summary = "Measure a model on labelled data",
-                            .groups = {{"Output", {json_option(json_)}}},
-                            .examples = {"schuss eval model.safetensors fashion-mnist",
-                                         "schuss eval model.safetensors held-out.csv --json"}});
+    return arguments_.with(
+        {.name = "eval",
+         .summary = "Measure a model on labelled data",
+         .groups = {{"Output",
+                     {{"report", report_, syntax::text("FILE"),
+                       "Write an HTML page with the confusion matrix and the worst mistakes"},
+                      json_option(json_)}}},
+         .examples = {"schuss eval model.safetensors fashion-mnist",
+                      "schuss eval model.safetensors held-out.csv --json"}});
   }
 
   int run() override {
+    std::vector<std::string> taken = arguments_.data;
+    taken.insert(taken.end(), {arguments_.model, arguments_.read.labels.value_or("")});
+    if (report_) check_output(*report_, taken);
     ThreadPool pool(arguments_.machine.apply());
     const TrainedModel trained = load_model(arguments_.model);
     const Dataset data = arguments_.read_data(trained, pool);
     std::vector<std::string> notices;
     const Metrics metrics = evaluate(trained, data, pool, notices);
     notify_all(notices);
+    if (report_) write_file(*report_, report::evaluation_page(trained, metrics, data));
     if (json_) {
       print_json(to_json(metrics));
       return kDone;
@@ -42,6 +52,7 @@ class EvalCommand final : public Command {
 
  private:
   ApplyingArguments arguments_;
+  std::optional<std::string> report_;
   bool json_ = false;
 };
 

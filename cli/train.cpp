@@ -6,6 +6,8 @@
 #include "data_arguments.h"
 #include "schuss/api/resume.h"
 #include "schuss/base/text.h"
+#include "schuss/io/atomic_file.h"
+#include "schuss/report/run_page.h"
 #include "schuss/report/run_text.h"
 #include "schuss/train/checkpoint.h"
 
@@ -25,6 +27,8 @@ class TrainCommand final : public Command {
                        "Save the run's whole state here as it goes"},
                       {"resume", resume_, syntax::text("FILE"),
                        "Carry on from a checkpoint, with its options, and keep saving to it"},
+                      {"report", report_, syntax::text("FILE"),
+                       "Write an HTML page with curves, confusion matrix and worst mistakes"},
                       json_option(json_)}}},
          .examples = {
              "schuss train fashion-mnist -o model.safetensors",
@@ -36,6 +40,7 @@ class TrainCommand final : public Command {
   int run() override {
     RunSettings settings = {.checkpoint = checkpoint_.value_or(resume_.value_or("")),
                             .resume = resume_.value_or(""),
+                            .follow_test = report_.has_value(),
                             .on_notice = notify};
     check_outputs(settings);
     if (settings.checkpoint.empty())
@@ -60,6 +65,7 @@ class TrainCommand final : public Command {
     }
     const bool diverged = result.summary.stop_reason == StopReason::kDiverged;
     if (output_ && !diverged) save_model(result.trained, *output_);
+    if (report_) write_file(*report_, report::training_page(result, data));
     if (json_) print_json(to_json(result));
     if (diverged) throw Error("{}", explain_divergence(result));
     if (!json_) {
@@ -80,12 +86,16 @@ class TrainCommand final : public Command {
     if (output_) check_output(*output_, taken);
     taken.insert(taken.end(), {output_.value_or(""), arguments_.options.init.value_or("")});
     if (!settings.checkpoint.empty()) check_output(settings.checkpoint, taken);
+    taken.push_back(settings.checkpoint);
+    taken.push_back(settings.resume);
+    if (report_) check_output(*report_, taken);
   }
 
   TrainingArguments arguments_;
   std::optional<std::string> output_;
   std::optional<std::string> checkpoint_;
   std::optional<std::string> resume_;
+  std::optional<std::string> report_;
   bool json_ = false;
 };
 

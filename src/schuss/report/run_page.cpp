@@ -1,0 +1,92 @@
+#include "schuss/report/run_page.h"
+
+#include <algorithm>
+
+#include "schuss/report/curves.h"
+#include "schuss/report/html.h"
+#include "schuss/report/mistakes.h"
+#include "schuss/report/run_text.h"
+
+namespace schuss::report {
+namespace {
+
+// Long lines wrap, which a table's cells would not.
+std::string facts_html(const Table& facts) {
+  std::string html =
+      "<dl style=\"display:grid;grid-template-columns:auto 1fr;gap:2px 16px;font-size:.9em\">\n";
+  for (const auto& row : facts.rows) {
+    html += fmt::format("<dt><b>{}</b></dt><dd style=\"margin:0;overflow-wrap:anywhere\">{}</dd>\n",
+                        escape(row[0]), escape(row[1]));
+  }
+  return html + "</dl>\n";
+}
+
+std::string curves_html(const TrainResult& result, const Figure& headline) {
+  const std::span runs(&result, 1);
+  const char* const along = label_of(Along::kExamples);
+  Plot loss = {"Loss", along, "loss",
+               false,  true,  {{"training", loss_curve(runs, Along::kExamples)}}};
+  Plot quality = {"Held-out " + headline.title, along,
+                  headline.title + (headline.is_share ? ", %" : "")};
+  std::vector<Series> legend = {{"training"}};
+  const auto add = [&](const char* name, std::vector<EpochFigures> TrainResult::*curve) {
+    if ((result.*curve).empty()) return;
+    const std::size_t style = legend.size();
+    legend.push_back({name, {}, style});
+    quality.series.push_back(
+        {name, held_out_curve(runs, curve, headline.key, Along::kExamples), style});
+    // A network is trained on a standardised target, so only a classifier's losses compare.
+    if (result.trained.preprocessor.task() != Task::kClassification) return;
+    loss.series.push_back({name, held_out_curve(runs, curve, "loss", Along::kExamples), style});
+  };
+  add("validation", &TrainResult::validation_curve);
+  add("test", &TrainResult::test_curve);
+  std::vector<Plot> plots = {loss};
+  if (!quality.series.empty()) plots.push_back(quality);
+  return heading("Curves") + legend_html(legend) + plot_grid(plots) +
+         paragraph(
+             "The training loss is that of the batches as they were taken, with any label "
+             "smoothing, dropout and shifts.");
+}
+
+std::string errors_html(const Metrics& metrics, const Dataset& data, const std::string& where) {
+  constexpr std::size_t kMostClassesInList = 200;
+  std::string html;
+  if (!metrics.classes.empty()) html += heading("Confusion" + where) + confusion_html(metrics);
+  if (!metrics.worst.empty())
+    html += heading("Worst mistakes" + where) + worst_mistakes_html(metrics, data);
+  if (!metrics.classes.empty() && metrics.classes.size() <= kMostClassesInList) {
+    html += heading("Classes" + where) + to_html(class_table(metrics));
+  }
+  return html;
+}
+
+}  // namespace
+
+std::string training_page(const TrainResult& result, const TrainingData& data) {
+  const NamedMetrics sets = named_metrics(result);
+  std::string body;
+  if (sets.empty()) {
+    body = paragraph(result.summary.stop_reason == StopReason::kDiverged
+                         ? explain_divergence(result)
+                         : "The run was interrupted.") +
+           curves_html(result, {"loss", "loss", 0});
+  } else {
+    const auto& [name, metrics] = sets.back();
+    body = to_html(metrics_table(sets)) + curves_html(result, figures_of(*metrics).front()) +
+           errors_html(*metrics, result.test ? *data.test : data.train,
+                       fmt::format(" on the {} rows", name == "train" ? "training" : name));
+  }
+  return page("Training report", paragraph(data.train.source) + body + heading("The run") +
+                                     facts_html(run_facts(result)));
+}
+
+std::string evaluation_page(const TrainedModel& trained, const Metrics& metrics,
+                            const Dataset& data) {
+  return page("Evaluation report", paragraph(data.source) +
+                                       to_html(metrics_table({{"", &metrics}})) +
+                                       errors_html(metrics, data, "") + heading("The model") +
+                                       facts_html(model_facts(trained)));
+}
+
+}  // namespace schuss::report

@@ -1,0 +1,17 @@
+// The pages that `train --report` and `eval --report` write.
+#pragma once
+
+#include <string>
+
+#include "schuss/api/train.h"
+
+namespace schuss::report {
+
+/// Curves, and the mistakes on the test set, or else on the validation rows or the training rows.
+/// The test set has a curve if the run followed it (RunSettings::follow_test).
+std::string training_page(const TrainResult& result, const TrainingData& data);
+
+std::string evaluation_page(const TrainedModel& trained, const Metrics& metrics,
+                            const Dataset& data);
+
+}  // namespace schuss::report
