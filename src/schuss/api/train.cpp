@@ -111,7 +111,9 @@ class Fitting {
         const Metrics metrics =
             evaluate(result_.trained, weights, examples_, data_->held_rows, pool_);
         result_.validation_curve.push_back({{}, figures_of(metrics)});
-        return metrics.loss;
+        // Smoothing holds confidence down on purpose, so there the loss only breaks ties.
+        const bool smoothed = result_.options.model.label_smoothing.value_or(0) > 0;
+        return smoothed ? 1 - metrics.accuracy.value() + 1e-9 * metrics.loss : metrics.loss;
       };
     }
     Examples reweighted = examples_;
