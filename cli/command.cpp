@@ -16,6 +16,7 @@ Commands all_commands() {
            make_eval_command,
            make_predict_command,
            make_study_command,
+           make_audit_command,
            make_info_command,
            make_export_command,
            make_data_command,

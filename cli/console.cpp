@@ -65,6 +65,8 @@ void handle_signals() {
   std::signal(SIGXFSZ, SIG_IGN);  // A file past its size limit is then an error like any other.
 }
 
+bool stop_is_asked() { return stop_was_asked; }
+
 ProgressDisplay::ProgressDisplay(std::string label, bool epoch_lines)
     : label_(std::move(label)),
       epoch_lines_(epoch_lines),

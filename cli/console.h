@@ -20,6 +20,8 @@ void notify_all(const std::vector<std::string>& lines);
 
 /// From now on Ctrl-C ends the program with status 130, unless a ProgressDisplay is alive.
 void handle_signals();
+/// Whether one came while a ProgressDisplay was alive.
+bool stop_is_asked();
 
 /// Shows a run as it goes: a bar on a terminal, and plain lines in a pipe. While it lives, the
 /// first Ctrl-C or SIGTERM asks the run to stop, and a second ends the program.

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "console.h"
 #include "data_arguments.h"
 #include "schuss/base/text.h"
 #include "schuss/study/files.h"
+#include "schuss/study/journal.h"
 #include "schuss/study/summary.h"
 
 namespace schuss::cli {
@@ -16,6 +16,11 @@ namespace {
 class StudyCommand final : public Command {
  public:
   Description describe() override {
+    OptionGroup group = study::describe(design_);
+    group.options.emplace_back("output", output_, syntax::text("FOLDER"),
+                               "Where to write the report and the CSV files, or to carry on an "
+                               "interrupted study; by default a new folder");
+    group.options.push_back(json_option(json_));
     return arguments_.with(
         {.name = "study",
          .summary = "Train with each of several settings, and compare the runs",
@@ -23,66 +28,106 @@ class StudyCommand final : public Command {
              {{"--vary",
                "An option of train and the values to try. Repeat it to try every combination",
                &variations_, "OPTION=A,B,C"}},
-         .groups = {{"Study",
-                     {{"seeds", seeds_, syntax::integer(1, 1000), "Runs for each combination"},
-                      {"output", folder_, syntax::text("FOLDER"),
-                       "Where to write the report and the CSV files; by default a new folder"},
-                      json_option(json_)}}},
+         .groups = {group},
          .examples = {"schuss study mnist --model cnn --optimizer sgd --lr 0.01 --epochs 3 --vary "
                       "batch-size=1,64,full",
-                      "schuss study fashion-mnist --epochs 2 --vary optimizer=nesterov,adam --vary "
-                      "lr=0.001,0.01 --seeds 3"}});
+                      "schuss study mnist --model mlp --vary optimizer=sgd,adam --fair "
+                      "--time-limit 1 --target-accuracy 0.97",
+                      "schuss study people.csv --label income --vary model=logistic,svm,mlp --vary "
+                      "corrupt-labels=0,0.2 --seeds 3"}});
   }
 
   int run() override {
-    namespace fs = std::filesystem;
-    study::Design design = {.base = arguments_.options, .seeds = seeds_};
-    for (const std::string& text : variations_)
-      design.variations.push_back(study::parse_variation(text));
-    runs_ = study::arms_of(design).size() * seeds_;
+    design_.base = arguments_.options;
+    design_.data_words = data_words();
+    for (const std::string& text : variations_) {
+      design_.variations.push_back(study::parse_variation(text));
+    }
+    runs_ = study::choices_of(design_).size() * design_.seeds;
 
     ThreadPool pool(arguments_.machine.apply());
     const TrainingData data = arguments_.read_data(pool);
-    study::check_arms(data, design, pool);
-    const fs::path folder = folder_.value_or(unused_path("schuss-study", ""));
-    if (std::error_code error; !fs::create_directories(folder, error) && error) {
-      throw Error("cannot make the folder {}: {}", printable(folder.string()), error.message());
-    }
-    const std::string report = folder / "report.html";
-    check_output(report, {});
-
-    const study::Study result =
-        run_study(data, design, pool, std::bind_front(&StudyCommand::next_run, this));
+    const study::Study result = run_study(data, design_, pool, hooks());
     display_.reset();
-    if (result.arms.empty()) return kInterrupted;
-    // The results are shown first, so that they outlive a failure to write the files.
-    json_ ? print_json(to_json(result)) : print(to_plain_text(summary_table(result)));
-    write_files(result, folder);
-    json_ ? notify("report: " + printable(report)) : print("\nreport: " + printable(report) + "\n");
-    return result.interrupted ? kInterrupted : kDone;
+    if (result.finished_runs() > 0) show_and_save(result);
+    if (result.interrupted) {
+      notify(
+          fmt::format("interrupted after {} of {} runs; to carry on, repeat the command with -o {}",
+                      result.finished_runs(), runs_, printable(shell_word(folder_.string()))));
+      return kInterrupted;
+    }
+    journal_->close();
+    return kDone;
   }
 
  private:
-  RunSettings next_run(const study::Arm& arm, std::uint64_t seed) {
-    const std::string label = fmt::format("run {}/{}", ++started_, runs_);
-    notify(fmt::format("{}: {}, seed {}", label, printable(arm.name()), seed));
-    RunSettings settings = {.on_notice = [this](const std::string& notice) {
-      if (notices_.insert(notice).second) notify(notice);
-    }};
-    display_.emplace(label + " ", false).attach(settings);
-    return settings;
+  std::string data_words() const {
+    std::vector<std::string> words;
+    for (const std::string& source : arguments_.data) words.push_back(shell_word(source));
+    for (const std::string& source : arguments_.test)
+      words.push_back("--test " + shell_word(source));
+    ReadOptions read = arguments_.read;
+    for (const Option& option : schuss::describe(read).options) {
+      const std::optional<std::string> value = option.get();
+      if (!value || (option.is_flag() && value == "false")) continue;
+      words.push_back("--" + option.name() + (option.is_flag() ? "" : " " + shell_word(*value)));
+    }
+    return join(words, " ");
+  }
+
+  study::Hooks hooks() {
+    return {.recall = [this](const std::string& key) { return journal_->recall(key); },
+            .on_notice = notify,
+            .on_checked = [this] { open_folder(); },
+            .on_start = std::bind_front(&StudyCommand::start_run, this),
+            // Of several runs at once, the bar shows the latest.
+            .on_progress =
+                [this](const study::Job& job, const Progress& progress) {
+                  return job.number == shown_ ? shown_run_.on_progress(progress) : !stop_is_asked();
+                },
+            .on_finish = [this](const study::Run& run) { journal_->keep(run); }};
+  }
+
+  void open_folder() {
+    folder_ = output_.value_or(unused_path("schuss-study", ""));
+    if (std::error_code error; !create_directories(folder_, error) && error) {
+      throw Error("cannot make the folder {}: {}", printable(folder_.string()), error.message());
+    }
+    std::vector<std::string> inputs = arguments_.data;
+    inputs.insert(inputs.end(), arguments_.test.begin(), arguments_.test.end());
+    for (const char* name : {"runs.csv", "history.csv", "curves.csv"}) {
+      check_output(folder_ / name, inputs);
+    }
+    journal_.emplace(folder_ / "finished-runs.txt");
+  }
+
+  void start_run(const study::Job& job, const std::string& description) {
+    const std::string label = fmt::format("run {}/{}", job.number + 1, runs_);
+    notify(label + ": " + printable(description));
+    shown_ = job.number;
+    display_.emplace(label + " ", false).attach(shown_run_);
+  }
+
+  // The results are shown first, so that they outlive a failure to write the files.
+  void show_and_save(const study::Study& result) const {
+    json_ ? print_json(to_json(result)) : print(to_plain_text(result));
+    write_files(result, folder_);
+    const std::string line = "report: " + printable((folder_ / "report.html").string());
+    json_ ? notify(line) : print("\n" + line + "\n");
   }
 
   TrainingArguments arguments_;
+  study::Design design_;
   std::vector<std::string> variations_;
-  std::uint64_t seeds_ = 1;
-  std::optional<std::string> folder_;
+  std::optional<std::string> output_;
   bool json_ = false;
 
   std::size_t runs_ = 0;
-  std::size_t started_ = 0;
-  std::set<std::string> notices_;
+  std::filesystem::path folder_;
+  std::optional<study::Journal> journal_;
   std::optional<ProgressDisplay> display_;
+  std::size_t shown_ = 0;
+  RunSettings shown_run_;
 };
 
 }  // namespace

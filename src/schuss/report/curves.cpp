@@ -1,41 +1,31 @@
 #include "schuss/report/curves.h"
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 
 namespace schuss::report {
 namespace {
 
-template <class Moment>
-double distance_along(const Moment& moment, Along along) {
+double distance_along(const HistoryPoint& moment, Along along) {
   if (along == Along::kSeconds) return moment.seconds;
   return static_cast<double>(along == Along::kExamples ? moment.samples_seen : moment.updates);
 }
 
-// Runs of one arm record their points at the same steps, though some may stop sooner.
-class CurveMean {
- public:
-  void add(std::size_t index, double x, double y) {
-    if (index == points_.size()) {
-      points_.push_back({x, y});
-      counts_.push_back(1);
-      return;
-    }
-    Point& mean = points_[index];
-    const double share = 1 / ++counts_[index];
-    mean = {mean.x + share * (x - mean.x), mean.y + share * (y - mean.y), std::min(mean.low, y),
-            std::max(mean.high, y)};
-  }
-
-  std::vector<Point> points() && {
-    std::stable_sort(points_.begin(), points_.end(),
-                     [](const Point& a, const Point& b) { return a.x < b.x; });
-    return std::move(points_);
-  }
-
- private:
-  std::vector<Point> points_;
-  std::vector<double> counts_;
-};
+// Where the trace was after that many examples, on a straight line between its points.
+std::optional<Point> point_after(const Trace& trace, std::uint64_t samples, Along along) {
+  const auto next = std::partition_point(trace.begin(), trace.end(), [&](const HistoryPoint& at) {
+    return at.samples_seen < samples;
+  });
+  if (next == trace.end()) return std::nullopt;
+  if (next->samples_seen == samples) return Point{distance_along(*next, along), next->loss};
+  if (next == trace.begin()) return std::nullopt;
+  const HistoryPoint& before = next[-1];
+  const double share = static_cast<double>(samples - before.samples_seen) /
+                       static_cast<double>(next->samples_seen - before.samples_seen);
+  return Point{std::lerp(distance_along(before, along), distance_along(*next, along), share),
+               std::lerp(before.loss, next->loss, share)};
+}
 
 }  // namespace
 
@@ -45,35 +35,62 @@ const char* label_of(Along along) {
                                     : "seconds";
 }
 
-std::vector<Point> loss_curve(std::span<const TrainResult> runs, Along along) {
-  CurveMean mean;
-  for (const TrainResult& run : runs) {
-    const std::vector<HistoryPoint>& history = run.summary.history;
-    // The point at which a run blew up would flatten all the others.
-    const bool diverged = run.summary.stop_reason == StopReason::kDiverged;
-    for (std::size_t i = 0;
-         i < history.size() && !(diverged && !(history[i].loss <= 100 * history[0].loss)); ++i) {
-      mean.add(i, distance_along(history[i], along), history[i].loss);
+std::vector<Point> mean_curve(std::span<const Trace> traces, Along along) {
+  const auto reach = [](const Trace& trace) {
+    return std::pair(trace.empty() ? 0 : trace.back().samples_seen, trace.size());
+  };
+  const auto furthest = std::max_element(traces.begin(), traces.end(),
+                                         [&](auto& a, auto& b) { return reach(a) < reach(b); });
+  std::vector<Point> points;
+  if (furthest == traces.end()) return points;
+  for (const HistoryPoint& moment : *furthest) {
+    Point mean = {0, 0, moment.loss, moment.loss};
+    double count = 0;
+    for (const Trace& trace : traces) {
+      const std::optional<Point> own = point_after(trace, moment.samples_seen, along);
+      if (!own) continue;
+      ++count;
+      mean = {mean.x + (own->x - mean.x) / count, mean.y + (own->y - mean.y) / count,
+              std::min(mean.low, own->y), std::max(mean.high, own->y)};
     }
+    points.push_back(mean);
   }
-  return std::move(mean).points();
+  std::stable_sort(points.begin(), points.end(),
+                   [](const Point& a, const Point& b) { return a.x < b.x; });
+  return points;
+}
+
+Trace before_blow_up(Trace history, bool diverged) {
+  if (!diverged) return history;
+  const auto blown = [&](const HistoryPoint& at) { return !(at.loss <= 100 * history[0].loss); };
+  history.erase(std::find_if(history.begin(), history.end(), blown), history.end());
+  return history;
+}
+
+std::vector<Point> loss_curve(std::span<const TrainResult> runs, Along along) {
+  std::vector<Trace> traces;
+  for (const TrainResult& run : runs) {
+    traces.push_back(
+        before_blow_up(run.summary.history, run.summary.stop_reason == StopReason::kDiverged));
+  }
+  return mean_curve(traces, along);
 }
 
 std::vector<Point> held_out_curve(std::span<const TrainResult> runs,
                                   std::vector<EpochFigures> TrainResult::*curve,
                                   const std::string& key, Along along) {
-  CurveMean mean;
+  std::vector<Trace> traces;
   for (const TrainResult& run : runs) {
-    std::size_t index = 0;
-    for (const auto& [progress, figures] : run.*curve) {
+    Trace& trace = traces.emplace_back();
+    for (const auto& [at, figures] : run.*curve) {
       for (const Figure& figure : figures) {
-        if (figure.key == key)
-          mean.add(index++, distance_along(progress, along),
-                   figure.value * (figure.is_share ? 100 : 1));
+        if (figure.key != key) continue;
+        trace.push_back(
+            {at.samples_seen, at.updates, at.seconds, figure.value * (figure.is_share ? 100 : 1)});
       }
     }
   }
-  return std::move(mean).points();
+  return mean_curve(traces, along);
 }
 
 }  // namespace schuss::report

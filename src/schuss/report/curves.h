@@ -13,6 +13,15 @@ namespace schuss::report {
 enum class Along { kExamples, kUpdates, kSeconds };
 const char* label_of(Along along);
 
+/// One run's points, by rising examples seen. Any figure may stand in the place of the loss.
+using Trace = std::vector<HistoryPoint>;
+
+/// At the moments of the trace that goes furthest. Each of the others counts where it reaches.
+std::vector<Point> mean_curve(std::span<const Trace> traces, Along along);
+
+/// Without the end of a run that diverged, which would flatten the rest of a plot.
+Trace before_blow_up(Trace history, bool diverged);
+
 std::vector<Point> loss_curve(std::span<const TrainResult> runs, Along along);
 
 /// Of the figure with this key, in percent if it is a share.

@@ -11,6 +11,10 @@ constexpr std::string_view kStyle = R"(
 body{font:16px/1.45 system-ui,sans-serif;color:#1c2128;background:#fff;max-width:1000px;margin:0 auto;padding:12px 16px 48px}
 h1{font-size:1.5em;margin:.6em 0 .3em}h2{font-size:1.15em;margin:1.6em 0 .4em}
 h1,p,li,figcaption{overflow-wrap:anywhere}p{margin:.4em 0;color:#444c56}
+dl{display:grid;grid-template-columns:max-content 1fr;gap:3px 16px;margin:.8em 0}
+dt{font-weight:600}dd{margin:0;overflow-wrap:anywhere}
+.prominent{background:#f1f6fb;border-left:4px solid #0072b2;padding:10px 14px}
+@media(max-width:520px){dl{display:block}dd{margin-bottom:.4em}}
 .scroll{overflow-x:auto;margin:.8em 0}
 table{border-collapse:collapse;font-size:.9em;font-variant-numeric:tabular-nums}
 th,td{padding:4px 10px;text-align:right;white-space:nowrap;border-bottom:1px solid #e1e4e8}
@@ -42,6 +46,15 @@ std::string escape(std::string_view text) {
 std::string heading(std::string_view text) { return fmt::format("<h2>{}</h2>\n", escape(text)); }
 
 std::string paragraph(std::string_view text) { return fmt::format("<p>{}</p>\n", escape(text)); }
+
+std::string definitions(const std::vector<std::pair<std::string, std::string>>& pairs,
+                        bool prominent) {
+  std::string html = prominent ? "<dl class=prominent>\n" : "<dl>\n";
+  for (const auto& [term, text] : pairs) {
+    html += fmt::format("<dt>{}<dd>{}\n", escape(term), escape(text));
+  }
+  return html + "</dl>\n";
+}
 
 std::string page(std::string_view title, std::string_view body) {
   return fmt::format(

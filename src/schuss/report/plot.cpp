@@ -161,6 +161,7 @@ std::string to_html(const Plot& plot) {
 std::string legend_html(std::span<const Series> series) {
   std::string html = "<ul class=legend>\n";
   for (const Series& entry : series) {
+    if (entry.name.empty()) continue;
     html += fmt::format("<li><svg width=\"26\" height=\"8\">{}</svg>{}\n", swatch(entry, 0, 4),
                         escape(entry.name));
   }
@@ -180,12 +181,13 @@ std::string to_svg(const Plot& plot) {
   std::size_t longest = 0;
   double y = kTop;
   for (const Series& series : plot.series) {
+    if (series.name.empty()) continue;
     y += kLine;
     legend += fmt::format("{}<text x=\"{}\" y=\"{}\">{}</text>\n", swatch(series, kWidth, y - 4),
                           kWidth + 30, y, escape(series.name));
     longest = std::max(longest, character_count(series.name));
   }
-  const double width = kWidth + 40 + 7.4 * static_cast<double>(longest);
+  const double width = kWidth + (longest > 0 ? 40 + 7.4 * static_cast<double>(longest) : 4);
   return fmt::format(
       "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {:.0f} {:.0f}\" width=\"{:.0f}\" "
       "{}>\n"

@@ -15,7 +15,7 @@ struct Point {
 };
 
 struct Series {
-  std::string name;
+  std::string name;           ///< If it is empty, legends leave the series out.
   std::vector<Point> points;  ///< By rising x. Those that the axes cannot show are left out.
   std::size_t style = 0;      ///< Picks the colour and the dashes.
   bool dots_only = false;     ///< For observations. A line has dots too, if its points are few.

@@ -4,127 +4,120 @@
 
 #include "schuss/base/text.h"
 #include "schuss/io/atomic_file.h"
-#include "schuss/report/curves.h"
 #include "schuss/report/html.h"
 #include "schuss/report/run_text.h"
+#include "schuss/study/plots.h"
 #include "schuss/study/summary.h"
+#include "schuss/study/verdict.h"
 
 namespace schuss::study {
 namespace {
 
-using report::Along;
-
-std::string legend_name(const Arm& arm) {
-  const std::optional<Figure> figure = headline_of(arm);
-  return arm.name() + (figure ? ": " + figure->text() : ": diverged");
-}
-
-template <class Curve>
-std::vector<report::Series> series_of(const Study& study, const Curve& curve) {
-  std::vector<report::Series> all;
-  for (const Arm& arm : study.arms) all.push_back({legend_name(arm), curve(arm), all.size()});
-  return all;
-}
-
-report::Plot loss_plot(const Study& study, Along along) {
-  return {fmt::format("Training loss against {}", label_of(along)),
-          label_of(along),
-          "loss",
-          along != Along::kExamples,
-          true,
-          series_of(study, [&](const Arm& arm) { return loss_curve(arm.runs, along); })};
-}
-
-std::optional<Figure> study_headline(const Study& study) {
-  for (const Arm& arm : study.arms) {
-    if (std::optional<Figure> figure = headline_of(arm)) return figure;
-  }
-  return std::nullopt;
-}
-
-report::Plot held_out_plot(const Study& study, const Figure& figure) {
-  const auto curve =
-      figure.title.starts_with("test") ? &TrainResult::test_curve : &TrainResult::validation_curve;
-  return {
-      fmt::format("Held-out {} against seconds", figure.title.substr(figure.title.find(' ') + 1)),
-      "seconds",
-      figure.title + (figure.is_share ? ", %" : ""),
-      false,
-      false,
-      series_of(study, [&](const Arm& arm) {
-        return held_out_curve(arm.runs, curve, figure.key, Along::kSeconds);
-      })};
-}
+using report::heading;
+using report::paragraph;
 
 // What all runs have in common.
-std::string shared_settings(const Study& study) {
-  const TrainResult& first = study.arms.front().runs.front();
-  const OptionValues reference = values_of(first.options);
-  OptionValues differing;
-  for (const Arm& arm : study.arms) {
-    for (const TrainResult& run : arm.runs) {
-      OptionValues values = values_of(run.options);
-      for (const auto& [name, value] : reference) {
-        if (values[name] != value) differing[name];
-      }
+std::vector<std::pair<std::string, std::string>> shared_facts(const Study& study,
+                                                              std::span<const Outcome> outcomes) {
+  const Run& first = outcomes.front().arm->runs.front();
+  OptionValues shared = first.settings;
+  for (const Outcome& one : outcomes) {
+    for (const Run& run : one.arm->runs) {
+      std::erase_if(shared, [&](const auto& option) {
+        return !run.settings.contains(option.first) ||
+               run.settings.at(option.first) != option.second;
+      });
     }
   }
-  std::string text = "Data: " + study.source + ".";
-  if (!differing.contains("model")) text += " Model: " + first.trained.model->spec() + ".";
-  const std::string settings = report::settings_text(first.options, differing);
-  return settings.empty() ? text : text + " All runs: " + settings;
+  TrainOptions options;
+  set_options(options, shared);
+  std::vector<std::pair<std::string, std::string>> facts = {
+      {"data", study.source},
+      {"judged on", fmt::format("{} {} rows", with_commas(first.judged_rows),
+                                first.judged_on == "test" ? "test" : "training")},
+      {"model", options.model.model.value_or("")},
+      {"all runs", report::settings_text(options)}};
+  std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
+  return facts;
+}
+
+std::string table_notes(const Study& study) {
+  const Design& design = study.design;
+  std::string notes;
+  if (design.seeds > 1) {
+    notes += paragraph(fmt::format(
+        "Figures and lines are means of {} seeds. ± gives a 95% interval, and a band is the seeds' "
+        "range. Agreement is between the predictions of two seeds' models.",
+        design.seeds));
+  } else {
+    notes += paragraph(
+        "With one seed, ties allow for the choice of test rows but not for the luck "
+        "of a run. --seeds 3 measures both.");
+  }
+  if (design.fair) notes += paragraph("Each arm's rate was tuned on held-out training rows.");
+  if (design.noise_scale) {
+    notes += paragraph(
+        "The gradient variance is that of one batch at the starting weights. Past "
+        "the useful batch, a larger one saves less than half of the updates.");
+  }
+  return notes;
+}
+
+std::string section(const std::string& title, const std::string& note, const PlotGroup& group) {
+  if (group.plots.empty()) return "";
+  return heading(title) + (note.empty() ? "" : paragraph(note)) +
+         legend_html(group.plots.front().series) + plot_grid(group.plots);
+}
+
+std::string arms_apart(const report::Plot& together) {
+  std::vector<report::Plot> apart;
+  for (const report::Series& series : together.series) {
+    apart.push_back({series.name, together.x_label, together.y_label, false, false, {series}});
+  }
+  return apart.size() > 1 ? heading("Each arm's training loss") + plot_grid(apart, true) : "";
 }
 
 }  // namespace
 
 std::string report_html(const Study& study) {
+  const Design& design = study.design;
+  const std::vector<Outcome> outcomes = outcomes_of(study);
+  std::string body;
+  if (study.interrupted) {
+    body += paragraph(fmt::format("The study was interrupted after {} of its {} runs.",
+                                  study.finished_runs(), study.arms.size() * design.seeds));
+  }
+  body += report::definitions(verdict_lines(design, judge(design, outcomes)), true);
+  body += report::to_html(summary_table(study)) + table_notes(study);
+  body += report::definitions(shared_facts(study, outcomes));
+
+  const PlotGroup along = plots_along_runs(outcomes);
+  body += section("Across the arms", "", plots_across_arms(design, outcomes));
+  body += section("Along the runs", "The legend gives each arm's final score.", along);
+  body += arms_apart(along.plots.front());
+
   std::vector<std::string> varied;
-  for (const auto& option : study.arms.front().options) varied.push_back(option.first);
-  const std::size_t seeds = study.arms.front().runs.size();
-  const std::optional<Figure> headline = study_headline(study);
-
-  std::string body =
-      report::paragraph(shared_settings(study)) + report::to_html(summary_table(study));
-  if (study.interrupted)
-    body += report::paragraph("The study was interrupted. These are the runs that had finished.");
-  if (seeds > 1) {
-    body +=
-        report::paragraph(fmt::format("Figures and lines are means of {} seeds. ± is a standard "
-                                      "deviation, and a band is the range.",
-                                      seeds));
-  }
-
-  std::vector<report::Plot> together;
-  for (const Along along : {Along::kExamples, Along::kUpdates, Along::kSeconds})
-    together.push_back(loss_plot(study, along));
-  if (headline && !headline->title.starts_with("train"))
-    together.push_back(held_out_plot(study, *headline));
-  body += report::heading("All arms");
-  if (headline)
-    body += report::paragraph(fmt::format("The legend gives the final {}.", headline->title));
-  body += legend_html(together.front().series) + plot_grid(together);
-
-  std::vector<report::Plot> apart;
-  for (const report::Series& series : together.front().series) {
-    apart.push_back({series.name, label_of(Along::kExamples), "loss", false, false, {series}});
-  }
-  if (apart.size() > 1)
-    body += report::heading("Each arm's training loss") + plot_grid(apart, true);
-  return report::page(varied.empty() ? "A study of seeds" : "A study of " + join(varied, " and "),
-                      body);
+  for (const Variation& variation : design.variations) varied.push_back(variation.option);
+  return report::page("A study of " + (varied.empty() ? "seeds" : join(varied, " and ")), body);
 }
 
 void write_files(const Study& study, const std::filesystem::path& folder) {
-  const std::pair<const char*, std::string> contents[] = {
-      {"report.html", report_html(study)},
-      {"loss.svg", to_svg(loss_plot(study, Along::kExamples))},
-      {"runs.csv", runs_csv(study)},
-      {"history.csv", history_csv(study)}};
   std::list<AtomicFile> files;
-  for (const auto& [name, text] : contents) {
+  const auto add = [&](const std::string& name, const std::string& text) {
     files.emplace_back(folder / name).write(text);
-    files.back().flush();
+  };
+  add("report.html", report_html(study));
+  add("runs.csv", runs_csv(study));
+  add("history.csv", history_csv(study));
+  add("curves.csv", curves_csv(study));
+  const std::vector<Outcome> outcomes = outcomes_of(study);
+  for (const PlotGroup& group :
+       {plots_along_runs(outcomes), plots_across_arms(study.design, outcomes)}) {
+    for (std::size_t i = 0; i < group.plots.size(); ++i) {
+      add(group.names[i] + ".svg", to_svg(group.plots[i]));
+    }
   }
+  for (AtomicFile& file : files) file.flush();
   for (AtomicFile& file : files) file.commit();
 }
 

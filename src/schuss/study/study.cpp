@@ -1,96 +1,184 @@
 #include "schuss/study/study.h"
 
+#include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <set>
 
-#include "schuss/base/limits.h"
-#include "schuss/base/text.h"
+#include "schuss/base/fingerprint.h"
+#include "schuss/base/stopwatch.h"
+#include "schuss/study/preparations.h"
+#include "schuss/study/tuning.h"
 
 namespace schuss::study {
 namespace {
 
-TrainOptions options_of(const Design& design, const Arm& arm) {
-  TrainOptions options = design.base;
-  set_options(options, {arm.options.begin(), arm.options.end()});
-  return options;
-}
+class Conductor {
+ public:
+  Conductor(const TrainingData& data, const Design& design, const Hooks& hooks, int threads)
+      : design_(design),
+        hooks_(hooks),
+        threads_each_(threads / static_cast<int>(design.jobs)),
+        study_{design, data.train.source},
+        preparations_(data, design) {
+    if (threads_each_ == 0) {
+      throw UsageError(
+          "--jobs {} needs as many threads, or the runs' times would be wrong; there "
+          "are {}",
+          design.jobs, threads);
+    }
+    for (Choices& choices : choices_of(design)) study_.arms.push_back({std::move(choices)});
+    tunings_ = std::vector<Tuning>(study_.arms.size());
+  }
+
+  Study conduct(ThreadPool& pool) && {
+    for (const Arm& arm : study_.arms) check(arm, pool);
+    if (hooks_.on_checked) hooks_.on_checked();
+    if (design_.jobs == 1) {
+      work(pool);
+    } else {
+      ThreadPool(static_cast<int>(design_.jobs)).run(design_.jobs, [&](std::size_t, int) {
+        ThreadPool own(threads_each_);
+        work(own);
+      });
+    }
+    study_.prepare_seconds = preparations_.seconds();
+    study_.interrupted = stopped_;
+    return std::move(study_);
+  }
+
+ private:
+  struct Tuning {
+    std::mutex mutex;
+    std::optional<OptionValues> values;
+  };
+
+  void check(const Arm& arm, ThreadPool& pool) {
+    const TrainOptions options = options_of(design_, arm.choices);
+    const auto prepared = preparations_.get(options, pool);
+    check_fit(prepared->data, options, pool);
+    if (design_.target_accuracy && prepared->data.preprocessor.task() != Task::kClassification) {
+      throw UsageError("--target-accuracy needs classes; use --target-loss");
+    }
+    for (const std::string& notice : prepared->data.notices) {
+      if (notices_.insert(notice).second && hooks_.on_notice) hooks_.on_notice(notice);
+    }
+  }
+
+  void work(ThreadPool& pool) try {
+    const std::size_t arms = study_.arms.size();
+    for (std::size_t number = 0; !stopped_ && (number = next_++) < arms * design_.seeds;) {
+      perform({number, number % arms, number / arms}, pool);
+    }
+  } catch (const Interruption&) {
+    stopped_ = true;
+  } catch (...) {
+    stopped_ = true;
+    throw;
+  }
+
+  void perform(const Job& job, ThreadPool& pool) {
+    std::unique_lock lock(mutex_);
+    if (hooks_.takes && !hooks_.takes(job)) return;
+    const Choices& choices = study_.arms[job.arm].choices;
+    const TrainOptions options = options_of(design_, choices, job.seed_index);
+    const auto prepared = preparations_.get(options, pool);
+    const std::string key = key_of(options, *prepared);
+    std::optional<Run> run = hooks_.recall ? hooks_.recall(key) : std::nullopt;
+    const bool is_new = !run;
+    if (is_new && hooks_.on_start) {
+      hooks_.on_start(job, fmt::format("{}, seed {}", arm_name(choices), options.trainer.seed));
+    }
+    lock.unlock();
+
+    if (is_new) {
+      run = make_run(job, options, prepared->data, pool);
+    } else {
+      const std::lock_guard tuning(tunings_[job.arm].mutex);
+      tunings_[job.arm].values = run->tuned;
+    }
+    run->arm = job.arm;
+    run->seed_index = job.seed_index;
+    run->key = key;
+
+    lock.lock();
+    if (is_new && hooks_.on_finish) hooks_.on_finish(*run);
+    study_.add(std::move(*run));
+  }
+
+  Run make_run(const Job& job, TrainOptions options, const PreparedData& data, ThreadPool& pool) {
+    const auto on_progress = [&](const Progress& progress) {
+      const std::lock_guard lock(mutex_);
+      return !stopped_ && (!hooks_.on_progress || hooks_.on_progress(job, progress));
+    };
+    Tuning& tuning = tunings_[job.arm];
+    std::unique_lock tuning_lock(tuning.mutex);
+    double tuning_seconds = 0;
+    if (!tuning.values) {  // With the first seed, whichever run comes to it.
+      const TrainOptions first = options_of(design_, study_.arms[job.arm].choices);
+      const auto prepared = job.seed_index > 0 ? preparation_for(first, pool) : nullptr;
+      const Stopwatch clock;
+      tuning.values = tune({design_, prepared ? prepared->data : data, pool, on_progress}, first);
+      if (!tuning.values->empty()) tuning_seconds = clock.seconds();
+    }
+    const OptionValues tuned = *tuning.values;
+    tuning_lock.unlock();
+
+    set_options(options, tuned);
+    Run run = measured_run({design_, data, pool, on_progress}, options);
+    run.tuned = tuned;
+    run.tuning_seconds = tuning_seconds;
+    return run;
+  }
+
+  std::shared_ptr<const Preparation> preparation_for(const TrainOptions& options,
+                                                     ThreadPool& pool) {
+    const std::lock_guard lock(mutex_);
+    return preparations_.get(options, pool);
+  }
+
+  // Times are part of a run, so the threads are part of its key.
+  std::string key_of(const TrainOptions& options, const Preparation& prepared) const {
+    Fingerprint sum;
+    sum.add(fmt::format("{} {} {} {} {} {} {} {}", SCHUSS_VERSION, prepared.fingerprint,
+                        threads_each_, design_.seeds > 1, design_.fair, design_.noise_scale,
+                        design_.target_loss.value_or(-1), design_.target_accuracy.value_or(-1)));
+    for (const auto& [name, value] : values_of(options)) sum.add(fmt::format("{}={}", name, value));
+    return sum.hex();
+  }
+
+  const Design& design_;
+  const Hooks& hooks_;
+  int threads_each_;
+  std::vector<Tuning> tunings_;
+  std::atomic<std::size_t> next_ = 0;
+  std::atomic<bool> stopped_ = false;
+
+  std::mutex mutex_;  // For the hooks and all below. A Tuning's is never taken while it is held.
+  Study study_;
+  Preparations preparations_;
+  std::set<std::string> notices_;
+};
 
 }  // namespace
 
-Variation parse_variation(std::string_view text) {
-  const std::size_t equals = text.find('=');
-  if (equals == std::string_view::npos) {
-    throw UsageError("--vary takes OPTION=A,B,C, such as batch-size=1,64,full, not {}",
-                     quote(text));
-  }
-  std::string_view name = trim(text.substr(0, equals));
-  if (name.starts_with("--")) name.remove_prefix(2);
-  Variation variation = {std::string(name), {""}};
-  int depth = 0;
-  for (const char c : text.substr(equals + 1)) {
-    depth += c == '(' ? 1 : c == ')' ? -1 : 0;
-    if (c == ',' && depth == 0) {
-      variation.values.emplace_back();
-    } else {
-      variation.values.back() += c;
-    }
-  }
-  for (std::string& value : variation.values) value = std::string(trim(value));
-  return variation;
+void Study::add(Run run) {
+  std::vector<Run>& runs = arms.at(run.arm).runs;
+  const auto later = std::find_if(runs.begin(), runs.end(), [&](const Run& other) {
+    return other.seed_index > run.seed_index;
+  });
+  runs.insert(later, std::move(run));
 }
 
-std::string Arm::name() const {
-  std::vector<std::string> parts;
-  for (const auto& [option, value] : options) parts.push_back(fmt::format("{}={}", option, value));
-  return parts.empty() ? "as given" : join(parts, ", ");
-}
-
-std::vector<Arm> arms_of(const Design& design) {
-  std::vector<Arm> arms(1);
-  std::set<std::string> varied;
-  for (const auto& [option, values] : design.variations) {
-    if (!varied.insert(option).second)
-      throw UsageError("--vary names {} twice; give all its values at once", quote(option));
-    if (arms.size() * values.size() > limits::kStudyArms) {
-      throw UsageError("the study would have more than the limit of {} arms", limits::kStudyArms);
-    }
-    std::vector<Arm> product;
-    for (const Arm& arm : arms) {
-      for (const std::string& value : values) {
-        product.push_back({arm.options});
-        product.back().options.emplace_back(option, value);
-      }
-    }
-    arms = std::move(product);
-  }
-  for (const Arm& arm : arms) options_of(design, arm);
-  return arms;
-}
-
-void check_arms(const TrainingData& data, const Design& design, ThreadPool& pool) {
-  for (const Arm& arm : arms_of(design)) {
-    const TrainOptions options = options_of(design, arm);
-    check_fit(prepare_data(data, options, pool), options, pool);
-  }
+std::size_t Study::finished_runs() const {
+  std::size_t count = 0;
+  for (const Arm& arm : arms) count += arm.runs.size();
+  return count;
 }
 
 Study run_study(const TrainingData& data, const Design& design, ThreadPool& pool,
-                const std::function<RunSettings(const Arm&, std::uint64_t)>& settings_for) {
-  Study study = {data.train.source, arms_of(design)};
-  for (std::uint64_t index = 0; index < design.seeds && !study.interrupted; ++index) {
-    for (Arm& arm : study.arms) {
-      TrainOptions options = options_of(design, arm);
-      options.trainer.seed += index;
-      RunSettings settings = settings_for(arm, options.trainer.seed);
-      settings.follow_test = true;
-      TrainResult run = train(data, options, pool, settings);
-      study.interrupted = run.summary.stop_reason == StopReason::kInterrupted;
-      if (study.interrupted) break;
-      run.trained.weights = {};
-      arm.runs.push_back(std::move(run));
-    }
-  }
-  std::erase_if(study.arms, [](const Arm& arm) { return arm.runs.empty(); });
-  return study;
+                const Hooks& hooks) {
+  return Conductor(data, design, hooks, pool.threads()).conduct(pool);
 }
 
 }  // namespace schuss::study

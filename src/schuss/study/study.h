@@ -1,56 +1,66 @@
-// A study trains once for each combination of the varied options (an arm), and for each seed.
+// Makes the runs of a design. summary.h and files.h turn the result into tables and a report.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "schuss/api/train.h"
+#include "schuss/api/sources.h"
+#include "schuss/study/design.h"
+#include "schuss/study/run.h"
+#include "schuss/train/trainer.h"
 
 namespace schuss::study {
 
-struct Variation {
-  std::string option;
-  std::vector<std::string> values;
-};
-
-/// From "OPTION=A,B,C". Commas inside brackets belong to a value.
-Variation parse_variation(std::string_view text);
-
 struct Arm {
-  /// The varied options and this arm's values of them, in the order that they were given.
-  std::vector<std::pair<std::string, std::string>> options;
-  std::vector<TrainResult> runs;  ///< One for each seed, without its weights.
-
-  /// Such as "batch-size=64, lr=0.1".
-  std::string name() const;
-};
-
-struct Design {
-  TrainOptions base;
-  std::vector<Variation> variations;
-  /// Seeds count up from that of `base`. With one seed and model, all arms start from the same
-  /// weights.
-  std::uint64_t seeds = 1;
+  Choices choices;
+  std::vector<Run> runs;  ///< In the order of their seeds. An unfinished study may have none.
 };
 
 struct Study {
+  Design design;
   std::string source;  ///< The name of the training data.
   std::vector<Arm> arms;
-  bool interrupted = false;  ///< If so, it holds the runs that had finished.
+  double prepare_seconds = 0;  ///< Preprocessing, which the runs share.
+  bool interrupted = false;
+
+  /// Puts a run in its place, such as one that another process made.
+  void add(Run run);
+  std::size_t finished_runs() const;
 };
 
-/// The arms, without runs. Throws UsageError for any option or value that is not allowed.
-std::vector<Arm> arms_of(const Design& design);
+/// Which run is meant. They are numbered from 0 seed by seed, so the first few cover every arm.
+struct Job {
+  std::size_t number;
+  std::size_t arm;
+  std::uint64_t seed_index;
+};
 
-/// Throws if an arm does not fit the data, which is better known before the others have run.
-void check_arms(const TrainingData& data, const Design& design, ThreadPool& pool);
+/// How the caller takes part. Anything may be left empty. Calls never overlap, but with several
+/// jobs at once they come from several threads.
+struct Hooks {
+  /// Whether this process is to make the run. Each process tunes the arms that it has a run of, so
+  /// it is best to share out whole arms if the study is fair or has a budget of time.
+  std::function<bool(const Job&)> takes;
+  /// A finished run with this key, to use instead of making it again.
+  std::function<std::optional<Run>(const std::string& key)> recall;
 
-/// Runs go one at a time, on all of the pool's threads, so that their times compare. An arm that
-/// diverges is a result. `settings_for` is told which run comes next.
+  std::function<void(const std::string&)> on_notice;
+  /// Once every arm is known to fit the data, before any run.
+  std::function<void()> on_checked;
+  /// Before a run, with a description such as "batch-size=64, seed 1".
+  std::function<void(const Job&, const std::string&)> on_start;
+  /// During runs and trials. Returning false interrupts the study.
+  std::function<bool(const Job&, const Progress&)> on_progress;
+  std::function<void(const Run&)> on_finish;
+};
+
+/// Runs go one at a time on all of the pool's threads, or `design.jobs` at a time on equal shares
+/// of them, so their times compare. Throws before the first if an arm does not fit the data. An arm
+/// that diverges is a result.
 Study run_study(const TrainingData& data, const Design& design, ThreadPool& pool,
-                const std::function<RunSettings(const Arm& arm, std::uint64_t seed)>& settings_for);
+                const Hooks& hooks = {});
 
 }  // namespace schuss::study

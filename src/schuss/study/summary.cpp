@@ -2,64 +2,64 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
-#include <set>
+#include <functional>
 
 #include "schuss/base/text.h"
-#include "schuss/io/csv_writer.h"
+#include "schuss/study/verdict.h"
 
 namespace schuss::study {
 namespace {
 
-std::optional<Figure> run_headline(const TrainResult& run) {
-  const auto sets = named_metrics(run);
-  if (sets.empty()) return std::nullopt;
-  Figure figure = figures_of(*sets.back().second).front();
-  figure.title = sets.back().first + " " + figure.title;
-  return figure;
-}
+constexpr const char* kNothing = "-";
 
-// Of `value(run)` over the runs that have one.
-struct Spread {
-  std::size_t count = 0;
-  double mean = 0;
-  double deviation = 0;
-
-  template <class Value>
-  Spread(const Arm& arm, const Value& value) {
-    std::vector<double> values;
-    for (const TrainResult& run : arm.runs) {
-      if (const std::optional<double> found = value(run)) values.push_back(*found);
-    }
-    count = values.size();
-    for (const double x : values) mean += x / count;
-    for (const double x : values)
-      deviation += count > 1 ? (x - mean) * (x - mean) / (count - 1) : 0;
-    deviation = std::sqrt(deviation);
-  }
+struct TableColumn {
+  std::string title;
+  std::function<std::string(const Outcome&)> cell;
 };
 
-Spread headline_spread(const Arm& arm) {
-  return {arm, [](const TrainResult& run) {
-            const std::optional<Figure> figure = run_headline(run);
-            return figure ? std::optional(figure->value) : std::nullopt;
+std::string percent(double share) { return fmt::format("{:.2f}%", 100 * share); }
+std::string whole_number(double value) { return with_commas(std::llround(value)); }
+std::string four_figures(double value) { return fmt::format("{:#.4g}", value); }
+
+TableColumn mean_column(std::string title, Estimate Outcome::*field, std::string (*text)(double)) {
+  return {std::move(title), [=](const Outcome& one) {
+            return (one.*field).count() > 0 ? text((one.*field).mean()) : kNothing;
           }};
 }
 
-std::string headline_cell(const Arm& arm, const std::string& column_title) {
-  const std::optional<Figure> figure = headline_of(arm);
-  if (!figure) return "-";
-  std::string cell = figure->text();
-  if (const Spread spread = headline_spread(arm); spread.count > 1) {
-    cell += figure->is_share ? fmt::format(" ± {:.2f}", 100 * spread.deviation)
-                             : fmt::format(" ± {:.2g}", spread.deviation);
-  }
-  return figure->title == column_title ? cell : figure->title + " " + cell;
+TableColumn tuned_column(const std::string& option) {
+  return {option, [option](const Outcome& one) {
+            const OptionValues& tuned = one.arm->runs.front().tuned;
+            return tuned.contains(option) ? tuned.at(option) : kNothing;
+          }};
 }
 
-std::string stop_cell(const Arm& arm) {
+std::string score_cell(const std::string& column_title, const Outcome& one) {
+  if (!one.figure) return kNothing;
+  std::string cell = one.figure->text();
+  if (one.score.count() > 1) {
+    cell += one.figure->is_share ? fmt::format(" ± {:.2f}", 100 * one.score.margin())
+                                 : fmt::format(" ± {:.2g}", one.score.margin());
+  }
+  return one.figure->title == column_title ? cell : one.figure->title + " " + cell;
+}
+
+std::string time_text(const Estimate& time) {
+  const std::string mean = rounded(time.mean());
+  return time.count() > 1 ? fmt::format("{} ± {:.2g}", mean, time.margin()) : mean;
+}
+
+std::string target_cell(const Outcome& one) {
+  const std::size_t reached = one.target_seconds.count();
+  if (reached == 0) return "never";
+  if (one.always_reached_target()) return time_text(one.target_seconds);
+  return fmt::format("{} ({} of {})", rounded(one.target_seconds.mean()), reached,
+                     one.arm->runs.size());
+}
+
+std::string stop_cell(const Outcome& one) {
   std::map<std::string_view, std::size_t> counts;
-  for (const TrainResult& run : arm.runs) ++counts[name_of(run.summary.stop_reason)];
+  for (const Run& run : one.arm->runs) ++counts[name_of(run.stop_reason)];
   std::vector<std::string> parts;
   for (const auto& [reason, count] : counts) {
     parts.push_back(counts.size() > 1 ? fmt::format("{} ({})", reason, count)
@@ -68,126 +68,63 @@ std::string stop_cell(const Arm& arm) {
   return join(parts, ", ");
 }
 
-std::vector<std::string> option_names(const Study& study) {
-  std::vector<std::string> names;
-  for (const auto& option : study.arms.front().options) names.push_back(option.first);
-  return names;
-}
-
-// The header and the cells that say which run a CSV line is of.
-std::string run_key_header(const Study& study) {
-  std::string line;
-  for (const std::string& name : option_names(study)) line += name != "seed" ? name + "," : "";
-  return line + "seed";
-}
-
-std::string run_key(const Arm& arm, const TrainResult& run) {
-  std::string line;
-  for (const auto& [name, value] : arm.options) line += name != "seed" ? csv_cell(value) + "," : "";
-  return line + std::to_string(run.options.trainer.seed);
-}
-
-std::map<std::string, double> figures_by_column(const TrainResult& run) {
-  std::map<std::string, double> values;
-  for (const auto& [set, metrics] : named_metrics(run)) {
-    for (const Figure& figure : figures_of(*metrics)) values[set + "_" + figure.key] = figure.value;
+std::vector<TableColumn> result_columns(const Design& design, std::span<const Outcome> outcomes) {
+  const auto scored = std::find_if(outcomes.begin(), outcomes.end(),
+                                   [](const Outcome& one) { return one.figure.has_value(); });
+  const std::string title = scored != outcomes.end() ? scored->figure->title : "result";
+  std::vector<TableColumn> columns = {tuned_column("lr"),
+                                      {title, std::bind_front(score_cell, title)}};
+  if (title.starts_with("test")) {
+    columns.push_back(mean_column("test loss", &Outcome::loss, four_figures));
   }
-  return values;
+  columns.push_back(mean_column("train loss", &Outcome::train_loss, four_figures));
+  if (design.has_target()) columns.push_back({"s to target", target_cell});
+  columns.insert(columns.end(),
+                 {mean_column("updates to target", &Outcome::target_updates, whole_number),
+                  mean_column("agreement", &Outcome::agreement, percent),
+                  mean_column("weight distance", &Outcome::weight_distance, percent),
+                  mean_column("gradient variance", &Outcome::batch_variance, rounded),
+                  mean_column("useful batch", &Outcome::useful_batch, rounded),
+                  mean_column("updates", &Outcome::updates, whole_number),
+                  {"seconds", [](const Outcome& one) { return time_text(one.seconds); }},
+                  {"examples/s",
+                   [](const Outcome& one) {
+                     return whole_number(one.samples_seen.mean() / one.seconds.mean());
+                   }},
+                  {"stopped by", stop_cell}});
+  return columns;
 }
 
 }  // namespace
 
-std::optional<Figure> headline_of(const Arm& arm) {
-  for (const TrainResult& run : arm.runs) {
-    if (std::optional<Figure> figure = run_headline(run)) {
-      figure->value = headline_spread(arm).mean;
-      return figure;
-    }
-  }
-  return std::nullopt;
-}
-
 report::Table summary_table(const Study& study) {
-  std::string title = "result";
-  for (auto arm = study.arms.rbegin(); arm != study.arms.rend(); ++arm) {
-    if (const std::optional<Figure> figure = headline_of(*arm)) title = figure->title;
+  const std::vector<Outcome> outcomes = outcomes_of(study);
+  report::Table table = {{{}}, study.design.variations.size()};
+  for (const Variation& variation : study.design.variations) {
+    table.rows[0].push_back(variation.option);
   }
-  std::vector<std::string> header = option_names(study);
-  report::Table table = {.name_columns = header.size()};
-  header.insert(header.end(),
-                {title, "train loss", "updates", "seconds", "examples/s", "stopped by"});
-  table.rows.push_back(header);
-
-  for (const Arm& arm : study.arms) {
-    const Spread loss(arm, [](const TrainResult& run) {
-      return run.train ? std::optional(run.train->loss) : std::nullopt;
-    });
-    const Spread updates(arm,
-                         [](const TrainResult& run) { return 1.0 * run.summary.progress.updates; });
-    const Spread samples(
-        arm, [](const TrainResult& run) { return 1.0 * run.summary.progress.samples_seen; });
-    const Spread seconds(arm, [](const TrainResult& run) { return run.train_seconds; });
+  for (const Outcome& one : outcomes) {
     std::vector<std::string>& row = table.rows.emplace_back();
-    for (const auto& option : arm.options) row.push_back(option.second);
-    row.insert(row.end(),
-               {headline_cell(arm, title), loss.count > 0 ? fmt::format("{:#.4g}", loss.mean) : "-",
-                with_commas(std::llround(updates.mean)), fmt::format("{:.2f}", seconds.mean),
-                with_commas(std::llround(samples.mean / seconds.mean)), stop_cell(arm)});
+    for (const auto& choice : one.arm->choices) row.push_back(choice.second);
+  }
+  for (const TableColumn& column : result_columns(study.design, outcomes)) {
+    const auto is_empty = [&](const Outcome& one) { return column.cell(one) == kNothing; };
+    if (std::all_of(outcomes.begin(), outcomes.end(), is_empty)) continue;
+    table.rows[0].push_back(column.title);
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      table.rows[i + 1].push_back(column.cell(outcomes[i]));
+    }
   }
   return table;
 }
 
-Json to_json(const Study& study) {
-  Json runs = Json::array();
-  for (const Arm& arm : study.arms) {
-    for (const TrainResult& run : arm.runs) {
-      Json& entry = runs.emplace_back(
-          Json{{"seed", run.options.trainer.seed},
-               {"options", OptionValues(arm.options.begin(), arm.options.end())}});
-      entry.update(schuss::to_json(run));
-    }
+std::string to_plain_text(const Study& study) {
+  const std::vector<Outcome> outcomes = outcomes_of(study);
+  report::Table verdict = {.name_columns = 2};
+  for (const auto& [heading, text] : verdict_lines(study.design, judge(study.design, outcomes))) {
+    verdict.rows.push_back({heading, text});
   }
-  return {{"runs", runs}};
-}
-
-std::string runs_csv(const Study& study) {
-  std::set<std::string> columns;
-  for (const Arm& arm : study.arms) {
-    for (const TrainResult& run : arm.runs) {
-      for (const auto& figure : figures_by_column(run)) columns.insert(figure.first);
-    }
-  }
-  std::string csv = run_key_header(study) +
-                    ",stop_reason,parameters,samples_seen,updates,train_seconds,eval_seconds";
-  for (const std::string& column : columns) csv += "," + column;
-  csv += "\n";
-  for (const Arm& arm : study.arms) {
-    for (const TrainResult& run : arm.runs) {
-      const Progress& end = run.summary.progress;
-      csv += fmt::format("{},{},{},{},{},{:.6g},{:.6g}", run_key(arm, run),
-                         name_of(run.summary.stop_reason), run.trained.model->layout().parameters(),
-                         end.samples_seen, end.updates, run.train_seconds, run.eval_seconds);
-      const std::map<std::string, double> values = figures_by_column(run);
-      for (const std::string& column : columns)
-        csv += values.contains(column) ? fmt::format(",{:.9g}", values.at(column)) : ",";
-      csv += "\n";
-    }
-  }
-  return csv;
-}
-
-std::string history_csv(const Study& study) {
-  std::string csv = run_key_header(study) + ",samples_seen,updates,seconds,loss\n";
-  for (const Arm& arm : study.arms) {
-    for (const TrainResult& run : arm.runs) {
-      const std::string key = run_key(arm, run);
-      for (const HistoryPoint& point : run.summary.history) {
-        csv += fmt::format("{},{},{},{:.6g},{:.6g}\n", key, point.samples_seen, point.updates,
-                           point.seconds, point.loss);
-      }
-    }
-  }
-  return csv;
+  return report::to_plain_text(verdict) + "\n" + report::to_plain_text(summary_table(study));
 }
 
 }  // namespace schuss::study

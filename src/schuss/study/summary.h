@@ -1,26 +1,28 @@
-// A study's results as a table, as JSON and as CSV.
+// A study's results as text, as JSON and as CSV. Arms that have no run yet are left out.
 #pragma once
 
-#include <optional>
 #include <string>
 
+#include "schuss/base/json.h"
 #include "schuss/report/table.h"
 #include "schuss/study/study.h"
 
 namespace schuss::study {
 
-/// The figure to judge an arm by, as a mean over its runs that did not diverge. It is from the test
-/// set, or else the validation rows, or else the training rows, and its title says which.
-std::optional<Figure> headline_of(const Arm& arm);
-
-/// A row for each arm, with means over its seeds.
+/// A row for each arm, with means over its seeds. Columns with nothing to show are left out.
 report::Table summary_table(const Study& study);
 
+/// The verdict, and then the table.
+std::string to_plain_text(const Study& study);
+
+/// "verdict"; "arms", which is the table in numbers; and "runs".
 Json to_json(const Study& study);
 
 /// A line for each run.
 std::string runs_csv(const Study& study);
-/// A line for each point of each run's history.
+/// A line for each point of each run's training loss.
 std::string history_csv(const Study& study);
+/// A line for each point of each run's test curve.
+std::string curves_csv(const Study& study);
 
 }  // namespace schuss::study

@@ -1,0 +1,116 @@
+#include "schuss/study/design.h"
+
+#include <set>
+
+#include "schuss/base/limits.h"
+#include "schuss/base/text.h"
+
+namespace schuss::study {
+namespace {
+
+void check_variations(const Design& design) {
+  std::set<std::string> varied;
+  std::size_t arms = 1;
+  for (const auto& [option, values] : design.variations) {
+    if (!varied.insert(option).second) {
+      throw UsageError("--vary names {} twice; give all its values at once", quote(option));
+    }
+    if (values.empty() || std::set(values.begin(), values.end()).size() < values.size()) {
+      throw UsageError("--vary needs each value of {} once; to repeat runs, use --seeds",
+                       quote(option));
+    }
+    if ((arms *= values.size()) > limits::kStudyArms) {
+      throw UsageError("the study would have more than the limit of {} arms", limits::kStudyArms);
+    }
+  }
+  if (design.fair && varied.contains("lr")) {
+    throw UsageError("--fair chooses each arm's rate, so it cannot go with --vary lr");
+  }
+}
+
+}  // namespace
+
+Variation parse_variation(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) {
+    throw UsageError("--vary takes OPTION=A,B,C, such as batch-size=1,64,full, not {}",
+                     quote(text));
+  }
+  std::string_view name = trim(text.substr(0, equals));
+  if (name.starts_with("--")) name.remove_prefix(2);
+  Variation variation = {std::string(name), {""}};
+  int depth = 0;
+  for (const char c : text.substr(equals + 1)) {
+    depth += static_cast<int>(c == '(' || c == '[') - static_cast<int>(c == ')' || c == ']');
+    if (c == ',' && depth == 0) {
+      variation.values.emplace_back();
+    } else {
+      variation.values.back() += c;
+    }
+  }
+  for (std::string& value : variation.values) {
+    value = std::string(trim(value));
+    if (value.starts_with('[') && value.ends_with(']')) value = value.substr(1, value.size() - 2);
+  }
+  return variation;
+}
+
+OptionGroup describe(Design& design) {
+  using namespace syntax;
+  return {"Study",
+          {{"seeds", design.seeds, integer(1, limits::kStudySeeds), "Runs for each combination"},
+           {"fair", design.fair, flag(), "Tune each arm's rate on held-out training rows"},
+           {"target-loss", design.target_loss, non_negative(),
+            "Measure the time until the test loss is X or less"},
+           {"target-accuracy", design.target_accuracy, fraction(),
+            "Measure the time until the test accuracy is P or more, such as 0.97"},
+           {"noise-scale", design.noise_scale, flag(),
+            "Measure the gradient's noise along each run, and the largest useful batch"},
+           {"hold-out", design.hold_out, fraction(),
+            "Without a test set, set this share of the rows aside as one; 0.2 if not given"},
+           {"jobs", design.jobs, integer(1, limits::kThreads),
+            "Make N runs at once, each on its own share of the threads"}}};
+}
+
+std::vector<Choices> choices_of(const Design& design) {
+  check_variations(design);
+  if (design.target_loss && design.target_accuracy) {
+    throw UsageError("give --target-loss or --target-accuracy, not both");
+  }
+  std::vector<Choices> arms(1);
+  for (const auto& [option, values] : design.variations) {
+    std::vector<Choices> product;
+    for (const Choices& arm : arms) {
+      for (const std::string& value : values) product.emplace_back(arm).emplace_back(option, value);
+    }
+    arms = std::move(product);
+  }
+  for (const Choices& arm : arms) options_of(design, arm);
+  return arms;
+}
+
+std::string arm_name(const Choices& choices) {
+  std::vector<std::string> parts;
+  for (const auto& [option, value] : choices) parts.push_back(fmt::format("{}={}", option, value));
+  return parts.empty() ? "as given" : join(parts, ", ");
+}
+
+TrainOptions options_of(const Design& design, const Choices& choices, std::uint64_t seed_index) {
+  OptionValues values = values_of(design.base);
+  for (const auto& [option, value] : choices) {
+    values[option] = value;
+    if (value != "default") continue;
+    TrainOptions unused;
+    bool known = false;
+    for (const OptionGroup& group : describe(unused)) {
+      for (const Option& other : group.options) known |= other.name() == option;
+    }
+    if (known) values.erase(option);
+  }
+  TrainOptions options;
+  set_options(options, values);
+  options.trainer.seed += seed_index;
+  return options;
+}
+
+}  // namespace schuss::study

@@ -1,0 +1,255 @@
+#include "schuss/study/measured_run.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "schuss/api/evaluate.h"
+#include "schuss/api/scoring.h"
+#include "schuss/base/limits.h"
+#include "schuss/base/random.h"
+#include "schuss/optim/sample.h"
+#include "schuss/study/noise.h"
+#include "schuss/study/snapshots.h"
+
+namespace schuss::study {
+namespace {
+
+constexpr double kCurveShare = 0.2;  // Of the training time.
+constexpr std::size_t kWantedCurvePoints = 12;
+constexpr std::size_t kMostCurvePoints = 40;
+constexpr std::size_t kLeastCurveRows = 1000;
+constexpr std::size_t kPredictedRows = 4096;
+constexpr std::size_t kSketchSize = 4096;
+constexpr std::size_t kNoisePoints = 10;
+
+// Each weight goes to one random place with a random sign, which keeps distances to about 1%
+// (Charikar, Chen and Farach-Colton 2002).
+std::vector<float> sketch_of(std::span<const float> weights) {
+  if (weights.size() <= kSketchSize) return {weights.begin(), weights.end()};
+  std::vector<float> sketch(kSketchSize);
+  Random random(0, Purpose::kSampling);
+  for (const float weight : weights) {
+    const std::uint32_t bits = random.bits();
+    sketch[bits % kSketchSize] += bits >> 31 != 0 ? weight : -weight;
+  }
+  return sketch;
+}
+
+class Measurement {
+ public:
+  Measurement(const Bench& bench, const TrainOptions& options, bool is_trial)
+      : bench_(bench),
+        data_(bench.data),
+        examples_(data_.test_examples ? *data_.test_examples : data_.examples),
+        rows_(data_.test_examples ? data_.test_rows : data_.rows),
+        result_(train(data_, options, bench.pool, settings(is_trial))) {
+    const TrainerSummary& summary = result_.summary;
+    if (summary.stop_reason == StopReason::kInterrupted) throw Interruption();
+    run_ = {.seed = options.trainer.seed,
+            .settings = values_of(result_.options),
+            .stop_reason = summary.stop_reason,
+            .rows = data_.rows.size(),
+            .parameters = result_.trained.model->layout().parameters(),
+            .samples_seen = summary.progress.samples_seen,
+            .updates = summary.progress.updates,
+            .train_seconds = result_.train_seconds,
+            .history = summary.history,
+            .judged_on = data_.test_examples ? "test" : "train",
+            .judged_rows = rows_.size()};
+    for (HistoryPoint& point : run_.history) point.seconds += setup_seconds();
+    if (!run_.diverged()) snapshots_.end_with(summary.progress, result_.trained.weights);
+  }
+
+  Run trial() && {
+    if (run_.diverged()) return std::move(run_);
+    if (bench_.design.has_target()) trace_curve();
+    run_.curve = {point_at(last(), rows_)};
+    find_target();
+    return std::move(run_);
+  }
+
+  Run whole() && {
+    const Stopwatch clock;
+    if (!run_.diverged()) {
+      for (const auto& [set, metrics] : named_metrics(result_)) {
+        run_.figures[set] = figures_of(*metrics);
+      }
+      trace_curve();
+      run_.curve.push_back(point_of(last(), result_.test ? *result_.test : *result_.train));
+      find_target();
+      predict_sample();
+      if (bench_.design.seeds > 1 && result_.trained.model->is_convex()) {
+        run_.sketch = sketch_of(result_.trained.weights);
+      }
+    }
+    if (bench_.design.noise_scale) measure_noise();
+    run_.eval_seconds = result_.eval_seconds += clock.seconds();
+    run_.details = to_text(to_json(result_));
+    return std::move(run_);
+  }
+
+ private:
+  RunSettings settings(bool is_trial) {
+    RunSettings settings = {.skip_evaluation = is_trial, .on_progress = bench_.on_progress};
+    if (!is_trial || bench_.design.has_target()) settings.watcher = &snapshots_;
+    settings.on_start = [this](const TrainedModel& trained, const TrainOptions& /*options*/) {
+      snapshots_.start_from(trained.weights);
+    };
+    return settings;
+  }
+
+  // The trainer's clock leaves out choosing and initialising the model.
+  double setup_seconds() const { return result_.train_seconds - result_.summary.progress.seconds; }
+  std::size_t last() const { return snapshots_.all().size() - 1; }
+  const Progress& moment(std::size_t index) const { return snapshots_.all()[index].progress; }
+
+  CurvePoint point_of(std::size_t index, const Metrics& metrics) const {
+    const Progress& at = moment(index);
+    return {at.samples_seen, at.updates, at.seconds + setup_seconds(), metrics.loss,
+            figures_of(metrics).front().value};
+  }
+
+  CurvePoint point_at(std::size_t index, std::span<const RowIndex> rows) const {
+    return point_of(index, evaluate(result_.trained, snapshots_.all()[index].weights, examples_,
+                                    rows, bench_.pool));
+  }
+
+  // The same rows for every run of the study.
+  std::vector<RowIndex> sample_rows(std::size_t count) const {
+    Random random(0, Purpose::kSampling);
+    std::vector<RowIndex> sample = sample_of(rows_, count, random);
+    std::sort(sample.begin(), sample.end());
+    return sample;
+  }
+
+  // Up to `count` snapshots between the first and `end`, in an order of which any start covers the
+  // run: each halves the widest gap. Gaps go by the root of the examples seen, as early ones
+  // matter.
+  std::vector<std::size_t> spread_before(std::size_t end, std::size_t count) const {
+    const auto place = [&](std::size_t i) { return std::sqrt(moment(i).samples_seen); };
+    std::vector<std::size_t> chosen;
+    std::vector<double> room(end);  // From each snapshot to the nearest that is taken.
+    for (std::size_t i = 0; i < end; ++i) room[i] = std::min(place(i), place(end) - place(i));
+    while (chosen.size() < count && chosen.size() + 1 < end) {
+      const std::size_t next = std::max_element(room.begin(), room.end()) - room.begin();
+      chosen.push_back(next);
+      for (std::size_t i = 0; i < end; ++i) {
+        room[i] = std::min(room[i], std::abs(place(i) - place(next)));
+      }
+    }
+    return chosen;
+  }
+
+  // All but the last point. If few would fit into the time allowed, they use a sample of the rows.
+  void trace_curve() {
+    const Stopwatch clock;
+    const double allowed = kCurveShare * run_.train_seconds - snapshots_.seconds();
+    // A trial has no evaluation to go by, but a row never costs more to score than to train on.
+    const double row_seconds =
+        result_.train ? (result_.eval_seconds - result_.summary.observer_seconds) /
+                            static_cast<double>(data_.rows.size() + data_.test_rows.size())
+                      : run_.train_seconds / static_cast<double>(run_.samples_seen + 1);
+    const std::vector<RowIndex> rows = sample_rows(static_cast<std::size_t>(std::clamp<double>(
+        allowed / kWantedCurvePoints / row_seconds, kLeastCurveRows, limits::kRows)));
+    double cost = row_seconds * static_cast<double>(rows.size());
+    for (const std::size_t index : spread_before(last(), kMostCurvePoints)) {
+      const double before = clock.seconds();
+      if (before + cost > allowed) break;
+      traced_[index] = point_at(index, rows);
+      cost = clock.seconds() - before;
+    }
+    for (const auto& point : traced_) run_.curve.push_back(point.second);
+    run_.curve_seconds = clock.seconds() + snapshots_.seconds();
+  }
+
+  bool meets_target(const CurvePoint& point) const {
+    const Design& design = bench_.design;
+    return design.target_loss ? point.loss <= *design.target_loss
+                              : point.score >= *design.target_accuracy;
+  }
+
+  // The curve suggests a moment that meets the target, all the rows confirm it, and bisection finds
+  // a crossing before it.
+  void find_target() {
+    if (!bench_.design.has_target()) return;
+    const auto try_snapshot = [&](std::size_t index) {
+      const CurvePoint point = index == last() ? run_.curve.back() : point_at(index, rows_);
+      if (!meets_target(point)) return false;
+      run_.at_target = point;
+      target_index_ = index;
+      return true;
+    };
+    const bool met_on_the_way = std::any_of(traced_.begin(), traced_.end(), [&](const auto& point) {
+      return meets_target(point.second) && try_snapshot(point.first);
+    });
+    if (!met_on_the_way && !try_snapshot(last())) return;
+    for (std::size_t first = 1; first < *target_index_;) {
+      const std::size_t middle = (first + *target_index_) / 2;
+      if (!try_snapshot(middle)) first = middle + 1;
+    }
+  }
+
+  void predict_sample() {
+    const Model& model = *result_.trained.model;
+    const Task task = data_.preprocessor.task();
+    const auto add = [&](std::span<const float> scores, RowIndex row) {
+      const bool numeric = task == Task::kRegression;
+      const float predicted = numeric ? scores[0] : static_cast<float>(best_output(scores));
+      run_.predictions.push_back(predicted);
+      run_.errors.push_back(static_cast<float>(
+          numeric                     ? std::pow(predicted - examples_.targets[row], 2)
+          : task == Task::kClustering ? 2 * model.loss(scores, examples_, row)
+                                      : predicted != static_cast<float>(examples_.classes[row])));
+    };
+    for_each_scored_block(model, result_.trained.weights, examples_, sample_rows(kPredictedRows),
+                          bench_.pool,
+                          [&](std::span<const RowIndex> block, std::span<float> scores) {
+                            for (std::size_t i = 0; i < block.size(); ++i) {
+                              add(scores.subspan(i * model.outputs(), model.outputs()), block[i]);
+                            }
+                          });
+  }
+
+  // Up to the target, if the run reached one.
+  void measure_noise() {
+    const TrainOptions& options = result_.options;
+    const Examples examples = spoil(data_.examples, data_.rows, data_.preprocessor.classes().size(),
+                                    options.spoil, run_.seed);
+    const auto objective = result_.trained.model->objective(examples, bench_.pool);
+    run_.batch_variance = batch_variance(*objective, snapshots_.all().front().weights, data_.rows,
+                                         options.trainer.batch_size.value_or(1), run_.seed);
+    if (run_.diverged()) return;
+    const std::size_t end = target_index_.value_or(last());
+    std::vector<std::size_t> chosen = spread_before(end, kNoisePoints - 2);
+    chosen.insert(chosen.end(), {0, end});
+    std::sort(chosen.begin(), chosen.end());
+    for (const std::size_t index : chosen) {
+      run_.noise.push_back({moment(index).samples_seen, moment(index).updates,
+                            noise_scale(*objective, snapshots_.all()[index].weights, data_.rows,
+                                        options.trainer.penalty(), run_.seed + index)});
+    }
+  }
+
+  const Bench& bench_;
+  const PreparedData& data_;
+  const Examples& examples_;  // Those to judge by.
+  std::span<const RowIndex> rows_;
+  Snapshots snapshots_;
+  TrainResult result_;
+  Run run_;
+  std::map<std::size_t, CurvePoint> traced_;  // By snapshot.
+  std::optional<std::size_t> target_index_;
+};
+
+}  // namespace
+
+Run measured_run(const Bench& bench, const TrainOptions& options) {
+  return Measurement(bench, options, false).whole();
+}
+
+Run trial_run(const Bench& bench, const TrainOptions& options) {
+  return Measurement(bench, options, true).trial();
+}
+
+}  // namespace schuss::study

@@ -1,0 +1,53 @@
+// What an arm's runs come to, over its seeds.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schuss/study/statistics.h"
+#include "schuss/study/study.h"
+
+namespace schuss::study {
+
+/// Each Estimate is over the runs that have the figure, and may be empty.
+struct Outcome {
+  const Arm* arm;
+  std::string name;
+  std::size_t diverged = 0;  ///< Runs.
+  double batch_size = 0;
+
+  /// The mean of `score`, titled as in "test accuracy". There is none if every run diverged.
+  std::optional<Figure> figure;
+  Estimate score;
+  Estimate loss;
+  Estimate train_loss;
+
+  Estimate seconds;
+  Estimate updates;
+  Estimate samples_seen;
+  Estimate target_seconds;
+  Estimate target_updates;
+
+  /// Between each seed's run and the next.
+  Estimate agreement;
+  Estimate weight_distance;
+
+  Estimate batch_variance;
+  Estimate useful_batch;
+
+  bool always_reached_target() const { return target_seconds.count() == arm->runs.size(); }
+};
+
+/// For the arms that have a run. The study must outlive them.
+std::vector<Outcome> outcomes_of(const Study& study);
+
+/// Whether two arms' scores differ by no more than their seeds, or another draw of the test rows,
+/// could explain at the 95% level.
+bool scores_tie(const Outcome& a, const Outcome& b);
+
+/// Whether two times differ by no more than their seeds could explain, or by under a tenth, as a
+/// machine's speed drifts by that much.
+bool times_tie(const Estimate& a, const Estimate& b);
+
+}  // namespace schuss::study

@@ -1,0 +1,26 @@
+// The plots of a study. Each has a name, which is that of its SVG file.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schuss/report/plot.h"
+#include "schuss/study/outcome.h"
+
+namespace schuss::study {
+
+/// Plots that have the same series, and so can share a legend.
+struct PlotGroup {
+  std::vector<std::string> names;
+  std::vector<report::Plot> plots;
+};
+
+/// A series for each arm, along its runs. The first is the training loss against examples seen.
+PlotGroup plots_along_runs(std::span<const Outcome> outcomes);
+
+/// Results against the varied option that has the most numbers as values, with a series for each
+/// combination of the others. It is empty if no option is numeric.
+PlotGroup plots_across_arms(const Design& design, std::span<const Outcome> outcomes);
+
+}  // namespace schuss::study

@@ -1,0 +1,61 @@
+#include "schuss/study/preparations.h"
+
+#include "schuss/api/resume.h"
+#include "schuss/base/fingerprint.h"
+#include "schuss/base/stopwatch.h"
+#include "schuss/base/text.h"
+#include "schuss/train/trainer.h"
+
+namespace schuss::study {
+namespace {
+
+constexpr double kUsualHoldOut = 0.2;
+constexpr std::size_t kKeptPreparations = 8;
+
+std::string fingerprint_of(const PreparedData& data) {
+  Fingerprint sum;
+  sum.add(data_fingerprint(data.examples));
+  if (data.test_examples) sum.add(data_fingerprint(*data.test_examples));
+  for (const auto* rows : {&data.rows, &data.held_rows, &data.test_rows}) {
+    sum.add(std::as_bytes(std::span(*rows)));
+  }
+  if (data.start) {
+    for (const StoredTensor& tensor : data.start->tensors()) sum.add(tensor.bytes);
+  }
+  return sum.hex();
+}
+
+}  // namespace
+
+Preparations::Preparations(const TrainingData& data, const Design& design) : data_(data) {
+  if (data.test && design.hold_out) throw UsageError("--hold-out is for data with no test set");
+  if (data.test) return;
+  std::vector<RowIndex> rows = all_rows(data.train.rows());
+  set_aside_ = hold_out(rows, design.hold_out.value_or(kUsualHoldOut), design.base.trainer.seed);
+  if (rows.empty()) {
+    throw Error("{} has too few rows to set some aside as a test set; give --test, or --hold-out 0",
+                data.train.source);
+  }
+}
+
+std::shared_ptr<const Preparation> Preparations::get(const TrainOptions& options,
+                                                     ThreadPool& pool) {
+  OptionValues key = preparation_key(options);
+  for (const auto& known : recent_) {
+    if (known->key == key) return known;
+  }
+  const Stopwatch clock;
+  if (recent_.size() == kKeptPreparations) recent_.pop_front();
+  PreparedData data = prepare_data(data_, options, pool, set_aside_);
+  if (!set_aside_.empty()) {
+    data.notices.push_back(fmt::format("there is no test set, so {} rows are set aside as one",
+                                       with_commas(data.test_rows.size())));
+  }
+  std::string fingerprint = fingerprint_of(data);
+  recent_.push_back(std::make_shared<const Preparation>(
+      Preparation{std::move(key), std::move(data), std::move(fingerprint)}));
+  seconds_ += clock.seconds();
+  return recent_.back();
+}
+
+}  // namespace schuss::study

@@ -1,0 +1,37 @@
+// Prepares a study's data once for all the runs that would prepare it alike.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "schuss/api/prepared_data.h"
+#include "schuss/study/design.h"
+
+namespace schuss::study {
+
+struct Preparation {
+  OptionValues key;
+  PreparedData data;
+  std::string fingerprint;  ///< Of all that a run reads from `data`.
+};
+
+/// If the data has no test set, it sets the same rows aside as one for every run.
+class Preparations {
+ public:
+  /// `data` must outlive it.
+  Preparations(const TrainingData& data, const Design& design);
+
+  std::shared_ptr<const Preparation> get(const TrainOptions& options, ThreadPool& pool);
+
+  double seconds() const { return seconds_; }
+
+ private:
+  const TrainingData& data_;
+  std::vector<RowIndex> set_aside_;
+  std::deque<std::shared_ptr<const Preparation>> recent_;
+  double seconds_ = 0;
+};
+
+}  // namespace schuss::study

@@ -1,0 +1,120 @@
+#include "schuss/study/run.h"
+
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <tuple>
+
+#include "schuss/base/fingerprint.h"
+#include "schuss/base/json.h"
+
+namespace schuss::study {
+namespace {
+
+// A record is an array of its fields, which are listed once for both directions.
+template <class T>
+auto fields_of(T& x) {
+  using Record = std::remove_const_t<T>;
+  if constexpr (std::is_same_v<Record, Figure>) {
+    return std::tie(x.key, x.title, x.value, x.is_share);
+  } else if constexpr (std::is_same_v<Record, HistoryPoint>) {
+    return std::tie(x.samples_seen, x.updates, x.seconds, x.loss);
+  } else if constexpr (std::is_same_v<Record, CurvePoint>) {
+    return std::tie(x.samples_seen, x.updates, x.seconds, x.loss, x.score);
+  } else if constexpr (std::is_same_v<Record, NoisePoint>) {
+    return std::tie(x.samples_seen, x.updates, x.scale);
+  } else {
+    return std::tie(x.arm, x.seed_index, x.seed, x.key, x.tuned, x.settings, x.details,
+                    x.stop_reason, x.rows, x.parameters, x.samples_seen, x.updates, x.train_seconds,
+                    x.eval_seconds, x.curve_seconds, x.tuning_seconds, x.figures, x.history,
+                    x.judged_on, x.judged_rows, x.curve, x.at_target, x.predictions, x.errors,
+                    x.sketch, x.noise, x.batch_variance);
+  }
+}
+
+template <class T>
+concept Scalar = std::is_scalar_v<T> || std::is_same_v<T, std::string>;
+template <class T>
+concept Optional = requires(T x) {
+  x.has_value();
+};
+template <class T>
+concept Map = requires {
+  typename T::mapped_type;
+};
+template <class T>
+concept List = requires(T x) {
+  x.emplace_back();
+};
+
+template <class T>
+Json packed(const T& value) {
+  if constexpr (Scalar<T>) {
+    return value;
+  } else if constexpr (Optional<T>) {
+    return value ? packed(*value) : Json();
+  } else if constexpr (Map<T>) {
+    Json json = Json::object();
+    for (const auto& [name, item] : value) json[name] = packed(item);
+    return json;
+  } else {
+    Json json = Json::array();
+    if constexpr (List<T>) {
+      for (const auto& item : value) json.push_back(packed(item));
+    } else {
+      std::apply([&](const auto&... all) { (json.push_back(packed(all)), ...); }, fields_of(value));
+    }
+    return json;
+  }
+}
+
+template <class T>
+void unpack(const Json& json, T& value) {
+  if constexpr (std::is_floating_point_v<T>) {  // JSON writes what is not finite as null.
+    value = json.is_null() ? std::numeric_limits<T>::quiet_NaN() : json.get<T>();
+  } else if constexpr (Scalar<T>) {
+    json.get_to(value);
+  } else if constexpr (Optional<T>) {
+    if (!json.is_null()) unpack(json, value.emplace());
+  } else if constexpr (Map<T>) {
+    for (const auto& item : json.items()) unpack(item.value(), value[item.key()]);
+  } else if constexpr (List<T>) {
+    for (const Json& item : json) unpack(item, value.emplace_back());
+  } else {
+    std::size_t next = 0;
+    std::apply([&](auto&... all) { (unpack(json.at(next++), all), ...); }, fields_of(value));
+  }
+}
+
+std::string checksum_of(std::string_view text) {
+  Fingerprint sum;
+  sum.add(text);
+  return sum.hex();
+}
+
+}  // namespace
+
+std::optional<double> Run::figure(const std::string& set, std::string_view figure_key) const {
+  if (!figures.contains(set)) return std::nullopt;
+  for (const Figure& figure : figures.at(set)) {
+    if (figure.key == figure_key) return figure.value;
+  }
+  return std::nullopt;
+}
+
+std::string encode_run(const Run& run) {
+  const std::string body = to_text(packed(run));
+  return checksum_of(body) + " " + body;
+}
+
+Run decode_run(std::string_view text) try {
+  const std::size_t space = text.find(' ');
+  const std::string_view body = text.substr(space + 1);
+  if (text.substr(0, space) != checksum_of(body)) throw Error("its checksum does not match");
+  Run run;
+  unpack(parse_json(body), run);
+  return run;
+} catch (const std::exception& error) {
+  throw Error("the record of a run is damaged: {}", error.what());
+}
+
+}  // namespace schuss::study

@@ -1,0 +1,83 @@
+// A finished run as a plain record: no weights, no pointers, and the same after a trip as text.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schuss/api/metrics.h"
+#include "schuss/api/options.h"
+#include "schuss/train/history.h"
+#include "schuss/train/stop_rules.h"
+
+namespace schuss::study {
+
+/// How some weights along a run did on the rows that the study judges by.
+struct CurvePoint {
+  std::uint64_t samples_seen = 0;
+  std::uint64_t updates = 0;
+  double seconds = 0;
+  double loss = 0;
+  double score = 0;  ///< The figure to judge by, such as the accuracy.
+};
+
+struct NoisePoint {
+  std::uint64_t samples_seen = 0;
+  std::uint64_t updates = 0;
+  double scale = 0;  ///< The batch size at which a gradient is as much noise as signal.
+};
+
+struct Run {
+  std::uint64_t arm = 0;  ///< Its place in choices_of(design).
+  std::uint64_t seed_index = 0;
+  std::uint64_t seed = 0;
+  std::string key;  ///< A hash of the data, the options and what was to be measured.
+
+  OptionValues tuned;     ///< What the study chose for the arm: "lr" or "epochs".
+  OptionValues settings;  ///< All options as used.
+  std::string details;    ///< The JSON that `schuss train` would print.
+
+  StopReason stop_reason = StopReason::kEpochs;
+  std::uint64_t rows = 0;  ///< Those trained on.
+  std::uint64_t parameters = 0;
+  std::uint64_t samples_seen = 0;
+  std::uint64_t updates = 0;
+
+  double train_seconds = 0;  ///< Without preparing the data, which runs share.
+  double eval_seconds = 0;   ///< All measuring, of which the next is a part.
+  double curve_seconds = 0;
+  double tuning_seconds = 0;  ///< The arm's trials. Only one of its runs has them.
+
+  /// By "train", "validation" and "test". A run that diverged has none.
+  std::map<std::string, std::vector<Figure>> figures;
+  std::vector<HistoryPoint> history;
+
+  /// The rest is from the test rows, or from the training rows if there are none.
+  std::string judged_on;
+  std::uint64_t judged_rows = 0;
+  std::vector<CurvePoint> curve;
+  std::optional<CurvePoint> at_target;
+  /// For an even sample of those rows: the class, cluster or number predicted, and its error (0 or
+  /// 1, or a squared distance).
+  std::vector<float> predictions;
+  std::vector<float> errors;
+
+  /// A convex model's weights, or past a few thousand a random projection that keeps distances.
+  std::vector<float> sketch;
+
+  std::vector<NoisePoint> noise;
+  std::optional<double> batch_variance;  ///< Of one batch's gradient, at the starting weights.
+
+  bool diverged() const { return stop_reason == StopReason::kDiverged; }
+  /// The figure of that key from that set, if the run has it.
+  std::optional<double> figure(const std::string& set, std::string_view figure_key) const;
+};
+
+/// One line: a checksum, and JSON.
+std::string encode_run(const Run& run);
+/// Throws Error if the text is not a whole record.
+Run decode_run(std::string_view text);
+
+}  // namespace schuss::study

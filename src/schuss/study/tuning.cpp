@@ -1,0 +1,117 @@
+#include "schuss/study/tuning.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "schuss/base/text.h"
+#include "schuss/optim/schedule.h"
+
+namespace schuss::study {
+namespace {
+
+constexpr double kPilotShare = 0.1;  // Of the budget.
+constexpr double kMostEpochs = 1e9;
+constexpr double kMostJudgingRows = 10'000;
+constexpr std::size_t kMostRateTrials = 20;
+
+// The start of a run, to see its speed and its choices.
+TrainResult pilot_run(const Bench& bench, TrainOptions options, double seconds) {
+  options.trainer.time_limit = seconds;
+  TrainResult result = train(bench.data, options, bench.pool,
+                             {.skip_evaluation = true, .on_progress = bench.on_progress});
+  if (result.summary.stop_reason == StopReason::kInterrupted) throw Interruption();
+  return result;
+}
+
+// A schedule that ends with the run gets the whole epochs that fit. Any other is left to the clock.
+std::uint64_t epochs_for_budget(const Bench& bench, TrainOptions options) {
+  const double budget = *options.trainer.time_limit;
+  options.trainer.epochs = static_cast<std::uint64_t>(kMostEpochs);
+  if (options.trainer.lr) *options.trainer.lr *= 1e-6;  // It must not diverge.
+  const TrainResult pilot = pilot_run(bench, options, kPilotShare * budget);
+  const std::vector<HistoryPoint>& history = pilot.summary.history;
+  if (history.empty()) return static_cast<std::uint64_t>(kMostEpochs);
+  // The first steps are slow, and follow any search for a rate.
+  const HistoryPoint from = history.size() > 2 ? history[history.size() / 2] : HistoryPoint{};
+  const double speed = static_cast<double>(history.back().samples_seen - from.samples_seen) /
+                       std::max(history.back().seconds - from.seconds, 1e-9);
+  const double fitting = (budget - from.seconds) * speed / bench.data.rows.size();
+
+  const TrainerOptions& used = pilot.options.trainer;
+  const bool anneals = named_schedule(used.schedule.value_or("constant")).depends_on_length();
+  return static_cast<std::uint64_t>(
+      std::clamp(anneals ? 0.95 * fitting : 4 * fitting + 2, 1.0, kMostEpochs));
+}
+
+class RateTrials {
+ public:
+  RateTrials(const Bench& bench, const TrainOptions& options)
+      : data_(bench.data),
+        bench_{bench.design, data_, bench.pool, bench.on_progress},
+        options_(options) {
+    if (data_.rows.size() < 2) throw Error("--fair needs at least two training rows");
+    const double share = std::min(0.2, kMostJudgingRows / static_cast<double>(data_.rows.size()));
+    data_.test_rows = hold_out(data_.rows, share, options.trainer.seed);
+    data_.test_examples = data_.examples;
+    first_rate_ = options.trainer.lr ? *options.trainer.lr
+                                     : *pilot_run(bench_, options, 1e-9).options.trainer.lr;
+  }
+
+  // Steps by fours until the best rate has a worse one on each side, and then by twos.
+  double best_rate() {
+    try_rate(0);
+    for (const int step : {2, 1}) {
+      while (costs_.size() < kMostRateTrials) {
+        const int from = best();
+        if (!try_rate(from - step) && !try_rate(from + step)) break;
+      }
+    }
+    return rate(best());
+  }
+
+ private:
+  static constexpr double kNever = std::numeric_limits<double>::infinity();
+  using Cost = std::pair<double, double>;  // Examples until the target, and the final loss.
+
+  double rate(int doublings) const {
+    return to_number(fmt::format("{:.1e}", std::ldexp(first_rate_, doublings))).value();
+  }
+
+  // The lowest rate among equals, so where all have diverged the search goes down.
+  int best() const {
+    const auto by_cost = [](const auto& a, const auto& b) { return a.second < b.second; };
+    return std::min_element(costs_.begin(), costs_.end(), by_cost)->first;
+  }
+
+  // Returns false if that rate has been tried.
+  bool try_rate(int doublings) {
+    if (costs_.contains(doublings)) return false;
+    options_.trainer.lr = rate(doublings);
+    const Run run = trial_run(bench_, options_);
+    const bool finite = !run.diverged() && std::isfinite(run.curve.back().loss);
+    costs_[doublings] = {finite && run.at_target ? run.at_target->samples_seen : kNever,
+                         finite ? run.curve.back().loss : kNever};
+    return true;
+  }
+
+  PreparedData data_;
+  Bench bench_;
+  TrainOptions options_;
+  double first_rate_;
+  std::map<int, Cost> costs_;  // By doublings of the first rate.
+};
+
+}  // namespace
+
+OptionValues tune(const Bench& bench, TrainOptions options) {
+  OptionValues tuned;
+  if (has_time_budget(options)) {
+    options.trainer.epochs = epochs_for_budget(bench, options);
+    tuned["epochs"] = std::to_string(*options.trainer.epochs);
+  }
+  if (bench.design.fair) tuned["lr"] = fmt::format("{}", RateTrials(bench, options).best_rate());
+  return tuned;
+}
+
+}  // namespace schuss::study
