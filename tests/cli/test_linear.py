@@ -6,7 +6,10 @@ import random
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
-from sklearn.linear_model import ElasticNet, LogisticRegression
+from sklearn.datasets import load_svmlight_files
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import ElasticNet, LogisticRegression, SGDClassifier
+from sklearn.pipeline import make_pipeline
 
 
 @pytest.mark.parametrize(
@@ -37,7 +40,12 @@ def test_news20_needs_no_options(schuss, shared, tmp_path):
     (tmp_path / "test").write_bytes(b"".join(lines[::5]))
     del lines[::5]
     (tmp_path / "train").write_bytes(b"".join(lines))
-    assert schuss.json("train", "train", "--test", "test")["test"]["accuracy"] > 0.87
+    x, y, test_x, test_y = load_svmlight_files([tmp_path / "train", tmp_path / "test"])
+    for rows in (x, test_x):
+        rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+    peer = make_pipeline(TfidfTransformer(sublinear_tf=True), SGDClassifier(random_state=1))
+    accuracy = schuss.json("train", "train", "--test", "test")["test"]["accuracy"]
+    assert accuracy >= peer.fit(x, y).score(test_x, test_y)
 
 
 def test_a_strong_penalty_caps_the_automatic_rate(schuss, shared):
