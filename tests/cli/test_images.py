@@ -36,8 +36,9 @@ class Mirror:
         options = "--model logistic --scale none --init start --epochs 0 -o mirror"
         schuss("train", "a.npz", *options.split())
 
-    def __call__(self, file):
-        row = self.schuss("predict", "mirror", file, "--probabilities").stdout.split()[1]
+    def __call__(self, file, *options):
+        done = self.schuss("predict", "mirror", file, "--probabilities", *options)
+        row = done.stdout.split()[1]
         logs = np.log(np.array(row.split(",")[2:], float))
         return (255 * (logs[1:] - logs[0])).reshape(self.shape)
 
@@ -64,12 +65,45 @@ def test_every_kind_of_picture_reads_as_in_pillow(schuss, channels):
         mirror.check(colour.convert(mode), f"{mode}.png", 0.01 if channels == 3 else 1.1)
     mirror.check(colour.convert("L").quantize(4), "grey-palette.png", 0.01, bits=2)
     mirror.check(colour.quantize(8), "clear-palette.png", transparency=2)
+    mirror.check(colour, "clear-colour.png", transparency=colour.getpixel((2, 2)))
     for count in (2, 4):
         mirror.check(smooth(WIDTH, HEIGHT, count), f"alpha-{count}.png")
     for mode in ("L", "RGB", "CMYK"):
         mirror.check(colour.convert(mode), f"{mode}.JPG")
     mirror.check(colour, "progressive.jpeg", progressive=True)
     mirror.check(colour, "really-png.jpg", format="png")
+
+
+def filtered_png(pixels):
+    """Its rows take PNG's five filters in turn, and its data comes in chunks of a few bytes."""
+    padded = np.pad(pixels.astype(int), ((1, 0), (1, 0), (0, 0)))
+    left, up, corner = near = np.stack([padded[1:, :-1], padded[:-1, 1:], padded[:-1, :-1]])
+    paeth = np.abs(left + up - corner - near).argmin(0).choose(near)
+    guesses = [0 * left, left, up, (left + up) // 2, paeth]
+    filters = (4 + np.arange(len(pixels))) % 5
+    data = zlib.compress(
+        b"".join(
+            bytes([kind]) + (pixels[y] - guesses[kind][y]).astype("u1").tobytes()
+            for y, kind in enumerate(filters)
+        )
+    )
+    header = struct.pack(">II5B", WIDTH, HEIGHT, 8, pixels.shape[2] - 1, 0, 0, 0)
+    parts = [b"IDAT" + data[first : first + 7] for first in range(0, len(data), 7)]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in [b"IHDR" + header, *parts, b"IEND"]
+    )
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_each_png_filter_is_undone(schuss, channels):
+    mirror = Mirror(schuss, channels)
+    for levels in (4, 256):  # Few levels make ties in Paeth's filter.
+        pixels = RANDOM.integers(0, levels, (HEIGHT, WIDTH, channels))
+        (schuss.folder / "a.png").write_bytes(filtered_png(pixels))
+        for options in ((), ("--instruction-set", "portable")):
+            seen = mirror("a.png", *options)
+            np.testing.assert_allclose(seen, pixels.transpose(2, 0, 1), atol=0.01)
 
 
 def test_resizing_filters_as_pillow_does(schuss):

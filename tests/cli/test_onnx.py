@@ -49,8 +49,7 @@ def compare(schuss, data, feed, probabilities=True):
 def compare_arrays(schuss, x, y, model, *options, later=None, probabilities=True):
     later = x if later is None else later
     np.savez(schuss.folder / "a.npz", x_train=x, y_train=y, x_test=later)
-    np.savez(schuss.folder / "train.npz", x=x, y=y)
-    schuss("train", "train.npz", "--model", model, "--epochs", 3, *options, "-o", "model")
+    schuss("train", "a.npz", "--model", model, "--epochs", 3, *options, "-o", "model")
     compare(schuss, "a.npz", lambda _: later.astype("f4"), probabilities)
 
 

@@ -178,7 +178,8 @@ bool has_test_arrays(const std::string& path) {
   std::error_code ignored;  // The reader will report it.
   if (!fs::is_regular_file(path, ignored) || !is_zip(Input(path).peek(4))) return false;
   const auto parts = npz_parts(path);
-  return parts.size() > 1 && parts.rbegin()->first >= ArrayName::kValidation;
+  return parts.size() > 1 && parts.rbegin()->first >= ArrayName::kValidation &&
+         npz_array(parts.rbegin()->second, ArrayName::kLabels) != nullptr;
 }
 
 }  // namespace schuss

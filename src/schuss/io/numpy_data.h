@@ -17,7 +17,7 @@ Dataset read_npy(Input& input, const std::string& path, const ReadOptions& optio
 /// Reads the training part of a .npz archive or, given `trained`, its test part if it has one.
 Dataset read_npz(const std::string& path, const ReadOptions& options, const FileLayout* trained);
 
-/// Whether `path` is a .npz archive with both parts.
+/// Whether `path` is a .npz archive with both parts, and labels for the second.
 bool has_test_arrays(const std::string& path);
 
 }  // namespace schuss

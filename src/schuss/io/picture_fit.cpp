@@ -4,6 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "schuss/kernels/pixels.h"
+
 namespace schuss {
 namespace {
 
@@ -51,11 +53,8 @@ std::vector<float> resized(const Buffer<Sample>& samples, const Picture& picture
   std::vector<float> result(to.pixels() * kChannels);
   std::vector<float> row(from.width * kChannels);
   for (std::size_t y = 0; y < to.height; ++y) {
-    std::ranges::fill(row, 0.0F);
-    const Sample* source = &samples[down.first(y) * row.size()];
-    for (const float weight : down.weights(y)) {
-      for (float& value : row) value += weight * *source++;
-    }
+    kernels::mix_rows(&samples[down.first(y) * row.size()], row.size(), down.weights(y),
+                      row.data());
     for (std::size_t x = 0; x < to.width; ++x) {
       float sums[kChannels] = {};
       const float* mixed = &row[across.first(x) * kChannels];
@@ -109,9 +108,8 @@ void fit_picture(const Picture& picture, Shape shape, std::span<float> planes) {
   if (picture.deep) {
     for (float& value : planes) value /= 257;
   } else {
-    for (float& value : planes)
-      value = static_cast<float>(
-          static_cast<int>(value + 0.5F));  // NOLINT(bugprone-incorrect-roundings): never negative.
+    // Floats from 2^23 on are whole, so this rounds, and in vectors.
+    for (float& value : planes) value = value + 0x1p23F - 0x1p23F;
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "schuss/base/error.h"
 #include "schuss/io/picture.h"
+#include "schuss/io/png_rows.h"
 #include "schuss/io/shared_library.h"
 
 namespace schuss {
@@ -144,6 +145,8 @@ Picture decode_png(std::string_view file, const PictureRequest& request) {
   if (request.header_only) return picture;
   if (picture.deep) {
     picture.samples = decoder.read_samples<std::uint16_t>(picture.shape);
+  } else if (auto samples = plain_png_samples(file, picture.shape)) {
+    picture.samples = std::move(*samples);
   } else {
     picture.samples = decoder.read_samples<std::uint8_t>(picture.shape);
   }

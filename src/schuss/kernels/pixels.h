@@ -1,0 +1,23 @@
+// Arithmetic on the samples of pictures.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace schuss::kernels {
+
+/// out = the sum of weights[k] * row k, over rows of `width` samples that follow each other. It
+/// may read a vector past the last row, as a Buffer allows.
+void mix_rows(const std::uint8_t* rows, std::size_t width, std::span<const float> weights,
+              float* out);
+void mix_rows(const std::uint16_t* rows, std::size_t width, std::span<const float> weights,
+              float* out);
+
+/// Undoes one of PNG's five filters, which `stored[0]` names, on the `size` bytes that follow it.
+/// There are 1 or 3 channels. `out` may overlap `stored` if it starts no later. With three channels
+/// it reads and writes one byte past each row.
+void unfilter_row(const std::uint8_t* stored, const std::uint8_t* above, std::size_t channels,
+                  std::size_t size, std::uint8_t* out);
+
+}  // namespace schuss::kernels
