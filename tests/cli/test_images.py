@@ -180,6 +180,19 @@ def test_a_folder_trains_as_its_arrays_do_whatever_strays_it_has(schuss, bars):
     assert rows[:2] == ["prediction,file", "0,set/test/0/000.png"]
 
 
+def test_a_table_labels_pictures_by_name_and_never_by_order(schuss, bars):
+    names = np.array(["ant", "bee", "cat"])[bars[1]]
+    write_folder(schuss.folder / "sorted", bars[0], names)
+    write_folder(schuss.folder / "flat", bars[0], ["."] * 120)
+    expected = schuss.json("train", "sorted", *QUICK)["train"]
+    for header, form in [([], "{:03}.png"), (["id,kind"], "{:03}"), (["a,b"], "flat/{:03}.png")]:
+        rows = [f"{form.format(row)},{names[row]}" for row in RANDOM.permutation(120)]
+        (schuss.folder / "a.csv").write_text("\n".join(header + rows))
+        assert schuss.json("train", "flat", "--labels", "a.csv", *QUICK)["train"] == expected
+    (schuss.folder / "a.csv").write_text("\n".join(names))
+    assert "two columns" in schuss.error("train", "flat", "--labels", "a.csv")
+
+
 def test_a_drawing_is_matched_to_the_training_images(schuss, bars):
     schuss("train", write_idx(schuss.folder / "idx", *bars), "--model", "logistic", "-o", "model")
     (schuss.folder / "new").mkdir()

@@ -70,6 +70,9 @@ def test_labels_may_be_one_hot_names_or_lines_of_text(schuss):
     expected = outcome(schuss, "a.npy", "--labels", "plain.npy")
     for file in ["column.npy", "hot.npy", "names.npy", "raw.npy", "bare.txt", "headed.txt"]:
         assert outcome(schuss, "a.npy", "--labels", file) == expected, file
+    for lines, cause in [([0, *LABELS], "91 labels"), ([f"{y},7" for y in LABELS], "2 columns")]:
+        (schuss.folder / "bad.txt").write_text("\n".join(map(str, lines)))
+        assert cause in schuss.error("train", "a.npy", "--labels", "bad.txt")
     schuss("train", "a.npy", "--labels", "names.npy", *QUICK, "-o", "model")
     header = schuss("predict", "model", "a.npy", "--probabilities").stdout.split()[0]
     assert header == "prediction,p(ant),p(béé),p(猫😀)"

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
+#include "schuss/data/column_encoding.h"
 #include "schuss/io/picture_fit.h"
 #include "schuss/io/picture_folder.h"
 
@@ -242,6 +244,43 @@ Dataset read_pictures(std::span<const std::string> paths, Input* first, const Re
     first = nullptr;
   }
   return PictureReader(std::move(list), first, source, options, pool).read_for_training();
+}
+
+Labels labels_by_file(const Dataset& pictures, const Dataset& table,
+                      const std::string& table_name) {
+  const auto* columns = std::get_if<Table>(&table.features);
+  if (columns == nullptr || columns->columns.size() != 1) {
+    throw Error(
+        "{} must have two columns, a picture's file name and its label, since files have no order "
+        "of their own",
+        table_name);
+  }
+  const Texts names = texts_of(columns->columns.front());
+  std::unordered_map<std::string_view, double> label_of;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const double label = table.labels->values[row];
+    if (const auto [place, is_new] = label_of.emplace(names[row], label);
+        !is_new && place->second != label) {
+      throw Error("{} gives two labels for {}", table_name, quote(names[row]));
+    }
+  }
+  const auto look_up = [&](std::string_view path) {
+    for (std::size_t slash = 0; slash != path.npos; path.remove_prefix(slash + 1)) {
+      for (const std::string_view name : {path, path.substr(0, path.rfind('.'))}) {
+        if (const auto found = label_of.find(name); found != label_of.end()) return found->second;
+      }
+      slash = path.find('/');
+    }
+    return std::nan("");
+  };
+  Buffer<double> values(pictures.rows());
+  for (std::size_t row = 0; row < values.size(); ++row)
+    values[row] = look_up(pictures.id->texts[row]);
+  if (std::ranges::all_of(values, [](double value) { return std::isnan(value); })) {
+    throw Error("the first column of {} names none of the pictures, such as {}", table_name,
+                printable(pictures.id->texts[0]));
+  }
+  return {table.labels->name, std::move(values), table.labels->names};
 }
 
 }  // namespace schuss

@@ -16,4 +16,8 @@ namespace schuss {
 Dataset read_pictures(std::span<const std::string> paths, Input* first, const ReadOptions& options,
                       ThreadPool& pool, const FileLayout* trained);
 
+/// Each picture's label, from a table of file names and labels that was read from `table_name`. A
+/// name may leave out folders and the extension. Pictures that it does not list have no label.
+Labels labels_by_file(const Dataset& pictures, const Dataset& table, const std::string& table_name);
+
 }  // namespace schuss

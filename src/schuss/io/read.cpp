@@ -1,5 +1,7 @@
 #include "schuss/io/read.h"
 
+#include <algorithm>
+
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/io/idx.h"
@@ -90,16 +92,29 @@ Dataset read_files(std::span<const std::string> paths, const ReadOptions& option
   return data;
 }
 
-Labels read_label_file(const std::string& path, std::size_t rows, ThreadPool& pool) {
+Labels read_label_file(const std::string& path, const Dataset& data, ThreadPool& pool) {
+  const bool pictures = data.id && std::holds_alternative<Images>(data.features);
   Input input(path);
-  if (is_npy(input.peek(8))) return read_array_labels(read_npy_header(input));
-  if (is_idx(input.peek(4))) return read_array_labels(read_idx_header(input));
+  const std::string start(input.peek(8));
+  if (is_npy(start) || is_idx(start)) {
+    if (pictures) return labels_by_file(data, {}, input.name());
+    return read_array_labels(is_npy(start) ? read_npy_header(input) : read_idx_header(input));
+  }
   ReadOptions options;
   options.format = "table";
   const Dataset table = read_texts(input, {}, options, pool, nullptr);
-  const bool has_header = table.layout.has_header;
-  if (table.rows() + (has_header ? 1 : 0) != rows + (has_header ? 0 : 1)) return *table.labels;
+  if (pictures) return labels_by_file(data, table, input.name());
+  if (table.layout.fields.size() > 1) {
+    throw Error("{} has {} columns, but must have only the labels, in the order of the rows",
+                input.name(), table.layout.fields.size());
+  }
   // Nothing but the count of rows tells a header from the first of a column of names.
+  const Labels& labels = *table.labels;
+  const bool has_header = table.layout.has_header;
+  const bool misjudged = has_header ? table.rows() + 1 == data.rows()
+                                    : table.rows() == data.rows() + 1 && !labels.names.empty() &&
+                                          std::ranges::count(labels.values, labels.values[0]) == 1;
+  if (!misjudged) return labels;
   options.header = has_header ? "no" : "yes";
   return *read_files({&path, 1}, options, pool, nullptr).labels;
 }
@@ -116,8 +131,7 @@ Dataset read_dataset(std::span<const std::string> paths, const ReadOptions& opti
   ReadOptions unlabelled = options;
   unlabelled.label = "none";
   Dataset data = read_files(paths, unlabelled, pool, trained);
-  attach_labels(data, read_label_file(*options.labels, data.rows(), pool),
-                printable(*options.labels));
+  attach_labels(data, read_label_file(*options.labels, data, pool), printable(*options.labels));
   return data;
 }
 
