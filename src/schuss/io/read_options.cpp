@@ -6,7 +6,7 @@
 namespace schuss {
 namespace {
 
-Syntax<std::pair<std::size_t, std::size_t>> size_syntax() {
+Syntax<std::pair<std::size_t, std::size_t>> picture_size_syntax() {
   using Size = std::pair<std::size_t, std::size_t>;
   constexpr std::size_t kLongest = 4096;
   static_assert(3 * kLongest * kLongest <= limits::kImageValues);
@@ -66,7 +66,7 @@ OptionGroup describe(ReadOptions& options) {
        {"categorical", options.categorical, columns, "Columns to use as categories"},
        {"text", options.text, columns, "Columns to use as free text"},
        {"test-labels", options.test_labels, syntax::text("FILE"), "As --labels, for --test"},
-       {"image-size", options.image_size, size_syntax(),
+       {"image-size", options.image_size, picture_size_syntax(),
         "The size to give pictures, such as 64 or 96x64"}});
   return group;
 }

@@ -10,15 +10,11 @@
 namespace schuss::report {
 namespace {
 
-// Long lines wrap, which a table's cells would not.
 std::string facts_html(const Table& facts) {
-  std::string html =
-      "<dl style=\"display:grid;grid-template-columns:auto 1fr;gap:2px 16px;font-size:.9em\">\n";
-  for (const auto& row : facts.rows) {
-    html += fmt::format("<dt><b>{}</b></dt><dd style=\"margin:0;overflow-wrap:anywhere\">{}</dd>\n",
-                        escape(row[0]), escape(row[1]));
-  }
-  return html + "</dl>\n";
+  std::vector<std::pair<std::string, std::string>> pairs;
+  pairs.reserve(facts.rows.size());
+  for (const auto& row : facts.rows) pairs.emplace_back(row[0], row[1]);
+  return definitions(pairs);
 }
 
 std::string curves_html(const TrainResult& result, const Figure& headline) {
