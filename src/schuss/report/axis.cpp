@@ -15,6 +15,10 @@ std::string tick_label(double value) {
     if (std::abs(value) >= unit && std::abs(value) < 1e12)
       return fmt::format("{:.6g}{}", value / unit, suffix);
   }
+  if (value != 0 && std::abs(value) < 0.00099) {  // Short enough to clear the axis's title.
+    const double power = std::floor(std::log10(std::abs(value)) + 1e-9);
+    return fmt::format("{:.4g}e{}", value / std::pow(10, power), static_cast<int>(power));
+  }
   return fmt::format("{:.6g}", value);
 }
 

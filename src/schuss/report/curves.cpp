@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 namespace schuss::report {
 namespace {
@@ -60,18 +61,33 @@ std::vector<Point> mean_curve(std::span<const Trace> traces, Along along) {
   return points;
 }
 
-Trace before_blow_up(Trace history, bool diverged) {
-  if (!diverged) return history;
+Trace steady_losses(Trace history, bool diverged) {
   const auto blown = [&](const HistoryPoint& at) { return !(at.loss <= 100 * history[0].loss); };
-  history.erase(std::find_if(history.begin(), history.end(), blown), history.end());
-  return history;
+  if (diverged) history.erase(std::find_if(history.begin(), history.end(), blown), history.end());
+  if (history.empty()) return history;
+  const std::uint64_t all = history.back().samples_seen;
+  const std::uint64_t fewest = std::min<std::uint64_t>(64, all / 16);
+  Trace pooled;
+  std::uint64_t start = 0;
+  std::uint64_t seen = 0;
+  double sum = 0;
+  for (HistoryPoint at : history) {
+    const std::uint64_t count = at.samples_seen - std::exchange(seen, at.samples_seen);
+    sum += at.loss * static_cast<double>(count);
+    // The last point may be a remnant, so the one before it waits.
+    const bool waits = seen - start < fewest || (seen < all && 2 * (all - seen) < count);
+    if (waits && seen < all) continue;
+    at.loss = std::exchange(sum, 0) / static_cast<double>(seen - std::exchange(start, seen));
+    pooled.push_back(at);
+  }
+  return pooled;
 }
 
 std::vector<Point> loss_curve(std::span<const TrainResult> runs, Along along) {
   std::vector<Trace> traces;
   for (const TrainResult& run : runs) {
     traces.push_back(
-        before_blow_up(run.summary.history, run.summary.stop_reason == StopReason::kDiverged));
+        steady_losses(run.summary.history, run.summary.stop_reason == StopReason::kDiverged));
   }
   return mean_curve(traces, along);
 }

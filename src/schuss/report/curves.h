@@ -19,8 +19,9 @@ using Trace = std::vector<HistoryPoint>;
 /// At the moments of the trace that goes furthest. Each of the others counts where it reaches.
 std::vector<Point> mean_curve(std::span<const Trace> traces, Along along);
 
-/// Without the end of a run that diverged, which would flatten the rest of a plot.
-Trace before_blow_up(Trace history, bool diverged);
+/// Training losses fit to plot. Points of a few examples are pooled, and a run that diverged ends
+/// before it blew up, as either would flatten the rest.
+Trace steady_losses(Trace history, bool diverged);
 
 std::vector<Point> loss_curve(std::span<const TrainResult> runs, Along along);
 

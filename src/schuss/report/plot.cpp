@@ -72,10 +72,9 @@ Axis axis_for(std::span<const Series> all, std::initializer_list<double Point::*
   return {from_zero ? std::min(least, 0.0) : least, most, logarithmic};
 }
 
-// In the picture's coordinates. Points closer together than a line's width become their mean.
-std::vector<Point> placed_points(const Series& series, const Axis& across, const Axis& up) {
-  const auto height = [&](double value) { return std::lerp(kBottom, kTop, up.position(value)); };
-  std::vector<Point> placed;
+// Points closer together than a line's width become their mean.
+std::vector<Point> merged_points(const Series& series, const Axis& across) {
+  std::vector<Point> merged;
   for (auto first = series.points.begin(); first != series.points.end();) {
     const double limit = across.position(first->x) + 1.6 / (kRight - kLeft);
     const auto end = std::find_if(first, series.points.end(),
@@ -86,27 +85,33 @@ std::vector<Point> placed_points(const Series& series, const Axis& across, const
       mean = {mean.x + first->x / count, mean.y + first->y / count, mean.low + first->low / count,
               mean.high + first->high / count};
     }
-    placed.push_back({std::lerp(kLeft, kRight, across.position(mean.x)), height(mean.y),
-                      height(mean.low), height(mean.high)});
+    merged.push_back(mean);
   }
-  return placed;
+  return merged;
 }
 
-std::string draw_series(const Series& series, const std::vector<Point>& points) {
+// In a crowd, dots and bands would hide the lines.
+std::string draw_series(const Series& series, const Axis& across, const Axis& up, bool in_crowd) {
+  const auto height = [&](double value) { return std::lerp(kBottom, kTop, up.position(value)); };
+  std::vector<Point> points;
+  for (const Point& p : series.points) {
+    points.push_back({std::lerp(kLeft, kRight, across.position(p.x)), height(p.y), height(p.low),
+                      height(p.high)});
+  }
   std::string line;
   std::string band;
   std::string dots;
   for (const Point& p : points) {
     line += fmt::format("{:.1f},{:.1f} ", p.x, p.y);
     band = fmt::format("{0:.0f},{1:.0f} {2}{0:.0f},{3:.0f} ", p.x, p.low, band, p.high);
-    if (points.size() > 25 && !series.dots_only) continue;
+    if (points.size() > (in_crowd ? 1 : 15) && !series.dots_only) continue;
     dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.6" fill="{}"/>)", p.x, p.y,
                         colour_of(series));
   }
   std::string svg = fmt::format("<g><title>{}</title>", escape(series.name));
   if (series.dots_only) return svg + dots + "</g>\n";
-  if (std::any_of(points.begin(), points.end(),
-                  [](const Point& p) { return p.low - p.high > 1; })) {
+  if (!in_crowd && std::any_of(points.begin(), points.end(),
+                               [](const Point& p) { return p.low - p.high > 1; })) {
     svg +=
         fmt::format(R"(<polygon points="{}" fill="{}" opacity=".18"/>)", band, colour_of(series));
   }
@@ -141,11 +146,15 @@ std::string draw_axes(const Plot& plot, const Axis& across, const Axis& up) {
 }
 
 std::string draw_plot(const Plot& plot) {
-  const std::vector<Series> all = showable_series(plot);
+  std::vector<Series> all = showable_series(plot);
   const Axis across = axis_for(all, {&Point::x}, plot.log_x, !plot.log_x);
+  for (Series& series : all) {
+    if (!series.dots_only) series.points = merged_points(series, across);
+  }
   const Axis up = axis_for(all, {&Point::y, &Point::low, &Point::high}, plot.log_y, false);
   std::string svg = draw_axes(plot, across, up);
-  for (const Series& series : all) svg += draw_series(series, placed_points(series, across, up));
+  for (const Series& series : all)
+    svg += draw_series(series, across, up, all.size() > kColours.size());
   return svg;
 }
 
@@ -159,7 +168,8 @@ std::string to_html(const Plot& plot) {
 }
 
 std::string legend_html(std::span<const Series> series) {
-  std::string html = "<ul class=legend>\n";
+  std::string html =
+      series.size() > kColours.size() ? "<ul class=\"legend long\">\n" : "<ul class=legend>\n";
   for (const Series& entry : series) {
     if (entry.name.empty()) continue;
     html += fmt::format("<li><svg width=\"26\" height=\"8\">{}</svg>{}\n", swatch(entry, 0, 4),

@@ -98,7 +98,7 @@ std::string report_html(const Study& study) {
 
   std::vector<std::string> varied;
   for (const Variation& variation : design.variations) varied.push_back(variation.option);
-  return report::page("A study of " + (varied.empty() ? "seeds" : join(varied, " and ")), body);
+  return report::page("A study of " + (varied.empty() ? "seeds" : join(varied, " × ")), body);
 }
 
 void write_files(const Study& study, const std::filesystem::path& folder) {

@@ -193,6 +193,8 @@ class Measurement {
   void predict_sample() {
     const Model& model = *result_.trained.model;
     const Task task = data_.preprocessor.task();
+    const bool has_row_labels = !examples_.classes.empty() || !examples_.targets.empty();
+    if (!has_row_labels && task != Task::kClustering) return;
     const auto add = [&](std::span<const float> scores, RowIndex row) {
       const bool numeric = task == Task::kRegression;
       const float predicted = numeric ? scores[0] : static_cast<float>(best_output(scores));

@@ -98,14 +98,21 @@ std::vector<Outcome> outcomes_of(const Study& study) {
   return outcomes;
 }
 
+bool scores_match(const Outcome& a, const Outcome& b) {
+  return std::abs(a.score.mean() - b.score.mean()) <= margin_of_rows(a, b);
+}
+
 bool scores_tie(const Outcome& a, const Outcome& b) {
-  const double gap = std::abs(a.score.mean() - b.score.mean());
-  return gap <= margin_between(a.score, b.score) || gap <= margin_of_rows(a, b);
+  return std::abs(a.score.mean() - b.score.mean()) <= margin_between(a.score, b.score) ||
+         scores_match(a, b);
+}
+
+bool times_match(const Estimate& a, const Estimate& b) {
+  return std::abs(a.mean() - b.mean()) <= 0.1 * std::min(a.mean(), b.mean());
 }
 
 bool times_tie(const Estimate& a, const Estimate& b) {
-  return std::abs(a.mean() - b.mean()) <=
-         std::max(margin_between(a, b), 0.1 * std::min(a.mean(), b.mean()));
+  return std::abs(a.mean() - b.mean()) <= margin_between(a, b) || times_match(a, b);
 }
 
 }  // namespace schuss::study

@@ -42,12 +42,15 @@ struct Outcome {
 /// For the arms that have a run. The study must outlive them.
 std::vector<Outcome> outcomes_of(const Study& study);
 
-/// Whether two arms' scores differ by no more than their seeds, or another draw of the test rows,
-/// could explain at the 95% level.
+/// Whether two arms' scores differ by no more than another draw of the test rows could explain, at
+/// the 95% level.
+bool scores_match(const Outcome& a, const Outcome& b);
+/// The same, or by no more than their seeds could.
 bool scores_tie(const Outcome& a, const Outcome& b);
 
-/// Whether two times differ by no more than their seeds could explain, or by under a tenth, as a
-/// machine's speed drifts by that much.
+/// Whether two times differ by under a tenth, as a machine's speed drifts by that much.
+bool times_match(const Estimate& a, const Estimate& b);
+/// The same, or by no more than their seeds could explain.
 bool times_tie(const Estimate& a, const Estimate& b);
 
 }  // namespace schuss::study

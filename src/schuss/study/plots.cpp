@@ -128,7 +128,7 @@ class Sweep {
 PlotGroup plots_along_runs(std::span<const Outcome> outcomes) {
   const ScoreAxis score(outcomes);
   const auto training = [](const Outcome&, const Run& run) {
-    return report::before_blow_up(run.history, run.diverged());
+    return report::steady_losses(run.history, run.diverged());
   };
   const auto test_loss = [](const Outcome&, const Run& run) {
     return test_trace(run, &CurvePoint::loss, 1);

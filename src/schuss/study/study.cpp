@@ -57,7 +57,7 @@ class Conductor {
     const TrainOptions options = options_of(design_, arm.choices);
     const auto prepared = preparations_.get(options, pool);
     check_fit(prepared->data, options, pool);
-    if (design_.target_accuracy && prepared->data.preprocessor.task() != Task::kClassification) {
+    if (design_.target_accuracy && prepared->data.preprocessor.classes().empty()) {
       throw UsageError("--target-accuracy needs classes; use --target-loss");
     }
     for (const std::string& notice : prepared->data.notices) {

@@ -21,6 +21,10 @@ std::string percent(double share) { return fmt::format("{:.2f}%", 100 * share); 
 std::string whole_number(double value) { return with_commas(std::llround(value)); }
 std::string four_figures(double value) { return fmt::format("{:#.4g}", value); }
 
+std::string margin_text(double margin) {
+  return margin < 10 ? fmt::format(" ± {:.2g}", margin) : fmt::format(" ± {:.0f}", margin);
+}
+
 TableColumn mean_column(std::string title, Estimate Outcome::*field, std::string (*text)(double)) {
   return {std::move(title), [=](const Outcome& one) {
             return (one.*field).count() > 0 ? text((one.*field).mean()) : kNothing;
@@ -39,14 +43,14 @@ std::string score_cell(const std::string& column_title, const Outcome& one) {
   std::string cell = one.figure->text();
   if (one.score.count() > 1) {
     cell += one.figure->is_share ? fmt::format(" ± {:.2f}", 100 * one.score.margin())
-                                 : fmt::format(" ± {:.2g}", one.score.margin());
+                                 : margin_text(one.score.margin());
   }
   return one.figure->title == column_title ? cell : one.figure->title + " " + cell;
 }
 
 std::string time_text(const Estimate& time) {
   const std::string mean = rounded(time.mean());
-  return time.count() > 1 ? fmt::format("{} ± {:.2g}", mean, time.margin()) : mean;
+  return time.count() > 1 ? mean + margin_text(time.margin()) : mean;
 }
 
 std::string target_cell(const Outcome& one) {

@@ -22,20 +22,21 @@ Ranking winners(Ranking all, const Cost& cost, const Tie& tie) {
   return all;
 }
 
-Ranking quickest(const Ranking& all, Estimate Outcome::*time) {
+Ranking quickest(const Ranking& all, Estimate Outcome::*time,
+                 bool (*tie)(const Estimate&, const Estimate&)) {
   return winners(
       all, [&](const Outcome& one) { return (one.*time).mean(); },
-      [&](const Outcome& a, const Outcome& b) { return times_tie(a.*time, b.*time); });
+      [&](const Outcome& a, const Outcome& b) { return tie(a.*time, b.*time); });
 }
 
 // Arms of another task than the first's have no score to compare.
-Ranking most_accurate_of(Ranking all) {
+Ranking most_accurate_of(Ranking all, bool (*tie)(const Outcome&, const Outcome&)) {
   if (all.empty()) return all;
   const Figure& figure = *all.front()->figure;
   std::erase_if(all, [&](auto* one) { return one->figure->key != figure.key; });
   const double sign = figure.is_share ? -1 : 1;
   return winners(
-      all, [&](const Outcome& one) { return sign * one.score.mean(); }, scores_tie);
+      all, [&](const Outcome& one) { return sign * one.score.mean(); }, tie);
 }
 
 std::string command_for(const Design& design, const Arm& arm) {
@@ -71,14 +72,13 @@ std::optional<double> knee_of_sweep(const Design& design, const Ranking& reached
 }
 
 std::string names_of(std::span<const Outcome* const> arms) {
-  constexpr std::size_t kMostNames = 4;
-  std::vector<std::string> names;
-  for (const Outcome* one : arms.first(std::min(arms.size(), kMostNames))) {
-    names.push_back(one->name);
+  constexpr std::size_t kRoom = 60;
+  std::string text = arms.front()->name;
+  for (std::size_t i = 1; i < arms.size(); ++i) {
+    if (text.size() > kRoom) return fmt::format("{}; and {} more", text, arms.size() - i);
+    text += "; " + arms[i]->name;
   }
-  if (arms.size() > kMostNames)
-    names.push_back(fmt::format("and {} more", arms.size() - kMostNames));
-  return join(names, "; ");
+  return text;
 }
 
 std::string winner_text(const Ranking& ranking, const std::string& merit) {
@@ -112,12 +112,14 @@ Verdict judge(const Design& design, std::span<const Outcome> outcomes) {
   Ranking reached = sound;
   std::erase_if(reached, [](auto* one) { return !one->always_reached_target(); });
 
-  verdict.most_accurate = most_accurate_of(sound);
-  verdict.fastest = design.has_target() ? quickest(reached, &Outcome::target_seconds)
-                                        : quickest(sound, &Outcome::seconds);
-  // Of arms that are equally fast, the more accurate.
-  const Ranking equals = quickest(verdict.most_accurate, &Outcome::seconds);
-  verdict.recommended = most_accurate_of(reached.empty() ? equals : verdict.fastest).front();
+  verdict.most_accurate = most_accurate_of(sound, scores_tie);
+  verdict.fastest = design.has_target() ? quickest(reached, &Outcome::target_seconds, times_tie)
+                                        : quickest(sound, &Outcome::seconds, times_tie);
+  // An arm may tie only because its seeds scatter, which is no reason to recommend it.
+  const Ranking equals = reached.empty() ? quickest(most_accurate_of(sound, scores_match),
+                                                    &Outcome::seconds, times_match)
+                                         : quickest(reached, &Outcome::target_seconds, times_match);
+  verdict.recommended = most_accurate_of(equals, scores_match).front();
   verdict.command = command_for(design, *verdict.recommended->arm);
   verdict.useful_batch = median_useful_batch(reached.empty() ? sound : reached);
   verdict.knee = knee_of_sweep(design, reached);
@@ -134,10 +136,12 @@ std::vector<std::pair<std::string, std::string>> verdict_lines(const Design& des
   lines.emplace_back("diverged", verdict.diverged.empty() ? "none" : names_of(verdict.diverged));
   std::vector<std::string> sizes;
   if (verdict.useful_batch) {
-    sizes.push_back(fmt::format("about {}, by the noise scale", rounded(*verdict.useful_batch)));
+    sizes.push_back(fmt::format("about {}, by the noise scale",
+                                with_commas(std::llround(std::ceil(*verdict.useful_batch)))));
   }
   if (verdict.knee)
-    sizes.push_back(fmt::format("about {}, by the sweep's knee", rounded(*verdict.knee)));
+    sizes.push_back(
+        fmt::format("about {}, by the sweep's knee", with_commas(std::llround(*verdict.knee))));
   if (!sizes.empty()) lines.emplace_back("useful batch", join(sizes, "; "));
   lines.emplace_back("use", verdict.recommended != nullptr
                                 ? verdict.command

@@ -18,7 +18,8 @@ struct Verdict {
   std::vector<const Outcome*> fastest;
   std::vector<const Outcome*> diverged;
 
-  /// The fastest to the target if there is one, and else the fastest of the most accurate.
+  /// The fastest to the target if there is one, and else the fastest of those whose score matches
+  /// the best.
   const Outcome* recommended = nullptr;
   /// Trains as that arm did, but with no data spoiled.
   std::string command;
