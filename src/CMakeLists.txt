@@ -11,6 +11,14 @@ target_link_libraries(schuss
   PRIVATE Eigen3::Eigen FastFloat::fast_float PkgConfig::hwy PkgConfig::isal PkgConfig::xxhash
           PkgConfig::md ${CMAKE_DL_LIBS})
 
+# A unity build compiles each folder as one file, so that it parses the library headers once.
+set_target_properties(schuss PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  get_filename_component(folder ${source} DIRECTORY)
+  get_filename_component(folder ${folder} NAME)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+
 # A kernel file includes itself once for each instruction set, so it must be compiled alone.
 file(GLOB kernels CONFIGURE_DEPENDS schuss/kernels/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES
