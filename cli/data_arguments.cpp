@@ -28,6 +28,10 @@ TrainingData TrainingArguments::read_data(ThreadPool& pool) const {
   if (!read.label && spec && family_named(*spec).task(*spec) == Task::kClustering) {
     reading.label = "none";
   }
+  if (!read.format && (options.preprocess.template_file ||
+                       (spec && family_named(*spec).task(*spec) == Task::kTagging))) {
+    reading.format = "conll";
+  }
   return read_training_data(data, test, reading, pool);
 }
 

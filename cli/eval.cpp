@@ -43,6 +43,10 @@ class EvalCommand final : public Command {
     constexpr std::size_t kMostClassesInMatrix = 12;
     const std::size_t classes = metrics.classes.size();
     print(to_plain_text(report::metrics_table({{data.source, &metrics}})));
+    if (metrics.chunks) {
+      print(fmt::format("\n{}", to_plain_text(report::chunk_table(metrics))));
+      return kDone;
+    }
     if (classes > 0 && classes <= kMostClassesInList)
       print(fmt::format("\n{}", to_plain_text(report::class_table(metrics))));
     if (classes > 0 && classes <= kMostClassesInMatrix)

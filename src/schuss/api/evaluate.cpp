@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "schuss/api/scoring.h"
+#include "schuss/api/tagging.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss {
@@ -130,6 +131,11 @@ class Tally {
 Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
                  const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool) {
   const Model& model = *trained.model;
+  if (trained.preprocessor.task() == Task::kTagging) {
+    Metrics metrics = evaluate_tags(trained, weights, examples, rows, pool);
+    metrics.objective = metrics.loss + trained.penalty.value(model.layout(), weights);
+    return metrics;
+  }
   const std::size_t outputs = model.outputs();
   Tally tally(trained.preprocessor, examples);
   std::vector<Verdict> verdicts;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schuss/base/text.h"
+#include "schuss/models/crf/family.h"
 #include "schuss/models/kmeans/family.h"
 #include "schuss/models/linear/family.h"
 #include "schuss/models/net/family.h"
@@ -11,7 +12,8 @@
 namespace schuss {
 
 const Family& family_named(std::string_view spec) {
-  for (const Family* family : {&linear::family(), &kmeans::family(), &net::family()}) {
+  for (const Family* family :
+       {&linear::family(), &kmeans::family(), &net::family(), &crf::family()}) {
     if (family->knows(spec)) return *family;
   }
   throw UsageError("there is no model named {}; schuss train --help lists them", quote(spec));
@@ -22,6 +24,7 @@ const Family& family_named(std::string_view spec) {
 // feature, so they get one if that takes only seconds.
 const Family& default_family(const Examples& examples) {
   constexpr double kAffordableCells = 2e9;
+  if (std::holds_alternative<Sequences>(examples.features)) return crf::family();
   if (std::holds_alternative<Images>(examples.features)) return net::family();
   const RowReader reader(examples);
   if (!has_rare_features(reader)) return net::family();

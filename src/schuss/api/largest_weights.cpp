@@ -8,7 +8,8 @@
 namespace schuss {
 
 std::vector<NamedWeight> largest_weights(const TrainedModel& trained, std::size_t count) {
-  if (dynamic_cast<const linear::LinearModel*>(trained.model.get()) == nullptr) return {};
+  const bool tags = trained.preprocessor.task() == Task::kTagging;
+  if (!tags && dynamic_cast<const linear::LinearModel*>(trained.model.get()) == nullptr) return {};
   const Tensor& tensor = trained.model->layout().tensors().front();
   const Buffer<float> weights = tensor_values(tensor, trained.weights);
   std::vector<std::uint32_t> order;
@@ -23,6 +24,11 @@ std::vector<NamedWeight> largest_weights(const TrainedModel& trained, std::size_
   const std::size_t features = tensor.shape[1];
   std::vector<NamedWeight> largest;
   for (const std::uint32_t i : std::span(order.begin(), end)) {
+    if (tags) {  // These are [feature][class].
+      largest.push_back({trained.preprocessor.feature_name(i / classes.size()),
+                         classes[i % classes.size()], weights[i]});
+      continue;
+    }
     largest.push_back({trained.preprocessor.feature_name(i % features),
                        classes.empty() ? "" : classes[classes.size() == 2 ? 1 : i / features],
                        weights[i]});

@@ -19,6 +19,11 @@ std::vector<Figure> figures_of(const Metrics& metrics) {
                        bool share = false) {
     if (value) figures.push_back({key, title, *value, share});
   };
+  if (metrics.chunks) {
+    add("f1", "F1", metrics.chunks->f1(), true);
+    add("precision", "precision", metrics.chunks->precision(), true);
+    add("recall", "recall", metrics.chunks->recall(), true);
+  }
   add("accuracy", "accuracy", metrics.accuracy, true);
   add("auc", "AUC", metrics.auc);
   add("rmse", "RMSE", metrics.rmse);
@@ -34,6 +39,14 @@ Json to_json(const Metrics& metrics) {
   constexpr std::size_t kMostClassesInMatrix = 1000;
   Json json = {{"rows", metrics.rows}};
   for (const Figure& figure : figures_of(metrics)) json[figure.key] = figure.value;
+  if (metrics.tokens > 0) json["tokens"] = metrics.tokens;
+  for (const ClassMetrics& c : metrics.chunk_types) {
+    json["chunks"].push_back({{"name", c.name},
+                              {"count", c.rows},
+                              {"precision", c.precision()},
+                              {"recall", c.recall()},
+                              {"f1", c.f1()}});
+  }
   for (const ClassMetrics& c : metrics.classes) {
     json["classes"].push_back(
         {{"name", c.name}, {"rows", c.rows}, {"precision", c.precision()}, {"recall", c.recall()}});

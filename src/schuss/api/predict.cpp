@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 
 #include "schuss/api/scoring.h"
+#include "schuss/api/tagging.h"
 #include "schuss/io/csv_writer.h"
 #include "schuss/train/trainer.h"
 
@@ -62,6 +63,11 @@ class PredictionFormat {
 void write_predictions(const TrainedModel& trained, const Dataset& data, bool probabilities,
                        ThreadPool& pool, std::vector<std::string>& notices,
                        const std::function<void(std::string_view)>& write) {
+  if (trained.preprocessor.task() == Task::kTagging) {
+    const Examples examples = trained.preprocessor.apply(data, pool, notices);
+    return write_tags(trained, std::get<Sentences>(data.features),
+                      std::get<Sequences>(examples.features), probabilities, pool, write);
+  }
   const PredictionFormat format(trained, data, probabilities);
   const Examples examples = trained.preprocessor.apply(data, pool, notices);
   const std::size_t outputs = trained.model->outputs();

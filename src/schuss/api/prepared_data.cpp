@@ -8,6 +8,7 @@
 #include "schuss/api/families.h"
 #include "schuss/base/random.h"
 #include "schuss/base/stopwatch.h"
+#include "schuss/io/conll.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss {
@@ -42,8 +43,10 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
     prepared.preprocessor = earlier.preprocessor;
     return;
   }
+  PreprocessOptions preprocess = options.preprocess;
+  if (preprocess.template_file) preprocess.template_text = read_template(*preprocess.template_file);
   prepared.preprocessor =
-      Preprocessor::learn(data, prepared.rows, demanded_task(options), options.preprocess, pool);
+      Preprocessor::learn(data, prepared.rows, demanded_task(options), preprocess, pool);
 }
 
 }  // namespace

@@ -56,6 +56,11 @@ class Fitting {
     if (options.trainer.decay_power) suggest(options.trainer.schedule, "1/t");
     const Family& family =
         options.model.model ? family_named(*options.model.model) : default_family(examples_);
+    if (problem.task == Task::kTagging &&
+        family.task(options.model.model.value_or("crf")) != problem.task) {
+      throw Error(
+          "the data is sentences, which only --model crf takes; for rows, give --format table");
+    }
     family.recommend(problem, examples_, data.rows, options.model, options.trainer);
     if (checkpoint_) adopt_checkpoint(*checkpoint_, examples_, options);
     refuse_foreign_options(family, options.model);

@@ -18,6 +18,9 @@ namespace {
 // A later version must still open every file that has this number.
 constexpr const char* kModelFormat = "1";
 
+// The tensor of bytes that holds Preprocessor::vocabulary.
+constexpr const char* kVocabulary = "vocabulary";
+
 // Copies a tensor between the order in memory and the order in files.
 void reorder_tensor(const Tensor& tensor, const float* from, float* to, bool to_memory) {
   if (!tensor.channels_last) {
@@ -44,6 +47,12 @@ double penalty_field(const Safetensors& file, const std::string& key) {
   const std::optional<double> value = to_number(metadata_field(file, key));
   if (!value || *value < 0) throw Error("its {} is not a penalty", key);
   return *value;
+}
+
+std::string_view vocabulary_in(const Safetensors& file) {
+  const auto found = std::ranges::find(file.tensors(), kVocabulary, &StoredTensor::name);
+  if (found == file.tensors().end()) return {};
+  return {reinterpret_cast<const char*>(found->bytes.data()), found->bytes.size()};
 }
 
 void check_model_format(const Safetensors& file) {
@@ -75,7 +84,7 @@ Buffer<float> tensor_values(const Tensor& tensor, std::span<const float> weights
 }
 
 void read_weights(const Safetensors& file, const Layout& layout, std::span<float> weights) {
-  std::set<std::string> wanted;
+  std::set<std::string> wanted = {kVocabulary};
   for (const Tensor& tensor : layout.tensors()) {
     const StoredTensor& stored = file.tensor(tensor.name);
     if (stored.shape != tensor.shape) {
@@ -105,6 +114,9 @@ std::string encode_model(const TrainedModel& trained) {
     values.push_back(tensor_values(tensor, trained.weights));
     tensors.push_back({tensor.name, "F32", tensor.shape, std::as_bytes(std::span(values.back()))});
   }
+  if (const std::string_view names = trained.preprocessor.vocabulary(); !names.empty()) {
+    tensors.push_back({kVocabulary, "U8", {names.size()}, std::as_bytes(std::span(names))});
+  }
   return encode_safetensors(std::move(tensors),
                             {{"format", "pt"},
                              {"schuss.format", kModelFormat},
@@ -119,8 +131,8 @@ TrainedModel decode_model(const Safetensors& file) {
   TrainedModel trained;
   try {
     trained.penalty = {penalty_field(file, "schuss.l2"), penalty_field(file, "schuss.l1")};
-    trained.preprocessor =
-        Preprocessor::from_json(parse_json(metadata_field(file, "schuss.preprocessing")));
+    trained.preprocessor = Preprocessor::from_json(
+        parse_json(metadata_field(file, "schuss.preprocessing")), vocabulary_in(file));
     const std::string& spec = metadata_field(file, "schuss.model");
     trained.model = family_named(spec).make(problem_of(trained.preprocessor), {.model = spec});
   } catch (const Error& error) {

@@ -13,7 +13,8 @@ std::size_t columns_in(const Dataset& data) {
   if (const auto* table = std::get_if<Table>(&data.features)) return table->columns.size();
   if (const auto* dense = std::get_if<DenseMatrix>(&data.features)) return dense->columns;
   if (const auto* sparse = std::get_if<SparseMatrix>(&data.features)) return sparse->columns;
-  throw Error("the model takes rows of columns, but {} holds images", data.source);
+  throw Error("the model takes rows of columns, but {} holds {}", data.source,
+              std::holds_alternative<Sentences>(data.features) ? "sentences" : "images");
 }
 
 std::string matrix_column_name(std::size_t column, std::size_t first_index) {

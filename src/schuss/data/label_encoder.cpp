@@ -9,11 +9,12 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/stored.h"
+#include "schuss/data/tags.h"
 
 namespace schuss {
 namespace {
 
-constexpr std::array kTaskNames = {"classification", "regression", "clustering"};
+constexpr std::array kTaskNames = {"classification", "regression", "clustering", "tagging"};
 
 // Whole numbers are classes up to the first count, and up to the second if they look like codes.
 constexpr std::size_t kFewClasses = 20;
@@ -153,6 +154,7 @@ LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> 
     encoder.name_ = data.labels->name;
     encoder.task_ = task ? *task : task_suggested_by(*data.labels, rows);
   }
+  if (encoder.task_ == Task::kTagging) encoder.classes_ = learn_tags(data, rows);
   if (encoder.task_ == Task::kRegression) encoder.moments_ = moments_of(targets_of(data), rows);
   if (encoder.task_ != Task::kClassification) {
     if (options.class_weights) throw Error("--class-weights applies to classification only");
@@ -224,6 +226,9 @@ void LabelEncoder::apply(const Dataset& data, Examples& examples,
                          std::vector<std::string>& notices) const {
   examples.weights = data.weights;
   if (task_ == Task::kClustering || !data.labels) return;
+  if (task_ == Task::kTagging) {
+    return apply_tags(classes_, data, std::get<Sequences>(examples.features), notices);
+  }
   const Labels& labels = *data.labels;
   if (task_ == Task::kRegression) {
     examples.targets = targets_of(data);
@@ -266,7 +271,7 @@ std::string LabelEncoder::summary() const {
 
 Json LabelEncoder::to_json() const {
   Json json = {{"task", kTaskNames.at(static_cast<std::size_t>(task_))}, {"name", name_}};
-  if (task_ == Task::kClassification) json["classes"] = classes_;
+  if (!classes_.empty()) json["classes"] = classes_;
   if (!class_weights_.empty()) json["class_weights"] = class_weights_;
   if (task_ == Task::kRegression) {
     json["mean"] = moments_.mean;
@@ -283,7 +288,7 @@ LabelEncoder LabelEncoder::from_json(const Json& json) {
     encoder.moments_ = {stored::number(json, "mean"), stored::number(json, "deviation")};
     stored::require(encoder.moments_.deviation > 0, "deviation");
   }
-  if (encoder.task_ != Task::kClassification) return encoder;
+  if (encoder.task_ == Task::kRegression || encoder.task_ == Task::kClustering) return encoder;
   json.at("classes").get_to(encoder.classes_);
   const std::size_t count = encoder.classes_.size();
   stored::require(count >= 2 && count <= limits::kClasses, "classes");

@@ -29,6 +29,10 @@ std::vector<RowIndex> rows_that_count(const Dataset& data, std::span<const RowIn
 }
 
 SharedEncoder learn_features(const TrainingRows& training, ThreadPool& pool) {
+  if (training.task == Task::kTagging) return learn_sentence_encoder(training, pool);
+  if (training.options.template_file || training.options.min_count) {
+    throw UsageError("--template and --min-count apply to --model crf only");
+  }
   if (std::holds_alternative<Images>(training.data.features)) {
     return learn_image_encoder(training, pool);
   }
@@ -49,8 +53,9 @@ void mark_unused(FileLayout& layout, const FeatureEncoder& features) {
   }
 }
 
-SharedEncoder load_features(const Json& json) {
+SharedEncoder load_features(const Json& json, std::string_view vocabulary) {
   const auto kind = json.at("kind").get<std::string>();
+  if (kind == "sentences") return load_sentence_encoder(json, vocabulary);
   if (kind == "matrix") return load_matrix_encoder(json);
   if (kind == "columns") return load_column_encoder(json);
   stored::require(kind == "images", "kind");
@@ -62,6 +67,11 @@ SharedEncoder load_features(const Json& json) {
 Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> rows,
                                  std::optional<Task> task, const PreprocessOptions& options,
                                  ThreadPool& pool) {
+  if (std::holds_alternative<Sentences>(data.features)) {
+    task = Task::kTagging;
+  } else if (task == Task::kTagging) {
+    throw Error("crf needs sentences, as a CoNLL file has them, but {} holds none", data.source);
+  }
   const std::vector<RowIndex> kept = rows_that_count(data, rows, task != Task::kClustering);
   Preprocessor learnt;
   learnt.layout_ = layout_of(data);
@@ -74,12 +84,13 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
   return learnt;
 }
 
-Preprocessor Preprocessor::from_json(const Json& json, std::string_view /*vocabulary*/) {
+Preprocessor Preprocessor::from_json(const Json& json, std::string_view vocabulary) {
   try {
     Preprocessor loaded;
     loaded.layout_ = FileLayout::from_json(json.at("layout"));
     loaded.labels_ = LabelEncoder::from_json(json.at("labels"));
-    loaded.features_ = load_features(json.at("features"));
+    loaded.features_ = load_features(json.at("features"), vocabulary);
+    stored::require((loaded.task() == Task::kTagging) != loaded.vocabulary().empty(), "task");
     return loaded;
   } catch (const Json::exception& error) {
     throw Error("the model's preprocessing is damaged: {}", printable(error.what()));

@@ -4,6 +4,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/io/conll.h"
 #include "schuss/io/idx.h"
 #include "schuss/io/input.h"
 #include "schuss/io/libsvm.h"
@@ -25,6 +26,12 @@ bool holds_libsvm(const TextSample& sample, const ReadOptions& options, bool exp
   return is_libsvm(sample.text()).value_or(expected);
 }
 
+bool holds_conll(const TextSample& sample, const ReadOptions& options, const FileLayout* trained) {
+  if (options.format) return options.format == "conll";
+  if (trained != nullptr) return trained->conll;
+  return !options.separator && !options.header && is_conll(sample.text());
+}
+
 void refuse_column_options(const std::string& file, std::string_view kind,
                            const ReadOptions& options) {
   if ((options.label && options.label != "none") || options.weight || options.id ||
@@ -37,10 +44,14 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
                    ThreadPool& pool, const FileLayout* trained) {
   LibsvmReader sparse;
   TableReader tables(options, trained);
+  std::optional<ConllReader> sentences;
   bool libsvm = trained != nullptr && trained->first_index.has_value();
   const auto read = [&](Input& input) {
     if (options.encoding) input.decode(*options.encoding);
     const TextSample sample(input);
+    if (&input == &first && holds_conll(sample, options, trained))
+      sentences.emplace(options, trained);
+    if (sentences) return sentences->read(input, sample, pool);
     const bool earlier = std::exchange(libsvm, holds_libsvm(sample, options, libsvm));
     if (&input != &first && libsvm != earlier) {
       throw Error("of {} and {}, one is a table and the other a LIBSVM file", first.name(),
@@ -55,6 +66,7 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
     Input input(path);
     read(input);
   }
+  if (sentences) return std::move(*sentences).finish();
   return libsvm ? std::move(sparse).finish() : std::move(tables).finish(pool);
 }
 

@@ -26,7 +26,7 @@ Syntax<std::pair<std::size_t, std::size_t>> picture_size_syntax() {
 
 OptionGroup describe(FormatOptions& options) {
   return {"Reading",
-          {{"format", options.format, syntax::choice({"table", "libsvm"}),
+          {{"format", options.format, syntax::choice({"table", "libsvm", "conll"}),
             "The kind of text file, where its first lines do not show it"},
            {"encoding", options.encoding, syntax::text("NAME"),
             "The text's encoding if it is not UTF-8, such as windows-1252 or utf-16"},

@@ -9,7 +9,8 @@ OptionGroup describe(ModelOptions& options) {
   return {"Model",
           {{"model", options.model, text("SPEC"),
             "logistic, svm, squared-hinge, perceptron, adaline, least-squares, huber, lasso, "
-            "elastic-net, kmeans, cnn, cnn-dropout, mlp, or layers such as \"conv(10,5) maxpool(2) "
+            "elastic-net, kmeans, crf, cnn, cnn-dropout, mlp, or layers such as \"conv(10,5) "
+            "maxpool(2) "
             "relu dense(10)\""},
            {"label-smoothing", options.label_smoothing, fraction(),
             "The share of each label that a network spreads over all classes"},

@@ -81,6 +81,15 @@ Table class_table(const Metrics& metrics) {
   return table;
 }
 
+Table chunk_table(const Metrics& metrics) {
+  Table table = class_table({.classes = metrics.chunk_types});
+  table.rows.front() = {"type", "chunks", "precision", "recall", "F1"};
+  for (std::size_t i = 0; i < metrics.chunk_types.size(); ++i) {
+    table.rows[i + 1].push_back(fmt::format("{:.2f}%", 100 * metrics.chunk_types[i].f1()));
+  }
+  return table;
+}
+
 Table confusion_table(const Metrics& metrics) {
   Table table = {{{"actual \\ predicted"}}};
   for (const ClassMetrics& c : metrics.classes) {

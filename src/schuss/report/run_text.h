@@ -21,6 +21,7 @@ Table metrics_table(const NamedMetrics& sets);
 
 /// Precision and recall, for each class.
 Table class_table(const Metrics& metrics);
+Table chunk_table(const Metrics& metrics);
 
 /// Actual classes down the side, and predicted ones along the top.
 Table confusion_table(const Metrics& metrics);

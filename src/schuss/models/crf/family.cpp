@@ -1,0 +1,114 @@
+#include "schuss/models/crf/family.h"
+
+#include "schuss/models/crf/lattice.h"
+#include "schuss/models/crf/objective.h"
+#include "schuss/models/spec.h"
+
+namespace schuss::crf {
+namespace {
+
+// A sentence's one score is the log of the probability of its tags, or of the best ones if it has
+// none. A tag that the model does not know has probability 0.
+class SentenceScorer final : public Scorer {
+ public:
+  SentenceScorer(const Layout& layout, std::span<const float> weights)
+      : layout_(layout), weights_(weights) {}
+
+  void score(const Examples& examples, std::span<const RowIndex> rows, std::span<float> scores,
+             ThreadPool& pool) override {
+    const auto& sequences = std::get<Sequences>(examples.features);
+    for_each_lattice(
+        layout_, weights_, sequences, rows, pool, [&](std::size_t i, Lattice& lattice) {
+          const auto path = sequences.tags.empty() ? lattice.best_path() : lattice.given_path();
+          scores[i] = static_cast<float>(lattice.score(path) - lattice.sum_paths());
+        });
+  }
+
+ private:
+  const Layout& layout_;
+  std::span<const float> weights_;
+};
+
+class ChainModel final : public Model {
+ public:
+  explicit ChainModel(const Problem& problem)
+      : layout_(make_layout(problem.input.size(), problem.pair_features, problem.classes)) {}
+
+  std::string spec() const override { return "crf"; }
+  const Layout& layout() const override { return layout_; }
+  std::size_t outputs() const override { return 1; }
+  bool is_convex() const override { return true; }
+
+  void initialize(std::span<float> /*weights*/, const Examples& /*examples*/,
+                  std::span<const RowIndex> /*rows*/, std::uint64_t /*seed*/,
+                  ThreadPool& /*pool*/) const override {}
+
+  std::unique_ptr<Objective> objective(const Examples& examples,
+                                       ThreadPool& /*pool*/) const override {
+    return make_objective(layout_, examples);
+  }
+
+  std::unique_ptr<Scorer> scorer(std::span<const float> weights) const override {
+    return std::make_unique<SentenceScorer>(layout_, weights);
+  }
+  double loss(std::span<const float> scores, const Examples& /*examples*/,
+              RowIndex /*row*/) const override {
+    return -scores[0];
+  }
+  bool to_probabilities(std::span<float> /*scores*/) const override { return false; }
+
+ private:
+  Layout layout_;
+};
+
+void refuse_unknown_tags(const Sequences& sequences, std::span<const RowIndex> rows,
+                         std::size_t classes) {
+  if (sequences.unknown_tags.empty()) return;
+  for (const RowIndex row : rows) {
+    for (const std::size_t tag :
+         std::span(sequences.tags).subspan(sequences.starts[row], sequences.length(row))) {
+      if (tag < classes) continue;
+      throw Error("sentence {} has the tag {}, which the --init model does not know", row + 1,
+                  quote(sequences.unknown_tags[tag - classes]));
+    }
+  }
+}
+
+class ChainFamily final : public Family {
+ public:
+  bool knows(std::string_view spec) const override { return lower_case(trim(spec)) == "crf"; }
+
+  std::optional<Task> task(std::string_view /*spec*/) const override { return Task::kTagging; }
+
+  void recommend(const Problem& problem, const Examples& examples, std::span<const RowIndex> rows,
+                 ModelOptions& model, TrainerOptions& trainer) const override {
+    suggest(model.model, "crf");
+    if (problem.task != Task::kTagging) return;  // `make` will refuse it.
+    refuse_unknown_tags(std::get<Sequences>(examples.features), rows, problem.classes);
+    if (trainer.merge_every) suggest(trainer.batch_size, 2U);
+    suggest(trainer.batch_size, 1U);
+    suggest(trainer.epochs, 10U);
+    if (trainer.optimizer && trainer.lr) return;
+    if (!trainer.l1) suggest(trainer.l2, 1.0 / static_cast<double>(rows.size()));
+    if (!trainer.optimizer) suggest(trainer.schedule, "quadratic");
+    suggest(trainer.optimizer, "sgd");
+  }
+
+  std::unique_ptr<Model> make(const Problem& problem,
+                              const ModelOptions& /*options*/) const override {
+    if (problem.task != Task::kTagging)
+      throw Error("crf needs sentences with a tag for each token");
+    return std::make_unique<ChainModel>(problem);
+  }
+
+  std::vector<std::string_view> options(std::string_view /*spec*/) const override { return {}; }
+};
+
+}  // namespace
+
+const Family& family() {
+  static const ChainFamily instance;
+  return instance;
+}
+
+}  // namespace schuss::crf

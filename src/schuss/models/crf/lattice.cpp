@@ -1,0 +1,127 @@
+#include "schuss/models/crf/lattice.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "schuss/io/appender.h"
+#include "schuss/models/crf/log_sums.h"
+
+namespace schuss::crf {
+namespace {
+
+FeatureRow row_of(const FeatureLists& lists, std::size_t token) {
+  const std::size_t first = lists.starts[token];
+  return {lists.indices.data() + first, lists.values.empty() ? nullptr : &lists.values[first],
+          lists.starts[token + 1] - first};
+}
+
+float* zeros_in(Buffer<float>& memory, std::size_t count) {
+  float* zeros = room_for(memory, count);
+  std::fill_n(zeros, count, 0.0F);
+  return zeros;
+}
+
+}  // namespace
+
+Layout make_layout(std::size_t features, std::size_t pair_features, std::size_t tags) {
+  Layout layout;
+  layout.add({"features.weight", {features, tags}});
+  if (pair_features > 0) layout.add({"transitions.weight", {pair_features, tags, tags}});
+  return layout;
+}
+
+Lattice::Lattice(const Layout& layout, const Sequences& sequences)
+    : sequences_(sequences),
+      features_(layout, 0, layout.tensors().front().shape.back()),
+      chain_{.tags = features_.width, .shared = sequences.pair_features.starts.empty()} {
+  if (layout.tensors().size() > 1) transitions_.emplace(layout, 1, chain_.tags * chain_.tags);
+}
+
+// Calls `use(x, offset)` for the pair features `x` that add to the chain's matrix at `offset`.
+template <class Use>
+void Lattice::for_each_pair_row(const Use& use) const {
+  static constexpr std::uint32_t kSharedPair = 0;
+  for (std::size_t m = 0; transitions_ && m < chain_.matrices(); ++m) {
+    const std::size_t offset = m * transitions_->width;
+    if (sequences_.shared_pair) use(FeatureRow{&kSharedPair, nullptr, 1}, offset);
+    if (!chain_.shared) use(row_of(sequences_.pair_features, first_token_ + m + 1), offset);
+  }
+}
+
+void Lattice::read(std::size_t row, const Sink& sink) {
+  first_token_ = sequences_.starts[row];
+  chain_.length = sequences_.length(row);
+  chain_.scores = zeros_in(scores_, chain_.length * chain_.stride());
+  chain_.transitions = zeros_in(pair_scores_, chain_.matrices() * chain_.tags * chain_.tags);
+  for (std::size_t t = 0; t < chain_.length; ++t) {
+    sink.add_scores(features_, row_of(sequences_.features, first_token_ + t),
+                    &scores_[t * chain_.stride()]);
+  }
+  for_each_pair_row([&](const FeatureRow& x, std::size_t offset) {
+    sink.add_scores(*transitions_, x, &pair_scores_[offset]);
+  });
+}
+
+std::span<const std::int32_t> Lattice::best_path() {
+  kernels::best_path(chain_, room_for(path_, chain_.length),
+                     room_for(scratch_, chain_.scratch_floats()));
+  return {path_.data(), chain_.length};
+}
+
+double Lattice::sum_paths(float* pair_marginals) {
+  float* marginals = room_for(marginals_, chain_.length * chain_.stride());
+  const std::optional<double> log_z = kernels::forward_backward(
+      chain_, marginals, pair_marginals, room_for(scratch_, chain_.scratch_floats()));
+  return log_z ? *log_z : forward_backward_in_logs(chain_, marginals, pair_marginals);
+}
+
+double Lattice::score(std::span<const std::int32_t> path) const {
+  double total = 0;
+  for (std::size_t t = 0; t < path.size(); ++t) {
+    if (std::cmp_greater_equal(path[t], chain_.tags)) return -HUGE_VAL;
+    total += scores_[t * chain_.stride() + path[t]];
+    if (t > 0) total += pair_scores_[chain_.transition(t, path[t - 1], path[t])];
+  }
+  return total;
+}
+
+// The gradient in the scores is the expected count of each tag and pair, less the path's own.
+double Lattice::differentiate(float weight, Sink& sink) {
+  const std::span<const std::int32_t> path = given_path();
+  if (!sink.wants_gradient()) return weight * (sum_paths() - score(path));
+  const std::size_t pairs = chain_.matrices() * chain_.tags * chain_.tags;
+  const double loss = sum_paths(room_for(pair_marginals_, pairs)) - score(path);
+  for (std::size_t t = 0; t < path.size(); ++t) {
+    marginals_[t * chain_.stride() + path[t]] -= 1;
+    if (t > 0) pair_marginals_[chain_.transition(t, path[t - 1], path[t])] -= 1;
+  }
+  if (weight != 1) {
+    for (float& x : std::span(marginals_).first(path.size() * chain_.stride())) x *= weight;
+    for (float& x : std::span(pair_marginals_).first(pairs)) x *= weight;
+  }
+  for (std::size_t t = 0; t < path.size(); ++t) {
+    sink.add_gradient(features_, row_of(sequences_.features, first_token_ + t),
+                      marginals(t).data());
+  }
+  for_each_pair_row([&](const FeatureRow& x, std::size_t offset) {
+    sink.add_gradient(*transitions_, x, &pair_marginals_[offset]);
+  });
+  return weight * loss;
+}
+
+void for_each_lattice(const Layout& layout, std::span<const float> weights,
+                      const Sequences& sequences, std::span<const RowIndex> rows, ThreadPool& pool,
+                      const std::function<void(std::size_t, Lattice&)>& use) {
+  const Sink::Step as_stored{};
+  const Sink sink({.stored = weights.data(), .steps = &as_stored});
+  pool.run_ranges(rows.size(), 128, [&](std::size_t first, std::size_t count) {
+    Lattice lattice(layout, sequences);
+    for (std::size_t i = first; i < first + count; ++i) {
+      lattice.read(rows[i], sink);
+      use(i, lattice);
+    }
+  });
+}
+
+}  // namespace schuss::crf

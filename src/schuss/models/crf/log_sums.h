@@ -1,0 +1,12 @@
+#pragma once
+
+#include "schuss/kernels/chain.h"
+
+namespace schuss::crf {
+
+/// kernels::forward_backward for any finite scores. It keeps logarithms, in double precision, and
+/// so pays an exponential for each transition.
+double forward_backward_in_logs(const kernels::Chain& chain, float* marginals,
+                                float* pair_marginals);
+
+}  // namespace schuss::crf
