@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from schuss._core import Error as Error
     from schuss._core import Notice as Notice
     from schuss._core import UsageError as UsageError
+    from schuss._crf import CRF as CRF
     from schuss._model import Model as Model
     from schuss._model import load as load
     from schuss._model import train as train
 
 # The module that has each public name. A name that is its own module's stands for that module.
 _HOMES = {
+    "CRF": "_crf",
     "Error": "_core",
     "Model": "_model",
     "Notice": "_core",

@@ -88,7 +88,12 @@ class Model:
 def load(path: Path) -> Any:
     """Opens any model file. Most give a `Model`."""
     os.stat(path)  # So that a missing file raises FileNotFoundError.
-    return Model(_core.Predictor(os.fspath(path)))
+    predictor = _core.Predictor(os.fspath(path))
+    if predictor.spec == "crf":
+        from schuss._crf import CRF
+
+        return CRF()._adopt(predictor)
+    return Model(predictor)
 
 
 def train(

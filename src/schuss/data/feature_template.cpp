@@ -152,7 +152,7 @@ FeatureTemplate::Macro FeatureTemplate::parse_macro(std::string_view text, std::
   const std::size_t open = text.find('[');
   const std::size_t comma = text.find(',', open);
   const std::size_t close = text.find(']', comma);
-  const std::string written = quote("%" + std::string(text.substr(0, std::max(close, close + 1))));
+  const std::string written = quote(fmt::format("%{}", text.substr(0, std::max(close, close + 1))));
   const auto between = [&](std::size_t a, std::size_t b) {
     return close != text.npos ? trim(text.substr(a + 1, b - a - 1)) : "";
   };

@@ -78,7 +78,7 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
   learnt.labels_ = LabelEncoder::learn(data, kept, task, options);
   Examples answers;
   std::vector<std::string> notices;
-  learnt.labels_.apply(data, answers, notices);
+  if (task != Task::kTagging) learnt.labels_.apply(data, answers, notices);
   learnt.features_ = learn_features({data, kept, learnt.task(), answers, options}, pool);
   mark_unused(learnt.layout_, *learnt.features_);
   return learnt;

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "schuss/base/array_of.h"
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/io/table_head.h"
@@ -83,14 +84,12 @@ struct ConllSurvey {
   }
 };
 
-FileLayout conll_layout(const std::string& file, std::size_t columns, const ReadOptions& options) {
+FileLayout chosen_layout(const std::string& file, std::size_t columns, const ReadOptions& options) {
   if (columns < 2) {
     throw Error("{} needs a token and a tag on each line, with spaces or tabs between them", file);
   }
-  FileLayout layout = {.conll = true};
-  for (std::size_t i = 0; i < columns; ++i) {
-    layout.fields.push_back({default_column_name(i), ConllRole::kTexts});
-  }
+  FileLayout layout = conll_layout(columns);
+  layout.fields.back().role = ConllRole::kTexts;
   const auto role_of = [&](std::string_view option, const std::string& number) -> ConllRole& {
     const std::size_t place = to_unsigned(number).value_or(0) - 1;
     if (place < columns) return layout.fields[place].role;
@@ -108,12 +107,6 @@ FileLayout conll_layout(const std::string& file, std::size_t columns, const Read
     throw UsageError("--ignore leaves no column of tokens");
   }
   return layout;
-}
-
-template <class T>
-Array<T> array_of(std::vector<T>&& values) {
-  auto owner = std::make_shared<const std::vector<T>>(std::move(values));
-  return {*owner, owner};
 }
 
 // `later` counts from `base`.
@@ -143,7 +136,7 @@ class ConllWorker final : public BlockWorker {
 
 bool is_conll(std::string_view start) {
   const ConllSurvey survey(start);
-  return survey.columns > 1 && survey.sentences > 1 && survey.chunk_tags > 0 &&
+  return survey.columns > 1 && (survey.sentences > 1 || survey.outside_tags > 0) && survey.chunk_tags > 0 &&
          10 * (survey.chunk_tags + survey.outside_tags) >= 9 * survey.lines;
 }
 
@@ -156,6 +149,15 @@ std::size_t whole_sentences(std::string_view text) {
     text = text.substr(0, start);
   }
   return text.size();
+}
+
+FileLayout conll_layout(std::size_t columns) {
+  FileLayout layout = {.conll = true};
+  for (std::size_t i = 0; i < columns; ++i) {
+    layout.fields.push_back({default_column_name(i), ConllRole::kTexts});
+  }
+  layout.fields.back().role = ConllRole::kTextLabel;
+  return layout;
 }
 
 ConllDialect ConllDialect::of(const std::string& file, std::string_view start,
@@ -175,7 +177,7 @@ ConllDialect ConllDialect::of(const std::string& file, std::string_view start,
     return {*trained, survey.columns + 1 != trained->fields.size(), survey.tabbed};
   }
   if (trim(start).empty()) throw Error("{} is empty: it has no rows", file);
-  return {conll_layout(file, survey.columns, options), true, survey.tabbed};
+  return {chosen_layout(file, survey.columns, options), true, survey.tabbed};
 }
 
 void ConllRows::TextList::add(std::string_view text) {

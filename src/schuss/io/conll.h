@@ -21,6 +21,9 @@ bool is_conll(std::string_view start);
 /// The length of the text up to the end of its last blank line.
 std::size_t whole_sentences(std::string_view text);
 
+/// Of a file whose last column has the tags.
+FileLayout conll_layout(std::size_t columns);
+
 /// What the columns of one file are.
 struct ConllDialect {
   FileLayout layout;

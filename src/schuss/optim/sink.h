@@ -11,6 +11,7 @@
 #include <functional>
 #include <span>
 
+#include "schuss/base/prefetch.h"
 #include "schuss/kernels/feature_rows.h"
 #include "schuss/optim/weight_table.h"
 
@@ -24,6 +25,15 @@ class Sink {
   void add_scores(const WeightTable& table, const FeatureRow& x, float* scores) const {
     kernels::add_scores(x, wiring_.stored + table.offset, table.width, terms(table).reading,
                         scores);
+  }
+
+  /// Starts to load the rows that add_scores will read for `x`, which needs `indices`.
+  void prefetch(const WeightTable& table, const FeatureRow& x) const {
+    prefetch_rows(wiring_.stored, table, x);
+  }
+  /// The same for the rows that add_gradient will write, apart from those.
+  void prefetch_gradient(const WeightTable& table, const FeatureRow& x) const {
+    if (terms(table).second_step != 0) prefetch_rows(wiring_.second_target, table, x);
   }
 
   /// Copies out a whole tensor, such as the biases or a matrix of transitions.
@@ -72,6 +82,9 @@ class Sink {
     return 1 / std::max(1.0F, (*wiring_.steps)[0].step * -wiring_.caution * curvature);
   }
 
+  /// Whether an unbiased estimate of the gradient will do. It does under an automatic rate.
+  bool takes_estimates() const { return wiring_.caution != 0; }
+
   /// Must follow every example, even one that emitted nothing.
   void finish_example() {
     wiring_.steps += wiring_.step_stride;
@@ -105,6 +118,17 @@ class Sink {
 
  private:
   const Terms& terms(const WeightTable& table) const { return (*wiring_.steps)[table.penalised]; }
+
+  // The hardware follows a long row by itself.
+  static void prefetch_rows(const float* values, const WeightTable& table, const FeatureRow& x) {
+    const std::size_t last = std::min(table.width, 2 * kAlignedFloats) - 1;
+    for (std::size_t i = 0; i < x.count; ++i) {
+      const float* row = values + table.offset + x.indices[i] * table.width;
+      prefetch_line(row);
+      prefetch_line(row + last / 2);
+      prefetch_line(row + last);
+    }
+  }
 
   template <class Add>
   void emit(const WeightTable& table, const FeatureRow& x, const Add& add) {

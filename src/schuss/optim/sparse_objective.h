@@ -26,6 +26,9 @@ class SparseObjective : public Objective {
   /// copies of --merge-every take turns on one thread, to the same result.
   virtual std::unique_ptr<SparseObjective> twin() const { return nullptr; }
 
+  /// How many times the usual share of a trial's best rate it can take over a whole run.
+  virtual double rate_tolerance() const { return 1; }
+
   double add_gradient(std::span<const float> weights, const Batch& batch, float scale,
                       std::span<float> target) override;
   double loss(std::span<const float> weights, const Batch& batch) override;

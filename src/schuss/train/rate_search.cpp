@@ -6,6 +6,7 @@
 
 #include "schuss/base/denormals.h"
 #include "schuss/optim/sample.h"
+#include "schuss/optim/sparse_objective.h"
 #include "schuss/train/optimizers.h"
 
 namespace schuss {
@@ -18,11 +19,13 @@ constexpr int kMostMoves = 60;  // Each is a factor of 4, so this spans single p
 
 // A trial flatters a high rate: it is short, and is judged on the rows it saw. A run whose gain
 // does not fall to zero, as the trial's does, also keeps its noise to the end.
-double margin_for(const TrainerOptions& options) {
+double margin_for(const Objective& objective, const TrainerOptions& options) {
   if (options.batch_size == kFullBatch) return 0.5;
+  const auto* sparse = dynamic_cast<const SparseObjective*>(&objective);
+  const double tolerance = sparse != nullptr ? sparse->rate_tolerance() : 1;
   const bool anneals = named_schedule(options.schedule.value_or("constant")).depends_on_length();
   // The mean of several copies has less noise than one, and fewer updates.
-  return (anneals ? 0.25 : 0.125) * (options.merge_every ? 2 : 1);
+  return (anneals ? 0.25 : 0.125) * std::max(tolerance, options.merge_every ? 2.0 : 1.0);
 }
 
 // L2 alone shrinks any error by exp(-l2 * the sum of the gains). Once that is small, a higher rate
@@ -55,7 +58,7 @@ RateSearch::RateSearch(Objective& objective, std::span<const float> start,
     : objective_(objective),
       start_(start),
       pool_(pool),
-      margin_(margin_for(options)),
+      margin_(margin_for(objective, options)),
       ceiling_(highest_useful_rate(options, rows.size())) {
   // A copy of the weights steps on one row at a time.
   const std::size_t batch = options.merge_every

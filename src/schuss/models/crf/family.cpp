@@ -1,5 +1,7 @@
 #include "schuss/models/crf/family.h"
 
+#include <algorithm>
+
 #include "schuss/models/crf/lattice.h"
 #include "schuss/models/crf/objective.h"
 #include "schuss/models/spec.h"
@@ -87,10 +89,15 @@ class ChainFamily final : public Family {
     refuse_unknown_tags(std::get<Sequences>(examples.features), rows, problem.classes);
     if (trainer.merge_every) suggest(trainer.batch_size, 2U);
     suggest(trainer.batch_size, 1U);
-    suggest(trainer.epochs, 10U);
+    const std::size_t count = problem.row_count(rows);
+    const bool full_batch = trainer.batch_size == kFullBatch;
+    suggest(trainer.epochs,
+            full_batch ? 200 : std::clamp<std::uint64_t>(divide_up(60'000, count), 10, 50));
     if (trainer.optimizer && trainer.lr) return;
-    if (!trainer.l1) suggest(trainer.l2, 1.0 / static_cast<double>(rows.size()));
-    if (!trainer.optimizer) suggest(trainer.schedule, "quadratic");
+    // A standard normal prior on each weight.
+    if (!trainer.l1) suggest(trainer.l2, two_digits(1 / static_cast<double>(count)));
+    // A rate that falls to zero ends as close as averaging does, and writes half as much.
+    if (!trainer.optimizer && !full_batch) suggest(trainer.schedule, "quadratic");
     suggest(trainer.optimizer, "sgd");
   }
 

@@ -1,6 +1,7 @@
 #include "schuss/models/crf/lattice.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -10,10 +11,34 @@
 namespace schuss::crf {
 namespace {
 
+// Tokens between a prefetch and the use of its rows.
+constexpr std::size_t kAhead = 2;
+
+// About p (1 - p), for a token of a model that is partly trained.
+constexpr float kTokenCurvature = 1.0F / 16;
+
 FeatureRow row_of(const FeatureLists& lists, std::size_t token) {
   const std::size_t first = lists.starts[token];
   return {lists.indices.data() + first, lists.values.empty() ? nullptr : &lists.values[first],
           lists.starts[token + 1] - first};
+}
+
+// Most tokens are soon almost surely right, and writing their tiny gradients would be half the
+// work. So one whose error is below kSmallError counts as if it were that, with the chance that
+// keeps its mean. This gives the factor. The error's own bits are the random draw, so there is no
+// state.
+float roulette(float error, std::size_t token) {
+  constexpr float kSmallError = 1.0F / 32;
+  if (!(error < kSmallError)) return 1;
+  const std::uint64_t bits =
+      (token << 32 | std::bit_cast<std::uint32_t>(error)) * 0x9e3779b97f4a7c15;
+  const float draw = static_cast<float>((bits >> 40) + 1) / (1 << 24);
+  return draw * kSmallError <= error ? kSmallError / error : 0;
+}
+
+void scale(std::span<float> values, float factor) {
+  if (factor == 1) return;
+  for (float& value : values) value *= factor;
 }
 
 float* zeros_in(Buffer<float>& memory, std::size_t count) {
@@ -55,6 +80,9 @@ void Lattice::read(std::size_t row, const Sink& sink) {
   chain_.scores = zeros_in(scores_, chain_.length * chain_.stride());
   chain_.transitions = zeros_in(pair_scores_, chain_.matrices() * chain_.tags * chain_.tags);
   for (std::size_t t = 0; t < chain_.length; ++t) {
+    if (t + kAhead < chain_.length) {
+      sink.prefetch(features_, row_of(sequences_.features, first_token_ + t + kAhead));
+    }
     sink.add_scores(features_, row_of(sequences_.features, first_token_ + t),
                     &scores_[t * chain_.stride()]);
   }
@@ -92,18 +120,25 @@ double Lattice::differentiate(float weight, Sink& sink) {
   if (!sink.wants_gradient()) return weight * (sum_paths() - score(path));
   const std::size_t pairs = chain_.matrices() * chain_.tags * chain_.tags;
   const double loss = sum_paths(room_for(pair_marginals_, pairs)) - score(path);
+  // Tokens share features, so a step on a very long sentence would overshoot.
+  const float factor = weight * sink.safe_share(weight * kTokenCurvature * path.size());
+  emitted_.clear();
   for (std::size_t t = 0; t < path.size(); ++t) {
-    marginals_[t * chain_.stride() + path[t]] -= 1;
     if (t > 0) pair_marginals_[chain_.transition(t, path[t - 1], path[t])] -= 1;
+    const std::span<float> slopes(&marginals_[t * chain_.stride()], chain_.tags);
+    slopes[path[t]] -= 1;
+    const std::size_t token = first_token_ + t;
+    const float own = factor * (sink.takes_estimates() ? roulette(-slopes[path[t]], token) : 1);
+    if (own == 0) continue;
+    scale(slopes, own);
+    sink.prefetch_gradient(features_, row_of(sequences_.features, token));
+    emitted_.push_back(t);
   }
-  if (weight != 1) {
-    for (float& x : std::span(marginals_).first(path.size() * chain_.stride())) x *= weight;
-    for (float& x : std::span(pair_marginals_).first(pairs)) x *= weight;
-  }
-  for (std::size_t t = 0; t < path.size(); ++t) {
+  for (const std::size_t t : emitted_) {
     sink.add_gradient(features_, row_of(sequences_.features, first_token_ + t),
                       marginals(t).data());
   }
+  scale(std::span(pair_marginals_).first(pairs), factor);
   for_each_pair_row([&](const FeatureRow& x, std::size_t offset) {
     sink.add_gradient(*transitions_, x, &pair_marginals_[offset]);
   });

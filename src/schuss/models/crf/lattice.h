@@ -10,6 +10,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "schuss/base/thread_pool.h"
 #include "schuss/data/features.h"
@@ -68,6 +69,7 @@ class Lattice {
   Buffer<float> pair_marginals_;
   Buffer<float> scratch_;
   Buffer<std::int32_t> path_;
+  std::vector<std::size_t> emitted_;
 };
 
 /// Calls `use(i, lattice)` with the sentence rows[i] read, on the pool's threads.

@@ -23,6 +23,10 @@ class ChainObjective final : public SparseObjective {
            static_cast<double>(sequences_.rows);
   }
 
+  // Gradients are bounded, and most weights are so rarely touched that a cautious rate leaves them
+  // short of their optimum.
+  double rate_tolerance() const override { return 2; }
+
   std::unique_ptr<SparseObjective> twin() const override {
     return make_objective(layout_, examples_);
   }
