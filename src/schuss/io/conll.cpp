@@ -136,7 +136,8 @@ class ConllWorker final : public BlockWorker {
 
 bool is_conll(std::string_view start) {
   const ConllSurvey survey(start);
-  return survey.columns > 1 && (survey.sentences > 1 || survey.outside_tags > 0) && survey.chunk_tags > 0 &&
+  return survey.columns > 1 && (survey.sentences > 1 || survey.outside_tags > 0) &&
+         survey.chunk_tags > 0 &&
          10 * (survey.chunk_tags + survey.outside_tags) >= 9 * survey.lines;
 }
 
