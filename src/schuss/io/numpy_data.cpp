@@ -122,6 +122,7 @@ const ZipEntry* npz_array(const std::vector<ZipEntry>& arrays, ArrayName::Role r
 std::pair<const ZipEntry*, const ZipEntry*> npz_pair(const std::vector<ZipEntry>& arrays,
                                                      const std::string& path) {
   std::vector<std::string> names;
+  names.reserve(arrays.size());
   for (const ZipEntry& entry : arrays) names.push_back(fs::path(entry.name).stem());
   if (std::ranges::count(names, "indptr") > 0) {
     throw Error("{} is a SciPy sparse matrix; save it with sklearn.datasets.dump_svmlight_file",

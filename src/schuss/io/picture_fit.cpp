@@ -18,8 +18,8 @@ class Resampling {
     const double reach = std::max(step, 1.0);
     for (std::size_t i = 0; i < to; ++i) {
       const double centre = (static_cast<double>(i) + 0.5) * step;
-      const auto first = static_cast<std::size_t>(std::max(centre - reach + 0.5, 0.0));
-      const std::size_t end = std::min(static_cast<std::size_t>(centre + reach + 0.5), from);
+      const auto first = static_cast<std::size_t>(std::round(std::max(centre - reach, 0.0)));
+      const std::size_t end = std::min(static_cast<std::size_t>(std::round(centre + reach)), from);
       const auto weight = [&](std::size_t k) {
         return reach - std::abs(static_cast<double>(k) + 0.5 - centre);
       };

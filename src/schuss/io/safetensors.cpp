@@ -40,7 +40,8 @@ void sort_by_name(std::vector<StoredTensor>& tensors) {
 std::string checksum_of(const std::vector<StoredTensor>& by_name, const Metadata& metadata) {
   Fingerprint sum;
   for (const auto& [key, value] : metadata) {
-    if (key.starts_with("schuss.") && key != kChecksumKey) sum.add(key + "=" + value);
+    if (key.starts_with("schuss.") && key != kChecksumKey)
+      sum.add(fmt::format("{}={}", key, value));
   }
   for (const StoredTensor& tensor : by_name) {
     sum.add(tensor.name);

@@ -31,5 +31,7 @@ class SharedLibrary {
 }  // namespace schuss
 
 /// Declares a member that points to the library's function of the same name.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define SCHUSS_FUNCTION_OF(library, name) \
   decltype(&::name) name = (library).function<decltype(::name)>(#name)
+// NOLINTEND(bugprone-macro-parentheses)

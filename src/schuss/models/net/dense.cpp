@@ -64,15 +64,15 @@ class Dense final : public Layer {
  private:
   // Adds a step that calls `work(group, parts, index)` for each part of `length` inputs or outputs.
   template <class Work>
-  void add_step(Program& program, std::vector<Value> values, std::size_t length, Work work) const {
+  void add_step(Program& program, const std::vector<Value>& values, std::size_t length,
+                Work work) const {
     if (!wide_) {
       return program.per_group(
-          std::move(values), [=](const Group& g) { work(g, 1, 0); },
-          weights_.inputs * weights_.outputs);
+          values, [=](const Group& g) { work(g, 1, 0); }, weights_.inputs * weights_.outputs);
     }
     const std::size_t parts =
         length < 32 ? 1 : std::bit_floor(std::clamp<std::size_t>(length / 64, 2, 16));
-    program.per_slab(std::move(values), [=](const Group& g) {
+    program.per_slab(values, [=](const Group& g) {
       g.for_each(parts, [&](std::size_t index, int /*thread*/) { work(g, parts, index); });
     });
   }

@@ -15,8 +15,8 @@ struct RowView {
 };
 
 template <class Step>
-void per_row(Program& program, std::vector<Value> values, Step step) {
-  program.per_group(std::move(values), [step](const Group& group) {
+void per_row(Program& program, const std::vector<Value>& values, Step step) {
+  program.per_group(values, [step](const Group& group) {
     for (std::size_t row = 0; row < group.rows; ++row) step(RowView{group, row});
   });
 }

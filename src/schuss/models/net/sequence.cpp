@@ -60,8 +60,8 @@ class Residual final : public Layer {
   LayerPointer inner_;
 };
 
-LayerPointer make_layers(std::span<const LayerSpec> specs, Layout& layout, std::uint32_t& dropouts,
-                         bool at_input = false);
+LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
+                         std::uint32_t& dropouts, bool at_input = false);
 
 LayerPointer make_layer(const LayerSpec& spec, Layout& layout, std::uint32_t& dropouts) {
   switch (spec.kind) {
