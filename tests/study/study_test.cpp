@@ -131,10 +131,10 @@ TEST(Verdict, DoesNotRecommendAnArmThatTiesByScattering) {
 
 TEST(Snapshots, StayWithinTheirMemoryAndStartAgainWithTheRun) {
   const Buffer<float> weights(2 << 20);
-  Snapshots snapshots;
+  Snapshots snapshots(false);
   snapshots.start_from(weights);
   const auto pass = [&](std::uint64_t samples) {
-    const Progress progress = {.samples_seen = samples, .seconds = 1e9, .planned_samples = 20};
+    const Progress progress = {.samples_seen = samples, .planned_samples = 20};
     if (snapshots.is_due(progress)) snapshots.look(progress, weights);
   };
   for (std::uint64_t samples = 1; samples <= 12; ++samples) pass(samples);

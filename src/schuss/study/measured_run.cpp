@@ -21,6 +21,7 @@ constexpr std::size_t kMostCurvePoints = 40;
 constexpr std::size_t kLeastCurveRows = 1000;
 constexpr std::size_t kPredictedRows = 4096;
 constexpr std::size_t kSketchSize = 4096;
+constexpr std::size_t kTargetChecks = 8;
 constexpr std::size_t kNoisePoints = 10;
 
 // Each weight goes to one random place with a random sign, which keeps distances to about 1%
@@ -43,6 +44,8 @@ class Measurement {
         data_(bench.data),
         examples_(data_.test_examples ? *data_.test_examples : data_.examples),
         rows_(data_.test_examples ? data_.test_rows : data_.rows),
+        only_for_curve_(!bench.design.has_target() && !bench.design.noise_scale),
+        snapshots_(only_for_curve_),
         result_(train(data_, options, bench.pool, settings(is_trial))) {
     const TrainerSummary& summary = result_.summary;
     if (summary.stop_reason == StopReason::kInterrupted) throw Interruption();
@@ -63,7 +66,6 @@ class Measurement {
 
   Run trial() && {
     if (run_.diverged()) return std::move(run_);
-    if (bench_.design.has_target()) trace_curve();
     run_.curve = {point_at(last(), rows_)};
     find_target();
     return std::move(run_);
@@ -144,23 +146,22 @@ class Measurement {
   // All but the last point. If few would fit into the time allowed, they use a sample of the rows.
   void trace_curve() {
     const Stopwatch clock;
-    const double allowed = kCurveShare * run_.train_seconds - snapshots_.seconds();
-    // A trial has no evaluation to go by, but a row never costs more to score than to train on.
-    const double row_seconds =
-        result_.train ? (result_.eval_seconds - result_.summary.observer_seconds) /
-                            static_cast<double>(data_.rows.size() + data_.test_rows.size())
-                      : run_.train_seconds / static_cast<double>(run_.samples_seen + 1);
+    const double copying = only_for_curve_ ? snapshots_.seconds() : 0;
+    const double allowed = kCurveShare * run_.train_seconds - copying;
+    const double row_seconds = (result_.eval_seconds - result_.summary.observer_seconds) /
+                               static_cast<double>(data_.rows.size() + data_.test_rows.size());
     const std::vector<RowIndex> rows = sample_rows(static_cast<std::size_t>(std::clamp<double>(
         allowed / kWantedCurvePoints / row_seconds, kLeastCurveRows, limits::kRows)));
     double cost = row_seconds * static_cast<double>(rows.size());
     for (const std::size_t index : spread_before(last(), kMostCurvePoints)) {
       const double before = clock.seconds();
       if (before + cost > allowed) break;
-      traced_[index] = point_at(index, rows);
+      run_.curve.push_back(point_at(index, rows));
       cost = clock.seconds() - before;
     }
-    for (const auto& point : traced_) run_.curve.push_back(point.second);
-    run_.curve_seconds = clock.seconds() + snapshots_.seconds();
+    std::sort(run_.curve.begin(), run_.curve.end(),
+              [](const CurvePoint& a, const CurvePoint& b) { return a.updates < b.updates; });
+    run_.curve_seconds = clock.seconds() + copying;
   }
 
   bool meets_target(const CurvePoint& point) const {
@@ -169,8 +170,7 @@ class Measurement {
                               : point.score >= *design.target_accuracy;
   }
 
-  // The curve suggests a moment that meets the target, all the rows confirm it, and bisection finds
-  // a crossing before it.
+  // Finds the first of a few checks that meets the target, and by bisection a crossing before it.
   void find_target() {
     if (!bench_.design.has_target()) return;
     const auto try_snapshot = [&](std::size_t index) {
@@ -180,11 +180,12 @@ class Measurement {
       target_index_ = index;
       return true;
     };
-    const bool met_on_the_way = std::any_of(traced_.begin(), traced_.end(), [&](const auto& point) {
-      return meets_target(point.second) && try_snapshot(point.first);
-    });
-    if (!met_on_the_way && !try_snapshot(last())) return;
-    for (std::size_t first = 1; first < *target_index_;) {
+    std::vector<std::size_t> checks = spread_before(last(), kTargetChecks - 1);
+    checks.push_back(last());
+    std::sort(checks.begin(), checks.end());
+    const auto met = std::find_if(checks.begin(), checks.end(), try_snapshot);
+    if (met == checks.end()) return;
+    for (std::size_t first = met == checks.begin() ? 1 : met[-1] + 1; first < *target_index_;) {
       const std::size_t middle = (first + *target_index_) / 2;
       if (!try_snapshot(middle)) first = middle + 1;
     }
@@ -237,10 +238,10 @@ class Measurement {
   const PreparedData& data_;
   const Examples& examples_;  // Those to judge by.
   std::span<const RowIndex> rows_;
+  bool only_for_curve_;  // Else the snapshots decide results, which the clock must not.
   Snapshots snapshots_;
   TrainResult result_;
   Run run_;
-  std::map<std::size_t, CurvePoint> traced_;  // By snapshot.
   std::optional<std::size_t> target_index_;
 };
 

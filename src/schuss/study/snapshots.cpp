@@ -22,7 +22,8 @@ bool Snapshots::is_due(const Progress& progress) {
   }
   const std::uint64_t last = snapshots_.back().progress.samples_seen;
   const std::uint64_t gap = stretch_ * std::min(last / 8, progress.planned_samples / 100);
-  if (progress.samples_seen < last + gap || 20 * seconds_ > progress.seconds) return false;
+  if (progress.samples_seen < last + gap) return false;
+  if (thrifty_ && 20 * seconds_ > progress.seconds) return false;
   since_due_ = {};
   return true;
 }

@@ -15,9 +15,12 @@ struct Snapshot {
 };
 
 /// Snapshots are an eighth of the run so far apart, and at most a hundredth of all of it. They are
-/// fewer where they would take more than 64 MB, or a twentieth of the training time.
+/// fewer where they would take more than 64 MB.
 class Snapshots final : public WeightWatcher {
  public:
+  /// `thrifty` ones keep to a twentieth of the training time, so they depend on the clock.
+  explicit Snapshots(bool thrifty) : thrifty_(thrifty) {}
+
   /// The first snapshot.
   void start_from(std::span<const float> weights);
   /// The last, which replaces any other of that moment.
@@ -31,6 +34,7 @@ class Snapshots final : public WeightWatcher {
   double seconds() const { return seconds_; }
 
  private:
+  bool thrifty_;
   std::vector<Snapshot> snapshots_;
   std::size_t capacity_ = 0;
   std::uint64_t stretch_ = 1;  // Of the gaps, after thinning.

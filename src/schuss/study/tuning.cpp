@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
+#include <tuple>
 
 #include "schuss/base/text.h"
 #include "schuss/optim/schedule.h"
@@ -58,40 +60,55 @@ class RateTrials {
                                      : *pilot_run(bench_, options, 1e-9).options.trainer.lr;
   }
 
-  // Steps by fours until the best rate has a worse one on each side, and then by twos.
+  // The loss leads the way, in steps of four, since it has a slope even where the score is no
+  // better than chance. Steps of two then seek the best score.
   double best_rate() {
     try_rate(0);
-    for (const int step : {2, 1}) {
-      while (costs_.size() < kMostRateTrials) {
-        const int from = best();
-        if (!try_rate(from - step) && !try_rate(from + step)) break;
-      }
-    }
-    return rate(best());
+    climb(2, &Trial::loss);
+    const int best = climb(1, &Trial::error);
+    // A rate next to one that blows up may itself blow up on other rows, or with another seed.
+    const auto higher = trials_.find(best + 1);
+    const bool on_edge = higher != trials_.end() && higher->second.loss > 2 * trials_[best].loss;
+    return rate(on_edge ? best - 1 : best);
   }
 
  private:
   static constexpr double kNever = std::numeric_limits<double>::infinity();
-  using Cost = std::pair<double, double>;  // Examples until the target, and the final loss.
+
+  struct Trial {
+    double examples_to_target = kNever;
+    double loss = kNever;
+    double error = kNever;  // Falls as the score improves.
+  };
 
   double rate(int doublings) const {
     return to_number(fmt::format("{:.1e}", std::ldexp(first_rate_, doublings))).value();
   }
 
-  // The lowest rate among equals, so where all have diverged the search goes down.
-  int best() const {
-    const auto by_cost = [](const auto& a, const auto& b) { return a.second < b.second; };
-    return std::min_element(costs_.begin(), costs_.end(), by_cost)->first;
+  // Until the best rate has a worse one on each side. It takes the lowest among equals, so where
+  // all have diverged it goes down.
+  int climb(int step, double Trial::*cost) {
+    const auto rank = [cost](const auto& entry) {
+      return std::tuple(entry.second.examples_to_target, entry.second.*cost, entry.second.loss);
+    };
+    while (true) {
+      const int best = std::min_element(trials_.begin(), trials_.end(), [&](auto& a, auto& b) {
+                         return rank(a) < rank(b);
+                       })->first;
+      if (!try_rate(best - step) && !try_rate(best + step)) return best;
+    }
   }
 
-  // Returns false if that rate has been tried.
+  // Returns false if that rate has been tried, or too many have.
   bool try_rate(int doublings) {
-    if (costs_.contains(doublings)) return false;
+    if (trials_.contains(doublings) || trials_.size() == kMostRateTrials) return false;
+    Trial& trial = trials_[doublings];
     options_.trainer.lr = rate(doublings);
     const Run run = trial_run(bench_, options_);
-    const bool finite = !run.diverged() && std::isfinite(run.curve.back().loss);
-    costs_[doublings] = {finite && run.at_target ? run.at_target->samples_seen : kNever,
-                         finite ? run.curve.back().loss : kNever};
+    if (run.diverged() || !std::isfinite(run.curve.back().loss)) return true;
+    if (run.at_target) trial.examples_to_target = static_cast<double>(run.at_target->samples_seen);
+    trial.loss = run.curve.back().loss;
+    trial.error = (data_.preprocessor.classes().empty() ? 1 : -1) * run.curve.back().score;
     return true;
   }
 
@@ -99,7 +116,7 @@ class RateTrials {
   Bench bench_;
   TrainOptions options_;
   double first_rate_;
-  std::map<int, Cost> costs_;  // By doublings of the first rate.
+  std::map<int, Trial> trials_;  // By doublings of the first rate.
 };
 
 }  // namespace

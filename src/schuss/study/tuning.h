@@ -8,7 +8,7 @@ namespace schuss::study {
 /// Gives "epochs" under a budget of time, so that the schedule fits it, and "lr" in a fair study.
 ///
 /// A trial of a rate is the whole run on most of the training rows, and is judged on the rest: by
-/// the examples it needs to reach the target, if there is one, and else by its final loss.
+/// the examples it needs to reach the target, if there is one, and else by its final score.
 OptionValues tune(const Bench& bench, TrainOptions options);
 
 }  // namespace schuss::study
