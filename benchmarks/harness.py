@@ -77,6 +77,12 @@ def schuss(*arguments: object) -> Finished:
     return run_program(PROGRAM, *arguments)
 
 
+def mpirun(ranks: int) -> list[str]:
+    """The start of a command whose ranks stay on this machine, for root and on few cores too."""
+    local = "--mca pml ob1 --mca btl self,vader --mca plm isolated --mca oob_tcp_if_include lo"
+    return f"mpirun --allow-run-as-root --oversubscribe {local} -n {ranks}".split()
+
+
 def probe(*arguments: object) -> float:
     return float(run_program(ROOT / "build" / "schuss_probe", *arguments).output)
 

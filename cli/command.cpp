@@ -1,9 +1,14 @@
 #include "command.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <thread>
 
+#include "ranks.h"
 #include "schuss/base/limits.h"
+#include "schuss/base/memory.h"
 #include "schuss/base/text.h"
+#include "schuss/base/thread_pool.h"
 #include "schuss/io/atomic_file.h"
 #include "schuss/kernels/instruction_set.h"
 
@@ -37,7 +42,24 @@ OptionGroup MachineOptions::describe() {
 
 int MachineOptions::apply() const {
   if (instruction_set) kernels::use_instruction_set(lower_case(*instruction_set));
-  return static_cast<int>(threads.value_or(0));
+  if (threads || ranks().neighbours() == 1) return static_cast<int>(threads.value_or(0));
+  const auto share = static_cast<int>(std::thread::hardware_concurrency() / ranks().neighbours());
+  return std::clamp(share, 1, available_cores());
+}
+
+Option memory_option(std::optional<std::uint64_t>& field) {
+  return {"memory", field, memory_size_syntax(),
+          "A ceiling for each process, such as 256M; larger data streams from disk. By default, "
+          "what is free"};
+}
+
+MemoryPlan plan_memory(std::optional<std::uint64_t> ceiling) {
+  const std::size_t own = ceiling ? *ceiling : available_memory() / ranks().neighbours();
+  // Ranks must cut their rows alike, so the least counts for all.
+  std::vector<double> all(ranks().size());
+  all[ranks().rank()] = static_cast<double>(std::max<std::size_t>(own, 1 << 20));
+  ranks().sum(all);
+  return MemoryPlan(static_cast<std::size_t>(std::ranges::min(all)));
 }
 
 Option json_option(bool& field) {
@@ -55,7 +77,7 @@ void check_output(const std::string& output, const std::vector<std::string>& inp
                        printable(output));
     }
   }
-  check_writable(output);
+  if (ranks().is_first()) check_writable(output);
 }
 
 std::string unused_path(const std::string& stem, const std::string& extension) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "schuss/base/option.h"
+#include "schuss/stream/memory_plan.h"
 
 namespace schuss::cli {
 
@@ -67,6 +68,8 @@ struct MachineOptions {
 };
 
 Option json_option(bool& field);
+Option memory_option(std::optional<std::uint64_t>& field);
+MemoryPlan plan_memory(std::optional<std::uint64_t> ceiling);
 
 /// Throws UsageError if writing `output` would replace one of `inputs`, and Error if it cannot be
 /// written.

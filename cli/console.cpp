@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "command.h"
+#include "ranks.h"
 #include "schuss/base/text.h"
 
 namespace schuss::cli {
@@ -38,12 +39,14 @@ std::size_t terminal_width() {
 }
 
 double share_done(const Progress& progress) {
+  if (progress.planned_samples == 0) return 0;
   return static_cast<double>(progress.samples_seen) / static_cast<double>(progress.planned_samples);
 }
 
 }  // namespace
 
 void print(std::string_view text) {
+  if (!ranks().is_first()) return;
   if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0) {
     throw Error("cannot write to standard output: {}", std::strerror(errno));
   }
@@ -52,6 +55,7 @@ void print(std::string_view text) {
 void print_json(const Json& json) { print(to_text(json) + "\n"); }
 
 void notify(const std::string& line) {
+  if (!ranks().is_first()) return;
   std::fprintf(stderr, "%s%s\n", isatty(STDERR_FILENO) != 0 ? kClearLine : "", line.c_str());
 }
 
@@ -70,7 +74,7 @@ bool stop_is_asked() { return stop_was_asked; }
 ProgressDisplay::ProgressDisplay(std::string label, bool epoch_lines)
     : label_(std::move(label)),
       epoch_lines_(epoch_lines),
-      on_terminal_(isatty(STDERR_FILENO) != 0) {
+      on_terminal_(ranks().is_first() && isatty(STDERR_FILENO) != 0) {
   run_is_listening = true;
 }
 
@@ -82,7 +86,7 @@ ProgressDisplay::~ProgressDisplay() {
 void ProgressDisplay::attach(RunSettings& settings) {
   settings.on_progress = [this](const Progress& progress) {
     if (progress.samples_seen > 0 && on_terminal_) draw_bar(progress);
-    if (!on_terminal_ && since_line_.seconds() >= 10)
+    if (!on_terminal_ && since_line_.seconds() >= (progress.planned_samples > 0 ? 10 : 1))
       write_line(progress, progress.epochs_done + 1);
     return !stop_was_asked;
   };
@@ -95,6 +99,11 @@ void ProgressDisplay::attach(RunSettings& settings) {
 
 std::string ProgressDisplay::status(const Progress& progress, std::uint64_t epoch) const {
   const double speed = static_cast<double>(progress.samples_seen) / progress.seconds;
+  if (progress.planned_samples == 0) {
+    return fmt::format("{} rows  loss before learning {:#.4g}  {}/s",
+                       with_commas(progress.samples_seen), progress.loss,
+                       with_commas(std::llround(speed)));
+  }
   std::string text = fmt::format("epoch {}/{}  loss {:#.4g}  {}/s", epoch, progress.planned_epochs,
                                  progress.loss, with_commas(std::llround(speed)));
   const double left = progress.seconds * (1 / share_done(progress) - 1);

@@ -1,4 +1,5 @@
-// Results go to standard output; progress and notices go to standard error.
+// Results go to standard output; progress and notices go to standard error. Of several ranks,
+// only the first prints.
 #pragma once
 
 #include <string>

@@ -1,6 +1,7 @@
 #include "data_arguments.h"
 
 #include "schuss/api/families.h"
+#include "schuss/api/large_data.h"
 
 namespace schuss::cli {
 namespace {
@@ -21,7 +22,7 @@ Description TrainingArguments::with(Description own) {
   return own;
 }
 
-TrainingData TrainingArguments::read_data(ThreadPool& pool) const {
+ReadOptions TrainingArguments::reading() const {
   ReadOptions reading = read;
   // Clustering has no target, so the last column is a feature like the others.
   const std::optional<std::string>& spec = options.model.model;
@@ -32,14 +33,25 @@ TrainingData TrainingArguments::read_data(ThreadPool& pool) const {
                        (spec && family_named(*spec).task(*spec) == Task::kTagging))) {
     reading.format = "conll";
   }
-  return read_training_data(data, test, reading, pool);
+  return reading;
+}
+
+TrainingData TrainingArguments::read_data(ThreadPool& pool) const {
+  return read_training_data(data, test, reading(), pool);
 }
 
 Description ApplyingArguments::with(Description own) {
   own.arguments = {{"MODEL", "A file that train -o wrote", &model}, {"DATA", kDataHelp, &data}};
   own.groups.push_back(describe(static_cast<FormatOptions&>(read)));
   own.groups.push_back(machine.describe());
+  own.groups.back().options.push_back(memory_option(memory));
   return own;
+}
+
+void ApplyingArguments::read_parts(
+    const TrainedModel& trained, ThreadPool& pool,
+    const std::function<void(const Dataset&, bool is_whole)>& use) const {
+  read_test_parts(data, read, trained.preprocessor.layout(), plan_memory(memory), pool, use);
 }
 
 }  // namespace schuss::cli

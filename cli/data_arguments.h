@@ -20,6 +20,7 @@ struct TrainingArguments {
 
   /// Adds them to a command's own.
   Description with(Description own);
+  ReadOptions reading() const;
   TrainingData read_data(ThreadPool& pool) const;
 };
 
@@ -29,11 +30,12 @@ struct ApplyingArguments {
   std::vector<std::string> data;
   ReadOptions read;
   MachineOptions machine;
+  std::optional<std::uint64_t> memory;
 
   Description with(Description own);
-  Dataset read_data(const TrainedModel& trained, ThreadPool& pool) const {
-    return read_test_data(data, read, trained.preprocessor.layout(), pool);
-  }
+  /// As read_test_parts.
+  void read_parts(const TrainedModel& trained, ThreadPool& pool,
+                  const std::function<void(const Dataset&, bool is_whole)>& use) const;
 };
 
 }  // namespace schuss::cli

@@ -3,9 +3,12 @@
 #include "console.h"
 #include "data_arguments.h"
 #include "schuss/api/evaluate.h"
+#include "schuss/api/metrics_sum.h"
+#include "schuss/base/text.h"
 #include "schuss/io/atomic_file.h"
 #include "schuss/report/run_page.h"
 #include "schuss/report/run_text.h"
+#include "schuss/stream/notices.h"
 
 namespace schuss::cli {
 namespace {
@@ -30,11 +33,8 @@ class EvalCommand final : public Command {
     if (report_) check_output(*report_, taken);
     ThreadPool pool(arguments_.machine.apply());
     const TrainedModel trained = load_model(arguments_.model);
-    const Dataset data = arguments_.read_data(trained, pool);
-    std::vector<std::string> notices;
-    const Metrics metrics = evaluate(trained, data, pool, notices);
-    notify_all(notices);
-    if (report_) write_file(*report_, report::evaluation_page(trained, metrics, data));
+    const Metrics metrics = measure(trained, pool);
+    if (report_) write_file(*report_, report::evaluation_page(trained, metrics, data_));
     if (json_) {
       print_json(to_json(metrics));
       return kDone;
@@ -42,7 +42,7 @@ class EvalCommand final : public Command {
     constexpr std::size_t kMostClassesInList = 100;
     constexpr std::size_t kMostClassesInMatrix = 12;
     const std::size_t classes = metrics.classes.size();
-    print(to_plain_text(report::metrics_table({{data.source, &metrics}})));
+    print(to_plain_text(report::metrics_table({{data_.source, &metrics}})));
     if (metrics.chunks) {
       print(fmt::format("\n{}", to_plain_text(report::chunk_table(metrics))));
       return kDone;
@@ -55,6 +55,22 @@ class EvalCommand final : public Command {
   }
 
  private:
+  Metrics measure(const TrainedModel& trained, ThreadPool& pool) {
+    std::optional<Metrics> whole;
+    MetricsSum parts(trained, trained.weights);
+    Notices all_notices;
+    arguments_.read_parts(trained, pool, [&](const Dataset& data, bool is_whole) {
+      std::vector<std::string> notices;
+      data_ = is_whole ? data : Dataset{printable(join(arguments_.data, ", "))};
+      if (is_whole) whole = evaluate(trained, data, pool, notices);
+      if (!is_whole) parts.add(data, pool, notices);
+      is_whole ? notify_all(notices) : all_notices.add(notices);
+    });
+    notify_all(all_notices.lines());
+    return whole ? *whole : std::move(parts).finish(one_process());
+  }
+
+  Dataset data_;  // All the rows, or else only their name.
   ApplyingArguments arguments_;
   std::optional<std::string> report_;
   bool json_ = false;

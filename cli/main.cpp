@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "console.h"
+#include "ranks.h"
 #include "schuss/base/text.h"
 
 namespace schuss::cli {
@@ -93,12 +94,12 @@ int run(int count, char** arguments) {
 int main(int count, char** arguments) {
   using namespace schuss::cli;
   handle_signals();
-  const auto fail = [](const char* reason, int status) {
-    notify(std::string("schuss: ") + reason);
-    return status;
-  };
+  const auto fail = [](const char* reason, int status) { return leave_ranks(status, reason); };
   try {
-    return run(count, arguments);
+    // Before the arguments are parsed, so that a mistake in them is told once.
+    const std::string_view command = count > 1 ? arguments[1] : "";
+    if (command == "train" || command == "study") join_ranks();
+    return leave_ranks(run(count, arguments));
   } catch (const schuss::UsageError& error) {
     return fail(error.what(), kWrongUsage);
   } catch (const std::bad_alloc&) {

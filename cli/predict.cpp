@@ -2,6 +2,7 @@
 
 #include "console.h"
 #include "data_arguments.h"
+#include "schuss/stream/notices.h"
 
 namespace schuss::cli {
 namespace {
@@ -22,10 +23,15 @@ class PredictCommand final : public Command {
   int run() override {
     ThreadPool pool(arguments_.machine.apply());
     const TrainedModel trained = load_model(arguments_.model);
-    std::vector<std::string> notices;
-    write_predictions(trained, arguments_.read_data(trained, pool), probabilities_, pool, notices,
-                      print);
-    notify_all(notices);
+    Notices all_notices;
+    bool header = true;
+    arguments_.read_parts(trained, pool, [&](const Dataset& data, bool is_whole) {
+      std::vector<std::string> notices;
+      write_predictions(trained, data, probabilities_, pool, notices, print,
+                        std::exchange(header, false));
+      is_whole ? notify_all(notices) : all_notices.add(notices);
+    });
+    notify_all(all_notices.lines());
     return kDone;
   }
 

@@ -5,9 +5,10 @@
 
 #include "console.h"
 #include "data_arguments.h"
+#include "ranks.h"
 #include "schuss/base/text.h"
 #include "schuss/study/files.h"
-#include "schuss/study/journal.h"
+#include "schuss/study/sharing.h"
 #include "schuss/study/summary.h"
 
 namespace schuss::cli {
@@ -47,8 +48,10 @@ class StudyCommand final : public Command {
 
     ThreadPool pool(arguments_.machine.apply());
     const TrainingData data = arguments_.read_data(pool);
-    const study::Study result = run_study(data, design_, pool, hooks());
+    study::Study result = run_study(data, design_, pool, hooks());
     display_.reset();
+    study::gather_runs(result, ranks());
+    if (!ranks().is_first()) return result.interrupted ? kInterrupted : kDone;
     if (result.finished_runs() > 0) show_and_save(result);
     if (result.interrupted) {
       notify(
@@ -56,7 +59,7 @@ class StudyCommand final : public Command {
                       result.finished_runs(), runs_, printable(shell_word(folder_.string()))));
       return kInterrupted;
     }
-    journal_->close();
+    journal_->close(result);
     return kDone;
   }
 
@@ -76,20 +79,22 @@ class StudyCommand final : public Command {
   }
 
   study::Hooks hooks() {
-    return {.recall = [this](const std::string& key) { return journal_->recall(key); },
-            .on_notice = notify,
-            .on_checked = [this] { open_folder(); },
-            .on_start = std::bind_front(&StudyCommand::start_run, this),
-            // Of several runs at once, the bar shows the latest.
-            .on_progress =
-                [this](const study::Job& job, const Progress& progress) {
-                  return job.number == shown_ ? shown_run_.on_progress(progress) : !stop_is_asked();
-                },
-            .on_finish = [this](const study::Run& run) { journal_->keep(run); }};
+    return {
+        .takes = [this](const study::Job& job) { return study::falls_to(job, design_, ranks()); },
+        .recall = [this](const std::string& key) { return journal_->recall(key); },
+        .on_notice = notify,
+        .on_checked = [this] { open_folder(); },
+        .on_start = std::bind_front(&StudyCommand::start_run, this),
+        // Of several runs at once, the bar shows the latest.
+        .on_progress =
+            [this](const study::Job& job, const Progress& progress) {
+              return job.number == shown_ ? shown_run_.on_progress(progress) : !stop_is_asked();
+            },
+        .on_finish = [this](const study::Run& run) { journal_->keep(run); }};
   }
 
   void open_folder() {
-    folder_ = output_.value_or(unused_path("schuss-study", ""));
+    folder_ = ranks().agree_on(output_.value_or(unused_path("schuss-study", "")));
     if (std::error_code error; !create_directories(folder_, error) && error) {
       throw Error("cannot make the folder {}: {}", printable(folder_.string()), error.message());
     }
@@ -98,7 +103,7 @@ class StudyCommand final : public Command {
     for (const char* name : {"runs.csv", "history.csv", "curves.csv"}) {
       check_output(folder_ / name, inputs);
     }
-    journal_.emplace(folder_ / "finished-runs.txt");
+    journal_.emplace(folder_, ranks().rank());
   }
 
   void start_run(const study::Job& job, const std::string& description) {
@@ -124,7 +129,7 @@ class StudyCommand final : public Command {
 
   std::size_t runs_ = 0;
   std::filesystem::path folder_;
-  std::optional<study::Journal> journal_;
+  std::optional<study::Journals> journal_;
   std::optional<ProgressDisplay> display_;
   std::size_t shown_ = 0;
   RunSettings shown_run_;

@@ -4,6 +4,8 @@
 
 #include "console.h"
 #include "data_arguments.h"
+#include "ranks.h"
+#include "schuss/api/large_data.h"
 #include "schuss/api/resume.h"
 #include "schuss/base/text.h"
 #include "schuss/io/atomic_file.h"
@@ -29,7 +31,12 @@ class TrainCommand final : public Command {
                        "Carry on from a checkpoint, with its options, and keep saving to it"},
                       {"report", report_, syntax::text("FILE"),
                        "Write an HTML page with curves, confusion matrix and worst mistakes"},
-                      json_option(json_)}}},
+                      json_option(json_)}},
+                    {"Large data",
+                     {memory_option(memory_),
+                      {"one-pass", one_pass_, syntax::flag(),
+                       "Learn from each row as it arrives and keep none, reporting the loss on "
+                       "rows before they are learnt"}}}},
          .examples = {
              "schuss train fashion-mnist -o model.safetensors",
              "schuss train mnist --model cnn --optimizer sgd --lr 0.01 --batch-size 64 --epochs 3",
@@ -43,6 +50,9 @@ class TrainCommand final : public Command {
                             .follow_test = report_.has_value(),
                             .on_notice = notify};
     check_outputs(settings);
+    if (one_pass_ && !settings.checkpoint.empty()) {
+      throw UsageError("--one-pass has no checkpoints; to go on from its model, use --init");
+    }
     if (settings.checkpoint.empty())
       settings.checkpoint_if_interrupted = unused_path(output_.value_or("schuss"), ".checkpoint");
 
@@ -51,29 +61,33 @@ class TrainCommand final : public Command {
       arguments_.options = resumed_options(open_checkpoint(*resume_), arguments_.options);
 
     ThreadPool pool(arguments_.machine.apply());
-    const TrainingData data = arguments_.read_data(pool);
+    const TrainingData data = read_large_training_data(
+        arguments_.data, arguments_.test, arguments_.reading(), arguments_.options, one_pass_,
+        plan_memory(memory_), ranks(), pool);
     const TrainResult result = [&] {
       ProgressDisplay display("");
       display.attach(settings);
       return train(data, arguments_.options, pool, settings);
     }();
 
-    if (result.summary.stop_reason == StopReason::kInterrupted) {
+    const bool interrupted = result.summary.stop_reason == StopReason::kInterrupted;
+    if (interrupted && !one_pass_) {
       notify("interrupted; to carry on, repeat the command with --resume " +
              printable(shell_word(settings.checkpoint + settings.checkpoint_if_interrupted)));
       return kInterrupted;
     }
     const bool diverged = result.summary.stop_reason == StopReason::kDiverged;
-    if (output_ && !diverged) save_model(result.trained, *output_);
-    if (report_) write_file(*report_, report::training_page(result, data));
+    if (output_ && !diverged && ranks().is_first()) save_model(result.trained, *output_);
+    if (report_ && ranks().is_first()) write_file(*report_, report::training_page(result, data));
     if (json_) print_json(to_json(result));
     if (diverged) throw Error("{}", explain_divergence(result));
     if (!json_) {
-      print(to_plain_text(report::run_facts(result)) + "\n" +
-            to_plain_text(report::metrics_table(named_metrics(result))));
+      print(to_plain_text(report::run_facts(result)));
+      const NamedMetrics sets = named_metrics(result);
+      if (!sets.empty()) print("\n" + to_plain_text(report::metrics_table(sets)));
       notify(output_ ? "saved " + printable(*output_) : "not saved; -o MODEL keeps the model");
     }
-    return kDone;
+    return interrupted ? kInterrupted : kDone;
   }
 
  private:
@@ -96,6 +110,8 @@ class TrainCommand final : public Command {
   std::optional<std::string> checkpoint_;
   std::optional<std::string> resume_;
   std::optional<std::string> report_;
+  std::optional<std::uint64_t> memory_;
+  bool one_pass_ = false;
   bool json_ = false;
 };
 

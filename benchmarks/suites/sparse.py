@@ -33,10 +33,10 @@ def objective(x: Any, y: Any, weights: Any, bias: float) -> float:
     return float(np.logaddexp(0, -y * (x @ weights + bias)).mean() + L2 / 2 * weights @ weights)
 
 
-def vowpal_wabbit(path: Path, scratch: Path) -> tuple[float, Any]:
+def vowpal_wabbit(path: Path, scratch: Path, copies: int = 1) -> tuple[float, Any]:
     """Its seconds from a file in its own format to a model, and its weights by index."""
     with path.open("rb") as lines, (scratch / "sparse.vw").open("wb") as out:
-        out.writelines(line.replace(b" ", b" | ", 1) for line in lines)
+        out.writelines([b"".join(line.replace(b" ", b" | ", 1) for line in lines)] * copies)
     start = time.perf_counter()
     workspace = vowpalwabbit.Workspace(
         f"-d {scratch}/sparse.vw --cache --passes {EPOCHS} --holdout_off --quiet --sgd -l 1 "

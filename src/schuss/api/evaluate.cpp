@@ -37,8 +37,8 @@ Verdict judge_row(const TrainedModel& trained, std::span<float> scores, const Ex
 
 class Tally {
  public:
-  Tally(const Preprocessor& preprocessor, const Examples& examples)
-      : task_(preprocessor.task()), examples_(examples) {
+  Tally(const Preprocessor& preprocessor, const Examples& examples, const MarginSink& sink)
+      : task_(preprocessor.task()), examples_(examples), sink_(sink) {
     for (const std::string& name : preprocessor.classes()) metrics_.classes.push_back({name});
   }
 
@@ -77,7 +77,7 @@ class Tally {
     if (actual == kUnknownClass) return false;
     ++metrics_.classes[actual].rows;
     if (metrics_.classes.size() == 2 && !std::isnan(verdict.value))
-      margins_[actual].push_back(verdict.value);
+      sink_ ? sink_(actual, verdict.value) : margins_[actual].push_back(verdict.value);
     if (actual == verdict.predicted) {
       ++metrics_.classes[actual].correct;
       return true;
@@ -117,6 +117,7 @@ class Tally {
 
   Task task_;
   const Examples& examples_;
+  const MarginSink& sink_;
   Metrics metrics_;
   double weight_ = 0;
   double loss_ = 0;
@@ -129,7 +130,8 @@ class Tally {
 }  // namespace
 
 Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
-                 const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool) {
+                 const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool,
+                 const MarginSink& margins) {
   const Model& model = *trained.model;
   if (trained.preprocessor.task() == Task::kTagging) {
     Metrics metrics = evaluate_tags(trained, weights, examples, rows, pool);
@@ -137,7 +139,7 @@ Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
     return metrics;
   }
   const std::size_t outputs = model.outputs();
-  Tally tally(trained.preprocessor, examples);
+  Tally tally(trained.preprocessor, examples, margins);
   std::vector<Verdict> verdicts;
   for_each_scored_block(
       model, weights, examples, rows, pool,

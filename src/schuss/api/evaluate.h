@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,9 +14,14 @@ namespace schuss {
 Metrics evaluate(const TrainedModel& trained, const Dataset& data, ThreadPool& pool,
                  std::vector<std::string>& notices);
 
-/// On rows that are already prepared, with any weights for the model.
+/// Takes a row's class, of two, and its score for the second.
+using MarginSink = std::function<void(std::size_t actual, float margin)>;
+
+/// On rows that are already prepared, with any weights for the model. Given `margins`, it leaves
+/// the AUC to that.
 Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
-                 const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool);
+                 const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool,
+                 const MarginSink& margins = nullptr);
 
 /// Each row's own loss, without its weight. The model must know the rows' classes.
 std::vector<float> row_losses(const Model& model, std::span<const float> weights,

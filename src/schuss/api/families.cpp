@@ -22,7 +22,7 @@ const Family& family_named(std::string_view spec) {
 // Among many rare features, such as words, a linear model is many times faster than a network, and
 // about as accurate. A hidden layer does help several classes share what they learn of a rare
 // feature, so they get one if that takes only seconds.
-const Family& default_family(const Examples& examples) {
+const Family& default_family(const Examples& examples, std::size_t sampled_from) {
   constexpr double kAffordableCells = 2e9;
   if (std::holds_alternative<Sequences>(examples.features)) return crf::family();
   if (std::holds_alternative<Images>(examples.features)) return net::family();
@@ -30,7 +30,8 @@ const Family& default_family(const Examples& examples) {
   if (!has_rare_features(reader)) return net::family();
   const auto columns = static_cast<double>(reader.columns());
   const bool many_classes = std::ranges::any_of(examples.classes, [](int c) { return c > 1; });
-  const bool affordable = columns * static_cast<double>(examples.rows()) <= kAffordableCells;
+  const bool affordable =
+      columns * static_cast<double>(std::max(examples.rows(), sampled_from)) <= kAffordableCells;
   return many_classes && affordable ? net::family() : linear::family();
 }
 

@@ -62,7 +62,7 @@ class PredictionFormat {
 
 void write_predictions(const TrainedModel& trained, const Dataset& data, bool probabilities,
                        ThreadPool& pool, std::vector<std::string>& notices,
-                       const std::function<void(std::string_view)>& write) {
+                       const std::function<void(std::string_view)>& write, bool header) {
   if (trained.preprocessor.task() == Task::kTagging) {
     const Examples examples = trained.preprocessor.apply(data, pool, notices);
     return write_tags(trained, std::get<Sentences>(data.features),
@@ -71,7 +71,7 @@ void write_predictions(const TrainedModel& trained, const Dataset& data, bool pr
   const PredictionFormat format(trained, data, probabilities);
   const Examples examples = trained.preprocessor.apply(data, pool, notices);
   const std::size_t outputs = trained.model->outputs();
-  write(format.header());
+  if (header) write(format.header());
   for_each_scored_block(*trained.model, trained.weights, examples, all_rows(examples.rows()), pool,
                         [&](std::span<const RowIndex> block, std::span<float> scores) {
                           std::vector<std::string> pieces(divide_up(block.size(), 4096));

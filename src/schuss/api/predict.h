@@ -14,6 +14,6 @@ namespace schuss {
 /// class.
 void write_predictions(const TrainedModel& trained, const Dataset& data, bool probabilities,
                        ThreadPool& pool, std::vector<std::string>& notices,
-                       const std::function<void(std::string_view)>& write);
+                       const std::function<void(std::string_view)>& write, bool header = true);
 
 }  // namespace schuss

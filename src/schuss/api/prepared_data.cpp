@@ -6,6 +6,7 @@
 
 #include "schuss/api/evaluate.h"
 #include "schuss/api/families.h"
+#include "schuss/api/large_data.h"
 #include "schuss/base/random.h"
 #include "schuss/base/stopwatch.h"
 #include "schuss/io/conll.h"
@@ -13,11 +14,6 @@
 
 namespace schuss {
 namespace {
-
-std::optional<Task> demanded_task(const TrainOptions& options) {
-  const std::optional<std::string>& spec = options.model.model;
-  return spec ? family_named(*spec).task(*spec) : std::nullopt;
-}
 
 // With one seed, a smaller number of rows is a subset of a larger one.
 void split_rows(const TrainOptions& options, PreparedData& prepared) {
@@ -35,12 +31,16 @@ void split_rows(const TrainOptions& options, PreparedData& prepared) {
 // A model of ours given to --init brings its architecture, its classes and its preprocessing,
 // without which its weights would mean something else.
 void choose_preprocessor(const Dataset& data, const TrainOptions& options, ThreadPool& pool,
-                         PreparedData& prepared) {
+                         const Preprocessor* given, PreparedData& prepared) {
   if (options.init) prepared.start = std::make_shared<const Safetensors>(*options.init);
   if (prepared.start && prepared.start->metadata().contains("schuss.format")) {
     const TrainedModel earlier = decode_model(*prepared.start);
     prepared.start_spec = earlier.model->spec();
     prepared.preprocessor = earlier.preprocessor;
+    return;
+  }
+  if (given != nullptr) {
+    prepared.preprocessor = *given;
     return;
   }
   PreprocessOptions preprocess = options.preprocess;
@@ -52,14 +52,14 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
 }  // namespace
 
 PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
-                          std::span<const RowIndex> set_aside) {
+                          std::span<const RowIndex> set_aside, const Preprocessor* given) {
   const Stopwatch clock;
   PreparedData prepared;
   const std::vector<RowIndex> all = all_rows(data.train.rows());
   std::set_difference(all.begin(), all.end(), set_aside.begin(), set_aside.end(),
                       std::back_inserter(prepared.rows));
-  split_rows(options, prepared);
-  choose_preprocessor(data.train, options, pool, prepared);
+  if (!data.large || !data.large->is_sampled()) split_rows(options, prepared);
+  choose_preprocessor(data.train, options, pool, given, prepared);
   const Examples& examples = prepared.examples =
       labelled_examples(prepared.preprocessor, data.train, pool, prepared.notices);
   prepared.rows = weighted_rows(examples, std::move(prepared.rows));
@@ -74,8 +74,10 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
 
   // Now, so that a test set that does not fit is refused before the work of training.
   if (data.test) {
-    prepared.test_examples =
-        labelled_examples(prepared.preprocessor, *data.test, pool, prepared.notices);
+    std::vector<std::string> notices;
+    prepared.test_examples = labelled_examples(prepared.preprocessor, *data.test, pool, notices);
+    if (data.large && data.large->test.own) notices = data.test->notices;  // It has but a few rows.
+    prepared.notices.insert(prepared.notices.end(), notices.begin(), notices.end());
     prepared.test_rows = weighted_rows(*prepared.test_examples, all_rows(data.test->rows()));
     prepared.test_seconds = clock.seconds() - prepared.train_seconds;
   } else if (!set_aside.empty()) {
@@ -85,6 +87,11 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
       throw Error("no row that was set aside has a label; give --test");
   }
   return prepared;
+}
+
+std::optional<Task> demanded_task(const TrainOptions& options) {
+  const std::optional<std::string>& spec = options.model.model;
+  return spec ? family_named(*spec).task(*spec) : std::nullopt;
 }
 
 OptionValues preparation_key(const TrainOptions& options) {

@@ -14,6 +14,9 @@
 
 namespace schuss {
 
+enum class RowSet { kTrain, kValidation, kTest };
+
+/// Of large data it has only the samples.
 struct PreparedData {
   Preprocessor preprocessor;
   Examples examples;
@@ -32,9 +35,14 @@ struct PreparedData {
   double test_seconds = 0;
 };
 
-/// Data with no test set may have some of its rows, in rising order, `set_aside` as one.
+/// Data with no test set may have some of its rows, in rising order, `set_aside` as one. A
+/// preprocessor that is `given` takes the place of learning one.
 PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
-                          std::span<const RowIndex> set_aside = {});
+                          std::span<const RowIndex> set_aside = {},
+                          const Preprocessor* given = nullptr);
+
+/// The task that the model is for, if it is named and suits only one.
+std::optional<Task> demanded_task(const TrainOptions& options);
 
 /// The options that prepare_data reads. Where they are equal, so is what it makes of a data set.
 OptionValues preparation_key(const TrainOptions& options);

@@ -1,7 +1,9 @@
 #include "schuss/api/resume.h"
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "schuss/api/large_data.h"
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/json.h"
 #include "schuss/base/text.h"
@@ -9,6 +11,28 @@
 
 namespace schuss {
 namespace {
+
+constexpr const char* kDataKey = "schuss.data";
+constexpr const char* kLandmarksKey = "schuss.landmarks";
+constexpr const char* kPreprocessingKey = "schuss.preprocessing";
+constexpr const char* kVocabularyKey = "schuss.vocabulary";
+
+// Metadata must be text, and a vocabulary need not be.
+std::string to_hex(std::string_view bytes) {
+  std::string digits;
+  for (const unsigned char byte : bytes)
+    digits += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
+  return digits;
+}
+
+std::string from_hex(std::string_view digits) {
+  std::string bytes;
+  for (unsigned char byte = 0; digits.size() >= 2; digits.remove_prefix(2)) {
+    std::from_chars(digits.data(), digits.data() + 2, byte, 16);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
 
 class DataFingerprint {
  public:
@@ -58,11 +82,42 @@ bool only_limits(const std::string& name, const OptionValues& chosen) {
 
 std::string data_fingerprint(const Examples& examples) { return DataFingerprint(examples).hex(); }
 
-Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen,
-                      const Examples& examples) {
-  return {{"schuss.asked", to_text(values_of(asked))},
-          {"schuss.chosen", to_text(values_of(chosen))},
-          {"schuss.data", data_fingerprint(examples)}};
+Metadata data_identity(const Examples& examples) {
+  return {{kDataKey, DataFingerprint(examples).hex()}};
+}
+
+Metadata portable_identity(const TrainingData& data, const PreparedData& prepared,
+                           ThreadPool& pool) {
+  const bool sampled = data.large && data.large->is_sampled();
+  const RowRun all = whole_run(data.train);
+  std::vector<RowRun> landmarks = {{all.data, 0, 0}};
+  for (std::size_t i = 0; i < (sampled ? all.count : prepared.rows.size()); ++i) {
+    if (!is_landmark(sampled ? data.large->sample_numbers[i] : i)) continue;
+    append_row(landmarks, all.data, sampled ? i : prepared.rows[i]);
+  }
+  std::vector<std::string> notices;
+  Examples examples = prepared.preprocessor.apply(gather_rows(std::move(landmarks)), pool, notices);
+  return {
+      {kLandmarksKey, fmt::format("{} {}", sampled ? data.large->train.rows : prepared.rows.size(),
+                                  DataFingerprint(examples).hex())},
+      {kPreprocessingKey, to_text(prepared.preprocessor.to_json())},
+      {kVocabularyKey, to_hex(prepared.preprocessor.vocabulary())}};
+}
+
+std::optional<Preprocessor> saved_preprocessor(const Safetensors& checkpoint,
+                                               const TrainingData& data) {
+  const Metadata& saved = checkpoint.metadata();
+  const bool both_whole = saved.contains(kDataKey) && !(data.large && data.large->is_sampled());
+  if (both_whole || !saved.contains(kPreprocessingKey) || !saved.contains(kVocabularyKey))
+    return std::nullopt;
+  return Preprocessor::from_json(parse_json(saved.at(kPreprocessingKey)),
+                                 from_hex(saved.at(kVocabularyKey)));
+}
+
+Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen, Metadata data) {
+  data["schuss.asked"] = to_text(values_of(asked));
+  data["schuss.chosen"] = to_text(values_of(chosen));
+  return data;
 }
 
 TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& given) {
@@ -92,10 +147,10 @@ TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& 
   return options;
 }
 
-void adopt_checkpoint(const Safetensors& checkpoint, const Examples& examples,
-                      TrainOptions& chosen) {
-  const auto data = checkpoint.metadata().find("schuss.data");
-  if (data == checkpoint.metadata().end() || data->second != data_fingerprint(examples)) {
+void adopt_checkpoint(const Safetensors& checkpoint, const Metadata& data, TrainOptions& chosen) {
+  const Metadata& saved = checkpoint.metadata();
+  const char* key = saved.contains(kDataKey) && data.contains(kDataKey) ? kDataKey : kLandmarksKey;
+  if (!saved.contains(key) || !data.contains(key) || saved.at(key) != data.at(key)) {
     throw Error(
         "cannot resume {}: its run had other data, or read it with other options such as --label; "
         "to go on training a model with new data, use --init",

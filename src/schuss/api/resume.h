@@ -1,20 +1,28 @@
 // What makes a checkpoint belong to a run: the options, and the data.
 #pragma once
 
-#include <span>
+#include <optional>
 
 #include "schuss/api/options.h"
-#include "schuss/data/examples.h"
+#include "schuss/api/prepared_data.h"
 #include "schuss/io/safetensors.h"
 
 namespace schuss {
 
-/// A hash of all that training reads.
-std::string data_fingerprint(const Examples& examples);
+/// A hash of all the examples.
+Metadata data_identity(const Examples& examples);
+
+/// What lets a run go on with other ranks or other memory, where no process has all the examples:
+/// the preprocessing, the number of rows, and a hash of rows 1, 2, 4, 8 and so on.
+Metadata portable_identity(const TrainingData& data, const PreparedData& prepared,
+                           ThreadPool& pool);
+
+/// That of the checkpoint's run, unless `data` will give the same again.
+std::optional<Preprocessor> saved_preprocessor(const Safetensors& checkpoint,
+                                               const TrainingData& data);
 
 /// `asked` has the options as the user gave them, and `chosen` has the model's choices added.
-Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen,
-                      const Examples& examples);
+Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen, Metadata data);
 
 /// The options of the checkpoint's run, with any new limits from `given`. Throws Error, naming the
 /// option, if `given` would change the course of the run.
@@ -22,7 +30,6 @@ TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& 
 
 /// Replaces the model's choices with those of the checkpoint's run, which another version of schuss
 /// may have made. Throws Error if that run had other data.
-void adopt_checkpoint(const Safetensors& checkpoint, const Examples& examples,
-                      TrainOptions& chosen);
+void adopt_checkpoint(const Safetensors& checkpoint, const Metadata& data, TrainOptions& chosen);
 
 }  // namespace schuss

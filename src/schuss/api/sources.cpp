@@ -42,15 +42,21 @@ SourcePaths resolve_sources(std::span<const std::string> sources) {
   return paths;
 }
 
+FileReader whole_files(ThreadPool& pool) {
+  return [&pool](auto paths, const ReadOptions& options, const FileLayout* trained) {
+    return read_dataset(paths, options, pool, trained);
+  };
+}
+
 }  // namespace
 
 TrainingData read_training_data(std::span<const std::string> train,
                                 std::span<const std::string> test, const ReadOptions& options,
-                                ThreadPool& pool) {
+                                const FileReader& read) {
   const SourcePaths paths = resolve_sources(train);
   if (paths.train.empty())
     throw Error("{} holds a test set, but no training set", printable(join(train, ", ")));
-  TrainingData data = {read_dataset(paths.train, options, pool)};
+  TrainingData data = {read(paths.train, options, nullptr)};
   if (test.empty()) test = paths.test;
   if (test.empty()) {
     if (options.test_labels) throw UsageError("--test-labels needs --test");
@@ -59,18 +65,29 @@ TrainingData read_training_data(std::span<const std::string> train,
   ReadOptions testing = options;
   testing.labels = options.test_labels;
   testing.image_size.reset();  // The training images decide.
-  data.test = read_test_data(test, testing, layout_of(data.train), pool);
+  data.test = read_test_data(test, testing, layout_of(data.train), read);
   return data;
 }
 
 Dataset read_test_data(std::span<const std::string> sources, const ReadOptions& options,
-                       const FileLayout& trained, ThreadPool& pool) {
+                       const FileLayout& trained, const FileReader& read) {
   std::vector<std::string> files;
   for (const std::string& source : sources) {
     const SourcePaths paths = resolve_sources({&source, 1});
     files.push_back(paths.test.empty() ? paths.train.front() : paths.test.front());
   }
-  return read_dataset(files, options, pool, &trained);
+  return read(files, options, &trained);
+}
+
+TrainingData read_training_data(std::span<const std::string> train,
+                                std::span<const std::string> test, const ReadOptions& options,
+                                ThreadPool& pool) {
+  return read_training_data(train, test, options, whole_files(pool));
+}
+
+Dataset read_test_data(std::span<const std::string> sources, const ReadOptions& options,
+                       const FileLayout& trained, ThreadPool& pool) {
+  return read_test_data(sources, options, trained, whole_files(pool));
 }
 
 }  // namespace schuss

@@ -1,6 +1,8 @@
 // From what a user writes as DATA to data sets: a file, "-", a folder, or a data set's name.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,9 +13,13 @@
 
 namespace schuss {
 
+struct LargeData;
+
 struct TrainingData {
   Dataset train;
   std::optional<Dataset> test;
+  /// If it is set, either data set may be only a sample of rows that this has.
+  std::shared_ptr<const LargeData> large;
 };
 
 /// With no `test` sources, the test set is the one that comes with the training data, if any does.
@@ -25,5 +31,14 @@ TrainingData read_training_data(std::span<const std::string> train,
 /// second.
 Dataset read_test_data(std::span<const std::string> sources, const ReadOptions& options,
                        const FileLayout& trained, ThreadPool& pool);
+
+/// The same two, with something else in the place of read_dataset.
+using FileReader = std::function<Dataset(std::span<const std::string> paths, const ReadOptions&,
+                                         const FileLayout* trained)>;
+TrainingData read_training_data(std::span<const std::string> train,
+                                std::span<const std::string> test, const ReadOptions& options,
+                                const FileReader& read);
+Dataset read_test_data(std::span<const std::string> sources, const ReadOptions& options,
+                       const FileLayout& trained, const FileReader& read);
 
 }  // namespace schuss

@@ -6,6 +6,7 @@
 
 #include "schuss/api/evaluate.h"
 #include "schuss/api/families.h"
+#include "schuss/api/fed_rows.h"
 #include "schuss/api/importance.h"
 #include "schuss/api/resume.h"
 #include "schuss/base/stopwatch.h"
@@ -28,6 +29,15 @@ void refuse_foreign_options(const Family& family, ModelOptions options) {
   }
 }
 
+// With no end in sight, the gain cannot aim for one.
+void suit_to_one_pass(const TrainerOptions& asked, TrainerOptions& chosen) {
+  if (!named_schedule(chosen.schedule.value_or("constant")).depends_on_length()) return;
+  if (asked.schedule)
+    throw UsageError("--one-pass has no known length for --schedule {}", *asked.schedule);
+  chosen.schedule = "1/t";
+  chosen.decay_power = 0.5;
+}
+
 class Fitting {
  public:
   Fitting(const TrainOptions& options, ThreadPool& pool, const RunSettings& settings)
@@ -40,29 +50,46 @@ class Fitting {
     result_.options = asked_;
   }
 
-  const TrainOptions& asked() const { return asked_; }
+  // `data` must outlive the fitting.
+  PreparedData prepare(const TrainingData& data) {
+    source_ = &data;
+    const auto saved = checkpoint_ ? saved_preprocessor(*checkpoint_, data) : std::nullopt;
+    PreparedData prepared = prepare_data(data, asked_, pool_, {}, saved ? &*saved : nullptr);
+    tell(prepared.notices);
+    if (!data.large) return prepared;
+    const Stopwatch clock;
+    tell(fed_.emplace(*data.large, prepared.preprocessor, pool_).take_notices());
+    prepared.train_seconds += clock.seconds();
+    return prepared;
+  }
 
   void make_model(const PreparedData& data) {
     data_ = &data;
     TrainOptions& options = result_.options;
     TrainedModel& trained = result_.trained;
     trained.preprocessor = data.preprocessor;
-    const Problem problem = problem_of(trained.preprocessor);
+    Problem problem = problem_of(trained.preprocessor);
+    problem.sampled_from = fed_ ? fed_->training_rows() : 0;
     examples_ =
         spoil(data.examples, data.rows, problem.classes, options.spoil, options.trainer.seed);
 
     if (!options.model.model) options.model.model = data.start_spec;
     if (options.trainer.rule) suggest(options.trainer.optimizer, "sgd");
     if (options.trainer.decay_power) suggest(options.trainer.schedule, "1/t");
-    const Family& family =
-        options.model.model ? family_named(*options.model.model) : default_family(examples_);
+    const Family& family = options.model.model ? family_named(*options.model.model)
+                                               : default_family(examples_, problem.sampled_from);
     if (problem.task == Task::kTagging &&
         family.task(options.model.model.value_or("crf")) != problem.task) {
       throw Error(
           "the data is sentences, which only --model crf takes; for rows, give --format table");
     }
+    if (is_one_pass()) {
+      options.trainer.epochs = 1;
+      suggest(options.trainer.l2, 0.0);  // Rows that are seen once are not overfitted.
+    }
     family.recommend(problem, examples_, data.rows, options.model, options.trainer);
-    if (checkpoint_) adopt_checkpoint(*checkpoint_, examples_, options);
+    if (is_one_pass()) suit_to_one_pass(asked_.trainer, options.trainer);
+    if (checkpoint_) adopt_checkpoint(*checkpoint_, identity(), options);
     refuse_foreign_options(family, options.model);
     with_optimizer_defaults(options.trainer);  // Refuses what the optimizer would ignore.
 
@@ -94,27 +121,52 @@ class Fitting {
     const StopReason reason = result_.summary.stop_reason;
     const bool finished = reason != StopReason::kDiverged && reason != StopReason::kInterrupted;
     if (finished && !settings_.skip_evaluation) evaluate_result();
+    if (fed_) tell(fed_->take_notices());
     result_.eval_seconds = clock.seconds() - result_.train_seconds;
     return std::move(result_);
   }
 
  private:
+  bool is_one_pass() const { return fed_ && fed_->is_pipe(); }
+
+  void tell(const std::vector<std::string>& notices) const {
+    for (const std::string& notice : notices) {
+      if (settings_.on_notice) settings_.on_notice(notice);
+    }
+  }
+
+  const Metadata& identity() {
+    if (!identity_.empty()) return identity_;
+    if (!fed_ || !fed_->has(RowSet::kTrain)) identity_ = data_identity(examples_);
+    if (source_ != nullptr) identity_.merge(portable_identity(*source_, *data_, pool_));
+    return identity_;
+  }
+
+  std::span<const RowIndex> rows_of(RowSet set) const {
+    return set == RowSet::kTrain  ? data_->rows
+           : set == RowSet::kTest ? data_->test_rows
+                                  : data_->held_rows;
+  }
+
+  bool has(RowSet set) const { return (fed_ && fed_->has(set)) || !rows_of(set).empty(); }
+
+  Metrics measure(RowSet set, std::span<const float> weights) {
+    if (fed_ && fed_->has(set)) return fed_->evaluate(set, result_.trained, weights);
+    const Examples& examples = set == RowSet::kTest ? *data_->test_examples : examples_;
+    return evaluate(result_.trained, weights, examples, rows_of(set), pool_);
+  }
+
   void descend() {
-    const Checkpoints checkpoints = {settings_.checkpoint, settings_.checkpoint_if_interrupted,
-                                     [this, identity = Metadata()]() mutable {
-                                       if (identity.empty())
-                                         identity =
-                                             run_identity(asked_, result_.options, examples_);
-                                       return identity;
-                                     },
-                                     checkpoint_ ? &*checkpoint_ : nullptr};
+    const Checkpoints checkpoints = {
+        settings_.checkpoint, is_one_pass() ? "" : settings_.checkpoint_if_interrupted,
+        [this] { return run_identity(asked_, result_.options, identity()); },
+        checkpoint_ ? &*checkpoint_ : nullptr};
     Observers observers = {.on_progress = settings_.on_progress,
                            .on_epoch = std::bind_front(&Fitting::on_epoch, this),
                            .watcher = settings_.watcher};
-    if (!data_->held_rows.empty()) {
+    if (has(RowSet::kValidation)) {
       observers.validate = [this](std::span<const float> weights) {
-        const Metrics metrics =
-            evaluate(result_.trained, weights, examples_, data_->held_rows, pool_);
+        const Metrics metrics = measure(RowSet::kValidation, weights);
         result_.validation_curve.push_back({{}, figures_of(metrics)});
         // Smoothing holds confidence down on purpose, so there the loss only breaks ties.
         const bool smoothed = result_.options.model.label_smoothing.value_or(0) > 0;
@@ -127,8 +179,10 @@ class Fitting {
           importance_by_loss(*result_.trained.model, reweighted, data_->rows, pool_);
     }
     const auto objective = result_.trained.model->objective(reweighted, pool_);
+    const std::unique_ptr<Feed> feed =
+        fed_ ? fed_->make_feed(*result_.trained.model, examples_, data_->rows) : nullptr;
     result_.summary = minimize(*objective, result_.trained.weights, data_->rows,
-                               result_.options.trainer, pool_, observers, checkpoints);
+                               result_.options.trainer, pool_, observers, checkpoints, feed.get());
     result_.options.trainer = result_.summary.options;
     if (const auto& history = result_.summary.history; !history.empty()) {
       loss_ceiling_ = objective->loss_ceiling(history.front().loss);
@@ -137,7 +191,7 @@ class Fitting {
   }
 
   void on_epoch(const Progress& progress, std::span<const float> weights) {
-    if (!data_->held_rows.empty()) result_.validation_curve.back().progress = progress;
+    if (has(RowSet::kValidation)) result_.validation_curve.back().progress = progress;
     // A run that backs off to a lower rate starts again.
     if (progress.epochs_done == 1) {
       result_.test_curve.clear();
@@ -150,27 +204,24 @@ class Fitting {
         curve.empty() || 4 * progress.epochs_done >= 5 * curve.back().progress.epochs_done;
     if (settings_.follow_test && data_->test_examples && due &&
         progress.epochs_done < progress.planned_epochs) {
-      const Metrics metrics =
-          evaluate(result_.trained, weights, *data_->test_examples, data_->test_rows, pool_);
+      const Metrics metrics = measure(RowSet::kTest, weights);
       result_.test_curve.push_back({progress, figures_of(metrics)});
     }
     if (settings_.on_epoch) settings_.on_epoch(progress);
   }
 
   void evaluate_result() {
-    const TrainedModel& trained = result_.trained;
-    const Metrics metrics = evaluate(trained, trained.weights, examples_, data_->rows, pool_);
+    const std::span<const float> weights = result_.trained.weights;
+    const Metrics metrics = measure(RowSet::kTrain, weights);
     // No later batch has tried the last update, so this is the test of it.
     if (!std::isfinite(metrics.loss) || metrics.loss > loss_ceiling_) {
       result_.summary.stop_reason = StopReason::kDiverged;
       return;
     }
-    result_.train = metrics;
-    if (!data_->held_rows.empty())
-      result_.validation = evaluate(trained, trained.weights, examples_, data_->held_rows, pool_);
+    if (!is_one_pass()) result_.train = metrics;  // A pipe has left only its first rows.
+    if (has(RowSet::kValidation)) result_.validation = measure(RowSet::kValidation, weights);
     if (!data_->test_examples) return;
-    result_.test =
-        evaluate(trained, trained.weights, *data_->test_examples, data_->test_rows, pool_);
+    result_.test = measure(RowSet::kTest, weights);
     const Progress& end = result_.summary.progress;
     std::erase_if(result_.test_curve,
                   [&](const auto& point) { return point.progress.updates == end.updates; });
@@ -182,7 +233,10 @@ class Fitting {
   const RunSettings& settings_;
   std::optional<Safetensors> checkpoint_;
 
+  const TrainingData* source_ = nullptr;  // Null for data that came prepared.
   const PreparedData* data_ = nullptr;
+  std::optional<FedRows> fed_;
+  Metadata identity_;  // Of the data.
   Examples examples_;  // Those of `data_`, spoiled if that was asked for.
   double loss_ceiling_ = std::numeric_limits<double>::infinity();
   TrainResult result_;
@@ -193,10 +247,7 @@ class Fitting {
 TrainResult train(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
                   const RunSettings& settings) {
   Fitting fitting(options, pool, settings);
-  const PreparedData prepared = prepare_data(data, fitting.asked(), pool);
-  for (const std::string& notice : prepared.notices) {
-    if (settings.on_notice) settings.on_notice(notice);
-  }
+  const PreparedData prepared = fitting.prepare(data);
   TrainResult result = std::move(fitting).run(prepared);
   result.train_seconds += prepared.train_seconds;
   result.eval_seconds += prepared.test_seconds;
@@ -241,6 +292,8 @@ Json to_json(const TrainResult& result) {
                {"train_seconds", result.train_seconds},
                {"eval_seconds", result.eval_seconds},
                {"settings", values_of(result.options)}};
+  // In a first pass, each row's loss is found before the row is learnt.
+  if (summary.progress.planned_epochs == 1) json["progressive_loss"] = summary.progress.loss;
   if (summary.best_epoch > 0) json["best_epoch"] = summary.best_epoch;
   for (const auto& [name, metrics] : named_metrics(result)) json[name] = to_json(*metrics);
   return json;

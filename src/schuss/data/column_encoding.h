@@ -40,7 +40,7 @@ struct ColumnEncoding {
 std::vector<ColumnEncoding> learn_columns(const TrainingRows& training, ThreadPool& pool);
 
 /// Whether a numeric column only numbers or names its rows.
-bool is_identifier(const Column& column, std::span<const RowIndex> rows);
+bool is_identifier(const Column& column, const TrainingRows& training);
 
 /// The order that a column's own dates show, if it matters. Throws Error if they leave it open.
 DateOrder find_date_order(const Column& column, const std::string& source);

@@ -112,7 +112,7 @@ Judgement judge_column(const Column& column, const TrainingRows& training, bool 
   if (column.use == ColumnUse::kNumber) return {};
   if (column.use == ColumnUse::kDate && !column.has_texts()) return {ColumnUse::kDate};
   if (!automatic || column.has_texts()) return learn_texts(column, training, encoding);
-  if (!alone && is_identifier(column, training.rows)) {
+  if (!alone && is_identifier(column, training)) {
     encoding.how = LeftOut{"a row number or an identifier"};
     return {ColumnUse::kIgnore};
   }
@@ -158,7 +158,8 @@ std::vector<std::size_t> learn_numbers(const TrainingRows& training, const Datas
 
 // Its values are whole and distinct, and it has such a name, or they fill a range, or they creep up
 // from row to row as what is left of a row number does.
-bool is_identifier(const Column& column, std::span<const RowIndex> rows) {
+bool is_identifier(const Column& column, const TrainingRows& training) {
+  const std::span<const RowIndex> rows = training.rows;
   const bool named = is_named_like_an_id(column.name);
   if (rows.size() < (named ? 3 : 10)) return false;
   double least = HUGE_VAL;
@@ -171,7 +172,7 @@ bool is_identifier(const Column& column, std::span<const RowIndex> rows) {
     least = std::min(least, value);
     greatest = std::max(greatest, value);
   }
-  const auto count = static_cast<double>(rows.size());
+  const double count = static_cast<double>(rows.size()) / training.data.sample_share.value_or(1);
   const double range = greatest - least + 1;
   if (range < 0.95 * count) return false;
   const bool fills = range <= 2 * count && (least == 0 || least == 1 || count >= 200);

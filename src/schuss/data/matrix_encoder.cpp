@@ -158,7 +158,9 @@ class MatrixEncoder final : public FeatureEncoder {
     for (const Tally& own : tallies) {
       const Tally& tally = own.rows > 0 ? own : all;
       const double exponent = static_cast<double>(tally.exponents) / std::max(tally.rows, 1U);
-      levels_ += level_from(counts ? (own.rows > 0 ? 4 * inverse_frequency(own.rows, rows) : 0)
+      // A word that a sample lacks may yet be in the other rows.
+      const std::uint32_t seen = std::max(own.rows, training.data.sample_share ? 1U : 0U);
+      levels_ += level_from(counts ? (seen > 0 ? 4 * inverse_frequency(seen, rows) : 0)
                                    : kLevelOfOne + exponent + 0.49);
     }
   }
@@ -195,11 +197,11 @@ class MatrixEncoder final : public FeatureEncoder {
   std::vector<std::string> names_;  // If the columns came from a table.
 };
 
-bool is_plain_numbers(const Column& column, std::span<const RowIndex> rows) {
+bool is_plain_numbers(const Column& column, const TrainingRows& training) {
   return column.use == ColumnUse::kAuto && !column.has_texts() &&
-         std::ranges::none_of(rows,
+         std::ranges::none_of(training.rows,
                               [&](RowIndex row) { return std::isnan(column.numbers[row]); }) &&
-         !is_identifier(column, rows);
+         !is_identifier(column, training);
 }
 
 }  // namespace
@@ -218,9 +220,7 @@ bool suits_matrix_encoder(const TrainingRows& training, ThreadPool& pool) {
           std::ranges::count_if(values_of(*sparse, row), [](float value) { return value != 0; });
     }
   } else {
-    const auto is_plain = [&](const Column& column) {
-      return is_plain_numbers(column, training.rows);
-    };
+    const auto is_plain = [&](const Column& column) { return is_plain_numbers(column, training); };
     if (table != nullptr && !std::ranges::all_of(table->columns, is_plain)) return false;
     std::vector<std::size_t> all(columns);
     std::iota(all.begin(), all.end(), 0);

@@ -15,6 +15,7 @@ struct Forecast {
   /// The expected final size of an array over its size so far. While that holds, all its claims
   /// fall in one buffer, and finishing it copies nothing.
   double growth = 1;
+  std::size_t claimed_bytes = 0;  ///< Appenders add to it.
   /// Huge pages that will soon be claimed. Threads that first write to such a page at the same time
   /// each clear one, so the thread that gets it in this list maps it beforehand.
   std::vector<std::span<std::byte>> pages;
@@ -43,19 +44,23 @@ class Appender {
       used_ = 0;
     }
     size_ += count;
+    forecast.claimed_bytes += count * sizeof(T);
     look_ahead(count, forecast);
     return parts_.back().data() + std::exchange(used_, used_ + count);
   }
 
   std::size_t size() const { return size_; }
 
+  /// Leaves it empty, and ready for use again.
   Buffer<T> finish() && {
-    if (parts_.empty()) return {};
-    parts_.back().truncate(used_);
-    if (parts_.size() == 1) return std::move(parts_.front());
-    Buffer<T> whole(size_);
+    std::vector<Buffer<T>> parts = std::exchange(parts_, {});
+    const std::size_t size = std::exchange(size_, 0);
+    if (parts.empty()) return {};
+    parts.back().truncate(used_);
+    if (parts.size() == 1) return std::move(parts.front());
+    Buffer<T> whole(size);
     T* out = whole.data();
-    for (Buffer<T>& part : parts_) {
+    for (Buffer<T>& part : parts) {
       out = std::copy(part.begin(), part.end(), out);
       part = {};
     }

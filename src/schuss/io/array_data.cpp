@@ -18,25 +18,6 @@ std::string shape_text(const StoredArray& array) {
   return array.shape.empty() ? "()" : fmt::format("{}", fmt::join(array.shape, " x "));
 }
 
-std::size_t checked_value_count(const StoredArray& array) {
-  double count = 1;
-  for (const std::size_t length : array.shape) count *= static_cast<double>(length);
-  if (count == 0) throw Error("{} is empty: its shape is {}", array.name, shape_text(array));
-  const double bytes = count * static_cast<double>(array.type.bytes);
-  if (bytes > static_cast<double>(array.size_bound)) {
-    throw Error(
-        "{} is truncated or damaged: its header claims {} values, which need {:.0f} bytes, more "
-        "than the file holds",
-        array.name, shape_text(array), bytes);
-  }
-  if (array.shape[0] > limits::kRows ||
-      count / static_cast<double>(array.shape[0]) > limits::kImageValues) {
-    throw Error("{} has the shape {}, past the limit of {} rows of {} values", array.name,
-                shape_text(array), with_commas(limits::kRows), with_commas(limits::kImageValues));
-  }
-  return static_cast<std::size_t>(count);
-}
-
 // Values stored as [index of the last dimension]...[index of the first], in the opposite order.
 template <class T>
 Buffer<T> to_row_major(const Buffer<T>& stored, std::span<const std::size_t> shape) {
@@ -184,6 +165,25 @@ Labels read_one_hot_labels(const StoredArray& array) {
 }
 
 }  // namespace
+
+std::size_t checked_value_count(const StoredArray& array) {
+  double count = 1;
+  for (const std::size_t length : array.shape) count *= static_cast<double>(length);
+  if (count == 0) throw Error("{} is empty: its shape is {}", array.name, shape_text(array));
+  const double bytes = count * static_cast<double>(array.type.bytes);
+  if (bytes > static_cast<double>(array.size_bound)) {
+    throw Error(
+        "{} is truncated or damaged: its header claims {} values, which need {:.0f} bytes, more "
+        "than the file holds",
+        array.name, shape_text(array), bytes);
+  }
+  if (array.shape[0] > limits::kRows ||
+      count / static_cast<double>(array.shape[0]) > limits::kImageValues) {
+    throw Error("{} has the shape {}, past the limit of {} rows of {} values", array.name,
+                shape_text(array), with_commas(limits::kRows), with_commas(limits::kImageValues));
+  }
+  return static_cast<std::size_t>(count);
+}
 
 Dataset read_array_features(const StoredArray& array) {
   const std::vector<std::size_t>& n = array.shape;

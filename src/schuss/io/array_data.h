@@ -25,7 +25,12 @@ struct StoredArray {
   bool channels_last = false;  ///< Whether four dimensions are N,H,W,C.
   /// For an array of texts, the numbers in each: UTF-32 code points, or bytes.
   std::size_t characters = 0;
+  /// As `read`, from an offset in the values. Null if the file cannot seek.
+  std::function<std::size_t(std::size_t, std::span<std::byte>)> read_at;
 };
+
+/// Throws Error for a header that is impossible, or past the limits.
+std::size_t checked_value_count(const StoredArray& array);
 
 /// Rows from an array shaped N,D, or images from one with three or four dimensions. Both functions
 /// refuse an impossible header before allocating, and data that is short, long or infinite. NaN is

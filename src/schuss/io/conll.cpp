@@ -115,6 +115,16 @@ void append_offsets(std::vector<std::uint64_t>& offsets, std::span<const std::ui
   for (const std::uint64_t offset : later) offsets.push_back(base + offset);
 }
 
+// The length up to the end of the first blank line, not counting a line that `text` starts within.
+std::size_t until_sentence(std::string_view text) {
+  std::string_view rest = text.substr(0, whole_lines(text));
+  const std::size_t size = rest.size();
+  for (take_line(rest); !rest.empty();) {
+    if (take_line(rest).empty()) return size - rest.size();
+  }
+  return 0;
+}
+
 class ConllWorker final : public BlockWorker {
  public:
   ConllWorker(ConllRows& all, const ConllDialect& dialect) : all_(all), dialect_(dialect) {}
@@ -123,7 +133,10 @@ class ConllWorker final : public BlockWorker {
     block_ = {};
     block_.parse({text.data(), text.size()}, dialect_);
   }
-  void claim(Forecast& /*forecast*/) override { all_.append(block_); }
+  void claim(Forecast& forecast) override {
+    all_.append(block_);
+    forecast.claimed_bytes += block_.bytes();
+  }
   void store() override {}
 
  private:
@@ -264,7 +277,7 @@ Dataset ConllRows::finish(const FileLayout& layout) && {
   return data;
 }
 
-void ConllReader::read(Input& input, const TextSample& sample, ThreadPool& pool) {
+void ConllReader::read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces) {
   const bool later = dialect_.has_value();
   dialect_ =
       ConllDialect::of(input.name(), sample.text(), options_, later ? &dialect_->layout : trained_);
@@ -272,7 +285,9 @@ void ConllReader::read(Input& input, const TextSample& sample, ThreadPool& pool)
   read_blocks(input,
               {.skipped_bytes = sample.offset(),
                .whole_rows = whole_sentences,
-               .make_worker = [this] { return std::make_unique<ConllWorker>(rows_, *dialect_); }},
+               .make_worker = [this] { return std::make_unique<ConllWorker>(rows_, *dialect_); },
+               .pieces = pieces,
+               .until_row = until_sentence},
               pool);
 }
 

@@ -42,6 +42,11 @@ class ConllRows {
   void parse(std::string_view text, const ConllDialect& dialect);
   void append(const ConllRows& later);
 
+  /// About the memory that they take.
+  std::size_t bytes() const {
+    return 2 * lines_.bytes.size() + 12 * cells_.ends.size() + 20 * lines_.ends.size();
+  }
+
   Dataset finish(const FileLayout& layout) &&;
 
  private:
@@ -70,8 +75,9 @@ class ConllReader {
   ConllReader(const ReadOptions& options, const FileLayout* trained)
       : options_(options), trained_(trained) {}
 
-  void read(Input& input, const TextSample& sample, ThreadPool& pool);
-  Dataset finish() && { return std::move(rows_).finish(dialect_->layout); }
+  void read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces = nullptr);
+  /// The sentences read since the last call.
+  Dataset take() { return std::exchange(rows_, {}).finish(dialect_->layout); }
 
  private:
   const ReadOptions& options_;

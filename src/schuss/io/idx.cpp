@@ -6,7 +6,7 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
-#include "schuss/io/array_data.h"
+#include "schuss/io/array_pieces.h"
 
 namespace schuss {
 namespace {
@@ -70,20 +70,22 @@ StoredArray read_idx_header(Input& input) {
   if (input.read(header) < header.size())
     throw Error("{} is truncated within its header", input.name());
   convert_numbers<double>({NumberType::kUnsigned, 4, true}, header.data(), words);
-  return {input.name(),
-          *idx_type(start[2]),
-          {words.begin() + 1, words.end()},
-          input.size_bound().value_or(std::numeric_limits<std::size_t>::max()),
-          [&input](std::span<std::byte> out) { return input.read(out); }};
+  return {.name = input.name(),
+          .type = *idx_type(start[2]),
+          .shape = {words.begin() + 1, words.end()},
+          .size_bound = input.size_bound().value_or(std::numeric_limits<std::size_t>::max()),
+          .read = [&input](std::span<std::byte> out) { return input.read(out); },
+          .read_at = input.rest_at_random()};
 }
 
-Dataset read_idx(Input& input, const fs::path& path) {
-  Dataset data = read_array_features(read_idx_header(input));
-  if (const std::optional<fs::path> found = labels_beside(path)) {
-    Input labels(*found);
-    attach_labels(data, read_array_labels(read_idx_header(labels)), labels.name());
-  }
-  return data;
+Dataset read_idx(Input& input, const fs::path& path, Pieces* pieces) {
+  const auto read = [&, array = read_idx_header(input)] {
+    return read_array_pieces(array, pieces);
+  };
+  const std::optional<fs::path> found = labels_beside(path);
+  if (!found) return read();
+  Input labels(*found);
+  return read_with_labels(read, read_idx_header(labels), pieces);
 }
 
 IdxFolder find_idx_files(const fs::path& folder) {

@@ -9,6 +9,7 @@
 #include "schuss/data/dataset.h"
 #include "schuss/io/array_data.h"
 #include "schuss/io/input.h"
+#include "schuss/io/pieces.h"
 
 namespace schuss {
 
@@ -20,7 +21,7 @@ StoredArray read_idx_header(Input& input);
 
 /// Reads images shaped N,H,W or N,C,H,W, or rows shaped N,D. Their labels come from the file beside
 /// `path` that has "labels" for "images" in its name, if there is one.
-Dataset read_idx(Input& input, const std::filesystem::path& path);
+Dataset read_idx(Input& input, const std::filesystem::path& path, Pieces* pieces = nullptr);
 
 /// The image files in a folder that uses MNIST's names, such as train-images-idx3-ubyte.gz.
 struct IdxFolder {

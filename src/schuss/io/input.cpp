@@ -220,6 +220,26 @@ std::optional<int> Input::seekable_descriptor() const {
   return file_->descriptor();
 }
 
+std::size_t Input::read_at(std::size_t offset, std::span<std::byte> out) const {
+  std::size_t filled = 0;
+  while (filled < out.size()) {
+    const ssize_t count = pread(file_->descriptor(), &out[filled], out.size() - filled,
+                                static_cast<off_t>(offset + filled));
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw Error("cannot read {}: {}", name_, std::strerror(errno));
+    if (count > 0) filled += count;
+  }
+  return filled;
+}
+
+Input::ReadAt Input::rest_at_random() const {
+  if (!is_seekable()) return nullptr;
+  const std::size_t start = lseek(file_->descriptor(), 0, SEEK_CUR) - peeked_.size();
+  return [this, start](std::size_t offset, std::span<std::byte> out) {
+    return read_at(start + offset, out);
+  };
+}
+
 std::size_t Input::read_source(std::span<std::byte> out) {
   return decoder_ ? decoder_->read(out) : read_unpacked(out);
 }

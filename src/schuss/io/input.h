@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -39,6 +40,15 @@ class Input {
 
   /// The descriptor of a plain file that is read as it is, which threads may `pread` in parallel.
   std::optional<int> seekable_descriptor() const;
+
+  bool is_seekable() const { return seekable_descriptor().has_value(); }
+
+  /// As `read`, but from an offset in a seekable file, and safe to call from several threads.
+  std::size_t read_at(std::size_t offset, std::span<std::byte> out) const;
+
+  using ReadAt = std::function<std::size_t(std::size_t, std::span<std::byte>)>;
+  /// `read_at` with offsets from the next byte. Null if the file is not seekable.
+  ReadAt rest_at_random() const;
 
  private:
   class File;

@@ -211,10 +211,11 @@ class LibsvmReader::Worker final : public BlockWorker {
   float* values_ = nullptr;
 };
 
-void LibsvmReader::read(Input& input, const TextSample& sample, ThreadPool& pool) {
+void LibsvmReader::read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces) {
   read_blocks(input,
               {.skipped_bytes = sample.offset(),
-               .make_worker = [this] { return std::make_unique<Worker>(*this); }},
+               .make_worker = [this] { return std::make_unique<Worker>(*this); },
+               .pieces = pieces},
               pool);
 }
 

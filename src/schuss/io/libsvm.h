@@ -52,7 +52,7 @@ class LibsvmParser {
 /// FileLayout::first_index tells which, so an index means the same in every file.
 class LibsvmReader {
  public:
-  void read(Input& input, const TextSample& sample, ThreadPool& pool);
+  void read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces = nullptr);
   Dataset finish() &&;
 
  private:

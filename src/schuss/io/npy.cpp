@@ -98,7 +98,8 @@ StoredArray read_npy_header(Input& input) {
       .shape = npy_shape(npy_field(dictionary, "shape", input), input),
       .size_bound = input.size_bound().value_or(std::numeric_limits<std::size_t>::max()),
       .read = [&input](std::span<std::byte> out) { return input.read(out); },
-      .column_major = npy_field(dictionary, "fortran_order", input).starts_with("True")};
+      .column_major = npy_field(dictionary, "fortran_order", input).starts_with("True"),
+      .read_at = input.rest_at_random()};
   read_npy_type(npy_field(dictionary, "descr", input), array);
   return array;
 }

@@ -6,6 +6,7 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
+#include "schuss/io/array_pieces.h"
 #include "schuss/io/npy.h"
 #include "schuss/io/zip.h"
 
@@ -72,13 +73,13 @@ bool is_one_image(const std::vector<std::size_t>& n, Shape shape) {
   return n == std::vector{channels, height, width} || n == std::vector{height, width, channels};
 }
 
-Dataset read_numpy_features(Input& input, const ReadOptions& options, const FileLayout* trained) {
+StoredArray numpy_features(Input& input, const ReadOptions& options, const FileLayout* trained) {
   StoredArray array = read_npy_header(input);
   if (trained != nullptr && trained->images && is_one_image(array.shape, trained->images->shape)) {
     array.shape.insert(array.shape.begin(), 1);
   }
   array.channels_last = has_channels_last(array.shape, options, trained);
-  return read_array_features(array);
+  return array;
 }
 
 std::optional<fs::path> npy_labels_beside(const fs::path& path) {
@@ -144,20 +145,23 @@ std::pair<const ZipEntry*, const ZipEntry*> npz_pair(const std::vector<ZipEntry>
 }  // namespace
 
 Dataset read_npy(Input& input, const std::string& path, const ReadOptions& options,
-                 const FileLayout* trained) {
-  Dataset data = read_numpy_features(input, options, trained);
-  if (const auto beside = options.labels ? std::nullopt : npy_labels_beside(path)) {
-    Input labels(*beside);
-    const StoredArray array = read_npy_header(labels);
-    // A model can predict without them, so a file that belongs to other rows is no obstacle.
-    if (trained != nullptr && (array.shape.empty() || array.shape[0] != data.rows())) return data;
-    attach_labels(data, read_array_labels(array), labels.name());
-    data.notices.push_back(fmt::format("{}: the labels are from {}", data.source, labels.name()));
-  }
+                 const FileLayout* trained, Pieces* pieces) {
+  const StoredArray features = numpy_features(input, options, trained);
+  const auto read = [&] { return read_array_pieces(features, pieces); };
+  const auto beside = options.labels ? std::nullopt : npy_labels_beside(path);
+  if (!beside || features.shape.empty()) return read();
+  Input labels(*beside);
+  const StoredArray array = read_npy_header(labels);
+  // A model can predict without them, so a file that belongs to other rows is no obstacle.
+  if (trained != nullptr && (array.shape.empty() || array.shape[0] != features.shape[0]))
+    return read();
+  Dataset data = read_with_labels(read, array, pieces);
+  data.notices.push_back(fmt::format("{}: the labels are from {}", data.source, labels.name()));
   return data;
 }
 
-Dataset read_npz(const std::string& path, const ReadOptions& options, const FileLayout* trained) {
+Dataset read_npz(const std::string& path, const ReadOptions& options, const FileLayout* trained,
+                 Pieces* pieces) {
   const auto parts = npz_parts(path);
   if (parts.empty()) {
     throw Error("{} is a ZIP archive with no .npy arrays; unpack it, and name what it holds",
@@ -167,12 +171,12 @@ Dataset read_npz(const std::string& path, const ReadOptions& options, const File
   const auto [features, labels] =
       npz_pair(held_out ? parts.rbegin()->second : parts.begin()->second, path);
   Input input(path, *features);
-  Dataset data = read_numpy_features(input, options, trained);
-  if (labels != nullptr && !options.labels) {
-    Input label_input(path, *labels);
-    attach_labels(data, read_array_labels(read_npy_header(label_input)), label_input.name());
-  }
-  return data;
+  const auto read = [&] {
+    return read_array_pieces(numpy_features(input, options, trained), pieces);
+  };
+  if (labels == nullptr || options.labels) return read();
+  Input label_input(path, *labels);
+  return read_with_labels(read, read_npy_header(label_input), pieces);
 }
 
 bool has_test_arrays(const std::string& path) {

@@ -4,6 +4,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/io/array_pieces.h"
 #include "schuss/io/conll.h"
 #include "schuss/io/idx.h"
 #include "schuss/io/input.h"
@@ -41,37 +42,45 @@ void refuse_column_options(const std::string& file, std::string_view kind,
 }
 
 Dataset read_texts(Input& first, std::span<const std::string> others, const ReadOptions& options,
-                   ThreadPool& pool, const FileLayout* trained) {
+                   ThreadPool& pool, const FileLayout* trained, Pieces* pieces = nullptr) {
   LibsvmReader sparse;
   TableReader tables(options, trained);
   std::optional<ConllReader> sentences;
   bool libsvm = trained != nullptr && trained->first_index.has_value();
+  const auto rows_so_far = [&](bool are_last) {
+    Dataset data = sentences ? sentences->take()
+                   : libsvm  ? std::exchange(sparse, {}).finish()
+                             : tables.take(pool, are_last);
+    data.source = first.name();
+    if (!others.empty()) data.source += fmt::format(" and {} more", others.size());
+    return data;
+  };
+  if (pieces != nullptr) pieces->cut = [&] { return rows_so_far(false); };
   const auto read = [&](Input& input) {
     if (options.encoding) input.decode(*options.encoding);
     const TextSample sample(input);
     if (&input == &first && holds_conll(sample, options, trained))
       sentences.emplace(options, trained);
-    if (sentences) return sentences->read(input, sample, pool);
+    if (sentences) return sentences->read(input, sample, pool, pieces);
     const bool earlier = std::exchange(libsvm, holds_libsvm(sample, options, libsvm));
     if (&input != &first && libsvm != earlier) {
       throw Error("of {} and {}, one is a table and the other a LIBSVM file", first.name(),
                   input.name());
     }
-    if (!libsvm) return tables.read(input, sample, pool);
+    if (!libsvm) return tables.read(input, sample, pool, pieces);
     refuse_column_options(input.name(), "a LIBSVM file", options);
-    sparse.read(input, sample, pool);
+    sparse.read(input, sample, pool, pieces);
   };
   read(first);
   for (const std::string& path : others) {
     Input input(path);
     read(input);
   }
-  if (sentences) return std::move(*sentences).finish();
-  return libsvm ? std::move(sparse).finish() : std::move(tables).finish(pool);
+  return rows_so_far(true);
 }
 
 Dataset read_files(std::span<const std::string> paths, const ReadOptions& options, ThreadPool& pool,
-                   const FileLayout* trained) {
+                   const FileLayout* trained, Pieces* pieces = nullptr) {
   std::error_code ignored;  // Opening it will give the reason.
   if (std::filesystem::is_directory(paths.front(), ignored)) {
     refuse_column_options(printable(paths.front()), "a folder of pictures", options);
@@ -80,6 +89,7 @@ Dataset read_files(std::span<const std::string> paths, const ReadOptions& option
   Input first(paths.front());
   const std::string start(options.encoding ? "" : first.peek(8));
   if (is_picture(start) || has_picture_name(paths.front())) {
+    if (pieces != nullptr && pieces->parts > 1) throw Error("pictures are not read in stripes");
     return read_pictures(paths, &first, options, pool, trained);
   }
   if (options.image_size) {
@@ -89,29 +99,28 @@ Dataset read_files(std::span<const std::string> paths, const ReadOptions& option
     if (paths.size() > 1)
       throw Error("{} is an array, and cannot be joined with other files", first.name());
     refuse_column_options(first.name(), "an array", options);
-    if (is_zip(start)) return read_npz(paths.front(), options, trained);
-    if (is_npy(start)) return read_npy(first, paths.front(), options, trained);
-    return options.labels ? read_array_features(read_idx_header(first))
-                          : read_idx(first, paths.front());
+    if (is_zip(start)) return read_npz(paths.front(), options, trained, pieces);
+    if (is_npy(start)) return read_npy(first, paths.front(), options, trained, pieces);
+    return options.labels ? read_array_pieces(read_idx_header(first), pieces)
+                          : read_idx(first, paths.front(), pieces);
   }
-  Dataset data = read_texts(first, paths.subspan(1), options, pool, trained);
-  data.source = first.name();
-  if (paths.size() > 1) data.source += fmt::format(" and {} more", paths.size() - 1);
-  if (data.rows() == 0) throw Error("{} is empty: it has no rows", data.source);
+  Dataset data = read_texts(first, paths.subspan(1), options, pool, trained, pieces);
+  if (data.rows() == 0 && (pieces == nullptr || pieces->count == 0)) {
+    throw Error("{} is empty: it has no rows", data.source);
+  }
   if (data.rows() > limits::kRows) {
     throw Error("{} has more than the limit of {} rows", data.source, with_commas(limits::kRows));
   }
   return data;
 }
 
-Labels read_label_file(const std::string& path, const Dataset& data, ThreadPool& pool) {
-  const bool pictures = data.id && std::holds_alternative<Images>(data.features);
-  Input input(path);
-  const std::string start(input.peek(8));
-  if (is_npy(start) || is_idx(start)) {
-    if (pictures) return labels_by_file(data, {}, input.name());
-    return read_array_labels(is_npy(start) ? read_npy_header(input) : read_idx_header(input));
-  }
+bool has_named_pictures(const Dataset& data) {
+  return data.id && std::holds_alternative<Images>(data.features);
+}
+
+Labels read_label_column(Input& input, const std::string& path, const Dataset& data,
+                         ThreadPool& pool) {
+  const bool pictures = has_named_pictures(data);
   ReadOptions options;
   options.format = "table";
   const Dataset table = read_texts(input, {}, options, pool, nullptr);
@@ -134,16 +143,29 @@ Labels read_label_file(const std::string& path, const Dataset& data, ThreadPool&
 }  // namespace
 
 Dataset read_dataset(std::span<const std::string> paths, const ReadOptions& options,
-                     ThreadPool& pool, const FileLayout* trained) {
+                     ThreadPool& pool, const FileLayout* trained, Pieces* pieces) {
   if (paths.empty()) throw UsageError("no data file was given");
-  if (!options.labels) return read_files(paths, options, pool, trained);
+  if (!options.labels) return read_files(paths, options, pool, trained, pieces);
   if (options.label && options.label != "none") {
     throw UsageError("--label names a column and --labels a file; give one of them");
   }
   ReadOptions unlabelled = options;
   unlabelled.label = "none";
+  Input labels(*options.labels);
+  if (const std::string start(labels.peek(8)); is_npy(start) || is_idx(start)) {
+    const auto read = [&] {
+      Dataset data = read_files(paths, unlabelled, pool, trained, pieces);
+      // An array has no names to match them by, so this explains what is needed.
+      if (has_named_pictures(data)) labels_by_file(data, {}, labels.name());
+      return data;
+    };
+    return read_with_labels(read, is_npy(start) ? read_npy_header(labels) : read_idx_header(labels),
+                            pieces);
+  }
+  if (pieces != nullptr && pieces->parts > 1)
+    throw Error("{} cannot be read in stripes", labels.name());
   Dataset data = read_files(paths, unlabelled, pool, trained);
-  attach_labels(data, read_label_file(*options.labels, data, pool), printable(*options.labels));
+  attach_labels(data, read_label_column(labels, *options.labels, data, pool), labels.name());
   return data;
 }
 

@@ -37,30 +37,6 @@ Buffer<float> weights_from(const Column& column) {
   return weights;
 }
 
-// Whether the last value is the sum of the others, and too large for that to be chance.
-bool ends_with_total(const Column& column) {
-  double sum = 0;
-  double largest = 0;
-  for (const double value : std::span(column.numbers).first(column.numbers.size() - 1)) {
-    if (std::isnan(value)) continue;
-    sum += value;
-    largest = std::max(largest, std::abs(value));
-  }
-  return std::abs(sum) > 3 * largest && std::abs(column.numbers.end()[-1] / sum - 1) < 1e-6;
-}
-
-// A spreadsheet's row of totals shows in one of its first columns of numbers.
-bool ends_with_totals(std::span<const Column> columns, std::size_t rows) {
-  constexpr std::size_t kSpreadsheetRows = std::size_t{1} << 20;
-  std::size_t tried = 0;
-  for (const Column& column : columns) {
-    if (column.numbers.empty() || rows < 8 || rows > kSpreadsheetRows) continue;
-    if (ends_with_total(column)) return true;
-    if (++tried == 3) break;
-  }
-  return false;
-}
-
 template <class T>
 void drop_last(Array<T>& values) {
   if (values.empty()) return;
@@ -132,7 +108,8 @@ TableReader::TableReader(const ReadOptions& options, const FileLayout* trained)
     chosen_ = {*trained, std::vector(trained->fields.size(), ColumnUse::kAuto)};
 }
 
-void TableReader::read(Input& input, const TextSample& sample, ThreadPool& pool) {
+void TableReader::read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces) {
+  striped_ = pieces != nullptr && pieces->parts > 1;
   const std::string& file = file_ = input.name();
   const FileLayout& layout = chosen_.layout;
   const bool known = !layout.fields.empty();
@@ -156,7 +133,7 @@ void TableReader::read(Input& input, const TextSample& sample, ThreadPool& pool)
   read_blocks(input,
               {head.skipped_bytes, head.skipped_lines,
                [&](std::string_view text) { return head.dialect.whole_rows(text); },
-               [&] { return std::make_unique<Worker>(*this, head, wanted); }},
+               [&] { return std::make_unique<Worker>(*this, head, wanted); }, pieces},
               pool);
 }
 
@@ -194,9 +171,13 @@ std::vector<Column> TableReader::close_sinks(ThreadPool& pool) {
   return columns;
 }
 
-Dataset TableReader::finish(ThreadPool& pool) && {
+Dataset TableReader::take(ThreadPool& pool, bool are_last) {
   std::vector<Column> columns = close_sinks(pool);
-  if (files_ == 1 && ends_with_totals(columns, rows_)) {
+  totals_.add(columns, rows_);
+  if (are_last && files_ == 1 && striped_ && totals_.could_be_totals()) {
+    throw Error("{} may end in a row of totals, which only all its rows can tell", file_);
+  }
+  if (are_last && files_ == 1 && rows_ > 0 && totals_.are_totals()) {
     notices_.push_back(file_ + ": skipped the last row, which holds totals");
     --rows_;
     for (Column& column : columns) {
@@ -205,8 +186,8 @@ Dataset TableReader::finish(ThreadPool& pool) && {
     }
   }
 
-  Dataset data = {.layout = chosen_.layout, .notices = std::move(notices_)};
-  Table table = {rows_};
+  Dataset data = {.layout = chosen_.layout, .notices = std::exchange(notices_, {})};
+  Table table = {std::exchange(rows_, 0)};
   std::size_t next = 0;
   for (std::size_t i = 0; i < data.layout.fields.size(); ++i) {
     const FileLayout::Field& field = data.layout.fields[i];

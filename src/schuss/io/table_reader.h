@@ -10,6 +10,7 @@
 #include "schuss/io/appender.h"
 #include "schuss/io/table_layout.h"
 #include "schuss/io/table_parser.h"
+#include "schuss/io/table_totals.h"
 
 namespace schuss {
 
@@ -19,8 +20,9 @@ class TableReader {
   /// As for read_dataset. `options` must outlive the reader.
   TableReader(const ReadOptions& options, const FileLayout* trained);
 
-  void read(Input& input, const TextSample& sample, ThreadPool& pool);
-  Dataset finish(ThreadPool& pool) &&;
+  void read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces = nullptr);
+  /// The rows read since the last call.
+  Dataset take(ThreadPool& pool, bool are_last);
 
  private:
   class Worker;
@@ -39,6 +41,8 @@ class TableReader {
   std::vector<Column> close_sinks(ThreadPool& pool);
 
   const ReadOptions& options_;
+  TotalsFinder totals_;
+  bool striped_ = false;
   ChosenLayout chosen_;
   std::vector<Sink> sinks_;
   std::string file_;  ///< The last to be read.

@@ -1,10 +1,6 @@
 #include "schuss/io/text_blocks.h"
 
-#include <unistd.h>
-
 #include <atomic>
-#include <cerrno>
-#include <cstring>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -87,35 +83,86 @@ struct TextBlock {
 // and store.
 class BlockPipeline {
  public:
-  BlockPipeline(Input& input, const BlockFormat& format)
-      : input_(input), format_(format), line_(format.skipped_lines + 1) {
+  BlockPipeline(Input& input, const BlockFormat& format, ThreadPool& pool)
+      : input_(input),
+        format_(format),
+        pool_(pool),
+        hands_(pool.threads()),
+        line_(format.skipped_lines + 1) {
     std::vector<std::byte> skipped(format.skipped_bytes);
     input.read(skipped);
   }
 
-  void work() {
-    const std::unique_ptr<BlockWorker> worker = format_.make_worker();
+  // Reads whole rows between two offsets, which only a seekable file heeds.
+  void read(std::size_t start, std::size_t end) {
+    start_ = start;
+    end_ = end;
+    first_ticket_ = tickets_;
+    ended_ = false;
+    unfinished_.clear();
+    next_look_ = piece_text_ = 0;
+    const std::size_t chunks = (end - start) / (2 * kChunkBytes) + 1;
+    for (text_left_ = end - start; !ended_;) {
+      pool_.run(std::min(chunks, hands_.size()), [&](std::size_t task, int /*thread*/) {
+        if (!hands_[task]) hands_[task] = Hand{format_.make_worker()};
+        work(*hands_[task]);
+      });
+      report();
+      hand_over_if_due();
+      for (Hand* hand : std::exchange(waiting_, {})) {
+        if (claim(*hand)) hand->worker->store();
+        report();
+        hand_over_if_due();
+      }
+    }
+  }
+
+ private:
+  struct Hand {
+    std::unique_ptr<BlockWorker> worker;
     TextBlock block;
+    std::size_t lines = 0;
     Forecast forecast;
-    while (!ended_ && !failed_) {
+  };
+
+  void work(Hand& hand) {
+    TextBlock& block = hand.block;
+    while (!ended_ && !failed_ && !paused_) {
       fetch(block);
       cutting_.enter(block.ticket);
       block.attempt([&] { cut(block); });
       cutting_.leave();
 
-      const std::size_t lines = kernels::count_line_ends(block.view());
-      block.attempt([&] { worker->parse(block.text); });
+      hand.lines = kernels::count_line_ends(block.view());
+      block.attempt([&] { hand.worker->parse(block.text); });
 
+      // A block that comes after a full piece waits for the next, so threads change no piece.
       claiming_.enter(block.ticket);
-      forecast.growth = growth_after(block);
-      if (!failed_) block.attempt([&] { worker->claim(forecast); });
-      if (!failed_ && block.fault) fail(block);
-      const bool claimed = !failed_;
-      line_ += lines;
+      if (paused_) waiting_.push_back(&hand);
+      const bool claimed = !paused_ && claim(hand);
       claiming_.leave();
-      if (claimed) worker->store();
-      forecast.map_pages();
+      if (claimed) hand.worker->store();
+      hand.forecast.map_pages();
     }
+  }
+
+  bool claim(Hand& hand) {
+    TextBlock& block = hand.block;
+    hand.forecast.growth = growth_after(block);
+    if (!failed_) block.attempt([&] { hand.worker->claim(hand.forecast); });
+    count_claim(block, std::exchange(hand.forecast.claimed_bytes, 0));
+    if (!failed_ && block.fault) fail(block);
+    line_ += hand.lines;
+    return !failed_;
+  }
+
+  void hand_over_if_due() {
+    if (!paused_.exchange(false)) return;
+    for (std::optional<Hand>& hand : hands_) {
+      if (hand) hand->forecast.pages.clear();  // They are about to be another's.
+    }
+    piece_text_ = 0;
+    format_.pieces->hand_over(format_.pieces->cut());
   }
 
   void report() const {
@@ -127,14 +174,13 @@ class BlockPipeline {
     }
   }
 
- private:
   void fetch(TextBlock& block) {
     std::unique_lock lock(fetching_);
     block.ticket = tickets_++;
     std::size_t size = 0;
-    if (const std::optional<int> descriptor = input_.seekable_descriptor()) {
+    if (input_.is_seekable()) {
       lock.unlock();
-      block.attempt([&] { size = read_chunk(*descriptor, block); });
+      block.attempt([&] { size = read_chunk(block); });
     } else if (!drained_) {
       block.attempt([&] { size = input_.read(std::as_writable_bytes(block.chunk())); });
       drained_ = size < kChunkBytes;
@@ -143,20 +189,11 @@ class BlockPipeline {
     block.last = size < kChunkBytes;
   }
 
-  std::size_t read_chunk(int descriptor, TextBlock& block) const {
-    const std::size_t offset = format_.skipped_bytes + block.ticket * kChunkBytes;
-    std::size_t filled = 0;
-    while (filled < kChunkBytes) {
-      const ssize_t count = pread(descriptor, &block.chunk()[filled], kChunkBytes - filled,
-                                  static_cast<off_t>(offset + filled));
-      if (count == 0) break;
-      if (count > 0) {
-        filled += count;
-      } else if (errno != EINTR) {
-        throw Error("cannot read {}: {}", input_.name(), std::strerror(errno));
-      }
-    }
-    return filled;
+  std::size_t read_chunk(TextBlock& block) const {
+    const std::size_t offset =
+        std::min(start_ + (block.ticket - first_ticket_) * kChunkBytes, end_);
+    const std::span<char> chunk = block.chunk().first(std::min(kChunkBytes, end_ - offset));
+    return input_.read_at(offset, std::as_writable_bytes(chunk));
   }
 
   void cut(TextBlock& block) {
@@ -186,9 +223,25 @@ class BlockPipeline {
 
   // The estimate is generous, since memory that is never touched costs nothing.
   double growth_after(const TextBlock& block) {
-    claimed_bytes_ += block.text.size();
-    if (block.last || claimed_bytes_ == 0 || !input_.seekable_descriptor()) return 1;
-    return 1.5 * static_cast<double>(*input_.size_bound()) / static_cast<double>(claimed_bytes_);
+    piece_text_ += block.text.size();
+    if (block.last || piece_text_ == 0 || !input_.is_seekable()) return 1;
+    auto expected = static_cast<double>(text_left_ + piece_text_ - block.text.size());
+    if (const Pieces* pieces = format_.pieces; pieces != nullptr && pieces->parts == 1) {
+      const double text_per_byte =
+          static_cast<double>(all_text_ + 1) / static_cast<double>(all_bytes_ + 1);
+      expected = std::min(expected, static_cast<double>(pieces->limit()) * text_per_byte);
+    }
+    return 1.5 * expected / static_cast<double>(piece_text_);
+  }
+
+  void count_claim(const TextBlock& block, std::size_t bytes) {
+    text_left_ -= std::min(text_left_, block.text.size());
+    all_text_ += block.text.size();
+    all_bytes_ += bytes;
+    Pieces* pieces = format_.pieces;
+    if (pieces == nullptr || pieces->parts > 1) return;
+    pieces->held_bytes += bytes;
+    if (pieces->held_bytes > pieces->limit() && !block.last) paused_ = true;
   }
 
   void fail(const TextBlock& block) {
@@ -200,7 +253,13 @@ class BlockPipeline {
 
   Input& input_;
   const BlockFormat& format_;
+  ThreadPool& pool_;
+  std::vector<std::optional<Hand>> hands_;
+  std::size_t start_ = 0;
+  std::size_t end_ = 0;
+  std::uint32_t first_ticket_ = 0;
   std::atomic<bool> ended_ = false;
+  std::atomic<bool> paused_ = false;  // Until a piece has been handed over.
   std::atomic<bool> failed_ = false;
 
   std::mutex fetching_;
@@ -212,24 +271,59 @@ class BlockPipeline {
   std::size_t next_look_ = 0;
 
   Turnstile claiming_;
+  std::vector<Hand*> waiting_;
   std::size_t line_;
-  std::size_t claimed_bytes_ = 0;
+  std::size_t text_left_ = 0;
+  std::size_t piece_text_ = 0;
+  std::size_t all_text_ = 0;
+  std::size_t all_bytes_ = 0;  // That the text has become.
   std::exception_ptr fault_;
   std::string faulty_text_;
   std::size_t faulty_line_ = 0;
 };
 
+// The first row that starts after an offset. Rows longer than the limit are for the cutter to
+// refuse.
+std::size_t row_after(const Input& input, const BlockFormat& format, std::size_t offset) {
+  std::string text;
+  for (std::size_t size = 1024; size <= 4 * limits::kRowBytes; size *= 4) {
+    text.resize(size);
+    text.resize(input.read_at(offset, std::as_writable_bytes(std::span(text))));
+    if (const std::size_t length = format.until_row(text)) return offset + length;
+    if (text.size() < size) break;
+  }
+  return *input.size_bound();
+}
+
+void read_stripes(const Input& input, const BlockFormat& format, BlockPipeline& pipeline) {
+  if (!input.is_seekable()) throw Error("{} cannot be read in stripes", input.name());
+  Pieces& pieces = *format.pieces;
+  const std::size_t bytes =
+      *input.size_bound() - std::min(*input.size_bound(), format.skipped_bytes);
+  const std::size_t stripes = pieces.stripes(bytes);
+  const auto start_of = [&](std::size_t stripe) {
+    const std::size_t offset = format.skipped_bytes + Share(bytes, stripes, stripe).first;
+    return stripe == 0 ? offset : std::max(offset, row_after(input, format, offset));
+  };
+  for (std::size_t stripe = pieces.part; stripe < stripes; stripe += pieces.parts) {
+    pipeline.read(start_of(stripe), start_of(stripe + 1));
+    pieces.hand_over(pieces.cut());
+  }
+}
+
 }  // namespace
 
-Error BadText::located(std::string_view file, std::string_view text, std::size_t first_line) const {
-  return Error("{}, line {}: {}", file,
-               first_line + kernels::count_line_ends(text.substr(0, offset_)), what());
+Error BadText::located(std::string_view file, std::string_view text, std::size_t line) const {
+  return Error("{}, line {}: {}", file, line + kernels::count_line_ends(text.substr(0, offset_)),
+               what());
 }
 
 std::size_t whole_lines(std::string_view text) {
   if (text.ends_with('\r')) text.remove_suffix(1);
   return text.rend() - std::find_if(text.rbegin(), text.rend(), is_line_end);
 }
+
+std::size_t first_line(std::string_view text) { return text.find_first_of("\r\n") + 1; }
 
 TextSample::TextSample(Input& input) {
   constexpr std::size_t kLines = 32;
@@ -262,11 +356,12 @@ std::string_view TextSample::text() const {
 }
 
 void read_blocks(Input& input, const BlockFormat& format, ThreadPool& pool) {
-  BlockPipeline pipeline(input, format);
-  const std::size_t chunks = input.size_bound().value_or(SIZE_MAX) / (2 * kChunkBytes) + 1;
-  pool.run(std::min<std::size_t>(chunks, pool.threads()),
-           [&](std::size_t /*task*/, int /*thread*/) { pipeline.work(); });
-  pipeline.report();
+  BlockPipeline pipeline(input, format, pool);
+  if (format.pieces != nullptr && format.pieces->parts > 1) {
+    return read_stripes(input, format, pipeline);
+  }
+  const std::size_t end = input.size_bound().value_or(SIZE_MAX);
+  pipeline.read(format.skipped_bytes, std::max(end, format.skipped_bytes));
 }
 
 }  // namespace schuss

@@ -10,6 +10,7 @@
 #include "schuss/base/thread_pool.h"
 #include "schuss/io/appender.h"
 #include "schuss/io/input.h"
+#include "schuss/io/pieces.h"
 
 namespace schuss {
 
@@ -20,8 +21,8 @@ class BadText : public Error {
   BadText(std::size_t offset, fmt::format_string<Args...> message, Args&&... args)
       : Error(message, std::forward<Args>(args)...), offset_(offset) {}
 
-  /// With its place, for a block `text` that starts on line `first_line` of `file`.
-  Error located(std::string_view file, std::string_view text, std::size_t first_line) const;
+  /// With its place, for a block `text` that starts on that `line` of `file`.
+  Error located(std::string_view file, std::string_view text, std::size_t line) const;
 
  private:
   std::size_t offset_;
@@ -31,6 +32,8 @@ constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
 /// The length of the lines that have surely ended. A final CR may yet turn out to start a CRLF.
 std::size_t whole_lines(std::string_view text);
+/// The length of the first line with one character of its end, or 0 if it has none.
+std::size_t first_line(std::string_view text);
 
 /// The first lines of a file, from which its format is told. They stay in the input.
 class TextSample {
@@ -67,6 +70,10 @@ struct BlockFormat {
   /// The length of the whole rows at the start of a text.
   std::function<std::size_t(std::string_view)> whole_rows = whole_lines;
   std::function<std::unique_ptr<BlockWorker>()> make_worker;
+
+  Pieces* pieces = nullptr;  ///< With its `cut` set.
+  /// For a text that starts anywhere, the length up to the first place where a row starts, or 0.
+  std::function<std::size_t(std::string_view)> until_row = first_line;
 };
 
 /// Holds one block for each thread, whatever the file's size. Of several faults, it reports the

@@ -63,10 +63,12 @@ std::string training_page(const TrainResult& result, const TrainingData& data) {
   const NamedMetrics sets = named_metrics(result);
   std::string body;
   if (sets.empty()) {
-    body = paragraph(result.summary.stop_reason == StopReason::kDiverged
-                         ? explain_divergence(result)
-                         : "The run was interrupted.") +
-           curves_html(result, {"loss", "loss", 0});
+    body =
+        paragraph(result.summary.stop_reason == StopReason::kDiverged ? explain_divergence(result)
+                  : result.summary.stop_reason == StopReason::kInterrupted
+                      ? "The run was interrupted."
+                      : "No rows were kept to evaluate on.") +
+        curves_html(result, {"loss", "loss", 0});
   } else {
     const auto& [name, metrics] = sets.back();
     body = to_html(metrics_table(sets)) + curves_html(result, figures_of(*metrics).front()) +

@@ -42,6 +42,10 @@ Table run_facts(const TrainResult& result) {
       {"trained", fmt::format("{} examples in {} updates and {:.2f} s; stopped by {}",
                               with_commas(end.samples_seen), with_commas(end.updates),
                               result.train_seconds, name_of(summary.stop_reason))});
+  if (end.planned_samples == 0 && end.samples_seen > 0) {
+    facts.rows.push_back(
+        {"loss", fmt::format("{:#.4g}, on each row before it was learnt", end.loss)});
+  }
   if (summary.best_epoch > 0) {
     facts.rows.push_back({"kept", fmt::format("epoch {} of {}, which validated best",
                                               summary.best_epoch, end.epochs_done)});

@@ -1,12 +1,14 @@
 #include "schuss/train/trainer.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "schuss/base/denormals.h"
 #include "schuss/base/stopwatch.h"
 #include "schuss/train/checkpoint.h"
+#include "schuss/train/fed_steps.h"
 #include "schuss/train/optimizers.h"
 #include "schuss/train/rate_search.h"
 
@@ -24,27 +26,37 @@ bool all_finite(std::span<const float> values) {
   return std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); });
 }
 
+Steps make_steps(Objective& objective, std::span<const float> start, std::size_t rows,
+                 const TrainerOptions& options, ThreadPool& pool) {
+  const Plan plan(options, rows);
+  return {plan, plan.batch_size, nullptr, make_stepper(objective, start, options, plan, pool)};
+}
+
 class Trainer {
  public:
   Trainer(Objective& objective, std::span<const float> start, std::span<const RowIndex> rows,
           const TrainerOptions& options, ThreadPool& pool, const Observers& observers,
-          const Checkpoints& checkpoints, double earlier_seconds)
+          const Checkpoints& checkpoints, Feed* feed, double earlier_seconds)
       : objective_(objective),
-        rows_(rows),
+        rows_(feed != nullptr ? std::span<const RowIndex>() : rows),
+        feed_(feed),
+        ranks_(feed != nullptr ? feed->ranks() : one_process()),
+        epoch_rows_(feed != nullptr ? feed->rows() : rows.size()),
         options_(options),
         observers_(observers),
         checkpoints_(checkpoints),
-        plan_(options, rows.size()),
-        stepper_(make_stepper(objective, start, options, plan_, pool)),
-        order_(rows, options, plan_, observers.importance),
-        history_(plan_.epochs * rows.size()),
+        steps_(feed != nullptr ? make_fed_steps(*feed, objective, start, options, pool)
+                               : make_steps(objective, start, rows.size(), options, pool)),
+        order_(rows_, options, plan_, observers.importance),
+        history_(plan_.epochs * epoch_rows_),
         best_(observers.validate ? start.size() : 0),
         previous_(options.weight_tolerance ? Buffer<float>(start) : Buffer<float>()) {
     progress_.planned_epochs = plan_.epochs;
-    progress_.planned_samples = plan_.epochs * rows.size();
+    if (feed == nullptr || !feed->pipe_epoch())
+      progress_.planned_samples = plan_.epochs * epoch_rows_;
     progress_.seconds = earlier_seconds;
     list_state();
-    if (checkpoints.resume_from != nullptr) restore_checkpoint(*checkpoints.resume_from, state_);
+    if (checkpoints.resume_from != nullptr) resume(*checkpoints.resume_from);
     resumed_seconds_ = progress_.seconds;
   }
 
@@ -52,12 +64,12 @@ class Trainer {
     std::optional<StopReason> reason;
     if (stopped_by_ >= 0) reason = static_cast<StopReason>(stopped_by_);
     while (!reason && progress_.epochs_done < plan_.epochs) reason = run_epoch();
-    if (!all_finite(stepper_->result())) reason = StopReason::kDiverged;
+    if (!all_finite(stepper_.result())) reason = StopReason::kDiverged;
 
     if (reason != StopReason::kDiverged) {
       const bool rescue = reason == StopReason::kInterrupted && checkpoints_.path.empty();
       save(rescue ? checkpoints_.path_if_interrupted : checkpoints_.path);
-      const auto result = best_.epoch() > 0 ? best_.weights() : stepper_->result();
+      const auto result = best_.epoch() > 0 ? best_.weights() : stepper_.result();
       std::copy(result.begin(), result.end(), weights.begin());
     }
     return {reason.value_or(StopReason::kEpochs),
@@ -69,23 +81,39 @@ class Trainer {
   }
 
  private:
+  // With another number of ranks a step may take more rows or fewer, so the run moves to the start
+  // of one, and counts its updates anew.
+  void resume(const Safetensors& checkpoint) {
+    restore_checkpoint(checkpoint, state_);
+    const std::size_t place = progress_.samples_seen % epoch_rows_;
+    const std::size_t updates =
+        std::min<std::size_t>(divide_up(place, steps_.rows), plan_.updates_per_epoch - 1);
+    progress_.samples_seen += updates * steps_.rows - place;
+    progress_.updates = progress_.epochs_done * plan_.updates_per_epoch + updates;
+  }
+
   std::optional<StopReason> run_epoch() {
     if (const auto reason = take_steps()) return reason;
     ++progress_.epochs_done;
     const std::optional<StopReason> reason = finish_epoch();
     if (reason) stopped_by_ = static_cast<int>(*reason);
-    if (!reason && clock_.seconds() >= saved_at_ + kEpochCheckpointSeconds) save(checkpoints_.path);
+    const bool save_due = ranks_.any(clock_.seconds() >= saved_at_ + kEpochCheckpointSeconds);
+    if (!reason && save_due) save(checkpoints_.path);
     return reason;
   }
 
   // To the end of the epoch, unless there is a reason to stop sooner.
   std::optional<StopReason> take_steps() {
-    const auto within_epoch = [&] { return progress_.samples_seen % rows_.size() != 0; };
-    const auto order = order_.start_epoch(progress_.epochs_done, within_epoch(), *stepper_);
+    const auto within_epoch = [&] { return progress_.samples_seen % epoch_rows_ != 0; };
+    const auto order = feed_ != nullptr
+                           ? rows_
+                           : order_.start_epoch(progress_.epochs_done, within_epoch(), stepper_);
     std::optional<StopReason> reason;
     do {
       reason = look_up();
-      if (!reason && !advance(order)) reason = StopReason::kDiverged;
+      const Batch block = reason ? Batch() : next_block(order);
+      if (block.rows.empty()) break;
+      if (!advance(block)) reason = StopReason::kDiverged;
       if (!reason) show_weights();
     } while (!reason && within_epoch());
     order_.end_epoch();
@@ -95,48 +123,70 @@ class Trainer {
   void show_weights() {
     if (observers_.watcher == nullptr || !observers_.watcher->is_due(progress_)) return;
     const Stopwatch observing;
-    observers_.watcher->look(progress_, stepper_->result());
+    observers_.watcher->look(progress_, stepper_.result());
     observer_seconds_ += observing.seconds();
   }
 
-  // Takes the next block of batches. Returns false on divergence.
-  bool advance(std::span<const RowIndex> order) {
-    const std::size_t first = progress_.samples_seen % rows_.size();
+  // Some whole batches. It is empty at the end of a pipe.
+  Batch next_block(std::span<const RowIndex> order) {
+    const std::size_t first = progress_.samples_seen % epoch_rows_;
     const std::uint64_t until_point =
         std::max(history_.next_point(), progress_.samples_seen + 1) - progress_.samples_seen;
     const std::size_t batches =
-        std::min(stepper_->block_batches(), divide_up(until_point, plan_.batch_size));
-    const std::size_t count = std::min(batches * plan_.batch_size, rows_.size() - first);
+        std::min(stepper_.block_batches(), divide_up(until_point, steps_.rows));
+    const std::size_t count = std::min(batches * steps_.rows, epoch_rows_ - first);
+    return {feed_ != nullptr ? places(feed_->available(first, count)) : order.subspan(first, count),
+            options_.seed, progress_.samples_seen};
+  }
 
+  // Rows for a batch that a feed will fill. They are never read, so they take no memory.
+  std::span<const RowIndex> places(std::size_t count) {
+    if (places_.size() < count) places_ = Buffer<RowIndex>(count);
+    return std::span(places_).first(count);
+  }
+
+  // Returns false on divergence.
+  bool advance(const Batch& block) {
+    const std::size_t first = progress_.samples_seen % epoch_rows_;
+    const std::size_t count = block.rows.size();
     const FlushDenormals flush;
-    const double loss = stepper_->advance(
-        {order.subspan(first, count), options_.seed, progress_.samples_seen}, progress_.updates);
+    const double loss = stepper_.advance(block, progress_.updates);
 
     if (progress_.updates == 0) loss_ceiling_ = objective_.loss_ceiling(loss);
     progress_.loss = (progress_.loss * first + loss * count) / static_cast<double>(first + count);
     progress_.samples_seen += count;
-    progress_.updates += divide_up(count, plan_.batch_size);
+    progress_.updates += divide_up(count, steps_.rows);
     progress_.seconds = resumed_seconds_ + clock_.seconds() - observer_seconds_;
     history_.record({progress_.samples_seen, progress_.updates, progress_.seconds, loss});
     return std::isfinite(loss) && loss <= loss_ceiling_;
   }
 
-  // What depends on the clock. None of it changes the course of the weights.
+  // What depends on the clock. None of it changes the course of the weights. Clocks differ, so all
+  // ranks act on what any one finds.
   std::optional<StopReason> look_up() {
-    if (options_.time_limit && progress_.seconds >= *options_.time_limit) {
-      return StopReason::kTimeLimit;
+    enum Finding { kTimeUp, kAskedToStop, kSaveDue };
+    std::array<double, 3> found = {};
+    found[kTimeUp] = options_.time_limit && progress_.seconds >= *options_.time_limit ? 1 : 0;
+    if (found[kTimeUp] == 0 && progress_.seconds >= reported_at_ + kProgressSeconds) {
+      reported_at_ = progress_.seconds;
+      found[kAskedToStop] = observers_.on_progress && !observers_.on_progress(progress_) ? 1 : 0;
+      found[kSaveDue] = clock_.seconds() >= saved_at_ + kStepCheckpointSeconds ? 1 : 0;
     }
-    if (progress_.seconds < reported_at_ + kProgressSeconds) return std::nullopt;
-    reported_at_ = progress_.seconds;
-    if (observers_.on_progress && !observers_.on_progress(progress_)) {
-      return StopReason::kInterrupted;
-    }
-    if (clock_.seconds() >= saved_at_ + kStepCheckpointSeconds) save(checkpoints_.path);
+    ranks_.sum(found);
+    if (found[kTimeUp] > 0) return StopReason::kTimeLimit;
+    if (found[kAskedToStop] > 0) return StopReason::kInterrupted;
+    if (found[kSaveDue] > 0) save(checkpoints_.path);
     return std::nullopt;
   }
 
+  double whole_gradient_norm(std::span<const float> weights) {
+    const Batch all = {feed_ != nullptr ? places(epoch_rows_) : rows_, options_.seed,
+                       progress_.samples_seen};
+    return gradient_norm(steps_.summed ? *steps_.summed : objective_, weights, all, plan_);
+  }
+
   std::optional<StopReason> finish_epoch() {
-    const std::span<const float> weights = stepper_->result();
+    const std::span<const float> weights = stepper_.result();
     const Stopwatch observing;
     if (observers_.validate) {
       best_.offer(weights, observers_.validate(weights), progress_.epochs_done);
@@ -149,8 +199,7 @@ class Trainer {
       if (!all_finite(weights)) return StopReason::kDiverged;
     }
     if (options_.gradient_tolerance &&
-        gradient_norm(objective_, weights, {rows_, options_.seed, progress_.samples_seen}, plan_) <=
-            *options_.gradient_tolerance) {
+        whole_gradient_norm(weights) <= *options_.gradient_tolerance) {
       return StopReason::kGradientNorm;
     }
     if (options_.weight_tolerance) {
@@ -179,26 +228,33 @@ class Trainer {
     history_.list_state(state_);
     best_.list_state(state_);
     order_.list_state(state_);
-    stepper_->list_state(state_);
+    stepper_.list_state(state_);
     objective_.list_state(state_);
   }
 
   // A run that has just diverged must not replace a checkpoint that is still good.
   void save(const std::string& path) {
-    if (path.empty() || !all_finite(stepper_->result())) return;
-    save_checkpoint(path, state_, checkpoints_.identity ? checkpoints_.identity() : Metadata());
+    if (path.empty() || !all_finite(stepper_.result())) return;
+    if (ranks_.is_first()) {
+      save_checkpoint(path, state_, checkpoints_.identity ? checkpoints_.identity() : Metadata());
+    }
     saved_at_ = clock_.seconds();
   }
 
   Stopwatch clock_;
   Objective& objective_;
-  std::span<const RowIndex> rows_;
+  std::span<const RowIndex> rows_;  // Empty with a feed.
+  Feed* feed_;
+  Communicator& ranks_;
+  std::size_t epoch_rows_;
   const TrainerOptions& options_;
   const Observers& observers_;
   const Checkpoints& checkpoints_;
-  Plan plan_;
-  std::unique_ptr<Stepper> stepper_;
+  Steps steps_;
+  const Plan& plan_ = steps_.plan;
+  Stepper& stepper_ = *steps_.stepper;
   RowOrder order_;
+  Buffer<RowIndex> places_;
 
   State state_;
   Progress progress_;
@@ -228,7 +284,7 @@ double saved_rate(const Safetensors& checkpoint) {
 TrainerSummary minimize(Objective& objective, std::span<float> weights,
                         std::span<const RowIndex> rows, const TrainerOptions& options,
                         ThreadPool& pool, const Observers& observers,
-                        const Checkpoints& checkpoints) {
+                        const Checkpoints& checkpoints, Feed* feed) {
   if (rows.empty()) throw Error("there are no rows to train on");
   if (options.patience && !observers.validate) throw UsageError("--patience needs --validation");
   const Stopwatch clock;
@@ -241,7 +297,13 @@ TrainerSummary minimize(Objective& objective, std::span<float> weights,
     settled.lr = saved_rate(*checkpoints.resume_from);
   } else if (search) {
     settled.lr = search->find();
+    if (feed != nullptr) *settled.lr *= rate_factor(*feed, objective, settled);
   }
+  // Ranks with different processors may have rounded differently.
+  Communicator& ranks = feed != nullptr ? feed->ranks() : one_process();
+  ranks.broadcast(std::as_writable_bytes(std::span(&*settled.lr, 1)));
+  ranks.broadcast(std::as_writable_bytes(weights));
+  const bool can_start_again = automatic && (feed == nullptr || !feed->pipe_epoch());
 
   const StateSnapshot fresh_objective(objective);
   Checkpoints saving = checkpoints;
@@ -249,11 +311,12 @@ TrainerSummary minimize(Objective& objective, std::span<float> weights,
   for (int back_offs = 0;; ++back_offs) {
     Buffer<float> result(weights);
     TrainerSummary summary = Trainer(objective, weights, rows, settled, pool, observers, saving,
-                                     clock.seconds() - observer_seconds)
+                                     feed, clock.seconds() - observer_seconds)
                                  .run(result);
     summary.observer_seconds = observer_seconds += summary.observer_seconds;
     summary.back_offs = back_offs;
-    if (search && summary.stop_reason == StopReason::kEpochs && search->went_astray(result)) {
+    if (search && summary.stop_reason == StopReason::kEpochs &&
+        ranks.any(search->went_astray(result))) {
       summary.stop_reason = StopReason::kDiverged;
     }
     if (summary.stop_reason != StopReason::kDiverged) {
@@ -261,7 +324,7 @@ TrainerSummary minimize(Objective& objective, std::span<float> weights,
       std::copy(result.begin(), result.end(), weights.begin());
       return summary;
     }
-    if (!automatic || back_offs == kMostBackOffs) return summary;
+    if (!can_start_again || back_offs == kMostBackOffs) return summary;
     *settled.lr *= kBackOff;
     saving.resume_from = nullptr;
     fresh_objective.restore();

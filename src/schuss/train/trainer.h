@@ -11,6 +11,7 @@
 #include "schuss/base/thread_pool.h"
 #include "schuss/io/safetensors.h"
 #include "schuss/optim/objective.h"
+#include "schuss/train/feed.h"
 #include "schuss/train/history.h"
 #include "schuss/train/options.h"
 #include "schuss/train/row_order.h"
@@ -25,7 +26,7 @@ struct Progress {
   double seconds = 0;  ///< Of training, without the time spent in `validate` and `on_epoch`.
   double loss = 0;     ///< The mean of the training losses met so far in this epoch.
 
-  std::uint64_t planned_samples = 0;
+  std::uint64_t planned_samples = 0;  ///< 0 if that is not known, as for a pipe.
   std::uint64_t planned_epochs = 0;
 };
 
@@ -78,10 +79,13 @@ struct TrainerSummary {
 ///
 /// If the rate is unset or only a suggestion, a run that diverges starts again from `weights` at a
 /// quarter of the rate. Observers then see the count of samples and epochs start again too.
+///
+/// With a `feed`, the run takes its rows from that. `objective` and `rows` are then a sample of
+/// them, the same on every rank, for finding the rate. Only the first rank saves checkpoints.
 TrainerSummary minimize(Objective& objective, std::span<float> weights,
                         std::span<const RowIndex> rows, const TrainerOptions& options,
                         ThreadPool& pool, const Observers& observers = {},
-                        const Checkpoints& checkpoints = {});
+                        const Checkpoints& checkpoints = {}, Feed* feed = nullptr);
 
 /// 0 .. count-1.
 std::vector<RowIndex> all_rows(std::size_t count);

@@ -95,24 +95,23 @@ class KMeansFamily final : public Family {
   bool knows(std::string_view spec) const override { return NamedSpec(spec).name == "kmeans"; }
   std::optional<Task> task(std::string_view /*spec*/) const override { return Task::kClustering; }
 
-  void recommend(const Problem& /*problem*/, const Examples& examples,
-                 std::span<const RowIndex> rows, ModelOptions& model,
-                 TrainerOptions& trainer) const override {
+  void recommend(const Problem& problem, const Examples& examples, std::span<const RowIndex> rows,
+                 ModelOptions& model, TrainerOptions& trainer) const override {
     constexpr std::size_t kUpdates = 300;
+    const std::size_t count = problem.row_count(rows);
     const bool named = trainer.optimizer.has_value();
     const bool textbook = named && trainer.lr;
     const std::size_t batch = usual_batch_size(examples, cluster_count(model));
-    suggest(trainer.batch_size, rows.size() < 4 * batch && !named ? kFullBatch : batch);
+    suggest(trainer.batch_size, count < 4 * batch && !named ? kFullBatch : batch);
     const bool full = trainer.batch_size == kFullBatch;
-    const std::size_t per_epoch = full ? 1 : divide_up(rows.size(), *trainer.batch_size);
+    const std::size_t per_epoch = full ? 1 : divide_up(count, *trainer.batch_size);
     suggest(trainer.epochs, std::min<std::size_t>(divide_up(kUpdates, per_epoch), full ? 100 : 20));
     if (textbook) return;
 
     suggest(trainer.optimizer, "second-order");
     if (trainer.optimizer != "second-order" || full) return;
     // A centre starts on a row, so it starts with a count of one.
-    suggest(trainer.lr,
-            static_cast<double>(std::min<std::size_t>(*trainer.batch_size, rows.size())));
+    suggest(trainer.lr, static_cast<double>(std::min<std::size_t>(*trainer.batch_size, count)));
     if (named) return;
     // Under 1 / n_k a centre is held back by rows that have long since left it. Short memory and a
     // falling gain let it wander first, and settle at the end.

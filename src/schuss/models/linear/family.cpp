@@ -118,11 +118,11 @@ class LinearFamily final : public Family {
     }
     model.start_at_mean = !textbook;
     const RowReader::Profile row = RowReader(examples).profile();
-    recommend_copies(problem, rows.size(), row, trainer);
+    recommend_copies(problem, problem.row_count(rows), row, trainer);
     suggest(trainer.batch_size, 1U);
-    suggest(trainer.epochs, usual_epochs(rows.size(), trainer));
+    suggest(trainer.epochs, usual_epochs(problem.row_count(rows), trainer));
     if (textbook) return;
-    recommend_penalty(kind, problem, rows.size(), row, trainer);
+    recommend_penalty(kind, problem, problem.row_count(rows), row, trainer);
     recommend_method(kind, trainer);
   }
 

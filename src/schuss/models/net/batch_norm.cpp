@@ -3,7 +3,7 @@
 //
 // Training takes the mean and variance over the batch, and keeps running values for scoring. Each
 // direction has three steps: groups add to their task's sums, one step turns all the sums into
-// coefficients, and groups apply those.
+// coefficients, and groups apply those. Ranks that share a batch add up their sums in between.
 #include <algorithm>
 #include <cmath>
 
@@ -31,6 +31,7 @@ class NormSteps {
         tensors_(tensors),
         task_stride_(round_up(channels_, kAlignedFloats)),
         sums_(program.training() ? Program::kMostTasks * task_stride_ : 0),
+        totals_(2 * channels_ + 1),
         mean_(channels_),
         variance_(channels_),
         scale_(channels_),
@@ -49,9 +50,10 @@ class NormSteps {
   }
 
   void use_batch_statistics(const Group& slab) {
-    count_ = static_cast<double>(slab.rows * pixels_);
+    take_sums(slab);
+    add_other_ranks(slab);
     for (std::size_t c = 0; c < channels_; ++c) {
-      const auto [sum, squares] = take_sums(slab, c);
+      const auto [sum, squares] = total(c);
       const double mean = sum / count_;
       set_statistics(slab.pass.weights, c, mean, std::max(squares / count_ - mean * mean, 0.0));
     }
@@ -78,13 +80,19 @@ class NormSteps {
 
   // With u the normalised input: dx = scale * (dy - mean of dy - u * mean of (dy * u)).
   void use_gradient_moments(const Group& slab) {
+    take_sums(slab);
     for (std::size_t c = 0; c < channels_; ++c) {
-      const auto [sum, product] = take_sums(slab, c);
+      const auto [sum, product] = total(c);
+      slab.pass.target[tensors_.gamma + c] +=
+          static_cast<float>(product / std::sqrt(variance_[c] + kEpsilon));
+      slab.pass.target[tensors_.beta + c] += static_cast<float>(sum);
+    }
+    add_other_ranks(slab);
+    for (std::size_t c = 0; c < channels_; ++c) {
+      const auto [sum, product] = total(c);
       const double variance = variance_[c] + kEpsilon;
       shift_[c] = static_cast<float>(-scale_[c] * sum / count_);
       x_scale_[c] = static_cast<float>(-scale_[c] * product / variance / count_);
-      slab.pass.target[tensors_.gamma + c] += static_cast<float>(product / std::sqrt(variance));
-      slab.pass.target[tensors_.beta + c] += static_cast<float>(sum);
     }
   }
 
@@ -124,14 +132,24 @@ class NormSteps {
     }
   }
 
-  Sums take_sums(const Group& slab, std::size_t c) {
-    Sums total;
+  void take_sums(const Group& slab) {
+    std::fill(totals_.begin(), totals_.end(), 0.0);
     for (std::size_t task = 0; task < slab.tasks; ++task) {
-      const Sums part = std::exchange(sums_[task * task_stride_ + c], {});
-      total = {total.first + part.first, total.second + part.second};
+      for (std::size_t c = 0; c < channels_; ++c) {
+        const Sums part = std::exchange(sums_[task * task_stride_ + c], {});
+        totals_[2 * c] += part.first;
+        totals_[2 * c + 1] += part.second;
+      }
     }
-    return total;
+    totals_.back() = static_cast<double>(slab.rows * pixels_);
   }
+
+  void add_other_ranks(const Group& slab) {
+    if (const auto* sum = slab.pass.batch.sum_over_ranks) (*sum)(totals_);
+    count_ = totals_.back();
+  }
+
+  Sums total(std::size_t c) const { return {totals_[2 * c], totals_[2 * c + 1]}; }
 
   void set_statistics(const float* weights, std::size_t c, double mean, double variance) {
     mean_[c] = static_cast<float>(mean);
@@ -143,7 +161,8 @@ class NormSteps {
   std::size_t channels_;
   NormTensors tensors_;
   std::size_t task_stride_;
-  Buffer<Sums> sums_;  // [task][channel]
+  Buffer<Sums> sums_;           // [task][channel]
+  std::vector<double> totals_;  // Each channel's Sums, and then the count.
   double count_ = 0;
   std::vector<float> mean_, variance_, scale_, x_scale_, shift_, zeros_;
 };

@@ -35,7 +35,7 @@ class NetworkFamily final : public Family {
     if (problem.input.pixels() == 1) {
       return recommend_for_table(problem, examples, rows, model, trainer);
     }
-    recommend_for_images(problem, rows.size(), model, trainer);
+    recommend_for_images(problem, problem.row_count(rows), model, trainer);
   }
 
   std::unique_ptr<Model> make(const Problem& problem, const ModelOptions& options) const override {

@@ -110,7 +110,7 @@ class RowFetcher {
                     scaled + c * plane);
       }
       if (augments_) {
-        augment(augmentation_, {batch.seed, Purpose::kAugmentation, batch.position + i}, shape_,
+        augment(augmentation_, {batch.seed, Purpose::kAugmentation, batch.position_of(i)}, shape_,
                 scaled, planar);
       }
       if (interleaves_)

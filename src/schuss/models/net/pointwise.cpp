@@ -55,7 +55,7 @@ class Dropout final : public Layer {
     const float factors[] = {0, static_cast<float>(1 / (1 - rate_))};
     const Batch& batch = group.pass.batch;
     for (std::size_t row = 0; row < group.rows; ++row) {
-      Random random(batch.seed, Purpose::kDropout, batch.position + group.first + row, stream_);
+      Random random(batch.seed, Purpose::kDropout, batch.position_of(group.first + row), stream_);
       for (float& factor : std::span(group[mask] + row * mask.size(), mask.size())) {
         factor = factors[random.bits() >= threshold ? 1 : 0];
       }

@@ -1,0 +1,64 @@
+#include "schuss/data/footprint.h"
+
+#include <algorithm>
+
+#include "schuss/data/dataset_parts.h"
+
+namespace schuss {
+namespace {
+
+// A row's class, weight and places in lists.
+constexpr std::size_t kBookkeeping = 24;
+// Floats that a row of few columns may grow by: ramps, and indicators while rows stay dense.
+constexpr std::size_t kRampFeatures = 160;
+constexpr std::size_t kDenseFeatures = 256;
+
+struct ByteCounter {
+  std::size_t bytes = 0;
+
+  void shape(const auto& /*holder*/) {}
+  void operator()(const auto& /*part*/) {}
+  template <class T>
+  void operator()(const Array<T>& values) {
+    bytes += values.size() * sizeof(T);
+  }
+};
+
+// The bytes that preprocessing adds to a data set of `stored` bytes.
+struct EncodedBytes {
+  std::size_t stored;
+
+  static std::size_t ramps(std::size_t rows, std::size_t columns) {
+    return rows * sizeof(float) * std::min(kRampFeatures, 24 * columns);
+  }
+
+  std::size_t operator()(const Images& /*images*/) const { return 0; }
+  std::size_t operator()(const DenseMatrix& matrix) const {
+    return stored + ramps(matrix.rows, matrix.columns);
+  }
+  std::size_t operator()(const SparseMatrix& matrix) const {
+    return matrix.columns > 1024 ? stored / 2 : 2 * stored + ramps(matrix.rows, matrix.columns);
+  }
+  std::size_t operator()(const Table& table) const {
+    if (std::ranges::none_of(table.columns, &Column::has_texts)) {
+      return stored / 2 + ramps(table.rows, table.columns.size());
+    }
+    return 4 * stored + table.rows * sizeof(float) * kDenseFeatures;
+  }
+  // A template makes a few dozen features of each token.
+  std::size_t operator()(const Sentences& sentences) const {
+    return stored + sentences.tokens() * 32 * sizeof(std::uint32_t);
+  }
+};
+
+}  // namespace
+
+Footprint footprint_of(const Dataset& data) {
+  Dataset view = data;
+  ByteCounter counter;
+  DatasetParts{counter}(view);
+  return {counter.bytes, counter.bytes + std::visit(EncodedBytes{counter.bytes}, data.features) +
+                             data.rows() * kBookkeeping};
+}
+
+}  // namespace schuss

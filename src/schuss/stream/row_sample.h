@@ -1,0 +1,66 @@
+// An even sample of rows that go by, however many there turn out to be.
+//
+// Each row has a draw that follows from its number alone, and stays while that is below a bar,
+// which is halved whenever the sample would outgrow its room. So the sample does not depend on how
+// the rows were cut into pieces, or on which rank saw them, and data that fits is kept whole.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "schuss/base/communicator.h"
+#include "schuss/data/row_runs.h"
+
+namespace schuss {
+
+/// Uniform on 32 bits, and much quicker than a Random for each row.
+std::uint32_t draw_for_row(std::uint64_t key, std::size_t row);
+
+/// Rows 1, 2, 4, 8 and so on. Every sample has them, so they can tell whether data has changed.
+constexpr bool is_landmark(std::size_t row) { return (row & (row + 1)) == 0; }
+
+struct Sample {
+  RowRun rows;                    ///< In the order of the data.
+  std::vector<RowIndex> numbers;  ///< Each one's place among all rows.
+};
+
+class RowSample {
+ public:
+  /// The first row of each label is kept too, so that no class is missed. Numbers that are not
+  /// known to be classes count as such only while they might be.
+  RowSample(std::size_t room, bool labels_are_classes)
+      : room_(room), labels_are_classes_(labels_are_classes) {}
+
+  /// Says how many more bytes of rows all ranks together are about to offer.
+  void expect(std::size_t bytes);
+  /// `first` is the number of the piece's first row.
+  void offer(const RowRun& piece, std::size_t first);
+  /// Gives every rank the same sample. It has no data if no piece was offered.
+  Sample finish(Communicator& ranks) &&;
+
+ private:
+  struct Part {
+    RowRun rows;
+    std::vector<RowIndex> numbers;
+  };
+
+  bool stays(RowIndex number) const;
+  void thin(Part& part) const;
+  void note_new_labels(const Dataset& piece, std::size_t first);
+
+  std::size_t room_;
+  bool labels_are_classes_;
+  std::size_t bytes_ = 0;
+  int halvings_ = 0;
+  std::vector<Part> parts_;
+  RowRun pattern_;  // No rows, but the columns of all.
+
+  bool follows_labels_ = true;
+  std::unordered_set<double> numbers_seen_;
+  std::unordered_set<std::string> names_seen_;
+  std::vector<RowIndex> firsts_of_labels_;  // Rising.
+};
+
+}  // namespace schuss

@@ -1,0 +1,57 @@
+"""Small files for the tests of streaming and of ranks."""
+
+import numpy as np
+from safetensors.numpy import load_file
+
+
+def write_sparse(path, rows, sort=False, first_index=1):
+    """Two classes from a noisy linear rule, on rows of length 1 among 2,000 columns."""
+    random = np.random.default_rng(0)
+    rule = random.normal(size=2000)
+    indices = np.sort(random.integers(0, 200, (rows, 10)) + 200 * np.arange(10))
+    values = random.uniform(0.2, 1, (rows, 10))
+    values /= np.linalg.norm(values, axis=1, keepdims=True)
+    labels = np.where((rule[indices] * values).sum(axis=1) > random.normal(0, 0.5, rows), 1, -1)
+    cells = np.empty((rows, 21))
+    cells[:, 0], cells[:, 1::2], cells[:, 2::2] = labels, indices + first_index, values
+    order = np.argsort(labels, kind="stable") if sort else np.arange(rows)
+    np.savetxt(path, cells[order], "%d" + " %d:%.3f" * 10)
+    return path
+
+
+def table_lines(rows):
+    """A header, then a row number, two numbers, a category and a class, with some cells missing."""
+    random = np.random.default_rng(0)
+    a, b, noise = random.normal(size=(3, rows))
+    kinds = random.integers(0, 5, rows)
+    labels = np.where(a - b + kinds % 2 + noise / 2 > 0.5, "yes", "no")
+    return ["n,a,b,kind,y"] + [
+        f"{i},{a[i]:.3f},{'' if i % 50 == 7 else round(b[i], 3)},k{kinds[i]},"
+        + ("" if i % 100 == 3 else labels[i])
+        for i in range(rows)
+    ]
+
+
+def write_lines(path, lines, end="\n"):
+    path.write_bytes("".join(line + end for line in lines).encode())
+    return path
+
+
+def write_sentences(path, sentences):
+    """Noun phrases and verbs, in CoNLL's columns. Some words can be either."""
+    random = np.random.default_rng(0)
+    lines = []
+    for _ in range(sentences):
+        for _ in range(random.integers(1, 4)):
+            noun, second, verb = random.integers(0, 60, 3)
+            lines += [f"w{noun} N B-NP"] + [f"w{second} N I-NP"] * (second % 2)
+            lines += [f"w{verb + 30} {'V' if verb % 5 else 'N'} {'B-VP' if verb % 7 else 'O'}"]
+        lines.append("")
+    return write_lines(path, lines)
+
+
+def largest_difference(first, second):
+    """Between the weights in two model files."""
+    first, second = load_file(first), load_file(second)
+    assert first.keys() == second.keys()
+    return max(np.abs(first[name] - second[name]).max() for name in first)
