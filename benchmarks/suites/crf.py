@@ -1,5 +1,6 @@
 """Chunking CoNLL-2000, beside CRFsuite on the same features."""
 
+import gc
 import gzip
 import re
 import sys
@@ -16,7 +17,7 @@ from benchmarks.harness import ROOT, Finished, Row, schuss, shared_data
 
 Sentence = list[list[str]]
 
-PEER_EPOCHS = 30  # The fewest, in tens, at which its F1 is 93.7.
+PEER_EPOCHS = 30
 MANY_TAGS = 200
 
 
@@ -52,6 +53,7 @@ def tags_of(sentences: list[Sentence]) -> list[list[str]]:
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    gc.freeze()  # Or the collector would walk all the dictionaries of features.
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 
@@ -61,10 +63,16 @@ def median_run(*command: object) -> Finished:
 
 
 class Peer:
-    """CRFsuite's SGD, which reaches a given F1 sooner than its L-BFGS."""
+    """CRFsuite's SGD, with our prior on the weights."""
 
     def __init__(self, X: Any, y: Any, epochs: int, path: Path) -> None:
-        trainer = pycrfsuite.Trainer("l2sgd", {"max_iterations": epochs}, verbose=False)
+        settings = {
+            "max_iterations": epochs,
+            "c2": 0.5,
+            "feature.possible_transitions": True,
+            "calibration.samples": len(X) // 16,
+        }
+        trainer = pycrfsuite.Trainer("l2sgd", settings, verbose=False)
         _, self.loading = timed(lambda: list(map(trainer.append, X, y)))
         _, self.training = timed(lambda: trainer.train(str(path)))
         self.tagger = pycrfsuite.Tagger()
@@ -134,7 +142,7 @@ def many_tags(folder: Path, scratch: Path) -> Iterator[Row]:
         f"{100 * accuracy_score(tags_of(test), peer.tag(X_test)[0]):.2f}"
     )
     task = f"{len(ours.json['train']['classes'])} tags"
-    yield Row(f"{task}, {epochs} epochs", ours.seconds, "CRFsuite", peer.training, "s", 10, notes)
+    yield Row(f"{task}, {epochs} epochs", ours.seconds, "CRFsuite", peer.training, "s", 2, notes)
     speed = sum(map(len, test)) / median_run("predict", model, files[-1]).seconds
     yield Row(f"{task}, tagging", speed, "CRFsuite", peer.speed(X_test), "/s", 3)
 
