@@ -4,6 +4,7 @@ project(schuss VERSION 0.1.0 LANGUAGES C CXX
 
 option(SCHUSS_TESTS "Build the tests and benchmarks" OFF)
 option(SCHUSS_PYTHON "Build the Python package, for the interpreter in Python_EXECUTABLE" OFF)
+option(SCHUSS_SBML "Read SBML, through a libSBML that is loaded on demand" ON)
 option(SCHUSS_WERROR "Treat compiler warnings as errors" OFF)
 include(CMakeDependentOption)
 cmake_dependent_option(SCHUSS_MPI "Let the program train across machines with Open MPI" ON

@@ -25,6 +25,8 @@ Commands all_commands() {
            make_info_command,
            make_export_command,
            make_data_command,
+           make_kinetics_simulate_command,
+           make_kinetics_fit_command,
            make_reference_command,
        }) {
     commands.push_back(make());

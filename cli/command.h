@@ -55,6 +55,8 @@ std::unique_ptr<Command> make_audit_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_data_command();
+std::unique_ptr<Command> make_kinetics_simulate_command();
+std::unique_ptr<Command> make_kinetics_fit_command();
 std::unique_ptr<Command> make_reference_command();
 
 /// The options of every command that computes.

@@ -26,3 +26,11 @@ set_source_files_properties(${kernels} PROPERTIES
   COMPILE_OPTIONS -ffp-contract=off)
 # GCC vectorises this file's loop of plain copies into something slower.
 set_property(SOURCE schuss/kernels/text_scan.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize)
+
+if(SCHUSS_SBML)
+  find_path(SBML_INCLUDE_DIR sbml/SBMLTypes.h REQUIRED)  # The library is loaded on demand.
+  target_include_directories(schuss SYSTEM PRIVATE ${SBML_INCLUDE_DIR})
+  set_source_files_properties(schuss/models/kinetics/sbml.cpp PROPERTIES
+    COMPILE_DEFINITIONS SCHUSS_SBML
+    SKIP_UNITY_BUILD_INCLUSION ON)  # Its headers declare names such as Event and Model globally.
+endif()

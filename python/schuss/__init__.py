@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from schuss import kinetics as kinetics
     from schuss._core import Error as Error
     from schuss._core import Notice as Notice
     from schuss._core import UsageError as UsageError
@@ -22,6 +23,7 @@ _HOMES = {
     "Model": "_model",
     "Notice": "_core",
     "UsageError": "_core",
+    "kinetics": "kinetics",
     "load": "_model",
     "train": "_model",
 }

@@ -35,6 +35,7 @@ struct ReadOptions : FormatOptions {
   std::optional<std::vector<std::string>> text;
   std::optional<std::string> test_labels;
   std::optional<std::pair<std::size_t, std::size_t>> image_size;  ///< Width and height.
+  bool keep_totals = false;  ///< For data in which a last row can be the sum of the rest by chance.
 };
 
 OptionGroup describe(FormatOptions& options);

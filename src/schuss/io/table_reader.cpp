@@ -173,7 +173,7 @@ std::vector<Column> TableReader::close_sinks(ThreadPool& pool) {
 
 Dataset TableReader::take(ThreadPool& pool, bool are_last) {
   std::vector<Column> columns = close_sinks(pool);
-  totals_.add(columns, rows_);
+  if (!options_.keep_totals) totals_.add(columns, rows_);
   if (are_last && files_ == 1 && striped_ && totals_.could_be_totals()) {
     throw Error("{} may end in a row of totals, which only all its rows can tell", file_);
   }

@@ -196,8 +196,8 @@ class SecondOrderSgd final : public FullCurvature {
     batches_ = memory_ * batches_ + 1;
     update.objective.add_curvature(update.weights, update.batch, sum_);
     // Factorising costs as much as size / 6 solves. Doing it whenever the sum has grown by an
-    // eighth keeps the gain within an eighth of its due.
-    if (update.index >= next_factoring_) {
+    // eighth keeps the gain within an eighth of its due. Without memory, each sum is wholly new.
+    if (update.index >= next_factoring_ || memory_ == 0) {
       copy_damped(1 / rate_, batches_ * update.penalty.l2);
       factorise();
       next_factoring_ = update.index + 1 +

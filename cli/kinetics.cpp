@@ -1,0 +1,110 @@
+#include "schuss/api/kinetics.h"
+
+#include <nlohmann/json.hpp>
+
+#include "command.h"
+#include "console.h"
+#include "schuss/base/text.h"
+#include "schuss/io/atomic_file.h"
+#include "schuss/report/kinetics.h"
+
+namespace schuss::cli {
+namespace {
+
+constexpr const char* kNetworkHelp = "SBML, or text such as \"S + I -> 2 I; beta*S*I\"";
+
+class KineticsSimulateCommand final : public Command {
+ public:
+  Description describe() override {
+    OptionGroup group = kinetics::describe(options_);
+    group.options.emplace_back("summary", summary_, syntax::flag(),
+                               "Print each time's means and standard deviations, not every run");
+    return {"kinetics simulate",
+            "Simulate a stochastic reaction network exactly, and print CSV",
+            {{"NETWORK", kNetworkHelp, &network_}},
+            {group, machine_.describe()},
+            {"schuss kinetics simulate sir.txt --until 4 --steps 8 > counts.csv",
+             "schuss kinetics simulate model.xml --until 50 --steps 50 --runs 10000 --summary"}};
+  }
+
+  int run() override {
+    ThreadPool pool(machine_.apply());
+    const kinetics::Network network = kinetics::read_network(network_);
+    notify_all(kinetics::simulation_notices(network));
+    kinetics::simulate_to_csv(network, options_, summary_, pool, print);
+    return kDone;
+  }
+
+ private:
+  std::string network_;
+  kinetics::SimulateOptions options_;
+  bool summary_ = false;
+  MachineOptions machine_;
+};
+
+class KineticsFitCommand final : public Command {
+ public:
+  Description describe() override {
+    return {"kinetics fit",
+            "Fit the rates of a stochastic reaction network to counts seen at some times",
+            {{"NETWORK", kNetworkHelp, &network_},
+             {"DATA", "A table with a time column, and a column for each species seen", &data_}},
+            {kinetics::describe(options_),
+             {"Output",
+              {{"output", output_, syntax::text("FILE"), "Write the network with the fitted rates"},
+               {"report", report_, syntax::text("FILE"),
+                "Write an HTML page with the traces, and the data over simulated bands"},
+               json_option(json_)}},
+             kinetics::describe(reading_),
+             machine_.describe()},
+            {"schuss kinetics fit sir.txt counts.csv --report fit.html -o fitted.txt",
+             "schuss kinetics fit gene.xml counts.csv --fix k1,k2 --json"}};
+  }
+
+  int run() override {
+    ThreadPool pool(machine_.apply());
+    const kinetics::Network network = kinetics::read_network(network_);
+    if (output_) {
+      check_output(*output_, {network_, data_});
+      kinetics::check_network_name(network, *output_);
+    }
+    if (report_) check_output(*report_, {network_, data_, output_.value_or("")});
+    const kinetics::Observations data = kinetics::read_observations(data_, network, reading_, pool);
+    notify_all(data.notices);
+
+    Stopwatch since_line;
+    const auto show_progress = [&](const std::string& where) {
+      if (since_line.seconds() < 3) return;
+      notify(where);
+      since_line = {};
+    };
+    const kinetics::Fit fit = kinetics::fit(network, data, options_, pool, {notify, show_progress});
+    // The results are shown first, so that they outlive a failure to write the files.
+    json_ ? print_json(to_json(fit)) : print(report::kinetics_text(fit));
+    if (output_) write_file(*output_, kinetics::fitted_text(fit));
+    if (report_) write_file(*report_, report::kinetics_page(fit, data, pool));
+    return kDone;
+  }
+
+ private:
+  std::string network_;
+  std::string data_;
+  kinetics::FitOptions options_;
+  kinetics::ObservationOptions reading_;
+  std::optional<std::string> output_;
+  std::optional<std::string> report_;
+  bool json_ = false;
+  MachineOptions machine_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_kinetics_simulate_command() {
+  return std::make_unique<KineticsSimulateCommand>();
+}
+
+std::unique_ptr<Command> make_kinetics_fit_command() {
+  return std::make_unique<KineticsFitCommand>();
+}
+
+}  // namespace schuss::cli

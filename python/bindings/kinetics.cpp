@@ -1,0 +1,108 @@
+// Reaction networks: simulating them, and fitting their rates.
+#include "schuss/api/kinetics.h"
+
+#include <nanobind/stl/pair.h>
+
+#include <nlohmann/json.hpp>
+
+#include "bindings.h"
+#include "schuss/data/dataset.h"
+#include "schuss/io/atomic_file.h"
+#include "schuss/models/kinetics/sbml.h"
+#include "schuss/report/kinetics.h"
+
+namespace schuss::python {
+namespace {
+
+using kinetics::Network;
+
+struct KineticsFit {
+  kinetics::Fit fit;
+  kinetics::Observations data;
+};
+
+// The times, and either [run][time][output] or else [mean, deviation][time][output].
+std::pair<nb::object, nb::object> simulate_network(const Network& network, const nb::dict& given,
+                                                   bool summary, int threads) {
+  kinetics::SimulateOptions options;
+  set_options({describe(options)}, given);
+  warn(kinetics::simulation_notices(network));
+  const std::vector<double> times = recording_times(network, options);
+  const std::size_t size = times.size() * network.outputs.size();
+  const std::size_t layers = summary ? 2 : options.runs;
+  if (layers > kinetics::kMostRunValues * 40 / std::max<std::size_t>(size, 1)) {
+    throw Error("these runs would take more than the limit of 16 GB; ask for their summary");
+  }
+  Buffer<double> values = without_gil(threads, [&](ThreadPool& pool) {
+    Buffer<double> all(layers * size);
+    double* next = all.data();
+    kinetics::Moments moments(summary ? size : 0);
+    simulate(network, options, pool, [&](std::span<const double> runs) {
+      check_signals();
+      summary ? moments.add(runs) : void(next = std::ranges::copy(runs, next).out);
+    });
+    for (std::size_t i = 0; summary && i < size; ++i) {
+      all[i] = moments.mean(i);
+      all[size + i] = moments.deviation(i);
+    }
+    return all;
+  });
+  return {to_numpy(times),
+          to_numpy(std::move(values), {layers, times.size(), network.outputs.size()})};
+}
+
+// `table` is used if there is no `path`.
+KineticsFit fit_network(const Network& network, const std::optional<std::string>& path,
+                        const Dataset* table, const nb::dict& given, int threads) {
+  kinetics::FitOptions options;
+  kinetics::ObservationOptions reading;
+  set_options({describe(options), describe(reading)}, given);
+  return without_gil(threads, [&](ThreadPool& pool) {
+    kinetics::Observations data = path ? read_observations(*path, network, reading, pool)
+                                       : observations_from(std::get<Table>(table->features), "data",
+                                                           network, reading.trajectory);
+    warn(data.notices);
+    const auto notice = [](const std::string& text) { warn({&text, 1}); };
+    kinetics::Fit found = fit(network, data, options, pool, {notice, kUntilInterrupted});
+    return KineticsFit{std::move(found), std::move(data)};
+  });
+}
+
+std::vector<std::string> output_names(const Network& network) {
+  std::vector<std::string> names;
+  for (const kinetics::Output& output : network.outputs) names.push_back(output.name);
+  return names;
+}
+
+void save_network(const KineticsFit& result, const std::string& path) {
+  check_network_name(result.fit.network, path);
+  write_file(path, fitted_text(result.fit));
+}
+
+void write_fit_report(const KineticsFit& result, const std::string& path) {
+  write_file(path, without_gil(0, [&](ThreadPool& pool) {
+               return report::kinetics_page(result.fit, result.data, pool);
+             }));
+}
+
+void bind_kinetics(nb::module_& module) {
+  module.def("use_sbml_library", kinetics::use_sbml_library);
+  nb::class_<Network>(module, "ReactionNetwork")
+      .def_static("read", kinetics::read_network)
+      .def_static("from_text", kinetics::network_from_text)
+      .def("outputs", output_names)
+      .def("simulate", simulate_network)
+      .def("fit", fit_network, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+  nb::class_<KineticsFit>(module, "KineticsFit")
+      .def("fields", [](const KineticsFit& result) { return to_python(to_json(result.fit)); })
+      .def("table",
+           [](const KineticsFit& result) { return to_str(report::kinetics_text(result.fit)); })
+      .def("network", [](const KineticsFit& result) { return to_str(fitted_text(result.fit)); })
+      .def("save", save_network)
+      .def("report", write_fit_report);
+}
+
+const Feature kKinetics(bind_kinetics);
+
+}  // namespace
+}  // namespace schuss::python

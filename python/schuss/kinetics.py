@@ -1,0 +1,137 @@
+"""Stochastic reaction networks: exact simulation, and maximum-likelihood rates.
+
+A network is a path, or the text of one as SBML or in the text form:
+
+    sir = "S + I -> 2 I; b*S*I \\n I -> R; a*I \\n S = 254; I = 7; R = 0; a = 3; b = 0.02"
+    counts = schuss.kinetics.simulate(sir, until=4, steps=8)
+    schuss.kinetics.fit(sir, counts).rates
+"""
+
+import importlib.util
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from schuss import _core
+from schuss._core import Column, ColumnUse, Dataset, Error
+from schuss._data import Array, as_vector, is_frame, table_of
+
+__all__ = ["Fit", "fit", "simulate"]
+
+#: A path, or the network's own text.
+Source: TypeAlias = str | os.PathLike[str]
+
+
+class Fit:
+    """The result of `fit`. Its attributes are the fields of `schuss kinetics fit --json`."""
+
+    def __init__(self, result: _core.KineticsFit) -> None:
+        self._result = result
+        fields = result.fields()
+        self.rates: dict[str, float] = fields["rates"]
+        #: On the natural scale, and infinite for a parameter that the data do not determine.
+        self.standard_errors: dict[str, float] = {
+            name: math.inf if error is None else error
+            for name, error in fields["standard_errors"].items()
+        }
+        self.monte_carlo_errors: dict[str, float] = fields["monte_carlo_errors"]
+        self.stop_reason: str = fields["stop_reason"]
+        self.undetermined: list[list[str]] = fields["undetermined"]
+        self.correlations: dict[str, dict[str, float | None]] = fields["correlations"]
+        self.starts: list[dict[str, Any]] = fields["starts"]
+        self.findings: list[str] = fields["findings"]
+        self.fit_seconds: float = fields["fit_seconds"]
+
+    @property
+    def network(self) -> str:
+        """The network's text with the fitted rates in it, which `simulate` takes."""
+        return self._result.network()
+
+    def save(self, path: Source) -> None:
+        """Writes the fitted network, in the format that it came in."""
+        self._result.save(os.fspath(path))
+
+    def report(self, path: Source) -> None:
+        """Writes an HTML page with the traces, and the data over simulated bands."""
+        self._result.report(os.fspath(path))
+
+    def __repr__(self) -> str:
+        return self._result.table().rstrip()
+
+
+def simulate(
+    network: Source,
+    until: float,
+    steps: int = 100,
+    runs: int = 1,
+    *,
+    summary: bool = False,
+    threads: int = 0,
+    **options: Any,
+) -> dict[str, Array]:
+    """Simulates exactly, and returns "time" and each species' counts, shaped (runs, steps + 1).
+
+    With `summary`, it returns "X-mean" and "X-sd" for each species X in place of its counts. The
+    other options are those of `schuss kinetics simulate`, such as `seed`.
+    """
+    model = _network_of(network)
+    options |= {"until": until, "steps": steps, "runs": runs}
+    times, values = model.simulate(options, summary, threads)
+    columns = {"time": times}
+    for name, counts in zip(model.outputs(), np.moveaxis(values, 2, 0), strict=True):
+        columns |= (
+            {f"{name}-mean": counts[0], f"{name}-sd": counts[1]} if summary else {name: counts}
+        )
+    return columns
+
+
+def fit(network: Source, data: Any, *, threads: int = 0, **options: Any) -> Fit:
+    """Fits the network's rates, starting from its own values.
+
+    `data` is a CSV file's path, a data frame, or a mapping like the one that `simulate` returns.
+    NaN is a count that was not seen. The options are those of `schuss kinetics fit`, such as
+    `fix=["k1"]`, `starts` and `seed`.
+    """
+    model = _network_of(network)
+    if isinstance(data, str | os.PathLike):
+        return Fit(model.fit(os.fspath(data), None, options, threads))
+    ignored = options.pop("ignore", None) or []
+    ignored = ignored.split(",") if isinstance(ignored, str) else ignored
+    if is_frame(data):
+        frame = data.reset_index() if any(data.index.names) else data
+        table = table_of(frame.drop(columns=ignored), ColumnUse.NUMBER)
+    elif isinstance(data, Mapping):
+        table = _table_of({name: data[name] for name in data if name not in ignored})
+    else:
+        raise Error("data must be a path, a pandas data frame, or a mapping from names to counts")
+    return Fit(model.fit(None, table, options, threads))
+
+
+def _table_of(data: Mapping[str, Any]) -> Dataset:
+    arrays = {str(name): np.asarray(values, np.float64) for name, values in data.items()}
+    if len({array.shape[-1:] for array in arrays.values()}) != 1:
+        raise Error("data needs a time and counts, all of one length")
+    shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+    if len(shape) == 2:  # A trajectory in each row.
+        arrays["run"] = np.arange(1.0, shape[0] + 1)[:, None]
+        arrays = {name: np.broadcast_to(array, shape).ravel() for name, array in arrays.items()}
+    columns = [
+        Column.of_numbers(name, as_vector(array, name), ColumnUse.NUMBER)
+        for name, array in arrays.items()
+    ]
+    return Dataset.of_table(math.prod(shape), columns)
+
+
+def _network_of(network: Source) -> _core.ReactionNetwork:
+    # python-libsbml's extension module holds the whole library, for systems that have none.
+    package = importlib.util.find_spec("libsbml")
+    if package is not None and package.origin is not None:
+        for library in Path(package.origin).parent.glob("_libsbml*.so"):
+            _core.use_sbml_library(str(library))
+    if isinstance(network, str) and any(mark in network for mark in ("\n", ";", "<")):
+        return _core.ReactionNetwork.from_text("the network", network)
+    return _core.ReactionNetwork.read(os.fspath(network))

@@ -1,0 +1,179 @@
+"""schuss kinetics fit, against exact maxima."""
+
+import gzip
+
+import numpy as np
+import pytest
+
+from benchmarks import kinetics
+
+SIR = kinetics.with_rates(kinetics.SIR, alpha=1, beta=0.01)
+DECAY = "A -> ; k*A\nk = 1 # per day\nA = 40\n"
+# Survivors are binomial, so the maximum is -ln(20 / 80), with a known standard error.
+HALVINGS = "time,A\n0,40\n1,11\n0,40\n1,9\n"
+RATE, ERROR = np.log(4), np.sqrt(0.75 / (0.25 * 80))
+
+
+@pytest.fixture
+def files(tmp_path):
+    def write(network, data):
+        (tmp_path / "net.txt").write_text(network)
+        (tmp_path / "data.csv").write_bytes(data if isinstance(data, bytes) else data.encode())
+        return "kinetics", "fit", "net.txt", "data.csv"
+
+    return write
+
+
+@pytest.mark.parametrize("factor", [0.1, 10, 1e9])
+def test_eyam_reaches_the_exact_maximum(schuss, files, shared, factor):
+    start = {name: factor * rate for name, rate in kinetics.EYAM.items()}
+    data = (shared / "kinetics" / "eyam.csv").read_text()
+    fit = schuss.json(*files(kinetics.with_rates(kinetics.SIR, **start), data), "--starts", 1)
+    assert fit["rates"] == pytest.approx(kinetics.EYAM, rel=0.01)
+    errors = {name: fit["standard_errors"][name] / fit["rates"][name] for name in start}
+    assert errors == pytest.approx(kinetics.EYAM_ERRORS, rel=0.1)
+    assert fit["stop_reason"] == "converged"
+
+
+def test_immigration_and_death_at_uneven_times(schuss, files):
+    data = kinetics.immigration_data(0)
+    network = kinetics.with_rates(kinetics.IMMIGRATION, k1=1, k2=1)
+    fit = schuss.json(*files(network, data.to_csv(index=False)))
+    assert fit["rates"] == pytest.approx(kinetics.immigration_maximum(data), rel=0.02)
+    assert [start["verdict"] for start in fit["starts"]] == ["agrees"] * 4
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        HALVINGS,
+        "\ufeffRun;Time (days);a;notes\r\nx;7,5;40;\r\ny;2;9;late\r\nx;8,5;11;\r\ny;1;40;\r\n",
+        "date,A,id\n2024-02-28,40,1\n2024-02-29,11,1\n2024-03-31,40,2\n2024-04-01,9,2\n",
+        "time,A\n0,\n0.3,NA\n1,11\n0,40\n1,9\n2,\n",
+        "time,A\n0,80\n1,20\n",
+        gzip.compress(HALVINGS.encode(), mtime=0),
+    ],
+)
+def test_data_as_people_save_it(schuss, files, data):
+    fit = schuss.json(*files(DECAY, data))
+    assert fit["rates"]["k"] == pytest.approx(RATE, rel=0.005)
+    assert fit["standard_errors"]["k"] == pytest.approx(ERROR, rel=0.03)
+
+
+def test_a_last_count_that_is_the_sum_of_the_rest_is_kept(schuss, files):
+    rows = "".join(f"{time},{count}\n" for time, count in enumerate([1] * 9 + [9]))
+    fit = schuss.json(*files("-> A; k\nk = 1", "time,A\n" + rows))
+    assert fit["rates"]["k"] == pytest.approx(8 / 9, rel=0.005)
+
+
+def test_a_hidden_species_starts_from_the_network_at_time_zero(schuss, files):
+    fit = schuss.json(*files("A -> B; k*A\nA = 80; B = 0; k = 9", "time,B\n1,60\n"))
+    assert fit["rates"]["k"] == pytest.approx(RATE, rel=0.005)
+
+
+def test_parameters_that_the_data_cannot_tell_apart(schuss, files):
+    network = "A -> ; k*m*A\nB -> ; d*B\nC -> ; z*C\nk = 1; m = 2; d = 1; z = 1"
+    command = files(network, "time,A,B,C\n0,80,80,5\n1,20,20,5\n")
+    fit = schuss.json(*command, "--effort", 0.05)
+    assert fit["undetermined"] == [["k", "m"], ["z"]]
+    assert fit["rates"]["k"] * fit["rates"]["m"] == pytest.approx(RATE, rel=0.02)
+    assert fit["standard_errors"]["k"] is None
+    assert fit["standard_errors"]["d"] == pytest.approx(ERROR, rel=0.05)
+    assert "cannot tell k and m apart" in fit["findings"][0]
+
+    fit = schuss.json(*command, "--fix", "m,z")
+    assert fit["rates"] == pytest.approx({"k": RATE / 2, "d": RATE}, rel=0.005)
+
+
+def test_a_rate_that_is_zero_for_some_parameters(schuss, files):
+    network = "A -> B; p*k*A\nA -> C; (1 - p)*k*A\np = 0.1; k = 1"
+    fit = schuss.json(*files(network, "time,A,B,C\n0,80,0,0\n1,20,57,3\n"))
+    assert fit["rates"] == pytest.approx({"p": 0.95, "k": RATE}, rel=0.005)
+
+
+def test_starts_that_end_at_another_peak_are_reported(schuss, files):
+    # The rate never reaches the 400 that the data ask for, so each of its peaks is a maximum.
+    network = "-> A; 100*(2 + 0.5*sin(4*ln(k)) - 0.05*ln(k)^2)\nk = 7"
+    fit = schuss.json(*files(network, "time,A\n0,0\n1,400\n"), "--starts", 6)
+
+    def log_likelihood(rates):
+        rate = 100 * (2 + 0.5 * np.sin(4 * np.log(rates["k"])) - 0.05 * np.log(rates["k"]) ** 2)
+        return 400 * np.log(rate) - rate
+
+    gaps = [log_likelihood(fit["rates"]) - log_likelihood(start["to"]) for start in fit["starts"]]
+    assert min(gaps) > -0.1 and max(gaps) > 5
+    for start, gap in zip(fit["starts"], gaps, strict=True):
+        assert start["verdict"] == ("less_likely" if gap > 2 else "agrees")
+        assert start["log_likelihood_shortfall"] == pytest.approx(gap, rel=0.15, abs=0.5)
+
+
+def test_results_do_not_depend_on_the_threads(schuss, files):
+    command = (*files(SIR, "time,R\n0,0\n1,20\n2,90\n"), "--effort", 0.005)
+    one, three = (schuss(*command, "--threads", threads).stdout for threads in (1, 3))
+    assert one == three and "alpha" in one
+
+
+def test_the_fitted_network_and_the_report_are_written(schuss, files, tmp_path):
+    data = "run,time,A\n<b>,0,40\n<b>,1,11\n2,0,40\n2,1,9\n"
+    fit = schuss.json(*files(DECAY, data), "-o", "out.txt", "--report", "fit.html")
+    assert (tmp_path / "out.txt").read_text() == DECAY.replace("1 #", f"{fit['rates']['k']:.7g} #")
+    page = (tmp_path / "fit.html").read_text()
+    assert page.count("<figure>") == 3 and "<polygon" in page
+    assert "&#60;b&#62;" in page and "<b>" not in page
+    assert "another file" in schuss.error(*files(DECAY, data), "-o", "net.txt", status=2)
+    assert "end in .txt" in schuss.error(*files(DECAY, data), "-o", "out.xml", status=2)
+
+
+def test_sbml_is_written_back_with_its_local_parameters(schuss, files, shared):
+    network = (shared / "dsmts" / "00022" / "00022-sbml-l3v1.xml").read_text()
+    command = (*files(network, "time,X\n0,0\n1,9\n2,20\n"), "--fix", "Mu", "--starts", 1)
+    fit = schuss.json(*command, "-o", "out.xml")
+    again = schuss.json("kinetics", "fit", "out.xml", *command[3:])
+    assert list(fit["rates"]) == ["Immigration.Alpha"]
+    assert again["starts"][0]["from"] == pytest.approx(fit["rates"], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("network", "data", "message"),
+    [
+        (
+            SIR,
+            "time,S,I,R\n0,9,1,0\n1,8,2,0\n2,8,1,0",
+            "time 1 to time 2: no reaction changes S + I + R, yet it goes from 10 to 9",
+        ),
+        (
+            SIR,
+            "time,S\n0,254\n1,200\n2,201",
+            "time 1 to time 2: no combination of the reactions takes S from 200 to 201",
+        ),
+        (SIR, "time,S,I\n0,9,1\n1,7,\n2,,3\n3,8,", "time 1 to time 3: no combination"),
+        (
+            SIR,
+            "time,R\n0,0\n1,5\n2,262",
+            "time 0 to time 2: no combination of the reactions takes R from 0 to 262",
+        ),
+        (
+            SIR,
+            "run,time,S,I\na,0,9,1\na,1,9,0\na,2,8,1\nb,0,1,1",
+            "'a': no path of the network leads from time 1 to time 2: 'infection' would have to "
+            "fire, but it needs I",
+        ),
+        (
+            "2 A -> ; k*A*(A - 1)\nk = 1",
+            "time,A\n0,9\n1,6",
+            "no whole number of firings takes A from 9 to 6",
+        ),
+        ("2 A -> A; k*A*(A - 1)\nk = 1", "time,A\n0,3\n1,0", "in every order of firings"),
+        ("-> A; k\nk = 1", "time,A\n0,0\n1,1e9", "limit of 2,000,000 firings"),
+        (DECAY, "time,A\n0,9\n1,-1", "row 2: 'A' is '-1', but the method takes counts as exact"),
+        (DECAY, "time,A\n0,9\n1,2.5", "row 2: 'A' is '2.5'"),
+        (DECAY, "time,A\n0,9\n1,5\n1,4", "as in row 2"),
+        (DECAY, "time,A,B\n0,9,1\n1,5,1", "'B' is no species"),
+        (DECAY, "when,A\n0,9\n1,5", "a column called 'time'"),
+        (DECAY, "time,A\n0,9", "two times or more"),
+        (DECAY + "at time > 1: A = 5", HALVINGS, "with events"),
+        ("A -> ; (k + 1)*A\nk = 0", HALVINGS, "start it above 0, or --fix it"),
+    ],
+)
+def test_what_cannot_be_fitted_is_refused(schuss, files, network, data, message):
+    assert message in schuss.error(*files(network, data))

@@ -1,0 +1,199 @@
+"""schuss kinetics simulate, against closed forms and the SBML stochastic test suite."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.kinetics import suite_misses
+
+SBML = """<?xml version="1.0" encoding="UTF-8"?>
+<sbml xmlns="http://www.sbml.org/sbml/level3/version1/core" level="3" version="1"{root}>
+<model id="m">{functions}
+<listOfCompartments><compartment id="cell" size="2" constant="true"/></listOfCompartments>
+<listOfSpecies><species id="X" compartment="cell" initialConcentration="{start}" constant="false"
+  hasOnlySubstanceUnits="false" boundaryCondition="false"/></listOfSpecies>
+<listOfParameters><parameter id="k" value="{k}" constant="false"/></listOfParameters>
+{before}
+<listOfReactions><reaction id="decay" reversible="{reversible}" fast="{fast}">
+<listOfReactants><speciesReference species="X" stoichiometry="{count}" constant="true"/>
+</listOfReactants><kineticLaw>{law}</kineticLaw></reaction></listOfReactions>
+{after}</model></sbml>"""
+TIME = '<csymbol definitionURL="http://www.sbml.org/sbml/symbols/time">t</csymbol>'
+
+
+def math(content):
+    return f'<math xmlns="http://www.w3.org/1998/Math/MathML">{content}</math>'
+
+
+def sbml(law="<apply><times/><ci>k</ci><ci>X</ci></apply>", **changes):
+    plain = {"start": 50, "k": 1, "reversible": "false", "fast": "false", "count": 1}
+    empty = dict.fromkeys(("root", "functions", "before", "after"), "")
+    return SBML.format(law=math(law), **plain | empty | changes)
+
+
+def event(trigger, value, extra="", persistent="true", at_trigger="true"):
+    return f"""<event useValuesFromTriggerTime="{at_trigger}">
+    <trigger initialValue="false" persistent="{persistent}">{math(trigger)}</trigger>{extra}
+    <listOfEventAssignments><eventAssignment variable="X">{math(value)}</eventAssignment>
+    </listOfEventAssignments></event>"""
+
+
+def simulate(schuss, network, *options):
+    done = schuss("kinetics", "simulate", "-", *options, input=network)
+    return pd.read_csv(io.StringIO(done.stdout))
+
+
+# Each of these takes another simulator: in lanes, small, general, and with a deep tree.
+@pytest.mark.parametrize(
+    ("death", "extra", "runs"),
+    [
+        ("d*X", "", 4000),
+        ("d*X", "", 4),
+        ("d*X/(1 + 0*X^3) + 0", "at time > 99: X = 0", 4000),
+        ("d*sqrt(X)^2", "".join(f"-> Y{i}; 0.01\n" for i in range(300)), 4000),
+    ],
+)
+def test_immigration_and_death_has_its_closed_form(schuss, death, extra, runs):
+    network = f"-> X; 30\nX -> ; {death}\nX = 10; d = 0.5\n{extra}"
+    if runs == 4:  # Far apart, the counts of one long run are independent.
+        x = simulate(schuss, network, "--until", 20_000, "--steps", 1000, "--runs", runs)
+        x = x["X"][x["time"] > 0]
+        assert (x.mean(), x.var()) == (pytest.approx(60, abs=0.5), pytest.approx(60, rel=0.1))
+        return
+    found = simulate(schuss, network, "--until", 2, "--steps", 4, "--runs", runs, "--summary")
+    assert list(found)[:3] == ["time", "X-mean", "X-sd"]
+    kept = np.exp(-0.5 * found["time"])
+    variance = (1 - kept) * (60 + 10 * kept)
+    assert (abs(found["X-mean"] - 60 + 50 * kept) <= 4 * np.sqrt(variance / runs)).all()
+    np.testing.assert_allclose(found["X-sd"] ** 2, variance, rtol=0.1)
+
+
+@pytest.mark.parametrize("case", ["00001", "00011", "00019", "00026", "00028", "00033", "00034"])
+def test_cases_of_the_sbml_suite(schuss, shared, case):
+    folder = shared / "dsmts" / case
+    command = ("kinetics", "simulate", next(folder.glob("*.xml")), "--until", 50, "--steps", 50)
+    summaries = (
+        schuss(*command, "--runs", 10_000, "--summary", "--seed", s).stdout for s in (1, 2)
+    )
+    assert any(suite_misses(folder, summary, 10_000) == 0 for summary in summaries)
+
+
+@pytest.mark.parametrize("law", ["X", "X^1.5"])
+def test_runs_follow_the_seed_and_not_the_threads(schuss, law):
+    network = f"-> X; 5\nX -> ; {law}\nX = 0"
+    one, three, other = (
+        simulate(schuss, network, "--until", 3, "--runs", 70, "--threads", threads, "--seed", seed)
+        for threads, seed in ((1, 1), (3, 1), (1, 2))
+    )
+    assert one.equals(three) and not one.equals(other)
+    assert list(one) == ["time", "X", "run"] and len(one) == 70 * 101
+
+
+def test_the_text_form(schuss):
+    network = (
+        "\ufeffmodel decay() # a comment\r\n species A = 3, $Pool = 0.5\r\n /* more\r\n */"
+        "r1: 2A + Pool => ; β*1e3 // fires once, for lack of reactants\r\n β = 2^-1\r\n"
+        "y := -2^2 + max(A, 2, 1)*piecewise(10, A == 1 && !(time < 1), 0)\r\n"
+        "at 0.5 after time >= 1: A = A + 100, β = 0\r\nend"
+    )
+    found = simulate(schuss, network, "--until", 2, "--steps", 2)
+    assert found.to_dict("list") == {
+        "time": [0, 1, 2],
+        "A": [3, 1, 101],
+        "Pool": [0.5] * 3,
+        "y": [-4, 16, -4],
+    }
+
+
+def test_sbml_events_keep_their_delays_priorities_and_values(schuss):
+    def after(time):
+        return f"<apply><gt/>{TIME}<cn>{time}</cn></apply>"
+
+    def tag(name, value):
+        return f"<{name}>{math(f'<cn>{value}</cn>')}</{name}>"
+
+    plus_one, double = (
+        f"<apply><{op}/><ci>X</ci><cn>{x}</cn></apply>" for op, x in (("plus", 1), ("times", 2))
+    )
+    brief = f"<apply><and/>{after(3)}<apply><lt/>{TIME}<cn>3.2</cn></apply></apply>"
+    events = [
+        event(after(1), plus_one, tag("priority", 1), at_trigger="false"),
+        event(after(1), double, tag("priority", 2), at_trigger="false"),
+        event(after(0.5), plus_one, tag("delay", 1.5)),
+        event(brief, "<cn>7</cn>", tag("delay", 0.5), persistent="false"),
+        event(brief, "<cn>9</cn>", tag("delay", 1.5)),
+    ]
+    network = sbml(k=0, after=f"<listOfEvents>{''.join(events)}</listOfEvents>")
+    found = simulate(schuss, network, "--until", 5, "--steps", 5)
+    assert list(found["X"]) == [100, 202, 102, 102, 102, 18]  # Amounts, in a volume of 2.
+
+
+def test_sbml_functions_and_initial_assignments(schuss):
+    body = "<lambda><bvar><ci>k</ci></bvar><apply><times/><cn>3</cn><ci>k</ci></apply></lambda>"
+    network = sbml(
+        "<apply><ci>triple</ci><ci>X</ci></apply>",
+        functions=f'<listOfFunctionDefinitions><functionDefinition id="triple">{math(body)}'
+        "</functionDefinition></listOfFunctionDefinitions>",
+        before='<listOfInitialAssignments><initialAssignment symbol="X">'
+        f"{math('<apply><root/><cn>1e10</cn></apply>')}</initialAssignment></listOfInitialAssignments>",
+    )
+    found = simulate(schuss, network, "--until", 1, "--steps", 1)
+    assert list(found["X"]) == [200_000, pytest.approx(200_000 * np.exp(-1.5), rel=0.02)]
+
+
+def rules(rule):
+    return sbml(before=f"<listOfRules>{rule}</listOfRules>")
+
+
+COMP = ' xmlns:comp="http://www.sbml.org/sbml/level3/version1/comp/version1" comp:required="true"'
+DELAY = '<csymbol definitionURL="http://www.sbml.org/sbml/symbols/delay">d</csymbol>'
+ONE = math("<cn>1</cn>")
+REFUSALS = {
+    "rate rules are not": rules(f'<rateRule variable="k">{ONE}</rateRule>'),
+    "algebraic rules are not": rules(f"<algebraicRule>{ONE}</algebraicRule>"),
+    "constraints are not": sbml(
+        before=f"<listOfConstraints><constraint>{math('<true/>')}</constraint></listOfConstraints>"
+    ),
+    "line 9: fast reactions are not": sbml(fast="true"),
+    "split 'decay'": sbml("<apply><minus/><ci>X</ci><ci>k</ci></apply>", reversible="true"),
+    "stoichiometry of 'X' is 1.5": sbml(count=1.5),
+    "'X' starts at 0.5": sbml(start=0.25),
+    "depends on time": sbml(TIME),
+    "'delay' is not": sbml(f"<apply>{DELAY}<ci>X</ci><cn>1</cn></apply>"),
+    "'factorial' of 1 argument": sbml("<apply><factorial/><ci>X</ci></apply>"),
+    "comp/version1 is not supported": sbml(root=COMP),
+    "not valid SBML": sbml()[:400],
+    "past the limit of 1,000 levels": sbml(
+        "<apply><minus/>" * 50_000 + "<cn>1</cn>" + "</apply>" * 50_000
+    ),
+    "line 2: 'k' has no value": "X = 1\nX -> ; k*X",
+    "line 1: expected ';' and the reaction's rate": "A -> B\nA = 1",
+    "line 2: 'x' has a value, but the species 'X'": "X -> ; X\nx = 5",
+    "'X' starts at -1": "X -> ; X\nX = -1",
+    "in terms of itself": "X -> ; a*X\na := b; b := a",
+    "ln(x) or log10(x)": "X -> ; log(X)",
+    "not linear in time": "X -> ; X\nat sin(time) > 0.5: X = 1",
+    "500 levels": "X -> ; " + "(" * 100_000,
+    "100,000 terms": "X -> ; a0\n"
+    + "".join(f"a{i} := a{i + 1}*a{i + 1}\n" for i in range(50))
+    + "a50 := X",
+    "is -0.5 at time": "-> X; 1.5 - X\nX = 0",
+    "sets 'X' to 0.5": "-> X; 0\nat time > 1: X = 0.5",
+    "trigger one another": "-> X; 0\nat time > 1 && X == 0: X = 1\nat X == 1: X = 0",
+    "has no reactions": "",
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_what_cannot_be_simulated_exactly_is_refused(schuss, message):
+    command = ("kinetics", "simulate", "-", "--until", 100)
+    assert message in schuss.error(*command, input=REFUSALS[message])
+
+
+@pytest.mark.parametrize(("law", "runs"), [("X^2", 1), ("X^2", 10_000), ("X^2.5", 10_000)])
+def test_an_explosion_stops_at_the_limit(schuss, law, runs):
+    command = ("kinetics", "simulate", "-", "--until", 9, "--runs", runs, "--max-firings", 100_000)
+    message = schuss.error(*command, input=f"X -> 2 X; {law}\nX = 5")
+    assert "limit of 100,000 firings" in message and "'X' at 100" in message

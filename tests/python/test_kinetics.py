@@ -1,0 +1,50 @@
+"""schuss.kinetics, which must agree with the command line."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from schuss import Error, Notice, kinetics
+
+DECAY = "A -> B; k*A\nA = 40; B = 0; k = 0.7\n"
+
+
+def test_simulations_are_the_command_lines(schuss):
+    command = ("kinetics", "simulate", "-", "--until", 2, "--steps", 4, "--runs", 20, "--seed", 5)
+    runs = kinetics.simulate(DECAY, 2, 4, 20, seed=5)
+    printed = pd.read_csv(io.StringIO(schuss(*command, input=DECAY).stdout))
+    assert runs["A"].shape == (20, 5) and list(runs["time"]) == [0, 0.5, 1, 1.5, 2]
+    np.testing.assert_array_equal(runs["B"].ravel(), printed["B"])
+    summary = kinetics.simulate(DECAY, 2, 4, 20, seed=5, summary=True)
+    np.testing.assert_allclose(summary["A-mean"], runs["A"].mean(0))
+    np.testing.assert_allclose(summary["A-sd"], runs["A"].std(0, ddof=1))
+
+
+def test_a_fit_takes_simulations_frames_and_files(tmp_path):
+    runs = kinetics.simulate(DECAY, 1, 1, 6)
+    fit = kinetics.fit(DECAY, runs)
+    assert fit.rates["k"] == pytest.approx(-np.log(runs["A"][:, 1].mean() / 40), rel=0.005)
+    frame = pd.DataFrame({"time": [0, 1] * 6, "A": runs["A"].ravel(), "B": runs["B"].ravel()})
+    frame.to_csv(tmp_path / "counts.csv", index=False)
+    (tmp_path / "decay.txt").write_text(DECAY)
+    assert kinetics.fit(DECAY, frame.set_index("time")).rates == fit.rates
+    assert kinetics.fit(tmp_path / "decay.txt", tmp_path / "counts.csv").rates == fit.rates
+    frame["time"] = pd.to_datetime(["2024-01-01", "2024-01-02"] * 6)
+    with pytest.warns(Notice, match="per day"):
+        assert kinetics.fit(DECAY, frame).rates == fit.rates
+
+    fit.save(tmp_path / "fitted.txt")
+    fit.report(tmp_path / "fit.html")
+    assert (tmp_path / "fitted.txt").read_text() == fit.network != DECAY
+    assert "<svg" in (tmp_path / "fit.html").read_text() and "standard error" in repr(fit)
+
+
+def test_sbml_and_errors(shared):
+    path = shared / "dsmts" / "00028" / "00028-sbml-l3v1.xml"
+    assert kinetics.simulate(path, 50, 2)["X"][0, 1] == 50
+    with pytest.raises(Error, match="takes A from 3 to 4"):
+        kinetics.fit(DECAY, {"time": [0, 1], "A": [3, 4]})
+    with pytest.raises(Error, match="no 'q' for fix"):
+        kinetics.fit(DECAY, {"time": [0, 1], "A": [3, 2]}, fix=["q"])
