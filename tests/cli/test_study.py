@@ -92,6 +92,16 @@ def test_seeds_give_intervals_agreement_and_distances(schuss):
     assert (exact["agreement"], exact["weight_distance"]) == (1, 0)
 
 
+def test_seeds_that_meet_other_classes_still_agree(schuss):
+    lines = [f"{i % 2},{'bc'[i % 2]}" for i in range(200)]
+    (schuss.folder / "test.csv").write_text("\n".join(["x,y", *lines]))
+    (schuss.folder / "rare.csv").write_text("\n".join(["x,y", *lines, "0,a"]))
+    data = ("rare.csv", "--test", "test.csv", "--model", "logistic", "--train-rows", 100)
+    study = schuss.json("study", *data, "--seeds", 8)
+    assert {len(run["test"]["classes"]) for run in study["runs"]} == {2, 3}
+    assert study["arms"][0]["agreement"] == 1 and "weight_distance" not in study["arms"][0]
+
+
 def test_a_fair_study_mends_bad_rates_without_the_test_set(schuss):
     method = (*TEXTBOOK, "--lr", 50, "--epochs", 5, "--vary", "batch-size=1,full", "--fair")
     arms = schuss.json("study", *NUMBERS, *method)["arms"]
@@ -132,6 +142,19 @@ def test_clusters_are_studied_too(schuss, blobs):
     study = schuss.json("study", blobs, "--model", "kmeans", *vary)
     assert study["verdict"]["most_accurate"] == [{"clusters": "3"}]
     assert study["arms"][1]["agreement"] == 1
+
+
+def test_taggers_are_studied_too(schuss):
+    words = np.random.default_rng(0).integers(0, 6, (100, 4))
+    sentences = ["".join(f"w{w} {'O' if w < 3 else 'B-X'}\n" for w in row) for row in words]
+    (schuss.folder / "tagged.txt").write_text("\n".join(sentences))
+    (schuss.folder / "template").write_text("U0:%x[0,0]\nB\n")
+    model = ("tagged.txt", "--model", "crf", "--template", "template", "--epochs", 3)
+    asked = ("--fair", "--noise-scale", "--target-accuracy", 0.99, "--seeds", 2)
+    study = schuss.json("study", *model, "--vary", "sampling=shuffle,importance", *asked)
+    for arm in study["arms"]:
+        assert (arm["f1"], arm["agreement"]) == (1, 1)
+        assert arm["weight_distance"] > 0 and arm["target_updates"] < 240
 
 
 def test_a_robust_loss_and_clipping_withstand_bad_data(schuss):

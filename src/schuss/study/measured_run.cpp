@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <string>
 
 #include "schuss/api/evaluate.h"
 #include "schuss/api/scoring.h"
+#include "schuss/api/tagging.h"
+#include "schuss/base/fingerprint.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/random.h"
 #include "schuss/optim/sample.h"
@@ -20,6 +23,7 @@ constexpr std::size_t kWantedCurvePoints = 12;
 constexpr std::size_t kMostCurvePoints = 40;
 constexpr std::size_t kLeastCurveRows = 1000;
 constexpr std::size_t kPredictedRows = 4096;
+constexpr std::size_t kTaggedSentences = 256;
 constexpr std::size_t kSketchSize = 4096;
 constexpr std::size_t kTargetChecks = 8;
 constexpr std::size_t kNoisePoints = 10;
@@ -35,6 +39,17 @@ std::vector<float> sketch_of(std::span<const float> weights) {
     sketch[bits % kSketchSize] += bits >> 31 != 0 ? weight : -weight;
   }
   return sketch;
+}
+
+// A number for each class that follows from its name, as runs on other rows may know other classes.
+std::vector<float> class_codes(const Preprocessor& preprocessor) {
+  std::vector<float> codes;
+  for (const std::string& name : preprocessor.classes()) {
+    Fingerprint sum;
+    sum.add(name);
+    codes.push_back(static_cast<float>(std::stoull(sum.hex(), nullptr, 16) % (1 << 24)));
+  }
+  return codes;
 }
 
 class Measurement {
@@ -81,7 +96,15 @@ class Measurement {
       run_.curve.push_back(point_of(last(), result_.test ? *result_.test : *result_.train));
       find_target();
       predict_sample();
-      if (bench_.design.seeds > 1 && result_.trained.model->is_convex()) {
+      const std::vector<float> codes = class_codes(data_.preprocessor);
+      for (float& predicted : codes.empty() ? std::span<float>() : run_.predictions) {
+        predicted = codes[static_cast<std::size_t>(predicted)];
+      }
+      // A seed that picks the rows also decides the encoding, and so what each weight means.
+      const TrainOptions& options = result_.options;
+      const bool same_rows =
+          options.validation.value_or(0) == 0 && options.train_rows.value_or(kAllRows) == kAllRows;
+      if (bench_.design.seeds > 1 && same_rows && result_.trained.model->is_convex()) {
         run_.sketch = sketch_of(result_.trained.weights);
       }
     }
@@ -191,11 +214,19 @@ class Measurement {
     }
   }
 
+  void tag_sample() {
+    const auto& sequences = std::get<Sequences>(examples_.features);
+    for (const RowIndex row : sample_rows(kTaggedSentences)) {
+      const Tagging tagging =
+          tag_sentences(result_.trained, sequences, {&row, 1}, false, bench_.pool);
+      run_.predictions.insert(run_.predictions.end(), tagging.tags.begin(), tagging.tags.end());
+    }
+  }
+
   void predict_sample() {
     const Model& model = *result_.trained.model;
     const Task task = data_.preprocessor.task();
-    const bool has_row_labels = !examples_.classes.empty() || !examples_.targets.empty();
-    if (!has_row_labels && task != Task::kClustering) return;
+    if (task == Task::kTagging) return tag_sample();
     const auto add = [&](std::span<const float> scores, RowIndex row) {
       const bool numeric = task == Task::kRegression;
       const float predicted = numeric ? scores[0] : static_cast<float>(best_output(scores));
