@@ -80,8 +80,6 @@ bool only_limits(const std::string& name, const OptionValues& chosen) {
 
 }  // namespace
 
-std::string data_fingerprint(const Examples& examples) { return DataFingerprint(examples).hex(); }
-
 Metadata data_identity(const Examples& examples) {
   return {{kDataKey, DataFingerprint(examples).hex()}};
 }

@@ -14,8 +14,11 @@ constexpr std::size_t kKeptPreparations = 8;
 
 std::string fingerprint_of(const PreparedData& data) {
   Fingerprint sum;
-  sum.add(data_fingerprint(data.examples));
-  if (data.test_examples) sum.add(data_fingerprint(*data.test_examples));
+  const auto add = [&](const Examples& examples) {
+    for (const auto& entry : data_identity(examples)) sum.add(entry.second);
+  };
+  add(data.examples);
+  if (data.test_examples) add(*data.test_examples);
   for (const auto* rows : {&data.rows, &data.held_rows, &data.test_rows}) {
     sum.add(std::as_bytes(std::span(*rows)));
   }
