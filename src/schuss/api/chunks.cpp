@@ -49,7 +49,7 @@ void ChunkCounter::add(std::span<const std::int32_t> actual,
   for (const Chunk& chunk : actual_) ++types_[chunk.type].rows;
   for (const Chunk& chunk : predicted_) {
     ++types_[chunk.type].predicted;
-    if (std::ranges::binary_search(actual_, chunk)) ++types_[chunk.type].correct;
+    if (std::binary_search(actual_.begin(), actual_.end(), chunk)) ++types_[chunk.type].correct;
   }
 }
 

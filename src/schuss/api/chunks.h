@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "schuss/api/metrics.h"
@@ -35,7 +36,9 @@ class ChunkCounter {
     std::size_t last;
     int type;
 
-    auto operator<=>(const Chunk&) const = default;
+    bool operator<(const Chunk& other) const {
+      return std::tie(first, last, type) < std::tie(other.first, other.last, other.type);
+    }
   };
 
   void find_chunks(std::span<const std::int32_t> path, std::vector<Chunk>& chunks) const;

@@ -1,6 +1,7 @@
 #include "schuss/api/tagging.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "schuss/api/chunks.h"
 #include "schuss/models/crf/lattice.h"
@@ -27,9 +28,9 @@ void count_tags(std::span<const std::int32_t> actual, std::span<const std::int32
 // Six decimals, as CRF++ writes them.
 void append_probability(float probability, std::string& out) {
   char digits[] = "0.000000";
-  auto millionths = static_cast<unsigned>(std::min(1.0F, probability) * 1e6 + 0.5);
-  for (int i = 7; i > 1; --i, millionths /= 10) digits[i] += millionths % 10;
-  digits[0] += millionths;
+  long millionths = std::lround(std::min(1.0F, probability) * 1e6);
+  for (int i = 7; i > 1; --i, millionths /= 10) digits[i] += static_cast<char>(millionths % 10);
+  digits[0] += static_cast<char>(millionths);
   out.append(digits, sizeof digits - 1);
 }
 
