@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "open_mpi.h"
+#include "schuss/base/error.h"
 #include "schuss/base/text.h"
 
 namespace schuss::cli {

@@ -1,6 +1,7 @@
 // Reading data a piece at a time, or only one rank's share of it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <optional>

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "schuss/base/error.h"
 #include "schuss/stream/counted_rows.h"
 #include "schuss/train/trainer.h"
 

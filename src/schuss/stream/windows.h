@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "schuss/base/random.h"
+#include "schuss/base/thread_pool.h"
 #include "schuss/data/examples.h"
 #include "schuss/stream/row_store.h"
 
