@@ -11,10 +11,25 @@ namespace schuss {
 namespace {
 
 const std::vector<std::pair<std::string, std::size_t>> kLinearModels = {
-    {"logistic", 2},      {"logistic", 4},      {"svm", 2},        {"svm", 3},
-    {"squared-hinge", 2}, {"squared-hinge", 3}, {"perceptron", 2}, {"perceptron", 3},
-    {"adaline", 2},       {"adaline", 3},       {"adaline", 0},    {"least-squares", 0},
-    {"huber(0.7)", 0},    {"lasso", 0},         {"elastic-net", 0}};
+    {"logistic", 2},
+    {"logistic", 4},
+    {"svm", 2},
+    {"svm", 3},
+    {"squared-hinge", 2},
+    {"squared-hinge", 3},
+    {"perceptron", 2},
+    {"perceptron", 3},
+    {"adaline", 2},
+    {"adaline", 3},
+    {"adaline", 0},
+    {"least-squares", 0},
+    {"huber(0.7)", 0},
+    {"lasso", 0},
+    {"elastic-net", 0},
+    {"modified-huber", 2},
+    {"modified-huber", 3},
+    {"insensitive(0.2)", 0},
+    {"squared-insensitive(0.2)", 0}};
 
 // With row weights, and with every third column centred.
 Examples dressed(Examples examples) {

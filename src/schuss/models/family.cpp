@@ -9,6 +9,7 @@ OptionGroup describe(ModelOptions& options) {
   return {"Model",
           {{"model", options.model, text("SPEC"),
             "logistic, svm, squared-hinge, perceptron, adaline, least-squares, huber, lasso, "
+            "modified-huber, insensitive, squared-insensitive, "
             "elastic-net, kmeans, crf, cnn, cnn-dropout, mlp, or layers such as \"conv(10,5) "
             "maxpool(2) "
             "relu dense(10)\""},

@@ -19,15 +19,19 @@ struct Kind {
   double l1_factor = 0;
 };
 
-constexpr Kind kKinds[] = {{"logistic", LossKind::kLogistic, Task::kClassification, 0.03},
-                           {"svm", LossKind::kHinge, Task::kClassification, 0.3},
-                           {"squared-hinge", LossKind::kSquaredHinge, Task::kClassification, 0.5},
-                           {"perceptron", LossKind::kPerceptron, Task::kClassification},
-                           {"adaline", LossKind::kSquared, std::nullopt},
-                           {"least-squares", LossKind::kSquared, Task::kRegression, 0.03},
-                           {"huber", LossKind::kHuber, Task::kRegression, 0.03},
-                           {"lasso", LossKind::kSquared, Task::kRegression, 0, 0.01},
-                           {"elastic-net", LossKind::kSquared, Task::kRegression, 0.1, 0.005}};
+constexpr Kind kKinds[] = {
+    {"logistic", LossKind::kLogistic, Task::kClassification, 0.03},
+    {"svm", LossKind::kHinge, Task::kClassification, 0.3},
+    {"squared-hinge", LossKind::kSquaredHinge, Task::kClassification, 0.5},
+    {"perceptron", LossKind::kPerceptron, Task::kClassification},
+    {"adaline", LossKind::kSquared, std::nullopt},
+    {"least-squares", LossKind::kSquared, Task::kRegression, 0.03},
+    {"huber", LossKind::kHuber, Task::kRegression, 0.03},
+    {"lasso", LossKind::kSquared, Task::kRegression, 0, 0.01},
+    {"elastic-net", LossKind::kSquared, Task::kRegression, 0.1, 0.005},
+    {"modified-huber", LossKind::kModifiedHuber, Task::kClassification, 0.5},
+    {"insensitive", LossKind::kInsensitive, Task::kRegression, 0.03},
+    {"squared-insensitive", LossKind::kSquaredInsensitive, Task::kRegression, 0.03}};
 
 const Kind* find_kind(std::string_view spec) {
   const NamedSpec parsed(spec);
@@ -140,10 +144,14 @@ class LinearFamily final : public Family {
       loss.delta = options.huber_delta.value_or(to_number(argument.value_or("1")).value_or(0));
       if (loss.delta <= 0) throw UsageError("{}: huber's delta must be above 0", quote(spec));
       name = fmt::format("huber({})", loss.delta);
+    } else if (kind.name.ends_with("insensitive")) {
+      loss.delta = to_number(argument.value_or("0")).value_or(-1);
+      if (loss.delta < 0) throw UsageError("{}: the margin must be 0 or more", quote(spec));
+      name = fmt::format("{}({})", kind.name, loss.delta);
     } else if (argument) {
       throw UsageError("{}: {} takes no argument", quote(spec), kind.name);
     }
-    return std::make_unique<LinearModel>(name, loss, problem, options.start_at_mean);
+    return std::make_unique<LinearModel>(name, loss, problem, options);
   }
 
   std::vector<std::string_view> options(std::string_view spec) const override {

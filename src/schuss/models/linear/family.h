@@ -4,7 +4,8 @@
 
 namespace schuss::linear {
 
-/// logistic, svm, squared-hinge, perceptron, adaline, least-squares, huber, lasso and elastic-net.
+/// logistic, svm, squared-hinge, perceptron, adaline, least-squares, huber, lasso, elastic-net,
+/// modified-huber, insensitive(E) and squared-insensitive(E).
 /// With no model named, it gives logistic for classes and least-squares for numbers.
 const Family& family();
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "schuss/models/linear/objective.h"
 #include "schuss/models/row_reader.h"
@@ -52,13 +53,13 @@ double median_of(std::vector<double>& values) {
 }  // namespace
 
 LinearModel::LinearModel(std::string spec, const Loss& loss, const Problem& problem,
-                         bool start_at_mean)
+                         const ModelOptions& options)
     : spec_(std::move(spec)),
       loss_(loss),
       targets_(problem.targets),
-      start_at_mean_(start_at_mean) {
+      start_at_mean_(options.start_at_mean && !options.no_bias) {
   layout_.add({"weight", {loss.width(), problem.input.size()}, Role::kWeight, true});
-  layout_.add({"bias", {loss.width()}, Role::kBias});
+  layout_.add({"bias", {loss.width()}, options.no_bias ? Role::kStatistic : Role::kBias});
 }
 
 void LinearModel::initialize(std::span<float> weights, const Examples& examples,
@@ -104,6 +105,13 @@ double LinearModel::loss(std::span<const float> scores, const Examples& examples
 }
 
 bool LinearModel::to_probabilities(std::span<float> scores) const {
+  if (loss_.kind == LossKind::kModifiedHuber) {  // Its best score is 2p - 1.
+    for (float& score : scores) score = (std::clamp(score, -1.0F, 1.0F) + 1) / 2;
+    if (scores.size() == 2) scores[0] = 1 - scores[1];
+    const float total = std::accumulate(scores.begin(), scores.end(), 0.0F);
+    for (float& score : scores) score = total > 0 ? score / total : 1.0F / scores.size();
+    return true;
+  }
   if (loss_.kind != LossKind::kLogistic) return false;
   kernels::softmax(scores.data(), scores.size());
   return true;

@@ -18,7 +18,8 @@ struct Coefficients {
 
 class LinearModel final : public Model {
  public:
-  LinearModel(std::string spec, const Loss& loss, const Problem& problem, bool start_at_mean);
+  LinearModel(std::string spec, const Loss& loss, const Problem& problem,
+              const ModelOptions& options);
 
   std::string spec() const override { return spec_; }
   const Layout& layout() const override { return layout_; }

@@ -15,12 +15,15 @@
 namespace schuss::linear {
 
 enum class LossKind {
-  kLogistic,      ///< log(1 + exp(-ys))
-  kHinge,         ///< max(0, 1 - ys)
-  kSquaredHinge,  ///< max(0, 1 - ys)^2
-  kPerceptron,    ///< max(0, -ys)
-  kSquared,       ///< (y - s)^2 / 2
-  kHuber,         ///< The same up to |y - s| = delta, and straight from there.
+  kLogistic,            ///< log(1 + exp(-ys))
+  kHinge,               ///< max(0, 1 - ys)
+  kSquaredHinge,        ///< max(0, 1 - ys)^2
+  kPerceptron,          ///< max(0, -ys)
+  kSquared,             ///< (y - s)^2 / 2
+  kHuber,               ///< The same up to |y - s| = delta, and straight from there.
+  kModifiedHuber,       ///< The squared hinge down to ys = -1, and -4ys from there (Zhang 2004).
+  kInsensitive,         ///< max(0, |y - s| - delta)
+  kSquaredInsensitive,  ///< Its square.
 };
 
 /// A loss and its first two derivatives in the score.
@@ -39,9 +42,13 @@ struct Loss {
   std::size_t width() const { return classes > 2 ? classes : 1; }
   bool is_softmax() const { return kind == LossKind::kLogistic && classes > 2; }
   bool is_quadratic() const {
-    return kind == LossKind::kSquared || kind == LossKind::kSquaredHinge;
+    return kind == LossKind::kSquared || kind == LossKind::kSquaredHinge ||
+           kind == LossKind::kSquaredInsensitive;
   }
-  bool has_curvature() const { return kind != LossKind::kHinge && kind != LossKind::kPerceptron; }
+  bool has_curvature() const {
+    return kind != LossKind::kHinge && kind != LossKind::kPerceptron &&
+           kind != LossKind::kInsensitive;
+  }
 
   /// The y of a row's k-th score.
   float target(const Examples& examples, RowIndex row, std::size_t k) const {
@@ -68,6 +75,17 @@ struct Loss {
       }
       case LossKind::kPerceptron:  // A tie counts as a mistake, or nothing would leave zero.
         return {std::max<T>(-margin, 0), margin <= 0 ? -y : 0, 0};
+      case LossKind::kModifiedHuber: {
+        const T gap = std::clamp<T>(1 - margin, 0, 2);
+        return {gap * (2 * (1 - margin) - gap), -2 * y * gap, static_cast<T>(gap > 0 ? 2 : 0)};
+      }
+      case LossKind::kInsensitive:
+      case LossKind::kSquaredInsensitive: {
+        const T gap = std::max<T>(std::abs(s - y) - delta, 0);
+        const T sign = gap > 0 ? std::copysign(T{1}, s - y) : 0;
+        if (kind == LossKind::kInsensitive) return {gap, sign, 0};
+        return {gap * gap, 2 * sign * gap, 2 * sign * sign};
+      }
       case LossKind::kSquared:
         break;
       case LossKind::kHuber: {

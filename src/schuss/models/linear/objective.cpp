@@ -81,7 +81,7 @@ class LinearObjective final : public SparseObjective {
       if (std::any_of(scores.begin(), scores.end(), [](float slope) { return slope != 0; })) {
         if (loss_.is_quadratic()) temper(scores, x, rows[i], sink);
         sink.add_gradient(weights_, x, scores.data());
-        sink.add_gradient(biases_, scores);
+        if (trains_biases_) sink.add_gradient(biases_, scores);
       }
       sink.finish_example();
     }
@@ -89,7 +89,7 @@ class LinearObjective final : public SparseObjective {
   }
 
   void temper(std::span<float> slopes, const FeatureRow& x, RowIndex row, const Sink& sink) const {
-    const float bend = loss_.kind == LossKind::kSquaredHinge ? 2 : 1;
+    const float bend = loss_.kind == LossKind::kSquared ? 1 : 2;
     const float squared_norm = kernels::dot(x.values, x.values, x.count) + 1;
     const float share = sink.safe_share(bend * examples_.weight(row) * squared_norm);
     if (share == 1) return;
@@ -150,6 +150,7 @@ class LinearObjective final : public SparseObjective {
   double ceiling_;
   WeightTable weights_;
   WeightTable biases_;
+  bool trains_biases_ = layout_.tensors()[1].role == Role::kBias;
   RowReader reader_;
   RowReader::Scratch scratch_;
   Buffer<float> memo_{reader_.columns()};
