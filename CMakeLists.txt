@@ -31,11 +31,15 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-
 # GCC 12 reports overlaps that cannot happen inside std::string's operator+ (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+include(cmake/downloads.cmake)
 include(cmake/dependencies.cmake)
 add_subdirectory(src)
 add_subdirectory(cli)
 if(SCHUSS_PYTHON)
   add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
 endif()
 if(SCHUSS_TESTS)
   enable_testing()

@@ -8,7 +8,10 @@ VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schuss/venv
 PYTHON = $(VENV)/bin/python
 WITH_PYTHON = cmake --preset release -DSCHUSS_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)" >/dev/null
 
-.PHONY: all demo test bench lint clean
+# Paths relative to the checkout let ccache serve other clones, and the copies that pip builds in.
+export CCACHE_BASEDIR ?= $(CURDIR)
+
+.PHONY: all demo test bench packages lint clean
 .NOTPARALLEL:
 
 all:
@@ -35,6 +38,11 @@ bench: all
 	@$(WITH_PYTHON)
 	@cmake --build --preset release --target schuss_probe schuss_python
 	PYTHONPATH=build/python "$(PYTHON)" -m benchmarks $(ONLY)
+
+packages: all
+	@scripts/install-packages demo test packages
+	@scripts/python-environment "$(VENV)" test
+	PYTHON="$(PYTHON)" scripts/check-packages
 
 lint:
 	@scripts/install-packages build test lint

@@ -1,4 +1,4 @@
-# Every library comes from the system. scripts/packages.txt has their Debian names.
+# Each library also has a line in downloads.cmake, and its Debian name in scripts/packages.txt.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt 8 REQUIRED)

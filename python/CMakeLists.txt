@@ -20,3 +20,16 @@ file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/schuss 
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/schuss/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+
+# A wheel has the module, the program, and the libraries that they link, apart from the compiler's.
+if(SKBUILD)
+  set_target_properties(schuss_python PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+  set_target_properties(schuss_cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+  # The older kind of search path serves the libraries' own libraries too.
+  target_link_options(schuss_python PRIVATE LINKER:--disable-new-dtags)
+  target_link_options(schuss_cli PRIVATE LINKER:--disable-new-dtags)
+  install(TARGETS schuss_python schuss_cli RUNTIME_DEPENDENCY_SET linked
+          LIBRARY DESTINATION schuss RUNTIME DESTINATION schuss/bin)
+  install(RUNTIME_DEPENDENCY_SET linked DESTINATION schuss/lib
+          PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|rt|gcc_s|stdc\\+\\+)\\.so")
+endif()

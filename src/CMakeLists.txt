@@ -2,7 +2,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS schuss/*.cpp)
 add_library(schuss STATIC ${sources})
 add_library(schuss::schuss ALIAS schuss)
 
-target_include_directories(schuss PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(schuss PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+target_compile_features(schuss PUBLIC cxx_std_20)
 target_include_directories(schuss SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR} ${CURL_INCLUDE_DIRS}
   ${PNG_INCLUDE_DIRS} ${JPEG_INCLUDE_DIRS} ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(schuss PUBLIC SCHUSS_VERSION="${PROJECT_VERSION}")
