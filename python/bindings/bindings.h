@@ -54,6 +54,9 @@ auto without_gil(int threads, const Work& work) {
   return work(*pool);
 }
 
+/// Below so many rows times weights, getting the GIL back could take far longer than the work.
+inline constexpr std::size_t kLittleWork = 1 << 16;
+
 /// Throws KeyboardInterrupt after Ctrl-C. Long work calls it several times a second, on the thread
 /// that came from Python, with the GIL or without.
 void check_signals();

@@ -241,8 +241,9 @@ void check_length(const Dataset& data, std::size_t length, std::string_view what
               data.rows(), what, length);
 }
 
+// `texts` says that a file would have words for these labels, though they have no `names` here.
 void set_labels(Dataset& data, const Vector<double>& values, std::vector<std::string> names,
-                const std::string& name) {
+                const std::string& name, bool texts) {
   check_length(data, values.size(), "y");
   Labels labels = {name, share<double>(values), std::move(names)};
   const auto named = static_cast<double>(labels.names.size());
@@ -255,7 +256,7 @@ void set_labels(Dataset& data, const Vector<double>& values, std::vector<std::st
   }
   if (!data.layout.fields.empty()) {
     data.layout.fields.push_back(
-        {name, named > 0 ? FileLayout::Role::kTextLabel : FileLayout::Role::kNumberLabel});
+        {name, named > 0 || texts ? FileLayout::Role::kTextLabel : FileLayout::Role::kNumberLabel});
   }
   data.labels = std::move(labels);
 }
@@ -287,7 +288,7 @@ void bind_data(nb::module_& module) {
       .def_static("of_images", dataset_of_images)
       .def_static("of_sparse", dataset_of_sparse)
       .def_static("of_table", dataset_of_table)
-      .def("set_labels", set_labels)
+      .def("set_labels", set_labels, nb::arg(), nb::arg(), nb::arg(), nb::arg("texts") = false)
       .def("set_weights", set_weights)
       .def_prop_ro("rows", &Dataset::rows);
 }

@@ -6,17 +6,16 @@
 
 #include "bindings.h"
 #include "schuss/api/evaluate.h"
+#include "schuss/api/onnx_export.h"
 #include "schuss/api/predictor.h"
 #include "schuss/api/train.h"
 
 namespace schuss::python {
 namespace {
 
-// Returns `answer(examples, pool)`. For a few rows, getting the GIL back could take far longer than
-// the work.
+// Returns `answer(examples, pool)`.
 template <class Answer>
 auto with_examples(const Predictor& model, const Dataset& data, int threads, const Answer& answer) {
-  constexpr std::size_t kLittleWork = 1 << 16;
   const auto work = [&](ThreadPool& pool) {
     std::vector<std::string> notices;
     const Examples examples = model.trained().preprocessor.apply(data, pool, notices);
@@ -102,6 +101,8 @@ void bind_models(nb::module_& module) {
                  Predictor(decode_model({"the pickled model", {bytes.c_str(), bytes.size()}}));
            })
       .def("save", [](Self self, const std::string& path) { save_model(self.trained(), path); })
+      .def("export_onnx",
+           [](Self self, const std::string& path) { export_onnx(self.trained(), path); })
       .def("scores", scores_of)
       .def("choices", choices_of)
       .def("evaluate", metrics_of)

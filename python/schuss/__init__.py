@@ -8,23 +8,45 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from schuss import kinetics as kinetics
+    from schuss._clusters import MiniBatchKMeans as MiniBatchKMeans
     from schuss._core import Error as Error
     from schuss._core import Notice as Notice
     from schuss._core import UsageError as UsageError
     from schuss._crf import CRF as CRF
+    from schuss._estimator import Epoch as Epoch
+    from schuss._linear import SGDClassifier as SGDClassifier
+    from schuss._linear import SGDRegressor as SGDRegressor
     from schuss._model import Model as Model
     from schuss._model import load as load
     from schuss._model import train as train
+    from schuss._networks import MLPClassifier as MLPClassifier
+    from schuss._networks import MLPRegressor as MLPRegressor
+    from schuss._networks import NetClassifier as NetClassifier
+    from schuss._objective import check_gradient as check_gradient
+    from schuss._objective import minimize as minimize
+    from schuss._study import Study as Study
+    from schuss._study import study as study
 
 # The module that has each public name. A name that is its own module's stands for that module.
 _HOMES = {
     "CRF": "_crf",
+    "Epoch": "_estimator",
     "Error": "_core",
+    "MLPClassifier": "_networks",
+    "MLPRegressor": "_networks",
+    "MiniBatchKMeans": "_clusters",
     "Model": "_model",
+    "NetClassifier": "_networks",
     "Notice": "_core",
+    "SGDClassifier": "_linear",
+    "SGDRegressor": "_linear",
+    "Study": "_study",
     "UsageError": "_core",
     "kinetics": "kinetics",
+    "check_gradient": "_objective",
     "load": "_model",
+    "minimize": "_objective",
+    "study": "_study",
     "train": "_model",
 }
 __all__ = list(_HOMES)

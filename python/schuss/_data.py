@@ -141,7 +141,7 @@ def _sparse_of(X: Any, threads: int) -> Dataset:
 
 
 def _columns_of(frame: Any, names: list[str], numbers: ColumnUse) -> Iterator[Column]:
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes):
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes):
         # One conversion for all, since pandas is slow to hand out columns.
         block = np.ascontiguousarray(frame.to_numpy(np.float64).T)
         for name, values in zip(names, block, strict=True):
@@ -154,11 +154,12 @@ def _columns_of(frame: Any, names: list[str], numbers: ColumnUse) -> Iterator[Co
             series = series.dt.tz_localize(None) - np.datetime64(0, "s")
         if kind in "Mm":
             series = series.dt.total_seconds()
-        if kind in "biufMm":
+        if kind in "iufMm":
             use = ColumnUse.DATE if kind == "M" else numbers
             yield Column.of_numbers(name, series.to_numpy(np.float64, na_value=np.nan), use)
         else:
             codes, entries = series.factorize()  # A missing value's code is -1.
             use = ColumnUse.CATEGORY if series.dtype == "category" else ColumnUse.AUTO
+            use = numbers if kind == "b" else use  # True and False are texts, as in a file.
             texts = ["", *(str(entry).strip() for entry in entries)]
             yield Column.of_texts(name, codes + 1, texts, use)

@@ -84,6 +84,10 @@ class Model:
         """Writes a model file, which the command line reads too. It replaces `path` atomically."""
         self._predictor.save(os.fspath(path))
 
+    def export_onnx(self, path: Path) -> None:
+        """Does what `schuss export` does."""
+        self._predictor.export_onnx(os.fspath(path))
+
 
 def load(path: Path) -> Any:
     """Opens any model file. Most give a `Model`."""

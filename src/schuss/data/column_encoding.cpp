@@ -62,6 +62,7 @@ Array<double> numbers_of(const Column& column, std::optional<DateOrder> dates,
     for (std::size_t entry = first; entry < first + count; ++entry) {
       const std::string_view text = texts.entry(entry);
       values[entry] = dates ? parse_date(text, *dates) : number_in_cell(text, '.');
+      if (!dates && (text == "True" || text == "False")) values[entry] = text == "True" ? 1 : 0;
       if (!values[entry] && spells_missing(text)) values[entry] = std::nan("");
     }
   });

@@ -1,0 +1,144 @@
+"""A stand-in for scikit-learn's MiniBatchKMeans."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+
+from schuss import _core
+from schuss import _rules as rules
+from schuss._data import Array, Data, set_weights
+from schuss._estimator import Callback, Estimator, flat, read_only
+
+Self = TypeVar("Self", bound="MiniBatchKMeans")
+
+
+class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):  # type: ignore[misc]
+    """k-means, with the parameters of `sklearn.cluster.MiniBatchKMeans`.
+
+    By default a fit is one short run whose steps shrink to zero. Setting `tol` or
+    `max_no_improvement` makes it go on until that test is met, at the end of an epoch.
+    """
+
+    _rules: ClassVar[dict[str, rules.Rule]] = {
+        "n_clusters": rules.whole(1),
+        "init": rules.either(
+            rules.one_of("k-means++", "random"), (lambda x: np.ndim(x) == 2, "an array of centres")
+        ),
+        "max_iter": rules.whole(1),
+        "batch_size": rules.whole(1),
+        "compute_labels": rules.FLAG,
+        "tol": rules.NON_NEGATIVE,
+        "max_no_improvement": rules.either(rules.whole(0), rules.one_of(None)),
+        "init_size": rules.either(rules.whole(1), rules.one_of(None)),
+        "n_init": rules.either(rules.whole(1), rules.one_of("auto")),
+        "reassignment_ratio": rules.one_of(0.01),
+        "warm_start": rules.FLAG,
+    }
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        max_iter: int = 100,
+        batch_size: int = 1024,
+        verbose: int = 0,
+        compute_labels: bool = True,
+        random_state: Any = None,
+        tol: float = 0.0,
+        max_no_improvement: int | None = 10,
+        init_size: int | None = None,
+        n_init: int | str = "auto",
+        reassignment_ratio: float = 0.01,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self: Self,
+        X: Data,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        callbacks: Callback | Iterable[Callback] = (),
+    ) -> Self:
+        """Each callback gets an `Epoch` after every epoch, and may return True to end the fit."""
+        warm = self.warm_start and self.__sklearn_is_fitted__()
+        self._label(self._fit(X, None, sample_weight, callbacks, None if warm else self._start()))
+        return self
+
+    def partial_fit(self: Self, X: Data, y: Any = None, sample_weight: Any = None) -> Self:
+        """One update, with these rows as its batch."""
+        self._label(self._partial_fit(X, None, sample_weight, None, self._start()))
+        return self
+
+    def predict(self, X: Data) -> Array:
+        return self._fitted().predictor().choices(self._features(X), self.n_jobs or 0)[0]
+
+    def transform(self, X: Data) -> Array:
+        """Each row's distance from each centre."""
+        single = getattr(X, "dtype", None) == np.float32
+        return np.sqrt(np.abs(self._scores(X)), dtype=np.float32 if single else np.float64)
+
+    def score(self, X: Data, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the sum of squared distances to the nearest centres."""
+        predictor = self._fitted().predictor()
+        data = self._features(X)
+        set_weights(data, sample_weight)
+        return predictor.choices(data, self.n_jobs or 0)[1]
+
+    @property
+    def cluster_centers_(self) -> Array:
+        """It may be assigned to, but not changed in place."""
+        return read_only(self._fitted().predictor().tensors()["centres"])
+
+    @cluster_centers_.setter
+    def cluster_centers_(self, centres: Any) -> None:
+        self._fitted().set_tensors(flat({"centres": centres}))
+
+    @property
+    def n_iter_(self) -> int:
+        return max(self._fitted().counts()[0], 1)
+
+    @property
+    def n_steps_(self) -> int:
+        return self._fitted().counts()[2]
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _start(self) -> dict[str, Any] | None:
+        return None if isinstance(self.init, str) else {"centres": self.init}
+
+    def _label(self, data: _core.Dataset) -> None:
+        if self.compute_labels:
+            self.labels_, total = self._state.predictor().choices(data, self.n_jobs or 0)
+            self.inertia_ = abs(total)
+
+    def _options(self) -> dict[str, Any]:
+        if not isinstance(self.init, str) and len(self.init) != self.n_clusters:
+            self._refuse("init", f"must have {self.n_clusters} rows, as n_clusters says")
+        random = isinstance(self.init, str) and self.init == "random"
+        patience = self.max_no_improvement
+        return {
+            "recipe": "clusters",
+            "scale": "none",
+            "model": f"kmeans({self.n_clusters})",
+            "random_start": random,
+            "starts": (3 if random else 1) if self.n_init == "auto" else self.n_init,
+            "start_rows": self.init_size,
+            "batch_size": self.batch_size,
+            "epochs": self.max_iter,
+            "search": self.tol == 0 and patience == 10,
+            "tolerance": self.tol or None,
+            "stalls": None if patience is None else max(patience, 1),
+        }

@@ -1,0 +1,273 @@
+"""Stand-ins for scikit-learn's multi-layer perceptrons, and a classifier of any layers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from schuss import _rules as rules
+from schuss._data import Array, Data
+from schuss._estimator import Estimator, read_only
+from schuss._supervised import Classifier, Regressor
+
+Self = TypeVar("Self", bound="MLPClassifier")
+
+_ACTIVATIONS = {"relu": "relu", "tanh": "tanh", "logistic": "sigmoid", "identity": ""}
+_RULES = rules.SUPERVISED | {
+    "hidden_layer_sizes": (
+        lambda sizes: all(map(rules.whole(1)[0], np.ravel(sizes).tolist())),
+        "whole numbers above 0",
+    ),
+    "activation": rules.one_of(*_ACTIVATIONS),
+    "solver": rules.one_of("adam", "sgd"),
+    "batch_size": rules.either(rules.whole(1), rules.one_of("auto")),
+    "learning_rate": rules.one_of("constant", "invscaling", "adaptive"),
+    "learning_rate_init": rules.POSITIVE,
+    "momentum": rules.FRACTION,
+    "nesterovs_momentum": rules.FLAG,
+    "beta_1": rules.FRACTION,
+    "beta_2": rules.FRACTION,
+    "epsilon": rules.one_of(1e-8),
+    "n_iter_no_change": rules.either(rules.whole(1), rules.one_of(math.inf)),
+    "max_fun": rules.one_of(15000),
+}
+
+
+class _Perceptron(Estimator):
+    @property
+    def coefs_(self) -> tuple[Array, ...]:
+        """Each layer's weights as [input][output], in the units of X and y."""
+        return tuple(read_only(weights.T) for weights in self._layers()[::2])
+
+    @property
+    def intercepts_(self) -> tuple[Array, ...]:
+        return tuple(map(read_only, self._layers()[1::2]))
+
+    @property
+    def n_layers_(self) -> int:
+        return len(self._layers()) // 2 + 1
+
+    @property
+    def n_outputs_(self) -> int:
+        return len(self._layers()[-1])
+
+    @property
+    def n_iter_(self) -> int:
+        return self._fitted().counts()[0]
+
+    @property
+    def t_(self) -> int:
+        return self._fitted().counts()[1]
+
+    @property
+    def loss_curve_(self) -> list[float]:
+        return [*self._earlier_losses, *(epoch["loss"] for epoch in self.history_)]
+
+    @property
+    def loss_(self) -> float:
+        return self.loss_curve_[-1]
+
+    @property
+    def best_loss_(self) -> float | None:
+        return None if self.validation_scores_ else min(self.loss_curve_)
+
+    @property
+    def validation_scores_(self) -> list[float] | None:
+        return [
+            now["validation_score"] for now in self.history_ if "validation_score" in now
+        ] or None
+
+    @property
+    def best_validation_score_(self) -> float | None:
+        return max(self.validation_scores_ or [], default=None)
+
+    def _adopt(self, state: Any, seed: int, classes: Any, X: Data) -> None:
+        self._earlier_losses: list[float] = self.loss_curve_ if X is None else []
+        super()._adopt(state, seed, classes, X)
+
+    def _layers(self) -> list[Array]:
+        """Weights and biases by turns, with the last layer as scikit-learn has it."""
+        predictor = self._fitted().predictor()
+        *hidden, weights, biases = (x.astype(np.float64) for x in predictor.tensors().values())
+        if isinstance(self, Regressor):
+            target = predictor.preprocessing()["labels"]
+            weights, biases = weights * target["deviation"], biases * target["deviation"]
+            biases += target["mean"]
+        elif len(biases) == 2:
+            weights, biases = np.diff(weights, axis=0), np.diff(biases)
+        return [*hidden, weights, biases]
+
+    def _new_state(self, options: dict[str, Any], classes: Any) -> Any:
+        outputs = 1 if classes is None else len(classes)
+        return super()._new_state(options | {"model": self._spec(outputs)}, classes)
+
+    def _spec(self, outputs: int) -> str:
+        activation = _ACTIVATIONS[self.activation]
+        hidden = (f"dense({size}) {activation} " for size in np.ravel(self.hidden_layer_sizes))
+        return "".join(hidden) + f"dense({outputs})"
+
+    def _options(self) -> dict[str, Any]:
+        adam = self.solver == "adam"
+        nesterov = self.nesterovs_momentum and self.momentum > 0
+        if self.early_stopping and self.validation_fraction == 0:
+            self._refuse("validation_fraction", "must be above 0")
+        classes = self._known_classes()
+        return {
+            "recipe": "perceptron",
+            "scale": "none",
+            "model": self._spec(1 if classes is None else len(classes)),
+            "optimizer": "adam" if adam else "nesterov" if nesterov else "sgd",
+            "lr": self.learning_rate_init,
+            "gain": "constant" if adam else self.learning_rate,
+            "power": self.power_t,
+            "momentum": self.beta_1 if adam else self.momentum,
+            "beta2": self.beta_2 if adam else None,
+            "batch_size": 200 if self.batch_size == "auto" else self.batch_size,
+            "l2": self.alpha,
+            "epochs": self.max_iter,
+            "tolerance": self.tol,
+            "stalls": min(self.n_iter_no_change, self.max_iter) + 1,
+            "validation": self.validation_fraction if self.early_stopping else None,
+            "no_shuffle": not self.shuffle,
+        }
+
+
+class _NetworkClassifier(Classifier):
+    def predict_proba(self, X: Data) -> Array:
+        return self._scores(X, probabilities=True)
+
+    def predict_log_proba(self, X: Data) -> Array:
+        return np.log(self._scores(X, probabilities=True))
+
+
+class MLPClassifier(_Perceptron, _NetworkClassifier):
+    """A network with the parameters of `sklearn.neural_network.MLPClassifier`."""
+
+    _rules = _RULES
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Sequence[int] | int = (100,),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float = 0.0001,
+        batch_size: int | str = "auto",
+        learning_rate: str = "constant",
+        learning_rate_init: float = 0.001,
+        power_t: float = 0.5,
+        max_iter: int = 200,
+        shuffle: bool = True,
+        random_state: Any = None,
+        tol: float = 0.0001,
+        verbose: bool = False,
+        warm_start: bool = False,
+        momentum: float = 0.9,
+        nesterovs_momentum: bool = True,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-08,
+        n_iter_no_change: int = 10,
+        max_fun: int = 15000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def partial_fit(  # type: ignore[override]
+        self: Self, X: Data, y: Any, sample_weight: Any = None, classes: Any = None
+    ) -> Self:
+        """One pass over these rows. The first call names all the `classes`."""
+        return super().partial_fit(X, y, classes, sample_weight)
+
+    @property
+    def out_activation_(self) -> str:
+        return "logistic" if self.n_outputs_ == 1 else "softmax"
+
+
+class MLPRegressor(_Perceptron, Regressor):
+    """A network with the parameters of `sklearn.neural_network.MLPRegressor`, and one output."""
+
+    _rules = _RULES | {"loss": rules.one_of("squared_error")}
+
+    def __init__(
+        self,
+        loss: str = "squared_error",
+        hidden_layer_sizes: Sequence[int] | int = (100,),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float = 0.0001,
+        batch_size: int | str = "auto",
+        learning_rate: str = "constant",
+        learning_rate_init: float = 0.001,
+        power_t: float = 0.5,
+        max_iter: int = 200,
+        shuffle: bool = True,
+        random_state: Any = None,
+        tol: float = 0.0001,
+        verbose: bool = False,
+        warm_start: bool = False,
+        momentum: float = 0.9,
+        nesterovs_momentum: bool = True,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-08,
+        n_iter_no_change: int = 10,
+        max_fun: int = 15000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    @property
+    def out_activation_(self) -> str:
+        self._fitted()
+        return "identity"
+
+
+class NetClassifier(_NetworkClassifier):
+    """Any network that `schuss train` knows, on images (N,H,W or N,C,H,W), matrices or frames.
+
+    `layers` is a list such as ["conv(16,3)", "relu", "dense(10)"], the same as one string, or a
+    name such as "cnn". Each parameter that is None is chosen for the data. `options` has any
+    others of `schuss train`, as in {"shift": 2}.
+    """
+
+    _takes_images = True
+
+    def __init__(
+        self,
+        layers: Sequence[str] | str | None = None,
+        *,
+        optimizer: str | None = None,
+        lr: float | None = None,
+        momentum: float | None = None,
+        schedule: str | None = None,
+        batch_size: int | str | None = None,
+        epochs: int | None = None,
+        l2: float | None = None,
+        validation: float | None = None,
+        patience: int | None = None,
+        scale: str = "auto",
+        options: dict[str, Any] | None = None,
+        class_weight: dict[Any, float] | str | None = None,
+        warm_start: bool = False,
+        verbose: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    @property
+    def n_iter_(self) -> int:
+        return self._fitted().counts()[0]
+
+    def _options(self) -> dict[str, Any]:
+        names = ("optimizer", "lr", "momentum", "schedule", "batch_size", "epochs", "l2")
+        given = {name: getattr(self, name) for name in (*names, "validation", "patience", "scale")}
+        layers = self.layers if isinstance(self.layers, str | None) else " ".join(self.layers)
+        return given | {"model": layers} | (self.options or {})

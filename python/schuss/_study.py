@@ -1,0 +1,80 @@
+"""Comparisons of runs."""
+
+import html
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from schuss import _core
+from schuss._data import Data, as_dataset
+from schuss._model import Path
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    """Prints as the verdict and the table. A notebook shows the whole report."""
+
+    #: What `schuss study --json` prints.
+    data: dict[str, Any]
+    text: str
+    #: The report, as one self-contained page.
+    html: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, the report's style cannot reach the notebook.
+        page = html.escape(self.html)
+        return f'<iframe srcdoc="{page}" style="width:100%;height:48em;border:0"></iframe>'
+
+    @property
+    def table(self) -> Any:
+        """A pandas frame with a row for each arm."""
+        return _frame_of(self.data["arms"])
+
+    @property
+    def runs(self) -> Any:
+        """A pandas frame with a row for each run."""
+        return _frame_of(self.data["runs"])
+
+
+def study(
+    X: Data,
+    y: Any = None,
+    *,
+    vary: Mapping[str, Iterable[Any]],
+    test: tuple[Data, Any] | None = None,
+    sample_weight: Any = None,
+    output: Path | None = None,
+    threads: int = 0,
+    **options: Any,
+) -> Study:
+    """Does what `schuss study` does, as in `vary={"batch_size": [1, 64, "full"]}, seeds=3`.
+
+    The report and the CSV files are written only if there is an `output` folder.
+    """
+    settings = []
+    for name, values in vary.items():
+        listed = [] if isinstance(values, str) else list(values)
+        if not listed or any(value is None for value in listed):
+            raise _core.UsageError(f"vary[{name!r}] must be a list of values, without None")
+        settings.append([{name: value} for value in listed])
+    data = as_dataset(X, y, sample_weight, threads=threads)
+    held_out = None if test is None else as_dataset(*test, threads=threads)
+    folder = None if output is None else os.fspath(output)
+    if folder is not None:
+        os.makedirs(folder, exist_ok=True)
+    return Study(**_core.study(data, held_out, settings, options, folder, threads))
+
+
+def _frame_of(records: list[dict[str, Any]]) -> Any:
+    import pandas as pd
+
+    frame = pd.json_normalize(records)
+    varied = [name for name in frame.columns if name.startswith("options.")]
+    frame = frame[varied + [name for name in frame.columns if name not in varied]]
+    return frame.rename(
+        columns={name: name[len("options.") :].replace("-", "_") for name in varied}
+    )

@@ -1,0 +1,119 @@
+"""SGDClassifier and SGDRegressor, against scikit-learn's updates and against exact optima."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn import linear_model
+from sklearn.datasets import load_breast_cancer
+
+import schuss
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def problem(rows=200, units=(1, 1, 1, 1), origins=(0, 0, 0, 0)):
+    random = np.random.default_rng(0)
+    Z = random.normal(size=(rows, 4))
+    return Z * units + origins, Z @ [1.0, -2.0, 0.5, 0.0] + 3 + random.normal(size=rows)
+
+
+CONSTANT = {"learning_rate": "constant", "eta0": 0.02}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("SGDClassifier", {"learning_rate": "optimal", "alpha": 0.05}),
+        ("SGDClassifier", {"learning_rate": "optimal", "alpha": 0.05, "penalty": None}),
+        ("SGDClassifier", CONSTANT | {"loss": "log_loss", "class_weight": {False: 3}}),
+        ("SGDClassifier", CONSTANT | {"loss": "modified_huber", "fit_intercept": False}),
+        ("SGDClassifier", CONSTANT | {"loss": "squared_hinge", "average": 50}),
+        ("SGDClassifier", CONSTANT | {"loss": "perceptron", "penalty": None}),
+        ("SGDRegressor", {"eta0": 0.05, "power_t": 0.4}),
+        ("SGDRegressor", {"learning_rate": "invscaling", "average": True}),
+        ("SGDRegressor", CONSTANT | {"loss": "huber", "epsilon": 0.7}),
+        ("SGDRegressor", CONSTANT | {"loss": "epsilon_insensitive", "epsilon": 0.3}),
+        ("SGDRegressor", CONSTANT | {"loss": "squared_epsilon_insensitive", "alpha": 0.1}),
+    ],
+)
+def test_a_named_schedule_makes_the_updates_of_scikit_learn(name, settings):
+    X, y = problem()
+    extra = {}
+    if name == "SGDClassifier":
+        y, extra = y > 3, {"classes": [False, True]}
+    weights = np.linspace(0.5, 1.5, len(y))
+    ours, theirs = (
+        getattr(package, name)(**settings, shuffle=False, max_iter=2, tol=None)
+        for package in (schuss, linear_model)
+    )
+    for model in (ours, theirs):
+        model.fit(X, y, sample_weight=weights)
+        if "average" not in settings:
+            model.partial_fit(X[:70], y[:70], **extra).partial_fit(X[70:71], y[70:71])
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=2e-3, strict=True)
+    np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=2e-3, strict=True)
+    assert ours.t_ == theirs.t_
+    if hasattr(theirs, "predict_proba"):
+        np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=2e-3)
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.parametrize(
+    ("units", "origins"),
+    [((1, 1, 1, 1), 0), ((0.1, 0.2, 0.1, 0.2), 5), ((1000, 0.1, 1, 0.3), (2000, 0, -50, 1))],
+)
+def test_alpha_penalises_the_weights_in_the_users_units(units, origins, l1_ratio, form):
+    X, y = problem(2000, units, origins)
+    alpha = 0.05
+    exact = linear_model.ElasticNet(alpha, l1_ratio=l1_ratio, tol=1e-10)
+    exact = (exact if l1_ratio else linear_model.Ridge(alpha * len(y))).fit(X, y)
+    model = schuss.SGDRegressor(
+        penalty="elasticnet", alpha=alpha, l1_ratio=l1_ratio, tol=None, max_iter=30, random_state=0
+    ).fit(form(X), y)
+    np.testing.assert_allclose(model.coef_ * units, exact.coef_ * units, atol=0.02)
+    np.testing.assert_allclose(model.predict(X), exact.predict(X), atol=0.08)
+    np.testing.assert_allclose(model.predict(X), X @ model.coef_ + model.intercept_, atol=1e-3)
+    assert np.all(model.coef_[exact.coef_ == 0] == 0)
+
+
+@pytest.mark.parametrize("settings", [{}, {"early_stopping": True}, {"average": True}])
+def test_raw_features_need_no_scaling(settings):
+    X, y = load_breast_cancer(return_X_y=True)
+    model = schuss.SGDClassifier(random_state=0, **settings).fit(X[::2], y[::2])
+    assert model.score(X[1::2], y[1::2]) > 0.92
+    model.set_params(early_stopping=False)
+    assert model.partial_fit(X[:20], y[:20]).score(X[1::2], y[1::2]) > 0.9
+
+
+def test_tol_and_max_iter_bound_the_work():
+    X, y = load_breast_cancer(return_X_y=True)
+    epochs = [
+        schuss.SGDClassifier(loss="log_loss", tol=tol, max_iter=300, random_state=0)
+        .fit(X, y)
+        .n_iter_
+        for tol in (0.1, 1e-5, None)
+    ]
+    assert epochs[0] < epochs[1] <= epochs[2] == 300
+    with pytest.warns(UserWarning, match=r"Maximum iterations \(2\)"):
+        assert schuss.SGDClassifier(max_iter=2).fit(X, y).n_iter_ == 2
+
+
+def test_the_adaptive_schedule_stops_where_scikit_learns_does():
+    X, y = problem()
+    settings = {"learning_rate": "adaptive", "eta0": 0.05, "shuffle": False, "tol": 0.01}
+    ours, theirs = (m.SGDRegressor(**settings).fit(X, y) for m in (schuss, linear_model))
+    assert ours.n_iter_ == theirs.n_iter_
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-3)
+
+
+def test_coefficients_can_be_given_but_not_changed_in_place():
+    X, y = problem(units=(100, 1, 1, 1))
+    still = {"learning_rate": "constant", "eta0": 1e-12, "max_iter": 1, "tol": None}
+    model = schuss.SGDRegressor(**still).fit(X, y, coef_init=[1, 2, 3, 4], intercept_init=[5])
+    np.testing.assert_allclose([*model.coef_, *model.intercept_], [1, 2, 3, 4, 5], atol=1e-4)
+    model = schuss.SGDRegressor().fit(X, y)
+    model.coef_, model.intercept_ = [0, 1, 0, 0], [2]
+    np.testing.assert_allclose(model.predict(X), X[:, 1] + 2, atol=1e-5)
+    with pytest.raises(ValueError, match="read-only"):
+        model.coef_[0] = 1
