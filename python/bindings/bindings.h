@@ -46,11 +46,23 @@ class BorrowedPool {
   std::unique_ptr<ThreadPool> pool_;
 };
 
+/// Lets go of the GIL while it lives. A daemon thread that outlasts the interpreter sleeps at the
+/// end of it, where Python would otherwise unwind its stack and abort the process.
+class ReleasedGil {
+ public:
+  ReleasedGil() : state_(PyEval_SaveThread()) {}
+  ~ReleasedGil();
+  ReleasedGil(const ReleasedGil&) = delete;
+
+ private:
+  PyThreadState* state_;
+};
+
 /// Returns `work(pool)`, and lets other Python threads run meanwhile.
 template <class Work>
 auto without_gil(int threads, const Work& work) {
   const BorrowedPool pool(threads);
-  const nb::gil_scoped_release release;
+  const ReleasedGil released;
   return work(*pool);
 }
 

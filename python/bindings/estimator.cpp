@@ -121,7 +121,7 @@ class SharedEstimator {
   std::unique_lock<std::mutex> take_turn() {
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {
-      const nb::gil_scoped_release release;
+      const ReleasedGil released;
       lock.lock();
     }
     return lock;

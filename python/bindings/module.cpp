@@ -26,6 +26,7 @@
 // To try it: cmake --preset release -DSCHUSS_PYTHON=ON -DPython_EXECUTABLE=..., build the target
 // schuss_python, and put build/python on PYTHONPATH. pytest does the last by itself.
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -46,7 +47,26 @@ std::vector<Feature::Bind>& registered_features() {
 // threads, and could not join them.
 auto* idle_pools = new std::vector<std::unique_ptr<ThreadPool>>;
 
-void abandon_pools() { idle_pools = new std::vector<std::unique_ptr<ThreadPool>>; }
+// The one that Python gives signals to.
+unsigned long main_thread = 0;
+
+void start_in_child() {
+  idle_pools = new std::vector<std::unique_ptr<ThreadPool>>;
+  main_thread = PyThread_get_thread_ident();
+}
+
+// Once the interpreter is ending, Python ends any other thread that asks for the GIL.
+[[gnu::noinline]] void take_gil_or_sleep(PyThreadState* state) {
+  struct Guard {
+    bool ended = true;
+    ~Guard() {
+      if (!ended) return;
+      while (true) pause();
+    }
+  } guard;
+  PyEval_RestoreThread(state);
+  guard.ended = false;
+}
 
 // joblib sets this variable in its workers, so that together they do not outnumber the cores.
 int default_threads() {
@@ -106,7 +126,9 @@ void bind_module(nb::module_& module) {
                         error);
   module.attr("Notice") = nb::steal(PyErr_NewExceptionWithDoc(
       "schuss.Notice", "Something to know about the data.", PyExc_UserWarning, nullptr));
-  pthread_atfork(nullptr, nullptr, abandon_pools);
+  main_thread = nb::cast<unsigned long>(
+      nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  pthread_atfork(nullptr, nullptr, start_in_child);
   for (const Feature::Bind bind : registered_features()) bind(module);
 }
 
@@ -128,7 +150,10 @@ BorrowedPool::BorrowedPool(int threads) {
 
 BorrowedPool::~BorrowedPool() { idle_pools->push_back(std::move(pool_)); }
 
+ReleasedGil::~ReleasedGil() { take_gil_or_sleep(state_); }
+
 void check_signals() {
+  if (PyThread_get_thread_ident() != main_thread) return;
   const nb::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }

@@ -81,7 +81,11 @@ def train():
     return schuss.train(torch.from_numpy(X), y, epochs=1, threads=2).score(X, y)
 expected = train()
 endless = lambda: schuss.train(X[:500], y[:500], epochs=10**9, threads=1)
-threading.Thread(target=endless, daemon=True).start()
+def again():
+    while True:
+        schuss.train(X[:99], y[:99], model="svm", epochs=1, threads=1)
+for work in (endless, again):
+    threading.Thread(target=work, daemon=True).start()
 time.sleep(0.1)
 if os.fork() == 0:
     raise SystemExit(train() != expected)

@@ -102,8 +102,9 @@ std::uint64_t likely_epochs(const Job& job, const Method& method) {
 }
 
 // Each run is four times as long as the one before, and the second has the likely length. It ends
-// when the next, gaining half as much as the last did, would gain less than the tolerance an epoch.
-// The tolerance is a share of the objective at the start, so the targets' units do not matter.
+// when the next, gaining a quarter as much as the last did, would gain less than the tolerance an
+// epoch. The tolerance is a share of the objective at the start, so the targets' units do not
+// matter.
 void anneal(Job& job, Method method) {
   TrainerOptions& trainer = method.trainer = recommend(job, method.trainer).trainer;
   const auto run = [&](std::uint64_t epochs) {
@@ -144,7 +145,7 @@ void anneal(Job& job, Method method) {
     left -= epochs;
     const double gain = value - judge();
     value -= gain;
-    const double least = 8 * tolerance * static_cast<double>(epochs);
+    const double least = 16 * tolerance * static_cast<double>(epochs);
     if (gain < -least) std::ranges::copy(before, job.weights().begin());
     job.learnt.out_of_epochs = gain > least;
     if (left == 0 || gain <= least) return;
