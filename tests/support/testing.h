@@ -61,7 +61,9 @@ class InstructionSetTest : public testing::TestWithParam<std::string> {
 
 }  // namespace schuss
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define SCHUSS_SUITE_ON_EACH_INSTRUCTION_SET(Suite)                    \
   using Suite = ::schuss::InstructionSetTest;                          \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(Suite::all()), \
                            [](const auto& set) { return set.param; })
+// NOLINTEND(bugprone-macro-parentheses)

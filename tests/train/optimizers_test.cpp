@@ -96,8 +96,6 @@ class EveryMethod : public testing::TestWithParam<std::size_t> {
   }
 };
 
-}  // namespace
-
 INSTANTIATE_TEST_SUITE_P(Of, EveryMethod, testing::Range<std::size_t>(0, every_method().size()),
                          [](const auto& at) {
                            std::string name =
@@ -351,4 +349,5 @@ TEST(RowOrder, RunsCoverEveryRowAndMixASortedFile) {
   }
 }
 
+}  // namespace
 }  // namespace schuss
