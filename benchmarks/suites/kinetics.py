@@ -1,7 +1,6 @@
 """Reaction networks, on one core: simulation beside rebop, and a fit beside pyABC."""
 
 import logging
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,8 +16,8 @@ from benchmarks.harness import Row, schuss, shared_data, take_turns
 
 Reactions = list[tuple[float, list[str], list[str]]]
 
-# pyABC stops here, or sooner if it comes within 1% of the maximum.
-ABC_SECONDS = float(os.environ.get("ABC_SECONDS", 120))
+# pyABC starts no new generation after this many simulations.
+ABC_SIMULATIONS = 30_000
 
 
 def random_network(species: int, seed: int) -> tuple[Reactions, dict[str, int]]:
@@ -109,10 +108,13 @@ def abc_estimates(data: pd.DataFrame, scratch: Path) -> Iterator[tuple[float, fl
     )
     abc.new(f"sqlite:///{scratch / 'abc.db'}", {"counts": np.sqrt(seen[1:])})
     began = time.process_time()
-    while time.process_time() < began + ABC_SECONDS:
-        logs, weights = abc.run(max_nr_populations=1).get_distribution()
+    history = abc.run(max_total_nr_simulations=ABC_SIMULATIONS)
+    seconds = time.process_time() - began
+    simulated = history.get_all_populations()["samples"].cumsum().to_numpy()
+    for generation in range(history.n_populations):
+        logs, weights = history.get_distribution(t=generation)
         rates = {name: np.exp(logs[name] @ weights) for name in kinetics.EYAM}
-        yield time.process_time() - began, distance_from_maximum(rates)
+        yield seconds * simulated[generation + 1] / simulated[-1], distance_from_maximum(rates)
 
 
 def eyam(scratch: Path) -> Row:
@@ -120,13 +122,10 @@ def eyam(scratch: Path) -> Row:
     file = scratch / "sir.txt"
     file.write_text(kinetics.with_rates(kinetics.SIR, alpha=32, beta=0.196))
     ours = schuss("kinetics", "fit", file, data, "--json", "--threads", 1)
-    closest = np.inf
-    for seconds, error in abc_estimates(pd.read_csv(data), scratch):  # noqa: B007
-        if (closest := min(closest, error)) < 0.01:
-            break
-    notes = (
-        f"{distance_from_maximum(ours.json['rates']):.2%} from the maximum, against {closest:.2%}"
-    )
+    estimates = list(abc_estimates(pd.read_csv(data), scratch))
+    # Its first generation within 1%, or else its last, in which case the ratio is a lower bound.
+    seconds, error = next((each for each in estimates if each[1] < 0.01), estimates[-1])
+    notes = f"{distance_from_maximum(ours.json['rates']):.2%} from the maximum, against {error:.2%}"
     return Row("fit of Eyam", ours.seconds, "pyABC", seconds, "s", 10, notes)
 
 

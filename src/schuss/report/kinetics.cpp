@@ -88,7 +88,7 @@ std::string band_plots(const kinetics::Fit& fit, const kinetics::Trajectory& tra
   std::string html;
   if (const std::size_t failed = std::erase(runs, std::vector<double>())) {
     html = paragraph(
-        fmt::format("{} runs exploded or met a negative rate, and are left out.", failed));
+        fmt::format("Runs left out, since they exploded or met a negative rate: {}.", failed));
   }
   const std::vector<kinetics::Output>& outputs = fit.network.outputs;
   std::vector<Plot> plots;

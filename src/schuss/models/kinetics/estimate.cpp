@@ -79,6 +79,7 @@ Estimate Evidence::estimate() const {
     result.flat.push_back(v);
     const bool settled = std::abs(pair.value) + 2 * error < 2 * kFlatInformation;
     if (!settled) result.information_error = kUnbounded;
+    result.overlooked = std::max(result.overlooked, std::max(pair.value, 0.0) + 2 * error);
     const double noise = error_of([&](const auto& chain) { return dot(v, chain.score); });
     result.level &= std::abs(dot(v, score)) < 0.03 + 2 * noise;
   }

@@ -12,6 +12,9 @@ namespace schuss::kinetics {
 /// A parameter takes part in a direction if its squared coordinate there is above this.
 inline constexpr double kLeastShareInDirection = 0.02;
 
+/// A direction with less information than this has a standard error above a factor of e.
+inline constexpr double kWeakInformation = 1;
+
 /// Everything is in the logarithms of the fitted parameters.
 struct Estimate {
   /// Infinite for a parameter whose information cannot be told from none.
@@ -28,6 +31,8 @@ struct Estimate {
   /// The largest relative Monte Carlo error of the information in any direction. It is infinite
   /// while some direction is neither surely flat nor surely curved.
   double information_error = 0;
+  /// The most information that a direction in `flat` could have, given the noise.
+  double overlooked = 0;
   bool level = true;  ///< Whether the gradient is about 0 in the flat directions too.
 };
 

@@ -47,6 +47,11 @@ void state_flat_groups(const Estimate& estimate, Fit& fit) {
   for (const std::vector<std::size_t>& group : flat_groups(projection, size)) {
     std::vector<std::string>& names = fit.undetermined.emplace_back();
     for (const std::size_t i : group) names.push_back(fit.rates[i].name);
+    if (estimate.overlooked >= kWeakInformation) {
+      fit.findings.push_back(fmt::format(
+          "The sampling was too noisy to show whether the data determine {}.", in_words(names)));
+      continue;
+    }
     if (group.size() == 1) {
       const bool idle = estimate.fisher[group[0]] < 0.5;
       fit.findings.push_back(

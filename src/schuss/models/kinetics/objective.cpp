@@ -102,7 +102,8 @@ bool PathObjective::converged(std::span<const float> weights) {
   const bool patient = work < goal_.patience;
   const double slack = work < goal_.cheap_work ? 0.25 : 1;
   const double precision = slack * goal_.precision;
-  bool precise = !patient || estimate_.information_error <= slack * goal_.information_error;
+  bool precise = patient ? estimate_.information_error <= slack * goal_.information_error
+                         : estimate_.overlooked < kWeakInformation;
   bool arrived = estimate_.level;
   for (std::size_t i = 0; i < size_; ++i) {
     const double error = std::min(estimate_.standard_errors[i], 3.0);
