@@ -27,6 +27,10 @@ Commands all_commands() {
            make_data_command,
            make_kinetics_simulate_command,
            make_kinetics_fit_command,
+           make_detect_train_command,
+           make_detect_calibrate_command,
+           make_detect_eval_command,
+           make_detect_score_command,
            make_reference_command,
        }) {
     commands.push_back(make());

@@ -57,6 +57,10 @@ std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_data_command();
 std::unique_ptr<Command> make_kinetics_simulate_command();
 std::unique_ptr<Command> make_kinetics_fit_command();
+std::unique_ptr<Command> make_detect_train_command();
+std::unique_ptr<Command> make_detect_calibrate_command();
+std::unique_ptr<Command> make_detect_eval_command();
+std::unique_ptr<Command> make_detect_score_command();
 std::unique_ptr<Command> make_reference_command();
 
 /// The options of every command that computes.

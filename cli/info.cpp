@@ -6,6 +6,7 @@
 #include "console.h"
 #include "schuss/api/largest_weights.h"
 #include "schuss/base/text.h"
+#include "schuss/detect/summary.h"
 #include "schuss/report/run_text.h"
 
 namespace schuss::cli {
@@ -63,7 +64,13 @@ class InfoCommand final : public Command {
   }
 
   int run() override {
-    const TrainedModel trained = load_model(path_);
+    const Safetensors file(path_);
+    if (detect::is_detector(file)) {
+      const detect::Detector detector = detect::decode_detector(file);
+      json_ ? print_json(to_json(detector)) : print(to_plain_text(facts_of(detector)));
+      return kDone;
+    }
+    const TrainedModel trained = decode_model(file);
     json_ ? print_json(info_json(trained)) : print(info_text(trained));
     return kDone;
   }

@@ -12,5 +12,8 @@ find_package(PNG 1.6.32 REQUIRED)  # These two as well.
 find_package(JPEG REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+find_package(simdjson 3 REQUIRED)
+# Its one definition gives its streams a thread of their own, and schuss uses no such stream.
+set_property(TARGET simdjson::simdjson PROPERTY INTERFACE_COMPILE_DEFINITIONS)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)

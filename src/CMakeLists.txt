@@ -10,7 +10,7 @@ target_compile_definitions(schuss PUBLIC SCHUSS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(schuss
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE Eigen3::Eigen FastFloat::fast_float PkgConfig::hwy PkgConfig::isal PkgConfig::xxhash
-          PkgConfig::md ${CMAKE_DL_LIBS})
+          PkgConfig::md simdjson::simdjson ${CMAKE_DL_LIBS})
 
 # A unity build compiles each folder as one file, so that it parses the library headers once.
 set_target_properties(schuss PROPERTIES UNITY_BUILD_MODE GROUP)

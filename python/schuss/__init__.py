@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from schuss._core import Notice as Notice
     from schuss._core import UsageError as UsageError
     from schuss._crf import CRF as CRF
+    from schuss._detector import Detector as Detector
     from schuss._estimator import Epoch as Epoch
     from schuss._linear import SGDClassifier as SGDClassifier
     from schuss._linear import SGDRegressor as SGDRegressor
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 # The module that has each public name. A name that is its own module's stands for that module.
 _HOMES = {
     "CRF": "_crf",
+    "Detector": "_detector",
     "Epoch": "_estimator",
     "Error": "_core",
     "MLPClassifier": "_networks",

@@ -152,3 +152,41 @@ def study(
     threads: int,
     /,
 ) -> dict[str, Any]: ...
+
+# detect.cpp
+
+class FlowModel:
+    def __init__(self, path: str, /) -> None: ...
+    @staticmethod
+    def train(
+        flows: list[str] | Dataset,
+        earlier: FlowModel | None,
+        options: dict[str, Any],
+        threads: int,
+        /,
+    ) -> FlowModel: ...
+    def calibrated(
+        self, flows: list[str] | Dataset, options: dict[str, Any], threads: int, /
+    ) -> FlowModel: ...
+    def evaluate(
+        self,
+        flows: list[str] | Dataset,
+        options: dict[str, Any],
+        report: str | None,
+        threads: int,
+        /,
+    ) -> dict[str, Any]: ...
+    def verdicts(
+        self, flows: list[str] | Dataset, options: dict[str, Any], threads: int, /
+    ) -> tuple[Array, Array]: ...
+    def alerts(
+        self,
+        flows: list[str] | Dataset,
+        options: dict[str, Any],
+        follow: bool,
+        write: Callable[[str], None],
+        threads: int,
+        /,
+    ) -> None: ...
+    def save(self, path: str, /) -> None: ...
+    def summary(self) -> dict[str, Any]: ...

@@ -92,6 +92,10 @@ class Model:
 def load(path: Path) -> Any:
     """Opens any model file. Most give a `Model`."""
     os.stat(path)  # So that a missing file raises FileNotFoundError.
+    if "schuss.detector" in _core.read_metadata(os.fspath(path)):
+        from schuss._detector import Detector
+
+        return Detector.load(path)
     predictor = _core.Predictor(os.fspath(path))
     if predictor.spec == "crf":
         from schuss._crf import CRF

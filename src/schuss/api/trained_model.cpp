@@ -62,6 +62,10 @@ void check_model_format(const Safetensors& file) {
         "MODEL",
         file.name());
   }
+  if (file.metadata().contains("schuss.detector")) {
+    throw Error("{0} is an intrusion detector; use it with: schuss detect score {0} DATA",
+                file.name());
+  }
   const auto format = file.metadata().find("schuss.format");
   if (format == file.metadata().end()) {
     throw Error(

@@ -4,6 +4,7 @@
 #include <iconv.h>
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -54,6 +55,18 @@ class Input::File {
     }
     left_ -= filled;
     return filled;
+  }
+
+  std::optional<std::size_t> read_ready(std::span<std::byte> out, int milliseconds) {
+    std::size_t filled = 0;
+    pollfd request = {descriptor_, POLLIN};
+    while (filled < out.size() && poll(&request, 1, filled == 0 ? milliseconds : 0) > 0) {
+      const ssize_t count = ::read(descriptor_, out.data() + filled, out.size() - filled);
+      if (count == 0) return filled;
+      if (count < 0 && errno != EINTR) fail();
+      if (count > 0) filled += count;
+    }
+    return filled > 0 ? std::optional(filled) : std::nullopt;
   }
 
  private:
@@ -199,6 +212,13 @@ std::size_t Input::read(std::span<std::byte> out) {
   const std::size_t held = peeked_.copy(reinterpret_cast<char*>(out.data()), out.size());
   peeked_.erase(0, held);
   return held + read_source(out.subspan(held));
+}
+
+std::optional<std::size_t> Input::read_ready(std::span<std::byte> out, int milliseconds) {
+  if (inflater_ || decoder_) return read(out);
+  if (peeked_.empty()) return file_->read_ready(out, milliseconds);
+  const std::size_t held = read(out.first(std::min(out.size(), peeked_.size())));
+  return held + file_->read_ready(out.subspan(held), 0).value_or(0);
 }
 
 std::string_view Input::peek(std::size_t count) {

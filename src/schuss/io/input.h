@@ -32,6 +32,10 @@ class Input {
   /// Fills `out`, or as much of it as there is. Returns the number of bytes.
   std::size_t read(std::span<std::byte> out);
 
+  /// For a pipe that is read as it fills: takes what has come, without waiting for more. Gives 0 at
+  /// the end, and nothing if no byte comes within `milliseconds`. Packed or decoded input waits.
+  std::optional<std::size_t> read_ready(std::span<std::byte> out, int milliseconds);
+
   /// The next `count` bytes, or fewer at the end, without taking them. Valid until the next call.
   std::string_view peek(std::size_t count);
 

@@ -348,7 +348,11 @@ TextSample::TextSample(Input& input) {
     throw Error("{}, line 1: the row is longer than the limit of {} bytes", input.name(),
                 with_commas(limits::kRowBytes));
   }
-  padded_.assign(kTextMargin, ' ').append(start).append("\n").append(kTextMargin, ' ');
+  padded_ = TextSample(start).padded_;
+}
+
+TextSample::TextSample(std::string_view lines) : whole_file_(true) {
+  padded_.assign(kTextMargin, ' ').append(lines).append("\n").append(kTextMargin, ' ');
 }
 
 std::string_view TextSample::text() const {

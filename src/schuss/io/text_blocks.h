@@ -23,6 +23,7 @@ class BadText : public Error {
 
   /// With its place, for a block `text` that starts on that `line` of `file`.
   Error located(std::string_view file, std::string_view text, std::size_t line) const;
+  std::size_t offset() const { return offset_; }
 
  private:
   std::size_t offset_;
@@ -39,6 +40,8 @@ std::size_t first_line(std::string_view text);
 class TextSample {
  public:
   explicit TextSample(Input& input);
+  /// Takes `lines` for the whole of a file.
+  explicit TextSample(std::string_view lines);
 
   /// Whole lines, with the margins that kernels need, and without a byte order mark.
   std::string_view text() const;

@@ -1,0 +1,255 @@
+"""Intrusion detection: quality on public data, and file to alerts against pandas and scikit-learn.
+
+The peer has a network and a mixture of the same sizes. It counts no hosts and gives no reasons, and
+its time leaves out starting Python.
+"""
+
+import gzip
+import statistics
+import subprocess
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.mixture import GaussianMixture
+from sklearn.neural_network import MLPClassifier
+
+from benchmarks import flows
+from benchmarks.harness import PROGRAM, Row, schuss, shared_data
+
+ZEEK_CATEGORIES = ["id.resp_p", "proto", "service", "conn_state", "history"]
+ZEEK_NUMBERS = [name for name in flows.FIELDS[6:] if name not in ZEEK_CATEGORIES]
+
+
+def lines_of(name: str) -> list[bytes]:
+    return gzip.decompress(shared_data(name).read_bytes()).splitlines(keepends=True)
+
+
+def write(path: Path, lines: list[bytes]) -> Path:
+    path.write_bytes(b"".join(lines))
+    return path
+
+
+def mean_of_seeds(scratch: Path, train: Path, test: Path) -> dict[str, float]:
+    runs = []
+    for seed in range(1, 6):
+        seconds = schuss("detect", "train", train, "--seed", seed, "-o", scratch / "model").seconds
+        result = schuss("detect", "eval", scratch / "model", test, "--json").json
+        parts = {key: result[key]["detection_rate"] or 0 for key in ("seen", "unseen")}
+        runs.append(result | parts | {"seconds": seconds})
+    keys = ("accuracy", "false_alarm_rate", "auc", "seen", "unseen", "seconds")
+    return {key: statistics.mean(run[key] for run in runs) for key in keys}
+
+
+def nsl_kdd(scratch: Path) -> Iterator[Row]:
+    train, test = (shared_data(f"nsl-kdd/KDD{part}+.txt.gz") for part in ("Train", "Test"))
+    mean = mean_of_seeds(scratch, train, test)
+    notes = f"detects {mean['seen']:.1%} of seen kinds and {mean['unseen']:.1%} of unseen"
+    yield Row("KDDTest+, errors", 100 * (1 - mean["accuracy"]), "bound", 14, "%", 1, notes)
+    yield Row("KDDTest+, false alarms", 100 * mean["false_alarm_rate"], "bound", 5, "%", 1)
+    notes = f"training takes {mean['seconds']:.2f} s"
+    yield Row("KDDTest+, 1 - AUC", 100 * (1 - mean["auc"]), "bound", 4, "%", 1, notes)
+
+
+def against_trees(task: str, auc: float, x: Any, y: Any, is_test: Any) -> Row:
+    trees = HistGradientBoostingClassifier(random_state=0).fit(x[~is_test], y[~is_test])
+    theirs = roc_auc_score(y[is_test], trees.decision_function(x[is_test]))
+    notes = f"AUC {auc:.4f} against {theirs:.4f}"
+    bound = 100 * (1.005 - theirs)
+    return Row(f"{task}, 1 - AUC", max(100 * (1 - auc), 1e-3), "trees + 0.5", bound, "%", 1, notes)
+
+
+def cic(scratch: Path) -> Row:
+    name = "cic-ids2017/thursday-webattacks-sample.csv.gz"
+    header, *lines = lines_of(name)
+    is_test = np.random.default_rng(0).random(len(lines)) < 0.3
+    parts = (
+        write(
+            scratch / f"cic{side}", [header, *(lines[i] for i in np.flatnonzero(is_test == side))]
+        )
+        for side in (False, True)
+    )
+    auc = mean_of_seeds(scratch, *parts)["auc"]
+    table = pd.read_csv(shared_data(name)).replace(np.inf, np.nan)
+    return against_trees("CIC", auc, table.iloc[:, :-1], table.iloc[:, -1] != "BENIGN", is_test)
+
+
+def read_zeek(path: Path, names: list[str]) -> Any:
+    kinds = dict.fromkeys(ZEEK_CATEGORIES, "category") | dict.fromkeys(ZEEK_NUMBERS, "float32")
+    return pd.read_csv(path, sep="\t", comment="#", names=names, na_values="-", dtype=kinds)
+
+
+def iot_23(scratch: Path) -> Row:
+    name = "zeek/iot23.conn.log.labeled.gz"
+    header = lines_of(name)[:8]
+    lines = [line for line in lines_of(name) if not line.startswith(b"#")]
+    half = len(lines) // 2
+    train = write(scratch / "early", header + lines[:half])
+    auc = mean_of_seeds(scratch, train, write(scratch / "late", header + lines[half:]))["auc"]
+    table = read_zeek(shared_data(name), header[6].decode().split("\t")[1:])
+    y = table.iloc[:, -1].str.contains("Malicious")
+    return against_trees(
+        "IoT-23", auc, table[ZEEK_CATEGORIES + ZEEK_NUMBERS], y, table.index >= half
+    )
+
+
+def calibration(scratch: Path) -> Iterator[Row]:
+    """On three parts of the same benign traffic, of which the model has seen the first."""
+    lines = [line for line in lines_of("nsl-kdd/KDDTrain+.txt.gz") if b",normal," in line]
+    cuts = {"first": lines[:7000], "own": lines[7000:37_000], "fresh": lines[37_000:]}
+    first, own, fresh = (write(scratch / name, part) for name, part in cuts.items())
+    model = scratch / "model"
+    schuss("detect", "train", first, "-o", model)
+    for budget in (0.01, 0.001):
+        schuss("detect", "calibrate", model, own, "--false-alarm-rate", budget, "-o", model)
+        rate = schuss("detect", "eval", model, fresh, "--json").json["false_alarm_rate"]
+        task = f"false alarms on fresh flows, for a budget of {budget:.1%}"
+        yield Row(task, 100 * rate, "1.5 budgets", 150 * budget, "%", 1)
+
+
+def peer_seconds(
+    read: Callable[[], Any], numbers: list[Any], categories: list[Any], alerts: float, out: Path
+) -> float:
+    """`alerts` is the share of flows to write out."""
+
+    def features(table: Any) -> Any:
+        hot = pd.get_dummies(table[categories]).reindex(columns=dummies, fill_value=False)
+        return np.hstack([np.log1p(table[numbers].fillna(0).to_numpy(np.float32)), hot.to_numpy()])
+
+    sample = read().sample(3000, random_state=0)
+    dummies = pd.get_dummies(sample[categories]).columns
+    x = features(sample)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Only the sizes of the models matter.
+        network = MLPClassifier((64,), max_iter=2).fit(x, np.arange(len(x)) % 4)
+        mixture = GaussianMixture(128, covariance_type="diag", max_iter=1, reg_covar=0.1).fit(x)
+
+    start = time.perf_counter()
+    table = read()
+    x = features(table)
+    blocks = np.array_split(x, len(x) // 8192)  # These stay in the cache.
+    chances = np.vstack([network.predict_proba(block) for block in blocks])
+    scores = -np.concatenate([mixture.score_samples(block) for block in blocks]) - chances[:, 0]
+    found = table.iloc[:, :6].assign(score=scores, kind=chances.argmax(axis=1))
+    found[scores > np.quantile(scores, 1 - alerts)].to_json(out, orient="records", lines=True)
+    return time.perf_counter() - start
+
+
+def our_seconds(model: Path, log: Path, out: Path) -> tuple[float, int]:
+    """The median time, and the number of alerts."""
+    seconds = []
+    for _ in range(3):
+        with out.open("wb") as alerts:
+            start = time.perf_counter()
+            command = [str(PROGRAM), "detect", "score", str(model), str(log)]
+            subprocess.run(command, stdout=alerts, stderr=subprocess.DEVNULL, check=True)
+            seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds), out.read_bytes().count(b"\n")
+
+
+def speed(task: str, model: Path, log: Path, rows: int, *peer: Any) -> Row:
+    read, numbers, categories = peer
+    out = log.with_suffix(".alerts")
+    seconds, alerts = our_seconds(model, log, out)
+    theirs = peer_seconds(read, numbers, categories, alerts / rows, out)
+    notes = f"{rows:,} flows, {alerts / rows:.0%} of them alerts"
+    return Row(task, rows / seconds, "pandas, scikit-learn", rows / theirs, "/s", 10, notes)
+
+
+def kdd_speed(scratch: Path) -> Row:
+    name = "nsl-kdd/KDDTrain+.txt.gz"
+    lines = 4 * lines_of(name)
+    log = write(scratch / "kdd.csv", lines)
+    schuss("detect", "train", shared_data(name), "-o", scratch / "kdd")
+    numbers = [0, *range(4, 41)]
+    kinds = dict.fromkeys([1, 2, 3], "category") | dict.fromkeys(numbers, "float32")
+
+    def read() -> Any:
+        return pd.read_csv(log, header=None, usecols=range(41), dtype=kinds)
+
+    return speed("NSL-KDD", scratch / "kdd", log, len(lines), read, numbers, [1, 2, 3])
+
+
+def site_model(scratch: Path) -> Path:
+    labelled = [flow | {"label": "benign"} for flow in flows.office(20_000)]
+    labelled += [flow | {"label": "scan"} for flow in flows.probes(500, flows.START + 2000)]
+    (scratch / "site.log").write_text(flows.zeek_log(labelled, [*flows.FIELDS, "label"]))
+    schuss("detect", "train", scratch / "site.log", "-o", scratch / "site")
+    return scratch / "site"
+
+
+def zeek_speeds(scratch: Path, model: Path) -> Iterator[Row]:
+    hours = flows.office(50_000, 1)
+    table, lines = scratch / "conn.log", scratch / "conn.json"
+    table.write_text(flows.zeek_header() + 10 * flows.zeek_lines(hours))
+    lines.write_text(5 * flows.json_lines(hours))
+    columns = (ZEEK_NUMBERS, ZEEK_CATEGORIES)
+    yield speed("Zeek", model, table, 500_000, lambda: read_zeek(table, flows.FIELDS), *columns)
+
+    def read_json() -> Any:
+        kinds = dict.fromkeys(ZEEK_CATEGORIES, "category")
+        return pd.read_json(lines, lines=True, convert_dates=False).astype(kinds)
+
+    yield speed("Zeek's JSON", model, lines, 250_000, read_json, *columns)
+
+
+def peak_megabytes(model: Path, count: int) -> float:
+    """Each flow has a source and a destination of its own, and raises an alert."""
+    flow = flows.probes(1)[0] | {"id.orig_h": "a::0000:0000", "id.resp_h": "b::0000:0000"}
+    line = flows.zeek_lines([flow]).encode()
+    block = np.tile(np.frombuffer(line, np.uint8), (10_000, 1))
+    starts = [line.index(prefix) + 3 for prefix in (b"a::", b"b::")]
+    digits = np.array([list(b"%04d" % i) for i in range(10_000)], np.uint8)
+    command = ["/usr/bin/time", "--format=%M", PROGRAM, "detect", "score", model, "-", "--group=60"]
+    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+    process = subprocess.Popen(list(map(str, command)), stdin=pipe, stdout=nowhere, stderr=pipe)
+    assert process.stdin
+    process.stdin.write(flows.zeek_header().encode())
+    for index in range(count // len(block)):
+        for start in starts:
+            block[:, start : start + 4], block[:, start + 5 : start + 9] = digits[index], digits
+        process.stdin.write(block.tobytes())
+    summary, kilobytes = process.communicate()[1].decode().splitlines()
+    assert summary.startswith(f"{count:,} flows, {count:,} alerts"), summary
+    return int(kilobytes) * 1024 / 1e6
+
+
+def memory(model: Path) -> Row:
+    few, many = (peak_megabytes(model, count) for count in (500_000, 10_000_000))
+    return Row("memory, ten million flows and hosts", many, "half a million", few, "MB", 0.95)
+
+
+def latency(model: Path) -> Row:
+    command = [str(PROGRAM), "detect", "score", str(model), "-"]
+    pipe = subprocess.PIPE
+    delays = []
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0) as process:
+        assert process.stdin and process.stdout
+        process.stdin.write(flows.zeek_header().encode())
+        for flow in flows.probes(50):
+            start = time.perf_counter()
+            process.stdin.write(flows.zeek_lines([flow]).encode())
+            process.stdout.read(4096)
+            delays.append(1000 * (time.perf_counter() - start))
+            time.sleep(0.01)
+        process.communicate()
+    notes = f"the first includes starting; the median is {statistics.median(delays):.2f} ms"
+    return Row("longest delay of an alert in a pipe", max(delays), "bound", 100, "ms", 1, notes)
+
+
+def run(scratch: Path) -> Iterator[Row]:
+    model = site_model(scratch)
+    yield from zeek_speeds(scratch, model)
+    yield memory(model)
+    yield latency(model)
+    yield kdd_speed(scratch)
+    yield from nsl_kdd(scratch)
+    yield cic(scratch)
+    yield iot_23(scratch)
+    yield from calibration(scratch)

@@ -1,0 +1,189 @@
+#include <nlohmann/json.hpp>
+
+#include "command.h"
+#include "console.h"
+#include "schuss/base/text.h"
+#include "schuss/detect/summary.h"
+#include "schuss/detect/train.h"
+#include "schuss/io/atomic_file.h"
+
+namespace schuss::cli {
+namespace {
+
+using detect::Detector;
+
+// What the four commands share.
+class DetectCommand : public Command {
+ protected:
+  Description with_flows(Description own, bool takes_model, bool labels = true) {
+    if (takes_model) own.arguments.push_back({"MODEL", "A file that detect train wrote", &model_});
+    own.arguments.push_back(
+        {"DATA", "Flow logs or tables, gzipped or not, or - for standard input", &flows_.paths});
+    own.groups.push_back(detect::describe(flows_.options, labels));
+    own.groups.push_back(machine_.describe());
+    return own;
+  }
+
+  OptionGroup model_output() {
+    return {"Output",
+            {{"output", output_, syntax::text("MODEL"), "Save the detector to this file"},
+             json_option(json_)}};
+  }
+
+  // It may replace the model that the command starts from.
+  void check_model_output() const {
+    if (!output_) throw UsageError("give -o MODEL, the file to save the detector to");
+    check_output(*output_, flows_.paths);
+  }
+
+  int save(const Detector& detector, Json more = Json::object()) const {
+    write_file(output_.value(), encode_detector(detector));
+    Json json = to_json(detector);
+    json.update(more);
+    json_ ? print_json(json) : print(to_plain_text(facts_of(detector)));
+    if (!json_) notify("saved " + printable(*output_));
+    return kDone;
+  }
+
+  static Detector load(const std::string& path) {
+    return detect::decode_detector(Safetensors(path));
+  }
+
+  std::string model_;
+  detect::FlowSource flows_ = {.on_notice = notify};
+  MachineOptions machine_;
+  std::optional<std::string> output_;
+  bool json_ = false;
+};
+
+class DetectTrainCommand final : public DetectCommand {
+ public:
+  Description describe() override {
+    OptionGroup detector = detect::describe(options_);
+    detector.options.emplace_back("init", init_, syntax::text("MODEL"),
+                                  "Update this detector with the new flows");
+    return with_flows(
+        {.name = "detect train",
+         .summary = "Learn to detect intrusions in network flows",
+         .groups = {model_output(), detector},
+         .examples = {"schuss detect train KDDTrain+.txt -o kdd.safetensors",
+                      "schuss detect train conn.log --benign-only --false-alarm-rate 0.001 -o site",
+                      "schuss detect train flows.csv --label verdict --benign ok -o site",
+                      "schuss detect train today.log --benign-only --init site -o site"}},
+        false);
+  }
+
+  int run() override {
+    check_model_output();
+    ThreadPool pool(machine_.apply());
+    const std::optional<Detector> earlier = init_ ? std::optional(load(*init_)) : std::nullopt;
+    const Stopwatch clock;
+    const Detector detector = train_detector(flows_, options_, earlier ? &*earlier : nullptr, pool);
+    return save(detector, {{"seconds", clock.seconds()}});
+  }
+
+ private:
+  detect::DetectOptions options_;
+  std::optional<std::string> init_;
+};
+
+class DetectCalibrateCommand final : public DetectCommand {
+ public:
+  Description describe() override {
+    return with_flows(
+        {.name = "detect calibrate",
+         .summary = "Set a detector's threshold on your own benign traffic",
+         .groups = {model_output(), {"Detector", {detect::false_alarm_option(rate_)}}},
+         .examples =
+             {"schuss detect calibrate site quiet-day.log --false-alarm-rate 1e-4 -o site2"}},
+        true);
+  }
+
+  int run() override {
+    check_model_output();
+    ThreadPool pool(machine_.apply());
+    Detector detector = load(model_);
+    calibrate(detector, flows_, rate_, pool);
+    return save(detector);
+  }
+
+ private:
+  std::optional<double> rate_;
+};
+
+class DetectEvalCommand final : public DetectCommand {
+ public:
+  Description describe() override {
+    return with_flows(
+        {.name = "detect eval",
+         .summary = "Measure a detector on labelled flows",
+         .groups = {{"Output",
+                     {{"report", output_, syntax::text("FILE"),
+                       "Write a page of HTML, with the ROC curve"},
+                      json_option(json_)}}},
+         .examples = {"schuss detect eval kdd.safetensors KDDTest+.txt --report kdd.html"}},
+        true);
+  }
+
+  int run() override {
+    std::vector<std::string> inputs = flows_.paths;
+    inputs.push_back(model_);
+    if (output_) check_output(*output_, inputs);
+    ThreadPool pool(machine_.apply());
+    const detect::Evaluation result = evaluate(load(model_), flows_, pool);
+    if (output_) write_file(*output_, report_html(result));
+    if (json_) {
+      print_json(to_json(result));
+      return kDone;
+    }
+    print(to_plain_text(figures_of(result)));
+    if (!result.attacks.empty()) print(fmt::format("\n{}", to_plain_text(kinds_of(result))));
+    notify(output_ ? "wrote " + printable(*output_) : "--report FILE draws the ROC curve");
+    return kDone;
+  }
+};
+
+class DetectScoreCommand final : public DetectCommand {
+ public:
+  Description describe() override {
+    return with_flows(
+        {.name = "detect score",
+         .summary = "Print an alert, as a line of JSON, for each suspect flow",
+         .groups = {{"Alerts",
+                     {{"follow", flows_.follow, syntax::flag(),
+                       "Keep reading the last file as it grows, and through its rotations"},
+                      detect::group_option(group_seconds_)}}},
+         .examples = {"schuss detect score site conn.log.gz > alerts.jsonl",
+                      "schuss detect score site /var/log/zeek/conn.log --follow --group 300"}},
+        true, false);
+  }
+
+  int run() override {
+    ThreadPool pool(machine_.apply());
+    const Detector detector = load(model_);
+    const ProgressDisplay lets_ctrl_c_close_the_groups("");
+    flows_.should_stop = stop_is_asked;
+    notify(summary_of(write_alerts(detector, flows_, group_seconds_, pool, print)));
+    return stop_is_asked() ? kInterrupted : kDone;
+  }
+
+ private:
+  std::optional<double> group_seconds_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_detect_train_command() {
+  return std::make_unique<DetectTrainCommand>();
+}
+std::unique_ptr<Command> make_detect_calibrate_command() {
+  return std::make_unique<DetectCalibrateCommand>();
+}
+std::unique_ptr<Command> make_detect_eval_command() {
+  return std::make_unique<DetectEvalCommand>();
+}
+std::unique_ptr<Command> make_detect_score_command() {
+  return std::make_unique<DetectScoreCommand>();
+}
+
+}  // namespace schuss::cli

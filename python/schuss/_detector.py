@@ -1,0 +1,165 @@
+"""Intrusion detection on flow records."""
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from schuss import _core
+from schuss._data import Array, as_vector, encode_classes, is_frame, table_of
+from schuss._model import Path
+
+#: A path, a list of paths, a pandas data frame, or an array of numbers with a row for each flow.
+Flows: TypeAlias = Any
+Alert: TypeAlias = dict[str, Any]
+
+_READING = {"encoding", "separator", "header", "quotes", "decimal", "missing", "skip_malformed"}
+
+
+class Detector:
+    """Does what `schuss detect` does, and shares its model files.
+
+    The options are those of `schuss detect train`, by keyword, as in
+    `Detector(benign_only=True, false_alarm_rate=0.001)`. Each method takes the options of reading
+    too. Labels are a column of the flows, or else `y`.
+    """
+
+    def __init__(self, *, threads: int = 0, **options: Any) -> None:
+        self.threads = threads
+        self.options = options
+        self._fitted: _core.FlowModel | None = None
+
+    def __repr__(self) -> str:
+        return f"Detector({', '.join(f'{key}={value!r}' for key, value in self.options.items())})"
+
+    @classmethod
+    def load(cls, path: Path) -> "Detector":
+        detector = cls()
+        detector._fitted = _core.FlowModel(os.fspath(path))
+        return detector
+
+    def save(self, path: Path) -> None:
+        """Replaces `path` atomically."""
+        self._model.save(os.fspath(path))
+
+    @property
+    def summary_(self) -> dict[str, Any]:
+        """What `schuss info --json` prints: the features, the columns left out, and the attacks."""
+        return self._model.summary()
+
+    @property
+    def threshold_(self) -> float:
+        return float(self.summary_["threshold"])
+
+    def fit(self, X: Flows, y: Any = None, **options: Any) -> "Detector":
+        flows, options = _prepare(X, y, self.options | options)
+        self._fitted = _core.FlowModel.train(flows, None, options, self.threads)
+        return self
+
+    def update(self, X: Flows, y: Any = None, **options: Any) -> "Detector":
+        """Learns from new flows without forgetting the old, as `--init` does."""
+        flows, options = _prepare(X, y, self._inherited("benign_only", "seed") | options)
+        self._fitted = _core.FlowModel.train(flows, self._model, options, self.threads)
+        return self
+
+    def calibrate(self, X: Flows, y: Any = None, **options: Any) -> "Detector":
+        """Sets the threshold on benign flows, for the same `false_alarm_rate` or a new one."""
+        flows, options = _prepare(X, y, self._inherited() | options)
+        self._fitted = self._model.calibrated(flows, options, self.threads)
+        return self
+
+    def evaluate(
+        self, X: Flows, y: Any = None, *, report: Path | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """What `schuss detect eval --json` prints. `report` names a page of HTML to write."""
+        flows, options = _prepare(X, y, self._inherited() | options)
+        page = None if report is None else os.fspath(report)
+        return self._model.evaluate(flows, options, page, self.threads)
+
+    def decision_function(self, X: Flows, **options: Any) -> Array:
+        """Each flow's score. One above `threshold_` raises an alert."""
+        return self._verdicts(X, options)[0]
+
+    def predict(self, X: Flows, **options: Any) -> Array:
+        """Whether each flow raises an alert."""
+        return self.decision_function(X, **options) > self.threshold_
+
+    def predict_kind(self, X: Flows, **options: Any) -> Array:
+        """For each flow "benign", "unknown", or the name of an attack."""
+        scores, kinds = self._verdicts(X, options)
+        names = np.array(["unknown", *self.summary_["attacks"], "benign"], dtype=object)
+        return names[np.where(scores > self.threshold_, kinds, len(names) - 1)]
+
+    def alerts(self, X: Flows, **options: Any) -> list[Alert]:
+        """What `schuss detect score` prints. A malformed line is skipped, with a warning."""
+        found: list[Alert] = []
+        self.watch(X, found.append, follow=False, **options)
+        return found
+
+    def watch(
+        self, X: Flows, on_alert: Callable[[Alert], object], *, follow: bool = True, **options: Any
+    ) -> None:
+        """Calls `on_alert` as a log grows and rotates, until that raises or Ctrl-C is pressed."""
+
+        def write(lines: str) -> None:
+            for alert in json.loads("[" + lines[:-1].replace("\n", ",") + "]"):
+                on_alert(alert)
+
+        flows, options = _prepare(X, None, self._inherited() | options)
+        self._model.alerts(flows, options, follow, write, self.threads)
+
+    @property
+    def _model(self) -> _core.FlowModel:
+        if self._fitted is None:
+            raise _core.Error("this Detector is not fitted yet; call fit first")
+        return self._fitted
+
+    def _inherited(self, *more: str) -> dict[str, Any]:
+        return {key: value for key, value in self.options.items() if key in _READING or key in more}
+
+    def _verdicts(self, X: Flows, options: dict[str, Any]) -> tuple[Array, Array]:
+        flows, options = _prepare(X, None, self._inherited() | options)
+        return self._model.verdicts(flows, options, self.threads)
+
+
+def _prepare(
+    X: Flows, y: Any, options: dict[str, Any]
+) -> tuple[list[str] | _core.Dataset, dict[str, Any]]:
+    paths = X if isinstance(X, list | tuple) and X else [X]
+    if all(isinstance(path, str | os.PathLike) for path in paths):
+        if y is not None:
+            raise _core.UsageError("a file has its labels in a column; name that with label=")
+        return [os.fspath(path) for path in paths], options
+
+    if not is_frame(X):
+        return _table_of_array(X, y), options if y is None else options | {"label": "label"}
+
+    frame = X
+    if all(isinstance(name, int | np.integer) for name in frame.columns):
+        frame = frame.set_axis([f"column {i + 1}" for i in range(frame.shape[1])], axis=1)
+    # CIC's files have infinite rates, which are missing values here as they are in a file.
+    floats = [name for name, dtype in frame.dtypes.items() if dtype.kind == "f"]
+    infinite = {name: [np.inf, -np.inf] for name in floats if np.isinf(frame[name]).any(axis=None)}
+    if infinite:
+        frame = frame.replace(infinite, np.nan)
+    if y is not None:
+        frame = frame.assign(label=as_vector(y, "y"))
+        options = options | {"label": list(frame.columns).index("label") + 1}
+    return table_of(frame, _core.ColumnUse.AUTO), options
+
+
+def _table_of_array(X: Flows, y: Any) -> _core.Dataset:
+    values = np.asarray(X, dtype=np.float64)
+    if values.ndim != 2 or values.size == 0:
+        raise _core.Error(f"X should have a row for each flow, but it has the shape {values.shape}")
+    use = _core.ColumnUse.AUTO
+    columns = [
+        _core.Column.of_numbers(f"column {i + 1}", np.where(np.isinf(column), np.nan, column), use)
+        for i, column in enumerate(values.T)
+    ]
+    if y is not None:
+        names, codes = encode_classes(as_vector(y, "y"))
+        columns.append(_core.Column.of_texts("label", codes, [str(name) for name in names], use))
+    return _core.Dataset.of_table(len(values), columns)

@@ -1,0 +1,149 @@
+// Flows from the lines of a table, or of one of Zeek's logs.
+#include <algorithm>
+#include <cmath>
+
+#include "schuss/base/text.h"
+#include "schuss/detect/flow_parser.h"
+#include "schuss/kernels/text_scan.h"
+
+namespace schuss::detect {
+namespace {
+
+class CellParser final : public FlowParser {
+ public:
+  explicit CellParser(const ParsePlan& plan) : plan_(plan), table_(plan.head.table), out_(plan) {
+    checks_every_number_ = std::ranges::any_of(
+        table_.missing, [](const std::string& text) { return to_number(text).has_value(); });
+  }
+
+  FlowBlock& parse(std::span<char> lines) override {
+    lines_ = lines;
+    const std::size_t line_count = kernels::count_line_ends(text());
+    out_.clear(line_count);
+    if (plan_.head.has_spaced_labels) separate_labels();
+    split();
+    cells_.parse_decimals(table_.point, room_for(decimals_, cells_.size() + kernels::kTextMargin));
+
+    const bool has_gaps = cells_.rows().size() != line_count;
+    std::uint32_t line = 0;
+    std::size_t counted = 0;
+    for (const Cells::Row row : cells_.rows()) {
+      if (has_gaps) {
+        const std::size_t start = cells_.offset(row.first);
+        line += kernels::count_line_ends(text().substr(counted, start - counted));
+        counted = start;
+      }
+      take_row(row, line);
+      line += !has_gaps;
+    }
+    std::ranges::sort(out_.block().malformed, {}, &FlowBlock::Malformed::line);
+    return out_.block();
+  }
+
+ private:
+  std::string_view text() const { return {lines_.data(), lines_.size()}; }
+
+  void separate_labels() {
+    for (auto at = text().find("   "); at != std::string_view::npos;
+         at = text().find("   ", at + 3))
+      lines_[at] = '\t';
+  }
+
+  // A flow is one line, so a quote that is left open must not take in the lines after it.
+  void split() {
+    has_quotes_ = table_.dialect.quotes && text().find('"') != std::string_view::npos;
+    for (std::string_view rest = has_quotes_ ? text() : ""; !rest.empty();) {
+      const std::string_view line = take_line(rest);
+      if (std::ranges::count(line, '"') % 2 == 0) continue;
+      if (table_.dialect.whole_rows(std::string(line) + '\n') > 0) continue;
+      drop_line_at(line.data() - lines_.data());
+    }
+    for (;;) {
+      try {
+        return cells_.split(text(), table_.dialect);
+      } catch (const BadText& bad) {
+        drop_line_at(bad.offset());
+      }
+    }
+  }
+
+  void drop_line_at(std::size_t offset) {
+    const std::size_t start = text().substr(0, offset).find_last_of("\r\n") + 1;
+    out_.reject(kernels::count_line_ends(text().substr(0, start)),
+                "a quote is not closed; if quotes are ordinary characters, give --quotes no");
+    std::fill(&lines_[start], &lines_[text().find_first_of("\r\n", offset)], ' ');
+  }
+
+  // Files that were joined with `cat` have their headers further down.
+  bool is_header(Cells::Row row) const {
+    std::size_t in_place = 0;
+    std::size_t elsewhere = 0;
+    for (std::size_t i = 0; table_.has_header && i < row.size; ++i) {
+      const std::string_view cell = trim(cells_.raw(row.first + i));
+      const auto same = [&](const std::string& name) { return trim(name) == cell; };
+      // A byte order mark may stand before the first name.
+      if (i < table_.header_cells.size() && (i == 0 || same(table_.header_cells[i]))) {
+        ++in_place;
+      } else if (!cell.empty() && !to_number(cell)) {
+        elsewhere += std::ranges::any_of(table_.header_cells, same);
+      }
+    }
+    if (elsewhere > 1 && 2 * (in_place + elsewhere) > row.size) {
+      throw Error("{} has a second header with other columns; give its parts as separate files",
+                  plan_.head.file);
+    }
+    return in_place == row.size && row.size == table_.header_cells.size() && row.size > 1;
+  }
+
+  void take_row(Cells::Row row, std::uint32_t line) {
+    const std::size_t width = table_.names.size();
+    std::size_t size = row.size;
+    while (size > width && cells_.is_blank(row.first + size - 1)) --size;
+    const auto& [numbers, texts] = plan_.binding;
+    const bool suspect = size != width || numbers.empty();
+    if (suspect && is_header(row)) return;
+    if (size != width) {
+      return out_.reject(line, fmt::format("the line that starts {} has {} cell{}, and not {}",
+                                           quote(as_utf8(cells_.raw(row.first))), size,
+                                           size == 1 ? "" : "s", width));
+    }
+
+    out_.start();
+    double* const values = out_.numbers();
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      values[i] = decimals_[row.first + numbers[i]];
+      if (!std::isnan(values[i]) && !checks_every_number_) [[likely]] {
+        continue;
+      }
+      const auto number = out_.number_in(cells_.raw(row.first + numbers[i]), numbers[i], line);
+      if (!number && is_header(row)) out_.block().malformed.pop_back();
+      if (!number) return;
+      values[i] = *number;
+    }
+    std::string_view* const words = out_.texts();
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      if (!texts[i]) continue;
+      const std::size_t cell = row.first + *texts[i];
+      const bool escaped = has_quotes_ && cells_.raw(cell).find('"') != std::string_view::npos;
+      words[i] = out_.text_in(escaped ? out_.keep(cells_.text(cell)) : cells_.raw(cell));
+    }
+    out_.finish(line, texts[kTime] ? decimals_[row.first + *texts[kTime]] : 0);
+  }
+
+  const ParsePlan& plan_;
+  const TableHead& table_;
+  BlockBuilder out_;
+  bool checks_every_number_;
+  std::span<char> lines_;
+  bool has_quotes_ = false;
+  Cells cells_;
+  Buffer<double> decimals_;
+};
+
+}  // namespace
+
+std::unique_ptr<FlowParser> make_cell_parser(const ParsePlan& plan) {
+  return std::make_unique<CellParser>(plan);
+}
+
+}  // namespace schuss::detect

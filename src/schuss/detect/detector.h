@@ -1,0 +1,51 @@
+// An intrusion detector, and the file that stores it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "schuss/detect/classifier.h"
+#include "schuss/detect/novelty.h"
+#include "schuss/io/safetensors.h"
+
+namespace schuss::detect {
+
+/// Benign traffic, or one kind of attack.
+struct Kind {
+  std::string name;
+  std::uint64_t seen = 0;  ///< Flows of this kind that training has read.
+  FlowValues sample;       ///< A random sample of them.
+};
+
+/// A flow raises an alert if its score is above the threshold.
+struct Threshold {
+  float score = 0;
+  double false_alarm_rate = 0;
+  std::uint64_t flows = 0;     ///< The benign flows that it was set on.
+  bool is_calibrated = false;  ///< Whether those came apart from the training data.
+
+  /// The lowest that fresh flows like these exceed with a chance of at most `rate`.
+  static Threshold for_budget(std::vector<float> benign_scores, double rate);
+  /// Says so if the flows were too few to meet the budget closely.
+  std::optional<std::string> caveat() const;
+};
+
+struct Detector {
+  FlowSchema schema;
+  FlowEncoder encoder;
+  Mixture mixture;
+  SurpriseScale surprise;
+  Classifier classifier;
+  Threshold threshold;
+  /// The classifier's classes, benign first. Their samples keep an update from forgetting them.
+  std::vector<Kind> kinds;
+};
+
+bool is_detector(const Safetensors& file);
+/// The bytes of a model file. They hold no address, time or id of any flow.
+std::string encode_detector(const Detector& detector);
+/// Checks everything, and throws Error.
+Detector decode_detector(const Safetensors& file);
+
+}  // namespace schuss::detect

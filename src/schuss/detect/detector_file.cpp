@@ -1,0 +1,182 @@
+#include <algorithm>
+
+#include "schuss/base/text.h"
+#include "schuss/data/stored.h"
+#include "schuss/detect/detector.h"
+#include "schuss/detect/limits.h"
+
+namespace schuss::detect {
+namespace {
+
+constexpr const char* kDetectorKey = "schuss.detector";
+// A later version must still open every file that has this number.
+constexpr int kDetectorFormat = 1;
+
+using Sizes = std::vector<std::size_t>;
+
+// What the shapes of the tensors follow from.
+struct Counts {
+  std::size_t components;
+  std::size_t knots;
+  std::size_t units;
+};
+
+// Calls `visit(name, shape, values)` for each tensor, so that writing and reading cannot disagree.
+template <class AnyDetector, class Visit>
+void for_each_tensor(AnyDetector& detector, Counts counts, const Visit& visit) {
+  auto& [schema, encoder, mixture, surprise, classifier, threshold, kinds] = detector;
+  const std::size_t numbers = schema.number_count();
+  visit("scaling.centres", Sizes{numbers}, encoder.centres);
+  visit("scaling.scales", Sizes{numbers}, encoder.scales);
+  const std::size_t width = encoder.width();
+  visit("novelty.shares", Sizes{counts.components}, mixture.shares);
+  visit("novelty.means", Sizes{counts.components, width}, mixture.means);
+  visit("novelty.variances", Sizes{counts.components, width}, mixture.variances);
+  visit("novelty.costs", Sizes{counts.knots}, surprise.costs);
+  visit("novelty.surprises", Sizes{counts.knots}, surprise.surprises);
+  if (kinds.size() > 1) {
+    visit("classifier.0.weight", Sizes{counts.units, width}, classifier.hidden_weights);
+    visit("classifier.0.bias", Sizes{counts.units}, classifier.hidden_biases);
+    visit("classifier.2.weight", Sizes{kinds.size(), counts.units}, classifier.output_weights);
+    visit("classifier.2.bias", Sizes{kinds.size()}, classifier.output_biases);
+  }
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    auto& [rows, values, codes] = kinds[i].sample;
+    visit(fmt::format("sample.{}.numbers", i), Sizes{rows, numbers}, values);
+    visit(fmt::format("sample.{}.codes", i), Sizes{rows, schema.categories.size()}, codes);
+  }
+}
+
+const char* type_of(const std::vector<float>& /*values*/) { return "F32"; }
+const char* type_of(const std::vector<std::uint32_t>& /*values*/) { return "I32"; }
+
+Json schema_json(const FlowSchema& schema) {
+  Json json = {{"format", schema.format},   {"layout", schema.layout.to_json()},
+               {"numbers", schema.numbers}, {"categories", schema.categories},
+               {"benign", schema.benign},   {"counts_hosts", schema.counts_hosts},
+               {"left_out", Json::array()}};
+  for (std::size_t role = 0; role < kRoles; ++role) json[kRoleFacts[role].key] = schema.roles[role];
+  for (const auto& [name, reason] : schema.left_out) {
+    json["left_out"].push_back({{"name", name}, {"reason", reason}});
+  }
+  return json;
+}
+
+FlowSchema schema_from(const Json& json) {
+  FlowSchema schema = {json.at("format"), FileLayout::from_json(json.at("layout"))};
+  json.at("numbers").get_to(schema.numbers);
+  json.at("categories").get_to(schema.categories);
+  json.at("benign").get_to(schema.benign);
+  json.at("counts_hosts").get_to(schema.counts_hosts);
+  for (std::size_t role = 0; role < kRoles; ++role) {
+    json.at(kRoleFacts[role].key).get_to(schema.roles[role]);
+  }
+  for (const Json& column : stored::list(json, "left_out")) {
+    schema.left_out.push_back({column.at("name"), column.at("reason")});
+  }
+  stored::require(schema.field_count() > 0 && schema.field_count() <= limits::kFlowFields,
+                  "fields");
+  return schema;
+}
+
+void check_values(const Detector& detector) {
+  const auto is_positive = [](float x) { return x > 0; };
+  const auto& [schema, encoder, mixture, surprise, classifier, threshold, kinds] = detector;
+  stored::require(std::ranges::all_of(encoder.scales, is_positive), "scales");
+  stored::require(std::ranges::all_of(mixture.shares, is_positive), "shares");
+  stored::require(std::ranges::all_of(mixture.variances, is_positive), "variances");
+  stored::require(surprise.tail_cost > 0 && std::ranges::is_sorted(surprise.costs), "costs");
+  stored::require(threshold.false_alarm_rate > 0 && threshold.false_alarm_rate < 1, "budget");
+  for (const Kind& kind : kinds) {
+    for (auto code = kind.sample.codes.begin(); code != kind.sample.codes.end();) {
+      for (const Vocabulary& words : encoder.vocabularies) {
+        stored::require(*code++ < words.size(), "codes");
+      }
+    }
+  }
+}
+
+Detector detector_from(const Json& json, const Safetensors& file) {
+  Detector detector = {schema_from(json.at("schema"))};
+  for (const Json& values : stored::list(json, "vocabularies")) {
+    Vocabulary& words = detector.encoder.vocabularies.emplace_back();
+    for (const Json& value : values) words.add(value.get<std::string>());
+  }
+  stored::require(detector.encoder.vocabularies.size() == detector.schema.categories.size(),
+                  "vocabularies");
+  for (const Json& kind : stored::list(json, "kinds")) {
+    detector.kinds.push_back({kind.at("name"),
+                              stored::count(kind, "seen", 1, SIZE_MAX),
+                              {stored::count(kind, "kept", 1, limits::kRows)}});
+  }
+  stored::require(!detector.kinds.empty(), "kinds");
+  detector.surprise.tail_cost = static_cast<float>(stored::single(json, "tail_cost"));
+  detector.threshold = {static_cast<float>(stored::single(json, "threshold")),
+                        stored::number(json, "false_alarm_rate"),
+                        stored::count(json, "threshold_flows", 1, SIZE_MAX), json.at("calibrated")};
+
+  const Counts counts = {stored::count(json, "components", 1, limits::kClasses),
+                         stored::count(json, "knots", 1, limits::kClasses),
+                         stored::count(json, "units", detector.kinds.size() > 1, limits::kClasses)};
+  for_each_tensor(
+      detector, counts,
+      [&]<class T>(const std::string& name, const Sizes& shape, std::vector<T>& values) {
+        const StoredTensor& tensor = file.tensor(name);
+        stored::require(tensor.shape == shape && tensor.type == type_of(values), name);
+        values.resize(tensor.bytes.size() / sizeof(T));
+        std::ranges::copy(tensor.bytes, std::as_writable_bytes(std::span(values)).begin());
+        stored::require(std::ranges::all_of(values, [](T x) { return std::isfinite(x); }), name);
+      });
+  check_values(detector);
+  return detector;
+}
+
+}  // namespace
+
+bool is_detector(const Safetensors& file) { return file.metadata().contains(kDetectorKey); }
+
+std::string encode_detector(const Detector& detector) {
+  const Counts counts = {detector.mixture.shares.size(), detector.surprise.costs.size(),
+                         detector.classifier.hidden_biases.size()};
+  Json json = {{"version", kDetectorFormat},
+               {"schema", schema_json(detector.schema)},
+               {"vocabularies", Json::array()},
+               {"components", counts.components},
+               {"knots", counts.knots},
+               {"units", counts.units},
+               {"tail_cost", detector.surprise.tail_cost},
+               {"threshold", detector.threshold.score},
+               {"false_alarm_rate", detector.threshold.false_alarm_rate},
+               {"threshold_flows", detector.threshold.flows},
+               {"calibrated", detector.threshold.is_calibrated}};
+  for (const Vocabulary& words : detector.encoder.vocabularies) {
+    json["vocabularies"].emplace_back(words.values());
+  }
+  for (const auto& [name, seen, sample] : detector.kinds) {
+    json["kinds"].push_back({{"name", name}, {"seen", seen}, {"kept", sample.rows}});
+  }
+  std::vector<StoredTensor> tensors;
+  for_each_tensor(detector, counts, [&](std::string name, Sizes shape, const auto& values) {
+    tensors.push_back(
+        {std::move(name), type_of(values), std::move(shape), std::as_bytes(std::span(values))});
+  });
+  return encode_safetensors(std::move(tensors), {{kDetectorKey, to_text(json)}});
+}
+
+Detector decode_detector(const Safetensors& file) {
+  if (!is_detector(file)) {
+    throw Error("{} is not a detector; make one with: schuss detect train DATA -o MODEL",
+                file.name());
+  }
+  try {
+    const Json json = parse_json(file.metadata().at(kDetectorKey));
+    if (json.at("version") == kDetectorFormat) return detector_from(json, file);
+  } catch (const Json::exception&) {
+    throw Error("{} is damaged: its description is incomplete", file.name());
+  } catch (const Error& error) {
+    throw Error("{} is damaged: {}", file.name(), error.what());
+  }
+  throw Error("{} has a format that needs a newer schuss", file.name());
+}
+
+}  // namespace schuss::detect

@@ -1,0 +1,85 @@
+// A flow's fields as the features that both models see.
+//
+// Counts span nine orders of magnitude, so each number becomes sign(x) log(1 + |x|), and is then
+// centred and scaled by what benign flows have. A category is 1 in one of its features. Unlike the
+// preprocessing of other tables, this keeps columns that never vary in training, and lets values
+// lie far outside the training range: those are what give a new attack away.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "schuss/base/buffer.h"
+#include "schuss/detect/flow_parser.h"
+
+namespace schuss::detect {
+
+/// Numbers a column's values from 1. Code 0 is for all others.
+class Vocabulary {
+ public:
+  std::size_t size() const { return values_.size() + 1; }
+  const std::vector<std::string>& values() const { return values_; }
+
+  /// Letter case tells values apart, as in Zeek's history, unless only another case is known.
+  std::uint32_t find(std::string_view text) const;
+  std::uint32_t add(std::string_view text);
+
+ private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  using Codes = std::unordered_map<std::string, std::uint32_t, Hash, std::equal_to<>>;
+
+  std::vector<std::string> values_;
+  Codes codes_;
+  Codes loose_codes_;
+};
+
+/// Flows with their numbers in their own units, and their categories as codes.
+struct FlowValues {
+  std::size_t rows = 0;
+  std::vector<float> numbers;        ///< [flow][number]
+  std::vector<std::uint32_t> codes;  ///< [flow][category]
+};
+
+/// A missing number counts as -1, which no count is and which CIC's files use in the same sense.
+float plain_number(double number);
+
+/// Encoded flows, few enough to stay in the cache with all that is computed from them.
+struct Tile {
+  static constexpr std::size_t kRows = 48;
+
+  std::size_t rows = 0;
+  std::size_t number_count = 0;
+  std::size_t category_count = 0;
+  Buffer<float> numbers;           ///< [flow][number]
+  std::vector<std::uint32_t> hot;  ///< [flow][category]: the feature that is 1.
+
+  /// out[flow] = bias + features[flow] * weights, where `weights` is [feature][output].
+  void multiply(const Buffer<float>& weights, const Buffer<float>& bias, float* out) const;
+  void write_features(std::size_t row, std::span<float> out) const;
+};
+
+struct FlowEncoder {
+  std::vector<float> centres;
+  std::vector<float> scales;
+  std::vector<Vocabulary> vocabularies;
+
+  /// Sets the centres and scales.
+  void learn_scaling(const FlowValues& benign, std::size_t number_count);
+
+  std::size_t width() const;
+  /// Each field's first feature, and then their number.
+  std::vector<std::size_t> field_starts() const;
+  double original(std::size_t number, float feature) const;
+
+  void read(const FlowBlock& block, FlowValues& out) const;
+  /// Takes as many flows from `first` on as a tile holds.
+  void encode(const FlowValues& flows, std::size_t first, Tile& out) const;
+};
+
+}  // namespace schuss::detect

@@ -1,0 +1,186 @@
+#include "schuss/detect/formats.h"
+
+#include <algorithm>
+#include <map>
+
+#include "schuss/base/text.h"
+#include "schuss/data/cell_values.h"
+#include "schuss/data/table.h"
+
+namespace schuss::detect {
+
+constexpr std::array<RoleFacts, kRoles> kRoleFacts = {{
+    {"time", "a time",
+     "flow.start,ts,timestamp,stime,start_time,time,datetime,first_seen,flow_start_milliseconds"},
+    {"id", "an identifier", "uid,flow_id,id"},
+    {"source", "an address",
+     "id.orig_h,src_ip,source_ip,src_addr,source_address,saddr,ipv4_src_addr,src_host,client_ip,"
+     "src,source,sa"},
+    {"source_port", "a port that the client picks at random",
+     "id.orig_p,src_port,source_port,sport,l4_src_port,client_port,sp"},
+    {"destination", "an address",
+     "id.resp_h,dest_ip,dst_ip,destination_ip,dst_addr,destination_address,daddr,ipv4_dst_addr,"
+     "dst_host,server_ip,dst,dest,destination,da"},
+    {"destination_port", "",
+     "id.resp_p,dest_port,dst_port,destination_port,dport,dsport,l4_dst_port,server_port,port,dp"},
+    {"label", "the label", "label,labels,class,is_attack,is_malicious,malicious"},
+    {"kind", "restates the label",
+     "detailed-label,det_label,attack_cat,attack_category,attack_type,attack_name,attack"},
+}};
+
+constexpr NameList kBenignLabels = "benign,normal,0,false";
+constexpr NameList kAttackFlags = "1,true";
+constexpr NameList kCategoryColumns = "proto,protocol,ip_proto";
+
+namespace {
+
+constexpr FlowFormat kKnownFormats[] = {
+    {.name = "NSL-KDD",
+     .signature = "protocol_type,service,flag,src_bytes,dst_host_srv_count",
+     .columns = "duration,protocol_type,service,flag,src_bytes,dst_bytes,land,wrong_fragment,"
+                "urgent,hot,num_failed_logins,logged_in,num_compromised,root_shell,su_attempted,"
+                "num_root,num_file_creations,num_shells,num_access_files,num_outbound_cmds,"
+                "is_host_login,is_guest_login,count,srv_count,serror_rate,srv_serror_rate,"
+                "rerror_rate,srv_rerror_rate,same_srv_rate,diff_srv_rate,srv_diff_host_rate,"
+                "dst_host_count,dst_host_srv_count,dst_host_same_srv_rate,dst_host_diff_srv_rate,"
+                "dst_host_same_src_port_rate,dst_host_srv_diff_host_rate,dst_host_serror_rate,"
+                "dst_host_srv_serror_rate,dst_host_rerror_rate,dst_host_srv_rerror_rate,label,"
+                "difficulty",
+     .categories = "protocol_type,service,flag",
+     .restate_label = "difficulty,difficulty_level,level"},
+
+    // The training and testing sets have a header. The four full files have these columns and none.
+    {.name = "UNSW-NB15",
+     .signature = "dur,proto,service,state,sbytes,dbytes",
+     .columns = "srcip,sport,dstip,dsport,proto,state,dur,sbytes,dbytes,sttl,dttl,sloss,dloss,"
+                "service,sload,dload,spkts,dpkts,swin,dwin,stcpb,dtcpb,smean,dmean,trans_depth,"
+                "response_body_len,sjit,djit,stime,ltime,sinpkt,dinpkt,tcprtt,synack,ackdat,"
+                "is_sm_ips_ports,ct_state_ttl,ct_flw_http_mthd,is_ftp_login,ct_ftp_cmd,ct_srv_src,"
+                "ct_srv_dst,ct_dst_ltm,ct_src_ltm,ct_src_dport_ltm,ct_dst_sport_ltm,"
+                "ct_dst_src_ltm,attack_cat,label",
+     .categories = "proto,service,state",
+     .identifiers = "stcpb,dtcpb"},  // TCP's first sequence numbers.
+
+    {.name = "CIC-IDS", .signature = "Flow Duration,Total Fwd Packets,Flow IAT Mean"},
+
+    // Conn::Info, in Zeek's base/protocols/conn/main.zeek.
+    {.name = "Zeek conn.log",
+     .signature = "id.orig_h,id.resp_h,proto,conn_state",
+     .features = "id.resp_p,proto,service,duration,orig_bytes,resp_bytes,conn_state,missed_bytes,"
+                 "history,orig_pkts,orig_ip_bytes,resp_pkts,resp_ip_bytes",
+     .categories = "proto,service,conn_state,history",
+     .optional = "service,duration,orig_bytes,resp_bytes,history",
+     .identifiers = "tunnel_parents,community_id"},
+
+    // "Eve JSON Format", in Suricata's user guide. ICMP flows have no ports.
+    {.name = "Suricata EVE",
+     .signature = "timestamp,event_type",
+     .features = "dest_port,proto,app_proto,flow.pkts_toserver,flow.pkts_toclient,"
+                 "flow.bytes_toserver,flow.bytes_toclient,flow.age,flow.state,tcp.tcp_flags_ts,"
+                 "tcp.tcp_flags_tc",
+     .categories = "proto,app_proto,flow.state,tcp.tcp_flags_ts,tcp.tcp_flags_tc",
+     .optional = "src_port,dest_port,app_proto,tcp.tcp_flags_ts,tcp.tcp_flags_tc",
+     .identifiers = "community_id",
+     .restate_label = "flow.alerted",
+     .event_key = "event_type",
+     .event = "flow",
+     .event_columns = "flow.start,flow_id,src_ip,dest_ip"},
+};
+
+constexpr FlowFormat kOtherTable = {.name = "table"};
+
+// CSE-CIC-IDS2018's names, and CIC-IDS2017's for the same columns.
+constexpr NameList kRenamedColumns =
+    "Src IP=Source IP,Dst IP=Destination IP,Src Port=Source Port,Dst Port=Destination Port,"
+    "Tot Fwd Pkts=Total Fwd Packets,Tot Bwd Pkts=Total Backward Packets,"
+    "TotLen Fwd Pkts=Total Length of Fwd Packets,TotLen Bwd Pkts=Total Length of Bwd Packets,"
+    "Fwd Pkt Len Max=Fwd Packet Length Max,Fwd Pkt Len Min=Fwd Packet Length Min,"
+    "Fwd Pkt Len Mean=Fwd Packet Length Mean,Fwd Pkt Len Std=Fwd Packet Length Std,"
+    "Bwd Pkt Len Max=Bwd Packet Length Max,Bwd Pkt Len Min=Bwd Packet Length Min,"
+    "Bwd Pkt Len Mean=Bwd Packet Length Mean,Bwd Pkt Len Std=Bwd Packet Length Std,"
+    "Flow Byts/s=Flow Bytes/s,Flow Pkts/s=Flow Packets/s,Fwd IAT Tot=Fwd IAT Total,"
+    "Bwd IAT Tot=Bwd IAT Total,Fwd Header Len=Fwd Header Length,Bwd Header Len=Bwd Header Length,"
+    "Fwd Pkts/s=Fwd Packets/s,Bwd Pkts/s=Bwd Packets/s,Pkt Len Min=Min Packet Length,"
+    "Pkt Len Max=Max Packet Length,Pkt Len Mean=Packet Length Mean,Pkt Len Std=Packet Length Std,"
+    "Pkt Len Var=Packet Length Variance,FIN Flag Cnt=FIN Flag Count,SYN Flag Cnt=SYN Flag Count,"
+    "RST Flag Cnt=RST Flag Count,PSH Flag Cnt=PSH Flag Count,ACK Flag Cnt=ACK Flag Count,"
+    "URG Flag Cnt=URG Flag Count,ECE Flag Cnt=ECE Flag Count,Pkt Size Avg=Average Packet Size,"
+    "Fwd Seg Size Avg=Avg Fwd Segment Size,Bwd Seg Size Avg=Avg Bwd Segment Size,"
+    "Fwd Byts/b Avg=Fwd Avg Bytes/Bulk,Fwd Pkts/b Avg=Fwd Avg Packets/Bulk,"
+    "Fwd Blk Rate Avg=Fwd Avg Bulk Rate,Bwd Byts/b Avg=Bwd Avg Bytes/Bulk,"
+    "Bwd Pkts/b Avg=Bwd Avg Packets/Bulk,Bwd Blk Rate Avg=Bwd Avg Bulk Rate,"
+    "Subflow Fwd Pkts=Subflow Fwd Packets,Subflow Fwd Byts=Subflow Fwd Bytes,"
+    "Subflow Bwd Pkts=Subflow Bwd Packets,Subflow Bwd Byts=Subflow Bwd Bytes,"
+    "Init Fwd Win Byts=Init_Win_bytes_forward,Init Bwd Win Byts=Init_Win_bytes_backward,"
+    "Fwd Act Data Pkts=act_data_pkt_fwd,Fwd Seg Size Min=min_seg_size_forward";
+
+// An en dash, and what becomes of it in Windows-1252 and after one or two wrong conversions.
+constexpr std::string_view kDashes[] = {"\u2013", "\u0096", "\ufffd", "\u00ef\u00bf\u00bd"};
+
+}  // namespace
+
+std::vector<std::string> NameList::names() const {
+  return empty() ? std::vector<std::string>() : split(names_, ',');
+}
+
+bool NameList::has(std::string_view name) const {
+  const std::string column(name);
+  return find_in({&column, 1}).has_value();
+}
+
+std::optional<std::size_t> NameList::find_in(std::span<const std::string> columns) const {
+  for (const std::size_t place : match_names(names(), columns)) {
+    if (place < columns.size()) return place;
+  }
+  return std::nullopt;
+}
+
+std::span<const FlowFormat> known_formats() { return kKnownFormats; }
+
+const FlowFormat& format_with(std::span<const std::string> columns) {
+  std::vector<std::string> usual(columns.size());
+  std::ranges::transform(columns, usual.begin(), usual_column_name);
+  for (const FlowFormat& format : kKnownFormats) {
+    const std::vector<std::size_t> places = match_names(format.signature.names(), usual);
+    if (std::ranges::count(places, usual.size()) == 0) return format;
+  }
+  return kOtherTable;
+}
+
+std::string usual_column_name(const std::string& name) {
+  static const auto renamed = [] {
+    std::map<std::string, std::string> pairs;
+    for (const std::string& pair : kRenamedColumns.names()) {
+      const std::vector<std::string> sides = split(pair, '=');
+      pairs[lower_case(sides[0])] = sides[1];
+    }
+    return pairs;
+  }();
+  std::string key = lower_case(name);
+  std::ranges::replace(key, '_', ' ');
+  const auto found = renamed.find(key);
+  return found == renamed.end() ? name : found->second;
+}
+
+std::string tidy_label(std::string_view label) {
+  std::string tidy = as_utf8(label);
+  for (const std::string_view dash : kDashes) {
+    for (std::size_t at = tidy.find(dash); at != tidy.npos; at = tidy.find(dash, at)) {
+      tidy.replace(at, dash.size(), "-");
+    }
+  }
+  if (tidy.size() > 1 && tidy.ends_with('.')) tidy.pop_back();
+  return tidy;
+}
+
+std::string as_utf8(std::string_view text) {
+  if (is_utf8(text)) return std::string(text);
+  std::string converted;
+  for (const unsigned char byte : text) {
+    if (byte >= 0x80) converted += static_cast<char>(0xc0 | byte >> 6);
+    converted += static_cast<char>(byte >= 0x80 ? byte & 0xbf : byte);
+  }
+  return converted;
+}
+
+}  // namespace schuss::detect

@@ -1,0 +1,91 @@
+// All that is known about the layouts in which flows are published and logged.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace schuss::detect {
+
+/// Names with commas between them. They match without regard to case, spaces and punctuation.
+class NameList {
+ public:
+  constexpr NameList(const char* names = "") : names_(names) {}  // Implicit, for the tables.
+
+  bool empty() const { return names_.empty(); }
+  std::vector<std::string> names() const;
+  bool has(std::string_view name) const;
+  /// The place in `columns` of the earliest name in the list that is there.
+  std::optional<std::size_t> find_in(std::span<const std::string> columns) const;
+
+ private:
+  std::string_view names_;
+};
+
+/// Columns that say which flow a row is, or what it was. Only the port can also be a feature.
+enum FlowRole : std::size_t {
+  kTime,
+  kId,
+  kSource,
+  kSourcePort,
+  kDestination,
+  kDestinationPort,
+  kLabel,
+  kKind,  ///< Names the attack, where the label only says that there is one.
+  kRoles
+};
+
+struct RoleFacts {
+  const char* key;     ///< In alerts and model files.
+  const char* reason;  ///< Why it is no feature.
+  NameList names;      ///< In order of preference.
+};
+extern const std::array<RoleFacts, kRoles> kRoleFacts;
+
+/// The labels that mean a benign flow, unless the user names others.
+extern const NameList kBenignLabels;
+/// Labels that mean an attack without naming it.
+extern const NameList kAttackFlags;
+/// Columns that are categories in any layout, though they may hold numbers.
+extern const NameList kCategoryColumns;
+
+struct FlowFormat {
+  std::string_view name;
+  /// A file that has all these columns has this format.
+  NameList signature;
+  /// If it is published without a header: its columns, of which the last two may be absent.
+  NameList columns;
+  /// If sites add columns of their own: the only ones that are features.
+  NameList features;
+  /// The features that are not numbers.
+  NameList categories;
+  /// Keys that a line of JSON leaves out when they are unset.
+  NameList optional;
+  NameList identifiers;
+  NameList restate_label;
+  /// If the log holds other events too: the key and the value that mark a flow.
+  std::string_view event_key;
+  std::string_view event;
+  /// What a flow event has besides its features, since the log may start with other events.
+  NameList event_columns;
+
+  /// For any other table, the columns' values must show what they are.
+  bool is_known() const { return !signature.empty(); }
+};
+
+std::span<const FlowFormat> known_formats();
+const FlowFormat& format_with(std::span<const std::string> columns);
+
+/// One name for a column that the releases of a data set spell in different ways.
+std::string usual_column_name(const std::string& name);
+
+/// A label in UTF-8, with a plain hyphen for each of the dashes that CIC's files have.
+std::string tidy_label(std::string_view label);
+/// `text` if it is UTF-8, and otherwise what it says in Latin-1.
+std::string as_utf8(std::string_view text);
+
+}  // namespace schuss::detect

@@ -1,0 +1,101 @@
+#include "schuss/detect/host_counts.h"
+
+#include <xxhash.h>
+
+#include <cmath>
+
+namespace schuss::detect {
+namespace {
+
+constexpr float kShortWindow = 5;
+constexpr float kLongWindow = 60;
+
+// A host has one of two places in a cache line. A newcomer takes the less busy one, so a scanner
+// keeps its counts through a flood from forged addresses.
+constexpr std::size_t kHostPlaces = std::size_t{1} << 17;
+constexpr std::size_t kPairPlaces = std::size_t{1} << 20;
+constexpr double kTicksInSecond = 16;
+
+// A flow is logged when it ends, so a late one counts as if it came now. Only a run of very late
+// flows means that the clock went back, or that one time was far in the future.
+constexpr double kStaleSeconds = 5 * kLongWindow;
+constexpr std::uint32_t kStaleRun = 16;
+
+std::size_t host_place(std::uint64_t key) { return key % (kHostPlaces / 2) * 2; }
+std::uint32_t tag_of(std::uint64_t key) { return static_cast<std::uint32_t>(key >> 32) | 1; }
+
+float weight_at(double age, float window) {
+  return age <= 0 ? 1 : age > 20 * window ? 0 : std::exp(static_cast<float>(-age) / window);
+}
+
+}  // namespace
+
+FlowKeys FlowKeys::of(double time, std::string_view source, std::string_view destination,
+                      std::string_view port) {
+  const std::uint64_t from = XXH3_64bits(source.data(), source.size());
+  return {time, from, XXH3_64bits(destination.data(), destination.size()),
+          XXH3_64bits_withSeed(destination.data(), destination.size(), from),
+          XXH3_64bits_withSeed(port.data(), port.size(), ~from)};
+}
+
+HostCounts::HostCounts() : sources_(kHostPlaces), destinations_(kHostPlaces), pairs_(kPairPlaces) {}
+
+HostCounts::Host& HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key, double time) {
+  Host* host = &hosts[host_place(key)];
+  const std::uint32_t tag = tag_of(key);
+  if (host[1].tag == tag) {
+    ++host;
+  } else if (host->tag != tag) {
+    const auto activity = [&](const Host& other) {
+      return other.flows * weight_at(std::abs(time - other.time), kLongWindow);
+    };
+    host += activity(host[1]) < activity(host[0]);
+    *host = {tag, 0, time};
+  }
+
+  const double age = time - host->time;
+  host->stale_run = age < -kStaleSeconds ? host->stale_run + 1 : 0;
+  if (host->stale_run == kStaleRun) *host = {tag, 0, time};
+  const float kept = weight_at(age, kLongWindow);
+  host->time = std::max(host->time, time);
+  host->recent_flows = host->recent_flows * weight_at(age, kShortWindow) + 1;
+  host->flows = host->flows * kept + 1;
+  host->peers *= kept;
+  host->ports *= kept;
+  return *host;
+}
+
+// Returns what the pair's weight has lost since its last flow, all of it for a new pair.
+float HostCounts::refresh(std::uint64_t key, double time) {
+  Pair& pair = pairs_[key % kPairPlaces];
+  const auto ticks = static_cast<std::uint32_t>(static_cast<std::int64_t>(time * kTicksInSecond));
+  const double age = std::abs(static_cast<std::int32_t>(ticks - pair.ticks) / kTicksInSecond);
+  const float kept = pair.tag == tag_of(key) ? weight_at(age, kLongWindow) : 0;
+  pair = {tag_of(key), ticks};
+  return 1 - kept;
+}
+
+void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_t stride) {
+  constexpr std::size_t kAhead = 8;
+  for (std::size_t i = 0; i < flows.size(); ++i, counts += stride) {
+    const FlowKeys& later = flows[std::min(i + kAhead, flows.size() - 1)];
+    __builtin_prefetch(&sources_[host_place(later.source)]);
+    __builtin_prefetch(&destinations_[host_place(later.destination)]);
+    __builtin_prefetch(&pairs_[later.hosts % kPairPlaces]);
+    __builtin_prefetch(&pairs_[later.source_and_port % kPairPlaces]);
+
+    const FlowKeys& flow = flows[i];
+    Host& source = count_flow(sources_, flow.source, flow.time);
+    Host& destination = count_flow(destinations_, flow.destination, flow.time);
+    const float new_peer = refresh(flow.hosts, source.time);
+    // A host that had lost its place may have a pair that it has not counted.
+    source.peers = std::max(source.peers + new_peer, 1.0F);
+    source.ports = std::max(source.ports + refresh(flow.source_and_port, source.time), 1.0F);
+    destination.peers = std::max(destination.peers + new_peer, 1.0F);
+    std::ranges::copy(std::array{source.recent_flows, source.flows, source.peers, source.ports,
+                                 destination.recent_flows, destination.flows, destination.peers},
+                      counts);
+  }
+}
+
+}  // namespace schuss::detect

@@ -1,0 +1,16 @@
+// Flows as lines of JSON, as Zeek and Suricata write them.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "schuss/detect/flow_parser.h"
+
+namespace schuss::detect {
+
+/// The columns are the keys that `lines` have, and those that their format may leave out.
+void read_json_head(FlowHead& head, std::string_view lines);
+
+std::unique_ptr<FlowParser> make_json_parser(const ParsePlan& plan);
+
+}  // namespace schuss::detect

@@ -1,0 +1,33 @@
+// Reads a log as it grows, and through its rotations, so that each byte is read once.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace schuss::detect {
+
+/// Takes the bytes of one file as they come.
+class ByteSink {
+ public:
+  virtual ~ByteSink() = default;
+  /// Where the next bytes are to go.
+  virtual std::span<char> room() = 0;
+  virtual void take(std::size_t count) = 0;
+  /// What has come is whole, though its last line may have no end.
+  virtual void finish() = 0;
+  /// The next bytes are the first of the file again.
+  virtual void restart() = 0;
+};
+
+/// Returns when `should_stop` says so, which is asked many times a second.
+///
+/// A file that was renamed is read on beside its successor, since its writer may not know yet. Of
+/// a file that was copied and then emptied, the last lines are taken from the copy, if that lies in
+/// the same folder under a name that starts alike.
+void follow_log(const std::string& path,
+                const std::function<std::unique_ptr<ByteSink>()>& make_sink,
+                const std::function<bool()>& should_stop);
+
+}  // namespace schuss::detect

@@ -1,0 +1,57 @@
+#include "schuss/detect/options.h"
+
+namespace schuss::detect {
+
+Option false_alarm_option(std::optional<double>& rate) {
+  Syntax<double> share = syntax::fraction();
+  share.rule = "a number above 0 and below 1, such as 0.001";
+  share.parse = [parse = share.parse](std::string_view text) {
+    return parse(text) == 0.0 ? std::nullopt : parse(text);
+  };
+  return {"false-alarm-rate", rate, share,
+          fmt::format("The share of benign flows that may raise an alert. Default: the model's, "
+                      "and {} for a new one",
+                      kUsualFalseAlarmRate)};
+}
+
+OptionGroup describe(DetectOptions& options) {
+  const auto column = syntax::text("COLUMN");
+  const auto columns = syntax::list("COLUMNS");
+  return {
+      "Detector",
+      {{"benign-only", options.benign_only, syntax::flag(),
+        "Learn only what benign flows are like: those labelled so, or all if there are no labels"},
+       false_alarm_option(options.false_alarm_rate),
+       {"seed", options.seed, syntax::integer(0), "Decides every random choice"},
+       {"no-host-counts", options.no_host_counts, syntax::flag(),
+        "Judge each flow alone, without counts of its hosts' recent flows"},
+       {"time", options.time, column, "When the flow began, if the column's name does not show it"},
+       {"source", options.source, column, "The host that began the flow, likewise"},
+       {"destination", options.destination, column, "The host that it went to, likewise"},
+       {"port", options.port, column, "The port that it went to, likewise"},
+       {"ignore", options.ignore, columns, "Columns to leave out"},
+       {"numeric", options.numeric, columns, "Columns to use as numbers"},
+       {"categorical", options.categorical, columns, "Columns to use as categories"}}};
+}
+
+OptionGroup describe(FlowOptions& options, bool labels) {
+  OptionGroup group = {"Reading"};
+  if (labels) {
+    group.options = {
+        {"label", options.table.label, syntax::text("COLUMN"),
+         "The column that tells attacks from benign flows, by name or number from 1, or none"},
+        {"benign", options.benign, syntax::list("VALUES"),
+         "The labels of benign flows. Default: benign, normal, 0 and false"},
+        {"skip-malformed", options.skip_malformed, syntax::flag(),
+         "Report a malformed line and go on, as score does"}};
+  }
+  group.options.emplace_back("id", options.table.id, syntax::text("COLUMN"),
+                             "The column that identifies a flow in alerts");
+  for (const Option& option :
+       schuss::describe(static_cast<FormatOptions&>(options.table)).options) {
+    if (option.name() != "format" && option.name() != "id") group.options.push_back(option);
+  }
+  return group;
+}
+
+}  // namespace schuss::detect

@@ -1,0 +1,217 @@
+// Decides what each column of the training data is for.
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <set>
+
+#include "schuss/base/text.h"
+#include "schuss/data/dates.h"
+#include "schuss/detect/flow_parser.h"
+#include "schuss/detect/limits.h"
+#include "schuss/detect/schema.h"
+#include "schuss/io/table_layout.h"
+
+namespace schuss::detect {
+namespace {
+
+using Values = std::span<const std::string>;
+
+// So many values can show that a column only tells its rows apart.
+constexpr std::size_t kTellingValues = 30;
+
+bool is_address(const std::string& text) {
+  in6_addr parsed;
+  const bool is_mac = text.size() == 17 && std::ranges::count(text, ':') == 5;
+  const std::string host = text.substr(0, text.find_first_of(":/"));  // Without a port or a mask.
+  return is_mac || inet_pton(AF_INET, host.c_str(), &parsed) == 1 ||
+         inet_pton(AF_INET6, text.c_str(), &parsed) == 1;
+}
+
+// A date, a time of day, or the seconds, milliseconds ... from 1970 to a day in 2001 to 2065.
+bool is_time(const std::string& text) {
+  std::optional<double> number = to_number(text);
+  if (!number) {
+    return parse_date(text, DateOrder::kDayFirst) || parse_date(text, DateOrder::kMonthFirst) ||
+           parse_date("2000-01-01 " + text, DateOrder::kDayFirst);
+  }
+  while (*number >= 1e12) *number /= 1000;
+  return *number >= 1e9 && *number < 3e9;
+}
+
+template <class Test>
+bool nearly_all(Values values, const Test& test) {
+  values = values.first(std::min<std::size_t>(values.size(), 200));
+  return !values.empty() && 10 * std::ranges::count_if(values, test) >= 9 * std::ssize(values);
+}
+
+bool only_rises(Values values) {
+  const auto falls = [](auto& a, auto& b) { return to_number(a) >= to_number(b); };
+  return values.size() >= kTellingValues &&
+         std::ranges::adjacent_find(values, falls) == values.end();
+}
+
+bool is_nearly_distinct(Values values) {
+  const std::set<std::string_view> distinct(values.begin(), values.end());
+  return values.size() >= kTellingValues && 10 * distinct.size() > 9 * values.size();
+}
+
+bool ends_with_word(const std::string& name, const NameList& words) {
+  return words.has(name.substr(name.find_last_of(" _.-") + 1));
+}
+
+class SchemaChooser {
+ public:
+  SchemaChooser(const FlowHead& head, const DetectOptions& options, const FlowOptions& reading)
+      : head_(head), names_(head.table.names), options_(options), reading_(reading) {}
+
+  FlowSchema choose() && {
+    schema_.format = head_.format->name;
+    schema_.layout = {.has_header = head_.has_names,
+                      .decimal_comma = head_.table.point == ',',
+                      .missing = reading_.table.missing.value_or(std::vector<std::string>())};
+    schema_.benign = reading_.benign.value_or(kBenignLabels.names());
+    force("numeric", options_.numeric, ColumnUse::kNumber);
+    force("categorical", options_.categorical, ColumnUse::kCategory);
+    force("ignore", options_.ignore, ColumnUse::kIgnore);
+    find_roles();
+    for (std::size_t column = 0; column < names_.size(); ++column) place(column);
+    schema_.counts_hosts =
+        !options_.no_host_counts && roles_[kTime] && roles_[kSource] && roles_[kDestination];
+    if (schema_.field_count() == 0) throw Error("{} has no column to learn from", head_.file);
+    if (schema_.field_count() > limits::kFlowFields) {
+      throw Error("{} has more than the limit of {} features; leave some out with --ignore",
+                  head_.file, with_commas(limits::kFlowFields));
+    }
+    return std::move(schema_);
+  }
+
+ private:
+  std::size_t named(std::string_view option, const std::string& name) const {
+    return find_column(head_.file, head_.table, option, name);
+  }
+
+  void force(std::string_view option, const std::optional<std::vector<std::string>>& names,
+             ColumnUse use) {
+    if (!names) return;
+    for (const std::string& name : *names) forced_[named(option, name)] = use;
+  }
+
+  // A name alone may mislead: "time" may be a duration, and "source" a sensor.
+  bool suits(std::size_t role, std::size_t column) const {
+    const Values values = head_.samples[column];
+    if (forced_[column] != ColumnUse::kAuto && role != kDestinationPort) return false;
+    if (role != kTime || head_.format->is_known()) return true;
+    return nearly_all(values,
+                      [](const std::string& text) { return parse_time(text).has_value(); }) &&
+           (nearly_all(values, is_time) || lower_case(names_[column]) != "time");
+  }
+
+  void find_roles() {
+    for (std::size_t role = 0; role < kRoles; ++role) {
+      const std::optional<std::size_t> found = kRoleFacts[role].names.find_in(names_);
+      if (found && suits(role, *found)) roles_[role] = found;
+    }
+    const auto take = [&](FlowRole role, const char* option, const auto& name) {
+      if (name) roles_[role] = named(option, *name);
+    };
+    take(kTime, "time", options_.time);
+    take(kId, "id", reading_.table.id);
+    take(kSource, "source", options_.source);
+    take(kDestination, "destination", options_.destination);
+    take(kDestinationPort, "port", options_.port);
+    if (!roles_[kLabel]) roles_[kLabel] = roles_[kKind];
+    if (!roles_[kLabel] && !head_.format->is_known() && last_column_is_label()) {
+      roles_[kLabel] = names_.size() - 1;
+    }
+    if (reading_.table.label == "none") {
+      roles_[kLabel].reset();
+    } else {
+      take(kLabel, "label", reading_.table.label);
+    }
+    for (std::size_t role = 0; role < kRoles; ++role) {
+      if (roles_[role]) schema_.roles[role] = names_[*roles_[role]];
+    }
+  }
+
+  // Zeros in the last column are too common to make it a label by themselves.
+  bool last_column_is_label() const {
+    return reading_.benign ||
+           (!head_.table.numeric.back() && kBenignLabels.find_in(head_.samples.back()));
+  }
+
+  // Empty for a feature.
+  std::string reason_to_leave_out(std::size_t column) const {
+    const std::string& name = names_[column];
+    const FlowFormat& format = *head_.format;
+    if (column == roles_[kLabel]) return kRoleFacts[kLabel].reason;
+    if (forced_[column] != ColumnUse::kAuto) {
+      return forced_[column] == ColumnUse::kIgnore ? "--ignore" : "";
+    }
+    for (std::size_t role = 0; role < kRoles; ++role) {
+      if (column == roles_[role]) return kRoleFacts[role].reason;
+    }
+    if (format.restate_label.has(name) || kRoleFacts[kLabel].names.has(name) ||
+        kRoleFacts[kKind].names.has(name)) {
+      return kRoleFacts[kKind].reason;
+    }
+    if (format.identifiers.has(name)) return kRoleFacts[kId].reason;
+    if (format.features.has(name) || format.categories.has(name)) return "";
+    if (std::string reason = reason_in_values(column); !reason.empty()) return reason;
+    if (!format.features.empty()) return "not a feature of this layout";
+    const std::string stem = name.substr(0, std::min(name.find(" (column "), name.rfind(".1")));
+    const bool repeats = format.is_known() && stem != name && std::ranges::count(names_, stem) > 0;
+    return repeats ? "repeats another column" : "";
+  }
+
+  std::string reason_in_values(std::size_t column) const {
+    const std::string& name = names_[column];
+    const Values values = head_.samples[column];
+    if (nearly_all(values, is_address) || ends_with_word(name, "ip,addr,address,mac")) {
+      return kRoleFacts[kSource].reason;
+    }
+    if (nearly_all(values, is_time) || ends_with_word(name, "timestamp,date,ltime")) {
+      return kRoleFacts[kTime].reason;
+    }
+    const bool tells_apart =
+        head_.table.numeric[column] ? only_rises(values) : is_nearly_distinct(values);
+    return tells_apart || ends_with_word(name, "id,uid,uuid,index") ? kRoleFacts[kId].reason : "";
+  }
+
+  bool is_category(std::size_t column) const {
+    if (forced_[column] != ColumnUse::kAuto) return forced_[column] == ColumnUse::kCategory;
+    const std::string& name = names_[column];
+    if (column == roles_[kDestinationPort] || kCategoryColumns.has(name)) return true;
+    if (head_.format->categories.has(name)) return true;
+    return !head_.table.numeric[column] && !head_.samples[column].empty();
+  }
+
+  void place(std::size_t column) {
+    using enum FileLayout::Role;
+    const std::string& name = names_[column];
+    FileLayout::Role role = column == roles_[kLabel] ? kTextLabel : kUnused;
+    if (std::string reason = reason_to_leave_out(column); !reason.empty()) {
+      schema_.left_out.push_back({name, std::move(reason)});
+    } else {
+      role = is_category(column) ? kTexts : kNumbers;
+      (role == kTexts ? schema_.categories : schema_.numbers).push_back(name);
+    }
+    schema_.layout.fields.push_back({name, role});
+  }
+
+  const FlowHead& head_;
+  const std::vector<std::string>& names_;
+  const DetectOptions& options_;
+  const FlowOptions& reading_;
+  std::vector<ColumnUse> forced_ = std::vector(names_.size(), ColumnUse::kAuto);
+  std::array<std::optional<std::size_t>, kRoles> roles_;
+  FlowSchema schema_;
+};
+
+}  // namespace
+
+FlowSchema choose_schema(const FlowHead& head, const DetectOptions& options,
+                         const FlowOptions& reading) {
+  return SchemaChooser(head, options, reading).choose();
+}
+
+}  // namespace schuss::detect

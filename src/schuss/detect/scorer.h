@@ -1,0 +1,71 @@
+// Scores flows, and says why one scored high.
+//
+//     score = surprise + log(1 + e^2 * odds of an attack)
+//
+// The surprise is -log of the share of benign flows that are as unusual. The classifier can only
+// add to it: it calls new attacks benign with great confidence, so its "no" is worth nothing.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "schuss/detect/detector.h"
+
+namespace schuss::detect {
+
+struct Verdict {
+  float score;
+  float surprise;
+  std::uint32_t component;    ///< The benign traffic that the flow is most like.
+  std::uint32_t likely_kind;  ///< 0 if the classifier finds no attack more likely than not.
+  std::uint32_t nearest_kind;
+};
+
+/// For one thread. The detector must outlive it.
+class FlowScorer {
+ public:
+  static constexpr std::size_t kMostReasons = 3;
+
+  explicit FlowScorer(const Detector& detector);
+
+  /// Calls `use(flow, verdict)` for each flow in turn, and `use` may ask for that flow's reasons.
+  template <class Use>
+  void score(const FlowValues& flows, const Use& use) {
+    for (first_ = 0; first_ < flows.rows; first_ += Tile::kRows) {
+      score_tile(flows);
+      for (std::size_t row = 0; row < tile_.rows; ++row) use(first_ + row, verdicts_[row]);
+    }
+  }
+
+  template <class Use>
+  void score(const FlowBlock& block, const Use& use) {
+    detector_.encoder.read(block, values_);
+    score(values_, use);
+  }
+
+  /// The fields that add most to a flow's score, the weightiest first.
+  std::span<const std::size_t> reasons(std::size_t flow);
+
+ private:
+  void score_tile(const FlowValues& flows);
+  void share_blame(std::size_t row);
+
+  const Detector& detector_;
+  std::vector<std::size_t> starts_;
+  MixtureCosts costs_;
+  std::optional<ClassifierPass> classifier_;
+  std::vector<float> precisions_;
+
+  FlowValues values_;
+  std::size_t first_ = 0;
+  Tile tile_;
+  std::array<Verdict, Tile::kRows> verdicts_{};
+  std::vector<float> distances_;  // For each feature, as is the next.
+  std::vector<float> blame_;
+  std::array<std::size_t, kMostReasons> reasons_{};
+};
+
+}  // namespace schuss::detect

@@ -1,0 +1,161 @@
+#include "schuss/detect/train.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "schuss/base/text.h"
+#include "schuss/detect/evaluate.h"
+#include "schuss/detect/labels.h"
+#include "schuss/detect/sample.h"
+
+namespace schuss::detect {
+namespace {
+
+constexpr std::size_t kLeastBenign = 10;
+// One in so many benign flows is kept from both models, to set the scale and the threshold.
+constexpr std::size_t kHeldOutOneIn = 4;
+constexpr std::size_t kKeptBenign = 16'384;
+constexpr std::size_t kKeptOfAttack = 512;
+constexpr std::size_t kMostCategoryValues = 127;
+constexpr std::size_t kLeastUsesOfValue = 3;
+
+// Gives features to the commonest values of each category, and codes the sample anew. The flows
+// that are held out have no say, so that they meet new values as often as later flows will.
+std::vector<Vocabulary> choose_vocabularies(FlowSample& sample, std::size_t fitted_benign) {
+  const std::size_t categories = sample.vocabularies.size();
+  std::vector<Vocabulary> chosen(categories);
+  for (std::size_t i = 0; i < categories; ++i) {
+    const std::vector<std::string>& values = sample.vocabularies[i].values();
+    std::vector<std::size_t> uses(values.size() + 1);
+    for (const Kind& kind : sample.kinds) {
+      const std::size_t rows = &kind == sample.kinds.data() ? fitted_benign : kind.sample.rows;
+      for (std::size_t row = 0; row < rows; ++row) ++uses[kind.sample.codes[row * categories + i]];
+    }
+    std::vector<std::uint32_t> order(values.size());
+    std::iota(order.begin(), order.end(), 1);
+    std::ranges::stable_sort(order, std::greater(), [&](std::uint32_t code) { return uses[code]; });
+    for (const std::uint32_t code : order) {
+      if (uses[code] < kLeastUsesOfValue || chosen[i].size() > kMostCategoryValues) break;
+      chosen[i].add(values[code - 1]);
+    }
+
+    std::vector<std::uint32_t> codes = {0};
+    for (const std::string& value : values) codes.push_back(chosen[i].find(value));
+    for (Kind& kind : sample.kinds) {
+      for (std::size_t row = 0; row < kind.sample.rows; ++row) {
+        std::uint32_t& code = kind.sample.codes[row * categories + i];
+        code = codes[code];
+      }
+    }
+  }
+  return chosen;
+}
+
+// `classes` has the flows of each class, which follow each other in that order.
+Examples examples_of(std::span<const FlowValues* const> classes, const FlowEncoder& encoder,
+                     ThreadPool& pool) {
+  std::size_t rows = 0;
+  for (const FlowValues* flows : classes) rows += flows->rows;
+  const std::size_t width = encoder.width();
+  Buffer<float> features(rows * width);
+  Buffer<std::int32_t> labels(rows);
+  std::vector<Tile> tiles(pool.threads());
+  std::size_t start = 0;
+  for (std::size_t label = 0; label < classes.size(); start += classes[label++]->rows) {
+    std::fill_n(&labels[start], classes[label]->rows, label);
+    pool.run(divide_up(classes[label]->rows, Tile::kRows), [&](std::size_t index, int thread) {
+      Tile& tile = tiles[thread];
+      encoder.encode(*classes[label], index * Tile::kRows, tile);
+      for (std::size_t row = 0; row < tile.rows; ++row) {
+        tile.write_features(row, {&features[(start + index * Tile::kRows + row) * width], width});
+      }
+    });
+  }
+  return {.features = DenseMatrix{rows, width, std::move(features)}, .classes = std::move(labels)};
+}
+
+void set_threshold(Detector& detector, const FlowValues& held_out, double false_alarm_rate) {
+  MixtureCosts costs(detector.mixture, detector.schema.number_count());
+  std::vector<MixtureCosts::Match> matches(held_out.rows);
+  Tile tile;
+  for (std::size_t first = 0; first < held_out.rows; first += Tile::kRows) {
+    detector.encoder.encode(held_out, first, tile);
+    costs.match(tile, &matches[first]);
+  }
+  std::vector<float> values(held_out.rows);
+  std::ranges::transform(matches, values.begin(), &MixtureCosts::Match::cost);
+  detector.surprise = SurpriseScale::fit(values);
+
+  FlowScorer(detector).score(
+      held_out, [&](std::size_t flow, const Verdict& verdict) { values[flow] = verdict.score; });
+  detector.threshold = Threshold::for_budget(std::move(values), false_alarm_rate);
+}
+
+void refuse_column_options(const DetectOptions& options) {
+  if (options.no_host_counts || options.time || options.source || options.destination ||
+      options.port || options.ignore || options.numeric || options.categorical) {
+    throw UsageError("--init keeps the model's columns, so options that choose them do not apply");
+  }
+}
+
+}  // namespace
+
+Detector train_detector(const FlowSource& source, const DetectOptions& options,
+                        const Detector* earlier, ThreadPool& pool) {
+  if (earlier != nullptr) refuse_column_options(options);
+  FlowSample sample = FlowSample::read(source, options, earlier, pool);
+  if (earlier == nullptr) drop_restated_labels(sample, options);
+  const std::size_t benign_count = sample.kinds[0].sample.rows;
+  if (benign_count < kLeastBenign) {
+    throw Error("{} has {} benign flows, and a detector needs at least {}", source.name(),
+                benign_count, kLeastBenign);
+  }
+  const std::size_t fitted = benign_count - benign_count / kHeldOutOneIn;
+
+  Detector detector = {sample.schema, {.vocabularies = choose_vocabularies(sample, fitted)}};
+  const FlowValues benign = sample.slice(0, 0, fitted);
+  detector.encoder.learn_scaling(benign, detector.schema.number_count());
+  std::vector<const FlowValues*> classes = {&benign};
+  for (const Kind& kind : std::span(sample.kinds).subspan(1)) classes.push_back(&kind.sample);
+  const Examples examples = examples_of(classes, detector.encoder, pool);
+
+  const Descent descent = {examples, options.seed, pool, source.should_stop};
+  detector.mixture = Mixture::fit(benign, detector.encoder, descent);
+  if (classes.size() > 1) detector.classifier = Classifier::fit(classes.size(), descent);
+  set_threshold(detector, sample.slice(0, fitted, benign_count),
+                options.false_alarm_rate.value_or(earlier ? earlier->threshold.false_alarm_rate
+                                                          : kUsualFalseAlarmRate));
+  for (std::size_t i = 0; i < sample.kinds.size(); ++i) {
+    detector.kinds.push_back({sample.kinds[i].name, sample.kinds[i].seen,
+                              sample.slice(i, 0, i == 0 ? kKeptBenign : kKeptOfAttack)});
+  }
+
+  if (const auto caveat = detector.threshold.caveat()) source.on_notice(*caveat);
+  if (earlier != nullptr && earlier->threshold.is_calibrated) {
+    source.on_notice("the update has changed the scores, so calibrate it again");
+  }
+  return detector;
+}
+
+void calibrate(Detector& detector, const FlowSource& source, std::optional<double> false_alarm_rate,
+               ThreadPool& pool) {
+  KindNumbers labels(detector.schema, source.options, {});
+  std::vector<float> scores;
+  const auto take = [&](const FlowBlock& block, std::span<const Verdict> verdicts) {
+    for (std::size_t row = 0; row < verdicts.size(); ++row) {
+      if (labels.kind_of(block, row).value_or(0) == 0) scores.push_back(verdicts[row].score);
+    }
+  };
+  const std::uint64_t flows = judge_flows(detector, source, pool, take).flows;
+  if (scores.empty()) throw labels.no_benign_flows(source);
+  if (flows > scores.size()) {
+    source.on_notice(fmt::format("{}: left out {} flows that are labelled as attacks",
+                                 source.name(), with_commas(flows - scores.size())));
+  }
+  detector.threshold = Threshold::for_budget(
+      std::move(scores), false_alarm_rate.value_or(detector.threshold.false_alarm_rate));
+  detector.threshold.is_calibrated = true;
+  if (const auto caveat = detector.threshold.caveat()) source.on_notice(*caveat);
+}
+
+}  // namespace schuss::detect

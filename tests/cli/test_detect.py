@@ -1,0 +1,291 @@
+"""schuss detect: training, the layouts, calibration and evaluation."""
+
+import csv
+import gzip
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from benchmarks.flows import FIELDS, START, eve_event, json_lines, office, probes, zeek_log
+
+LATER = START + 5000
+
+
+def alerts(schuss, model, *data, **options):
+    output = schuss("detect", "score", model, *data, **options).stdout
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def write_csv(path, rows, encoding="utf-8", **options):
+    with open(path, "w", newline="", encoding=encoding) as file:
+        csv.writer(file, **options).writerows(rows)
+
+
+def labelled(flows, label):
+    return [flow | {"label": label} for flow in flows]
+
+
+def uploads(count, start):
+    big = {"orig_bytes": 10**9 + 7, "orig_ip_bytes": 10**9 + 4007, "orig_pkts": 10**6}
+    return [flow | big for flow in office(count, 5, start)]
+
+
+@pytest.fixture
+def site(schuss, tmp_path):
+    """A detector that has seen an office's traffic and a port scan."""
+    flows = labelled(office(3000), "benign") + labelled(probes(200, START + 300), "scan")
+    (tmp_path / "train.log").write_text(zeek_log(flows, [*FIELDS, "label"]))
+    schuss("detect", "train", "train.log", "-o", "site")
+    return "site"
+
+
+@pytest.fixture
+def table():
+    """Rows of a table with columns that must not be features, under a header."""
+    random = np.random.default_rng(0)
+    rows = [
+        ["n", "seen", "peer", "token", "bytes", "packets", "service", "tag", "flagged", "verdict"]
+    ]
+    for i in range(600):
+        bad = i % 6 == 0
+        sizes = random.lognormal((9 if bad else 5, 2), 0.3).round(1).tolist()
+        who = [
+            i,
+            f"2024-03-01 10:{i // 60:02}:{i % 60:02}",
+            f"10.1.{bad:d}.{i % 9}",
+            f"t{i * 7:x}z",
+        ]
+        told = [f"rule{i % 4}" if bad else "clean", int(bad), "flood" if bad else "ok"]
+        rows.append([*who, *sizes, ["web", "mail"][i // 6 % 2], *told])
+    return rows
+
+
+def test_names_seen_attacks_and_finds_unseen_ones(schuss, site, tmp_path):
+    flows = labelled(office(2000, 1, LATER), "benign") + labelled(probes(100, LATER + 200), "Scan")
+    flows += labelled(uploads(50, LATER + 201), "<b>theft</b>")
+    (tmp_path / "test.log").write_text(zeek_log(flows, [*FIELDS, "label"]))
+    result = schuss.json("detect", "eval", site, "test.log", "--report", "report.html")
+    assert result["attacks"] == {
+        "scan": {"rows": 100, "detection_rate": 1, "alerts": 100, "named": 100, "seen": True},
+        "<b>theft</b>": {"rows": 50, "detection_rate": 1, "alerts": 50, "named": 50, "seen": False},
+    }
+    found = alerts(schuss, site, "test.log")
+    false_alarms = len(found) - 150
+    assert result["false_alarm_rate"] == pytest.approx(false_alarms / 2000)
+    assert result["accuracy"] == pytest.approx(1 - false_alarms / 2150)
+    assert result["auc"] > 0.999
+    page = (tmp_path / "report.html").read_text()
+    assert "<svg" in page and "theft" in page and "<b>" not in page
+
+    last, flow = found[-1], flows[-1]
+    keys = ["time", "id", "source", "source_port", "destination", "destination_port"]
+    assert [last[key] for key in keys] == [flow[field] for field in FIELDS[:6]]
+    assert last["line"] == 4 + len(flows)
+    assert len(last["reasons"]) == 3
+    for reason in last["reasons"]:
+        assert reason["field"] in ("orig_bytes", "orig_ip_bytes", "orig_pkts")
+        assert reason["value"] == flow[reason["field"]] > 100 * reason["usual"] > 0
+
+
+def test_host_counts_show_a_sweep_of_ordinary_flows(schuss, tmp_path):
+    (tmp_path / "quiet.log").write_text(zeek_log(office(3000)))
+    sweep = [
+        flow
+        | {
+            "ts": LATER + i / 200,
+            "id.orig_h": "10.0.0.7",
+            "id.resp_h": f"10.9.{i // 250}.{i % 250}",
+        }
+        for i, flow in enumerate(office(1000, 2))
+    ]
+    (tmp_path / "sweep.log").write_text(zeek_log(sweep))
+    schuss("detect", "train", "quiet.log", "--benign-only", "-o", "with")
+    schuss("detect", "train", "quiet.log", "--benign-only", "--no-host-counts", "-o", "without")
+    found = alerts(schuss, "with", "sweep.log")
+    assert len(found) > 950 and len(alerts(schuss, "without", "sweep.log")) < 100
+    values = {reason["field"]: reason["value"] for reason in found[-1]["reasons"]}
+    assert values["source_hosts_60s"] == pytest.approx(
+        np.exp(-np.arange(1000) / 12_000).sum(), abs=3
+    )
+
+
+def test_calibration_meets_the_budget_on_fresh_traffic(schuss, site, tmp_path):
+    def heavier(count, seed):
+        flows = [flow | {"duration": 9 * flow["duration"]} for flow in office(count, seed)]
+        return zeek_log(labelled(flows, "benign"), [*FIELDS, "label"])
+
+    (tmp_path / "own.log").write_text(heavier(8000, 3))
+    (tmp_path / "fresh.log").write_text(heavier(8000, 4))
+    schuss("detect", "calibrate", site, "own.log", "--false-alarm-rate", 0.01, "-o", "own")
+    rates = [
+        schuss.json("detect", "eval", m, "fresh.log")["false_alarm_rate"] for m in (site, "own")
+    ]
+    assert rates[0] > 0.1 and 0.01 / 1.5 < rates[1] < 0.015
+    few = schuss("detect", "calibrate", site, "train.log", "--false-alarm-rate", 1e-5, "-o", "own")
+    assert "left out 200 flows" in few.stderr and "calibrate on 2,000,000" in few.stderr
+
+
+def test_an_update_learns_and_does_not_forget(schuss, site, tmp_path):
+    mail = [flow | {"id.resp_p": 25, "service": "smtp"} for flow in office(1500, 6, LATER)]
+    new = labelled(mail[:1000], "benign") + labelled(uploads(100, LATER + 100), "theft")
+    (tmp_path / "new.log").write_text(zeek_log(new, [*FIELDS, "label"]))
+    test = mail[1000:] + probes(100, LATER + 150) + uploads(50, LATER + 151)
+    (tmp_path / "test.log").write_text(zeek_log(test))
+    assert len(alerts(schuss, site, "test.log")) > 600
+    schuss("detect", "train", "new.log", "--init", site, "-o", site)
+    kinds = Counter(alert["kind"] for alert in alerts(schuss, site, "test.log"))
+    assert kinds["scan"] == 100 and kinds["theft"] == 50 and kinds["unknown"] < 75
+
+
+def test_zeek_logs_in_every_form_give_the_same_alerts(schuss, site, tmp_path):
+    flows = office(300, 1, LATER) + probes(20, LATER + 30)
+    extra = ["local_orig", *reversed(FIELDS), "ip_proto"]
+    forms = {
+        "plain": zeek_log(flows),
+        "joined": zeek_log(flows[:99]) + "#close\tnow\n" + zeek_log(flows[99:], extra),
+        "edited": zeek_log(flows).replace("#", "  #").replace("\n", " \r\n"),
+        "cut": ",".join(FIELDS) + "\n" + zeek_log(flows).split("\n", 4)[4].replace("\t", ","),
+        "json": json_lines(flows),
+        "sorted": json_lines(dict(sorted(flow.items())) | {"x": {"y": [1]}} for flow in flows),
+    }
+    results = []
+    for name, text in forms.items():
+        (tmp_path / name).write_bytes(gzip.compress(text.encode()))
+        results.append([alert | {"line": 0} for alert in alerts(schuss, site, name)])
+    assert len(results[0]) >= 20 and all(result == results[0] for result in results)
+
+
+def test_suricata_flows_among_other_events(schuss, tmp_path):
+    stats = json_lines([{"timestamp": "2023-11-14T22:13:20+0000", "event_type": "stats"}])
+    events = [eve_event(flow, i) for i, flow in enumerate(office(1000))]
+    (tmp_path / "eve.json").write_text(stats + json_lines(events))
+    summary = schuss.json("detect", "train", "eve.json", "--benign-only", "-o", "eve")
+    assert {"flow.bytes_toserver", "app_proto", "source_ports_60s"} <= set(summary["features"])
+    assert {"flow.alerted", "flow_id", "src_ip", "timestamp"} <= set(summary["left_out"])
+
+    probe = eve_event(probes(1)[0], 2**60 + 1)
+    ping = {key: value for key, value in probe.items() if "port" not in key and key != "tcp"}
+    text = 5000 * stats + json_lines([probe, probe | {"event_type": "alert"}, ping])
+    done = schuss("detect", "score", "eve", "-", input=text)
+    first, second = map(json.loads, done.stdout.splitlines())
+    assert (first["id"], first["time"]) == (str(2**60 + 1), probe["flow"]["start"])
+    assert "destination_port" not in second
+    assert "2 flows, 2 alerts, 5,001 other events, 0 malformed" in done.stderr
+
+
+def test_any_table_loses_what_is_no_feature(schuss, table, tmp_path):
+    write_csv(tmp_path / "t.csv", table)
+    train = ("detect", "train", "t.csv", "-o", "m")
+    summary = schuss.json(*train, "--label", "verdict", "--benign", "OK")
+    assert summary["features"] == ["bytes", "packets", "service"]
+    assert summary["left_out"] == {
+        "n": "an identifier",
+        "seen": "a time",
+        "peer": "an address",
+        "token": "an identifier",
+        "tag": "restates the label",
+        "flagged": "restates the label",
+        "verdict": "the label",
+    }
+    assert schuss.json("info", "m")["attacks"] == {"flood": 100}
+    assert "--benign-only" in schuss.error(*train)
+    assert "'flood'" in schuss.error(*train, "--label", "verdict")
+
+    expected = [alert["score"] for alert in alerts(schuss, "m", "t.csv")]
+    saved = [[str(cell).upper().replace(".", ",") for cell in row[6:3:-1]] for row in table]
+    options = {"delimiter": ";", "quoting": csv.QUOTE_ALL}
+    write_csv(tmp_path / "saved.csv", [["Flows in March"], [], *saved], "utf-8-sig", **options)
+    assert [alert["score"] for alert in alerts(schuss, "m", "saved.csv")] == expected
+
+
+def test_unsw_nb15(schuss, tmp_path):
+    rows = [
+        [
+            "id",
+            "dur",
+            "proto",
+            "service",
+            "state",
+            "sbytes",
+            "dbytes",
+            "stcpb",
+            "attack_cat",
+            "label",
+        ]
+    ]
+    for i in range(200):
+        kind = "Normal" if i < 150 else "Exploits"
+        rows.append(
+            [i, i % 7, "tcp", "-", "FIN", i % 11 + i // 150 * 900, 9, i * i % 97, kind, i // 150]
+        )
+    write_csv(tmp_path / "unsw.csv", rows, "utf-8-sig")
+    summary = schuss.json("detect", "train", "unsw.csv", "-o", "m")
+    assert (summary["layout"], summary["attacks"]) == ("UNSW-NB15", {"Exploits": 50})
+    assert list(summary["left_out"]) == ["id", "stcpb", "attack_cat", "label"]
+
+
+def test_cic_in_both_years(schuss, shared, tmp_path):
+    sample = shared / "cic-ids2017/thursday-webattacks-sample.csv.gz"
+    summary = schuss.json("detect", "train", sample, "-o", "cic")
+    assert "Web Attack - XSS" in summary["attacks"] and len(summary["features"]) == 77
+    expected = schuss.json("detect", "eval", "cic", sample)
+
+    header, *rows = gzip.decompress(sample.read_bytes()).decode("utf-8-sig").splitlines()
+    header = header.replace("Total Fwd Packets", "Tot Fwd Pkts").replace("Destination", "Dst")
+    lines = [header, *rows[:50], "," * 78, header, *rows[50:]]
+    text = "\r\n".join(lines).replace("ï¿½", "\u2013").replace("BENIGN", "Benign")
+    (tmp_path / "2018.csv").write_bytes(text.encode("windows-1252"))
+    assert schuss.json("detect", "eval", "cic", "2018.csv") == expected
+    wide = shared / "cic-ids2017/labelledflows-friday-ddos-head.csv"
+    assert {"id", "time", "source", "destination"} <= set(alerts(schuss, "cic", wide)[0])
+
+
+def test_nsl_kdd_with_a_family_hidden(schuss, shared, tmp_path):
+    lines = gzip.decompress((shared / "nsl-kdd/KDDTrain+.txt.gz").read_bytes()).splitlines(True)
+    hidden = (b",satan,", b",ipsweep,", b",portsweep,", b",nmap,")
+    kept = [line for line in lines[:30_000] if not any(name in line for name in hidden)]
+    (tmp_path / "train").write_bytes(b"".join(kept))
+    (tmp_path / "test").write_bytes(b"".join(lines[30_000:50_000]))
+    summary = schuss.json("detect", "train", "train", "-o", "kdd")
+    assert list(summary["left_out"]) == ["label", "difficulty"]
+    result = schuss.json("detect", "eval", "kdd", "test")
+    assert result["unseen"]["detection_rate"] > 0.8 and result["false_alarm_rate"] < 0.045
+    (tmp_path / "titled").write_bytes(b"sep=,\n" + (tmp_path / "test").read_bytes())
+    assert schuss.json("detect", "eval", "kdd", "titled", "--skip-malformed") == result
+
+
+def test_iot_23_and_real_zeek_logs(schuss, shared):
+    summary = schuss.json("detect", "train", shared / "zeek/iot23.conn.log.labeled.gz", "-o", "iot")
+    assert set(summary["attacks"]) == {"C&C", "DDoS", "PartOfAHorizontalPortScan"}
+    for name, flows in (("zat.conn.log", 360), ("zat-json.conn.log", 50)):
+        notices = schuss("detect", "score", "iot", shared / "zeek" / name).stderr
+        assert notices.startswith(f"{flows} flows") and "0 malformed" in notices
+
+
+def test_missing_features_are_named(schuss, site, tmp_path):
+    fields = [field for field in FIELDS if field not in ("orig_pkts", "ts")]
+    flows = [{key: flow[key] for key in fields} for flow in office(20)]
+    for text in (zeek_log(flows, fields), json_lines(flows)):
+        message = schuss.error("detect", "score", site, "-", input=text)
+        assert "lacks columns that the model needs: 'ts', 'orig_pkts'" in message
+
+
+def test_results_do_not_depend_on_threads(schuss, site, tmp_path):
+    schuss("detect", "train", "train.log", "--threads", 3, "-o", "again")
+    assert (tmp_path / "again").read_bytes() == (tmp_path / site).read_bytes()
+    one, three = (alerts(schuss, site, "train.log", "--threads", n) for n in (1, 3))
+    assert one == three == alerts(schuss, site, "-", input=(tmp_path / "train.log").read_text())
+
+
+def test_wrong_files_and_options(schuss, site, tmp_path):
+    assert "schuss detect score" in schuss.error("predict", site, "train.log")
+    (tmp_path / "cut").write_bytes((tmp_path / site).read_bytes()[:-9])
+    assert "cut" in schuss.error("detect", "score", "cut", "train.log")
+    schuss("detect", "train", "train.log", "-o", "train.log", status=2)
+    schuss("detect", "train", "train.log", "--false-alarm-rate", 0, "-o", "m", status=2)
+    with open(tmp_path / "train.log", "a") as log:
+        log.write("1700000400.5\tCcut")
+    assert "train.log, line 3205" in schuss.error("detect", "eval", site, "train.log")
+    assert schuss.json("detect", "eval", site, "train.log", "--skip-malformed")["rows"] == 3200

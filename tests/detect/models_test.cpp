@@ -1,0 +1,168 @@
+// A detector's arithmetic, against its definitions in double precision.
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "schuss/base/random.h"
+#include "schuss/detect/detector.h"
+#include "support/testing.h"
+
+namespace schuss::detect {
+namespace {
+
+std::vector<float> drawn(std::size_t count, std::uint64_t seed, bool positive = false) {
+  const Buffer<float> normal = random_floats(count, seed);
+  std::vector<float> values(normal.begin(), normal.end());
+  for (float& value : values) value = positive ? std::exp(value) : value;
+  return values;
+}
+
+// 19 numbers, and a category with the values a, b and any other.
+struct EncodedFlows {
+  static constexpr std::size_t kNumbers = 19;
+  static constexpr std::size_t kWidth = 22;
+  FlowEncoder encoder = {drawn(kNumbers, 1), drawn(kNumbers, 2, true), {{}}};
+  FlowValues values = {29, drawn(29 * kNumbers, 3)};
+  Tile tile;
+
+  EncodedFlows() {
+    for (const char* value : {"a", "b"}) encoder.vocabularies[0].add(value);
+    for (std::uint32_t row = 0; row < values.rows; ++row) values.codes.push_back(row % 3);
+    values.numbers[0] = 1e30F;
+    encoder.encode(values, 0, tile);
+  }
+
+  std::vector<double> features(std::size_t row) const {
+    std::vector<double> x(kWidth);
+    for (std::size_t j = 0; j < kNumbers; ++j) {
+      const double value = values.numbers[row * kNumbers + j];
+      const double damped = std::copysign(std::log1p(std::abs(value)), value);
+      x[j] = std::clamp((damped - encoder.centres[j]) * encoder.scales[j], -16.0, 16.0);
+    }
+    x[kNumbers + values.codes[row]] = 1;
+    return x;
+  }
+};
+
+SCHUSS_SUITE_ON_EACH_INSTRUCTION_SET(DetectorModels);
+
+TEST_P(DetectorModels, CostIsThatOfTheLikeliestGaussian) {
+  constexpr std::size_t kWidth = EncodedFlows::kWidth;
+  const EncodedFlows flows;
+  for (const std::size_t count : {1, 5, 37}) {
+    const Mixture mixture = {drawn(count, 4, true), drawn(count * kWidth, 5),
+                             drawn(count * kWidth, 6, true)};
+    std::vector<MixtureCosts::Match> matches(flows.tile.rows);
+    MixtureCosts(mixture, EncodedFlows::kNumbers).match(flows.tile, matches.data());
+    for (std::size_t row = 0; row < matches.size(); ++row) {
+      const std::vector<double> x = flows.features(row);
+      std::vector<double> costs(count);
+      for (std::size_t i = 0; i < count * kWidth; ++i) {
+        costs[i / kWidth] += std::pow(x[i % kWidth] - mixture.means[i], 2) / mixture.variances[i] +
+                             std::log(mixture.variances[i]) -
+                             2 * std::log(mixture.shares[i / kWidth]) / kWidth;
+      }
+      EXPECT_EQ(matches[row].component, std::ranges::min_element(costs) - costs.begin());
+      EXPECT_NEAR(matches[row].cost, std::ranges::min(costs), 1e-2);
+    }
+  }
+}
+
+TEST_P(DetectorModels, BlameAddsUpToTheClassifiersMargin) {
+  constexpr std::size_t kWidth = EncodedFlows::kWidth;
+  constexpr std::size_t kUnits = 13;
+  const EncodedFlows flows;
+  const Classifier net = {drawn(kUnits * kWidth, 7), drawn(kUnits, 8), drawn(3 * kUnits, 9),
+                          drawn(3, 10)};
+  const auto scores_of = [&](const auto& x) {
+    std::vector<double> scores(net.output_biases.begin(), net.output_biases.end());
+    for (std::size_t unit = 0; unit < kUnits; ++unit) {
+      const double sum = std::inner_product(x.begin(), x.end(), &net.hidden_weights[unit * kWidth],
+                                            double{net.hidden_biases[unit]});
+      for (std::size_t k = 0; k < 3; ++k) {
+        scores[k] += std::max(sum, 0.0) * net.output_weights[k * kUnits + unit];
+      }
+    }
+    return scores;
+  };
+  const std::vector<float> reference = drawn(kWidth, 11);
+  const std::vector<double> usual = scores_of(reference);
+  ClassifierPass pass(net, reference);
+  std::vector<ClassifierPass::Opinion> opinions(flows.tile.rows);
+  pass.judge(flows.tile, opinions.data());
+  for (std::size_t row = 0; row < opinions.size(); ++row) {
+    const std::vector<double> x = flows.features(row);
+    const std::vector<double> scores = scores_of(x);
+    const std::size_t kind = scores[2] > scores[1] ? 2 : 1;
+    EXPECT_EQ(opinions[row].kind, kind);
+    EXPECT_NEAR(opinions[row].log_odds,
+                std::log(std::exp(scores[1]) + std::exp(scores[2])) - scores[0], 1e-3);
+    const std::span<const float> slopes = pass.slopes(row, 0, kind);
+    double blame = 0;
+    for (std::size_t j = 0; j < kWidth; ++j) blame += slopes[j] * (x[j] - reference[j]);
+    EXPECT_NEAR(blame, scores[kind] - scores[0] - (usual[kind] - usual[0]), 1e-2);
+  }
+}
+
+TEST(DetectorThreshold, FreshScoresExceedItAsOftenAsTheBudgetSays) {
+  Random random(1, Purpose::kSampling);
+  for (const double rate : {0.05, 0.001}) {
+    double chance = 0;
+    for (int trial = 0; trial < 2000; ++trial) {
+      std::vector<float> scores(99);
+      for (float& score : scores) score = static_cast<float>(-std::log1p(-random.uniform()));
+      chance += std::exp(-Threshold::for_budget(scores, rate).score) / 2000;
+    }
+    EXPECT_NEAR(chance / rate, 1, 0.1);
+  }
+}
+
+TEST(HostCounts, AreTheWeightedCountsOfEarlierFlows) {
+  Random random(2, Purpose::kSampling);
+  std::vector<FlowKeys> flows;
+  for (int i = 0; i < 400; ++i) {
+    // No two pairs of these names share a place in the table, which would make a count too high.
+    const auto name = [&](std::uint32_t count) {
+      return std::to_string(100 + random.below(count));
+    };
+    flows.push_back(FlowKeys::of(1.7e9 + i / 2.0, name(3), name(30), name(50)));
+  }
+  std::vector<double> counts(7 * flows.size());
+  HostCounts().add(flows, counts.data(), 7);
+  for (std::size_t i = 0; i < flows.size(); i += 7) {
+    std::array<std::map<std::uint64_t, double>, 7> weights;
+    for (std::size_t j = 0; j <= i; ++j) {
+      const double age = flows[i].time - flows[j].time;
+      if (flows[j].source == flows[i].source) {
+        weights[0][j] = std::exp(-age / 5);
+        weights[1][j] = weights[2][flows[j].destination] = weights[3][flows[j].source_and_port] =
+            std::exp(-age / 60);
+      }
+      if (flows[j].destination == flows[i].destination) {
+        weights[4][j] = std::exp(-age / 5);
+        weights[5][j] = weights[6][flows[j].source] = std::exp(-age / 60);
+      }
+    }
+    for (std::size_t k = 0; k < 7; ++k) {
+      double sum = 0;
+      for (const auto& [key, weight] : weights[k]) sum += weight;
+      EXPECT_NEAR(counts[7 * i + k], sum, 0.01) << kHostCountNames[k] << " of flow " << i;
+    }
+  }
+}
+
+TEST(HostCounts, KeepAScannerThroughAFloodAndAWrongClock) {
+  std::vector<FlowKeys> flows = {FlowKeys::of(4e9, "scanner", "a", "1")};
+  for (int i = 0; i < 300'000; ++i) {
+    const bool scans = i < 1000 || i == 299'999;
+    flows.push_back(FlowKeys::of(1.7e9, scans ? "scanner" : std::to_string(i), "a", "1"));
+  }
+  flows.push_back(FlowKeys::of(1.7e9 + 3600, "scanner", "a", "1"));
+  std::vector<double> counts(7 * flows.size());
+  HostCounts().add(flows, counts.data(), 7);
+  EXPECT_NEAR(counts[7 * (flows.size() - 2) + 1], 1000, 20);
+  EXPECT_EQ(counts[7 * (flows.size() - 1) + 1], 1);
+}
+
+}  // namespace
+}  // namespace schuss::detect
