@@ -71,7 +71,7 @@ def test_in_file_order_the_weights_are_those_from_memory(schuss, files, data, mo
         ("c_x.npy", "--model kmeans --scale none"),
         (
             "c_x.npy",
-            "--model huber --scale none --optimizer second-order --batch-size full --epochs 3",
+            "--model adaline --l2 0.1 --scale none --optimizer second-order --batch-size full",
         ),
     ],
 )

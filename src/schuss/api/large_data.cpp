@@ -111,7 +111,7 @@ void read_test_parts(std::span<const std::string> sources, const ReadOptions& re
       done += share.count;
     }
   };
-  Pieces pieces = {memory.whole, memory.piece, use_in_parts};
+  Pieces pieces = {memory.whole / 3 * 2, memory.piece, use_in_parts};
   Dataset last = read_test_data(sources, reading, trained,
                                 [&](auto paths, const auto& how, const auto* layout) {
                                   return read_dataset(paths, how, pool, layout, &pieces);

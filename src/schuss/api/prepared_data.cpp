@@ -59,9 +59,13 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
   std::set_difference(all.begin(), all.end(), set_aside.begin(), set_aside.end(),
                       std::back_inserter(prepared.rows));
   if (!data.large || !data.large->is_sampled()) split_rows(options, prepared);
-  choose_preprocessor(data.train, options, pool, given, prepared);
+  Dataset train = data.train;
+  if (data.large && data.large->train.own && train.sample_share) {
+    train.source = "a sample of " + train.source;  // A message may count its rows.
+  }
+  choose_preprocessor(train, options, pool, given, prepared);
   const Examples& examples = prepared.examples =
-      labelled_examples(prepared.preprocessor, data.train, pool, prepared.notices);
+      labelled_examples(prepared.preprocessor, train, pool, prepared.notices);
   prepared.rows = weighted_rows(examples, std::move(prepared.rows));
   if (prepared.rows.empty()) throw Error("there are no rows to train on");
   prepared.held_rows = weighted_rows(examples, std::move(prepared.held_rows));

@@ -54,8 +54,8 @@ class Renumbering {
 // Each `get` takes a data set to one of its parts.
 class Gathering {
  public:
-  Gathering(std::vector<RowRun> runs, bool may_share)
-      : runs_(std::move(runs)), may_share_(may_share) {
+  Gathering(std::vector<RowRun> runs, bool may_share, Recycler* recycler = nullptr)
+      : runs_(std::move(runs)), may_share_(may_share), recycler_(recycler) {
     const Dataset& first = *runs_.front().data;
     result_ = {.source = first.source, .layout = first.layout, .notices = first.notices};
     for (const RowRun& run : runs_) {
@@ -221,6 +221,19 @@ class Gathering {
     return ranges;
   }
 
+  template <class T>
+  std::pair<Array<T>, T*> allocate(std::size_t count) {
+    constexpr std::size_t kWorthRecycling = 1 << 20;
+    if (recycler_ == nullptr || count * sizeof(T) < kWorthRecycling) {
+      Buffer<T> fresh(count);
+      T* const start = fresh.data();
+      return {std::move(fresh), start};
+    }
+    const std::shared_ptr<std::byte> memory = recycler_->take(count * sizeof(T));
+    T* const start = reinterpret_cast<T*>(memory.get());
+    return {Array<T>({start, count}, memory), start};
+  }
+
   struct LeaveAlone {
     void operator()(const Dataset& /*data*/, auto /*values*/) const {}
   };
@@ -238,10 +251,10 @@ class Gathering {
     if (may_share_) {
       return {std::span(first).subspan(ranges.front().first, ranges.front().count), runs_[0].data};
     }
-    Buffer<Value> gathered(items_in(ranges));
+    const auto [gathered, start] = allocate<Value>(items_in(ranges));
     // The rows' own ranges are not copied, as a wide table would copy them for each column.
     const ItemRanges& kept = &ranges == &rows_ ? rows_ : kept_.emplace_back(ranges);
-    copies_.push_back([&kept, get, mend, out = gathered.data()](std::size_t run) mutable {
+    copies_.push_back([&kept, get, mend, out = start](std::size_t run) mutable {
       const auto [data, from, count] = kept[run];
       std::copy_n(get(*data).data() + from, count, out);
       mend(*data, std::span(std::exchange(out, out + count), count));
@@ -251,6 +264,7 @@ class Gathering {
 
   std::vector<RowRun> runs_;
   bool may_share_;
+  Recycler* recycler_;
   Dataset result_;
   std::size_t index_end_ = 0;  // Of a sparse matrix, as its file counts.
   ItemRanges rows_;
@@ -275,7 +289,9 @@ void append_row(std::vector<RowRun>& runs, const std::shared_ptr<const Dataset>&
   }
 }
 
-Dataset gather_rows(std::vector<RowRun> runs) { return Gathering(std::move(runs), false).run(); }
+Dataset gather_rows(std::vector<RowRun> runs, Recycler* recycler) {
+  return Gathering(std::move(runs), false, recycler).run();
+}
 
 Dataset slice_rows(RowRun run) {
   if (run.count == run.data->rows()) return *run.data;

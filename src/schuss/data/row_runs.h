@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "schuss/base/recycler.h"
 #include "schuss/data/dataset.h"
 
 namespace schuss {
@@ -25,7 +26,7 @@ void append_row(std::vector<RowRun>& runs, const std::shared_ptr<const Dataset>&
 /// those of the first run. A sparse matrix gets the columns of all runs, empty ones too.
 ///
 /// Each run is let go once it is copied, so joining takes little more memory than the result.
-Dataset gather_rows(std::vector<RowRun> runs);
+Dataset gather_rows(std::vector<RowRun> runs, Recycler* recycler = nullptr);
 
 /// The same for one run, but sharing its memory where that is possible.
 Dataset slice_rows(RowRun run);

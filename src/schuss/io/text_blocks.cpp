@@ -223,6 +223,7 @@ class BlockPipeline {
 
   // The estimate is generous, since memory that is never touched costs nothing.
   double growth_after(const TextBlock& block) {
+    constexpr double kSmallPieceBytes = 32 << 20;
     piece_text_ += block.text.size();
     if (block.last || piece_text_ == 0 || !input_.is_seekable()) return 1;
     auto expected = static_cast<double>(text_left_ + piece_text_ - block.text.size());
@@ -231,7 +232,10 @@ class BlockPipeline {
           static_cast<double>(all_text_ + 1) / static_cast<double>(all_bytes_ + 1);
       expected = std::min(expected, static_cast<double>(pieces->limit()) * text_per_byte);
     }
-    return 1.5 * expected / static_cast<double>(piece_text_);
+    // A huge page is all touched at once, though, which tells on a small piece.
+    const bool small = format_.pieces != nullptr && expected < kSmallPieceBytes &&
+                       (format_.pieces->parts > 1 || format_.pieces->count > 0);
+    return (small ? 1.125 : 1.5) * expected / static_cast<double>(piece_text_);
   }
 
   void count_claim(const TextBlock& block, std::size_t bytes) {

@@ -8,6 +8,7 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/random.h"
 #include "schuss/base/text.h"
+#include "schuss/base/thread_pool.h"
 #include "schuss/stream/counted_rows.h"
 #include "schuss/stream/dealer.h"
 
@@ -26,7 +27,7 @@ class Reading {
         ranks_(ranks),
         striped_(striped),
         sample_(sample_room(), options.labels_are_classes),
-        kept_(std::make_shared<RowStore>(options.whole_bytes, memory.window),
+        kept_(std::make_shared<RowStore>(ranks.size() > 1 ? options.whole_bytes : 0, memory.window),
               options.keeps_order || !striped, ranks),
         held_(std::make_shared<RowStore>(memory.whole_held_out, memory.window), false, ranks),
         hold_out_key_(Random(options.seed, Purpose::kHoldOut).bits() + std::uint64_t{1}) {}
@@ -34,7 +35,8 @@ class Reading {
   // Gives nothing if reading in stripes has failed on any rank.
   std::optional<Intake> run(const std::function<Dataset(Pieces&)>& read) {
     const bool alone = ranks_.size() == 1;
-    Pieces pieces = {alone ? options_.whole_bytes : memory_.piece, memory_.piece,
+    // Examples made from text take at least half as much again as its rows.
+    Pieces pieces = {alone ? options_.whole_bytes / 3 * 2 : memory_.piece, memory_.piece,
                      [this](Dataset piece) { offer(std::move(piece)); }};
     if (striped_) std::tie(pieces.part, pieces.parts) = std::pair(ranks_.rank(), ranks_.size());
     try {
@@ -86,7 +88,14 @@ class Reading {
     notices_.insert(notices_.end(), notices.begin(), notices.end());
     if (auto* sentences = std::get_if<Sentences>(&piece.features)) sentences->lines = {};
     piece.id.reset();
-    take_round(counted_(whole_run(std::move(piece))));
+    // Choosing rows copies them, and one process's first piece has filled its memory.
+    const std::size_t parts =
+        ranks_.size() > 1 ? 1 : footprint_of(piece).stored / memory_.piece / 2 + 1;
+    const RowRun all = whole_run(std::move(piece));
+    for (std::size_t part = 0; part < parts; ++part) {
+      const Share share(all.count, parts, part);
+      take_round(counted_(whole_run(slice_rows({all.data, share.first, share.count}))));
+    }
     in_round_ = false;
   }
 

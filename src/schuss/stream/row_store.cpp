@@ -91,7 +91,7 @@ Dataset RowStore::read(std::span<const Stretch> stretches) const {
   for (const auto& [block, first, count] : stretches) {
     runs.push_back({whole_run(unpack_rows(file_->map(blocks_[block].extent))).data, first, count});
   }
-  return gather_rows(std::move(runs));
+  return gather_rows(std::move(runs), windows_.get());
 }
 
 }  // namespace schuss

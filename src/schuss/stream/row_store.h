@@ -60,6 +60,7 @@ class RowStore {
 
   std::unique_ptr<TemporaryFile> file_;
   std::vector<Block> blocks_;
+  std::shared_ptr<Recycler> windows_ = std::make_shared<Recycler>();
   std::vector<RowRun> open_block_;
   double open_bytes_ = 0;
   std::future<void> writing_;  // Last, so that it ends before what it uses.

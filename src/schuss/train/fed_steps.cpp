@@ -142,9 +142,8 @@ bool steps_locally(const Feed& feed, const Objective& like, const TrainerOptions
 
 }  // namespace
 
-// The mean of several replicas has less noise than one, and has made fewer updates.
-double rate_factor(const Feed& feed, const Objective& like, const TrainerOptions& options) {
-  return steps_locally(feed, like, options) ? std::sqrt(feed.ranks().size()) : 1;
+std::size_t count_replicas(const Feed& feed, const Objective& like, const TrainerOptions& options) {
+  return steps_locally(feed, like, options) ? feed.ranks().size() : 1;
 }
 
 Steps make_fed_steps(Feed& feed, const Objective& like, std::span<const float> start,
@@ -153,7 +152,7 @@ Steps make_fed_steps(Feed& feed, const Objective& like, std::span<const float> s
     throw UsageError("--sampling {} needs all the rows in the memory of one process",
                      *options.sampling);
   }
-  const std::size_t replicas = steps_locally(feed, like, options) ? feed.ranks().size() : 1;
+  const std::size_t replicas = count_replicas(feed, like, options);
   const Plan plan(options, feed.pipe_epoch().value_or(divide_up(feed.rows(), replicas)));
   const bool fits = plan.batch_size <= feed.largest_batch();
   const bool shuffles = !options.no_shuffle && plan.updates_per_epoch > 1;

@@ -25,7 +25,7 @@ struct Steps {
 Steps make_fed_steps(Feed& feed, const Objective& like, std::span<const float> start,
                      const TrainerOptions& options, ThreadPool& pool);
 
-/// By how much a rate that suits one process can be raised.
-double rate_factor(const Feed& feed, const Objective& like, const TrainerOptions& options);
+/// How many ranks will step on their own: all of them, or one.
+std::size_t count_replicas(const Feed& feed, const Objective& like, const TrainerOptions& options);
 
 }  // namespace schuss

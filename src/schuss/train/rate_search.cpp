@@ -54,12 +54,12 @@ double highest_useful_rate(TrainerOptions options, std::size_t rows) {
 
 RateSearch::RateSearch(Objective& objective, std::span<const float> start,
                        std::span<const RowIndex> rows, const TrainerOptions& options,
-                       ThreadPool& pool)
+                       ThreadPool& pool, std::size_t all_rows, std::size_t replicas)
     : objective_(objective),
       start_(start),
       pool_(pool),
-      margin_(margin_for(objective, options)),
-      ceiling_(highest_useful_rate(options, rows.size())) {
+      margin_(margin_for(objective, options) * std::sqrt(replicas)),  // Their mean has less noise.
+      ceiling_(highest_useful_rate(options, divide_up(std::max(all_rows, rows.size()), replicas))) {
   // A copy of the weights steps on one row at a time.
   const std::size_t batch = options.merge_every
                                 ? 1

@@ -12,9 +12,11 @@ namespace schuss {
 
 class RateSearch {
  public:
-  /// `options` have their optimizer's defaults. All arguments must outlive the search.
+  /// `options` have their optimizer's defaults. All arguments must outlive the search. If
+  /// `rows` are a sample, `all_rows` is their full number, which `replicas` share.
   RateSearch(Objective& objective, std::span<const float> start, std::span<const RowIndex> rows,
-             const TrainerOptions& options, ThreadPool& pool);
+             const TrainerOptions& options, ThreadPool& pool, std::size_t all_rows = 0,
+             std::size_t replicas = 1);
 
   /// Leaves the objective's own state as it was.
   double find();

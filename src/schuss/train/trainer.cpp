@@ -292,12 +292,14 @@ TrainerSummary minimize(Objective& objective, std::span<float> weights,
   settled.lr_is_suggestion |= !settled.lr;
   const bool automatic = settled.lr_is_suggestion;
   std::optional<RateSearch> search;
-  if (!settled.lr) search.emplace(objective, weights, rows, settled, pool);
+  if (!settled.lr) {
+    search.emplace(objective, weights, rows, settled, pool, feed != nullptr ? feed->rows() : 0,
+                   feed != nullptr ? count_replicas(*feed, objective, settled) : 1);
+  }
   if (automatic && checkpoints.resume_from != nullptr) {
     settled.lr = saved_rate(*checkpoints.resume_from);
   } else if (search) {
     settled.lr = search->find();
-    if (feed != nullptr) *settled.lr *= rate_factor(*feed, objective, settled);
   }
   // Ranks with different processors may have rounded differently.
   Communicator& ranks = feed != nullptr ? feed->ranks() : one_process();
