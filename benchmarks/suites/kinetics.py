@@ -17,7 +17,7 @@ from benchmarks.harness import Row, schuss, shared_data, take_turns
 Reactions = list[tuple[float, list[str], list[str]]]
 
 # pyABC starts no new generation after this many simulations.
-ABC_SIMULATIONS = 30_000
+ABC_SIMULATIONS = 20_000
 
 
 def random_network(species: int, seed: int) -> tuple[Reactions, dict[str, int]]:
