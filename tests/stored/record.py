@@ -1,0 +1,44 @@
+"""python -m tests.stored.record FOLDER stores a model and a checkpoint of each family.
+
+Do that once for each new version of the formats, in a copy of the last folder's inputs. The files
+of earlier versions are never written again: test_stored.py opens them all.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+# The one instruction set that every machine has.
+PORTABLE = ("--instruction-set", "portable")
+LAYERS = "conv(2,3) batchnorm relu residual(conv(2,3,pad=1) tanh) maxpool(2) dense(3)"
+CASES = {
+    "network": ("images.npz", "--model", LAYERS),
+    "mlp": ("table.csv", "--model", "dense(2) gelu dense(2)"),
+    "logistic": ("table.csv", "--model", "logistic", "--optimizer", "asgd"),
+    "lasso": ("sparse.svm", "--model", "lasso"),
+    "kmeans": ("images.npz", "--model", "kmeans", "--clusters", "3", "--batch-size", "8"),
+    "crf": ("sentences.conll", "--model", "crf"),
+}
+
+
+def main():
+    program = Path(__file__).resolve().parents[2] / "build" / "schuss"
+
+    def schuss(*arguments, into=None):
+        command = [program, *arguments, *PORTABLE]
+        output = subprocess.check_output(command, cwd=sys.argv[1])
+        if into:
+            Path(sys.argv[1], into).write_bytes(output)
+
+    for name, (data, *options) in CASES.items():
+        train = ("train", data, *options, "--schedule", "constant")
+        schuss(*train, "--epochs", "2", "--checkpoint", f"{name}.checkpoint")
+        schuss(*train, "--epochs", "4", "-o", f"{name}.safetensors")
+        schuss("eval", f"{name}.safetensors", data, "--json", into=f"{name}.json")
+        schuss("predict", f"{name}.safetensors", data, into=f"{name}.predictions")
+    schuss("detect", "train", "table.csv", "--benign", "no", "-o", "detector.safetensors")
+    schuss("detect", "eval", "detector.safetensors", "table.csv", "--json", into="detector.json")
+
+
+if __name__ == "__main__":
+    main()
