@@ -2,6 +2,7 @@
 // the user's, and in partial_fit, each centre is the mean of the rows that it has been given.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "schuss/api/estimator/recipe.h"
