@@ -31,7 +31,7 @@ def pytorch_recipe(folder: Path, epochs: int) -> tuple[float, float]:
     )
     start = time.perf_counter()
     for _ in range(epochs):
-        for rows in torch.randperm(len(x)).split(BATCH):
+        for rows in torch.split(torch.randperm(len(x)), BATCH):
             optimizer.zero_grad()
             loss = torch.nn.functional.cross_entropy(model(x[rows]), y[rows], label_smoothing=0.1)
             loss.backward()  # type: ignore[no-untyped-call]

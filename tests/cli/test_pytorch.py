@@ -25,7 +25,8 @@ NETWORKS = [
         (1, 9, 14),
     ),
     (
-        "conv(16,3,pad=1) batchnorm relu residual(conv(16,3,pad=1) batchnorm sigmoid conv(16,3,pad=1)) "
+        "conv(16,3,pad=1) batchnorm relu "
+        "residual(conv(16,3,pad=1) batchnorm sigmoid conv(16,3,pad=1)) "
         "globalavgpool dense(6)",
         (3, 40, 36),
     ),

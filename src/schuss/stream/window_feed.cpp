@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "schuss/base/limits.h"
 #include "schuss/base/error.h"
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/optim/sparse_objective.h"
 #include "schuss/train/row_order.h"

@@ -1,0 +1,48 @@
+"""The source tree and the docs keep the shape that docs/architecture.md describes."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SOURCE = ROOT / "src" / "schuss"
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+FOLDERS = "base kernels data io optim train stream models api report study detect"
+
+
+def includes():
+    for file in [*SOURCE.glob("*/**/*.h"), *SOURCE.glob("*/**/*.cpp")]:
+        for included in re.findall(r'^#include [<"](.*)[>"]', file.read_text(), re.MULTILINE):
+            yield file.relative_to(SOURCE), Path(included)
+
+
+def test_a_folder_includes_only_those_before_it():
+    rank = FOLDERS.split().index
+    ours = [(file, Path(*to.parts[1:])) for file, to in includes() if to.parts[0] == "schuss"]
+    assert [(file, to) for file, to in ours if rank(to.parts[0]) > rank(file.parts[0])] == []
+
+    def family(path):
+        return path.parts[1] if path.parts[0] == "models" and len(path.parts) > 2 else None
+
+    crossings = [(file, to) for file, to in ours if family(to) not in (None, family(file))]
+    assert [(file, to) for file, to in crossings if file.parts[0] == "models"] == []
+
+
+def test_only_kernels_include_highway():
+    assert {file.parts[0] for file, to in includes() if to.parts[0] == "hwy"} == {"kernels"}
+
+
+def test_the_reference_page_is_current(schuss):
+    assert schuss("reference").stdout == (ROOT / "docs" / "reference.md").read_text()
+
+
+def test_links_between_pages_lead_somewhere():
+    links = [
+        (page, target)
+        for page in PAGES
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    ]
+    assert [
+        (page.name, target) for page, target in links if not (page.parent / target).exists()
+    ] == []
+    listed = {target for page, target in links if page.name == "README.md"}
+    assert {f"docs/{page.name}" for page in PAGES[1:]} <= listed
