@@ -36,7 +36,7 @@ class DetectCommand : public Command {
     check_output(*output_, flows_.paths);
   }
 
-  int save(const Detector& detector, Json more = Json::object()) const {
+  int save(const Detector& detector, const Json& more = Json::object()) const {
     write_file(output_.value(), encode_detector(detector));
     Json json = to_json(detector);
     json.update(more);

@@ -15,7 +15,7 @@
 
 #include "schuss/base/stopwatch.h"
 
-#define SCHUSS_CALL(function) mpi_symbol<decltype(function)*>(#function)
+#define SCHUSS_CALL(function) (mpi_symbol<decltype(function)*>(#function))
 
 namespace schuss::cli {
 namespace {

@@ -73,7 +73,7 @@ TEST_P(Reading, NamesFaultsInLibsvm) {
                                                        {"1,2 3:1", "'1,2'"},
                                                        {"1 2:3:4", "index:value"}};
   for (const auto& [line, fault] : cases) {
-    EXPECT_THAT(reading_error(good + line + "\n" + good + "x\n"),
+    EXPECT_THAT(reading_error(fmt::format("{0}{1}\n{0}x\n", good, line)),
                 AllOf(HasSubstr("line 30001:"), HasSubstr(fault)));
   }
 }
@@ -122,8 +122,7 @@ TEST_P(Reading, GivesTheSameRowsHoweverBlocksFall) {
 TEST(Tables, ReadAlikeHoweverTheyAreSaved) {
   for (const char* text : {
            "a,b,y\n1200.5,red,no\n-2,blue,yes\n3,red,no\n",
-           "\xef\xbb\xbf"
-           "a,b,y\r\n1200.5,red,no\r\n\r\n-2,blue,yes\r\n,,\r\n3,red,no",
+           "\ufeffa,b,y\r\n1200.5,red,no\r\n\r\n-2,blue,yes\r\n,,\r\n3,red,no",
            "a\tb\ty\r1200.5\tred\tno\r-2\tblue\tyes\r3\tred\tno\r",
            "a;b;y\n1.200,5;red;no\n-2;blue;yes\n3;red;no\n",
            "sep=|\na|b|y|\n1200.5|red|no|\n-2|blue|yes|\n3|red|no|\n",
@@ -173,7 +172,7 @@ TEST(Tables, NameEachFaultWithItsLine) {
               AllOf(HasSubstr("line 100062"), HasSubstr("has 4 cells")));
   EXPECT_THAT(reading_error("x,c,y\n1,a\n1,a,0\n2,b,1\n"), HasSubstr("line 2"));
   for (const std::string& rest : {std::string("2,b,1\n"), std::string("2,\"b\",1\n"), far}) {
-    EXPECT_THAT(reading_error(start + "1,\"a,0\n" + rest),
+    EXPECT_THAT(reading_error(fmt::format("{}1,\"a,0\n{}", start, rest)),
                 AllOf(HasSubstr("line 62"), HasSubstr("unclosed quote")));
   }
   EXPECT_THAT(reading_error(start + "oops,a,0\n"),

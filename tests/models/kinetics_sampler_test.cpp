@@ -158,8 +158,8 @@ TEST_P(PathSampler, MatchesTheMasterEquation) {
   Chains chains(problem, first_paths(problem), 1, 0, pool);
   chains.use_controls();
   chains.run(weights, 300);
-  std::vector<Sample::Chain> batches;
-  for (int i = 0; i < kBatches; ++i) batches.push_back(chains.run(weights, 400).mean);
+  std::vector<Sample::Chain> batches(kBatches);
+  for (Sample::Chain& batch : batches) batch = chains.run(weights, 400).mean;
   const auto expect_near = [&](const auto& measure, double truth, double most_error) {
     double sum = 0;
     double squares = 0;

@@ -38,6 +38,7 @@ Arm arm_with(const std::string& lr, double seconds, std::size_t first, std::size
 
 std::vector<std::string> arm_names(const std::vector<const Outcome*>& outcomes) {
   std::vector<std::string> names;
+  names.reserve(outcomes.size());
   for (const Outcome* one : outcomes) names.push_back(one->name);
   return names;
 }
@@ -84,8 +85,8 @@ TEST(GradientNoise, GrowsAlongARunAsItsClosedFormDoes) {
 
 TEST(GradientNoise, FindsTheKneeOfASweep) {
   const std::vector<double> sizes = {1, 8, 64, 512};
-  std::vector<double> updates;
-  for (const double size : sizes) updates.push_back(50 * (1 + 40 / size));
+  std::vector<double> updates = sizes;
+  for (double& size : updates) size = 50 * (1 + 40 / size);
   EXPECT_NEAR(knee_of(sizes, updates).value(), 40, 0.5);
   EXPECT_EQ(knee_of(sizes, std::vector<double>{512, 64, 8, 1}), std::nullopt);
 }

@@ -20,7 +20,7 @@ Examples stored_sparsely(Examples examples);
 
 /// A model of some examples, with the weights that training left.
 struct Fit {
-  Fit(std::string spec, Examples examples, std::size_t classes, int threads = 1);
+  Fit(std::string spec, Examples given, std::size_t classes, int threads = 1);
 
   Fit& train(const TrainerOptions& options, const Observers& observers = {},
              const Checkpoints& checkpoints = {});

@@ -65,6 +65,7 @@ std::string stop_cell(const Outcome& one) {
   std::map<std::string_view, std::size_t> counts;
   for (const Run& run : one.arm->runs) ++counts[name_of(run.stop_reason)];
   std::vector<std::string> parts;
+  parts.reserve(counts.size());
   for (const auto& [reason, count] : counts) {
     parts.push_back(counts.size() > 1 ? fmt::format("{} ({})", reason, count)
                                       : std::string(reason));

@@ -212,8 +212,9 @@ class PathSearch {
     }
     Path path = {start, std::vector<std::vector<Firing>>(stages_.size()),
                  std::vector<double>(stages_.size())};
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-      follow((*step)->origin.parent, (*step)->origin.action, &path.firings[(*step)->stage]);
+    std::reverse(steps.begin(), steps.end());
+    for (const auto* step : steps) {
+      follow(step->origin.parent, step->origin.action, &path.firings[step->stage]);
     }
     for (std::size_t k = 0; k < stages_.size(); ++k) {
       const auto count = static_cast<double>(path.firings[k].size());
