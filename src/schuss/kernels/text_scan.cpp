@@ -151,7 +151,8 @@ template <size_t kParts>
 HWY_INLINE void value_parts(const Piece (&parts)[kParts], WordVec (&values)[kParts]) {
   WordVec moving[kParts];
   WordVec point_ahead = word(0);
-  SCHUSS_UNROLL for (size_t k = kParts; k-- > 0;) {
+  SCHUSS_UNROLL for (size_t left = kParts; left > 0; --left) {
+    const size_t k = left - 1;
     const WordVec point = as_words(parts[k].point);
     point_ahead = hn::Or(point_ahead, point);
     moving[k] = hn::IfThenZeroElse(hn::Eq(point_ahead, word(0)),
@@ -208,7 +209,7 @@ HWY_INLINE DoubleVec convert_decimals(const WordVec (&words)[kParts], WordVec sp
   alignas(16) static constexpr std::uint8_t kSpread[16] = {0, 0, 0, 0, 0, 0, 0, 0,
                                                            8, 8, 8, 8, 8, 8, 8, 8};
   const ByteVec last = hn::TableLookupBytes(as_bytes(spare), hn::LoadDup128(kBytes, kSpread));
-  Piece parts[kParts];
+  Piece parts[kParts] = {};  // On NEON, GCC cannot inline vectors into an implicit constructor.
   Piece all = {hn::Zero(kBytes), hn::Zero(kBytes), hn::Zero(kBytes), hn::Zero(kBytes)};
   SCHUSS_UNROLL for (size_t k = 0; k < kParts; ++k) {
     const WordVec following = word(0x0001020304050607 + 0x0808080808080808 * (kParts - 1 - k));
