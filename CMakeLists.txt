@@ -5,6 +5,7 @@ project(schuss VERSION 0.1.0 LANGUAGES C CXX
 option(SCHUSS_TESTS "Build the tests and benchmarks" OFF)
 option(SCHUSS_PYTHON "Build the Python package, for the interpreter in Python_EXECUTABLE" OFF)
 option(SCHUSS_SBML "Read SBML, through a libSBML that is loaded on demand" ON)
+option(SCHUSS_UNITY "Compile each folder as one file, which halves the time of a first build" ON)
 option(SCHUSS_WERROR "Treat compiler warnings as errors" OFF)
 include(CMakeDependentOption)
 cmake_dependent_option(SCHUSS_MPI "Let the program train across machines with Open MPI" ON
@@ -33,6 +34,8 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 include(cmake/downloads.cmake)
 include(cmake/dependencies.cmake)
+set(CMAKE_UNITY_BUILD ${SCHUSS_UNITY})  # Only now, since downloaded libraries may not allow it.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_subdirectory(src)
 add_subdirectory(cli)
 if(SCHUSS_PYTHON)
