@@ -42,29 +42,68 @@ struct EncodedFlows {
     x[kNumbers + values.codes[row]] = 1;
     return x;
   }
+
+  static std::size_t field_of(std::size_t feature) { return std::min(feature, kNumbers); }
 };
 
 SCHUSS_SUITE_ON_EACH_INSTRUCTION_SET(DetectorModels);
 
-TEST_P(DetectorModels, CostIsThatOfTheLikeliestGaussian) {
+TEST_P(DetectorModels, CostIsTheDistanceFromTheNearestCluster) {
   constexpr std::size_t kWidth = EncodedFlows::kWidth;
   const EncodedFlows flows;
-  for (const std::size_t count : {1, 5, 37}) {
-    const Mixture mixture = {drawn(count, 4, true), drawn(count * kWidth, 5),
-                             drawn(count * kWidth, 6, true)};
+  for (const std::size_t count : {1, 5, 37, 70}) {
+    const Mixture mixture = {count, drawn(count * kWidth, 5), drawn(count * kWidth, 6, true)};
     std::vector<MixtureCosts::Match> matches(flows.tile.rows);
-    MixtureCosts(mixture, EncodedFlows::kNumbers).match(flows.tile, matches.data());
-    for (std::size_t row = 0; row < matches.size(); ++row) {
+    MixtureCosts costs(mixture, flows.encoder);
+    costs.match(flows.tile, matches.data());
+    for (std::uint32_t row = 0; row < matches.size(); ++row) {
       const std::vector<double> x = flows.features(row);
-      std::vector<double> costs(count);
+      std::vector<double> distances(count);
+      std::vector<double> parts(EncodedFlows::kNumbers + 1);
       for (std::size_t i = 0; i < count * kWidth; ++i) {
-        costs[i / kWidth] += std::pow(x[i % kWidth] - mixture.means[i], 2) / mixture.variances[i] +
-                             std::log(mixture.variances[i]) -
-                             2 * std::log(mixture.shares[i / kWidth]) / kWidth;
+        const double part = std::pow(x[i % kWidth] - mixture.means[i], 2) / mixture.variances[i];
+        distances[i / kWidth] += part;
+        if (i / kWidth == matches[row].place) parts[EncodedFlows::field_of(i % kWidth)] += part;
       }
-      EXPECT_EQ(matches[row].component, std::ranges::min_element(costs) - costs.begin());
-      EXPECT_NEAR(matches[row].cost, std::ranges::min(costs), 1e-2);
+      EXPECT_EQ(matches[row].place, std::ranges::min_element(distances) - distances.begin());
+      EXPECT_NEAR(matches[row].value, std::ranges::min(distances), 1e-2);
+      std::vector<float> blame(parts.size());
+      costs.blame(flows.tile, std::array{Suspect{row, matches[row].place}}, blame.data());
+      for (std::size_t i = 0; i < parts.size(); ++i) EXPECT_NEAR(blame[i], parts[i], 1e-2);
     }
+  }
+}
+
+TEST_P(DetectorModels, SurpriseIsStraightBetweenKnotsAndThenALogarithm) {
+  const SurpriseScale scale = {{1, 3, 7}, {0, 1, 2}, 5};
+  const std::array<float, 6> costs = {-4, 1, 2, 6, 7, 17};
+  const std::array<double, 6> expected = {0, 0, 0.5, 1.75, 2, 2 + std::log(3)};
+  std::array<float, 6> found;
+  scale.apply(costs, found.data());
+  for (std::size_t i = 0; i < costs.size(); ++i) EXPECT_NEAR(found[i], expected[i], 1e-6);
+}
+
+TEST_P(DetectorModels, EveryByteOfACategoryCounts) {
+  std::vector<std::string> texts;
+  for (std::size_t size = 0; size <= 20; ++size) {
+    texts.emplace_back(size, 'a');
+    for (std::size_t i = 0; i < size; ++i) texts.emplace_back(size, 'a')[i] = 'b';
+  }
+  std::vector<Vocabulary> vocabularies(2);
+  FlowBlock block = {.number_count = 1, .text_count = kRoles + 2};
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    vocabularies[0].add(texts[i]);
+    vocabularies[1].add(texts[texts.size() - 1 - i]);
+    block.lines.push_back(i);
+    block.numbers.push_back(std::array{std::nan(""), 1e300, -2.5}[i % 3]);
+    block.texts.insert(block.texts.end(), block.text_count, texts[i]);
+  }
+  BlockCoder coder(vocabularies);
+  const FlowValues& values = coder.values_of(block);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    EXPECT_EQ(values.codes[2 * i], i + 1);
+    EXPECT_EQ(values.codes[2 * i + 1], texts.size() - i);
+    EXPECT_EQ(values.numbers[i], (std::array{-1.0F, 1e30F, -2.5F}[i % 3]));
   }
 }
 
@@ -87,20 +126,19 @@ TEST_P(DetectorModels, BlameAddsUpToTheClassifiersMargin) {
   };
   const std::vector<float> reference = drawn(kWidth, 11);
   const std::vector<double> usual = scores_of(reference);
-  ClassifierPass pass(net, reference);
-  std::vector<ClassifierPass::Opinion> opinions(flows.tile.rows);
-  pass.judge(flows.tile, opinions.data());
-  for (std::size_t row = 0; row < opinions.size(); ++row) {
-    const std::vector<double> x = flows.features(row);
-    const std::vector<double> scores = scores_of(x);
-    const std::size_t kind = scores[2] > scores[1] ? 2 : 1;
-    EXPECT_EQ(opinions[row].kind, kind);
-    EXPECT_NEAR(opinions[row].log_odds,
+  ClassifierPass pass(net, flows.encoder, reference);
+  ClassifierPass::Opinions opinions;
+  pass.judge(flows.tile, opinions);
+  for (std::uint32_t row = 0; row < flows.tile.rows; ++row) {
+    const std::vector<double> scores = scores_of(flows.features(row));
+    const std::uint32_t kind = scores[2] > scores[1] ? 2 : 1;
+    EXPECT_EQ(opinions.attacks[row] + 1, kind);
+    EXPECT_NEAR(opinions.log_odds[row],
                 std::log(std::exp(scores[1]) + std::exp(scores[2])) - scores[0], 1e-3);
-    const std::span<const float> slopes = pass.slopes(row, 0, kind);
-    double blame = 0;
-    for (std::size_t j = 0; j < kWidth; ++j) blame += slopes[j] * (x[j] - reference[j]);
-    EXPECT_NEAR(blame, scores[kind] - scores[0] - (usual[kind] - usual[0]), 1e-2);
+    std::array<float, EncodedFlows::kNumbers + 1> blame;
+    pass.blame(flows.tile, std::array{Suspect{row, 0, kind}}, blame.data());
+    EXPECT_NEAR(std::reduce(blame.begin(), blame.end()),
+                scores[kind] - scores[0] - (usual[kind] - usual[0]), 1e-2);
   }
 }
 

@@ -81,7 +81,7 @@ AlertWriter::AlertWriter(const Detector& detector)
     : detector_(detector),
       scorer_(detector),
       starts_(detector.encoder.field_starts()),
-      usual_values_(detector.mixture.shares.size() * detector.schema.field_count()) {
+      usual_values_(detector.mixture.components * detector.schema.field_count()) {
   for (std::size_t role = 0; role < kLabel; ++role) {
     role_keys_.push_back(fmt::format(",\"{}\":", kRoleFacts[role].key));
   }

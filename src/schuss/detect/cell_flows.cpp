@@ -110,11 +110,12 @@ class CellParser final : public FlowParser {
 
     out_.start();
     double* const values = out_.numbers();
-    for (std::size_t i = 0; i < numbers.size(); ++i) {
-      values[i] = decimals_[row.first + numbers[i]];
-      if (!std::isnan(values[i]) && !checks_every_number_) [[likely]] {
-        continue;
-      }
+    const double* const decimals = &decimals_[row.first];
+    bool needs_look = checks_every_number_;
+    double* value = values;
+    for (const std::size_t column : numbers) needs_look |= std::isnan(*value++ = decimals[column]);
+    for (std::size_t i = 0; needs_look && i < numbers.size(); ++i) {
+      if (!std::isnan(values[i]) && !checks_every_number_) continue;
       const auto number = out_.number_in(cells_.raw(row.first + numbers[i]), numbers[i], line);
       if (!number && is_header(row)) out_.block().malformed.pop_back();
       if (!number) return;

@@ -41,73 +41,98 @@ Classifier Classifier::fit(std::size_t classes, const Descent& descent) {
   return {values("0.weight"), values("0.bias"), values("2.weight"), values("2.bias")};
 }
 
-ClassifierPass::ClassifierPass(const Classifier& classifier, std::span<const float> references)
+ClassifierPass::ClassifierPass(const Classifier& classifier, const FlowEncoder& encoder,
+                               std::span<const float> references)
     : units_(classifier.hidden_biases.size()),
-      classes_(classifier.output_biases.size()),
+      attacks_(classifier.output_biases.size() - 1),
+      width_(encoder.width()),
       by_unit_(classifier.hidden_weights),
       by_feature_(transposed(by_unit_, units_)),
       unit_biases_(classifier.hidden_biases),
-      by_class_(classifier.output_weights),
-      to_classes_(transposed(by_class_, classes_)),
-      class_biases_(classifier.output_biases),
+      margins_(attacks_ * units_),
+      margin_biases_(attacks_),
+      references_(references),
+      reference_sums_(references.size() / width_ * units_),
+      reference_categories_(reference_sums_.size() * encoder.vocabularies.size()),
       sums_(Tile::kRows * units_),
       hidden_(Tile::kRows * units_),
-      scores_(2 * Tile::kRows * classes_),
-      unit_slopes_(units_),
-      slopes_(by_unit_.size() / units_) {
-  const std::size_t width = slopes_.size();
-  const std::size_t count = references.size() / width;
-  reference_sums_ = Buffer<float>(count * units_);
-  kernels::multiply({count,
-                     units_,
-                     width,
-                     {references.data(), width},
-                     {by_feature_.data(), units_},
-                     {reference_sums_.data(), units_},
-                     false,
-                     unit_biases_.data()});
+      scores_(Tile::kRows * attacks_),
+      unit_slopes_(Tile::kRows * units_),
+      number_slopes_(Tile::kRows * encoder.centres.size()) {
+  for (std::size_t i = 0; i < margins_.size(); ++i) {
+    margins_[i] = classifier.output_weights[units_ + i] - classifier.output_weights[i % units_];
+  }
+  for (std::size_t i = 0; i < attacks_; ++i) {
+    margin_biases_[i] = classifier.output_biases[i + 1] - classifier.output_biases[0];
+  }
+
+  const auto sum_features = [&](std::size_t first, std::size_t end, kernels::Rows<float> out,
+                                const float* bias) {
+    kernels::multiply({references.size() / width_,
+                       units_,
+                       end - first,
+                       {&references[first], width_},
+                       {&by_feature_[first * units_], units_},
+                       out,
+                       false,
+                       bias});
+  };
+  sum_features(0, width_, {reference_sums_.data(), units_}, unit_biases_.data());
+  const std::vector<std::size_t> starts = encoder.field_starts();
+  const std::size_t categories = encoder.vocabularies.size();
+  for (std::size_t i = 0; i < categories; ++i) {
+    const std::size_t field = encoder.centres.size() + i;
+    sum_features(starts[field], starts[field + 1],
+                 {&reference_categories_[i * units_], categories * units_}, nullptr);
+  }
 }
 
-void ClassifierPass::judge(const Tile& tile, Opinion* out) {
+// A short tile's other columns hold what earlier flows left, which does no harm.
+void ClassifierPass::judge(const Tile& tile, Opinions& out) {
+  constexpr std::size_t kRows = Tile::kRows;
   tile.multiply(by_feature_, unit_biases_, sums_.data());
-  kernels::activate({kernels::Activation::kRelu}, sums_.data(), hidden_.data(), tile.rows * units_);
-  kernels::multiply({tile.rows,
-                     classes_,
+  kernels::transpose(kRows, units_, sums_.data(), units_, hidden_.data(), kRows);
+  kernels::activate({kernels::Activation::kRelu}, hidden_.data(), hidden_.data(), hidden_.size());
+  for (std::size_t i = 0; i < attacks_; ++i)
+    std::fill_n(&scores_[i * kRows], kRows, margin_biases_[i]);
+  kernels::multiply({attacks_,
+                     kRows,
                      units_,
-                     {hidden_.data(), units_},
-                     {to_classes_.data(), classes_},
-                     {scores_.data(), classes_},
-                     false,
-                     class_biases_.data()});
-  // With a class in each row, vectors run along the flows however few the classes are.
-  float* const by_class = scores_.data() + Tile::kRows * classes_;
-  kernels::transpose(tile.rows, classes_, scores_.data(), classes_, by_class, tile.rows);
-  float log_sums[Tile::kRows];
-  float best[Tile::kRows];
-  kernels::log_sum_exp_columns({classes_ - 1, tile.rows}, by_class + tile.rows, log_sums, best);
-  for (std::size_t row = 0; row < tile.rows; ++row) {
-    out[row] = {log_sums[row] - by_class[row], static_cast<std::uint32_t>(best[row]) + 1};
-  }
+                     {margins_.data(), units_},
+                     {hidden_.data(), kRows},
+                     {scores_.data(), kRows},
+                     true});
+  kernels::log_sum_exp_columns({attacks_, kRows}, scores_.data(), out.log_odds.data(),
+                               out.attacks.data());
 }
 
-std::span<const float> ClassifierPass::slopes(std::size_t row, std::size_t reference,
-                                              std::size_t kind) {
-  const float* const sums = &sums_[row * units_];
-  const float* const usual = &reference_sums_[reference * units_];
-  for (std::size_t unit = 0; unit < units_; ++unit) {
-    const float rise = sums[unit] - usual[unit];
-    const float passed = (rise + std::abs(sums[unit]) - std::abs(usual[unit])) / 2;
-    unit_slopes_[unit] = (by_class_[kind * units_ + unit] - by_class_[unit]) * passed * rise /
-                         (rise * rise + 1e-12F);
+void ClassifierPass::blame(const Tile& tile, std::span<const Suspect> suspects, float* out) {
+  for (std::size_t i = 0; i < suspects.size(); ++i) {
+    const auto& [row, component, kind] = suspects[i];
+    kernels::weigh_relu_secants(&sums_[row * units_], &reference_sums_[component * units_],
+                                &margins_[(kind - 1) * units_], units_, &unit_slopes_[i * units_]);
   }
-  const std::size_t width = slopes_.size();
-  kernels::multiply({1,
-                     width,
-                     units_,
-                     {unit_slopes_.data(), units_},
-                     {by_unit_.data(), width},
-                     {slopes_.data(), width}});
-  return slopes_;
+  const std::size_t numbers = tile.number_count;
+  if (numbers > 0) {
+    kernels::multiply({suspects.size(),
+                       numbers,
+                       units_,
+                       {unit_slopes_.data(), units_},
+                       {by_unit_.data(), width_},
+                       {number_slopes_.data(), numbers}});
+  }
+  for (std::size_t i = 0; i < suspects.size(); ++i) {
+    const auto& [row, component, kind] = suspects[i];
+    kernels::weigh_differences(tile.numbers_of(row), &references_[component * width_],
+                               number_slopes_.data() + i * numbers, numbers, out);
+    out += numbers;
+    const float* usual = reference_categories_.data() + component * tile.category_count * units_;
+    for (const std::uint32_t feature : tile.hot_of(row)) {
+      *out++ = kernels::sum_weighed_differences(&by_feature_[feature * units_], usual,
+                                                &unit_slopes_[i * units_], units_);
+      usual += units_;
+    }
+  }
 }
 
 }  // namespace schuss::detect

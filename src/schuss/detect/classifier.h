@@ -1,6 +1,7 @@
 // The network that knows the attacks of the training data. Class 0 is benign.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -25,38 +26,42 @@ struct Classifier {
 /// multiply by zeros, and it keeps the hidden units, to say which features decided.
 class ClassifierPass {
  public:
-  struct Opinion {
-    float log_odds;      ///< Of an attack of any kind.
-    std::uint32_t kind;  ///< The likeliest class other than 0.
+  struct Opinions {
+    std::array<float, Tile::kRows> log_odds;  ///< Of an attack of any kind.
+    std::array<float, Tile::kRows> attacks;   ///< The likeliest class other than 0, less 1.
   };
 
-  /// `references` are [reference][feature]: the benign flows that `slopes` compares with.
-  ClassifierPass(const Classifier& classifier, std::span<const float> references);
+  /// `references` are [component][feature]: the benign flows that `blame` compares with. They must
+  /// outlive it.
+  ClassifierPass(const Classifier& classifier, const FlowEncoder& encoder,
+                 std::span<const float> references);
 
-  /// Writes an opinion for each flow.
-  void judge(const Tile& tile, Opinion* out);
+  void judge(const Tile& tile, Opinions& out);
 
-  /// For a flow of the last tile: how much each feature's distance from a reference adds to the
-  /// score of `kind` over that of benign, for each unit of that distance. The products sum to the
-  /// whole difference (the rescale rule of DeepLIFT; Shrikumar et al. 2017).
-  std::span<const float> slopes(std::size_t row, std::size_t reference, std::size_t kind);
+  /// For flows of the last tile, writes [suspect][field]: how much the field's difference from the
+  /// reference adds to the score of the suspect's kind over that of benign. They sum to the whole
+  /// gain in that margin (the rescale rule of DeepLIFT; Shrikumar et al. 2017).
+  void blame(const Tile& tile, std::span<const Suspect> suspects, float* out);
 
  private:
   std::size_t units_;
-  std::size_t classes_;
+  std::size_t attacks_;
+  std::size_t width_;
   Buffer<float> by_unit_;     // [unit][feature]
   Buffer<float> by_feature_;  // [feature][unit]
   Buffer<float> unit_biases_;
-  Buffer<float> by_class_;    // [class][unit]
-  Buffer<float> to_classes_;  // [unit][class]
-  Buffer<float> class_biases_;
-  Buffer<float> reference_sums_;  // [reference][unit]
+  Buffer<float> margins_;  // [attack][unit]: its weights less those of benign.
+  Buffer<float> margin_biases_;
 
-  Buffer<float> sums_;  // [flow][unit], before the ReLU.
-  Buffer<float> hidden_;
-  Buffer<float> scores_;
+  std::span<const float> references_;
+  Buffer<float> reference_sums_;        // [component][unit], before the ReLU.
+  Buffer<float> reference_categories_;  // [component][category][unit]: its part of those sums.
+
+  Buffer<float> sums_;    // [flow][unit]
+  Buffer<float> hidden_;  // [unit][flow], so that vectors are full however few the classes are.
+  Buffer<float> scores_;  // [attack][flow]
   Buffer<float> unit_slopes_;
-  Buffer<float> slopes_;
+  Buffer<float> number_slopes_;
 };
 
 }  // namespace schuss::detect

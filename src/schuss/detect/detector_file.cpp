@@ -9,14 +9,15 @@ namespace schuss::detect {
 namespace {
 
 constexpr const char* kDetectorKey = "schuss.detector";
-// A later version must still open every file that has this number.
-constexpr int kDetectorFormat = 1;
+// A later version must still open every file that has one of these numbers.
+constexpr int kFormatWithShares = 1;
+constexpr int kDetectorFormat = 2;
 
 using Sizes = std::vector<std::size_t>;
 
 // What the shapes of the tensors follow from.
 struct Counts {
-  std::size_t components;
+  bool has_shares;
   std::size_t knots;
   std::size_t units;
 };
@@ -29,9 +30,9 @@ void for_each_tensor(AnyDetector& detector, Counts counts, const Visit& visit) {
   visit("scaling.centres", Sizes{numbers}, encoder.centres);
   visit("scaling.scales", Sizes{numbers}, encoder.scales);
   const std::size_t width = encoder.width();
-  visit("novelty.shares", Sizes{counts.components}, mixture.shares);
-  visit("novelty.means", Sizes{counts.components, width}, mixture.means);
-  visit("novelty.variances", Sizes{counts.components, width}, mixture.variances);
+  if (counts.has_shares) visit("novelty.shares", Sizes{mixture.components}, mixture.shares);
+  visit("novelty.means", Sizes{mixture.components, width}, mixture.means);
+  visit("novelty.variances", Sizes{mixture.components, width}, mixture.variances);
   visit("novelty.costs", Sizes{counts.knots}, surprise.costs);
   visit("novelty.surprises", Sizes{counts.knots}, surprise.surprises);
   if (kinds.size() > 1) {
@@ -85,7 +86,10 @@ void check_values(const Detector& detector) {
   stored::require(std::ranges::all_of(encoder.scales, is_positive), "scales");
   stored::require(std::ranges::all_of(mixture.shares, is_positive), "shares");
   stored::require(std::ranges::all_of(mixture.variances, is_positive), "variances");
-  stored::require(surprise.tail_cost > 0 && std::ranges::is_sorted(surprise.costs), "costs");
+  stored::require(
+      surprise.tail_cost > 0 &&
+          std::ranges::adjacent_find(surprise.costs, std::greater_equal()) == surprise.costs.end(),
+      "costs");
   stored::require(threshold.false_alarm_rate > 0 && threshold.false_alarm_rate < 1, "budget");
   for (const Kind& kind : kinds) {
     for (auto code = kind.sample.codes.begin(); code != kind.sample.codes.end();) {
@@ -115,7 +119,8 @@ Detector detector_from(const Json& json, const Safetensors& file) {
                         stored::number(json, "false_alarm_rate"),
                         stored::count(json, "threshold_flows", 1, SIZE_MAX), json.at("calibrated")};
 
-  const Counts counts = {stored::count(json, "components", 1, limits::kClasses),
+  detector.mixture.components = stored::count(json, "components", 1, limits::kClasses);
+  const Counts counts = {json.at("version") == kFormatWithShares,
                          stored::count(json, "knots", 1, limits::kClasses),
                          stored::count(json, "units", detector.kinds.size() > 1, limits::kClasses)};
   for_each_tensor(
@@ -136,12 +141,12 @@ Detector detector_from(const Json& json, const Safetensors& file) {
 bool is_detector(const Safetensors& file) { return file.metadata().contains(kDetectorKey); }
 
 std::string encode_detector(const Detector& detector) {
-  const Counts counts = {detector.mixture.shares.size(), detector.surprise.costs.size(),
+  const Counts counts = {!detector.mixture.shares.empty(), detector.surprise.costs.size(),
                          detector.classifier.hidden_biases.size()};
-  Json json = {{"version", kDetectorFormat},
+  Json json = {{"version", counts.has_shares ? kFormatWithShares : kDetectorFormat},
                {"schema", schema_json(detector.schema)},
                {"vocabularies", Json::array()},
-               {"components", counts.components},
+               {"components", detector.mixture.components},
                {"knots", counts.knots},
                {"units", counts.units},
                {"tail_cost", detector.surprise.tail_cost},
@@ -170,7 +175,9 @@ Detector decode_detector(const Safetensors& file) {
   }
   try {
     const Json json = parse_json(file.metadata().at(kDetectorKey));
-    if (json.at("version") == kDetectorFormat) return detector_from(json, file);
+    const Json& version = json.at("version");
+    if (version == kDetectorFormat || version == kFormatWithShares)
+      return detector_from(json, file);
   } catch (const Json::exception&) {
     throw Error("{} is damaged: its description is incomplete", file.name());
   } catch (const Error& error) {

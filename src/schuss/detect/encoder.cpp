@@ -1,8 +1,8 @@
 #include "schuss/detect/encoder.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 #include "schuss/base/text.h"
@@ -13,6 +13,24 @@ namespace schuss::detect {
 namespace {
 
 constexpr float kLargestFeature = 16;
+constexpr int kRecentBits = 11;
+
+template <class Word>
+std::pair<std::uint64_t, std::uint64_t> words_at_ends(std::string_view text) {
+  Word head;
+  Word tail;
+  std::memcpy(&head, text.data(), sizeof head);
+  std::memcpy(&tail, text.data() + text.size() - sizeof tail, sizeof tail);
+  return {head, tail};
+}
+
+// Together they hold every byte of a text of up to 16.
+std::pair<std::uint64_t, std::uint64_t> ends_of(std::string_view text) {
+  if (text.size() >= 8) return words_at_ends<std::uint64_t>(text);
+  if (text.size() >= 4) return words_at_ends<std::uint32_t>(text);
+  if (text.size() >= 2) return words_at_ends<std::uint16_t>(text);
+  return {text.empty() ? 0 : text[0], 0};
+}
 
 // A port that went through a spreadsheet may be written 80.0.
 std::string loose_form(std::string_view text) {
@@ -37,8 +55,8 @@ std::uint32_t Vocabulary::add(std::string_view text) {
   return code;
 }
 
-float plain_number(double number) {
-  return std::isnan(number) ? -1 : static_cast<float>(std::clamp(number, -1e30, 1e30));
+void plain_numbers(std::span<const double> numbers, float* out) {
+  kernels::narrow_to_floats(numbers, 1e30F, -1, out);
 }
 
 void Tile::multiply(const Buffer<float>& weights, const Buffer<float>& bias, float* out) const {
@@ -56,9 +74,9 @@ void Tile::multiply(const Buffer<float>& weights, const Buffer<float>& bias, flo
 }
 
 void Tile::write_features(std::size_t row, std::span<float> out) const {
-  float* const rest = std::copy_n(numbers.data() + row * number_count, number_count, out.data());
+  float* const rest = std::copy_n(numbers_of(row), number_count, out.data());
   std::fill(rest, out.data() + out.size(), 0.0F);
-  for (std::size_t i = 0; i < category_count; ++i) out[hot[row * category_count + i]] = 1;
+  for (const std::uint32_t feature : hot_of(row)) out[feature] = 1;
 }
 
 // A quarter of the range is a floor on the unit, or a count that is nearly always 0 would outweigh
@@ -111,31 +129,6 @@ double FlowEncoder::original(std::size_t number, float feature) const {
   return std::copysign(std::expm1(std::min(std::abs(damped), 700.0)), damped);
 }
 
-void FlowEncoder::read(const FlowBlock& block, FlowValues& out) const {
-  out.rows = block.rows();
-  out.numbers.resize(out.rows * block.number_count);
-  std::transform(block.numbers_of(0), block.numbers_of(out.rows), out.numbers.begin(),
-                 [](double number) { return plain_number(number); });
-  out.codes.resize(out.rows * vocabularies.size());
-  for (std::size_t i = 0; i < vocabularies.size(); ++i) {
-    // A category's values are short and repeat, so most are found here without being hashed.
-    struct Recent {
-      std::string_view text;
-      std::uint32_t code;
-    };
-    std::array<Recent, 256> recent;
-    recent.fill({"", vocabularies[i].find("")});
-    for (std::size_t row = 0; row < out.rows; ++row) {
-      const std::string_view text = block.texts_of(row)[kRoles + i];
-      const std::size_t place =
-          text.empty() ? 0 : 31 * (text.front() + 7 * text.size()) + text.back();
-      Recent& known = recent[place % recent.size()];
-      if (known.text != text) known = {text, vocabularies[i].find(text)};
-      out.codes[row * vocabularies.size() + i] = known.code;
-    }
-  }
-}
-
 void FlowEncoder::encode(const FlowValues& flows, std::size_t first, Tile& out) const {
   out.rows = std::min(Tile::kRows, flows.rows - first);
   out.number_count = centres.size();
@@ -144,13 +137,43 @@ void FlowEncoder::encode(const FlowValues& flows, std::size_t first, Tile& out) 
       {out.rows, out.number_count}, flows.numbers.data() + first * out.number_count, centres.data(),
       scales.data(), kLargestFeature, room_for(out.numbers, Tile::kRows * out.number_count));
   out.hot.resize(out.rows * out.category_count);
-  const std::uint32_t* code = flows.codes.data() + first * out.category_count;
-  for (auto hot = out.hot.begin(); hot != out.hot.end();) {
-    std::size_t start = out.number_count;
-    for (const Vocabulary& words : vocabularies) {
-      *hot++ = static_cast<std::uint32_t>(std::exchange(start, start + words.size())) + *code++;
+  const std::uint32_t* const codes = flows.codes.data() + first * out.category_count;
+  auto start = static_cast<std::uint32_t>(out.number_count);
+  for (std::size_t category = 0; category < out.category_count; ++category) {
+    for (std::size_t i = category; i < out.hot.size(); i += out.category_count) {
+      out.hot[i] = start + codes[i];
     }
+    start += vocabularies[category].size();
   }
+}
+
+BlockCoder::BlockCoder(std::span<const Vocabulary> vocabularies)
+    : vocabularies_(vocabularies), recent_(std::size_t{1} << kRecentBits) {}
+
+inline std::uint32_t BlockCoder::code_of(std::size_t category, std::string_view text) {
+  constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15;  // Fibonacci hashing.
+  if (text.size() > 16) return vocabularies_[category].find(text);
+  const auto [head, tail] = ends_of(text);
+  const auto tag = static_cast<std::uint32_t>(32 * (category + 1) + text.size());
+  Recent& known = recent_[((head + tag) * kOdd + tail) * kOdd >> (64 - kRecentBits)];
+  if (known.head != head || known.tail != tail || known.tag != tag) [[unlikely]] {
+    known = {head, tail, tag, vocabularies_[category].find(text)};
+  }
+  return known.code;
+}
+
+const FlowValues& BlockCoder::values_of(const FlowBlock& block) {
+  const std::size_t categories = vocabularies_.size();
+  values_.rows = block.rows();
+  values_.numbers.resize(values_.rows * block.number_count);
+  plain_numbers({block.numbers_of(0), values_.numbers.size()}, values_.numbers.data());
+  values_.codes.resize(values_.rows * categories);
+  std::uint32_t* code = values_.codes.data();
+  for (std::size_t row = 0; row < values_.rows; ++row) {
+    const std::string_view* const texts = block.texts_of(row) + kRoles;
+    for (std::size_t i = 0; i < categories; ++i) *code++ = code_of(i, texts[i]);
+  }
+  return values_;
 }
 
 }  // namespace schuss::detect

@@ -47,7 +47,7 @@ struct FlowValues {
 };
 
 /// A missing number counts as -1, which no count is and which CIC's files use in the same sense.
-float plain_number(double number);
+void plain_numbers(std::span<const double> numbers, float* out);
 
 /// Encoded flows, few enough to stay in the cache with all that is computed from them.
 struct Tile {
@@ -59,9 +59,21 @@ struct Tile {
   Buffer<float> numbers;           ///< [flow][number]
   std::vector<std::uint32_t> hot;  ///< [flow][category]: the feature that is 1.
 
+  const float* numbers_of(std::size_t row) const { return numbers.data() + row * number_count; }
+  std::span<const std::uint32_t> hot_of(std::size_t row) const {
+    return {hot.data() + row * category_count, category_count};
+  }
+
   /// out[flow] = bias + features[flow] * weights, where `weights` is [feature][output].
   void multiply(const Buffer<float>& weights, const Buffer<float>& bias, float* out) const;
   void write_features(std::size_t row, std::span<float> out) const;
+};
+
+/// A flow of a tile whose score is to be explained.
+struct Suspect {
+  std::uint32_t row;
+  std::uint32_t component;  ///< The benign traffic that it is most like.
+  std::uint32_t kind;       ///< The attack that it is most like.
 };
 
 struct FlowEncoder {
@@ -77,9 +89,32 @@ struct FlowEncoder {
   std::vector<std::size_t> field_starts() const;
   double original(std::size_t number, float feature) const;
 
-  void read(const FlowBlock& block, FlowValues& out) const;
   /// Takes as many flows from `first` on as a tile holds.
   void encode(const FlowValues& flows, std::size_t first, Tile& out) const;
+};
+
+/// Takes the values from blocks, on one thread. The vocabularies must outlive it.
+class BlockCoder {
+ public:
+  explicit BlockCoder(std::span<const Vocabulary> vocabularies);
+
+  /// They last until the next call.
+  const FlowValues& values_of(const FlowBlock& block);
+
+ private:
+  // A category's values are short and repeat, so most are found among these as two words.
+  struct Recent {
+    std::uint64_t head;
+    std::uint64_t tail;
+    std::uint32_t tag;  // The text's size and its category. It is never 0.
+    std::uint32_t code;
+  };
+
+  std::uint32_t code_of(std::size_t category, std::string_view text);
+
+  std::span<const Vocabulary> vocabularies_;
+  Buffer<Recent> recent_;
+  FlowValues values_;
 };
 
 }  // namespace schuss::detect

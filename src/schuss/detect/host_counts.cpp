@@ -24,8 +24,17 @@ constexpr std::uint32_t kStaleRun = 16;
 std::size_t host_place(std::uint64_t key) { return key % (kHostPlaces / 2) * 2; }
 std::uint32_t tag_of(std::uint64_t key) { return static_cast<std::uint32_t>(key >> 32) | 1; }
 
-float weight_at(double age, float window) {
-  return age <= 0 ? 1 : age > 20 * window ? 0 : std::exp(static_cast<float>(-age) / window);
+float weight_at(double age) {
+  return age <= 0                 ? 1
+         : age > 20 * kLongWindow ? 0
+                                  : std::exp(static_cast<float>(-age) / kLongWindow);
+}
+
+// The weight in the short window, from that in the long one.
+float short_weight(float long_weight) {
+  static_assert(kLongWindow == 12 * kShortWindow);
+  const float cube = long_weight < 0.1F ? 0 : long_weight * long_weight * long_weight;
+  return (cube * cube) * (cube * cube);
 }
 
 }  // namespace
@@ -47,7 +56,7 @@ HostCounts::Host& HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key,
     ++host;
   } else if (host->tag != tag) {
     const auto activity = [&](const Host& other) {
-      return other.flows * weight_at(std::abs(time - other.time), kLongWindow);
+      return other.flows * weight_at(std::abs(time - other.time));
     };
     host += activity(host[1]) < activity(host[0]);
     *host = {tag, 0, time};
@@ -56,9 +65,9 @@ HostCounts::Host& HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key,
   const double age = time - host->time;
   host->stale_run = age < -kStaleSeconds ? host->stale_run + 1 : 0;
   if (host->stale_run == kStaleRun) *host = {tag, 0, time};
-  const float kept = weight_at(age, kLongWindow);
+  const float kept = weight_at(age);
   host->time = std::max(host->time, time);
-  host->recent_flows = host->recent_flows * weight_at(age, kShortWindow) + 1;
+  host->recent_flows = host->recent_flows * short_weight(kept) + 1;
   host->flows = host->flows * kept + 1;
   host->peers *= kept;
   host->ports *= kept;
@@ -70,7 +79,7 @@ float HostCounts::refresh(std::uint64_t key, double time) {
   Pair& pair = pairs_[key % kPairPlaces];
   const auto ticks = static_cast<std::uint32_t>(static_cast<std::int64_t>(time * kTicksInSecond));
   const double age = std::abs(static_cast<std::int32_t>(ticks - pair.ticks) / kTicksInSecond);
-  const float kept = pair.tag == tag_of(key) ? weight_at(age, kLongWindow) : 0;
+  const float kept = pair.tag == tag_of(key) ? weight_at(age) : 0;
   pair = {tag_of(key), ticks};
   return 1 - kept;
 }

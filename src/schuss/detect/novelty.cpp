@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "schuss/kernels/arrays.h"
-#include "schuss/kernels/flows.h"
 #include "schuss/kernels/multiply.h"
 #include "schuss/train/trainer.h"
 
@@ -23,7 +22,7 @@ std::vector<MixtureCosts::Match> match_all(const Mixture& mixture, const FlowVal
   std::vector<MixtureCosts::Match> matches(flows.rows);
   const auto tasks = static_cast<std::size_t>(pool.threads());
   pool.run(tasks, [&](std::size_t task, int /*thread*/) {
-    MixtureCosts costs(mixture, encoder.centres.size());
+    MixtureCosts costs(mixture, encoder);
     Tile tile;
     const Share share(flows.rows, tasks, task, Tile::kRows);
     for (std::size_t first = share.first; first < share.end(); first += Tile::kRows) {
@@ -43,7 +42,7 @@ Mixture estimate(const DenseMatrix& features, std::span<const MixtureCosts::Matc
   std::vector<double> sums(components * width);
   std::vector<double> squares(components * width);
   for (std::size_t row = 0; row < matches.size(); ++row) {
-    const std::size_t k = matches[row].component;
+    const std::size_t k = matches[row].place;
     ++counts[k];
     for (std::size_t j = 0; j < width; ++j) {
       const double x = features.values[row * width + j];
@@ -61,6 +60,7 @@ Mixture estimate(const DenseMatrix& features, std::span<const MixtureCosts::Matc
   Mixture mixture;
   for (std::size_t k = 0; k < components; ++k) {
     if (counts[k] == 0) continue;
+    ++mixture.components;
     mixture.shares.push_back(static_cast<float>(counts[k] / flows));
     for (std::size_t i = k * width; i < (k + 1) * width; ++i) {
       mixture.means.push_back(static_cast<float>(sums[i] / counts[k]));
@@ -77,36 +77,51 @@ Mixture Mixture::fit(const FlowValues& benign, const FlowEncoder& encoder, const
       std::clamp<std::size_t>(benign.rows / kFlowsForComponent, 1, kMostComponents);
   const auto tensors = descent.fit(fmt::format("kmeans({})", count), 0, all_rows(benign.rows), {});
   const Buffer<float>& centres = tensors.at("centres");
-  // With equal shares and variances, the best component is the nearest.
-  Mixture mixture = {std::vector(count, 1.0F), std::vector(centres.begin(), centres.end()),
+  Mixture mixture = {count, std::vector(centres.begin(), centres.end()),
                      std::vector(centres.size(), 1.0F)};
   std::optional<double> floor;
   for (int round = 0; round < kRounds; ++round) {
     mixture =
         estimate(std::get<DenseMatrix>(descent.examples.features),
-                 match_all(mixture, benign, encoder, descent.pool), mixture.shares.size(), floor);
+                 match_all(mixture, benign, encoder, descent.pool), mixture.components, floor);
   }
+  mixture.shares.clear();
   return mixture;
 }
 
-MixtureCosts::MixtureCosts(const Mixture& mixture, std::size_t number_count)
-    : constants_(mixture.shares.size()),
+MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder)
+    : mixture_(mixture),
+      constants_(mixture.components),
       linear_(mixture.means.size()),
-      quadratic_(number_count * constants_.size()),
-      squares_(Tile::kRows * number_count),
-      costs_(Tile::kRows * constants_.size()) {
-  const std::size_t components = constants_.size();
-  const std::size_t width = linear_.size() / components;
+      quadratic_(encoder.centres.size() * mixture.components),
+      blame_weights_(mixture.means.size()),
+      squares_(Tile::kRows * encoder.centres.size()),
+      costs_(Tile::kRows * mixture.components) {
+  const std::size_t components = mixture.components;
+  const std::vector<std::size_t> starts = encoder.field_starts();
+  const std::size_t width = starts.back();
   for (std::size_t k = 0; k < components; ++k) {
-    double constant = -2 * std::log(mixture.shares[k]);
-    for (std::size_t j = 0; j < width; ++j) {
-      const float mean = mixture.means[k * width + j];
-      const float variance = mixture.variances[k * width + j];
-      constant += mean * mean / variance + std::log(variance);
-      // A category's feature is 0 or 1, and so its own square.
-      const bool is_number = j < number_count;
-      linear_[j * components + k] = ((is_number ? 0.0F : 1.0F) - 2 * mean) / variance;
-      if (is_number) quadratic_[j * components + k] = 1 / variance;
+    const float* const means = &mixture.means[k * width];
+    const float* const variances = &mixture.variances[k * width];
+    double constant = 0;
+    for (std::size_t field = 0; field + 1 < starts.size(); ++field) {
+      const bool is_number = field < encoder.centres.size();
+      float at_zero = 0;
+      for (std::size_t j = starts[field]; j < starts[field + 1]; ++j) {
+        at_zero += means[j] * means[j] / variances[j];
+      }
+      for (std::size_t j = starts[field]; j < starts[field + 1]; ++j) {
+        // A category's feature is 0 or 1, and so its own square.
+        const float slope = ((is_number ? 0.0F : 1.0F) - 2 * means[j]) / variances[j];
+        linear_[j * components + k] = slope;
+        if (is_number) quadratic_[j * components + k] = 1 / variances[j];
+        blame_weights_[k * width + j] = is_number ? 1 / variances[j] : at_zero + slope;
+      }
+      constant += at_zero;
+    }
+    if (!mixture.shares.empty()) {
+      for (std::size_t j = 0; j < width; ++j) constant += std::log(variances[j]);
+      constant -= 2 * std::log(mixture.shares[k]);
     }
     constants_[k] = static_cast<float>(constant);
   }
@@ -127,10 +142,17 @@ void MixtureCosts::match(const Tile& tile, Match* out) {
                        {costs_.data(), components},
                        true});
   }
-  for (std::size_t row = 0; row < tile.rows; ++row) {
-    const float* const costs = &costs_[row * components];
-    const std::size_t best = kernels::place_of_least(costs, components);
-    out[row] = {static_cast<std::uint32_t>(best), costs[best]};
+  kernels::least_of_rows({tile.rows, components}, costs_.data(), out);
+}
+
+void MixtureCosts::blame(const Tile& tile, std::span<const Suspect> suspects, float* out) const {
+  const std::size_t width = mixture_.means.size() / mixture_.components;
+  for (const auto& [row, component, kind] : suspects) {
+    const float* const weights = &blame_weights_[component * width];
+    kernels::weigh_squared_differences(tile.numbers_of(row), &mixture_.means[component * width],
+                                       weights, tile.number_count, out);
+    out += tile.number_count;
+    for (const std::uint32_t feature : tile.hot_of(row)) *out++ = weights[feature];
   }
 }
 
@@ -155,14 +177,9 @@ SurpriseScale SurpriseScale::fit(std::vector<float> held_out) {
   return scale;
 }
 
-float SurpriseScale::operator()(float cost) const {
-  // Counting has no branch to mispredict.
-  std::uint32_t next = 0;
-  for (const float knot : costs) next += static_cast<std::uint32_t>(knot <= cost);
-  if (next == 0) return 0;
-  const float excess = cost - costs[next - 1];
-  if (next == costs.size()) return surprises.back() + std::log(1 + excess / tail_cost);
-  return std::lerp(surprises[next - 1], surprises[next], excess / (costs[next] - costs[next - 1]));
+void SurpriseScale::apply(std::span<const float> flow_costs, float* out) const {
+  kernels::apply_ramp({costs, surprises.data(), tail_cost}, flow_costs.data(), flow_costs.size(),
+                      out);
 }
 
 }  // namespace schuss::detect

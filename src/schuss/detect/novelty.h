@@ -1,12 +1,12 @@
-// The model of benign traffic: a mixture of Gaussians with diagonal covariances.
+// The model of benign traffic: clusters, each with a mean and a variance for each feature.
 //
-// A flow's cost is -2 log of its density under the component that suits it best,
+// A flow's cost is its distance from the cluster that suits it best,
 //
-//     cost(x) = min over k of  sum_j (x_j - mean_kj)^2 / variance_kj + log variance_kj
-//                              - 2 log share_k,
+//     cost(x) = min over k of  sum_j (x_j - mean_kj)^2 / variance_kj,
 //
 // which is linear in x and x^2, and so a matrix product. It is also a sum over features, which says
-// why a flow is unusual.
+// why a flow is unusual. It takes no account of a cluster's share of the flows, since those shares
+// change from day to day.
 #pragma once
 
 #include <cstdint>
@@ -15,13 +15,17 @@
 
 #include "schuss/detect/descent.h"
 #include "schuss/detect/encoder.h"
+#include "schuss/kernels/flows.h"
 
 namespace schuss::detect {
 
 struct Mixture {
-  std::vector<float> shares;
+  std::size_t components = 0;
   std::vector<float> means;      ///< [component][feature]
   std::vector<float> variances;  ///< [component][feature]
+  /// With these, a cost is -2 log of a Gaussian's density times its share. Only fitting and files
+  /// of the first format have them.
+  std::vector<float> shares;
 
   /// k-means, and then a few rounds of giving each flow to its best component. `benign` are the
   /// first of the descent's examples.
@@ -31,20 +35,26 @@ struct Mixture {
 /// Applies a mixture, on one thread.
 class MixtureCosts {
  public:
-  struct Match {
-    std::uint32_t component;
-    float cost;
-  };
+  /// The best component, and the cost there.
+  using Match = kernels::Least;
 
-  MixtureCosts(const Mixture& mixture, std::size_t number_count);
+  /// The mixture must outlive it.
+  MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder);
 
   /// Writes a match for each flow.
   void match(const Tile& tile, Match* out);
 
+  /// Writes [suspect][field]: each field's part of the distance from the suspect's component.
+  void blame(const Tile& tile, std::span<const Suspect> suspects, float* out) const;
+
  private:
+  const Mixture& mixture_;
   Buffer<float> constants_;
   Buffer<float> linear_;     // [feature][component]
   Buffer<float> quadratic_;  // [number][component]
+  // [component][feature]. For a number, 1 / variance. For a category's value, the whole category's
+  // part of the distance.
+  Buffer<float> blame_weights_;
   Buffer<float> squares_;
   Buffer<float> costs_;
 };
@@ -58,7 +68,7 @@ struct SurpriseScale {
 
   /// From the costs of benign flows that the mixture has not seen.
   static SurpriseScale fit(std::vector<float> held_out);
-  float operator()(float cost) const;
+  void apply(std::span<const float> flow_costs, float* out) const;
 };
 
 }  // namespace schuss::detect

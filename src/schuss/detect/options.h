@@ -10,7 +10,7 @@
 
 namespace schuss::detect {
 
-inline constexpr double kUsualFalseAlarmRate = 0.03;
+inline constexpr double kUsualFalseAlarmRate = 0.01;
 
 /// options.cpp says what each field means.
 struct DetectOptions {

@@ -115,8 +115,8 @@ class Sampler {
       if (place >= room) return;
     }
     place += held;
-    std::transform(block.numbers_of(row), block.numbers_of(row + 1),
-                   flows.numbers.data() + place * block.number_count, plain_number);
+    plain_numbers({block.numbers_of(row), block.number_count},
+                  flows.numbers.data() + place * block.number_count);
     for (std::size_t i = 0; i < categories; ++i) {
       Vocabulary& words = sample_.vocabularies[i];
       const std::string_view text = block.texts_of(row)[kRoles + i];

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "schuss/kernels/arrays.h"
 #include "schuss/kernels/flows.h"
 
 namespace schuss::detect {
@@ -14,75 +12,96 @@ constexpr float kOddsShift = 2;
 // A field is a reason if it weighs at least this share of the first.
 constexpr float kLeastReason = 0.15F;
 
-float soft_plus(float x) { return x > 16 ? x : x < -16 ? 0 : std::log(1 + std::exp(x)); }
-
 }  // namespace
 
 FlowScorer::FlowScorer(const Detector& detector)
     : detector_(detector),
-      starts_(detector.encoder.field_starts()),
-      costs_(detector.mixture, detector.schema.number_count()),
-      precisions_(detector.mixture.variances),
-      distances_(starts_.back()),
-      blame_(starts_.back()) {
-  if (!detector.classifier.empty())
-    classifier_.emplace(detector.classifier, detector.mixture.means);
-  for (float& value : precisions_) value = 1 / value;
+      fields_(detector.schema.field_count()),
+      coder_(detector.encoder.vocabularies),
+      costs_(detector.mixture, detector.encoder),
+      parts_(Tile::kRows * fields_),
+      blame_(Tile::kRows * fields_) {
+  if (!detector.classifier.empty()) {
+    classifier_.emplace(detector.classifier, detector.encoder, detector.mixture.means);
+  }
 }
 
 void FlowScorer::score_tile(const FlowValues& flows) {
   detector_.encoder.encode(flows, first_, tile_);
+  const std::size_t rows = tile_.rows;
+  suspects_.clear();
+
   std::array<MixtureCosts::Match, Tile::kRows> matches;
-  std::array<ClassifierPass::Opinion, Tile::kRows> opinions;
-  opinions.fill({-HUGE_VALF, 0});
+  std::array<float, Tile::kRows> surprises;
   costs_.match(tile_, matches.data());
-  if (classifier_) classifier_->judge(tile_, opinions.data());
-  for (std::size_t row = 0; row < tile_.rows; ++row) {
-    const auto [log_odds, kind] = opinions[row];
-    const float surprise = detector_.surprise(matches[row].cost);
-    verdicts_[row] = {surprise + soft_plus(log_odds + kOddsShift), surprise, matches[row].component,
-                      log_odds > 0 ? kind : 0, kind};
+  for (std::size_t row = 0; row < rows; ++row) surprises[row] = matches[row].value;
+  detector_.surprise.apply({surprises.data(), rows}, surprises.data());
+  for (std::size_t row = 0; row < rows; ++row) {
+    verdicts_[row] = {surprises[row], surprises[row], matches[row].place};
+  }
+  if (!classifier_) return;
+
+  ClassifierPass::Opinions opinions;
+  std::array<float, Tile::kRows> scores;
+  classifier_->judge(tile_, opinions);
+  kernels::add_soft_plus(opinions.log_odds.data(), kOddsShift, surprises.data(), rows,
+                         scores.data());
+  for (std::size_t row = 0; row < rows; ++row) {
+    Verdict& verdict = verdicts_[row];
+    verdict.score = scores[row];
+    verdict.nearest_kind = static_cast<std::uint32_t>(opinions.attacks[row]) + 1;
+    verdict.likely_kind = opinions.log_odds[row] > 0 ? verdict.nearest_kind : 0;
   }
 }
 
-// Each model's part of the score is divided among the features, by what their distances from the
+// Each model's part of the score is divided among the fields, by what their differences from the
 // nearest benign traffic add to that model's output.
-void FlowScorer::share_blame(std::size_t row) {
-  const Verdict& verdict = verdicts_[row];
-  const std::size_t width = blame_.size();
-  float* const distances = distances_.data();
-  float* const blame = blame_.data();
-  tile_.write_features(row, distances_);
-  kernels::add_scaled(-1, &detector_.mixture.means[verdict.component * width], distances, width);
-
-  kernels::multiply_each(distances, &precisions_[verdict.component * width], blame, width);
-  const float novelty = verdict.surprise / std::max(kernels::dot(blame, distances, width), 1.0F);
-  const float evidence = verdict.score - verdict.surprise;
-  if (evidence > kLeastReason * verdict.surprise) {
-    const float* slopes = classifier_->slopes(row, verdict.component, verdict.nearest_kind).data();
-    const float margin = std::max(kernels::dot(slopes, distances, width), 1.0F);
-    kernels::blend(evidence / margin, slopes, novelty, blame, width);
+void FlowScorer::share_blame() {
+  const kernels::Extent extent = {suspects_.size(), fields_};
+  std::array<float, Tile::kRows> surprises;
+  std::array<float, Tile::kRows> evidence;
+  for (std::size_t i = 0; i < suspects_.size(); ++i) {
+    const Verdict& verdict = verdicts_[suspects_[i].row];
+    const float added = verdict.score - verdict.surprise;
+    surprises[i] = verdict.surprise;
+    evidence[i] = added > kLeastReason * verdict.surprise ? added : 0;
   }
-  kernels::multiply_each(blame, distances, blame, width);
+  std::fill_n(blame_.data(), extent.rows * extent.columns, 0.0F);
+  costs_.blame(tile_, suspects_, parts_.data());
+  kernels::subtract_shares(extent, parts_.data(), surprises.data(), blame_.data());
+  if (!classifier_) return;
+  classifier_->blame(tile_, suspects_, parts_.data());
+  kernels::subtract_shares(extent, parts_.data(), evidence.data(), blame_.data());
 }
 
-std::span<const std::size_t> FlowScorer::reasons(std::size_t flow) {
-  share_blame(flow - first_);
-  // Each field's sum takes the place of its number, negated so that the least is the weightiest.
-  const std::size_t fields = starts_.size() - 1;
-  for (std::size_t field = tile_.number_count; field < fields; ++field) {
-    blame_[field] = std::reduce(blame_.data() + starts_[field], blame_.data() + starts_[field + 1]);
+void FlowScorer::find_reasons() {
+  std::array<kernels::Least, Tile::kRows> weightiest;
+  std::array<float, Tile::kRows> enough;
+  for (std::uint32_t rank = 0; rank < kMostReasons; ++rank) {
+    kernels::least_of_rows({suspects_.size(), fields_}, blame_.data(), weightiest.data());
+    for (std::size_t i = 0; i < suspects_.size(); ++i) {
+      const auto [field, blame] = weightiest[i];
+      Reasons& reasons = reasons_[suspects_[i].row];
+      if (rank == 0) enough[i] = kLeastReason * std::min(blame, 0.0F);
+      reasons.count = rank == 0 ? 1 : reasons.count + (blame < enough[i]);
+      reasons.fields[rank] = field;
+      blame_[i * fields_ + field] = HUGE_VALF;
+    }
   }
-  std::transform(blame_.data(), blame_.data() + fields, blame_.data(), std::negate());
-  float enough = 0;
-  std::size_t count = 0;
-  for (; count < kMostReasons; ++count) {
-    const std::size_t field = kernels::place_of_least(blame_.data(), fields);
-    if (count > 0 && !(blame_[field] < enough)) break;
-    if (count == 0) enough = kLeastReason * std::min(blame_[field], 0.0F);
-    blame_[reasons_[count] = field] = HUGE_VALF;
+}
+
+std::span<const std::uint32_t> FlowScorer::reasons(std::size_t flow) {
+  if (suspects_.empty()) {
+    for (std::uint32_t row = 0; row < tile_.rows; ++row) {
+      const Verdict& verdict = verdicts_[row];
+      if (verdict.score <= detector_.threshold.score) continue;
+      suspects_.push_back({row, verdict.component, verdict.nearest_kind});
+    }
+    share_blame();
+    find_reasons();
   }
-  return std::span(reasons_).first(count);
+  const Reasons& found = reasons_[flow - first_];
+  return {found.fields.data(), found.count};
 }
 
 }  // namespace schuss::detect

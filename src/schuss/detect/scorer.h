@@ -42,30 +42,37 @@ class FlowScorer {
 
   template <class Use>
   void score(const FlowBlock& block, const Use& use) {
-    detector_.encoder.read(block, values_);
-    score(values_, use);
+    score(coder_.values_of(block), use);
   }
 
-  /// The fields that add most to a flow's score, the weightiest first.
-  std::span<const std::size_t> reasons(std::size_t flow);
+  /// For a flow whose score is above the threshold: the fields that add most to it, the weightiest
+  /// first.
+  std::span<const std::uint32_t> reasons(std::size_t flow);
 
  private:
+  struct Reasons {
+    std::array<std::uint32_t, kMostReasons> fields;
+    std::uint32_t count;
+  };
+
   void score_tile(const FlowValues& flows);
-  void share_blame(std::size_t row);
+  void share_blame();
+  void find_reasons();
 
   const Detector& detector_;
-  std::vector<std::size_t> starts_;
+  std::size_t fields_;
+  BlockCoder coder_;
   MixtureCosts costs_;
   std::optional<ClassifierPass> classifier_;
-  std::vector<float> precisions_;
 
-  FlowValues values_;
   std::size_t first_ = 0;
   Tile tile_;
   std::array<Verdict, Tile::kRows> verdicts_{};
-  std::vector<float> distances_;  // For each feature, as is the next.
-  std::vector<float> blame_;
-  std::array<std::size_t, kMostReasons> reasons_{};
+  // A tile's alerts are explained together, when the first is asked about.
+  std::vector<Suspect> suspects_;
+  Buffer<float> parts_;  // [suspect][field], as is the next.
+  Buffer<float> blame_;  // Negated, so that the least is the weightiest.
+  std::array<Reasons, Tile::kRows> reasons_{};
 };
 
 }  // namespace schuss::detect

@@ -34,7 +34,7 @@ void add_list(report::Table& facts, std::string name, std::span<const std::strin
 }
 
 std::size_t parameters_of(const Detector& detector) {
-  const auto& [shares, means, variances] = detector.mixture;
+  const auto& [components, means, variances, shares] = detector.mixture;
   const auto& [first, first_biases, second, second_biases] = detector.classifier;
   return shares.size() + means.size() + variances.size() + first.size() + first_biases.size() +
          second.size() + second_biases.size();
@@ -96,8 +96,8 @@ report::Table facts_of(const Detector& detector) {
       detector.classifier.empty()
           ? ""
           : ", and a network that names " + counted(detector.kinds.size() - 1, "attack");
-  facts.rows.push_back({"model", counted(detector.mixture.shares.size(), "cluster") +
-                                     " of benign flows" + classifier});
+  facts.rows.push_back(
+      {"model", counted(detector.mixture.components, "cluster") + " of benign flows" + classifier});
   facts.rows.push_back({"parameters", with_commas(parameters_of(detector))});
   facts.rows.push_back({"threshold", threshold_text(detector.threshold)});
   return facts;

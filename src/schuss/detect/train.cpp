@@ -75,7 +75,7 @@ Examples examples_of(std::span<const FlowValues* const> classes, const FlowEncod
 }
 
 void set_threshold(Detector& detector, const FlowValues& held_out, double false_alarm_rate) {
-  MixtureCosts costs(detector.mixture, detector.schema.number_count());
+  MixtureCosts costs(detector.mixture, detector.encoder);
   std::vector<MixtureCosts::Match> matches(held_out.rows);
   Tile tile;
   for (std::size_t first = 0; first < held_out.rows; first += Tile::kRows) {
@@ -83,7 +83,7 @@ void set_threshold(Detector& detector, const FlowValues& held_out, double false_
     costs.match(tile, &matches[first]);
   }
   std::vector<float> values(held_out.rows);
-  std::ranges::transform(matches, values.begin(), &MixtureCosts::Match::cost);
+  std::ranges::transform(matches, values.begin(), &MixtureCosts::Match::value);
   detector.surprise = SurpriseScale::fit(values);
 
   FlowScorer(detector).score(

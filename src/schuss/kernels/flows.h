@@ -3,10 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "schuss/kernels/columns.h"
 
 namespace schuss::kernels {
+
+/// Each within +-limit, and `missing` in place of NaN.
+void narrow_to_floats(std::span<const double> x, float limit, float missing, float* out);
 
 /// With t = sign(x) log(1 + |x|): out[r][c] = (t[r][c] - centre[c]) * scale[c], within +-limit.
 void log_scale_columns(Extent extent, const float* x, const float* centre, const float* scale,
@@ -21,7 +25,43 @@ void sum_picked_rows(Extent extent, const float* bias, const float* table,
 /// value.
 void log_sum_exp_columns(Extent extent, const float* x, float* log_sums, float* best_rows);
 
-/// The first place that holds the least of `count` values, none of which is NaN.
-std::size_t place_of_least(const float* x, std::size_t count);
+struct Least {
+  std::uint32_t place;
+  float value;
+};
+
+/// For each row: its least value, and the first place that holds it. No value may be NaN.
+void least_of_rows(Extent extent, const float* x, Least* out);
+
+/// A function that is 0 before its first knot and straight between knots. At a distance d past the
+/// last, it has risen by log(1 + d / tail).
+struct Ramp {
+  std::span<const float> places;  ///< Rising.
+  const float* values;
+  float tail;
+};
+
+void apply_ramp(const Ramp& ramp, const float* x, std::size_t count, float* out);
+
+/// out = y + log(1 + exp(x + shift))
+void add_soft_plus(const float* x, float shift, const float* y, std::size_t count, float* out);
+
+/// out = weights * (x - centre), and the same with the difference squared.
+void weigh_differences(const float* x, const float* centre, const float* weights, std::size_t count,
+                       float* out);
+void weigh_squared_differences(const float* x, const float* centre, const float* weights,
+                               std::size_t count, float* out);
+
+/// The sum of weights * (x - centre).
+float sum_weighed_differences(const float* x, const float* centre, const float* weights,
+                              std::size_t count);
+
+/// out = weights * (relu(x) - relu(centre)) / (x - centre), or 0 where the two are equal.
+void weigh_relu_secants(const float* x, const float* centre, const float* weights,
+                        std::size_t count, float* out);
+
+/// Scales each row so that its sum is `totals[r]`, taking a sum below 1 for 1, and takes it from
+/// that row of `out`.
+void subtract_shares(Extent extent, const float* x, const float* totals, float* out);
 
 }  // namespace schuss::kernels
