@@ -30,6 +30,28 @@ struct Listed {
   std::int32_t b_offset[kBlock * kBlock + kLanes];  // Of the row of B that the value multiplies.
 };
 
+// A function that moves the lanes in `keep` to the front of a vector. Where that is not one
+// instruction, Highway 1.0's own copies a kilobyte of table to the stack at every call.
+HWY_INLINE auto compressor(hn::Mask<Floats> keep) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_SCALAR
+  return [=](Vec v) SCHUSS_INLINE_LAMBDA { return hn::Compress(v, keep); };
+#else
+  static constexpr auto kOrders = [] {
+    std::array<std::array<std::int32_t, kLanes>, 1U << kLanes> orders{};
+    for (size_t bits = 0; bits < orders.size(); ++bits) {
+      for (size_t lane = 0, kept = 0; lane < kLanes; ++lane) {
+        if ((bits >> lane & 1) != 0) orders[bits][kept++] = static_cast<std::int32_t>(lane);
+      }
+    }
+    return orders;
+  }();
+  std::uint8_t bits[8];
+  hn::StoreMaskBits(kFloats, keep, bits);
+  const auto order = hn::SetTableIndices(kFloats, kOrders[bits[0]].data());
+  return [=](Vec v) SCHUSS_INLINE_LAMBDA { return hn::TableLookupLanes(v, order); };
+#endif
+}
+
 void list_non_zeros(const Product& p, Listed& out) {
   HWY_ALIGN std::int32_t b_offsets[kBlock] = {};
   for (size_t l = 0; l < p.k; ++l) b_offsets[l] = static_cast<std::int32_t>(p.b[l] - p.b.data);
@@ -55,9 +77,10 @@ void list_non_zeros(const Product& p, Listed& out) {
     for_each_vector(p.k, [&](size_t l, auto memory) SCHUSS_INLINE_LAMBDA {
       const Vec value = memory.load(values + l);
       const auto keep = hn::Not(hn::Eq(value, zero()));
-      store(hn::Compress(value, keep), out.value + count);
-      hn::StoreU(hn::Compress(hn::Load(kInts, b_offsets + l), hn::RebindMask(kInts, keep)), kInts,
-                 out.b_offset + count);
+      const auto compress = compressor(keep);
+      const Vec offsets = hn::BitCast(kFloats, hn::Load(kInts, b_offsets + l));
+      store(compress(value), out.value + count);
+      hn::StoreU(hn::BitCast(kInts, compress(offsets)), kInts, out.b_offset + count);
       count += hn::CountTrue(kFloats, keep);
     });
     out.row[rows] = static_cast<std::int32_t>(i);
