@@ -69,6 +69,9 @@ const std::vector<Design> kDesigns = {
      {2, 5, 5}},
     {"conv(6,3) batchnorm gelu residual(conv(6,3,pad=1) batchnorm silu) globalavgpool dense(3)",
      {2, 6, 6}},
+    {"conv(16,1) batchnorm tanh residual(conv(16,3,pad=1) batchnorm gelu conv(16,3,pad=1) "
+     "batchnorm) sigmoid globalavgpool dense(3)",
+     {2, 7, 12}},
     {"batchnorm conv(20,3) elu conv(3,2,stride=3) leakyrelu(0.1) globalmaxpool", {5, 8, 9}},
     {"dense(33) sigmoid relu residual(dense(33) batchnorm residual(tanh)) dense(3)", {7}},
     {"dense(190) relu dense(181) relu dense(3)", {2, 10, 10}},

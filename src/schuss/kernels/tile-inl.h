@@ -33,13 +33,12 @@ HWY_INLINE Vec in_register(Vec v) {
   return v;
 }
 
-/// sums[r][v] += left(r) * the v-th vector at `right`.
+/// sums[r][v] += left(r) * the vector at `right + v * step`.
 template <size_t kRows, size_t kVectors, class Left>
 HWY_INLINE void add_outer_product(Vec (&sums)[kRows][kVectors], const float* right,
-                                  const Left& left) {
+                                  const Left& left, size_t step = kLanes) {
   Vec held[kVectors];
-  SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) held[v] =
-      in_register(load(right + v * kLanes));
+  SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) held[v] = in_register(load(right + v * step));
   SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) {
     const Vec factor = left(r);
     SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[r][v] =

@@ -1,5 +1,7 @@
 #include "schuss/kernels/winograd.h"
 
+#include <array>
+
 #include "schuss/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -12,100 +14,203 @@ HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
 namespace {
 
-using winograd::kPoints;
+using winograd::kSide;
+using winograd::Spectrum;
+using winograd::Tiling;
+
+// The points are 0, a, -a, b, -b and infinity, where a polynomial's value is its last coefficient.
+// These round half as badly as the customary 1 and 2.
+constexpr float kA = 0.625F;
+constexpr float kB = 1.5F;
+constexpr float kPairs[] = {kA, kB};
+
+constexpr float power(float x, size_t n) { return n == 0 ? 1 : x * power(x, n - 1); }
+
+// The polynomial that is zero at all finite points is x (x^4 - kSum x^2 + kProduct).
+constexpr float kSum = kA * kA + kB * kB;
+constexpr float kProduct = kA * kA * kB * kB;
+// That which is 1 at p alone is kScales[pair] x (x + p) (x^2 - kOthers[pair]).
+constexpr float kOthers[] = {kB * kB, kA* kA};
+constexpr float kScales[] = {1 / (2 * kA * kA * (kA * kA - kB * kB)),
+                             1 / (2 * kB * kB * (kB * kB - kA * kA))};
 
 // a * x + y
 HWY_INLINE Vec scaled_sum(float a, Vec x, Vec y) { return hn::MulAdd(splat(a), x, y); }
+HWY_INLINE Vec scaled(float a, Vec x) { return hn::Mul(splat(a), x); }
 
-template <class Memory>
-HWY_INLINE void store_transformed(const Vec (&d)[kPoints], Memory memory, float* to,
-                                  size_t stride) {
-  const Vec even1 = scaled_sum(-4, d[2], d[4]);
-  const Vec odd1 = scaled_sum(-4, d[1], d[3]);
-  const Vec even2 = hn::Sub(d[4], d[2]);
-  const Vec odd2 = hn::Sub(d[3], d[1]);
-  memory.store(scaled_sum(4, d[0], scaled_sum(-5, d[2], d[4])), to);
-  memory.store(hn::Add(even1, odd1), to + stride);
-  memory.store(hn::Sub(even1, odd1), to + 2 * stride);
-  memory.store(scaled_sum(2, odd2, even2), to + 3 * stride);
-  memory.store(scaled_sum(-2, odd2, even2), to + 4 * stride);
-  memory.store(scaled_sum(4, d[1], scaled_sum(-5, d[3], d[5])), to + 5 * stride);
-}
+// The four transforms in one dimension, between coefficients c and values v.
 
-// Output i is the sum of point^i times each product. The last gets that of infinity too.
-template <size_t kWidth>
-HWY_INLINE void combine_products(const Window w, size_t rows, size_t channels,
-                                 const float* products, size_t stride, float* out) {
-  const size_t width = w.out_width();
-  for (size_t row = 0; row < rows; ++row) {
-    for (size_t x = 0; x < width; x += kWidth, products += channels) {
-      for_each_vector(channels, [&](size_t c, auto memory) SCHUSS_INLINE_LAMBDA {
-        Vec m[kPoints];
-        SCHUSS_UNROLL for (size_t p = 0; p < kPoints; ++p) m[p] =
-            memory.load(products + p * stride + c);
-        const Vec ones[] = {hn::Add(m[1], m[2]), hn::Sub(m[1], m[2])};
-        const Vec twos[] = {hn::Add(m[3], m[4]), hn::Sub(m[3], m[4])};
-        SCHUSS_UNROLL for (size_t i = 0; i < kWidth; ++i) {
-          Vec y = scaled_sum(static_cast<float>(1U << i), twos[i % 2], ones[i % 2]);
-          if (i == 0) y = hn::Add(y, m[0]);
-          if (i == kWidth - 1) y = hn::Add(y, m[5]);
-          if (x + i < width) memory.store(y, out + (row * width + x + i) * channels + c);
-        }
-      });
+template <size_t kTerms>
+struct Evaluate {
+  static constexpr size_t kIn = kTerms, kOut = kSide;
+  static HWY_INLINE void apply(const Vec (&c)[kIn], Vec (&v)[kOut]) {
+    v[0] = c[0];
+    SCHUSS_UNROLL for (size_t pair = 0; pair < 2; ++pair) {
+      Vec halves[] = {c[0], c[1]};  // The even terms, and the odd ones over p.
+      SCHUSS_UNROLL for (size_t i = 2; i < kTerms; ++i) {
+        halves[i % 2] = scaled_sum(power(kPairs[pair], i - i % 2), c[i], halves[i % 2]);
+      }
+      v[1 + 2 * pair] = scaled_sum(kPairs[pair], halves[1], halves[0]);
+      v[2 + 2 * pair] = hn::NegMulAdd(splat(kPairs[pair]), halves[1], halves[0]);
+    }
+    v[5] = c[kTerms - 1];
+  }
+};
+
+template <size_t kTerms>
+struct EvaluateAdjoint {
+  static constexpr size_t kIn = kSide, kOut = kTerms;
+  static HWY_INLINE void apply(const Vec (&v)[kIn], Vec (&c)[kOut]) {
+    const Vec at_a[] = {hn::Add(v[1], v[2]), hn::Sub(v[1], v[2])};
+    const Vec at_b[] = {hn::Add(v[3], v[4]), hn::Sub(v[3], v[4])};
+    c[0] = hn::Add(hn::Add(at_a[0], at_b[0]), v[0]);
+    SCHUSS_UNROLL for (size_t i = 1; i < kTerms; ++i) {
+      const Vec rest = i + 1 < kTerms ? scaled(power(kB, i), at_b[i % 2])
+                                      : scaled_sum(power(kB, i), at_b[i % 2], v[5]);
+      c[i] = scaled_sum(power(kA, i), at_a[i % 2], rest);
     }
   }
+};
+
+struct Interpolate {
+  static constexpr size_t kIn = kSide, kOut = kSide;
+  static HWY_INLINE void apply(const Vec (&v)[kIn], Vec (&c)[kOut]) {
+    const Vec even[] = {hn::Add(v[1], v[2]), hn::Add(v[3], v[4])};
+    const Vec odd[] = {hn::Sub(v[1], v[2]), hn::Sub(v[3], v[4])};
+    const auto mix = [](const Vec(&pairs)[2], float a, float b, Vec rest) SCHUSS_INLINE_LAMBDA {
+      return scaled_sum(a * kScales[0], pairs[0], scaled_sum(b * kScales[1], pairs[1], rest));
+    };
+    c[0] = v[0];
+    c[1] = mix(odd, -kA * kOthers[0], -kB * kOthers[1], scaled(kProduct, v[5]));
+    c[2] = mix(even, -kOthers[0], -kOthers[1], scaled(-kSum / kProduct, v[0]));
+    c[3] = mix(odd, kA, kB, scaled(-kSum, v[5]));
+    c[4] = mix(even, 1, 1, scaled(1 / kProduct, v[0]));
+    c[5] = v[5];
+  }
+};
+
+struct InterpolateAdjoint {
+  static constexpr size_t kIn = kSide, kOut = kSide;
+  static HWY_INLINE void apply(const Vec (&c)[kIn], Vec (&v)[kOut]) {
+    v[0] = scaled_sum(1 / kProduct, scaled_sum(-kSum, c[2], c[4]), c[0]);
+    SCHUSS_UNROLL for (size_t pair = 0; pair < 2; ++pair) {
+      const Vec even = scaled(kScales[pair], scaled_sum(-kOthers[pair], c[2], c[4]));
+      const Vec odd = scaled_sum(-kOthers[pair], c[1], c[3]);
+      v[1 + 2 * pair] = scaled_sum(kScales[pair] * kPairs[pair], odd, even);
+      v[2 + 2 * pair] = hn::NegMulAdd(splat(kScales[pair] * kPairs[pair]), odd, even);
+    }
+    v[5] = scaled_sum(kProduct, c[1], scaled_sum(-kSum, c[3], c[5]));
+  }
+};
+
+// Applies a transform along x and then along y, from `read(y, x)` to `write(y, x, value)`.
+template <class Transform, class Read, class Write>
+HWY_INLINE void transform_square(const Read& read, const Write& write) {
+  Vec in[Transform::kIn];
+  Vec out[Transform::kOut];
+  Vec half_done[Transform::kIn][Transform::kOut];
+  SCHUSS_UNROLL for (size_t y = 0; y < Transform::kIn; ++y) {
+    SCHUSS_UNROLL for (size_t x = 0; x < Transform::kIn; ++x) in[x] = read(y, x);
+    Transform::apply(in, half_done[y]);
+  }
+  SCHUSS_UNROLL for (size_t x = 0; x < Transform::kOut; ++x) {
+    SCHUSS_UNROLL for (size_t y = 0; y < Transform::kIn; ++y) in[y] = half_done[y][x];
+    Transform::apply(in, out);
+    SCHUSS_UNROLL for (size_t y = 0; y < Transform::kOut; ++y) write(y, x, out[y]);
+  }
+}
+
+// One vector of channels of one tile. Coordinates in the padding wrap round to beyond the image.
+struct Place {
+  const Tiling& tiling;
+  size_t top;
+  size_t left;
+  size_t channel;
+  size_t corner;    // In the images.
+  float* spectral;  // At the first point.
+
+  HWY_INLINE bool has(size_t y, size_t x) const {
+    return top + y < tiling.height && left + x < tiling.width;
+  }
+  HWY_INLINE size_t index(size_t y, size_t x) const {
+    return corner + (y * tiling.width + x) * tiling.channels;
+  }
+};
+
+// Calls `visit(place, memory)` for each place.
+template <class Visit>
+HWY_INLINE void for_each_place(const Tiling t, const Spectrum spectrum, const Visit& visit) {
+  size_t across = spectrum.first % t.across;
+  size_t down = spectrum.first / t.across % t.down;
+  size_t image = spectrum.first / t.across / t.down;
+  for (size_t row = 0; row < spectrum.count; ++row) {
+    const size_t top = down * t.step - t.pad;
+    const size_t left = across * t.step - t.pad;
+    const size_t corner = ((image * t.height + top) * t.width + left) * t.channels;
+    for_each_vector(t.channels, [&](size_t c, auto memory) SCHUSS_INLINE_LAMBDA {
+      float* spectral = spectrum.matrix.data + c * spectrum.matrix.height + row * kLanes;
+      visit(Place{t, top, left, c, corner + c, spectral}, memory);
+    });
+    if (++across < t.across) continue;
+    across = 0;
+    if (++down < t.down) continue;
+    down = 0;
+    ++image;
+  }
+}
+
+template <class Transform>
+HWY_NOINLINE void to_spectrum(const Tiling& tiling, const float* images, const Spectrum& to) {
+  const size_t stride = to.point_stride;
+  for_each_place(tiling, to, [=](const Place& at, auto memory) SCHUSS_INLINE_LAMBDA {
+    transform_square<Transform>(
+        [&](size_t y, size_t x) SCHUSS_INLINE_LAMBDA {
+          return at.has(y, x) ? memory.load(images + at.index(y, x)) : zero();
+        },
+        [&](size_t y, size_t x, Vec value)
+            SCHUSS_INLINE_LAMBDA { store(value, at.spectral + (x * kSide + y) * stride); });
+  });
+}
+
+template <class Transform>
+HWY_NOINLINE void from_spectrum(const Tiling& tiling, const Spectrum& from, const float* bias,
+                                float* images) {
+  const size_t stride = from.point_stride;
+  for_each_place(tiling, from, [=](const Place& at, auto memory) SCHUSS_INLINE_LAMBDA {
+    // With x and y exchanged, points are read in the order of their writing.
+    transform_square<Transform>(
+        [&](size_t x, size_t y)
+            SCHUSS_INLINE_LAMBDA { return load(at.spectral + (x * kSide + y) * stride); },
+        [&](size_t x, size_t y, Vec value) SCHUSS_INLINE_LAMBDA {
+          if (!at.has(y, x)) return;
+          float* to = images + at.index(y, x);
+          memory.store(hn::Add(value, memory.load(bias != nullptr ? bias + at.channel : to)), to);
+        });
+  });
 }
 
 }  // namespace
 
-void transform_weights(const Window& window, size_t point, size_t filter_rows, const float* weights,
-                       float* out) {
-  constexpr float kAt[] = {0, 1, -1, 2, -2};
-  constexpr float kScale[] = {1.0F / 4, -1.0F / 6, -1.0F / 6, 1.0F / 24, 1.0F / 24};
-  const Window w = window;
-  for (size_t row = 0; row < filter_rows; ++row, weights += w.run(), out += w.channels) {
-    for_each_vector(w.channels, [=](size_t c, auto memory) SCHUSS_INLINE_LAMBDA {
-      // The filter is a polynomial, whose value at infinity is its last coefficient.
-      Vec value = memory.load(weights + (w.size - 1) * w.channels + c);
-      if (point < std::size(kAt)) {
-        for (size_t x = w.size - 1; x-- > 0;) {
-          value = scaled_sum(kAt[point], value, memory.load(weights + x * w.channels + c));
-        }
-        value = hn::Mul(value, splat(kScale[point]));
-      }
-      memory.store(value, out + c);
-    });
-  }
+void evaluate(const Tiling& tiling, const float* images, const Spectrum& to) {
+  static constexpr std::array kBySide = {to_spectrum<Evaluate<2>>, to_spectrum<Evaluate<3>>,
+                                         to_spectrum<Evaluate<4>>, to_spectrum<Evaluate<5>>};
+  kBySide[tiling.step - 2](tiling, images, to);
 }
 
-void transform_input(const Window& window, size_t first_row, size_t rows, const float* image,
-                     float* strips, size_t point_stride) {
-  const Window w = window;
-  const size_t tiles = winograd::tile_count(w);
-  for (size_t tile = 0; tile < tiles; ++tile) {
-    // Coordinates in the padding wrap round to beyond the image.
-    const size_t left = tile * winograd::tile_width(w) - w.pad;
-    for (size_t y = first_row - w.pad, row = 0; row < rows; ++row, ++y, strips += w.channels) {
-      const size_t width = y < w.height ? w.width : 0;
-      const size_t start = (y * w.width + left) * w.channels;
-      for_each_vector(w.channels, [&](size_t c, auto memory) SCHUSS_INLINE_LAMBDA {
-        Vec d[kPoints];
-        SCHUSS_UNROLL for (size_t i = 0; i < kPoints; ++i) {
-          d[i] = left + i < width ? memory.load(&image[start + i * w.channels + c]) : zero();
-        }
-        store_transformed(d, memory, strips + c, point_stride);
-      });
-    }
-  }
+void evaluate_adjoint(const Tiling& tiling, const Spectrum& from, const float* bias,
+                      float* images) {
+  static constexpr std::array kBySide = {
+      from_spectrum<EvaluateAdjoint<2>>, from_spectrum<EvaluateAdjoint<3>>,
+      from_spectrum<EvaluateAdjoint<4>>, from_spectrum<EvaluateAdjoint<5>>};
+  kBySide[tiling.step - 2](tiling, from, bias, images);
 }
 
-void transform_output(const Window& window, size_t rows, size_t channels, const float* products,
-                      size_t point_stride, float* out) {
-  if (window.size == 3)
-    return combine_products<4>(window, rows, channels, products, point_stride, out);
-  if (window.size == 4)
-    return combine_products<3>(window, rows, channels, products, point_stride, out);
-  combine_products<2>(window, rows, channels, products, point_stride, out);
+void interpolate(const Tiling& tiling, const Spectrum& from, float* images) {
+  from_spectrum<Interpolate>(tiling, from, nullptr, images);
+}
+
+void interpolate_adjoint(const Tiling& tiling, const float* images, const Spectrum& to) {
+  to_spectrum<InterpolateAdjoint>(tiling, images, to);
 }
 
 }  // namespace schuss::kernels::HWY_NAMESPACE
@@ -115,25 +220,28 @@ HWY_AFTER_NAMESPACE();
 namespace schuss::kernels {
 namespace {
 
-HWY_EXPORT(transform_weights);
-HWY_EXPORT(transform_input);
-HWY_EXPORT(transform_output);
+HWY_EXPORT(evaluate);
+HWY_EXPORT(evaluate_adjoint);
+HWY_EXPORT(interpolate);
+HWY_EXPORT(interpolate_adjoint);
 
 }  // namespace
 
-void winograd::transform_weights(const Window& window, std::size_t point, std::size_t filter_rows,
-                                 const float* weights, float* out) {
-  HWY_DYNAMIC_DISPATCH(transform_weights)(window, point, filter_rows, weights, out);
+void winograd::evaluate(const Tiling& tiling, const float* images, const Spectrum& to) {
+  HWY_DYNAMIC_DISPATCH(evaluate)(tiling, images, to);
 }
 
-void winograd::transform_input(const Window& window, std::size_t first_row, std::size_t rows,
-                               const float* image, float* strips, std::size_t point_stride) {
-  HWY_DYNAMIC_DISPATCH(transform_input)(window, first_row, rows, image, strips, point_stride);
+void winograd::evaluate_adjoint(const Tiling& tiling, const Spectrum& from, const float* bias,
+                                float* images) {
+  HWY_DYNAMIC_DISPATCH(evaluate_adjoint)(tiling, from, bias, images);
 }
 
-void winograd::transform_output(const Window& window, std::size_t rows, std::size_t channels,
-                                const float* products, std::size_t point_stride, float* out) {
-  HWY_DYNAMIC_DISPATCH(transform_output)(window, rows, channels, products, point_stride, out);
+void winograd::interpolate(const Tiling& tiling, const Spectrum& from, float* images) {
+  HWY_DYNAMIC_DISPATCH(interpolate)(tiling, from, images);
+}
+
+void winograd::interpolate_adjoint(const Tiling& tiling, const float* images, const Spectrum& to) {
+  HWY_DYNAMIC_DISPATCH(interpolate_adjoint)(tiling, images, to);
 }
 
 }  // namespace schuss::kernels

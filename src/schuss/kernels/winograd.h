@@ -1,39 +1,56 @@
-// Winograd's minimal filtering along x (Lavin and Gray 2016), at the points 0, 1, -1, 2, -2 and
-// infinity. Six products give 4 neighbouring outputs of a filter 3 wide in place of twelve, or 2
-// outputs of one 5 wide in place of ten:
+// The transforms of Winograd's minimal filtering (Lavin and Gray 2016), along both x and y.
 //
-//     outputs = A [(G filter) * (B inputs)]
+// Filtering is the adjoint of multiplying two polynomials. A product of six coefficients follows
+// from its values at six points, so with E for evaluating there and I for interpolating:
 //
-// Nesting it along y too would save more products, but costs more in transforms and in rounding.
+//     y = E'(E w * I' x)        dx = I (E w * E dy)        dw = E'(E dy * I' x)
+//
+// In two dimensions, 36 products give 4x4 outputs of a 3x3 filter in place of 144, or 2x2 outputs
+// of a 5x5 filter in place of 100. Over channels, each `*` is a matrix product for each point.
 #pragma once
 
 #include <cstddef>
 
-#include "schuss/kernels/windows.h"
+#include "schuss/kernels/multiply_blocked.h"
 
 namespace schuss::kernels::winograd {
 
-inline constexpr std::size_t kPoints = 6;
-/// A bias added to the products of this point reaches every output once.
-inline constexpr std::size_t kBiasPoint = 1;
+inline constexpr std::size_t kSide = 6;
+inline constexpr std::size_t kPoints = kSide * kSide;
 
-/// Outputs in a tile, for a window of 3 to 5 with stride 1.
-inline std::size_t tile_width(const Window& window) { return kPoints + 1 - window.size; }
-inline std::size_t tile_count(const Window& window) {
-  return (window.out_width() + tile_width(window) - 1) / tile_width(window);
-}
+/// Square tiles over images stored as [image][y][x][channel], numbered as [image][down][across].
+/// What a tile covers outside its image reads as zero, and is not written.
+struct Tiling {
+  std::size_t channels;
+  std::size_t height;
+  std::size_t width;
+  std::size_t step;  ///< From a tile to the next.
+  std::size_t pad = 0;
+  std::size_t down = 1;
+  std::size_t across = 1;
+};
 
-/// One point's row of G, from weights[filter row][x][channel] to out[filter row][channel].
-void transform_weights(const Window& window, std::size_t point, std::size_t filter_rows,
-                       const float* weights, float* out);
+/// For each point, a matrix with a column for each channel, and a row for each of `count` tiles
+/// from `first`.
+struct Spectrum {
+  Blocked matrix;  ///< Of the first point.
+  std::size_t point_stride;
+  std::size_t first;
+  std::size_t count;
 
-/// B, in the manner of `unfold`: strips[point][tile][row][channel], with points `point_stride`
-/// apart.
-void transform_input(const Window& window, std::size_t first_row, std::size_t rows,
-                     const float* image, float* strips, std::size_t point_stride);
+  Blocked operator[](std::size_t point) const {
+    return {matrix.data + point * point_stride, matrix.height};
+  }
+};
 
-/// A, from products[point][row][tile][channel] to out[row][x][channel].
-void transform_output(const Window& window, std::size_t rows, std::size_t channels,
-                      const float* products, std::size_t point_stride, float* out);
+/// E, of tiles whose side is their step, from 2 to 5.
+void evaluate(const Tiling& tiling, const float* images, const Spectrum& to);
+/// E'. It adds its result to `bias`, or to the images if that is null.
+void evaluate_adjoint(const Tiling& tiling, const Spectrum& from, const float* bias, float* images);
+
+/// I, of tiles whose side is kSide. It adds to the images.
+void interpolate(const Tiling& tiling, const Spectrum& from, float* images);
+/// I'.
+void interpolate_adjoint(const Tiling& tiling, const float* images, const Spectrum& to);
 
 }  // namespace schuss::kernels::winograd

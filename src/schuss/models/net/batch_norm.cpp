@@ -35,6 +35,7 @@ class NormSteps {
         mean_(channels_),
         variance_(channels_),
         scale_(channels_),
+        beta_(channels_),
         x_scale_(channels_),
         shift_(channels_),
         zeros_(channels_) {
@@ -67,8 +68,7 @@ class NormSteps {
   }
 
   void normalise(const Group& group, const float* x, float* y) const {
-    kernels::scale_columns(extent(group), x, mean_.data(), scale_.data(),
-                           group.pass.weights + tensors_.beta, y);
+    kernels::scale_columns(extent(group), x, mean_.data(), scale_.data(), beta_.data(), y);
   }
 
   void add_gradient_moments(const Group& group, const float* x, const float* dy) {
@@ -155,6 +155,7 @@ class NormSteps {
     mean_[c] = static_cast<float>(mean);
     variance_[c] = static_cast<float>(variance);
     scale_[c] = static_cast<float>(weights[tensors_.gamma + c] / std::sqrt(variance + kEpsilon));
+    beta_[c] = weights[tensors_.beta + c];
   }
 
   std::size_t pixels_;
@@ -164,7 +165,7 @@ class NormSteps {
   Buffer<Sums> sums_;           // [task][channel]
   std::vector<double> totals_;  // Each channel's Sums, and then the count.
   double count_ = 0;
-  std::vector<float> mean_, variance_, scale_, x_scale_, shift_, zeros_;
+  std::vector<float> mean_, variance_, scale_, beta_, x_scale_, shift_, zeros_;
 };
 
 class BatchNorm final : public Layer {
@@ -193,9 +194,14 @@ class BatchNorm final : public Layer {
       program.on_new_weights(channels_,
                              [=](const float* weights) { steps->use_running_statistics(weights); });
     }
-    Value y = program.in_place_of(x);
-    y.has_gradient = true;
-    program.per_group({x, y}, [=](const Group& g) { steps->normalise(g, g[x], g[y]); });
+    const auto normalise = [=, &program] {
+      Value y = program.in_place_of(x);
+      y.has_gradient = true;
+      program.per_group({x, y}, [=](const Group& g) { steps->normalise(g, g[x], g[y]); });
+      return y;
+    };
+    const Value y = normalise();
+    program.offer_remake(y, normalise);
     return {y, [=, &program](const Value& dy) {
               program.per_group(
                   {x, dy}, [=](const Group& g) { steps->add_gradient_moments(g, g[x], g[dy]); });

@@ -32,11 +32,7 @@ struct Chunks {
   /// Calls `part(index, scratch)` for each index below `parts`.
   template <class Part>
   void for_each(const Group& group, std::size_t parts, const Part& part) const {
-    const std::size_t tasks = is_threaded ? parts : 1;
-    group.for_each(tasks, [&](std::size_t task, int thread) {
-      for (std::size_t index = task; index < parts; index += tasks)
-        part(index, group.scratch(thread));
-    });
+    group.for_each(parts, is_threaded, part);
   }
 
   kernels::Window window;

@@ -16,12 +16,14 @@ class ActivationLayer final : public Layer {
   explicit ActivationLayer(kernels::Activation activation) : activation_(activation) {}
 
   Traced emit(Program& program, const Value& x) const override {
-    const Value y = program.in_place_of(x);
-    program.per_group({x, y}, [=, this](const Group& g) {
-      kernels::activate(activation_, g[x], g[y], g.rows * x.size());
-    });
-    return {y, [this, &program, saved = activation_.needs_input() ? x : y](const Value& dy) {
-              const Value dx = program.in_place_of(dy);
+    const Value y = apply(program, x);
+    if (program.can_remake(x)) {
+      program.offer_remake(y, [=, this, &program] { return apply(program, program.recall(x)); });
+    }
+    return {y, [=, this, &program](const Value& dy) {
+              const Value saved = program.recall(activation_.needs_input() ? x : y);
+              Value dx = program.in_place_of(dy);
+              dx.density = dy.density;
               program.per_group({saved, dy, dx}, [=, this](const Group& g) {
                 kernels::activation_gradient(activation_, g[saved], g[dy], g[dx],
                                              g.rows * dy.size());
@@ -31,6 +33,14 @@ class ActivationLayer final : public Layer {
   }
 
  private:
+  Value apply(Program& program, const Value& x) const {
+    const Value y = program.in_place_of(x);
+    program.per_group({x, y}, [=, this](const Group& g) {
+      kernels::activate(activation_, g[x], g[y], g.rows * x.size());
+    });
+    return y;
+  }
+
   kernels::Activation activation_;
 };
 

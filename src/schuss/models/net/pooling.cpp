@@ -36,7 +36,9 @@ class Pooling final : public Layer {
     per_row(program, {x, y, chosen},
             [=, this](RowView r) { forward_(r[x], r[y], keeps ? r[chosen] : nullptr); });
     return {y, [=, this, &program](const Value& dy) {
-              const Value dx = program.value(x.shape);
+              Value dx = program.value(x.shape);
+              if (chooses_)
+                dx.density = static_cast<double>(y.size()) / static_cast<double>(x.size());
               per_row(program, {dy, keeps ? chosen : dy, dx}, [=, this](RowView r) {
                 backward_(r[dy], keeps ? r[chosen] : nullptr, r[dx]);
               });

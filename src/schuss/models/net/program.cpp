@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "schuss/kernels/arrays.h"
-#include "schuss/models/net/arena.h"
 
 namespace schuss::net {
 namespace {
@@ -30,6 +29,23 @@ Value Program::in_place_of(const Value& x) {
   return y;
 }
 
+// The phase that a per-group step would join now.
+std::size_t Program::open_phase() const {
+  return phases_.size() - (phases_.empty() || phases_.back().per_slab ? 0 : 1);
+}
+
+void Program::offer_remake(const Value& value, std::function<Value()> remake) {
+  remakes_[value.id] = {std::move(remake), value, open_phase()};
+}
+
+Value Program::recall(const Value& value) {
+  if (!can_remake(value)) return value;
+  Remake& remake = remakes_[value.id];
+  if (remake.phase != open_phase()) remake.latest = remake.make();
+  remake.phase = open_phase();
+  return {remake.latest.id, value.shape, value.has_gradient};
+}
+
 GradientSlot Program::gradient_slot(std::size_t offset, std::size_t size) {
   const GradientSlot slot = {offset, slot_floats_, size};
   if (!training_) return slot;
@@ -44,12 +60,16 @@ GradientSlot Program::gradient_slot(std::size_t offset, std::size_t size) {
 void Program::per_group(std::vector<Value> values, Step step, std::size_t multiply_adds) {
   cycles_per_row_ += multiply_adds / 24 + 20;
   for (const Value& value : values) cycles_per_row_ += value.size() / 8;
-  if (phases_.empty() || phases_.back().per_slab) phases_.push_back({false});
+  if (open_phase() == phases_.size()) phases_.push_back({false});
   phases_.back().steps.push_back({std::move(step), std::move(values)});
 }
 
 void Program::per_slab(std::vector<Value> values, Step step) {
   phases_.push_back({true, {{std::move(step), std::move(values)}}});
+}
+
+void Program::want_group_rows(std::size_t rows) {
+  phases_.back().group_rows = std::max(phases_.back().group_rows, rows);
 }
 
 void Program::on_new_weights(std::size_t size, std::function<void(const float*)> prepare) {
@@ -62,54 +82,21 @@ void Program::on_finished_step(std::function<void(float*)> finish) {
 }
 
 void Program::link() {
-  place_values();
-  const std::size_t fitting = kSlabFloats / std::max<std::size_t>(slab_floats_, 1);
+  const std::size_t slab_floats = place_values();
+  const std::size_t fitting = kSlabFloats / std::max<std::size_t>(slab_floats, 1);
   slab_rows_ = whole_batch_ ? rows_ : std::min(rows_, std::clamp<std::size_t>(fitting, 64, 4096));
-  group_rows_ = std::clamp<std::size_t>(kGroupFloats / std::max<std::size_t>(group_floats_, 1), 1,
-                                        std::min(kMostGroupRows, slab_rows_));
+  least_group_rows_ = slab_rows_;
+  for (Phase& phase : phases_) {
+    if (phase.per_slab) continue;
+    const std::size_t cached =
+        kGroupFloats / std::max<std::size_t>(phase.group_floats + phase.slab_floats, 1);
+    phase.group_rows = std::min({std::max(phase.group_rows, cached), kMostGroupRows, slab_rows_});
+    group_floats_ = std::max(group_floats_, phase.group_floats * phase.group_rows);
+    least_group_rows_ = std::min(least_group_rows_, phase.group_rows);
+  }
   scratch_floats_ = round_up(scratch_floats_, kAlignedFloats) + kAlignedFloats;
-  slab_memory_ = Buffer<float>(slab_floats_ * slab_rows_);
+  slab_memory_ = Buffer<float>(slab_floats * slab_rows_);
   task_sums_ = Buffer<float>(slot_floats_ * task_count(slab_rows_));
-}
-
-// Groups move through a phase independently, so a slab's value is alive for whole phases.
-void Program::place_values() {
-  std::vector<Lifetime> steps(storage_.size());
-  std::vector<Lifetime> phases(storage_.size());
-  std::size_t step = 0;
-  for (std::size_t phase = 0; phase < phases_.size(); ++phase) {
-    for (const Entry& entry : phases_[phase].steps) {
-      for (const Value& value : entry.values) {
-        steps[value.id].include(step);
-        phases[value.id].include(phase);
-      }
-      ++step;
-    }
-  }
-
-  std::vector<std::size_t> owner(storage_.size());
-  for (std::size_t id = 0; id < storage_.size(); ++id) {
-    const int replaced = storage_[id].replaces;
-    owner[id] =
-        replaced >= 0 && steps[owner[replaced]].last == steps[id].first ? owner[replaced] : id;
-    steps[owner[id]].include(steps[id].last);
-    phases[owner[id]].include(phases[id].last);
-  }
-
-  Arena group;
-  Arena slab;
-  for (std::size_t id = 0; id < storage_.size(); ++id) {
-    Storage& storage = storage_[id];
-    if (owner[id] != id) {
-      storage = storage_[owner[id]];
-      continue;
-    }
-    const std::size_t size = round_up(storage.size, kAlignedFloats);
-    storage.in_slab = phases[id].first != phases[id].last || phases_[phases[id].first].per_slab;
-    storage.offset = storage.in_slab ? slab.place(size, phases[id]) : group.place(size, steps[id]);
-  }
-  group_floats_ = group.size();
-  slab_floats_ = slab.size();
 }
 
 // A task's sums cost about a cycle a value to add up, which should stay small beside its work.
@@ -131,7 +118,7 @@ void Program::set_weights(const float* weights, ThreadPool& pool) {
 
 void Program::run(const Pass& pass) {
   while (thread_memory_.size() < static_cast<std::size_t>(pass.pool.threads())) {
-    thread_memory_.emplace_back(scratch_floats_ + group_floats_ * group_rows_);
+    thread_memory_.emplace_back(scratch_floats_ + group_floats_);
   }
   const std::size_t rows = pass.batch.rows.size();
   const std::size_t slabs = divide_up(rows, slab_rows_);
@@ -145,18 +132,19 @@ void Program::run_slab(const Pass& pass, std::size_t first, std::size_t rows) {
   const std::size_t tasks = task_count(rows);
   // A lone task may add straight to the target, unless a later group must still read it as weights.
   const bool direct =
-      !training_ || (tasks == 1 && (pass.target != pass.weights || rows <= group_rows_));
+      !training_ || (tasks == 1 && (pass.target != pass.weights || rows <= least_group_rows_));
   for (const Phase& phase : phases_) {
     const std::size_t parts = phase.per_slab ? 1 : tasks;
     pass.pool.run(parts, [&](std::size_t task, int thread) {
       Group group(pass, *this);
       group.task = task;
       group.tasks = tasks;
+      group.most_rows_ = phase.group_rows;
       group.thread_ = thread;
       group.alone_ = parts == 1;
       if (!direct && !phase.per_slab) group.sums_ = &task_sums_[task * slot_floats_];
       const Share own(rows, parts, task);
-      const std::size_t groups = phase.per_slab ? 1 : divide_up(own.count, group_rows_);
+      const std::size_t groups = phase.per_slab ? 1 : divide_up(own.count, phase.group_rows);
       for (std::size_t index = 0; index < groups; ++index) {
         const Share share(own.count, groups, index);
         group.slab_row_ = own.first + share.first;

@@ -13,6 +13,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct Value {
   int id = -1;
   Shape shape;
   bool has_gradient = false;  ///< Whether any weight lies before it.
+  double density = 1;         ///< Of a gradient: the most that is expected not to be zero.
 
   std::size_t size() const { return shape.size(); }
 };
@@ -73,6 +75,15 @@ class Group {
     if (alone_ && count > 1) return pass.pool.run(count, part);
     for (std::size_t index = 0; index < count; ++index) part(index, thread_);
   }
+  /// Calls `part(index, scratch)` for each index: as `for_each` does if `threaded`, or else in
+  /// turn.
+  template <class Part>
+  void for_each(std::size_t count, bool threaded, const Part& part) const {
+    const std::size_t jobs = threaded ? count : 1;
+    for_each(jobs, [&](std::size_t job, int thread) {
+      for (std::size_t index = job; index < count; index += jobs) part(index, scratch(thread));
+    });
+  }
 
  private:
   friend class Program;
@@ -80,6 +91,7 @@ class Group {
 
   Program& program_;
   std::size_t slab_row_ = 0;
+  std::size_t most_rows_ = 0;  // In this phase.
   int thread_ = 0;
   bool alone_ = true;
   float* sums_ = nullptr;  // The task's own, or null if gradients go straight to the target.
@@ -107,6 +119,12 @@ class Program {
   Value value(Shape shape, bool has_gradient = true);
   /// A value that takes over the memory of `x`, if the step that writes it is the last to read `x`.
   Value in_place_of(const Value& x);
+  /// Says that a value just written is cheaper to make again than to keep for a later phase.
+  /// `remake` adds the steps for a copy.
+  void offer_remake(const Value& value, std::function<Value()> remake);
+  bool can_remake(const Value& value) const { return remakes_.contains(value.id); }
+  /// The value for a per-group step that follows: itself, or a copy made in that step's phase.
+  Value recall(const Value& value);
   GradientSlot gradient_slot(std::size_t offset, std::size_t size);
 
   /// Zeroed memory that lives as long as the program.
@@ -121,6 +139,8 @@ class Program {
   /// Each appends a step that reads or writes `values`. `multiply_adds` is for one example.
   void per_group(std::vector<Value> values, Step step, std::size_t multiply_adds = 0);
   void per_slab(std::vector<Value> values, Step step);
+  /// Asks that groups bring at least this many rows to the last step, even past the cache's size.
+  void want_group_rows(std::size_t rows);
   /// Work that depends on the weights alone, such as rearranging `size` of them.
   void on_new_weights(std::size_t size, std::function<void(const float* weights)> prepare);
   /// Work for Objective::finish_step.
@@ -152,9 +172,19 @@ class Program {
   struct Phase {
     bool per_slab;
     std::vector<Entry> steps;
+    std::size_t group_rows = 1;
+    std::size_t group_floats = 0;  // What a row touches of its group's memory, and of the slab's.
+    std::size_t slab_floats = 0;
   };
+  struct Remake {
+    std::function<Value()> make;
+    Value latest;
+    std::size_t phase;  // Of `latest`.
+  };
+  class Placement;
 
-  void place_values();
+  std::size_t open_phase() const;
+  std::size_t place_values();
   std::size_t task_count(std::size_t rows) const;
   void run_slab(const Pass& pass, std::size_t first, std::size_t rows);
   void add_task_sums(const Pass& pass, std::size_t tasks);
@@ -166,6 +196,7 @@ class Program {
 
   std::vector<Storage> storage_;
   std::vector<Phase> phases_;
+  std::map<int, Remake> remakes_;
   std::vector<GradientSlot> slots_;
   std::vector<std::function<void(const float*)>> preparations_;
   std::vector<std::function<void(float*)>> finishes_;
@@ -175,9 +206,8 @@ class Program {
   std::size_t prepared_values_ = 0;
   std::size_t slot_floats_ = 0;
   std::size_t scratch_floats_ = 0;
-  std::size_t group_floats_ = 0;  // For each row, as is the next.
-  std::size_t slab_floats_ = 0;
-  std::size_t group_rows_ = 0;
+  std::size_t group_floats_ = 0;
+  std::size_t least_group_rows_ = 0;
   std::size_t slab_rows_ = 0;
 
   Buffer<float> slab_memory_;
@@ -190,7 +220,7 @@ inline float* Group::operator[](const Value& value) const {
   if (storage.in_slab) {
     return &program_.slab_memory_[storage.offset * program_.slab_rows_ + slab_row_ * storage.size];
   }
-  return scratch() + program_.scratch_floats_ + storage.offset * program_.group_rows_;
+  return scratch() + program_.scratch_floats_ + storage.offset * most_rows_;
 }
 
 inline float* Group::gradient(const GradientSlot& slot) const {
