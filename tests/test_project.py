@@ -35,6 +35,14 @@ def test_the_reference_page_is_current(schuss):
     assert schuss("reference").stdout == (ROOT / "docs" / "reference.md").read_text()
 
 
+def test_the_limits_page_has_the_values_in_the_code():
+    constants = re.findall(r"constexpr .* = (.*);", (SOURCE / "base" / "limits.h").read_text())
+    values = [eval(re.sub(r"std::size_t|[{}']", "", constant)) for constant in constants]
+    cells = re.findall(r"([^|]*)\|$", (ROOT / "docs" / "limits.md").read_text(), re.MULTILINE)
+    figures = re.findall(r"(\d[\de]*)( MiB)?", " ".join(cells).replace(",", ""))
+    assert [float(number) * (2**20 if unit else 1) for number, unit in figures] == values
+
+
 def test_links_between_pages_lead_somewhere():
     links = [
         (page, target)

@@ -5,6 +5,7 @@
 #include "schuss/api/predictor.h"
 #include "schuss/api/tagging.h"
 #include "schuss/base/array_of.h"
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/name_table.h"
 #include "schuss/io/conll.h"
@@ -112,8 +113,9 @@ class SentenceBuilder {
 
   // Names are those of python-crfsuite: {"a": "b"} and {"a": ["b"]} both give a:b.
   void add_features(nb::handle features, int depth) {
-    constexpr int kDeepest = 32;
-    if (depth > kDeepest) throw Error("features are nested deeper than {}", kDeepest);
+    if (depth > limits::kFeatureNesting) {
+      throw Error("features are nested deeper than {}", limits::kFeatureNesting);
+    }
     if (!holds_features(features)) refuse_part("a dictionary or a list of features", features);
     if (!PyDict_Check(features.ptr())) {
       for (const nb::handle name : features) cells_.add(prefix_, bytes_of(name));

@@ -30,8 +30,9 @@ std::pair<nb::object, nb::object> simulate_network(const Network& network, const
   const std::vector<double> times = recording_times(network, options);
   const std::size_t size = times.size() * network.outputs.size();
   const std::size_t layers = summary ? 2 : options.runs;
-  if (layers > kinetics::kMostRunValues * 40 / std::max<std::size_t>(size, 1)) {
-    throw Error("these runs would take more than the limit of 16 GB; ask for their summary");
+  if (layers > limits::kReturnedValues / std::max<std::size_t>(size, 1)) {
+    throw Error("these runs would take more than the limit of {} GB; ask for their summary",
+                limits::kReturnedValues * sizeof(double) / 1'000'000'000);
   }
   Buffer<double> values = without_gil(threads, [&](ThreadPool& pool) {
     Buffer<double> all(layers * size);

@@ -22,7 +22,7 @@ class CsvText {
   void cell(std::string_view text) { fmt::format_to(out(), FMT_COMPILE("{},"), text); }
 
   void cell(double value) {
-    if (value == std::floor(value) && std::abs(value) <= kMostCount) {
+    if (value == std::floor(value) && std::abs(value) <= limits::kSpeciesCount) {
       fmt::format_to(out(), FMT_COMPILE("{},"), static_cast<std::int64_t>(value));
     } else {
       fmt::format_to(out(), FMT_COMPILE("{},"), value);
@@ -96,8 +96,9 @@ Json by_name(const Fit& fit, const auto& value_of) {
 }  // namespace
 
 Network network_from_text(const std::string& source, const std::string& text) {
-  if (text.size() > kMostNetworkBytes) {
-    throw Error("{} is past the limit of {} MiB for a network", source, kMostNetworkBytes >> 20);
+  if (text.size() > limits::kNetworkBytes) {
+    throw Error("{} is past the limit of {} MiB for a network", source,
+                limits::kNetworkBytes >> 20);
   }
   if (text.find('\0') != std::string::npos) {
     throw Error("{} is not UTF-8 text; a network is SBML or text in that encoding", source);
@@ -110,7 +111,7 @@ Network network_from_text(const std::string& source, const std::string& text) {
 Network read_network(const std::string& path) {
   Input input(path);
   std::string text;
-  for (std::string block(1 << 16, 0); text.size() <= kMostNetworkBytes;) {
+  for (std::string block(1 << 16, 0); text.size() <= limits::kNetworkBytes;) {
     const std::size_t count = input.read(std::as_writable_bytes(std::span(block)));
     if (count == 0) break;
     text.append(block, 0, count);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/data/column_encoding.h"
@@ -135,9 +136,10 @@ std::vector<std::size_t> learn_numbers(const TrainingRows& training, const Datas
     const NumberSample& sample = samples[i];
     const Judgement judgement = judgements[chosen[i]];
     ColumnEncoding& encoding = encodings[chosen[i]];
-    if (std::ranges::any_of(sample.values, [](double x) { return std::abs(x) > 1e100; })) {
-      throw Error("{}: the column {} has numbers beyond the limit of 1e100", training.data.source,
-                  quote(encoding.name));
+    if (std::ranges::any_of(sample.values,
+                            [](double x) { return std::abs(x) > limits::kTableNumber; })) {
+      throw Error("{}: the column {} has numbers beyond the limit of {:g}", training.data.source,
+                  quote(encoding.name), limits::kTableNumber);
     }
     const bool empty = !sample.values.empty() && std::isnan(sample.values[0]);
     if (sample.is_constant() && (empty || training.options.scale != "none")) {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/stored.h"
 #include "schuss/detect/detector.h"
-#include "schuss/detect/limits.h"
 
 namespace schuss::detect {
 namespace {

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <deque>
 
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/json_flows.h"
-#include "schuss/detect/limits.h"
 #include "schuss/detect/log_follower.h"
 #include "schuss/kernels/text_scan.h"
 

@@ -7,8 +7,8 @@
 #include <limits>
 #include <map>
 
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
-#include "schuss/detect/limits.h"
 #include "schuss/kernels/text_scan.h"
 
 namespace schuss::detect {

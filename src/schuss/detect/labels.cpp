@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
-#include "schuss/detect/limits.h"
 
 namespace schuss::detect {
 namespace {

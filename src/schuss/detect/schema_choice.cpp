@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <set>
 
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/dates.h"
 #include "schuss/detect/flow_parser.h"
-#include "schuss/detect/limits.h"
 #include "schuss/detect/schema.h"
 #include "schuss/io/table_layout.h"
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "schuss/base/array_of.h"
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/io/table_head.h"
@@ -205,7 +206,10 @@ void ConllRows::TextList::append(const TextList& later) {
 }
 
 Texts ConllRows::TextList::finish() && {
-  if (ends.size() > UINT32_MAX) throw Error("the sentences have more than 2^32 cells");
+  if (ends.size() > limits::kSentenceCells) {
+    throw Error("the sentences have more than the limit of {} cells",
+                with_commas(limits::kSentenceCells));
+  }
   Buffer<std::uint32_t> codes(ends.size());
   std::iota(codes.begin(), codes.end(), 0U);
   return {std::move(codes), array_of(std::move(ends)), array_of(std::move(bytes))};
@@ -292,11 +296,11 @@ void ConllReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
 }
 
 std::string read_template(const std::string& path) {
-  constexpr std::size_t kMostBytes = 1 << 20;
   Input input(path);
-  std::string_view text = input.peek(kMostBytes + 1);
-  if (text.size() > kMostBytes) {
-    throw Error("{} is past a template's limit of {} bytes", input.name(), with_commas(kMostBytes));
+  std::string_view text = input.peek(limits::kTemplateBytes + 1);
+  if (text.size() > limits::kTemplateBytes) {
+    throw Error("{} is past a template's limit of {} bytes", input.name(),
+                with_commas(limits::kTemplateBytes));
   }
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   return std::string(text);

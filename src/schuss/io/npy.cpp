@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "schuss/base/error.h"
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 
 namespace schuss {
@@ -15,7 +16,6 @@ namespace {
 }
 
 std::string read_npy_dictionary(Input& input) {
-  constexpr std::uint32_t kMostBytes = 1 << 20;
   const auto fill = [&](auto values) {
     if (input.read(std::as_writable_bytes(values)) < values.size_bytes()) refuse_npy_header(input);
   };
@@ -24,7 +24,10 @@ std::string read_npy_dictionary(Input& input) {
   if (!is_npy({signature, 8})) throw Error("{} is not a .npy file", input.name());
   std::uint32_t length = 0;
   fill(std::span(reinterpret_cast<char*>(&length), signature[6] == 1 ? 2 : 4));
-  if (length > kMostBytes) refuse_npy_header(input);
+  if (length > limits::kNpyHeaderBytes) {
+    throw Error("{} is damaged, or its header is past the limit of {} bytes", input.name(),
+                with_commas(limits::kNpyHeaderBytes));
+  }
   std::string dictionary(length, ' ');
   fill(std::span(dictionary));
   return dictionary;

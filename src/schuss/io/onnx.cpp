@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "schuss/base/error.h"
+#include "schuss/base/limits.h"
 
 namespace schuss::onnx {
 namespace {
@@ -68,7 +69,7 @@ void write_attribute(pbf_writer out, const std::string& name,
 }
 
 void check_message_size(std::size_t bytes) {
-  if (bytes > std::numeric_limits<std::int32_t>::max()) {
+  if (bytes > limits::kOnnxBytes) {
     throw Error("the model is past the limit of 2 GiB for an ONNX file");
   }
 }

@@ -33,10 +33,10 @@ Picture read_picture(Input& input, const PictureRequest& request) try {
 }
 
 void check_picture_size(std::size_t width, std::size_t height) {
-  constexpr std::size_t kLongestSide = 65'535;
-  if (std::max(width, height) > kLongestSide || width * height > limits::kPicturePixels) {
+  if (std::max(width, height) > limits::kPictureSide || width * height > limits::kPicturePixels) {
     throw Error("it claims to be {} x {} pixels, past the limit of {} in all and {} on a side",
-                width, height, with_commas(limits::kPicturePixels), with_commas(kLongestSide));
+                width, height, with_commas(limits::kPicturePixels),
+                with_commas(limits::kPictureSide));
   }
 }
 

@@ -8,16 +8,16 @@ namespace {
 
 Syntax<std::pair<std::size_t, std::size_t>> picture_size_syntax() {
   using Size = std::pair<std::size_t, std::size_t>;
-  constexpr std::size_t kLongest = 4096;
-  static_assert(3 * kLongest * kLongest <= limits::kImageValues);
-  return {"WxH", fmt::format("a side, or a width and a height, from 1 to {}", kLongest),
+  static_assert(3 * limits::kResizedSide * limits::kResizedSide <= limits::kImageValues);
+  return {"WxH", fmt::format("a side, or a width and a height, from 1 to {}", limits::kResizedSide),
           [](std::string_view text) {
             const std::vector<std::string> sides = split(lower_case(text), 'x');
             if (sides.empty() || sides.size() > 2) return std::optional<Size>();
             const Size size = {to_unsigned(sides.front()).value_or(0),
                                to_unsigned(sides.back()).value_or(0)};
             const auto [shorter, longer] = std::minmax(size.first, size.second);
-            return shorter > 0 && longer <= kLongest ? std::optional(size) : std::nullopt;
+            return shorter > 0 && longer <= limits::kResizedSide ? std::optional(size)
+                                                                 : std::nullopt;
           },
           [](const Size& size) { return fmt::format("{}x{}", size.first, size.second); }};
 }

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "schuss/base/error.h"
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/models/kinetics/events.h"
-#include "schuss/models/kinetics/limits.h"
 
 namespace schuss::kinetics {
 namespace {
@@ -18,9 +18,9 @@ class Resolver {
 
   Network run() {
     if (draft_.reactions.empty()) throw Error("{} has no reactions", draft_.source);
-    if (draft_.reactions.size() > kMostReactions) {
+    if (draft_.reactions.size() > limits::kReactions) {
       throw Error("{} has more than the limit of {} reactions", draft_.source,
-                  with_commas(kMostReactions));
+                  with_commas(limits::kReactions));
     }
     try {
       lay_out_slots();
@@ -112,9 +112,8 @@ class Resolver {
   }
 
   Expression follow(const Expression& formula, Expression (Resolver::*lookup)(std::size_t)) {
-    constexpr int kMostLinks = 100;
-    if (++links_ > kMostLinks) {
-      throw Error("definitions are chained past the limit of {} deep", kMostLinks);
+    if (++links_ > limits::kDefinitionChain) {
+      throw Error("definitions are chained past the limit of {} deep", limits::kDefinitionChain);
     }
     // Looking each symbol up first keeps the depth of one formula off the stack of the next.
     for (const std::size_t i : formula.slots()) (this->*lookup)(i);
@@ -137,9 +136,9 @@ class Resolver {
     if (!symbol.initial) network_.unstated.push_back(entries_[i].slot);
     if (const std::optional<double> count = as_count(start)) {
       start = *count;
-    } else if (!symbol.boundary || !(start >= 0 && start <= kMostCount)) {
+    } else if (!symbol.boundary || !(start >= 0 && start <= limits::kSpeciesCount)) {
       throw Error("{} starts at {}, but a count is a whole number from 0 to {:g}",
-                  quote(symbol.name), start, kMostCount);
+                  quote(symbol.name), start, limits::kSpeciesCount);
     }
   }
 
@@ -154,9 +153,9 @@ class Resolver {
                     quote(symbol.name));
       }
       int& total = counts[entries_[i].slot];
-      if (count != std::floor(count) || count < 0 || total + count > kMostStoichiometry) {
+      if (count != std::floor(count) || count < 0 || total + count > limits::kStoichiometry) {
         throw Error("the stoichiometry of {} is {}, but it must be a whole number from 0 to {}",
-                    quote(symbol.name), total + count, with_commas(kMostStoichiometry));
+                    quote(symbol.name), total + count, with_commas(limits::kStoichiometry));
       }
       total += static_cast<int>(count);
     }

@@ -75,10 +75,11 @@ std::size_t EventQueue::settle(std::span<double> values, Random& random) {
     look_at_triggers(values);
     const auto due = choose_due(values, random);
     if (due == pending_.end()) return done;
-    if (done == kMostEventCascade) {
+    if (done == limits::kEventCascade) {
       throw Error(
           "{}: at time {:g}, events such as {} trigger one another past the limit of {} in a row",
-          network_.source, values.back(), quote(due->event->name), with_commas(kMostEventCascade));
+          network_.source, values.back(), quote(due->event->name),
+          with_commas(limits::kEventCascade));
     }
     carry_out(std::move(*due), values);
     pending_.erase(due);
@@ -107,10 +108,10 @@ void EventQueue::look_at_triggers(std::span<const double> values) {
     holds_[i] = holds;
     if (holds) {
       const double delay = event.delay(values.data());
-      if (!(delay >= 0) || pending_.size() == kMostEventCascade) {
+      if (!(delay >= 0) || pending_.size() == limits::kEventCascade) {
         throw Error("{}: at time {:g}, the event {} {}", network_.source, values.back(),
                     quote(event.name),
-                    delay >= 0 ? "is past the limit of " + with_commas(kMostEventCascade) +
+                    delay >= 0 ? "is past the limit of " + with_commas(limits::kEventCascade) +
                                      " that wait for their delays"
                                : fmt::format("has a delay of {}", delay));
       }

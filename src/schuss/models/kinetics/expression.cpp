@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "schuss/base/error.h"
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
-#include "schuss/models/kinetics/limits.h"
 
 namespace schuss::kinetics {
 
@@ -112,7 +112,8 @@ Expression::Expression(Op op, std::vector<Expression> arguments) {
     node.depth = std::max(node.depth, argument.node_->depth + 1);
     constant &= argument.op() == Op::kNumber;
   }
-  if (node.size > kMostFormulaNodes || node.depth > kMostFormulaDepth) refuse_large_formula();
+  if (node.size > limits::kFormulaNodes || node.depth > limits::kFormulaDepth)
+    refuse_large_formula();
   *this = Expression(std::move(node));
   if (const double unused = 0; constant) *this = (*this)(&unused);
 }
@@ -203,7 +204,7 @@ Expression operator/(const Expression& a, const Expression& b) { return {Op::kDi
 
 void refuse_large_formula() {
   throw Error("a formula is past the limit of {} terms or {} levels",
-              with_commas(kMostFormulaNodes), kMostFormulaDepth);
+              with_commas(limits::kFormulaNodes), limits::kFormulaDepth);
 }
 
 Expression call(std::string_view name, const std::vector<Expression>& arguments) {

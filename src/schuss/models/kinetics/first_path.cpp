@@ -147,9 +147,9 @@ class PathSearch {
     work_ += 2000 + 10.0 * ahead.size() * ahead.size() * state.size() * walker_.h.size();
     if (!plan) return;
     const double left = std::accumulate(plan->begin(), plan->end(), 0.0);
-    if (left > kMostPathFirings) {
-      refuse(
-          fmt::format("it needs more than the limit of {} firings", with_commas(kMostPathFirings)));
+    if (left > limits::kPathFirings) {
+      refuse(fmt::format("it needs more than the limit of {} firings",
+                         with_commas(limits::kPathFirings)));
     }
     const std::size_t id = nodes_.size();
     nodes_.push_back({origin, stage, &*place, *plan});

@@ -23,9 +23,10 @@ void refuse_unfittable(const Network& network) {
     throw Error("{}: fitting a network with events, such as {}, is not supported", network.source,
                 quote(network.events[0].name));
   }
-  if (network.reactions.size() > kMostFittedReactions || network.species > kMostFittedSpecies) {
+  if (network.reactions.size() > limits::kFittedReactions ||
+      network.species > limits::kFittedSpecies) {
     throw Error("{} is past the limit of {} reactions and {} species for a fit", network.source,
-                kMostFittedReactions, kMostFittedSpecies);
+                limits::kFittedReactions, limits::kFittedSpecies);
   }
 }
 
@@ -59,9 +60,9 @@ std::vector<std::size_t> parameters_to_fit(const Network& network, const FitOpti
     fitted.push_back(slot);
   }
   if (fitted.empty()) throw Error("{} has no parameter in its rates left to fit", network.source);
-  if (fitted.size() > kMostFittedParameters) {
+  if (fitted.size() > limits::kFittedParameters) {
     throw Error("{} is past the limit of {} parameters to fit; --fix some", network.source,
-                kMostFittedParameters);
+                limits::kFittedParameters);
   }
   return fitted;
 }

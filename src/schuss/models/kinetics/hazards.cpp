@@ -146,10 +146,10 @@ std::vector<Effect> effects_of(const Network& network, const Hazards& hazards) {
     }
     std::ranges::sort(affected);
     affected.erase(std::unique(affected.begin(), affected.end()), affected.end());
-    if ((links += affected.size()) > kMostReactionLinks) {
+    if ((links += affected.size()) > limits::kReactionLinks) {
       throw Error(
           "{} has more than the limit of {} pairs of reactions of which one affects the other",
-          network.source, with_commas(kMostReactionLinks));
+          network.source, with_commas(limits::kReactionLinks));
     }
     if (hazards.size() > kSmallNetwork) continue;
     effect.changes.resize(most_changes, {static_cast<std::uint32_t>(network.species), 0});

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "schuss/base/limits.h"
 #include "schuss/models/kinetics/expression.h"
-#include "schuss/models/kinetics/limits.h"
 
 namespace schuss::kinetics {
 
@@ -87,7 +87,8 @@ struct Network {
 inline std::optional<double> as_count(double amount) {
   const double whole = std::round(amount);
   const bool near = std::abs(amount - whole) <= std::min(1e-6 * std::max(whole, 1.0), 0.01);
-  return near && whole >= 0 && whole <= kMostCount ? std::optional(std::abs(whole)) : std::nullopt;
+  return near && whole >= 0 && whole <= limits::kSpeciesCount ? std::optional(std::abs(whole))
+                                                              : std::nullopt;
 }
 
 }  // namespace schuss::kinetics

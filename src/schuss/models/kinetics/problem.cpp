@@ -21,7 +21,7 @@ Moves moves_from(const std::vector<Integers>& basis) {
   for (const Integers& vector : with_graver_steps(basis)) {
     std::vector<Moves::Step>& steps = moves.all.emplace_back();
     for (std::uint32_t r = 0; r < vector.size(); ++r) {
-      if (std::abs(vector[r]) > static_cast<std::int64_t>(kMostPathFirings)) {
+      if (std::abs(vector[r]) > static_cast<std::int64_t>(limits::kPathFirings)) {
         throw Error("the stoichiometries are too large to sample paths with");
       }
       if (vector[r] != 0) steps.push_back({r, static_cast<int>(vector[r])});
@@ -101,11 +101,11 @@ const Pattern* Problem::pattern_of(std::span<const double> counts) {
 }
 
 void refuse_long_paths(const Problem& problem, std::size_t firings) {
-  if (firings <= kMostPathFirings) return;
+  if (firings <= limits::kPathFirings) return;
   throw Error(
       "paths through {} have more than the limit of {} firings; fit fewer rows, or lower the "
       "starting rates",
-      problem.data.source, with_commas(kMostPathFirings));
+      problem.data.source, with_commas(limits::kPathFirings));
 }
 
 }  // namespace schuss::kinetics

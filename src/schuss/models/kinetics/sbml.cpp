@@ -51,14 +51,15 @@ using Document = std::unique_ptr<SBMLDocument_t, void (*)(SBMLDocument_t*)>;
 
 // libSBML reads nested elements by recursion, with no limit of its own.
 void refuse_deep_nesting(const std::string& source, std::string_view text) {
-  constexpr std::ptrdiff_t kMostLevels = 1000;
   std::ptrdiff_t depth = 0;
   for (std::size_t i = 0; i + 1 < text.size(); ++i) {
     const std::string_view pair = text.substr(i, 2);
     if (pair == "</" || pair == "/>") {
       depth = std::max<std::ptrdiff_t>(depth - 1, 0);
-    } else if (pair[0] == '<' && pair[1] != '!' && pair[1] != '?' && ++depth > kMostLevels) {
-      throw Error("{} is nested past the limit of {} levels", source, with_commas(kMostLevels));
+    } else if (pair[0] == '<' && pair[1] != '!' && pair[1] != '?' &&
+               ++depth > limits::kXmlNesting) {
+      throw Error("{} is nested past the limit of {} levels", source,
+                  with_commas(limits::kXmlNesting));
     }
   }
 }
@@ -303,7 +304,7 @@ class SbmlReader {
 
   Expression convert(const ASTNode_t* node, const Arguments& bound, std::size_t depth) {
     if (node == nullptr) throw Error("an element lacks its formula");
-    if (++nodes_ > kMostFormulaNodes || depth > kMostFormulaDepth) refuse_large_formula();
+    if (++nodes_ > limits::kFormulaNodes || depth > limits::kFormulaDepth) refuse_large_formula();
     const std::string name = text_of(SCHUSS_LIBSBML(ASTNode_getName)(node));
     std::vector<Expression> arguments;
     for (const auto* child : SCHUSS_SBML_LIST(ASTNode, Child, ren, node)) {

@@ -12,7 +12,7 @@ OptionGroup describe(SimulateOptions& options) {
   using namespace syntax;
   return {"Simulation",
           {{"until", options.until, positive(), "The time at which runs end"},
-           {"steps", options.steps, integer(1, kMostRunValues),
+           {"steps", options.steps, integer(1, limits::kRunValues),
             "Record the counts at time 0 and after each of N equal steps"},
            {"runs", options.runs, integer(1), "How many independent runs to make"},
            {"seed", options.seed, integer(0), "The seed of every random choice"},
@@ -22,11 +22,11 @@ OptionGroup describe(SimulateOptions& options) {
 
 std::vector<double> recording_times(const Network& network, const SimulateOptions& options) {
   if (!options.until) throw UsageError("--until is required: the time at which runs end");
-  if ((options.steps + 1) * network.outputs.size() > kMostRunValues) {
+  if ((options.steps + 1) * network.outputs.size() > limits::kRunValues) {
     throw Error(
         "{} steps of {} species are past the limit of {} values in a run; use fewer --steps",
         with_commas(options.steps), with_commas(network.outputs.size()),
-        with_commas(kMostRunValues));
+        with_commas(limits::kRunValues));
   }
   std::vector<double> times(options.steps + 1, *options.until);
   for (std::size_t i = 0; i < options.steps; ++i) {

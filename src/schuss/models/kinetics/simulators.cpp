@@ -347,7 +347,7 @@ std::unique_ptr<Simulator> make_simulator(const Experiment& experiment) {
   // A step in lanes visits every reaction, and a step of a single run only those affected.
   const std::size_t lanes_used = std::min<std::uint64_t>(experiment.options.runs, kRunsAbreast);
   const bool pays = lanes_used > 4 && reactions <= 12 * lanes_used;
-  const bool fits = experiment.times.size() * network.outputs.size() <= kMostRunValues / 64;
+  const bool fits = experiment.times.size() * network.outputs.size() <= limits::kRunValues / 64;
   if (plain && pays && fits) return std::make_unique<RunsInLanes>(experiment);
   if (plain &&
       std::ranges::max(experiment.hazards.mass_action(), {}, &kernels::MassAction::order).order <=

@@ -205,7 +205,7 @@ class TextParser {
 
   // Precedence climbing. Powers bind to the right, and tighter than a sign.
   Expression formula(int least_precedence = 1) {
-    if (++depth_ > kMostFormulaDepth) refuse_large_formula();
+    if (++depth_ > limits::kFormulaDepth) refuse_large_formula();
     Expression left = operand();
     while (true) {
       const auto* found = std::ranges::find(kBinaryMarks, tokens_.next().text, &BinaryMark::mark);
