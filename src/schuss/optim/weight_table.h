@@ -46,7 +46,9 @@ class SparseGradient {
     for_each_run([&](std::size_t first, std::size_t count, bool penalised) {
       float* values = values_.data();
       // Each i stands alone, which the compiler cannot see through `take`.
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
       for (std::size_t i = first; i < first + count; ++i) {
         take(i, values[i], penalised);
         values[i] = 0;

@@ -171,7 +171,9 @@ class SgdQn final : public DiagonalStepper {
     const auto least = static_cast<float>(plan_.schedule.decay / plan_.schedule.rate);
     const auto span = static_cast<float>(static_cast<double>(skip_) * plan_.schedule.rate);
     for (const Piece& piece : pieces_) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
       for (std::size_t i = piece.first; i < piece.first + piece.count; ++i) {
         const float rise = gradient_after_[i] - gradient_before_[i];
         const float run = weights_[i] - before_[i];
