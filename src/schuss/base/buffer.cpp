@@ -14,7 +14,13 @@ namespace {
 // From here on, memory comes straight from the kernel, which zeroes each page on first touch.
 constexpr std::size_t kMappedBytes = std::size_t{1} << 20;
 
-std::size_t with_slack(std::size_t bytes) { return round_up(bytes + kAlignment, kAlignment); }
+// Linux gives huge pages to a mapping of whole ones. Any remainder would take hundreds of faults.
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+std::size_t with_slack(std::size_t bytes) {
+  const std::size_t least = round_up(bytes + kAlignment, kAlignment);
+  return least >= kMappedBytes ? round_up(least, kHugePage) : least;
+}
 
 void* map_pages(std::size_t bytes) {
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -1,5 +1,8 @@
 #include "schuss/kernels/feature_rows.h"
 
+#include <array>
+#include <cstring>
+
 #include "schuss/kernels/arrays.h"
 #include "schuss/kernels/targets.h"
 
@@ -20,36 +23,46 @@ HWY_INLINE Vec shrunk(Vec v, Vec threshold) {
 
 // With one output, the lanes run along the features.
 
-// Calls `body(i, indices, values, padded)` for each vector of a sparse row. Spare lanes are zero in
-// `values`. In the others they repeat the last entry, so a scatter stores just what that one does.
+// A sparse row goes four entries at a time, by plain loads and stores. Gather and scatter
+// instructions take up to twice as long, and waste most of a wide vector on a short row.
+using Four = float __attribute__((vector_size(4 * sizeof(float))));
+
+// Calls `body(i, places, counted)` for each four entries of a sparse row, from the i-th. The last
+// four are filled up with repeats of the last entry, for which `counted` is 0. That spares a loop
+// whose length cannot be predicted.
 template <class Body>
-HWY_INLINE void for_each_entry_vector(const FeatureRow x, const Body& body) {
+HWY_INLINE void for_each_four(const FeatureRow x, const Body& body) {
   if (x.count == 0) return;
-  const auto* indices = reinterpret_cast<const float*>(x.indices);  // To share the masked loads.
+  const size_t last = x.count - 1;
   size_t i = 0;
-  for (; i + kLanes < x.count; i += kLanes) {
-    body(i, hn::BitCast(kInts, load(indices + i)), load(x.values + i), load(x.values + i));
-  }
-  const Part part(x.count - i);
-  const auto used = hn::FirstN(kFloats, x.count - i);
-  const IntVec last = hn::Set(kInts, static_cast<std::int32_t>(x.indices[x.count - 1]));
-  const Vec values = part.load(x.values + i);
-  body(
-      i,
-      hn::IfThenElse(hn::RebindMask(kInts, used), hn::BitCast(kInts, part.load(indices + i)), last),
-      values, hn::IfThenElse(used, values, splat(x.values[x.count - 1])));
+  for (; i + 4 <= last; i += 4) body(i, std::array{i, i + 1, i + 2, i + 3}, Four{1, 1, 1, 1});
+  static constexpr Four kCounted[] = {{1}, {1, 1}, {1, 1, 1}, {1, 1, 1, 1}};
+  body(i, std::array{i, std::min(i + 1, last), std::min(i + 2, last), last}, kCounted[last - i]);
+}
+
+HWY_INLINE Four values_at(const FeatureRow& x, const std::array<size_t, 4>& at) {
+  return Four{x.values[at[0]], x.values[at[1]], x.values[at[2]], x.values[at[3]]};
+}
+
+HWY_INLINE Four stored_at(const FeatureRow& x, const std::array<size_t, 4>& at,
+                          const float* table) {
+  return Four{table[x.indices[at[0]]], table[x.indices[at[1]]], table[x.indices[at[2]]],
+              table[x.indices[at[3]]]};
 }
 
 template <bool kThreshold>
 HWY_INLINE float dot_sparse(const FeatureRow x, const float* table, float threshold) {
-  Vec sum = zero();
-  for_each_entry_vector(
-      x, [&](size_t i, IntVec indices, Vec values, Vec /*padded*/) SCHUSS_INLINE_LAMBDA {
-        const Vec stored = hn::GatherIndex(kFloats, table, indices);
-        if (x.memo != nullptr) store(stored, x.memo + i);
-        sum = hn::MulAdd(values, shrunk<kThreshold>(stored, splat(threshold)), sum);
-      });
-  return sum_lanes(sum);
+  Four sum = {};
+  for_each_four(x, [&](size_t i, auto at, Four counted) SCHUSS_INLINE_LAMBDA {
+    Four weights = stored_at(x, at, table);
+    if (x.memo != nullptr) std::memcpy(x.memo + i, &weights, sizeof weights);
+    if constexpr (kThreshold) {
+      const Four capped = weights < threshold ? weights : threshold;
+      weights -= capped > -threshold ? capped : -threshold;
+    }
+    sum += counted * values_at(x, at) * weights;
+  });
+  return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
 
 template <bool kThreshold>
@@ -68,12 +81,16 @@ HWY_INLINE float dot_column(const FeatureRow x, const float* table, float thresh
 
 HWY_INLINE void add_to_column(const FeatureRow x, float step, float* table) {
   if (x.indices == nullptr) return add_scaled(step, x.values, table, x.count);
-  for_each_entry_vector(
-      x, [=](size_t i, IntVec indices, Vec /*values*/, Vec padded) SCHUSS_INLINE_LAMBDA {
-        const Vec stored =
-            x.memo != nullptr ? load(x.memo + i) : hn::GatherIndex(kFloats, table, indices);
-        hn::ScatterIndex(hn::MulAdd(splat(step), padded, stored), kFloats, table, indices);
-      });
+  for_each_four(x, [=](size_t i, auto at, Four /*counted*/) SCHUSS_INLINE_LAMBDA {
+    Four stored;
+    if (x.memo != nullptr) {
+      std::memcpy(&stored, x.memo + i, sizeof stored);
+    } else {
+      stored = stored_at(x, at, table);
+    }
+    stored += step * values_at(x, at);
+    SCHUSS_UNROLL for (size_t k = 0; k < 4; ++k) table[x.indices[at[k]]] = stored[k];
+  });
 }
 
 // With several outputs, the lanes run along the outputs, a strip of up to four vectors at a time.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "schuss/kernels/arrays.h"
 #include "schuss/kernels/columns.h"
 
 namespace schuss {
@@ -60,18 +61,18 @@ RowReader::Profile RowReader::profile() const {
   }
   const std::size_t rows = counted.empty() ? examples_.rows() : counted.size();
   const std::size_t samples = std::min<std::size_t>(rows, 256);
-  const double share = 1 / static_cast<double>(samples);
+  const double share = 1 / std::max<double>(samples, 1);
   Scratch scratch(*this);
-  Profile means;
+  Profile sums;
   for (std::size_t i = 0; i < samples; ++i) {
     const std::size_t place = i * rows / samples;
     const FeatureRow x = read(counted.empty() ? place : counted[place], scratch);
-    for (const double value : std::span(x.values, x.count)) {
-      means.non_zeros += value != 0 ? share : 0;
-      means.squared_norm += share * value * value;
-    }
+    double squares = 0;
+    for (const double value : std::span(x.values, x.count)) squares += value * value;
+    sums.non_zeros += static_cast<double>(kernels::count_non_zero(x.values, x.count));
+    sums.squared_norm += squares;
   }
-  return means;
+  return {share * sums.non_zeros, share * sums.squared_norm};
 }
 
 void RowReader::read_dense(RowIndex row, float* out) const {
