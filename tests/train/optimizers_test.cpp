@@ -34,6 +34,7 @@ std::vector<TrainerOptions> every_method() {
                   {.optimizer = "sgd", .batch_size = kFullBatch},
                   {.optimizer = "sgd", .batch_size = 8, .clip = 0.5},
                   {.optimizer = "sgd", .l1 = 1e-5},
+                  {.optimizer = "sgd", .bias_rate = 0.1},
                   {.optimizer = "asgd", .batch_size = 4},
                   {.optimizer = "asgd", .l1 = 1e-5},
                   {.optimizer = "adagrad", .batch_size = 4, .l1 = 1e-5},
@@ -107,7 +108,9 @@ INSTANTIATE_TEST_SUITE_P(Of, EveryMethod, testing::Range<std::size_t>(0, every_m
 TEST_P(EveryMethod, ConvergesWithNoRateGiven) {
   TrainerOptions options = method(40);
   if (options.optimizer == "adamw") options.l2 = 0;  // Its decay is no penalty, so compare without.
-  const bool anneals_itself = starts_as_sgd(*options.optimizer) || options.batch_size == kFullBatch;
+  const bool anneals_itself = starts_as_sgd(*options.optimizer) ||
+                              options.optimizer == "second-order" ||
+                              options.batch_size == kFullBatch;
   if (!anneals_itself) options.schedule = "quadratic";
   const double best = softmax_fit()
                           .train({.optimizer = "second-order",
@@ -172,6 +175,23 @@ TEST(LazySteps, SgdAndItsMeanMatchTheDensePath) {
                             Stepping().densely(options, make_sgd(0, 0, false))),
               2e-5);
   }
+}
+
+TEST(LazySteps, BiasesTakeTheirShareOfTheRate) {
+  Stepping run;
+  TrainerOptions options = {.lr = 0.1, .l2 = 0.01, .epochs = 2, .bias_rate = 0.25};
+  std::vector<float> expected(run.fit.weights.size());
+  for (std::size_t step = 0; step < 2 * run.fit.rows.size(); ++step) {
+    const std::vector<float> slopes = run.gradient(expected, step % run.fit.rows.size());
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      expected[i] -= 0.1F * (i < run.penalised() ? slopes[i] + 0.01F * expected[i] : slopes[i] / 4);
+    }
+  }
+  const auto near = testing::Pointwise(testing::FloatNear(1e-4), expected);
+  EXPECT_THAT(run.as_chosen(options), near);
+  EXPECT_THAT(run.densely(options, make_sgd(expected.size(), 0, false)), near);
+  options.optimizer = "adam";
+  EXPECT_THROW(run.as_chosen(options), UsageError);
 }
 
 TEST(LazySteps, CopiesMergedEveryUpdateAreABatch) {
@@ -308,6 +328,19 @@ TEST(AutomaticRate, FollowsTheScaleOfTheFeatures) {
   Fit fit("least-squares", large, 0);
   EXPECT_LT(fit.train({.schedule = "linear", .epochs = 5}).objective_value(), 0.55);
   EXPECT_LT(*fit.summary.options.lr, 1e-8);
+}
+
+TEST(AutomaticRate, SolvesAFewRowsOfUnlikeColumnsWithoutL2) {
+  Examples examples = made_up_examples(20, 3, 0, 1);
+  examples.scaling.scale = {1, 0.3, 0.1};
+  Fit fit("least-squares", examples, 0);
+  const double best =
+      fit.train({.optimizer = "second-order", .batch_size = kFullBatch, .epochs = 2})
+          .objective_value();
+  for (const char* name : {"sgd", "asgd", "sgd-qn", "second-order"}) {
+    EXPECT_LT(fit.train({.optimizer = name, .epochs = 1000}).objective_value(), 1.03 * best)
+        << name;
+  }
 }
 
 TEST(AutomaticRate, BacksOffOnlyIfTheUserDidNotChooseIt) {

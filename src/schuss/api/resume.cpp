@@ -157,6 +157,7 @@ void adopt_checkpoint(const Safetensors& checkpoint, const Metadata& data, Train
   const OptionValues stored = stored_options(checkpoint, "schuss.chosen");
   OptionValues kept = stored;
   std::erase_if(kept, [&](const auto& option) { return only_limits(option.first, stored); });
+  chosen.trainer.bias_rate.reset();  // A run that had none must not gain one.
   set_options(chosen, kept);
 }
 

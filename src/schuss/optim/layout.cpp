@@ -11,8 +11,22 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/base/thread_pool.h"
+#include "schuss/kernels/arrays.h"
 
 namespace schuss {
+namespace {
+
+// Separate sums let the compiler use vectors. The zeros after a tensor fill its last group.
+double sum_of_sizes(const float* values, std::size_t count) {
+  std::array<float, kAlignedFloats> sums{};
+  for (std::size_t at = 0; at < count; at += sums.size()) {
+    for (std::size_t lane = 0; lane < sums.size(); ++lane)
+      sums[lane] += std::abs(values[at + lane]);
+  }
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+}  // namespace
 
 std::size_t Tensor::size() const {
   return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
@@ -53,18 +67,14 @@ std::vector<Piece> Layout::pieces() const {
 
 double Penalty::value(const Layout& layout, std::span<const float> weights) const {
   if (l2 == 0 && l1 == 0) return 0;
-  // Separate sums let the compiler use vectors. The zeros after a tensor fill its last group.
-  std::array<double, kAlignedFloats> sums{};
-  for (const Tensor& tensor : layout.tensors()) {
-    if (tensor.role != Role::kWeight) continue;
-    for (std::size_t at = tensor.offset; at < tensor.offset + tensor.size(); at += sums.size()) {
-      for (std::size_t lane = 0; lane < sums.size(); ++lane) {
-        const double size = std::abs(weights[at + lane]);
-        sums[lane] += size * (l2 / 2 * size + l1);
-      }
-    }
+  double total = 0;
+  for (const Piece& piece : layout.pieces()) {
+    if (!piece.penalised) continue;
+    const float* values = &weights[piece.first];
+    total += l2 / 2 * kernels::dot(values, values, piece.count);
+    if (l1 > 0) total += l1 * sum_of_sizes(values, piece.count);
   }
-  return std::accumulate(sums.begin(), sums.end(), 0.0);
+  return total;
 }
 
 double Penalty::slope(double weight, double loss_slope) const {

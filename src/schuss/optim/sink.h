@@ -111,7 +111,7 @@ class Sink {
     float* second_target = nullptr;
     SparseGradient* touched = nullptr;    ///< Is told of the rows that are written.
     std::function<void()> after_example;  ///< For rules that must see a whole gradient.
-    float caution = 0;                    ///< 1 turns safe_share on.
+    float caution = 0;  ///< The gain over the biases' gain, to turn safe_share on.
   };
 
   explicit Sink(Wiring wiring) : wiring_(std::move(wiring)) {}

@@ -22,8 +22,8 @@ class DenseStepper final : public Stepper {
         weights_(start),
         gradient_(start.size()),
         average_(plan.averaging ? Buffer<float>(start) : Buffer<float>()),
-        textbook_(rule_->is_plain() && !plan.clip && plan.penalty.l2 == 0 && plan.penalty.l1 == 0) {
-  }
+        textbook_(rule_->is_plain() && !plan.clip && plan.penalty.l2 == 0 && plan.penalty.l1 == 0 &&
+                  plan.bias_rate == 1) {}
 
   double advance(const Batch& batch, std::uint64_t update) override {
     const double gain = plan_.schedule.gain(update);
@@ -35,6 +35,7 @@ class DenseStepper final : public Stepper {
       const Update step = {weights_, gradient_, gain,       update, plan_.penalty,
                            pieces_,  pool_,     objective_, batch};
       if (plan_.clip) clip_gradient(step);
+      if (plan_.bias_rate != 1) slow_biases();
       rule_->apply(step);
     }
     objective_.finish_step(weights_);
@@ -51,6 +52,17 @@ class DenseStepper final : public Stepper {
   }
 
  private:
+  void scale_gradient(const Piece& piece, double factor) {
+    float* values = &gradient_[piece.first];
+    kernels::blend(static_cast<float>(factor), values, 0, values, piece.count);
+  }
+
+  void slow_biases() {
+    for (const Piece& piece : pieces_) {
+      if (!piece.penalised) scale_gradient(piece, plan_.bias_rate);
+    }
+  }
+
   void clip_gradient(const Update& step) {
     step.for_each_piece([&](std::size_t i) {
       const float* piece = &gradient_[pieces_[i].first];
@@ -59,10 +71,7 @@ class DenseStepper final : public Stepper {
     const double norm =
         std::sqrt(std::accumulate(piece_squares_.begin(), piece_squares_.end(), 0.0));
     if (norm <= *plan_.clip) return;
-    step.for_each_piece([&](std::size_t i) {
-      float* piece = &gradient_[pieces_[i].first];
-      kernels::blend(static_cast<float>(*plan_.clip / norm), piece, 0, piece, pieces_[i].count);
-    });
+    step.for_each_piece([&](std::size_t i) { scale_gradient(pieces_[i], *plan_.clip / norm); });
   }
 
   Objective& objective_;

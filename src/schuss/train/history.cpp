@@ -8,12 +8,14 @@ namespace schuss {
 namespace {
 
 constexpr std::uint64_t kEvenPoints = 400;
+constexpr std::uint64_t kLeastEvenGap = 400;
 constexpr std::size_t kMostPoints = 1400;  // The even ones, and steps of 5% up to 2^64.
 
 }  // namespace
 
 History::History(std::uint64_t planned_samples)
-    : widest_gap_(divide_up(planned_samples, kEvenPoints)), points_(kMostPoints + 1) {}
+    : widest_gap_(std::max(divide_up(planned_samples, kEvenPoints), kLeastEvenGap)),
+      points_(kMostPoints + 1) {}
 
 std::uint64_t History::next_point() const {
   return closed_samples() + std::min(closed_samples() / 20 + 1, widest_gap_);

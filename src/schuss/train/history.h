@@ -16,7 +16,8 @@ struct HistoryPoint {
 };
 
 /// Points are at most 5% apart, which suits a logarithmic axis, and at most 1/400 of the run apart,
-/// which suits a linear one.
+/// which suits a linear one. The second rule spares short runs, as each point ends a block of
+/// steps.
 class History {
  public:
   explicit History(std::uint64_t planned_samples);

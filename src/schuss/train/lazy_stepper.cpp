@@ -68,7 +68,7 @@ class LazyStepper final : public Stepper {
         plan_(plan),
         pool_(pool),
         pieces_(objective.layout().pieces()),
-        steps_(sparse_block_batches(objective, plan)) {
+        steps_(std::min(sparse_block_batches(objective, plan), plan.updates_per_epoch)) {
     for (std::size_t i = 0; i < (plan.merge_every ? plan.batch_size : 1); ++i) {
       copies_.push_back({Buffer<float>(start), Buffer<float>(plan.averaging ? start.size() : 0),
                          i > 0 ? objective.twin() : nullptr});
@@ -133,7 +133,7 @@ class LazyStepper final : public Stepper {
                .step_stride = 1,
                .target = copy.stored.data(),
                .second_target = copy.mean_base.data(),
-               .caution = plan_.automatic_rate ? 1.0F : 0});
+               .caution = plan_.automatic_rate ? static_cast<float>(1 / plan_.bias_rate) : 0});
     copy.loss = (copy.twin ? *copy.twin : objective_).visit(part, sink);
   }
 
@@ -156,7 +156,8 @@ class LazyStepper final : public Stepper {
   Sink::Step next_step(std::uint64_t update) {
     const double gain = plan_.schedule.gain(update);
     const double share = plan_.averaging ? plan_.averaging->share(update) : 1;
-    return {lenses_[0].advance(gain, {}, share), lenses_[1].advance(gain, plan_.penalty, share)};
+    return {lenses_[0].advance(gain * plan_.bias_rate, {}, share),
+            lenses_[1].advance(gain, plan_.penalty, share)};
   }
 
   std::span<const float> write_result(Copy& into) {

@@ -74,7 +74,7 @@ constexpr Optimizer kOptimizers[] = {{"sgd", sgd_stepper<false>, 0},
                                      {"nesterov", sgd_stepper<true>, 0.9},
                                      {"asgd", sgd_stepper<false>, 0, {}, true},
                                      {"sgd-qn", sgd_qn_stepper, {}, {}, true},
-                                     {"second-order", second_order_stepper, {}, {}, true},
+                                     {"second-order", second_order_stepper},
                                      {"adagrad", adagrad_stepper},
                                      {"adam", adam_stepper<false>, 0.9, 0.999},
                                      {"adamw", adam_stepper<true>, 0.9, 0.999}};
@@ -108,6 +108,10 @@ TrainerOptions with_optimizer_defaults(TrainerOptions options) {
   options.optimizer = optimizer.name;
   settle("momentum", options.momentum, optimizer.momentum);
   if (!second_order || full_batch) settle("beta2", options.beta2, optimizer.beta2);
+
+  if (options.bias_rate && (!optimizer.momentum || optimizer.beta2)) {
+    throw UsageError("--optimizer {} has no --bias-rate", optimizer.name);
+  }
 
   if (options.no_shuffle && options.sampling) {
     throw UsageError("--no-shuffle cannot go with --sampling");

@@ -13,6 +13,8 @@ OptionGroup describe_method(TrainerOptions& options) {
             "The update rule: " + join(optimizer_names(), ", ")},
            {"lr", options.lr, positive(),
             "The learning rate, at the schedule's peak; found by trials if not given"},
+           {"bias-rate", options.bias_rate, positive(),
+            "The biases' share of the rate, under sgd, nesterov and asgd"},
            {"momentum", options.momentum, fraction(), "Momentum, or Adam's beta1"},
            {"beta2", options.beta2, fraction(),
             "The decay of Adam's squared gradients, or of second-order SGD's curvature"},

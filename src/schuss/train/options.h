@@ -47,6 +47,7 @@ struct TrainerOptions {
   std::optional<std::uint64_t> merge_every;
   std::optional<std::string> sampling;
   std::optional<double> decay_power;
+  std::optional<double> bias_rate;
 
   /// Not options, but parts that a program brings. `rule` makes the update rule, in place of
   /// `optimizer`. `gain_factor` multiplies the gain that the schedule gives an update.

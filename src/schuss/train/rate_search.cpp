@@ -17,10 +17,16 @@ constexpr std::size_t kLeastTrialUpdates = 24;
 constexpr double kFirstRate = 0.25;
 constexpr int kMostMoves = 60;  // Each is a factor of 4, so this spans single precision.
 
+// A full batch has no noise, and second-order SGD lowers its own gain.
+bool needs_no_schedule(const TrainerOptions& options) {
+  return options.batch_size == kFullBatch ||
+         (options.optimizer == "second-order" && !options.beta2);
+}
+
 // A trial flatters a high rate: it is short, and is judged on the rows it saw. A run whose gain
 // does not fall to zero, as the trial's does, also keeps its noise to the end.
 double margin_for(const Objective& objective, const TrainerOptions& options) {
-  if (options.batch_size == kFullBatch) return 0.5;
+  if (needs_no_schedule(options)) return 0.5;
   const auto* sparse = dynamic_cast<const SparseObjective*>(&objective);
   const double tolerance = sparse != nullptr ? sparse->rate_tolerance() : 1;
   const bool anneals = named_schedule(options.schedule.value_or("constant")).depends_on_length();
@@ -74,15 +80,16 @@ RateSearch::RateSearch(Objective& objective, std::span<const float> start,
   trial_options_ = with_optimizer_defaults(
       {.optimizer = starts_as_sgd(*options.optimizer) ? "sgd" : *options.optimizer,
        .momentum = options.momentum,
-       .beta2 = starts_as_sgd(*options.optimizer) ? std::nullopt : options.beta2,
+       .beta2 = options.beta2,
        // Under a constant rate, the noise of the last few steps would decide the trial.
-       .schedule = options.batch_size == kFullBatch ? "constant" : "linear",
+       .schedule = needs_no_schedule(options) ? "constant" : "linear",
        .batch_size = batch,
        .l2 = options.l2,
        .l1 = options.l1,
        .clip = options.clip,
        .seed = options.seed,
        .epochs = divide_up(kLeastTrialUpdates, batches)});
+  trial_options_.bias_rate = options.bias_rate;
   trial_options_.rule = options.rule;
   start_value_ = value(start);
 }

@@ -37,6 +37,7 @@ struct Plan {
   std::uint64_t epochs;
   std::uint64_t updates_per_epoch;
   Schedule schedule;
+  double bias_rate;  ///< The biases' share of each gain.
   Penalty penalty;
   std::optional<double> clip;
   std::optional<Averaging> averaging;

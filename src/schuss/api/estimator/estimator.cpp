@@ -105,7 +105,7 @@ Estimator::Estimator(Options options, std::string_view encoded) : options_(std::
   const Safetensors file("the pickled estimator", encoded);
   learnt_ = {decode_model({file.name(), text_of(file.tensor("model"))}),
              {values_in<float>(file, "centre"), values_in<float>(file, "scale")},
-             values_in<double>(file, "rate").at(0),
+             values_in<Learnt::Rates>(file, "rates").at(0),
              values_in<Epoch>(file, "history"),
              values_in<Epoch>(file, "last").at(0),
              values_in<std::uint64_t>(file, "parts_from").at(0)};
@@ -125,7 +125,7 @@ std::string Estimator::encode() {
   std::vector<StoredTensor> tensors = {as_tensor("model", model),
                                        as_tensor("centre", learnt_.conditioning.centre),
                                        as_tensor("scale", learnt_.conditioning.scale),
-                                       as_tensor("rate", std::span(&learnt_.found_rate, 1)),
+                                       as_tensor("rates", std::span(&learnt_.found_rates, 1)),
                                        as_tensor("history", learnt_.history),
                                        as_tensor("last", std::span(&learnt_.last, 1)),
                                        as_tensor("parts_from", std::span(&learnt_.parts_from, 1))};

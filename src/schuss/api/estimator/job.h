@@ -35,7 +35,11 @@ struct Hooks {
 struct Learnt {
   TrainedModel trained;  ///< Its weights are in the units of `conditioning`.
   Scaling conditioning;
-  double found_rate = 0;  ///< For one row, if a search found it.
+  /// For one row, if a search found them.
+  struct Rates {
+    double weights = 0;
+    double biases_share = 1;
+  } found_rates;
   std::vector<Epoch> history;
   Epoch last;
   std::uint64_t parts_from = 0;  ///< The examples seen before the present run of partial_fit.

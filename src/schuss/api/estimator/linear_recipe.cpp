@@ -22,7 +22,12 @@ double inverse_power(double t, double power) {
 }
 
 // scikit-learn's gain, after `before` earlier updates.
-void set_schedule(const Options& options, std::uint64_t before, TrainerOptions& trainer) {
+void set_schedule(const Job& job, std::uint64_t before, TrainerOptions& trainer) {
+  const Options& options = job.options;
+  const bool from_frame = !job.learnt.trained.preprocessor.layout().fields.empty();
+  if (std::holds_alternative<SparseMatrix>(job.examples.features) && !from_frame) {
+    trainer.bias_rate = 0.01;
+  }
   trainer.schedule = "constant";
   if (options.gain == "invscaling") {
     trainer.gain_factor = [before, power = options.power](std::uint64_t update) {
@@ -33,6 +38,11 @@ void set_schedule(const Options& options, std::uint64_t before, TrainerOptions& 
       return 1 / (1 + decay * static_cast<double>(before + update));
     };
   }
+}
+
+void keep_rates(Job& job, const TrainerOptions& used) {
+  job.learnt.found_rates = {*used.lr / static_cast<double>(used.batch_size.value_or(1)),
+                            used.bias_rate.value_or(1)};
 }
 
 // The options, with the penalty in the units of the conditioning.
@@ -111,7 +121,7 @@ void anneal(Job& job, Method method) {
     trainer.epochs = epochs;
     trainer = job.descend(method).options;
     ++trainer.seed;
-    job.learnt.found_rate = *trainer.lr / static_cast<double>(*trainer.batch_size);
+    keep_rates(job, trainer);
   };
   std::uint64_t left = *job.options.trainer.epochs;
   std::uint64_t epochs = likely_epochs(job, method);
@@ -178,8 +188,11 @@ class LinearRecipe final : public Recipe {
                              static_cast<double>(job.rows.size());
     }
     double level = 1;
-    set_schedule(options, 0, trainer);
-    if (options.search) {  // The gain halves over the first pass.
+    if (!options.search) {
+      set_schedule(job, 0, trainer);
+    } else {  // The gain halves over the first pass.
+      trainer.bias_rate = recommend(job, trainer).trainer.bias_rate;
+      trainer.schedule = "constant";
       const double pass =
           divide_up(std::max(job.rows.size(), kLeastPass), trainer.batch_size.value_or(1));
       trainer.gain_factor = [pass](std::uint64_t update) { return pass / (pass + update); };
@@ -193,9 +206,7 @@ class LinearRecipe final : public Recipe {
       level /= 5;
       return false;
     });
-    if (options.search) {
-      job.learnt.found_rate = *summary.options.lr / summary.options.batch_size.value_or(1);
-    }
+    if (options.search) keep_rates(job, summary.options);
   }
 
   // A first part says too little about the rest to condition by, or to try rates on.
@@ -204,13 +215,14 @@ class LinearRecipe final : public Recipe {
     TrainerOptions& trainer = method.trainer;
     const std::uint64_t before = job.learnt.parts_from;
     trainer.lr_is_suggestion = job.options.search;
-    if (job.options.search && job.learnt.found_rate > 0) {
-      trainer.lr = job.learnt.found_rate;
+    if (job.options.search && job.learnt.found_rates.weights > 0) {
+      trainer.lr = job.learnt.found_rates.weights;
+      trainer.bias_rate = job.learnt.found_rates.biases_share;
       trainer.gain_factor = [before](std::uint64_t update) {
         return inverse_power(1 + static_cast<double>(before + update) / 256, 0.5);
       };
     } else {
-      set_schedule(job.options, before, trainer);
+      set_schedule(job, before, trainer);
     }
     if (job.options.average_after) trainer.average_from = 0;
     return method;

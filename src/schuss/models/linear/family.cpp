@@ -80,10 +80,21 @@ void recommend_copies(const Problem& problem, std::size_t rows, RowReader::Profi
           std::bit_ceil(static_cast<std::uint64_t>(std::max(1024.0, 8 * sparsity))));
 }
 
-// Enough passes for a few hundred thousand updates, which takes milliseconds.
+// A bias is the weight of a feature that is 1 in every row. Beside far smaller ones, such as the
+// words of a row of length 1, its noise would set the rate for all. So it learns as if that feature
+// had the size of the others. L2 holds the rate down, and the bias then needs more of it.
+void recommend_bias_rate(RowReader::Profile row, TrainerOptions& trainer) {
+  const double share = std::max(
+      {row.squared_norm / std::max(row.non_zeros, 1.0), 1000 * trainer.penalty().l2, 0.01});
+  if (share < 0.25) suggest(trainer.bias_rate, two_digits(share));
+}
+
+// Enough passes for a few hundred thousand updates, or a tenth of that on a few rows. It takes
+// milliseconds.
 std::uint64_t usual_epochs(std::size_t rows, const TrainerOptions& trainer) {
   if (*trainer.batch_size == kFullBatch) return trainer.optimizer == "second-order" ? 15 : 200;
-  return std::clamp<std::uint64_t>(divide_up(300'000, rows), 5, 100);
+  return std::clamp<std::uint64_t>(divide_up(300'000, rows), 5,
+                                   std::max<std::uint64_t>(100, 30'000 / rows));
 }
 
 void recommend_method(const Kind& kind, TrainerOptions& trainer) {
@@ -127,6 +138,7 @@ class LinearFamily final : public Family {
     suggest(trainer.epochs, usual_epochs(problem.row_count(rows), trainer));
     if (textbook) return;
     recommend_penalty(kind, problem, problem.row_count(rows), row, trainer);
+    if (!trainer.optimizer && !trainer.lr) recommend_bias_rate(row, trainer);
     recommend_method(kind, trainer);
   }
 
