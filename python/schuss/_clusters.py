@@ -5,11 +5,12 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils import check_random_state
 
 from schuss import _core
 from schuss import _rules as rules
 from schuss._data import Array, Data, set_weights
-from schuss._estimator import Callback, Estimator, flat, read_only
+from schuss._estimator import Callback, Estimator, check_shape, flat, read_only
 
 Self = TypeVar("Self", bound="MiniBatchKMeans")
 
@@ -24,7 +25,8 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     _rules: ClassVar[dict[str, rules.Rule]] = {
         "n_clusters": rules.whole(1),
         "init": rules.either(
-            rules.one_of("k-means++", "random"), (lambda x: np.ndim(x) == 2, "an array of centres")
+            rules.one_of("k-means++", "random"),
+            (lambda x: callable(x) or np.ndim(x) == 2, "an array of centres, or a function"),
         ),
         "max_iter": rules.whole(1),
         "batch_size": rules.whole(1),
@@ -67,12 +69,16 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     ) -> Self:
         """Each callback gets an `Epoch` after every epoch, and may return True to end the fit."""
         warm = self.warm_start and self.__sklearn_is_fitted__()
-        self._label(self._fit(X, None, sample_weight, callbacks, None if warm else self._start()))
+        start = None if warm else self._start(X)
+        self._label(self._fit(X, None, sample_weight, callbacks, start))
         return self
 
     def partial_fit(self: Self, X: Data, y: Any = None, sample_weight: Any = None) -> Self:
         """One update, with these rows as its batch."""
-        self._label(self._partial_fit(X, None, sample_weight, None, self._start()))
+        start = None if self.__sklearn_is_fitted__() else self._start(X)
+        data = self._partial_fit(X, None, sample_weight, None, start)
+        if self.compute_labels:
+            self._label(data)
         return self
 
     def predict(self, X: Data) -> Array:
@@ -80,8 +86,7 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def transform(self, X: Data) -> Array:
         """Each row's distance from each centre."""
-        single = getattr(X, "dtype", None) == np.float32
-        return np.sqrt(np.abs(self._scores(X)), dtype=np.float32 if single else np.float64)
+        return np.sqrt(np.abs(self._scores(X)))
 
     def score(self, X: Data, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the sum of squared distances to the nearest centres."""
@@ -93,15 +98,12 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     @property
     def cluster_centers_(self) -> Array:
         """It may be assigned to, but not changed in place."""
-        return read_only(self._fitted().predictor().tensors()["centres"])
+        return read_only(self._fitted().predictor().tensors()["centres"], self._precision)
 
     @cluster_centers_.setter
     def cluster_centers_(self, centres: Any) -> None:
-        self._fitted().set_tensors(flat({"centres": centres}))
-
-    @property
-    def n_iter_(self) -> int:
-        return max(self._fitted().counts()[0], 1)
+        centres = check_shape("cluster_centers_", centres, self.cluster_centers_.shape)
+        self._state.set_tensors(flat({"centres": centres}))
 
     @property
     def n_steps_(self) -> int:
@@ -116,17 +118,23 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _start(self) -> dict[str, Any] | None:
-        return None if isinstance(self.init, str) else {"centres": self.init}
+    def _start(self, X: Data) -> dict[str, Any] | None:
+        centres = self.init
+        if callable(centres):
+            centres = centres(
+                X, self.n_clusters, random_state=check_random_state(self.random_state)
+            )
+        if np.ndim(centres) == 2 and len(centres) != self.n_clusters:
+            self._refuse("init", f"must have {self.n_clusters} rows, as n_clusters says")
+        return None if isinstance(centres, str) else {"centres": centres}
 
     def _label(self, data: _core.Dataset) -> None:
-        if self.compute_labels:
-            self.labels_, total = self._state.predictor().choices(data, self.n_jobs or 0)
-            self.inertia_ = abs(total)
+        self.labels_, total = self._state.predictor().choices(data, self.n_jobs or 0)
+        self.inertia_ = abs(total)
+        if not self.compute_labels:
+            del self.labels_
 
     def _options(self) -> dict[str, Any]:
-        if not isinstance(self.init, str) and len(self.init) != self.n_clusters:
-            self._refuse("init", f"must have {self.n_clusters} rows, as n_clusters says")
         random = isinstance(self.init, str) and self.init == "random"
         patience = self.max_no_improvement
         return {

@@ -60,6 +60,17 @@ def is_frame(X: object) -> bool:
     return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
 
 
+def column_names(X: Data) -> list[str] | None:
+    """Those of a frame from any library, if they are all text."""
+    names = list(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def precision_of(X: Data) -> type[np.floating[Any]]:
+    """The type of scikit-learn's answers for X."""
+    return np.float32 if getattr(X, "dtype", None) == _FLOATS[0] else np.float64
+
+
 def is_sparse(X: object) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(X))
 
@@ -79,7 +90,7 @@ def label_name(y: object) -> str:
 
 def encode_classes(labels: Array) -> tuple[Array, Array]:
     """The distinct labels in order, and each row's place among them."""
-    if labels.dtype.kind in "iuf" and len(labels) > 1000:
+    if labels.dtype.kind in "biuf" and len(labels) > 1000:
         # Counting is several times faster than sorting.
         least, greatest = labels.min(), labels.max()
         if -1000 < least <= greatest < 1000:

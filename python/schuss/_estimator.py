@@ -14,7 +14,16 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
 
 from schuss import _core
-from schuss._data import Array, Data, features_of, is_frame, set_weights, table_of
+from schuss._data import (
+    Array,
+    Data,
+    column_names,
+    features_of,
+    is_frame,
+    precision_of,
+    set_weights,
+    table_of,
+)
 from schuss._model import Model, Path
 
 _FIGURES = ("samples_seen", "updates", "seconds", "loss", "validation_score")
@@ -92,6 +101,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         ]
 
     @property
+    def n_iter_(self) -> int:
+        """The epochs of the last call of `fit` or `partial_fit`."""
+        self._fitted()
+        return self._last_epochs
+
+    @property
     def encoded_feature_names_(self) -> list[str]:
         """What each input weight is for. A column of text, or one with gaps, gives several."""
         return self._fitted().predictor().feature_names()
@@ -146,6 +161,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             data = self._features(X)
             self._learn_labels(data, y, sample_weight, self._known_classes())
             self._state.partial_fit(data, {}, self.n_jobs or 0)
+            self._last_epochs = 1
             return data
         seed = self._draw_seed()
         options = self._checked_options(seed, partial=True)
@@ -158,7 +174,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Data, probabilities: bool = False) -> Array:
         predictor = self._fitted().predictor()
-        return predictor.scores(self._features(X), probabilities, self.n_jobs or 0)
+        single = predictor.scores(self._features(X), probabilities, self.n_jobs or 0)
+        scores = single.astype(precision_of(X), copy=False)
+        if probabilities and scores is not single:
+            scores /= scores.sum(
+                axis=1, keepdims=True
+            )  # Metrics expect 1, to the type's precision.
+        return scores
 
     def _known_classes(self) -> Any:
         return self.__dict__.get("classes_")
@@ -171,13 +193,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if X is not None:
             self._from_frame = is_frame(X)
             self.__dict__.pop("feature_names_in_", None)
-            if self._from_frame and all(isinstance(name, str) for name in X.columns):
-                self.feature_names_in_ = np.asarray(X.columns, dtype=object)
+            if names := column_names(X):
+                self.feature_names_in_ = np.array(names, object)
+            self._precision = precision_of(X)
             self.n_features_in_ = math.prod(shape_of(X)[1:])
         if classes is not None:
             self.classes_ = classes
             self._places = {label: place for place, label in enumerate(classes.tolist())}
         self._seed = seed
+        self._last_epochs: int = max(state.counts()[0], 1)
         self._configured = [Ellipsis]  # The next partial_fit checks its parameters.
         self._state = state
 
@@ -220,10 +244,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _features(self, X: Data) -> _core.Dataset:
         """A frame's columns go by name if it was so in training, and otherwise by position."""
-        if type(X) is not np.ndarray and self._from_frame and is_frame(X):
-            named = all(isinstance(name, str) for name in X.columns)
-            if named == ("feature_names_in_" in self.__dict__):
-                return table_of(X, _core.ColumnUse.NUMBER)
+        named = type(X) is not np.ndarray and column_names(X) is not None
+        if named != ("feature_names_in_" in self.__dict__):
+            has, was = ("has", "without") if named else ("does not have valid", "with")
+            message = (
+                f"X {has} feature names, but {type(self).__name__} was fitted {was} feature names"
+            )
+            warnings.warn(message, UserWarning, stacklevel=4)
+        elif self._from_frame and is_frame(X):
+            return table_of(X, _core.ColumnUse.NUMBER)
+        elif named:
+            X = self._in_fitted_order(X)
         data = self._matrix(X.to_numpy() if is_frame(X) else X, self._from_frame)
         count = math.prod(shape_of(X)[1:])
         if count != self.n_features_in_:
@@ -232,6 +263,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 f"{self.n_features_in_} features as input."
             )
         return data
+
+    def _in_fitted_order(self, frame: Any) -> Any:
+        names = self.feature_names_in_.tolist()
+        if missing := sorted(set(names) - set(frame.columns)):
+            raise _core.Error(f"X lacks columns that the model was fitted with: {missing}")
+        return frame[names]
 
     def _matrix(self, X: Data, allow_nan: bool) -> _core.Dataset:
         if len(shape_of(X)) > 2 and not self._takes_images:
@@ -270,8 +307,16 @@ def flat(tensors: dict[str, Any] | None) -> dict[str, Array]:
     }
 
 
-def read_only(values: Array) -> Array:
-    """In double precision. A change in place would not reach the model, so it is refused."""
-    copy = np.array(values, np.float64)
+def check_shape(name: str, values: Any, shape: tuple[int, ...]) -> Array:
+    """Dimensions of length 1 may be left out."""
+    array = np.asarray(values, np.float64)
+    if array.squeeze().shape != tuple(length for length in shape if length != 1):
+        raise _core.Error(f"{name} must have the shape {shape}, and has {array.shape}")
+    return array.reshape(shape)
+
+
+def read_only(values: Array, precision: type[np.floating[Any]]) -> Array:
+    """A change in place would not reach the model, so it is refused."""
+    copy = np.array(values, precision)
     copy.flags.writeable = False
     return copy

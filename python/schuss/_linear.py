@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import scipy.sparse
 from sklearn.utils.metaestimators import available_if
 
 from schuss import _core
 from schuss import _rules as rules
-from schuss._data import Array, Data
-from schuss._estimator import Callback, Estimator, flat, read_only
+from schuss._data import Array, Data, is_frame, is_sparse
+from schuss._estimator import Callback, Estimator, check_shape, flat, read_only, shape_of
 from schuss._supervised import Classifier, Regressor
 
 Self = TypeVar("Self", bound="_Linear")
@@ -33,6 +34,7 @@ class _Linear(Estimator):
     _models: ClassVar[dict[str, str]]
     #: scikit-learn's defaults for learning_rate and power_t.
     _usual_schedule: ClassVar[tuple[str, float]]
+    _sparse_coef = False
 
     def fit(
         self: Self,
@@ -45,30 +47,48 @@ class _Linear(Estimator):
         callbacks: Callback | Iterable[Callback] = (),
     ) -> Self:
         """Each callback gets an `Epoch` after every epoch, and may return True to end the fit."""
+        if np.ndim(coef_init) == 2 and not is_frame(X):  # A frame's columns may give more features.
+            check_shape("coef_init", coef_init, (len(coef_init), shape_of(X)[-1]))
         self._fit(X, y, sample_weight, callbacks, {"weight": coef_init, "bias": intercept_init})
+        self._sparse_coef = False
+        return self
+
+    def sparsify(self: Self) -> Self:
+        """Makes `coef_` a sparse array. The model itself stays as it is."""
+        self._fitted()
+        self._sparse_coef = True
+        return self
+
+    def densify(self: Self) -> Self:
+        """Undoes `sparsify`."""
+        self._fitted()
+        self._sparse_coef = False
         return self
 
     @property
     def coef_(self) -> Array:
         """In the units of X. It may be assigned to, but not changed in place."""
         weights = self._fitted().predictor().tensors()["weight"]
-        return read_only(weights if isinstance(self, Classifier) else weights[0])
+        weights = read_only(
+            weights if isinstance(self, Classifier) else weights[0], self._precision
+        )
+        return scipy.sparse.csr_array(weights) if self._sparse_coef else weights
 
     @coef_.setter
     def coef_(self, values: Any) -> None:
-        self._fitted().set_tensors(flat({"weight": values}))
+        weights = values.toarray() if is_sparse(values) else values
+        self._fitted().set_tensors(
+            flat({"weight": check_shape("coef_", weights, self.coef_.shape)})
+        )
+        self._sparse_coef = is_sparse(values)
 
     @property
     def intercept_(self) -> Array:
-        return read_only(self._fitted().predictor().tensors()["bias"])
+        return read_only(self._fitted().predictor().tensors()["bias"], self._precision)
 
     @intercept_.setter
     def intercept_(self, values: Any) -> None:
         self._fitted().set_tensors(flat({"bias": values}))
-
-    @property
-    def n_iter_(self) -> int:
-        return max(self._fitted().counts()[0], 1)
 
     @property
     def t_(self) -> float:

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from schuss import _core
 from schuss import _rules as rules
 from schuss._data import Array, Data
-from schuss._estimator import Estimator, read_only
+from schuss._estimator import Estimator, check_shape, flat, read_only
 from schuss._supervised import Classifier, Regressor
 
 Self = TypeVar("Self", bound="MLPClassifier")
@@ -38,11 +39,19 @@ class _Perceptron(Estimator):
     @property
     def coefs_(self) -> tuple[Array, ...]:
         """Each layer's weights as [input][output], in the units of X and y."""
-        return tuple(read_only(weights.T) for weights in self._layers()[::2])
+        return tuple(read_only(weights, self._precision) for weights in self._layers()[::2])
+
+    @coefs_.setter
+    def coefs_(self, values: Sequence[Any]) -> None:
+        self._set_layers("coefs_", values, first=0)
 
     @property
     def intercepts_(self) -> tuple[Array, ...]:
-        return tuple(map(read_only, self._layers()[1::2]))
+        return tuple(read_only(biases, self._precision) for biases in self._layers()[1::2])
+
+    @intercepts_.setter
+    def intercepts_(self, values: Sequence[Any]) -> None:
+        self._set_layers("intercepts_", values, first=1)
 
     @property
     def n_layers_(self) -> int:
@@ -53,16 +62,12 @@ class _Perceptron(Estimator):
         return len(self._layers()[-1])
 
     @property
-    def n_iter_(self) -> int:
-        return self._fitted().counts()[0]
-
-    @property
     def t_(self) -> int:
-        return self._fitted().counts()[1]
+        return self._fitted().counts()[1] + self._earlier_samples
 
     @property
     def loss_curve_(self) -> list[float]:
-        return [*self._earlier_losses, *(epoch["loss"] for epoch in self.history_)]
+        return [epoch["loss"] for epoch in self._whole_history()]
 
     @property
     def loss_(self) -> float:
@@ -75,7 +80,7 @@ class _Perceptron(Estimator):
     @property
     def validation_scores_(self) -> list[float] | None:
         return [
-            now["validation_score"] for now in self.history_ if "validation_score" in now
+            now["validation_score"] for now in self._whole_history() if "validation_score" in now
         ] or None
 
     @property
@@ -83,20 +88,46 @@ class _Perceptron(Estimator):
         return max(self.validation_scores_ or [], default=None)
 
     def _adopt(self, state: Any, seed: int, classes: Any, X: Data) -> None:
-        self._earlier_losses: list[float] = self.loss_curve_ if X is None else []
+        warm = X is None
+        self._earlier_epochs: list[dict[str, float]] = self._whole_history() if warm else []
+        self._earlier_samples: int = self.t_ if warm else 0
         super()._adopt(state, seed, classes, X)
 
+    def _whole_history(self) -> list[dict[str, float]]:
+        """With the fits that warm starts went on from."""
+        latest = self.history_
+        return self._earlier_epochs + latest
+
     def _layers(self) -> list[Array]:
-        """Weights and biases by turns, with the last layer as scikit-learn has it."""
+        """Weights and biases by turns, as scikit-learn has them."""
         predictor = self._fitted().predictor()
-        *hidden, weights, biases = (x.astype(np.float64) for x in predictor.tensors().values())
+        *hidden, weights, biases = (x.T.astype(np.float64) for x in predictor.tensors().values())
         if isinstance(self, Regressor):
             target = predictor.preprocessing()["labels"]
             weights, biases = weights * target["deviation"], biases * target["deviation"]
             biases += target["mean"]
         elif len(biases) == 2:
-            weights, biases = np.diff(weights, axis=0), np.diff(biases)
+            weights, biases = np.diff(weights), np.diff(biases)
         return [*hidden, weights, biases]
+
+    def _set_layers(self, name: str, values: Sequence[Any], first: int) -> None:
+        """Replaces every other one of `_layers`."""
+        layers = self._layers()
+        if 2 * len(values) != len(layers):
+            raise _core.Error(f"{name} must have {len(layers) // 2} arrays, and has {len(values)}")
+        for i, given in enumerate(values):
+            place = first + 2 * i
+            layers[place] = check_shape(f"{name}[{i}]", given, layers[place].shape)
+        predictor = self._state.predictor()
+        *hidden, weights, biases = layers
+        if isinstance(self, Regressor):
+            target = predictor.preprocessing()["labels"]
+            weights, biases = weights / target["deviation"], biases - target["mean"]
+            biases /= target["deviation"]
+        elif len(biases) == 1:
+            weights, biases = weights * [-0.5, 0.5], biases * [-0.5, 0.5]
+        tensors = zip(predictor.tensors(), (*hidden, weights, biases), strict=True)
+        self._state.set_tensors(flat({tensor: x.T for tensor, x in tensors}))
 
     def _new_state(self, options: dict[str, Any], classes: Any) -> Any:
         outputs = 1 if classes is None else len(classes)
@@ -144,6 +175,7 @@ class _NetworkClassifier(Classifier):
 class MLPClassifier(_Perceptron, _NetworkClassifier):
     """A network with the parameters of `sklearn.neural_network.MLPClassifier`."""
 
+    loss = "log_loss"
     _rules = _RULES
 
     def __init__(
@@ -261,10 +293,6 @@ class NetClassifier(_NetworkClassifier):
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
-
-    @property
-    def n_iter_(self) -> int:
-        return self._fitted().counts()[0]
 
     def _options(self) -> dict[str, Any]:
         names = ("optimizer", "lr", "momentum", "schedule", "batch_size", "epochs", "l2")

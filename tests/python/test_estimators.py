@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn import cluster, linear_model, neural_network
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.datasets import dump_svmlight_file, load_iris
 
 from schuss import (
@@ -67,7 +67,7 @@ def test_parameters_and_attributes_are_those_of_the_namesake(kind):
         (MLPRegressor, "loss", "poisson"),
         (MLPRegressor, "hidden_layer_sizes", (5, 0)),
         (MiniBatchKMeans, "reassignment_ratio", 0.5),
-        (MiniBatchKMeans, "init", len),
+        (MiniBatchKMeans, "init", "best"),
         (MiniBatchKMeans, "init", X[:3]),
         (NetClassifier, "batch_size", 0),
     ],
@@ -150,6 +150,52 @@ def test_a_frames_columns_go_by_name_and_coefficients_keep_its_units():
         model.predict(frame[["id"]])
     with pytest.raises(ValueError, match="infinity"):
         model.predict(frame.assign(id=np.inf))
+
+
+class OtherFrame:
+    """The little that is asked of a frame from another library, such as Polars."""
+
+    def __init__(self, columns):
+        self.values, self.columns, self.shape = columns, list(columns), (len(X), len(columns))
+
+    def __getitem__(self, names):
+        return OtherFrame({name: self.values[name] for name in names})
+
+    def __array__(self, dtype=None, copy=None):
+        return np.column_stack(list(self.values.values()))
+
+
+@pytest.mark.parametrize("later", [pd.DataFrame, OtherFrame])
+@pytest.mark.parametrize("first", [pd.DataFrame, OtherFrame])
+def test_frames_of_any_library_match_by_name(first, later):
+    columns = dict(zip("abcd", X.T, strict=True))
+    model = SGDRegressor(random_state=0).fit(first(columns), y)
+    assert list(model.feature_names_in_) == list("abcd")
+    expected = X @ model.coef_ + model.intercept_
+    np.testing.assert_allclose(model.predict(later(columns)[list("dbca")]), expected, atol=1e-5)
+    with pytest.raises(ValueError, match=r"\bd\b"):
+        model.predict(later(columns)[list("abc")])
+    with pytest.warns(UserWarning, match="X does not have valid feature names"):
+        model.predict(X)
+    assert not hasattr(model.fit(X, y), "feature_names_in_")
+    with pytest.warns(UserWarning, match="X has feature names"):
+        model.predict(later(columns))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kind", NAMESAKES)
+def test_answers_have_the_precision_of_the_input(kind, dtype):
+    rows = X.astype(dtype)
+    ours = kind(max_iter=2).fit(rows, y)
+    methods = (
+        ["predict"] if is_regressor(ours) else ["predict_proba", "decision_function", "transform"]
+    )
+    assert {getattr(ours, name)(rows).dtype.type for name in methods if hasattr(ours, name)} == {
+        dtype
+    }
+    if hasattr(ours, "predict_proba"):
+        totals = ours.predict_proba(rows).sum(axis=1)
+        np.testing.assert_allclose(totals, 1, rtol=4 * np.finfo(dtype).eps)
 
 
 def test_classes_are_kept_exactly_and_a_new_one_is_named():

@@ -36,8 +36,10 @@ CONSTANT = {"learning_rate": "constant", "eta0": 0.02}
         ("SGDRegressor", CONSTANT | {"loss": "squared_epsilon_insensitive", "alpha": 0.1}),
     ],
 )
-def test_a_named_schedule_makes_the_updates_of_scikit_learn(name, settings):
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_a_named_schedule_makes_the_updates_of_scikit_learn(form, name, settings):
     X, y = problem()
+    X = form(X)
     extra = {}
     if name == "SGDClassifier":
         y, extra = y > 3, {"classes": [False, True]}
@@ -52,7 +54,7 @@ def test_a_named_schedule_makes_the_updates_of_scikit_learn(name, settings):
             model.partial_fit(X[:70], y[:70], **extra).partial_fit(X[70:71], y[70:71])
     np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=2e-3, strict=True)
     np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=2e-3, strict=True)
-    assert ours.t_ == theirs.t_
+    assert (ours.t_, ours.n_iter_) == (theirs.t_, theirs.n_iter_)
     if hasattr(theirs, "predict_proba"):
         np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=2e-3)
 
@@ -117,3 +119,29 @@ def test_coefficients_can_be_given_but_not_changed_in_place():
     np.testing.assert_allclose(model.predict(X), X[:, 1] + 2, atol=1e-5)
     with pytest.raises(ValueError, match="read-only"):
         model.coef_[0] = 1
+
+
+def test_coefficients_of_another_shape_are_refused():
+    X, y = problem()
+    with pytest.raises(ValueError, match="coef_init must have the shape"):
+        schuss.SGDClassifier().fit(X, np.digitize(y, [2, 4]), coef_init=np.ones((4, 3)))
+
+
+@pytest.mark.parametrize("kind", [schuss.SGDClassifier, schuss.SGDRegressor])
+def test_sparsify_changes_only_the_form_of_the_coefficients(kind):
+    X, y = problem()
+    model = kind(penalty="l1", alpha=0.1, random_state=0).fit(X, y > 3)
+    dense, predictions = model.coef_, model.predict(X)
+    assert model.sparsify().coef_.nnz == np.count_nonzero(dense) < dense.size
+    model.coef_ = model.coef_
+    np.testing.assert_allclose(model.predict(X), predictions, atol=1e-6)
+    np.testing.assert_allclose(model.densify().coef_, dense, strict=True)
+
+
+def test_the_intercept_of_a_rare_class_is_learnt_beside_small_sparse_values():
+    random = np.random.default_rng(0)
+    X = scipy.sparse.random_array((4000, 2000), density=0.005, rng=random, format="csr") / 10
+    y = random.random(4000) < 0.02
+    for alpha in (1e-5, 1e-4, 1e-2):
+        model = schuss.SGDClassifier("log_loss", alpha=alpha, random_state=0).fit(X, y)
+        assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.15)

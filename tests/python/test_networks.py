@@ -35,7 +35,23 @@ def test_weights_and_losses_mean_what_they_do_in_scikit_learn(classes, activatio
         model.set_params(warm_start=True, max_iter=1, learning_rate_init=1e-12)
         model.fit(X, y, sample_weight=1 + np.arange(len(y)) % 3)
     assert ours.loss_ == pytest.approx(theirs.loss_, rel=1e-3)
-    assert len(ours.loss_curve_) == 21
+    assert (len(ours.loss_curve_), ours.n_iter_, ours.t_) == (21, 1, 21 * len(y))
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_weights_from_scikit_learn_give_its_answers(classes):
+    X, y = make_blobs(90, 4, random_state=0)
+    y = np.minimum(y, classes - 1) if classes else 50 * X[:, 0] + 100
+    name = "MLPClassifier" if classes else "MLPRegressor"
+    ours, theirs = (
+        getattr(package, name)(hidden_layer_sizes=(6, 3), max_iter=5, random_state=0).fit(X, y)
+        for package in (schuss, neural_network)
+    )
+    ours.coefs_, ours.intercepts_ = theirs.coefs_, theirs.intercepts_
+    answer = "predict_proba" if classes else "predict"
+    np.testing.assert_allclose(getattr(ours, answer)(X), getattr(theirs, answer)(X), atol=1e-4)
+    with pytest.raises(ValueError, match=r"coefs_\[0\] must have the shape \(4, 6\)"):
+        ours.coefs_ = [weights.T for weights in theirs.coefs_]
 
 
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
@@ -70,7 +86,7 @@ def test_early_stopping_keeps_the_best_epoch():
     ours.fit(X, y, callbacks=lambda epoch: models.append(epoch.model))
     best = int(np.argmax(ours.validation_scores_))
     assert ours.n_iter_ == best + 12
-    np.testing.assert_array_equal(ours.predict_proba(X), models[best].predict_proba(X))
+    np.testing.assert_allclose(ours.predict_proba(X), models[best].predict_proba(X), rtol=1e-6)
 
 
 def test_a_net_classifier_takes_images_and_goes_on_learning():
@@ -98,6 +114,8 @@ def test_a_net_classifier_takes_images_and_goes_on_learning():
         {"max_no_improvement": 3},
         {"init": "random", "n_init": 30},
         {"init_size": 99},
+        {"init": lambda X, k, random_state: cluster.kmeans_plusplus(X, k, random_state=0)[0]},
+        {"compute_labels": False},
     ],
 )
 def test_k_means_comes_close_to_lloyds_optimum(settings):
@@ -108,6 +126,7 @@ def test_k_means_comes_close_to_lloyds_optimum(settings):
     assert model.inertia_ < 1.01 * cluster.KMeans(4, n_init=3, random_state=0).fit(X).inertia_
     np.testing.assert_allclose(model.transform(X) ** 2, squares, atol=1e-3)
     assert model.n_iter_ < 100
+    assert hasattr(model, "labels_") == model.compute_labels
 
 
 def test_in_partial_fit_a_centre_is_the_mean_of_its_rows():
