@@ -138,3 +138,20 @@ def test_damage_to_an_archive_never_changes_the_result_in_silence(schuss):
         process = schuss.start("train", "a.npz", *QUICK)
         output, _ = process.communicate()
         assert process.returncode == 1 or output.splitlines()[-1] == expected
+
+
+def test_every_header_that_numpy_takes_is_taken(schuss):
+    def write(header, version=1):
+        length = len(header).to_bytes(2 if version == 1 else 4, "little")
+        start = b"\x93NUMPY" + bytes([version, 0]) + length + header.encode()
+        (schuss.folder / "a.npy").write_bytes(start + (MATRIX > 60).tobytes())
+
+    save(schuss, a=MATRIX > 60, b=LABELS)
+    expected = outcome(schuss, "a.npy", "--labels", "b.npy")
+    for version, descr in [(1, "i1"), (2, "=i1"), (3, "?"), (1, "|b1")]:
+        write(f'{{"shape":(90, 7,),"fortran_order" : False,\n "descr":"{descr}"}}\n', version)
+        assert np.array_equal(np.load(schuss.folder / "a.npy"), MATRIX > 60)
+        assert outcome(schuss, "a.npy", "--labels", "b.npy") == expected
+    for version, order, cause in [(4, False, "version"), (1, 1, "header")]:
+        write(repr({"shape": (90, 7), "fortran_order": order, "descr": "i1"}), version)
+        assert cause in schuss.error("train", "a.npy", "--labels", "b.npy")

@@ -2,20 +2,29 @@
 
 #include <nlohmann/json.hpp>
 
+#include <set>
+#include <vector>
 #include "schuss/base/error.h"
 #include "schuss/base/limits.h"
+#include "schuss/base/text.h"
 
 namespace schuss {
 
 Json parse_json(std::string_view text) {
-  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+  std::vector<std::set<std::string>> keys;  // Of the objects that are open.
+  const auto check = [&](int depth, Json::parse_event_t event, Json& value) {
     if (depth > limits::kJsonNesting) {
       throw Error("JSON is nested deeper than the limit of {}", limits::kJsonNesting);
+    }
+    if (event == Json::parse_event_t::object_start) keys.emplace_back();
+    if (event == Json::parse_event_t::object_end) keys.pop_back();
+    if (event == Json::parse_event_t::key && !keys.back().insert(value.get<std::string>()).second) {
+      throw Error("the JSON key {} occurs twice", quote(value.get<std::string>()));
     }
     return true;
   };
   try {
-    return Json::parse(text, limit_depth);
+    return Json::parse(text, check);
   } catch (const Json::parse_error& error) {
     throw Error("invalid JSON at byte {}", error.byte);
   } catch (const Json::out_of_range&) {

@@ -22,6 +22,10 @@ std::string read_npy_dictionary(Input& input) {
   char signature[8];
   fill(std::span(signature));
   if (!is_npy({signature, 8})) throw Error("{} is not a .npy file", input.name());
+  if (signature[6] < 1 || signature[6] > 3 || signature[7] != 0) {
+    throw Error("{} is damaged, or has a version of the .npy format other than 1.0, 2.0 and 3.0",
+                input.name());
+  }
   std::uint32_t length = 0;
   fill(std::span(reinterpret_cast<char*>(&length), signature[6] == 1 ? 2 : 4));
   if (length > limits::kNpyHeaderBytes) {
@@ -55,16 +59,19 @@ std::vector<std::size_t> npy_shape(std::string_view field, const Input& input) {
   return shape;
 }
 
-// A type is written as a byte order, a letter and a size, such as '<f4'.
+// A type is written as a byte order if it has one, a letter and a size, such as '<f4'.
 void read_npy_type(std::string_view field, StoredArray& array) {
   if (field.starts_with('[')) {
     throw Error("{} is an array of records; save a plain array of numbers, or a CSV file",
                 array.name);
   }
-  const std::string_view code = field.substr(0, field.find_first_of("'\"", 1));
-  const char letter = code.size() > 2 ? code[2] : '?';
-  const std::size_t size = code.size() > 3 ? to_unsigned(code.substr(3)).value_or(0) : 0;
-  const bool big_endian = code.size() > 1 && code[1] == '>';
+  field.remove_prefix(std::min<std::size_t>(1, field.size()));
+  const std::string_view written = field.substr(0, field.find_first_of("'\""));
+  const bool big_endian = written.starts_with('>');
+  std::string_view code = written.substr(written.find_first_of("<>|=") == 0 ? 1 : 0);
+  if (code == "?") code = "b1";
+  const char letter = code.empty() ? ' ' : code[0];
+  const std::size_t size = code.empty() ? 0 : to_unsigned(code.substr(1)).value_or(0);
   if (letter == 'O') {
     throw Error(
         "{} holds pickled Python objects, which are never loaded; save it with .astype(float), or "
@@ -81,7 +88,7 @@ void read_npy_type(std::string_view field, StoredArray& array) {
   if (!std::has_single_bit(size) || !(whole || real)) {
     throw Error(
         "{} has the type {}; only real numbers can be used, so convert it with .astype(float)",
-        array.name, quote(code.substr(std::min<std::size_t>(1, code.size()))));
+        array.name, quote(written));
   }
   // Truth values count as signed, so that they are not taken for pixels out of 255.
   array.type = {real            ? NumberType::kFloat
@@ -96,12 +103,14 @@ bool is_npy(std::string_view start) { return start.starts_with("\x93NUMPY"); }
 
 StoredArray read_npy_header(Input& input) {
   const std::string dictionary = read_npy_dictionary(input);
+  const std::string_view order = npy_field(dictionary, "fortran_order", input);
+  if (!order.starts_with("True") && !order.starts_with("False")) refuse_npy_header(input);
   StoredArray array = {
       .name = input.name(),
       .shape = npy_shape(npy_field(dictionary, "shape", input), input),
       .size_bound = input.size_bound().value_or(std::numeric_limits<std::size_t>::max()),
       .read = [&input](std::span<std::byte> out) { return input.read(out); },
-      .column_major = npy_field(dictionary, "fortran_order", input).starts_with("True"),
+      .column_major = order.starts_with("True"),
       .read_at = input.rest_at_random()};
   read_npy_type(npy_field(dictionary, "descr", input), array);
   return array;

@@ -4,6 +4,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include <functional>
 #include "schuss/base/error.h"
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/json.h"
@@ -11,6 +12,7 @@
 #include "schuss/base/text.h"
 #include "schuss/io/input.h"
 #include "schuss/io/number_type.h"
+#include "schuss/io/zip.h"
 
 namespace schuss {
 namespace {
@@ -27,7 +29,9 @@ NumberType tensor_type(const std::string& name) {
       {"U32", {NumberType::kUnsigned, 4}}, {"U64", {NumberType::kUnsigned, 8}},
       {"BOOL", {NumberType::kUnsigned, 1}}};
   const auto found = types.find(name);
-  if (found == types.end()) throw Error("the tensor type {} is not supported", quote(name));
+  if (found == types.end()) {
+    throw Error("the tensor type {} is not supported; convert it to F32", quote(name));
+  }
   return found->second;
 }
 
@@ -58,6 +62,15 @@ std::size_t byte_count(const StoredTensor& tensor) {
     }
   }
   return bytes;
+}
+
+std::vector<std::size_t> whole_numbers(const Json& entry, const char* key) {
+  const Json& list = entry.at(key);
+  if (!list.is_array() ||
+      !std::all_of(list.begin(), list.end(), std::mem_fn(&Json::is_number_unsigned))) {
+    throw Error("a tensor's {} is not a list of whole numbers", key);
+  }
+  return list.get<std::vector<std::size_t>>();
 }
 
 }  // namespace
@@ -119,6 +132,9 @@ void Safetensors::load(const Read& read, std::size_t size_bound) try {
   };
   std::uint64_t length[1] = {};
   read_all(length);
+  if (is_zip({reinterpret_cast<const char*>(length), sizeof length})) {
+    throw Error("it is an archive, as from torch.save; use safetensors.torch.save_file");
+  }
   if (length[0] > limits::kHeaderBytes) throw Error("it does not start as a safetensors file does");
   if (length[0] > size_bound) throw Error("it is truncated");
   std::string header(length[0], ' ');
@@ -137,7 +153,9 @@ void Safetensors::load(const Read& read, std::size_t size_bound) try {
   sort_by_name(tensors_);
   const auto stored = metadata_.find(kChecksumKey);
   if (stored != metadata_.end() && stored->second != checksum_of(tensors_, metadata_)) {
-    throw Error("its contents do not match its checksum");
+    throw Error(
+        "its contents do not match its checksum; if you changed them, take {} out of its metadata",
+        kChecksumKey);
   }
 } catch (const Error& error) {
   throw Error("{} is damaged, or is not a model file: {}", name_, error.what());
@@ -149,16 +167,18 @@ void Safetensors::load(const Read& read, std::size_t size_bound) try {
 std::vector<std::size_t> Safetensors::parse_header(std::string_view header,
                                                    std::size_t& data_bytes) {
   const Json entries = parse_json(header);
+  if (!entries.is_object()) throw Error("its header is not a JSON object");
   std::vector<std::size_t> starts;
   std::vector<std::pair<std::size_t, std::size_t>> extents;
   for (const auto& [name, entry] : entries.items()) {
     if (name == "__metadata__") {
-      metadata_ = entry.get<Metadata>();
+      if (!entry.is_null()) metadata_ = entry.get<Metadata>();
       continue;
     }
-    tensors_.push_back({name, entry.at("dtype").get<std::string>(),
-                        entry.at("shape").get<std::vector<std::size_t>>()});
-    const auto [start, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
+    tensors_.push_back({name, entry.at("dtype").get<std::string>(), whole_numbers(entry, "shape")});
+    const std::vector<std::size_t> offsets = whole_numbers(entry, "data_offsets");
+    if (offsets.size() != 2) throw Error("tensor {} needs two data_offsets", quote(name));
+    const auto [start, end] = std::pair(offsets[0], offsets[1]);
     if (end < start || end - start != byte_count(tensors_.back())) {
       throw Error("the size of tensor {} does not fit its shape", quote(name));
     }
