@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE = ROOT / "src" / "schuss"
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
@@ -47,10 +49,29 @@ def test_links_between_pages_lead_somewhere():
     links = [
         (page, target)
         for page in PAGES
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+        for target in re.findall(r"\]\((?!https?:)([^)# ]+)[)#]", page.read_text())
     ]
     assert [
         (page.name, target) for page, target in links if not (page.parent / target).exists()
     ] == []
     listed = {target for page, target in links if page.name == "README.md"}
     assert {f"docs/{page.name}" for page in PAGES[1:]} <= listed
+
+
+@pytest.mark.parametrize("name", ["objective", "update_rule"])
+def test_the_manual_shows_the_examples_that_are_built(name):
+    example = (ROOT / "examples" / "cpp" / f"{name}.cpp").read_text()
+    assert example in (ROOT / "docs" / "cpp.md").read_text()
+    assert len(example.splitlines()) < 60
+
+
+@pytest.mark.parametrize(
+    ("path", "mark"),
+    [
+        ("report/plot.cpp", "<svg"),
+        ("report/html.cpp", "<!DOCTYPE"),
+        ("io/safetensors.cpp", "data_offsets"),
+    ],
+)
+def test_each_format_is_written_in_one_place(path, mark):
+    assert [file for file in SOURCE.glob("**/*.cpp") if mark in file.read_text()] == [SOURCE / path]

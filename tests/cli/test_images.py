@@ -87,12 +87,42 @@ def filtered_png(pixels):
             for y, kind in enumerate(filters)
         )
     )
-    header = struct.pack(">II5B", WIDTH, HEIGHT, 8, pixels.shape[2] - 1, 0, 0, 0)
+    return png_file(data, 8, pixels.shape[2] - 1)
+
+
+def png_file(data, bits, colour_type, interlaced=False):
+    header = struct.pack(">II5B", WIDTH, HEIGHT, bits, colour_type, 0, 0, interlaced)
     parts = [b"IDAT" + data[first : first + 7] for first in range(0, len(data), 7)]
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
         for chunk in [b"IHDR" + header, *parts, b"IEND"]
     )
+
+
+@pytest.mark.parametrize("interlaced", [False, True])
+def test_pngs_that_pillow_cannot_write(schuss, interlaced):
+    mirror = Mirror(schuss, 3)
+    # Adam7's passes: the first row and column of each, and its steps down and across.
+    passes = zip(
+        (0, 0, 4, 0, 2, 0, 1),
+        (0, 4, 0, 2, 0, 1, 0),
+        (8, 8, 8, 4, 4, 2, 2),
+        (8, 8, 4, 4, 2, 2, 1),
+        strict=True,
+    )
+    passes = list(passes) if interlaced else [(0, 0, 1, 1)]
+    for bits in (8, 16):
+        for colour_type, channels in ((0, 1), (4, 2), (2, 3), (6, 4)):
+            pixels = RANDOM.integers(0, 2**bits, (HEIGHT, WIDTH, channels))
+            stored = pixels.astype(f">u{bits // 8}")
+            rows = [row for y, x, down, across in passes for row in stored[y::down, x::across]]
+            data = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+            (schuss.folder / "a.png").write_bytes(png_file(data, bits, colour_type, interlaced))
+            shares = pixels.transpose(2, 0, 1) / (2**bits - 1)
+            if channels % 2 == 0:
+                shares = 1 - (1 - shares[:-1]) * shares[-1]
+            expected = np.broadcast_to(255 * shares, mirror.shape)
+            np.testing.assert_allclose(mirror("a.png"), expected, atol=0.01 + 130 / 2**bits)
 
 
 @pytest.mark.parametrize("channels", [1, 3])

@@ -48,7 +48,6 @@ def test_cpp(tmp_path):
     _, _, error, _, a, _, b = run(build / "objective")
     assert float(error) < 0.01
     assert (float(a), float(b)) == pytest.approx((0.5, 1), abs=0.03)
-    assert len((ROOT / "examples/cpp/objective.cpp").read_text().splitlines()) < 60
 
     iris = load_iris(as_frame=True)
     iris.data.assign(species=iris.target_names[iris.target]).to_csv(data, index=False)
