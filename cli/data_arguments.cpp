@@ -22,6 +22,14 @@ Description TrainingArguments::with(Description own) {
   return own;
 }
 
+std::vector<std::string> TrainingArguments::inputs() const {
+  std::vector<std::string> files = data;
+  files.insert(files.end(), test.begin(), test.end());
+  files.insert(files.end(), {read.labels.value_or(""), read.test_labels.value_or(""),
+                             options.preprocess.template_file.value_or("")});
+  return files;
+}
+
 ReadOptions TrainingArguments::reading() const {
   ReadOptions reading = read;
   // Clustering has no target, so the last column is a feature like the others.
@@ -46,6 +54,12 @@ Description ApplyingArguments::with(Description own) {
   own.groups.push_back(machine.describe());
   own.groups.back().options.push_back(memory_option(memory));
   return own;
+}
+
+std::vector<std::string> ApplyingArguments::inputs() const {
+  std::vector<std::string> files = data;
+  files.insert(files.end(), {model, read.labels.value_or("")});
+  return files;
 }
 
 void ApplyingArguments::read_parts(

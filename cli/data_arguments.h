@@ -20,6 +20,8 @@ struct TrainingArguments {
 
   /// Adds them to a command's own.
   Description with(Description own);
+  /// The files that no output may replace, apart from that of --init.
+  std::vector<std::string> inputs() const;
   ReadOptions reading() const;
   TrainingData read_data(ThreadPool& pool) const;
 };
@@ -33,6 +35,8 @@ struct ApplyingArguments {
   std::optional<std::uint64_t> memory;
 
   Description with(Description own);
+  /// The files that no output may replace.
+  std::vector<std::string> inputs() const;
   /// As read_test_parts.
   void read_parts(const TrainedModel& trained, ThreadPool& pool,
                   const std::function<void(const Dataset&, bool is_whole)>& use) const;

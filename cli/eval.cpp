@@ -28,9 +28,7 @@ class EvalCommand final : public Command {
   }
 
   int run() override {
-    std::vector<std::string> taken = arguments_.data;
-    taken.insert(taken.end(), {arguments_.model, arguments_.read.labels.value_or("")});
-    if (report_) check_output(*report_, taken);
+    if (report_) check_output(*report_, arguments_.inputs());
     ThreadPool pool(arguments_.machine.apply());
     const TrainedModel trained = load_model(arguments_.model);
     const Metrics metrics = measure(trained, pool);

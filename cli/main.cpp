@@ -1,8 +1,10 @@
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include "command.h"
 #include "console.h"
 #include "ranks.h"
+#include "schuss/base/spelling.h"
 #include "schuss/base/text.h"
 
 namespace schuss::cli {
@@ -53,6 +55,33 @@ CLI::App* add_command(CLI::App& root, const Description& description) {
   return app;
 }
 
+// Its commands, and its options without their dashes.
+std::vector<std::string> words_of(const CLI::App& app) {
+  std::vector<std::string> words;
+  for (const CLI::App* command : app.get_subcommands({})) words.push_back(command->get_name());
+  for (const CLI::Option* option : app.get_options()) {
+    words.insert(words.end(), option->get_lnames().begin(), option->get_lnames().end());
+  }
+  return words;
+}
+
+std::string explain_unknown(const std::string& argument, const CLI::App& app,
+                            const CLI::App& train) {
+  const std::string text = quote(argument) + " is not expected here";
+  const bool is_option = argument.starts_with('-');
+  std::string word = argument.substr(0, argument.find('='));
+  word.erase(0, word.find_first_not_of('-'));
+  const std::vector<std::string> words = words_of(app);
+  if (is_option && std::ranges::count(words, word) == 0 &&
+      std::ranges::count(words_of(train), word) > 0) {
+    return text + ": it is an option of train";
+  }
+  const std::optional<std::string> meant = meant_by(word, words);
+  if (!meant) return text;
+  return fmt::format("{} (did you mean {}{}?)", text, app.get_subcommands({}).empty() ? "--" : "",
+                     *meant);
+}
+
 int run(int count, char** arguments) {
   CLI::App root("schuss trains models by stochastic gradient descent, fast, on ordinary CPUs.",
                 "schuss");
@@ -67,20 +96,32 @@ int run(int count, char** arguments) {
       "  schuss study fashion-mnist --model cnn --vary batch-size=1,64,full\n"
       "  schuss train --help");
 
+  std::vector<std::string> words(arguments + 1, arguments + count);
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  std::ranges::reverse(words);  // As CLI11 takes them.
   try {
-    root.parse(count, arguments);
+    root.parse(words);
   } catch (const CLI::Success& request) {
     return root.exit(request);
   } catch (const CLI::ParseError& error) {
     std::string command = "schuss";
-    for (const CLI::App* app = &root; !app->get_subcommands().empty();) {
+    const CLI::App* app = &root;
+    while (!app->get_subcommands().empty()) {
       app = app->get_subcommands().front();
       command += " " + app->get_name();
     }
     const std::vector<std::string> unknown = root.remaining(true);
+    if (unknown.empty() && !app->get_subcommands({}).empty()) {
+      notify(root.help());
+      return kWrongUsage;
+    }
     throw UsageError("{}; see {} --help",
-                     unknown.empty() ? printable(error.what())
-                                     : quote(unknown.front()) + " is not expected here",
+                     unknown.empty()
+                         ? printable(error.what())
+                         : explain_unknown(unknown.front(), *app, *root.get_subcommand("train")),
                      command);
   }
   const auto chosen =

@@ -2,6 +2,7 @@
 
 #include "console.h"
 #include "data_arguments.h"
+#include "schuss/io/atomic_file.h"
 #include "schuss/stream/notices.h"
 
 namespace schuss::cli {
@@ -14,29 +15,39 @@ class PredictCommand final : public Command {
         {.name = "predict",
          .summary = "Print a prediction for each row, as CSV",
          .groups = {{"Output",
-                     {{"probabilities", probabilities_, syntax::flag(),
+                     {{"output", output_, syntax::text("FILE"),
+                       "Write to this file, and not to standard output"},
+                      {"probabilities", probabilities_, syntax::flag(),
                        "Add a column with each class's probability"}}}},
          .examples = {"schuss predict model.safetensors new-rows.csv > predictions.csv",
                       "schuss predict model.safetensors fashion-mnist --probabilities"}});
   }
 
   int run() override {
+    std::optional<AtomicFile> file;
+    if (output_) {
+      check_output(*output_, arguments_.inputs());
+      file.emplace(*output_);
+    }
+    const auto write = [&](std::string_view text) { file ? file->write(text) : print(text); };
     ThreadPool pool(arguments_.machine.apply());
     const TrainedModel trained = load_model(arguments_.model);
     Notices all_notices;
     bool header = true;
     arguments_.read_parts(trained, pool, [&](const Dataset& data, bool is_whole) {
       std::vector<std::string> notices;
-      write_predictions(trained, data, probabilities_, pool, notices, print,
+      write_predictions(trained, data, probabilities_, pool, notices, write,
                         std::exchange(header, false));
       is_whole ? notify_all(notices) : all_notices.add(notices);
     });
     notify_all(all_notices.lines());
+    if (file) file->commit();
     return kDone;
   }
 
  private:
   ApplyingArguments arguments_;
+  std::optional<std::string> output_;
   bool probabilities_ = false;
 };
 

@@ -98,10 +98,8 @@ class StudyCommand final : public Command {
     if (std::error_code error; !create_directories(folder_, error) && error) {
       throw Error("cannot make the folder {}: {}", printable(folder_.string()), error.message());
     }
-    std::vector<std::string> inputs = arguments_.data;
-    inputs.insert(inputs.end(), arguments_.test.begin(), arguments_.test.end());
     for (const char* name : {"runs.csv", "history.csv", "curves.csv"}) {
-      check_output(folder_ / name, inputs);
+      check_output(folder_ / name, arguments_.inputs());
     }
     journal_.emplace(folder_, ranks().rank());
   }

@@ -85,6 +85,12 @@ class TrainCommand final : public Command {
       print(to_plain_text(report::run_facts(result)));
       const NamedMetrics sets = named_metrics(result);
       if (!sets.empty()) print("\n" + to_plain_text(report::metrics_table(sets)));
+      if (sets.size() == 1 && result.train &&
+          result.trained.preprocessor.task() != Task::kClustering) {
+        notify(
+            "these figures are for the rows that were learnt; --test DATA or --validation 0.1 "
+            "measures on others");
+      }
       notify(output_ ? "saved " + printable(*output_) : "not saved; -o MODEL keeps the model");
     }
     return interrupted ? kInterrupted : kDone;
@@ -93,10 +99,12 @@ class TrainCommand final : public Command {
  private:
   // Before the work, so that none is lost.
   void check_outputs(const RunSettings& settings) const {
-    std::vector<std::string> taken = arguments_.data;
-    taken.insert(taken.end(), arguments_.test.begin(), arguments_.test.end());
-    taken.insert(taken.end(),
-                 {arguments_.read.labels.value_or(""), arguments_.read.test_labels.value_or("")});
+    if (output_ && output_->ends_with(".onnx")) {
+      throw UsageError(
+          "-o writes a safetensors file; make ONNX of that with: schuss export MODEL {}",
+          printable(shell_word(*output_)));
+    }
+    std::vector<std::string> taken = arguments_.inputs();
     if (output_) check_output(*output_, taken);
     taken.insert(taken.end(), {output_.value_or(""), arguments_.options.init.value_or("")});
     if (!settings.checkpoint.empty()) check_output(settings.checkpoint, taken);

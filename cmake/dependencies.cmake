@@ -16,4 +16,6 @@ find_package(simdjson 3 REQUIRED)
 # Its one definition gives its streams a thread of their own, and schuss uses no such stream.
 set_property(TARGET simdjson::simdjson PROPERTY INTERFACE_COMPILE_DEFINITIONS)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)

@@ -80,6 +80,8 @@ need(libcli11-dev CLI/CLI.hpp SOURCE c/cli11/cli11_2.1.2+ds.orig.tar.xz
      CMAKE -DCLI11_BUILD_TESTS=OFF -DCLI11_BUILD_EXAMPLES=OFF -DCLI11_BUILD_DOCS=OFF)
 need(libsimdjson-dev simdjson.h SOURCE s/simdjson/simdjson_3.0.1.orig.tar.gz
      SHA256 156b1bc5eb0561b2bd166b46d191fd3d95a3e709cc63761477d3b7aec2b6e9ed)
+need(libutf8proc-dev utf8proc.h SOURCE u/utf8proc/utf8proc_2.8.0.orig.tar.gz
+     SHA256 a0a60a79fe6f6d54e7d411facbfcc867a6e198608f2cd992490e46f04b1bcecc)
 need(libxxhash-dev xxhash.h SOURCE x/xxhash/xxhash_0.8.1.orig.tar.gz
      SHA256 3bb6b7d6f30c591dd65aaaff1c8b7a5b94d81687998ca9400082c739a690436c
      SHELL [[make libxxhash.a libxxhash.pc MOREFLAGS=-fPIC && cp xxh*.h "$PREFIX/include" &&

@@ -62,5 +62,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "libcurl4, libpng16-16, libjpeg62-turbo | libjpeg-turbo8, libsbml5")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, libfmt-dev, nlohmann-json3-dev, libhwy-dev, \
-libisal-dev, libmd-dev, libsimdjson-dev, libxxhash-dev")
+libisal-dev, libmd-dev, libsimdjson-dev, libutf8proc-dev, libxxhash-dev")
 include(CPack)

@@ -224,3 +224,17 @@ def test_bottous_experiment(schuss, shared):
     assert run["parameters"] == 1_679_700
     assert 1.01187 < run["train"]["objective"] <= 1.10
     assert run["test"]["f1"] >= 0.937
+
+
+def test_conllu_needs_no_options(schuss):
+    def line(number, word, tag):
+        return f"{number}\t{word}\t{tag}\t{tag}\t{tag}\t_\t0\t{tag}\t_\t_\n"
+
+    def sentence(name, tags=("ADP", "DET", "PROPN")):
+        words = map(line, (1, 2, 3), ("de", "el", name), tags)
+        return "# sent_id = 1\n" + line("1-2", "del", "_") + "".join(words) + "\n"
+
+    text = "".join(map(sentence, ["Ávila", "Ebro", "Órbigo"] * 4))
+    assert schuss.json("train", "-", "-o", "model", input=text)["train"]["tokens"] == 36
+    lines = schuss("predict", "model", "-", input=sentence("Íscar", "___")).stdout.splitlines()
+    assert [line.split()[-1] for line in lines[:5]] == ["1", "_", "ADP", "DET", "PROPN"]

@@ -2,6 +2,9 @@
 
 import io
 import json
+import re
+import unicodedata
+from itertools import zip_longest
 
 import numpy as np
 import onnx
@@ -107,7 +110,7 @@ def test_tables_with_categories_dates_and_missing_values(schuss, model):
     train, later = people(2000), people(3000).drop(columns="y")
     if model != "lasso":
         train["y"] = np.where(train.y > 2.5, "yes", "no")
-    later.loc[:5, "town"] = ["OSLO", "New York", "Atlantis", "oslo.", " Oslo", "são paulo"]
+    later.loc[:5, "town"] = ["OSLO", "New York", "Atlantis", "oslo.", " Oslo", "SÃO PAULO"]
     later.loc[6:8, ["wealth", "store_id", "reading"]] = [
         [np.nan, 4, 0],
         [1e30, 3, np.nan],
@@ -128,13 +131,44 @@ def test_tables_with_categories_dates_and_missing_values(schuss, model):
     compare(schuss, "later.csv", lambda one: later[one.name].to_numpy(kinds[one.type]))
 
 
+@pytest.mark.parametrize("rows", [60, 600])
+def test_free_text_and_dates_as_numbers(schuss, rows):
+    def reviews(count, extra):
+        words = ["good", "Bad", "naïve", "ХОРОШО", "好", "吃", "it's", "42", "—", "Straße", *extra]
+        return pd.DataFrame(
+            {
+                "review": [" ".join(RANDOM.choice(words, 1 + i % 20)) for i in range(count)],
+                "date": pd.Series(RANDOM.integers(0, 9999, count) / 24 + 45000).shift(),
+                "time": RANDOM.integers(16e11, 17e11, count),
+                "y": np.arange(count) % 2,
+            }
+        )
+
+    def feed(one):
+        if one.name != "review":
+            return later[one.name].to_numpy(float)
+        metadata = {p.key: p.value for p in onnx.load(schuss.folder / "model.onnx").metadata_props}
+        folded = (unicodedata.normalize("NFKC", text.casefold()) for text in later.review)
+        words = [re.findall(metadata["word_pattern"], text) for text in folded]
+        return np.array(list(zip_longest(*words, fillvalue="")), object).T
+
+    later = reviews(100, [f"new{i}" for i in range(9)])
+    later.to_csv(schuss.folder / "later.csv", index=False)
+    reviews(rows, []).to_csv(schuss.folder / "train.csv", index=False)
+    summary = schuss("train", "train.csv", "--epochs", 2, "-o", "model").stdout
+    assert all(line in summary for line in ("review: free text", "date: date", "time: date"))
+    compare(schuss, "later.csv", feed)
+
+
 def test_what_cannot_be_exported_is_named(schuss):
-    words = [" ".join(RANDOM.choice(list("abcdefghijklmnop"), 12)) for _ in range(300)]
-    table = pd.DataFrame({"size": RANDOM.random(300), "review": words, "y": np.arange(300) % 2})
+    rows = np.arange(10_050)
+    table = pd.DataFrame({"size": RANDOM.random(len(rows)), "shop": rows, "y": rows % 2})
     table.to_csv(schuss.folder / "a.csv", index=False)
-    schuss("train", "a.csv", "--text", "review", "--epochs", 1, "-o", "model")
-    assert "review" in schuss.error("export", "model", "out.onnx")
-    schuss("train", "a.csv", "--ignore", "review", "--model", "kmeans", "--clusters", 2, "-o", "k")
+    schuss(
+        "train", "a.csv", "--categorical", "shop", "--model", "svm", "--epochs", 1, "-o", "model"
+    )
+    assert "shop" in schuss.error("export", "model", "out.onnx")
+    schuss("train", "a.csv", "--ignore", "shop", "--model", "kmeans", "--clusters", 2, "-o", "k")
     assert "kmeans" in schuss.error("export", "k", "out.onnx")
     assert not (schuss.folder / "out.onnx").exists()
     schuss.error("export", "model", "model", status=2)

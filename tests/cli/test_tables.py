@@ -3,6 +3,8 @@
 import csv
 import gzip
 import random
+import unicodedata
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -100,3 +102,85 @@ def test_adult_needs_no_options(schuss, shared):
     result = schuss.json("train", tables / "adult.data.gz", "--test", tables / "adult.test.gz")
     assert result["test"]["rows"] == 16281
     assert result["test"]["accuracy"] >= 0.86
+
+
+def scores(schuss, table, **options):
+    done = schuss("predict", "model", "-", "--probabilities", input=table, **options)
+    assert not done.stderr
+    return done.stdout
+
+
+def test_text_that_looks_alike_is_the_same(schuss):
+    draw = random.Random(5)
+    towns, words = ["Zürich", "Москва", "Tokyo 23"], ["schön", "хорошо", "плохо", "café", "ok"]
+    text = "Städte,Größe,Notiz,Maß\n" + "".join(
+        f"{draw.choice(towns)},{draw.randrange(99)},{' '.join(draw.choices(words, k=5))},"
+        f"{draw.choice(['spät', 'früh'])}\n"
+        for _ in range(200)
+    )
+    schuss("train", "-", "--epochs", 1, "-o", "model", input=text)
+    wide = {c: c + 0xFEE0 for c in range(ord("0"), ord("z") + 1)}
+    for other in (unicodedata.normalize("NFD", text), text.upper(), text.translate(wide)):
+        assert scores(schuss, other) == scores(schuss, text)
+        mixed = schuss("train", "-", "--epochs", 1, input=text + other.split("\n", 1)[1]).stdout
+        assert "3 categories" in mixed and "2 classes" in mixed
+    for encoding in ("utf-16-le", "utf-16-be"):
+        marked = f"\ufeff{text}".encode(encoding)
+        assert scores(schuss, marked, text=False).decode() == scores(schuss, text)
+
+
+def serial(time):
+    return round((time - datetime(1899, 12, 30, tzinfo=UTC)) / timedelta(days=1), 8)
+
+
+def test_a_date_is_the_same_however_it_is_written(schuss):
+    times = [datetime(2021, 1, 1, tzinfo=UTC) + timedelta(hours=53 * i) for i in range(300)]
+
+    def table(write, name="Order Date"):
+        return f"{name};y\n" + "".join(f"{write(t)};{t.weekday() > 4}\n" for t in times)
+
+    results = set()
+    for write in (
+        serial,
+        lambda time: int(time.timestamp()),
+        lambda time: int(time.timestamp() * 1000),
+        lambda time: f"{time:%A, %B %d, %Y %I:%M %p}",
+        datetime.isoformat,
+    ):
+        schuss("train", "-", "--model", "logistic", "-o", "model", input=table(write))
+        results.add(scores(schuss, table(write)))
+    assert results == {scores(schuss, table(serial))}
+    assert "price: number" in schuss("train", "-", input=table(serial, "price")).stdout
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda n: f"{n // 6}:{n % 6}0",
+        lambda n: f"{(n // 6 + 11) % 12 + 1}:{n % 6}0:00 {'AM' if n < 72 else 'PM'}",
+        lambda n: f"{n}:00" if n < 60 else f"{n // 60}:{n % 60:02}:00",
+    ],
+)
+def test_times_of_day_and_durations_keep_their_order(schuss, write):
+    def table(numbers):
+        return "when,y\n" + "".join(f"{write(n)},{n}\n" for n in numbers)
+
+    schuss("train", "-", "--model", "least-squares", "-o", "model", input=table(range(0, 144, 2)))
+    assert schuss.json("eval", "model", "-", input=table(range(1, 143, 2)))["r2"] > 0.99
+
+
+def test_spreadsheets_ways_to_write_zero_and_nothing(schuss):
+    def table(*cells):
+        return "cost,y\n" + "".join(f"{cell},{i % 2}\n" for i, cell in enumerate(cells))
+
+    schuss("train", "-", "-o", "model", input=table(1, 2, 5, "NA", 3, 0))
+    plain = scores(schuss, table(1, 0, 0, "NA", "NA"))
+    assert scores(schuss, table(1, " $-   ", "- €", "#DIV/0!", "#NUM!")) == plain
+
+
+def test_the_task_may_be_stated(schuss):
+    grades = "x,grade\n" + "".join(f"{i / 7},{i // 10}\n" for i in range(50))
+    assert "accuracy" in schuss.json("train", "-", input=grades)["train"]
+    assert schuss.json("train", "-", "--task", "regression", input=grades)["train"]["r2"] > 0.9
+    clash = "--task", "regression", "--model", "svm"
+    assert "--task" in schuss.error("train", "-", *clash, input=grades, status=2)

@@ -204,7 +204,7 @@ TEST(FeatureTemplates, NameFeaturesAsCrfPlusPlusDoes) {
     names.push_back(expander.name(0, names.size() / 2, names.size() % 2));
     EXPECT_EQ(key, NameKey(names.back()).value);
   }
-  EXPECT_THAT(names, ElementsAre("U1:_B-2/V!", "U1:_B-1/_B+1!", "U2:Éa-12|ua-0", "U2:mccoy|AaAa",
+  EXPECT_THAT(names, ElementsAre("U1:_B-2/V!", "U1:_B-1/_B+1!", "U2:éa-12|Aa-0", "U2:mccoy|AaAa",
                                  "U3:Éa|a-12|N", "U3:Mc|cCoy|V", "B9:N", "B9:V"));
   EXPECT_TRUE(patterns.shared_pair());
 }

@@ -16,7 +16,10 @@ const Family& family_named(std::string_view spec) {
        {&linear::family(), &kmeans::family(), &net::family(), &crf::family()}) {
     if (family->knows(spec)) return *family;
   }
-  throw UsageError("there is no model named {}; schuss train --help lists them", quote(spec));
+  throw UsageError(
+      "there is no model named {}; the usual ones are logistic, svm, least-squares, lasso, mlp, "
+      "cnn, kmeans and crf, and schuss train --help lists all",
+      quote(spec));
 }
 
 // Among many rare features, such as words, a linear model is many times faster than a network, and

@@ -6,6 +6,7 @@
 
 #include "schuss/api/onnx_features.h"
 #include "schuss/base/text.h"
+#include "schuss/base/unicode.h"
 #include "schuss/data/column_encoding.h"
 
 namespace schuss::onnx {
@@ -20,18 +21,19 @@ Integers counting(std::size_t first, std::size_t count) {
 // ONNX has no portable way to fold case or trim, so the usual other spellings are listed.
 std::vector<std::string> spellings_of(const std::string& value) {
   const std::string lower = loose_spelling(value);
-  std::string upper = lower;
-  std::string sentence = lower;
-  std::string title = lower;
-  const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
-  for (std::size_t i = 0; i < lower.size(); ++i) {
-    if (!is_letter(lower[i])) continue;
-    upper[i] = static_cast<char>(lower[i] - 'a' + 'A');
-    if (i == 0) sentence[i] = upper[i];
-    if (i == 0 || !is_letter(lower[i - 1])) title[i] = upper[i];
+  std::string sentence;
+  std::string title;
+  bool in_word = false;
+  for (std::string_view rest = lower; !rest.empty();) {
+    const auto [bytes, kind] = take_character(rest);
+    sentence += sentence.empty() ? upper_case(bytes) : std::string(bytes);
+    title +=
+        std::exchange(in_word, kind == Character::kSmall) ? std::string(bytes) : upper_case(bytes);
   }
+  const std::string own = value.substr(0, value.size() - (value.ends_with('.') ? 1 : 0));
   std::vector<std::string> all;
-  for (const std::string& word : {value.substr(0, lower.size()), lower, upper, sentence, title}) {
+  for (const std::string& word :
+       {own, normalized(own), lower, upper_case(lower), sentence, title}) {
     all.insert(all.end(), {word, word + "."});
   }
   return all;
@@ -47,26 +49,24 @@ class ColumnWriter {
 
   Name table(std::span<const ColumnEncoding> columns) {
     std::vector<Name> inputs;
-    for (const ColumnEncoding& column : columns) {
-      const bool text = std::holds_alternative<CategoryEncoding>(column.how) &&
-                        !numeric_names_.contains(column.name);
-      inputs.push_back(column.width() == 0
-                           ? ""
-                           : graph_.input(column.name, text ? Type::kString : Type::kDouble, {}));
-    }
-    const Name second_axis = graph_.list(Integers{1});
+    for (const ColumnEncoding& column : columns)
+      inputs.push_back(column.width() > 0 ? add_input(column) : "");
     std::vector<Name> numbers;
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (columns[i].width() == 0) continue;
-      const Name x = graph_("Unsqueeze", {inputs[i], second_axis});
-      if (const auto* category = std::get_if<CategoryEncoding>(&columns[i].how)) {
-        add_category(*category, x, numeric_names_.contains(columns[i].name));
+      const auto upright = [&] {
+        return graph_("Unsqueeze", {inputs[i], graph_.list(Integers{1})});
+      };
+      if (const auto* text = std::get_if<TextEncoding>(&columns[i].how)) {
+        add_text(*text, inputs[i]);
+      } else if (const auto* category = std::get_if<CategoryEncoding>(&columns[i].how)) {
+        add_category(*category, upright(), numeric_names_.contains(columns[i].name));
       } else {
         const auto* date = std::get_if<DateEncoding>(&columns[i].how);
         numbers_.push_back(
             {date != nullptr ? &date->time : &std::get<NumberEncoding>(columns[i].how), first_});
-        numbers.push_back(x);
-        if (date != nullptr) add_calendar(*date, x);
+        numbers.push_back(date != nullptr ? seconds_of(date->format, upright()) : upright());
+        if (date != nullptr) add_calendar(*date, numbers.back());
       }
       first_ += columns[i].width();
     }
@@ -91,6 +91,14 @@ class ColumnWriter {
     const NumberEncoding* encoding;
     std::size_t first;  // Its first feature.
   };
+
+  Name add_input(const ColumnEncoding& column) {
+    if (std::holds_alternative<TextEncoding>(column.how))
+      return graph_.input(column.name, Type::kString, std::vector<std::size_t>{0});
+    const bool named = std::holds_alternative<CategoryEncoding>(column.how) &&
+                       !numeric_names_.contains(column.name);
+    return graph_.input(column.name, named ? Type::kString : Type::kDouble, {});
+  }
 
   Name side_by_side(const std::vector<Name>& parts) {
     return graph_("Concat", parts, {{"axis", std::int64_t{1}}});
@@ -230,6 +238,43 @@ class ColumnWriter {
     add_block(graph_("Sub", {graph_.scalar(1.0F), is_named}), counting(first_ + values.size(), 1));
   }
 
+  // ONNX cannot cut a text into words, so each row comes as a list of them.
+  void add_text(const TextEncoding& encoding, const Name& words) {
+    std::vector<std::string> pool;
+    Integers features;
+    Integers starts;
+    for (const std::size_t length : {1, 2}) {
+      starts.push_back(std::ssize(pool));
+      for (std::int64_t feature = 0; feature < std::ssize(encoding.terms()); ++feature) {
+        const std::vector<std::string> term = split(encoding.terms()[feature], ' ');
+        if (term.size() != length) continue;
+        pool.insert(pool.end(), term.begin(), term.end());
+        features.push_back(feature);
+      }
+    }
+    if (starts.back() == std::ssize(pool)) starts.pop_back();
+    const Name counts = graph_("TfIdfVectorizer", {words},
+                               {{"mode", "TF"},
+                                {"min_gram_length", std::int64_t{1}},
+                                {"max_gram_length", std::ssize(starts)},
+                                {"max_skip_count", std::int64_t{0}},
+                                {"ngram_counts", starts},
+                                {"ngram_indexes", features},
+                                {"pool_strings", pool}});
+    const Name x = unit_rows(
+        graph_("Mul", {damped(counts, 1, HUGE_VALF, graph_), graph_.list(encoding.weights())}),
+        graph_);
+    add_block(x, counting(first_, encoding.width()));
+  }
+
+  Name seconds_of(DateFormat format, const Name& x) {
+    if (format.form != DateFormat::kSerial && format.form != DateFormat::kMilliseconds) return x;
+    const Name kept = graph_("Where", {is_present(x), x, graph_.scalar(HUGE_VAL)});
+    if (format.form == DateFormat::kMilliseconds) return graph_("Div", {kept, graph_.scalar(1e3)});
+    const Name days = graph_("Sub", {kept, graph_.scalar(DateFormat::kSerialOf1970)});
+    return graph_("Round", {graph_("Mul", {days, graph_.scalar(24 * 3600.0)})});
+  }
+
   // The calendar repeats every 400 years. Counting from a 1 March puts each leap day last.
   void add_calendar(const DateEncoding& encoding, const Name& seconds) {
     if (encoding.width() == encoding.time.width()) return;
@@ -274,22 +319,14 @@ class ColumnWriter {
 };
 
 void refuse_inexpressible(std::span<const ColumnEncoding> columns) {
-  std::vector<std::string> refused;
   for (const ColumnEncoding& column : columns) {
     const auto* category = std::get_if<CategoryEncoding>(&column.how);
-    if (column.width() == 0 || std::holds_alternative<NumberEncoding>(column.how) ||
-        std::holds_alternative<DateEncoding>(column.how) ||
-        (category != nullptr && !category->is_hashed())) {
-      continue;
-    }
-    refused.push_back(
-        fmt::format("{} ({})", quote(column.name),
-                    std::visit([](const auto& how) { return how.summary(); }, column.how)));
+    if (category == nullptr || !category->is_hashed()) continue;
+    throw Error(
+        "ONNX cannot express the hashing of the column {} ({}); to export, train with --ignore for "
+        "it",
+        quote(column.name), category->summary());
   }
-  if (refused.empty()) return;
-  throw Error(
-      "ONNX cannot express the hashing of the column {}; to export, train with --ignore for it",
-      join(refused, ", or of "));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "schuss/api/onnx_features.h"
 #include "schuss/base/text.h"
+#include "schuss/data/text_encoding.h"
 #include "schuss/io/atomic_file.h"
 #include "schuss/models/linear/linear_model.h"
 #include "schuss/models/net/network.h"
@@ -130,7 +131,8 @@ std::string encode_onnx(const TrainedModel& trained) {
       network != nullptr ? writer.network(*network, features) : writer.linear(features);
 
   const bool classifies = trained.preprocessor.task() == Task::kClassification;
-  std::map<std::string, std::string> metadata = {{"model", model.spec()}};
+  std::map<std::string, std::string> metadata = {{"model", model.spec()},
+                                                 {"word_pattern", std::string(kWordPattern)}};
   if (classifies) metadata["classes"] = to_text(Json(trained.preprocessor.classes()));
   return std::move(graph).finish(result, classifies ? "scores" : "prediction", model.outputs(),
                                  metadata);

@@ -21,15 +21,6 @@ Name add_image_features(const Json& encoder, Shape shape, Graph& graph) {
   return graph("Mul", {graph("Sub", {x, for_channels("centre")}), for_channels("scale")});
 }
 
-// x up to a size of `knee`, and from there on a logarithm with the same slope.
-Name damped(const Name& x, float knee, float largest, Graph& graph) {
-  const Name size = graph("Min", {graph("Abs", {x}), graph.scalar(largest)});
-  const Name straight = graph("Min", {size, graph.scalar(knee)});
-  const Name bent =
-      graph("Log", {graph("Add", {graph("Sub", {size, straight}), graph.scalar(1.0F)})});
-  return graph("Mul", {graph("Sign", {x}), graph("Add", {straight, bent})});
-}
-
 Name add_matrix_features(const Json& encoder, std::size_t columns, Graph& graph) {
   Name x = graph.input("input", Type::kFloat, {&columns, 1});
   const Name finite = graph("Less", {graph("Abs", {x}), graph.scalar(HUGE_VALF)});
@@ -39,12 +30,23 @@ Name add_matrix_features(const Json& encoder, std::size_t columns, Graph& graph)
   if (encoder.at("rule") == "magnitudes") {
     return damped(graph("Mul", {x, graph.list(factors)}), kMagnitudeKnee, kLargestMagnitude, graph);
   }
-  x = graph("Mul", {damped(x, 1, HUGE_VALF, graph), graph.list(factors)});
-  const Name length = graph("ReduceL2", {x}, {{"axes", Integers{1}}});
-  return graph("Div", {x, graph("Max", {length, graph.scalar(1e-30F)})});
+  return unit_rows(graph("Mul", {damped(x, 1, HUGE_VALF, graph), graph.list(factors)}), graph);
 }
 
 }  // namespace
+
+Name damped(const Name& x, float knee, float largest, Graph& graph) {
+  const Name size = graph("Min", {graph("Abs", {x}), graph.scalar(largest)});
+  const Name straight = graph("Min", {size, graph.scalar(knee)});
+  const Name bent =
+      graph("Log", {graph("Add", {graph("Sub", {size, straight}), graph.scalar(1.0F)})});
+  return graph("Mul", {graph("Sign", {x}), graph("Add", {straight, bent})});
+}
+
+Name unit_rows(const Name& x, Graph& graph) {
+  const Name length = graph("ReduceL2", {x}, {{"axes", Integers{1}}});
+  return graph("Div", {x, graph("Max", {length, graph.scalar(1e-30F)})});
+}
 
 Name add_features(const Preprocessor& preprocessor, Graph& graph) {
   const Json encoder = preprocessor.to_json().at("features");

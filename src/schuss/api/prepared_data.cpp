@@ -9,6 +9,7 @@
 #include "schuss/api/large_data.h"
 #include "schuss/base/random.h"
 #include "schuss/base/stopwatch.h"
+#include "schuss/base/text.h"
 #include "schuss/io/conll.h"
 #include "schuss/train/trainer.h"
 
@@ -20,7 +21,7 @@ void split_rows(const TrainOptions& options, PreparedData& prepared) {
   std::vector<RowIndex>& rows = prepared.rows;
   if (options.validation.value_or(0) > 0) {
     prepared.held_rows = hold_out(rows, *options.validation, options.trainer.seed);
-    if (rows.empty()) throw Error("--validation leaves no rows to train on");
+    if (rows.empty()) throw Error("--validation leaves no rows to train on; give a smaller share");
   }
   if (options.train_rows.value_or(kAllRows) >= rows.size()) return;
   Random(options.trainer.seed, Purpose::kSubset).shuffle(std::span(rows));
@@ -71,8 +72,10 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
   prepared.held_rows = weighted_rows(examples, std::move(prepared.held_rows));
   for (const RowIndex row : examples.classes.empty() ? std::span<RowIndex>() : prepared.rows) {
     if (examples.classes[row] != kUnknownClass) continue;
-    throw Error("{}, row {}: its class is not one of those that the --init model knows",
-                data.train.source, row + 1);
+    throw Error(
+        "{}, row {}: its class is not one of those that the --init model knows; leave such rows "
+        "out, or train afresh",
+        data.train.source, row + 1);
   }
   prepared.train_seconds = clock.seconds();
 
@@ -95,7 +98,15 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
 
 std::optional<Task> demanded_task(const TrainOptions& options) {
   const std::optional<std::string>& spec = options.model.model;
-  return spec ? family_named(*spec).task(*spec) : std::nullopt;
+  const std::optional<Task> of_model = spec ? family_named(*spec).task(*spec) : std::nullopt;
+  const std::optional<std::string>& name = options.preprocess.task;
+  if (!name) return of_model;
+  const Task task = name == "regression" ? Task::kRegression : Task::kClassification;
+  if (of_model && of_model != task) {
+    throw UsageError("the model {} is not for {}; leave out --task, or choose another --model",
+                     quote(*spec), *name);
+  }
+  return task;
 }
 
 OptionValues preparation_key(const TrainOptions& options) {

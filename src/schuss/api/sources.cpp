@@ -20,12 +20,27 @@ struct SourcePaths {
   std::vector<std::string> test;
 };
 
+// What is no file may be a data set's name, or else one of the usual mistakes.
+fs::path path_of_source(const std::string& source) {
+  std::error_code error;  // The reader will report it.
+  if (source == "-" || fs::exists(source, error) || error) return source;
+  if (const std::optional<fs::path> folder = find_data_set(source)) return *folder;
+  const auto refuse = [&](const std::string& advice) {
+    throw Error("cannot read {}: No such file or directory; {}", printable(source), advice);
+  };
+  if (source.find("://") != std::string::npos) refuse("download it first");
+  if (to_number(source)) refuse("to hold out a share of the rows, give --validation");
+  if (source.ends_with(".safetensors")) refuse("a model to save goes after -o");
+  if (source.find_first_of("./") == std::string::npos)
+    refuse("the data sets with names are " + join(data_set_names(), " and "));
+  return source;
+}
+
 SourcePaths resolve_sources(std::span<const std::string> sources) {
   SourcePaths paths;
   for (const std::string& source : sources) {
     std::error_code ignored;  // The reader will report it.
-    const fs::path path =
-        fs::exists(source, ignored) ? fs::path(source) : find_data_set(source).value_or(source);
+    const fs::path path = path_of_source(source);
     if (!fs::is_directory(path, ignored)) {
       paths.train.push_back(path);
       if (has_test_arrays(path)) paths.test.push_back(path);
@@ -55,7 +70,8 @@ TrainingData read_training_data(std::span<const std::string> train,
                                 const FileReader& read) {
   const SourcePaths paths = resolve_sources(train);
   if (paths.train.empty())
-    throw Error("{} holds a test set, but no training set", printable(join(train, ", ")));
+    throw Error("{} holds a test set, but no training set; name its files to train on them",
+                printable(join(train, ", ")));
   TrainingData data = {read(paths.train, options, nullptr)};
   if (test.empty()) test = paths.test;
   if (test.empty()) {

@@ -24,7 +24,9 @@ void refuse_foreign_options(const Family& family, ModelOptions options) {
   for (const Option& option : describe(options).options) {
     if (option.name() == "model" || !option.get()) continue;
     if (std::find(honoured.begin(), honoured.end(), option.name()) == honoured.end()) {
-      throw UsageError("the model {} has no --{}", quote(spec), option.name());
+      throw UsageError(
+          "the model {} has no --{}; choose the --model that it is for, or leave it out",
+          quote(spec), option.name());
     }
   }
 }

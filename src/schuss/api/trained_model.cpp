@@ -92,8 +92,10 @@ void read_weights(const Safetensors& file, const Layout& layout, std::span<float
   for (const Tensor& tensor : layout.tensors()) {
     const StoredTensor& stored = file.tensor(tensor.name);
     if (stored.shape != tensor.shape) {
-      throw Error("{}: tensor {} has the shape {}, but the model needs {}", file.name(),
-                  tensor.name, stored.shape, tensor.shape);
+      throw Error(
+          "{}: tensor {} has the shape {}, but the model needs {}; give the --model that the "
+          "weights were made for",
+          file.name(), tensor.name, stored.shape, tensor.shape);
     }
     const Buffer<float> values = floats_of(stored);
     if (!std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) {
@@ -105,8 +107,10 @@ void read_weights(const Safetensors& file, const Layout& layout, std::span<float
   for (const StoredTensor& stored : file.tensors()) {
     // PyTorch counts a batch normalisation's batches, which has no bearing on its output.
     if (!wanted.contains(stored.name) && !stored.name.ends_with(".num_batches_tracked")) {
-      throw Error("{} has a tensor {} that the model has no place for", file.name(),
-                  quote(stored.name));
+      throw Error(
+          "{} has a tensor {} that the model has no place for; give the --model that the weights "
+          "were made for",
+          file.name(), quote(stored.name));
     }
   }
 }

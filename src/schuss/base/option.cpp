@@ -69,7 +69,9 @@ Syntax<std::string> text(std::string placeholder) {
 }
 
 Syntax<std::string> choice(std::vector<std::string> names) {
-  Syntax<std::string> syntax = text("NAME");
+  constexpr std::size_t kLongestPlaceholder = 28;
+  const std::string all = join(names, "|");
+  Syntax<std::string> syntax = text(all.size() <= kLongestPlaceholder ? all : "NAME");
   syntax.rule = "one of " + join(names, ", ");
   syntax.parse = [names = std::move(names)](std::string_view written) {
     const auto found = std::find(names.begin(), names.end(), lower_case(written));

@@ -13,13 +13,10 @@ std::string_view trim_cell(std::string_view cell);
 bool spells_missing(std::string_view cell);
 
 /// The number in a trimmed cell, as people and spreadsheets write it: 1,234.5 or 1 234,5; $12; 5%
-/// (which is 5); and (3) or 3- for -3. `point` is the decimal mark.
+/// (which is 5); (3) or 3- for -3; and $ - for 0. `point` is the decimal mark.
 std::optional<double> number_in_cell(std::string_view cell, char point);
 
 /// Such as 007, which is a code and not a quantity.
 bool is_padded_with_zeros(std::string_view cell);
-
-bool is_ascii(std::string_view text);
-bool is_utf8(std::string_view text);
 
 }  // namespace schuss

@@ -1,5 +1,6 @@
 #include "schuss/data/column_encoding.h"
 
+#include <algorithm>
 #include <array>
 
 #include "schuss/base/text.h"
@@ -52,16 +53,22 @@ DateOrder find_date_order(const Column& column, const std::string& source) {
       source, quote(column.name), quote(doubtful));
 }
 
-Array<double> numbers_of(const Column& column, std::optional<DateOrder> dates,
+Array<double> numbers_of(const Column& column, std::optional<DateFormat> dates,
                          const std::string& source, ThreadPool& pool) {
-  if (!column.has_texts()) return column.numbers;
-  if (dates == DateOrder::kUnknown) dates = find_date_order(column, source);
+  if (!column.has_texts()) {
+    if (!dates || column.use == ColumnUse::kDate) return column.numbers;
+    Buffer<double> seconds(column.numbers.size());
+    std::ranges::transform(column.numbers, seconds.begin(),
+                           [&](double number) { return dates->seconds_of(number); });
+    return seconds;
+  }
+  if (dates && dates->order == DateOrder::kUnknown) dates->order = find_date_order(column, source);
   const Texts& texts = column.texts;
   std::vector<std::optional<double>> values(texts.entries());
   pool.run_ranges(values.size(), 4096, [&](std::size_t first, std::size_t count) {
     for (std::size_t entry = first; entry < first + count; ++entry) {
       const std::string_view text = texts.entry(entry);
-      values[entry] = dates ? parse_date(text, *dates) : number_in_cell(text, '.');
+      values[entry] = dates ? dates->seconds_of(text) : number_in_cell(text, '.');
       if (!dates && (text == "True" || text == "False")) values[entry] = text == "True" ? 1 : 0;
       if (!values[entry] && spells_missing(text)) values[entry] = std::nan("");
     }

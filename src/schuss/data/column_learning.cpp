@@ -4,6 +4,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/base/unicode.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/data/column_encoding.h"
 
@@ -16,18 +17,49 @@ constexpr std::size_t kSampledValues = std::size_t{1} << 22;
 constexpr std::size_t kRampsForColumn = 24;
 constexpr std::size_t kRampsForTable = 160;
 
-// As in id, user_id, PassengerId and "Order No", but not paid or valid.
-bool is_named_like_an_id(const std::string& name) {
+// In lower case, each after a space.
+std::string words_of_name(const std::string& name) {
   std::string words = " ";
   for (std::size_t i = 0; i < name.size(); ++i) {
     const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
     if (i > 0 && is_lower(name[i - 1]) && name[i] >= 'A' && name[i] <= 'Z') words += ' ';
     words += is_lower(static_cast<char>(name[i] | 0x20)) ? static_cast<char>(name[i] | 0x20) : ' ';
   }
-  words.erase(words.find_last_not_of(' ') + 1);
+  return words.erase(words.find_last_not_of(' ') + 1);
+}
+
+// As in id, user_id, PassengerId and "Order No", but not paid or valid.
+bool is_named_like_an_id(const std::string& name) {
+  const std::string words = words_of_name(name);
   return words.starts_with(" id ") || words == " index" || words == " row" || words == " unnamed" ||
          std::ranges::any_of(std::array{" id", " uuid", " key", " no", " nr", " idx"},
                              [&](const char* ending) { return words.ends_with(ending); });
+}
+
+// As in "Order Date" and created_at. What is named a time may well be a duration, so a
+// spreadsheet's small serial numbers need a clearer name.
+bool is_named_like_a_date(const std::string& name, DateFormat::Form form) {
+  const std::string words = words_of_name(name) + " ";
+  const auto has = [&](const char* word) { return words.find(word) != words.npos; };
+  return std::ranges::any_of(std::array{" date ", " datetime ", " timestamp ", " day ", " dob ",
+                                        " birthdate ", " birthday ", "datum ", " fecha "},
+                             has) ||
+         words.ends_with("ed at ") || words.ends_with("ed on ") ||
+         (form != DateFormat::kSerial && (has(" time ") || has(" ts ")));
+}
+
+// The form of a numeric column whose name and values both speak of dates.
+std::optional<DateFormat::Form> numeric_date_form(const Column& column,
+                                                  std::span<const RowIndex> rows) {
+  std::optional<DateFormat::Form> form;
+  for (const RowIndex row : rows) {
+    if (std::isnan(column.numbers[row])) continue;
+    const std::optional<DateFormat::Form> own = DateFormat::form_of(column.numbers[row]);
+    if (!own || (form ? own != form : !is_named_like_a_date(column.name, *own)))
+      return std::nullopt;
+    form = own;
+  }
+  return form;
 }
 
 bool is_whole(double value) { return value == std::floor(value); }
@@ -57,9 +89,22 @@ DateOrder choose_date_order(const Column& column, const TrainingRows& training) 
   return order == "day-first" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
 }
 
+// Where 59:30 stands beside 1:02:10, it is minutes and seconds.
+DateFormat::Form clock_form(std::span<const ValueCount> values) {
+  const auto is_full = [](const ValueCount& value) {
+    return std::ranges::count(value.text, ':') == 2;
+  };
+  const auto is_past_a_day = [&](const ValueCount& value) {
+    return !is_full(value) && DateFormat{DateFormat::kHours}.seconds_of(value.text) > 24 * 3600;
+  };
+  return std::ranges::any_of(values, is_past_a_day) && std::ranges::any_of(values, is_full)
+             ? DateFormat::kMinutes
+             : DateFormat::kHours;
+}
+
 struct Judgement {
   ColumnUse use = ColumnUse::kNumber;
-  DateOrder order = DateOrder::kUnknown;
+  DateFormat dates;
 };
 
 // Learns a column of categories or free text at once. Numbers and dates are left to the caller.
@@ -72,8 +117,13 @@ Judgement learn_texts(const Column& column, const TrainingRows& training,
     return parse_date(text, DateOrder::kDayFirst) || parse_date(text, DateOrder::kMonthFirst);
   };
   if (column.use == ColumnUse::kDate || (automatic && share_of(values, is_date) >= 0.9)) {
-    return {ColumnUse::kDate, choose_date_order(column, training)};
+    return {ColumnUse::kDate, {.order = choose_date_order(column, training)}};
   }
+  const auto is_clock = [](std::string_view text) {
+    return DateFormat{DateFormat::kHours}.seconds_of(text).has_value();
+  };
+  if (automatic && share_of(values, is_clock) >= 0.98)
+    return {ColumnUse::kDate, {clock_form(values)}};
   const auto is_quantity = [](const ValueCount& value) {
     return spells_missing(value.text) ||
            (to_number(value.text) && !is_padded_with_zeros(value.text));
@@ -98,6 +148,8 @@ Judgement learn_texts(const Column& column, const TrainingRows& training,
     encoding.how = LeftOut{"an identifier"};
   } else {
     encoding.how = CategoryEncoding::learn(values, !automatic, training.options.scale != "none");
+    if (std::get<CategoryEncoding>(encoding.how).named() == 0)
+      encoding.how = LeftOut{"each of its values is too rare to learn from"};
   }
   return {ColumnUse::kCategory};
 }
@@ -113,6 +165,10 @@ Judgement judge_column(const Column& column, const TrainingRows& training, bool 
   if (column.use == ColumnUse::kNumber) return {};
   if (column.use == ColumnUse::kDate && !column.has_texts()) return {ColumnUse::kDate};
   if (!automatic || column.has_texts()) return learn_texts(column, training, encoding);
+  if (training.options.scale == "auto") {
+    if (const auto form = numeric_date_form(column, training.rows))
+      return {ColumnUse::kDate, {*form}};
+  }
   if (!alone && is_identifier(column, training)) {
     encoding.how = LeftOut{"a row number or an identifier"};
     return {ColumnUse::kIgnore};
@@ -145,7 +201,7 @@ std::vector<std::size_t> learn_numbers(const TrainingRows& training, const Datas
     if (sample.is_constant() && (empty || training.options.scale != "none")) {
       encoding.how = LeftOut{empty ? "it is empty" : "it is constant"};
     } else if (judgement.use == ColumnUse::kDate) {
-      encoding.how = DateEncoding::learn(sample, judgement.order, training, responses, most_ramps);
+      encoding.how = DateEncoding::learn(sample, judgement.dates, training, responses, most_ramps);
     } else {
       encoding.how = NumberEncoding::learn(sample, training, responses, most_ramps);
     }
@@ -200,13 +256,13 @@ std::vector<ColumnEncoding> learn_columns(const TrainingRows& training, ThreadPo
   }
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < encodings.size(); ++i) {
-    const auto [use, order] = judgements[i];
+    const auto [use, format] = judgements[i];
     if (use != ColumnUse::kNumber && use != ColumnUse::kDate) continue;
     chosen.push_back(i);
     if (table == nullptr) {
       encodings[i].name = matrix_column_name(i, numeric.layout.first_index.value_or(1));
     } else {
-      const auto dates = use == ColumnUse::kDate ? std::optional(order) : std::nullopt;
+      const auto dates = use == ColumnUse::kDate ? std::optional(format) : std::nullopt;
       table->columns[i].numbers = numbers_of(table->columns[i], dates, numeric.source, pool);
     }
   }

@@ -9,10 +9,12 @@ namespace schuss {
 namespace {
 
 constexpr std::array kOrderNames = {"day-first", "month-first", "unknown"};
+constexpr std::array kFormNames = {"calendar", "hours",   "minutes",
+                                   "serial",   "seconds", "milliseconds"};
 
 }  // namespace
 
-DateEncoding DateEncoding::learn(const NumberSample& sample, DateOrder order,
+DateEncoding DateEncoding::learn(const NumberSample& sample, DateFormat format,
                                  const TrainingRows& training, const Responses& responses,
                                  std::size_t most_ramps) {
   // Seconds from 1970 are no unit of the user's, so they are scaled whatever the options.
@@ -20,7 +22,7 @@ DateEncoding DateEncoding::learn(const NumberSample& sample, DateOrder order,
   if (options.scale == "none") options.scale = "standard";
   const TrainingRows scaled = {training.data, training.rows, training.task, training.answers,
                                options};
-  DateEncoding encoding = {order, NumberEncoding::learn(sample, scaled, responses, most_ramps)};
+  DateEncoding encoding = {format, NumberEncoding::learn(sample, scaled, responses, most_ramps)};
 
   std::bitset<12> months;
   std::bitset<7> weekdays;
@@ -35,8 +37,8 @@ DateEncoding DateEncoding::learn(const NumberSample& sample, DateOrder order,
   const auto supports = [&](const auto& seen, std::size_t least) {
     return seen.count() >= least && sample.values.size() >= 4 * seen.count();
   };
-  encoding.months = supports(months, 4);
-  encoding.weekdays = supports(weekdays, 2);
+  encoding.months = !format.is_clock() && supports(months, 4);
+  encoding.weekdays = !format.is_clock() && supports(weekdays, 2);
   encoding.hours = supports(hours, 3);
   return encoding;
 }
@@ -56,9 +58,11 @@ std::string DateEncoding::suffix(std::size_t feature) const {
   constexpr std::array kWeekdays = {"Monday", "Tuesday",  "Wednesday", "Thursday",
                                     "Friday", "Saturday", "Sunday"};
   if (feature > 0 && feature <= time.ramps.size()) {
-    const auto year = [&](float z) { return 1970 + time.original(z) / 31'556'952; };
+    const auto shown = [&](float z) {  // In hours or in years.
+      return format.is_clock() ? time.original(z) / 3600 : 1970 + time.original(z) / 31'556'952;
+    };
     const Ramp& ramp = time.ramps[feature - 1];
-    return fmt::format(" from {:.2f} to {:.2f}", year(ramp.low), year(ramp.high));
+    return fmt::format(" from {:.2f} to {:.2f}", shown(ramp.low), shown(ramp.high));
   }
   if (feature < time.width()) return time.suffix(feature);
   feature -= time.width();
@@ -69,12 +73,13 @@ std::string DateEncoding::suffix(std::size_t feature) const {
 }
 
 std::string DateEncoding::summary() const {
-  return fmt::format("date, as time{}{}{}", months ? ", month" : "", weekdays ? ", weekday" : "",
-                     hours ? ", hour" : "");
+  return fmt::format("{}{}{}{}", format.is_clock() ? "time, as a number" : "date, as time",
+                     months ? ", month" : "", weekdays ? ", weekday" : "", hours ? ", hour" : "");
 }
 
 Json DateEncoding::to_json() const {
-  return {{"order", kOrderNames.at(static_cast<std::size_t>(order))},
+  return {{"form", kFormNames.at(format.form)},
+          {"order", kOrderNames.at(static_cast<std::size_t>(format.order))},
           {"time", time.to_json()},
           {"months", months},
           {"weekdays", weekdays},
@@ -82,8 +87,10 @@ Json DateEncoding::to_json() const {
 }
 
 DateEncoding DateEncoding::from_json(const Json& json) {
-  return {stored::choice<DateOrder>(json, "order", kOrderNames),
-          NumberEncoding::from_json(json.at("time")), json.at("months").get<bool>(),
+  DateFormat format = {.order = stored::choice<DateOrder>(json, "order", kOrderNames)};
+  if (json.contains("form"))
+    format.form = stored::choice<DateFormat::Form>(json, "form", kFormNames);
+  return {format, NumberEncoding::from_json(json.at("time")), json.at("months").get<bool>(),
           json.at("weekdays").get<bool>(), json.at("hours").get<bool>()};
 }
 

@@ -10,14 +10,14 @@
 namespace schuss {
 
 struct DateEncoding {
-  DateOrder order = DateOrder::kDayFirst;
+  DateFormat format;
   NumberEncoding time;
   bool months = false;
   bool weekdays = false;
   bool hours = false;
 
   /// `sample` holds seconds from 1970. The rest is as for NumberEncoding.
-  static DateEncoding learn(const NumberSample& sample, DateOrder order,
+  static DateEncoding learn(const NumberSample& sample, DateFormat format,
                             const TrainingRows& training, const Responses& responses,
                             std::size_t most_ramps);
   static DateEncoding from_json(const Json& json);

@@ -19,10 +19,22 @@ class DateScanner {
   explicit DateScanner(std::string_view text) : rest_(text) {}
 
   std::optional<double> scan(DateOrder order) {
+    skip_weekday();
     const std::chrono::year_month_day day = date(order);
-    const double seconds = rest_.empty() ? 0 : time_of_day() - zone_offset();
+    double seconds = 0;
+    if (!rest_.empty()) {
+      good_ = skip("Tt, ") && good_;
+      seconds = clock(25, false);
+      seconds -= zone_offset();
+    }
     if (!good_ || !rest_.empty() || !day.ok()) return std::nullopt;
     return std::chrono::sys_days(day).time_since_epoch().count() * kSecondsInDay + seconds;
+  }
+
+  std::optional<double> scan_clock(bool minutes_first) {
+    if (rest_.size() < rest_.find(':') + 3) return std::nullopt;  // 3:1 is a score or a ratio.
+    const double seconds = clock(10'000, minutes_first);
+    return good_ && rest_.empty() ? std::optional(seconds) : std::nullopt;
   }
 
  private:
@@ -61,6 +73,15 @@ class DateScanner {
     return lower_case(std::exchange(rest_, rest_.substr(count)).substr(0, count));
   }
 
+  void skip_weekday() {
+    constexpr std::array<std::string_view, 7> kWeekdays = {
+        "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
+    const std::string_view whole = rest_;
+    const std::string name = letters();
+    const auto is_it = [&](std::string_view full) { return full.starts_with(name); };
+    if (name.size() < 3 || std::ranges::none_of(kWeekdays, is_it) || !skip("., ")) rest_ = whole;
+  }
+
   Part date_part() {
     constexpr std::array<std::string_view, 12> kMonths = {
         "january", "february", "march",     "april",   "may",      "june",
@@ -78,6 +99,9 @@ class DateScanner {
     const char mark = next();
     good_ = skip("-/., ") && good_;
     const Part second = date_part();
+    if (rest_.empty() && first.digits == 0 && second.digits == 4) {
+      return std::chrono::year(second.value) / first.value / 1;
+    }
     const bool month_only = rest_.empty() && first.digits == 4 && mark == '-' && second.digits == 2;
     const bool named = first.digits == 0 || second.digits == 0;
     good_ = good_ && (month_only || named || (next() == mark && mark != ' ' && mark != ','));
@@ -95,12 +119,15 @@ class DateScanner {
     return month_first ? make(year, first, second) : make(year, second, first);
   }
 
-  double time_of_day() {
-    good_ = skip("Tt, ") && good_;
-    int hour = below(25);
-    good_ = skip(":") && good_;
+  double clock(int hours_below, bool minutes_first) {
+    int hour = digits(4).value;
+    good_ = skip(":") && good_ && hour < hours_below;
     double seconds = 60 * below(60);
-    if (skip(":")) seconds += below(61);
+    if (skip(":")) {
+      seconds += below(61);
+    } else if (minutes_first) {
+      seconds = 60 * std::exchange(hour, 0) + seconds / 60;
+    }
     if (skip(".,")) {
       const Part fraction = digits(9);
       seconds += fraction.value / std::pow(10, fraction.digits);
@@ -138,6 +165,29 @@ std::optional<double> parse_date(std::string_view text, DateOrder order) {
   const std::optional<double> month_first = DateScanner(text).scan(DateOrder::kMonthFirst);
   if (day_first && month_first && day_first != month_first) return std::nullopt;
   return day_first ? day_first : month_first;
+}
+
+std::optional<DateFormat::Form> DateFormat::form_of(double number) {
+  if (number >= 7306 && number < 73'051) return kSerial;  // From 1920 to 2100.
+  if (number >= 3e8 && number < 4e9) return kSeconds;     // From 1979 to 2096.
+  if (number >= 3e11 && number < 4e12) return kMilliseconds;
+  return std::nullopt;
+}
+
+std::optional<double> DateFormat::seconds_of(std::string_view text) const {
+  if (is_clock()) return DateScanner(text).scan_clock(form == kMinutes);
+  if (const std::optional<double> seconds = parse_date(text, order)) return seconds;
+  const std::optional<double> number = to_number(text);
+  if (!number || (form == kCalendar && form_of(*number) != kSerial)) return std::nullopt;
+  return seconds_of(*number);
+}
+
+double DateFormat::seconds_of(double number) const {
+  if (form == kSerial || (form == kCalendar && form_of(number) == kSerial)) {
+    // Few times of day are exact as fractions, and 13:00 must not become 12:59.
+    return std::nearbyint((number - kSerialOf1970) * kSecondsInDay);
+  }
+  return form == kMilliseconds ? number / 1000 : number;
 }
 
 CalendarParts calendar_parts(double seconds) {

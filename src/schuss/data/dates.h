@@ -8,10 +8,35 @@ namespace schuss {
 
 enum class DateOrder { kDayFirst, kMonthFirst, kUnknown };
 
-/// Seconds from 1970 in UTC. Takes 2024-01-31, 2024/1/31, 31.01.2024, 31 Jan 2024, Jan 31, 2024 and
-/// 2024-01, with a time such as 13:45, T13:45:10.5+01:00 or 1:45 PM. `order` matters only for
-/// 01/02/2024 and 01-02-2024; if it is unknown, they must be dates in one order only.
+/// Seconds from 1970 in UTC. Takes 2024-01-31, 2024/1/31, 31.01.2024, 31 Jan 2024, Wed, Jan 31,
+/// 2024, 2024-01 and Jan 2024, with a time such as 13:45, T13:45:10.5+01:00 or 1:45 PM. `order`
+/// matters only for 01/02/2024 and 01-02-2024; if it is unknown, they must be dates in one order
+/// only.
 std::optional<double> parse_date(std::string_view text, DateOrder order);
+
+/// How a column writes its times.
+struct DateFormat {
+  enum Form {
+    kCalendar,      ///< As parse_date takes them.
+    kHours,         ///< A time of day or a duration: 13:45, 1:45:10 PM or 100:00.
+    kMinutes,       ///< The same, except that 59:30 is minutes and seconds.
+    kSerial,        ///< Days from the end of 1899, as spreadsheets count them.
+    kSeconds,       ///< From 1970.
+    kMilliseconds,  ///< From 1970.
+  };
+  static constexpr double kSerialOf1970 = 25'569;
+
+  Form form = kCalendar;
+  DateOrder order = DateOrder::kUnknown;
+
+  /// The form in which a number is a date of about the last or the next century, if it has one.
+  static std::optional<Form> form_of(double number);
+
+  bool is_clock() const { return form == kHours || form == kMinutes; }
+  /// A spreadsheet may turn any date into a serial number, so kCalendar takes those too.
+  std::optional<double> seconds_of(std::string_view text) const;
+  double seconds_of(double number) const;
+};
 
 /// Each counts from 0, and weekdays from Monday.
 struct CalendarParts {

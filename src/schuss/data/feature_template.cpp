@@ -1,12 +1,13 @@
 #include "schuss/data/feature_template.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "schuss/base/error.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
-#include "schuss/data/cell_values.h"
+#include "schuss/base/unicode.h"
 
 namespace schuss {
 namespace {
@@ -62,14 +63,13 @@ std::optional<View> view_named(std::string_view name) {
 
 bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
 
-// A for capitals, a for small letters, 0 for digits and u for all beyond ASCII, once for each run.
+// A for capitals, a for small letters, u for other letters and 0 for digits, once for each run.
 void write_shape(std::string_view cell, std::string& shape) {
-  for (const char c : cell) {
-    char kind = (c & 0x80) != 0 ? 'u' : c;
-    if (c >= 'A' && c <= 'Z') kind = 'A';
-    if (c >= 'a' && c <= 'z') kind = 'a';
-    if (c >= '0' && c <= '9') kind = '0';
-    if (!shape.ends_with(kind)) shape += kind;
+  constexpr std::array<std::string_view, Character::kOther> kMarks = {"A", "a", "u", "0", ""};
+  while (!cell.empty()) {
+    const auto [bytes, kind] = take_character(cell);
+    const std::string_view mark = kind == Character::kOther ? bytes : kMarks[kind];
+    if (!shape.ends_with(mark)) shape += mark;
   }
 }
 
@@ -79,7 +79,7 @@ std::string_view viewed(std::string_view cell, const View& view, std::string& sc
     case View::Kind::kCell:
       break;
     case View::Kind::kLower:
-      return scratch = lower_case(cell);
+      return scratch = folded(cell);
     case View::Kind::kShape:
       scratch.clear();
       write_shape(cell, scratch);

@@ -64,7 +64,8 @@ Scaling channel_scaling(const Array<Pixel>& pixels, Shape shape, const TrainingR
       square += part.squares / count;
     }
     if (!std::isfinite(square)) {
-      throw Error("{}: some pixels are NaN or infinite", training.data.source);
+      throw Error("{}: some pixels are NaN or infinite; replace them, as numpy.nan_to_num does",
+                  training.data.source);
     }
     const double variance = square - mean * mean;
     scaling.centre.push_back(static_cast<float>(origin + mean));

@@ -127,8 +127,10 @@ Buffer<float> targets_of(const Dataset& data) {
     const auto value =
         labels.names.empty() ? labels.values[row] : to_number(label_text(labels, row));
     if (!value || std::abs(*value) > std::numeric_limits<float>::max()) {
-      throw Error("{}: regression needs numbers within 3e38 as labels, but row {} has {}",
-                  data.source, row + 1, quote(label_text(labels, row)));
+      throw Error(
+          "{}: regression needs numbers within 3e38 as labels, but row {} has {}; name another "
+          "--label, or choose a model for classes",
+          data.source, row + 1, quote(label_text(labels, row)));
     }
     targets[row] = static_cast<float>(*value);
   }
@@ -157,18 +159,23 @@ LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> 
   if (encoder.task_ == Task::kTagging) encoder.classes_ = learn_tags(data, rows);
   if (encoder.task_ == Task::kRegression) encoder.moments_ = moments_of(targets_of(data), rows);
   if (encoder.task_ != Task::kClassification) {
-    if (options.class_weights) throw Error("--class-weights applies to classification only");
+    if (options.class_weights)
+      throw Error(
+          "--class-weights applies to classification only; if the labels name classes, give --task "
+          "classification");
     return encoder;
   }
   encoder.classes_ = class_names(*data.labels, rows);
   if (encoder.classes_.size() < 2) {
-    throw Error("{}: every training row has the label {}; one class only is nothing to learn from",
-                data.source, quote(encoder.classes_.front()));
+    throw Error(
+        "{}: every training row has the label {}; one class only is nothing to learn from, so "
+        "check --label or the data",
+        data.source, quote(encoder.classes_.front()));
   }
   if (rows.size() >= 50 && 10 * encoder.classes_.size() > 9 * rows.size()) {
     throw Error(
         "{}: nearly every row has a label of its own, such as {}, so there are no classes to "
-        "learn; name the target with --label",
+        "learn; name the target with --label or, for amounts, choose a model for regression",
         data.source, quote(encoder.classes_.front()));
   }
   if (options.class_weights) encoder.learn_class_weights(data, rows, *options.class_weights);
@@ -200,7 +207,8 @@ void LabelEncoder::learn_class_weights(const Dataset& data, std::span<const RowI
     const std::string_view name = trim(entry.substr(0, sign));
     const std::int32_t found = find(name);
     if (found == kUnknownClass) {
-      throw Error("--class-weights names {}, which is not a class of {}", quote(name), data.source);
+      throw Error("--class-weights names {}, which is not a class of {}; its classes are {}",
+                  quote(name), data.source, quote(join(classes_, ", ")));
     }
     class_weights_[found] = static_cast<float>(*weight);
   }

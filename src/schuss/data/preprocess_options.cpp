@@ -4,7 +4,10 @@ namespace schuss {
 
 OptionGroup describe(PreprocessOptions& options) {
   return {"Preprocessing",
-          {{"scale", options.scale, syntax::choice({"auto", "standard", "none"}),
+          {{"task", options.task, syntax::choice({"classification", "regression"}),
+            "Whether labels that are numbers name classes or are amounts. Default: as their values "
+            "suggest"},
+           {"scale", options.scale, syntax::choice({"auto", "standard", "none"}),
             "auto learns an encoding for each column; standard only centres and scales; none uses "
             "numbers as stored"},
            {"date-order", options.date_order, syntax::choice({"day-first", "month-first"}),

@@ -11,6 +11,7 @@ namespace schuss {
 enum class Task { kClassification, kRegression, kClustering, kTagging };
 
 struct PreprocessOptions {
+  std::optional<std::string> task;
   std::string scale = "auto";  ///< auto, standard or none.
   std::optional<std::string> date_order;
   /// "balanced", or entries of the form CLASS=WEIGHT.

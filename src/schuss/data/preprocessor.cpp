@@ -37,7 +37,7 @@ SharedEncoder learn_features(const TrainingRows& training, ThreadPool& pool) {
     return learn_image_encoder(training, pool);
   }
   if (columns_in(training.data) == 0) {
-    throw Error("{} has labels but no features; is its separator a usual one?",
+    throw Error("{} has labels but no features; if its lines have several cells, give --separator",
                 training.data.source);
   }
   return suits_matrix_encoder(training, pool) ? learn_matrix_encoder(training, pool)

@@ -60,8 +60,8 @@ void bind_values(BoundColumn& bound, const std::string& name, const Dataset& dat
     throw Error("{} lacks the column {}, which the model needs", data.source, quote(name));
   }
   if (bound.number != nullptr || bound.date != nullptr) {
-    const auto order = bound.date != nullptr ? std::optional(bound.date->order) : std::nullopt;
-    bound.numbers = numbers_of(column, order, data.source, pool);
+    const auto dates = bound.date != nullptr ? std::optional(bound.date->format) : std::nullopt;
+    bound.numbers = numbers_of(column, dates, data.source, pool);
     return;
   }
   bound.texts = texts_of(column);

@@ -4,17 +4,22 @@
 
 #include <unordered_map>
 
-#include "schuss/base/text.h"
+#include "schuss/base/unicode.h"
 
 namespace schuss {
 namespace {
 
 std::string letters_and_digits(const std::string& name) {
-  std::string kept = lower_case(name);
+  std::string kept = folded(name);
   std::erase_if(kept, [](unsigned char c) {
     return c < 0x80 && (c < 'a' || c > 'z') && (c < '0' || c > '9');
   });
   return kept;
+}
+
+std::string without_full_stop(std::string text) {
+  if (text.size() > 1 && text.back() == '.') text.pop_back();
+  return text;
 }
 
 }  // namespace
@@ -57,15 +62,11 @@ std::vector<std::size_t> match_names(std::span<const std::string> wanted,
   return places;
 }
 
-std::string loose_spelling(std::string_view text) {
-  if (text.size() > 1 && text.back() == '.') text.remove_suffix(1);
-  return lower_case(text);
-}
+std::string loose_spelling(std::string_view text) { return without_full_stop(folded(text)); }
 
 std::string category_key(std::string_view text) {
   std::string loose = loose_spelling(text);
-  if (loose.size() > 2 || loose == "no") return loose;
-  return std::string(text.substr(0, loose.size()));
+  return loose.size() > 2 || loose == "no" ? loose : without_full_stop(normalized(text));
 }
 
 }  // namespace schuss

@@ -1,20 +1,21 @@
 #include "schuss/data/text_encoding.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <bit>
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/base/unicode.h"
+#include "schuss/data/number_sample.h"
 #include "schuss/data/stored.h"
 
 namespace schuss {
 namespace {
 
 constexpr std::size_t kMostTerms = std::size_t{1} << 17;
-constexpr std::size_t kMostBucketBits = 24;
-constexpr std::size_t kLongestWord = 40;
+constexpr std::size_t kLongestTerm = 160;
+// Terms are counted in a sample of this much text, which bounds the memory.
+constexpr std::size_t kSampledTextBytes = std::size_t{1} << 25;
 
 bool is_word_byte(unsigned char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
@@ -34,31 +35,31 @@ void for_each_word(std::string_view text, const Visit& visit) {
       i += std::max(1, std::countl_one(lead));
       if (lead <= 0xe2) continue;
     }
-    std::size_t length = std::min(i - first, kLongestWord);
-    while (length > 1 && length < i - first && (text[first + length] & 0xc0) == 0x80) --length;
-    visit(text.substr(first, length));
+    visit(text.substr(first, i - first));
   }
 }
 
-// Each word in lower case, and each pair with a space between.
+struct Term {
+  std::uint64_t key;
+  std::string_view before;  // Empty for a single word.
+  std::string_view word;
+
+  std::string text() const {
+    return before.empty() ? std::string(word) : fmt::format("{} {}", before, word);
+  }
+};
+
 template <class Visit>
 void for_each_term(std::string_view text, const Visit& visit) {
-  const std::string lower = lower_case(text);
-  std::array<char, 2 * kLongestWord + 1> pair{};
-  std::string_view previous;
-  for_each_word(lower, [&](std::string_view word) {
-    visit(word);
-    if (!previous.empty()) {
-      pair[previous.copy(pair.data(), kLongestWord)] = ' ';
-      word.copy(&pair[previous.size() + 1], kLongestWord);
-      visit(std::string_view(pair.data(), previous.size() + 1 + word.size()));
-    }
-    previous = word;
+  const std::string plain = folded(text);
+  const NameKey space(" ");
+  Term last = {};
+  for_each_word(plain, [&](std::string_view word) {
+    const NameKey key(word);
+    visit(Term{key.value, "", word});
+    if (!last.word.empty()) visit(Term{key.after(space.after(last.key)), last.word, word});
+    last = {key.value, "", word};
   });
-}
-
-std::uint32_t bucket_of(std::string_view term, std::size_t bits) {
-  return static_cast<std::uint32_t>(XXH3_64bits(term.data(), term.size()) >> (64 - bits));
 }
 
 }  // namespace
@@ -77,26 +78,31 @@ std::size_t count_words(std::string_view text) {
 }
 
 TextEncoding TextEncoding::learn(const Texts& texts, std::span<const RowIndex> rows) {
-  TextEncoding encoding;
-  encoding.rows_ = rows.size();
   std::size_t bytes = 0;
   for (const RowIndex row : rows) bytes += texts[row].size();
-  encoding.bits_ = std::clamp<std::size_t>(std::bit_width(bytes) + 3, 16, kMostBucketBits);
   // A document's rare words add up to evidence. In a few words, such as a name, they only tell one
   // row from another.
   const std::uint32_t least = rows.size() < 100 ? 1 : bytes >= 40 * rows.size() ? 2 : 8;
+  const std::vector<RowIndex> sample =
+      spread_sample(rows, 1 + rows.size() * kSampledTextBytes / (bytes + 1));
 
   struct Tally {
-    std::uint32_t rows;
-    RowIndex after_last;
+    std::uint32_t rows = 0;
+    RowIndex after_last = 0;
   };
-  Buffer<Tally> tallies(std::size_t{1} << encoding.bits_);
+  std::vector<Tally> tallies(1);
+  NameTable places;
   std::vector<std::pair<std::uint32_t, std::string>> kept;
-  for (const RowIndex row : rows) {
-    for_each_term(texts[row], [&](std::string_view term) {
-      const std::uint32_t bucket = bucket_of(term, encoding.bits_);
-      if (std::exchange(tallies[bucket].after_last, row + 1) == row + 1) return;
-      if (++tallies[bucket].rows == least) kept.emplace_back(bucket, term);
+  for (const RowIndex row : sample) {
+    for_each_term(texts[row], [&](const Term& term) {
+      if (term.before.size() + term.word.size() > kLongestTerm) return;
+      std::uint32_t& place = places[term.key];
+      if (place == 0) {
+        place = static_cast<std::uint32_t>(tallies.size());
+        tallies.emplace_back();
+      }
+      if (std::exchange(tallies[place].after_last, row + 1) == row + 1) return;
+      if (++tallies[place].rows == least) kept.emplace_back(place, term.text());
     });
   }
   const auto rank = [&](const auto& term) {
@@ -105,18 +111,21 @@ TextEncoding TextEncoding::learn(const Texts& texts, std::span<const RowIndex> r
   const auto end = kept.begin() + static_cast<std::ptrdiff_t>(std::min(kept.size(), kMostTerms));
   std::ranges::nth_element(kept, end, {}, rank);
   std::ranges::sort(kept.begin(), end, {}, rank);
-  for (auto& [bucket, term] : std::span(kept.begin(), end)) {
+
+  TextEncoding encoding;
+  encoding.rows_ = sample.size();
+  for (auto& [place, term] : std::span(kept.begin(), end)) {
     encoding.terms_.push_back(std::move(term));
-    encoding.counts_.push_back(tallies[bucket].rows);
+    encoding.counts_.push_back(tallies[place].rows);
   }
   encoding.index_terms();
   return encoding;
 }
 
 void TextEncoding::index_terms() {
-  features_.reserve(terms_.size());
+  features_ = NameTable(terms_.size());
   for (std::size_t i = 0; i < terms_.size(); ++i) {
-    features_.emplace(bucket_of(terms_[i], bits_), i);
+    features_[NameKey(terms_[i]).value] = i + 1;
     weights_.push_back(inverse_frequency(counts_[i], static_cast<double>(rows_)));
   }
 }
@@ -124,9 +133,8 @@ void TextEncoding::index_terms() {
 void TextEncoding::encode(std::string_view text, std::uint32_t first,
                           std::vector<SparseEntry>& out) const {
   const std::size_t start = out.size();
-  for_each_term(text, [&](std::string_view term) {
-    const auto found = features_.find(bucket_of(term, bits_));
-    if (found != features_.end()) out.push_back({found->second, 0});
+  for_each_term(text, [&](const Term& term) {
+    if (const std::uint32_t found = features_.find(term.key)) out.push_back({found - 1, 0});
   });
   std::ranges::sort(std::span(out).subspan(start), {}, &SparseEntry::index);
   std::size_t end = start;
@@ -145,16 +153,15 @@ std::string TextEncoding::suffix(std::size_t feature) const {
 }
 
 std::string TextEncoding::summary() const {
-  return fmt::format("free text, as {} hashed words and word pairs", with_commas(width()));
+  return fmt::format("free text, as {} words and word pairs", with_commas(width()));
 }
 
 Json TextEncoding::to_json() const {
-  return {{"bits", bits_}, {"rows", rows_}, {"terms", terms_}, {"counts", counts_}};
+  return {{"rows", rows_}, {"terms", terms_}, {"counts", counts_}};
 }
 
 TextEncoding TextEncoding::from_json(const Json& json) {
   TextEncoding encoding;
-  encoding.bits_ = stored::count(json, "bits", 1, 32);
   encoding.rows_ = stored::count(json, "rows", 1, limits::kRows);
   json.at("terms").get_to(encoding.terms_);
   encoding.counts_ = stored::numbers<std::uint32_t>(json, "counts", encoding.width());

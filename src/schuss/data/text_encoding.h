@@ -1,6 +1,6 @@
-// A column of free text as features: its words and pairs of neighbouring words, each hashed to a
-// bucket. Buckets that enough training rows fill become features, weighted by tf-idf, and each
-// row's features have length 1.
+// A column of free text as features. Its terms are its words and its pairs of neighbouring words.
+// Those that enough training rows have become features, weighted by tf-idf, and each row's features
+// have length 1.
 #pragma once
 
 #include <cmath>
@@ -8,10 +8,10 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "schuss/base/json.h"
+#include "schuss/data/name_table.h"
 #include "schuss/data/sparse_rows.h"
 #include "schuss/data/table.h"
 
@@ -27,7 +27,11 @@ inline float damped_count(float count) { return count <= 1 ? count : 1 + std::lo
 
 void scale_to_unit_length(std::span<SparseEntry> entries);
 
-/// Words are runs of letters and digits, and single Chinese or Japanese characters.
+/// Words are runs of letters and digits, and single Chinese or Japanese characters. This regular
+/// expression finds the same ones in folded text.
+inline constexpr std::string_view kWordPattern =
+    "[0-9a-z\u00c0-\u1fff\ua000-\ud7ff]+|[\u3000-\u9fff\ue000-\U0010ffff]";
+
 std::size_t count_words(std::string_view text);
 
 class TextEncoding {
@@ -37,6 +41,9 @@ class TextEncoding {
   Json to_json() const;
 
   std::size_t width() const { return terms_.size(); }
+  /// For each feature, a word, or two with a space between.
+  const std::vector<std::string>& terms() const { return terms_; }
+  const std::vector<float>& weights() const { return weights_; }
 
   /// Appends the features of `text` in rising order, numbered from `first`.
   void encode(std::string_view text, std::uint32_t first, std::vector<SparseEntry>& out) const;
@@ -46,14 +53,12 @@ class TextEncoding {
  private:
   void index_terms();
 
-  /// For each feature, a term that falls in its bucket, and the training rows that fill that.
   std::vector<std::string> terms_;
-  std::vector<std::uint32_t> counts_;
+  std::vector<std::uint32_t> counts_;  ///< Of `rows_`, those that have each term.
   std::size_t rows_ = 0;
-  std::size_t bits_ = 0;  ///< Of a bucket's number.
 
   std::vector<float> weights_;
-  std::unordered_map<std::uint32_t, std::uint32_t> features_;  ///< By bucket.
+  NameTable features_;  ///< Each plus 1, by its term's key.
 };
 
 }  // namespace schuss

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "schuss/base/text.h"
-#include "schuss/data/cell_values.h"
+#include "schuss/base/unicode.h"
 #include "schuss/data/table.h"
 
 namespace schuss::detect {

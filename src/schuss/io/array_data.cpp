@@ -9,7 +9,7 @@
 #include "schuss/base/error.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
-#include "schuss/data/cell_values.h"
+#include "schuss/base/unicode.h"
 
 namespace schuss {
 namespace {

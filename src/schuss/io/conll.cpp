@@ -7,7 +7,7 @@
 #include "schuss/base/array_of.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
-#include "schuss/data/cell_values.h"
+#include "schuss/base/unicode.h"
 #include "schuss/io/table_head.h"
 
 namespace schuss {
@@ -54,6 +54,11 @@ bool is_comment(std::string_view line, bool tabbed) {
          (line.find(" = ") != line.npos || (tabbed && line.find('\t') == line.npos));
 }
 
+// In CoNLL-U, 3-4 is the written form of two words that follow, and 5.1 a word that is not written.
+bool is_beside_words(std::string_view line) {
+  return line.substr(0, line.find('\t')).find_first_of("-.") != line.npos;
+}
+
 // What most of the first lines are like, so that a faulty one is blamed even if it is the first.
 struct ConllSurvey {
   std::size_t lines = 0;
@@ -62,11 +67,13 @@ struct ConllSurvey {
   std::size_t chunk_tags = 0;    // Lines that end in a tag such as B-NP.
   std::size_t outside_tags = 0;  // Lines that end in O.
   bool tabbed = false;
+  bool universal = false;  // Words have ten columns, and count from 1 in each sentence.
 
   explicit ConllSurvey(std::string_view text) {
     constexpr std::size_t kMostLines = 1000;
     std::map<std::size_t, std::size_t> lines_by_columns;
     std::size_t tabbed_lines = 0;
+    std::size_t first_words = 0;
     LineCells cells;
     for (bool inside = false; !text.empty() && lines < kMostLines;) {
       const std::string_view line = take_line(text);
@@ -78,14 +85,19 @@ struct ConllSurvey {
       const std::string_view tag = cells.back();
       ++lines;
       if (trim(line).find('\t') != line.npos) ++tabbed_lines;
+      if (line.starts_with("1\t") && std::ranges::count(line, '\t') == 9) ++first_words;
       if (tag == "O") ++outside_tags;
       if (tag.size() > 2 && tag[1] == '-' && tag.find_first_of("BIESLU") == 0) ++chunk_tags;
     }
     tabbed = 2 * tabbed_lines > lines;
+    universal = columns == 10 && 2 * first_words > sentences && first_words <= sentences &&
+                lines > sentences;
   }
 };
 
-FileLayout chosen_layout(const std::string& file, std::size_t columns, const ReadOptions& options) {
+FileLayout chosen_layout(const std::string& file, const ConllSurvey& survey, ReadOptions options) {
+  const std::size_t columns = survey.columns;
+  if (survey.universal && !options.label) options.label = "4";  // The part of speech.
   if (columns < 2) {
     throw Error("{} needs a token and a tag on each line, with spaces or tabs between them", file);
   }
@@ -103,6 +115,10 @@ FileLayout chosen_layout(const std::string& file, std::size_t columns, const Rea
   ConllRole& label = role_of("label", options.label.value_or(std::to_string(columns)));
   if (std::exchange(label, ConllRole::kTextLabel) == ConllRole::kUnused) {
     throw UsageError("--ignore names the column of the tags; choose another with --label");
+  }
+  // CoNLL-U's other annotations would give the tag away, and new text has only its words.
+  for (std::size_t i = 0; survey.universal && !options.ignore && i < columns; ++i) {
+    if (i != 1 && !layout.fields[i].is_label()) layout.fields[i].role = ConllRole::kUnused;
   }
   if (std::ranges::count(layout.fields, ConllRole::kTexts, &FileLayout::Field::role) == 0) {
     throw UsageError("--ignore leaves no column of tokens");
@@ -150,6 +166,7 @@ class ConllWorker final : public BlockWorker {
 
 bool is_conll(std::string_view start) {
   const ConllSurvey survey(start);
+  if (survey.universal && survey.sentences > 1) return true;
   return survey.columns > 1 && (survey.sentences > 1 || survey.outside_tags > 0) &&
          survey.chunk_tags > 0 &&
          10 * (survey.chunk_tags + survey.outside_tags) >= 9 * survey.lines;
@@ -189,10 +206,11 @@ ConllDialect ConllDialect::of(const std::string& file, std::string_view start,
   if (trained != nullptr) {
     if (!trained->conll)
       throw Error("{} holds sentences, but the model was not trained on a CoNLL file", file);
-    return {*trained, survey.columns + 1 != trained->fields.size(), survey.tabbed};
+    return {*trained, survey.columns + 1 != trained->fields.size(), survey.tabbed,
+            survey.universal};
   }
   if (trim(start).empty()) throw Error("{} is empty: it has no rows", file);
-  return {chosen_layout(file, survey.columns, options), true, survey.tabbed};
+  return {chosen_layout(file, survey, options), true, survey.tabbed, survey.universal};
 }
 
 void ConllRows::TextList::add(std::string_view text) {
@@ -233,15 +251,17 @@ void ConllRows::parse(std::string_view text, const ConllDialect& dialect) {
       continue;
     }
     if (!is_utf8(line) || line.find('\0') != line.npos) throw not_utf8(offset);
-    if (!inside && is_comment(line, dialect.tabbed)) {
+    if ((!inside && is_comment(line, dialect.tabbed)) ||
+        (dialect.universal && is_beside_words(line))) {
       lines_.bytes.insert(lines_.bytes.end(), line.begin(), line.end());
       lines_.bytes.push_back('\n');
       continue;
     }
     split_line(line, columns, cells);
     if (cells.size() != columns) {
-      throw BadText(offset, "each token needs {} columns, but {} has {}", columns, quote(line),
-                    cells.size());
+      throw BadText(offset,
+                    "each token needs {} columns, but {} has {}; put one token on each line",
+                    columns, quote(line), cells.size());
     }
     lines_.add(line);
     auto cell = cells.begin();

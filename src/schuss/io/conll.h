@@ -15,7 +15,8 @@
 
 namespace schuss {
 
-/// Whether the first lines of a file are surely in this format: sentences whose tags mark chunks.
+/// Whether the first lines of a file are surely in this format: CoNLL-U, or sentences whose tags
+/// mark chunks.
 bool is_conll(std::string_view start);
 
 /// The length of the text up to the end of its last blank line.
@@ -29,6 +30,7 @@ struct ConllDialect {
   FileLayout layout;
   bool labelled = true;  ///< If not, the file lacks the layout's label column.
   bool tabbed = false;
+  bool universal = false;  ///< CoNLL-U, the format of Universal Dependencies.
 
   /// From a file's first lines. Once there is a layout, `trained` is that.
   static ConllDialect of(const std::string& file, std::string_view start,

@@ -55,7 +55,7 @@ std::string download(const std::string& url, std::size_t most_bytes) {
   set(curl.get(), CURLOPT_WRITEDATA, &body);
   if (curl_function<decltype(curl_easy_perform)>("curl_easy_perform")(curl.get()) != CURLE_OK) {
     throw Error(
-        "cannot download {}: {}", printable(url),
+        "cannot download {}: {}; try again, or another --mirror", printable(url),
         body.bytes.size() > most_bytes ? "it is far larger than expected" : printable(reason));
   }
   return std::move(body.bytes);

@@ -98,7 +98,11 @@ std::size_t LibsvmParser::parse_line(std::size_t i) {
     } else if (const std::string_view word = field(i++); !word.empty()) {
       if (started) throw BadText(marks_[i], "{} is not of the form index:value", quote(word));
       const auto number = std::isnan(numbers_[i - 1]) ? to_number(word) : numbers_[i - 1];
-      if (!number) throw BadText(marks_[i], "the label {} is not one finite number", quote(word));
+      if (!number)
+        throw BadText(marks_[i],
+                      "the label {} is not one finite number; give each row one label, and number "
+                      "any classes",
+                      quote(word));
       label = *number;
       started = true;
     }

@@ -164,6 +164,9 @@ Dataset read_npz(const std::string& path, const ReadOptions& options, const File
                  Pieces* pieces) {
   const auto parts = npz_parts(path);
   if (parts.empty()) {
+    if (!list_zip(path, "workbook.xml").empty() || !list_zip(path, "content.xml").empty()) {
+      throw Error("{} is a workbook; save one of its sheets as CSV", printable(path));
+    }
     throw Error("{} is a ZIP archive with no .npy arrays; unpack it, and name what it holds",
                 printable(path));
   }

@@ -30,7 +30,15 @@ struct NodeField {
   enum { kInput = 1, kOutput = 2, kName = 3, kOperator = 4, kAttribute = 5, kDomain = 7 };
 };
 struct AttributeField {
-  enum { kName = 1, kFloat = 2, kInteger = 3, kIntegers = 8, kStrings = 9, kType = 20 };
+  enum {
+    kName = 1,
+    kFloat = 2,
+    kInteger = 3,
+    kString = 4,
+    kIntegers = 8,
+    kStrings = 9,
+    kType = 20
+  };
 };
 struct TensorField {
   enum { kShape = 1, kType = 2, kName = 8, kBytes = 9 };
@@ -49,17 +57,22 @@ void describe_value(pbf_writer value, const Name& name, Type type,
   tensor_type.add_int32(kFirst, static_cast<int>(type));
   pbf_writer shape(tensor_type, kSecond);
   pbf_writer(shape, kFirst).add_string(kSecond, "N");
-  for (const std::size_t length : row_shape) pbf_writer(shape, kFirst).add_uint64(kFirst, length);
+  for (const std::size_t length : row_shape) {
+    pbf_writer dimension(shape, kFirst);
+    length > 0 ? dimension.add_uint64(kFirst, length) : dimension.add_string(kSecond, "T_" + name);
+  }
 }
 
 void write_attribute(pbf_writer out, const std::string& name,
                      const Attributes::mapped_type& value) {
-  constexpr int kTypeCodes[] = {2, 1, 7, 8};  // In the order of the variant.
+  constexpr int kTypeCodes[] = {2, 1, 3, 7, 8};  // In the order of the variant.
   out.add_string(AttributeField::kName, name);
   out.add_int32(AttributeField::kType, kTypeCodes[value.index()]);
   if (const auto* one = std::get_if<std::int64_t>(&value))
     out.add_int64(AttributeField::kInteger, *one);
   if (const auto* one = std::get_if<float>(&value)) out.add_float(AttributeField::kFloat, *one);
+  if (const auto* one = std::get_if<std::string>(&value))
+    out.add_string(AttributeField::kString, *one);
   if (const auto* many = std::get_if<Integers>(&value)) {
     for (const std::int64_t one : *many) out.add_int64(AttributeField::kIntegers, one);
   }

@@ -18,11 +18,13 @@ enum class Type { kFloat = 1, kInteger = 7, kString = 8, kDouble = 11 };
 using Name = std::string;
 using Integers = std::vector<std::int64_t>;
 using Attributes =
-    std::map<std::string, std::variant<std::int64_t, float, Integers, std::vector<std::string>>>;
+    std::map<std::string,
+             std::variant<std::int64_t, float, std::string, Integers, std::vector<std::string>>>;
 
 class Graph {
  public:
-  /// For any number of rows of this shape. A name that is taken gets an underscore after it.
+  /// For any number of rows of this shape, in which a 0 is any length. A name that is taken gets an
+  /// underscore after it.
   Name input(const std::string& name, Type type, std::span<const std::size_t> row_shape);
 
   /// T is float, double or std::int64_t.

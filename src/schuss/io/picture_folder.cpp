@@ -6,7 +6,7 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
-#include "schuss/data/cell_values.h"
+#include "schuss/base/unicode.h"
 
 namespace schuss {
 namespace {
@@ -58,7 +58,10 @@ class PictureSearch {
           "{} holds no PNG or JPEG files, and no IDX files with names such as "
           "train-images-idx3-ubyte{}",
           printable(path),
-          example.empty() ? "" : "; to read another file, name it, as in " + example);
+          example.empty()
+              ? ""
+              : "; it has " + example +
+                    ": convert other pictures to PNG, and name any other data by its file");
     }
     if (strays_.empty()) return;
     list_.notices.push_back(fmt::format(

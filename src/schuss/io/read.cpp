@@ -6,6 +6,7 @@
 #include "schuss/base/text.h"
 #include "schuss/io/array_pieces.h"
 #include "schuss/io/conll.h"
+#include "schuss/io/foreign_formats.h"
 #include "schuss/io/idx.h"
 #include "schuss/io/input.h"
 #include "schuss/io/libsvm.h"
@@ -37,7 +38,9 @@ void refuse_column_options(const std::string& file, std::string_view kind,
                            const ReadOptions& options) {
   if ((options.label && options.label != "none") || options.weight || options.id ||
       options.ignore || options.numeric || options.categorical || options.text) {
-    throw Error("{} is {}, so it has no columns for options to name", file, kind);
+    throw Error(
+        "{} is {}, so it has no columns for options such as --label to name; leave those out", file,
+        kind);
   }
 }
 
@@ -57,15 +60,21 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
   };
   if (pieces != nullptr) pieces->cut = [&] { return rows_so_far(false); };
   const auto read = [&](Input& input) {
-    if (options.encoding) input.decode(*options.encoding);
+    if (options.encoding) {
+      input.decode(*options.encoding);
+    } else if (input.peek(2) == "\xff\xfe" || input.peek(2) == "\xfe\xff") {
+      input.decode("utf-16");
+    }
+    if (!options.format) refuse_foreign_format(input);
     const TextSample sample(input);
     if (&input == &first && holds_conll(sample, options, trained))
       sentences.emplace(options, trained);
     if (sentences) return sentences->read(input, sample, pool, pieces);
     const bool earlier = std::exchange(libsvm, holds_libsvm(sample, options, libsvm));
     if (&input != &first && libsvm != earlier) {
-      throw Error("of {} and {}, one is a table and the other a LIBSVM file", first.name(),
-                  input.name());
+      throw Error(
+          "of {} and {}, one is a table and the other a LIBSVM file; give files of one format",
+          first.name(), input.name());
     }
     if (!libsvm) return tables.read(input, sample, pool, pieces);
     refuse_column_options(input.name(), "a LIBSVM file", options);
@@ -97,7 +106,10 @@ Dataset read_files(std::span<const std::string> paths, const ReadOptions& option
   }
   if (is_idx(start) || is_npy(start) || is_zip(start)) {
     if (paths.size() > 1)
-      throw Error("{} is an array, and cannot be joined with other files", first.name());
+      throw Error(
+          "{} is an array, and cannot be joined with other files; labels go after --labels, and a "
+          "test set after --test",
+          first.name());
     refuse_column_options(first.name(), "an array", options);
     if (is_zip(start)) return read_npz(paths.front(), options, trained, pieces);
     if (is_npy(start)) return read_npy(first, paths.front(), options, trained, pieces);

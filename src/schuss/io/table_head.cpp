@@ -5,6 +5,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/base/unicode.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/data/table.h"
 #include "schuss/io/table_dialect.h"

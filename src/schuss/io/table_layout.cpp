@@ -120,7 +120,9 @@ std::vector<std::optional<std::size_t>> locate_fields(const std::string& file,
     places.push_back(found ? std::optional(place) : std::nullopt);
   }
   if (!absent.empty()) {
-    throw Error("{} lacks columns that the training data had: {}", file, some_names(absent));
+    throw Error(
+        "{} lacks columns that the training data had: {}; add them, or train with them in --ignore",
+        file, some_names(absent));
   }
   return places;
 }

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "schuss/base/text.h"
+#include "schuss/base/unicode.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/io/appender.h"
 #include "schuss/kernels/text_scan.h"
@@ -69,7 +70,8 @@ void TableParser::find_rows() {
     while (size > width && cells_.is_blank(row.first + size - 1)) --size;
     if (size != width) {
       throw BadText(cells_.offset(row.first),
-                    "the row that starts {} has {} cell{}, but the table has {} column{}",
+                    "the row that starts {} has {} cell{}, but the table has {} column{}; mend the "
+                    "row, and put quotes round any cell that holds a separator",
                     quote(cells_.raw(row.first)), size, size == 1 ? "" : "s", width,
                     width == 1 ? "" : "s");
     }

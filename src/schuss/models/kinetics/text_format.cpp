@@ -5,7 +5,7 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
-#include "schuss/data/cell_values.h"
+#include "schuss/base/unicode.h"
 #include "schuss/models/kinetics/draft.h"
 #include "schuss/models/kinetics/tokens.h"
 

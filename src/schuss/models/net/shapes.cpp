@@ -100,8 +100,9 @@ Architecture fit_layers(Architecture layers, Shape input, std::size_t outputs) {
   if (last.shape.size() != outputs) {
     throw Error(
         "the model does not fit the data: it ends in {}, and the data needs {}; end it with "
-        "dense({})",
-        last.text(), outputs, outputs);
+        "dense({}){}",
+        last.text(), outputs, outputs,
+        last.shape.size() == 1 ? ", or give --task regression if the labels are amounts" : "");
   }
   if (!last.flat) {
     layers.push_back({LayerKind::kFlatten});

@@ -1,0 +1,66 @@
+#include "schuss/io/foreign_formats.h"
+
+#include "schuss/base/error.h"
+#include "schuss/base/text.h"
+
+namespace schuss {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct ForeignFormat {
+  std::string_view mark;
+  std::size_t offset;
+  std::string_view kind;
+  std::string_view advice;
+};
+
+constexpr std::string_view kAsCsv = "save it as CSV";
+constexpr std::string_view kAsPng = "convert it to PNG or JPEG";
+constexpr std::string_view kThroughPandas =
+    "save it as CSV, or load it with pandas and call schuss.train";
+constexpr std::string_view kAsNumpy = "save its arrays with numpy.savez";
+
+constexpr ForeignFormat kForeignFormats[] = {
+    {"1AY&SY", 4, "packed by bzip2", "pipe it through bzcat, and give - as the data"},
+    {"\xfd\x37zXZ\0"sv, 0, "packed by xz", "pipe it through xzcat, and give - as the data"},
+    {"\x28\xb5\x2f\xfd", 0, "packed by Zstandard",
+     "pipe it through zstdcat, and give - as the data"},
+    {"ustar\0"sv, 257, "a tar archive", "unpack it, and name what it holds"},
+    {"ustar  \0"sv, 257, "a tar archive", "unpack it, and name what it holds"},
+    {"\xd0\xcf\x11\xe0", 0, "an Excel workbook", kAsCsv},
+    {"PAR1\x15", 0, "a Parquet file", kThroughPandas},
+    {"ARROW1\0"sv, 0, "an Arrow file", kThroughPandas},
+    {"SQLite format 3\0"sv, 0, "an SQLite database", "save one of its tables as CSV"},
+    {"{\"", 0, "JSON", kThroughPandas},
+    {"[{\"", 0, "JSON", kThroughPandas},
+    {"[\n", 0, "JSON", kThroughPandas},
+    {"__label__", 0, "in fastText's format",
+     "make a table with a column of text and one of labels"},
+    {"\x89HDF", 0, "an HDF5 file", kAsNumpy},
+    {"MATLAB 5.0 MAT", 0, "a MATLAB file", kAsNumpy},
+    {"\x80\x04\x95", 0, "a Python pickle", kAsNumpy},
+    {"\x80\x05\x95", 0, "a Python pickle", kAsNumpy},
+    {"WEBPVP8", 8, "a WebP picture", kAsPng},
+    {"GIF87a", 0, "a GIF picture", kAsPng},
+    {"GIF89a", 0, "a GIF picture", kAsPng},
+    {"II*\0"sv, 0, "a TIFF picture", kAsPng},
+    {"MM\0*"sv, 0, "a TIFF picture", kAsPng},
+    {"ftypheic", 4, "a HEIC picture", kAsPng},
+    {"\0\0\0\0{\""sv, 4, "a model or a checkpoint", "data belongs in this place"}};
+
+}  // namespace
+
+void refuse_foreign_format(Input& input) {
+  const std::string_view start = input.peek(4096);
+  for (const auto& [mark, offset, kind, advice] : kForeignFormats) {
+    if (start.substr(std::min(offset, start.size())).starts_with(mark)) {
+      throw Error("{} is {}; {}", input.name(), kind, advice);
+    }
+  }
+  if (("\n" + lower_case(start)).find("\n@relation ") != std::string::npos) {
+    throw Error("{} is an ARFF file; keep only the lines after @data", input.name());
+  }
+}
+
+}  // namespace schuss

@@ -1,0 +1,71 @@
+"""A newcomer's usual mistakes each get a message that says what to do."""
+
+import bz2
+import lzma
+import pickle
+import zipfile
+
+import pytest
+
+ROWS = b"x,y\n" + b"".join(b"%d.5,%d\n" % (i, i > 9) for i in range(20))
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "advice"),
+    [
+        ("trian a.csv", 2, "did you mean train?"),
+        ("detect scor a.csv", 2, "did you mean score?"),
+        ("train a.csv --epoch 3", 2, "did you mean --epochs?"),
+        ("train a.csv --batch_size=3", 2, "did you mean --batch-size?"),
+        ("train a.csv --learning-rate 0.1", 2, "did you mean --lr?"),
+        ("study a.csv --vary weight-decay=0,1", 2, "did you mean l2?"),
+        ("eval model a.csv --label y", 2, "an option of train"),
+        ("train a.csv -o a.onnx", 2, "schuss export"),
+        ("train a.csv --test 0.2", 1, "--validation"),
+        ("train a.csv a.safetensors", 1, "after -o"),
+        ("train cifar10", 1, "mnist and fashion-mnist"),
+    ],
+)
+def test_a_wrong_command(schuss, command, status, advice):
+    (schuss.folder / "a.csv").write_bytes(ROWS)
+    assert advice in schuss.error(*command.split(), status=status)
+
+
+def test_help_is_found(schuss):
+    assert schuss(status=2).stderr.strip() == schuss("help").stdout.strip()
+    assert "calibrate" in schuss("detect", status=2).stderr
+    assert schuss("help", "train").stdout == schuss("train", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("contents", "advice"),
+    [
+        (bz2.compress(ROWS), "bzcat"),
+        (lzma.compress(ROWS), "xzcat"),
+        (pickle.dumps([ROWS], 4), "numpy.savez"),
+        (b'{"x": 1, "y": 0}\n', "JSON"),
+        (b"% Iris\n@RELATION iris\n@DATA\n1,2\n", "ARFF"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_of_another_format(schuss, contents, advice):
+    (schuss.folder / "data").write_bytes(contents)
+    assert advice in schuss.error("train", "data")
+
+
+def test_an_archive_of_another_format(schuss):
+    (schuss.folder / "a.csv").write_bytes(ROWS)
+    with zipfile.ZipFile(schuss.folder / "a.xlsx", "w") as archive:
+        archive.writestr("xl/workbook.xml", "")
+    assert "as CSV" in schuss.error("train", "a.xlsx")
+    assert "save_file" in schuss.error("train", "a.csv", "--init", "a.xlsx")
+
+
+def test_figures_on_training_rows_are_called_so_and_predictions_can_be_saved(schuss):
+    (schuss.folder / "a.csv").write_bytes(ROWS)
+    assert "--validation" in schuss("train", "a.csv", "-o", "model").stderr
+    assert "--validation" not in schuss("train", "a.csv", "--test", "a.csv").stderr
+    assert schuss("predict", "model", "a.csv", "-o", "out.csv").stdout == ""
+    assert "is a model" in schuss.error("predict", "model", "model", "-o", "out.csv")
+    schuss.error("predict", "model", "a.csv", "-o", "a.csv", status=2)
+    assert (schuss.folder / "out.csv").read_text() == schuss("predict", "model", "a.csv").stdout
