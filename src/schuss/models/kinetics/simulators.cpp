@@ -206,6 +206,7 @@ class SmallRuns final : public Simulator {
 
  private:
   using Factors = std::array<std::array<double, kReactions>, 2>;
+  using Sums = std::array<double, kReactions>;  // Of the hazards up to each reaction.
   struct Run {
     Factors factors;
     double time = 0;
@@ -218,17 +219,17 @@ class SmallRuns final : public Simulator {
     Factors factors = run.factors;
     double time = run.time;
     std::size_t draw = draws.used;
+    Sums before = sums_of(factors);
     for (; draw < Draws::kBlock; ++draw) {
-      double sums[kReactions];
-      unrolled([&](std::size_t r) {
-        sums[r] = scales_[r] * factors[0][r] * factors[1][r];
-        if (r > 0) sums[r] += sums[r - 1];
-      });
-      const double total = sums[kReactions - 1];
-      if (!((time += draws.waits[draw] / std::abs(total)) < until)) break;
-      const double mark = draws.shares[draw] * total;
-      std::size_t chosen = 0;
-      unrolled([&](std::size_t r) { chosen += r > 0 && sums[r - 1] <= mark ? 1 : 0; });
+      const Sums sums = sums_of(factors);
+      if (!((time += draws.waits[draw] / std::abs(sums.back())) < until)) break;
+      // One firing seldom changes the choice of the next. So the processor can go on with the
+      // choice that the state before would give, while it checks that, and two steps overlap.
+      std::size_t chosen = choose(std::exchange(before, sums), draws.shares[draw]);
+      const std::size_t right = choose(sums, draws.shares[draw]);
+      if (opaque(chosen) != right) [[unlikely]] {
+        chosen = opaque(right);
+      }
       ++run.fired[chosen];
       unrolled([&](std::size_t r) {
         factors[0][r] += shifts_[chosen][0][r];
@@ -238,6 +239,28 @@ class SmallRuns final : public Simulator {
     run.factors = factors;
     run.time = draw < Draws::kBlock ? until : time;
     return draw - std::exchange(draws.used, draw + 1);
+  }
+
+  Sums sums_of(const Factors& factors) const {
+    Sums sums;
+    unrolled([&](std::size_t r) {
+      sums[r] = scales_[r] * factors[0][r] * factors[1][r];
+      if (r > 0) sums[r] += sums[r - 1];
+    });
+    return sums;
+  }
+
+  static std::size_t choose(const Sums& sums, double share) {
+    const double mark = share * sums.back();
+    std::size_t chosen = 0;
+    unrolled([&](std::size_t r) { chosen += r > 0 && sums[r - 1] <= mark ? 1 : 0; });
+    return chosen;
+  }
+
+  // Keeps the compiler from seeing that a branch could be left out.
+  static std::size_t opaque(std::size_t value) {
+    asm volatile("" : "+r"(value));
+    return value;
   }
 
   static void unrolled(const auto& body) {
