@@ -25,19 +25,20 @@ struct Chains::Worker {
       : walker(problem),
         windows(problem, walker),
         jumps(problem, walker),
-        scorer(problem, walker) {}
+        scorer(problem, walker),
+        probes(problem, scorer) {}
 
   Walker walker;
   WindowMoves windows;
   JumpMoves jumps;
   Scorer scorer;
+  Probes probes;
 };
 
 struct Chains::Task {
   std::size_t chain;
   Share stretches;
-  Scorer::Sums sums;               // With the variance of the scores taken from the information.
-  std::vector<double> correction;  // To the mean score.
+  Scorer::Sums sums;  // With the variance of the scores taken from the information.
 };
 
 Chains::Chains(const Problem& problem, const std::vector<Path>& paths, std::uint64_t seed,
@@ -48,6 +49,7 @@ Chains::Chains(const Problem& problem, const std::vector<Path>& paths, std::uint
       pool_(pool),
       paths_(kChains, paths),
       mean_scores_(kChains * paths.size() * problem.parameters.size()),
+      corrected_scores_(mean_scores_),
       controls_(kChains * paths.size()),
       workers_(pool.threads()) {
   for (const std::size_t slot : problem.parameters) {
@@ -101,11 +103,13 @@ Sample Chains::run(std::span<const double> weights, std::size_t sweeps) {
 }
 
 void Chains::use_controls() {
-  constexpr std::size_t kMostControls = 8;
-  if (problem_.closed.basic > kMostControls) return;
+  constexpr std::size_t kMostControls = 24;
+  if (std::exchange(controls_tried_, true)) return;
+  const std::size_t count = Worker(problem_).probes.controls();
+  if (count > kMostControls) return;
   for (std::size_t i = 0; i < controls_.size(); ++i) {
     if (has_hidden_counts(problem_.stretches[i % problem_.stretches.size()])) continue;
-    controls_[i] = {problem_.closed.basic, problem_.parameters.size()};
+    controls_[i] = {count, problem_.parameters.size()};
   }
 }
 
@@ -121,8 +125,8 @@ double Chains::work_per_sweep() const {
   for (std::size_t i = 0; i < problem_.stretches.size(); ++i) {
     const Path& path = paths_[0][i];
     const auto visits = static_cast<double>(firings_in(path) + 6 * path.firings.size());
-    const double probes =
-        controls_[i].active() ? 0.3 * static_cast<double>(problem_.closed.basic) : 0;
+    const std::size_t jumps = problem_.closed.basic * Probes::count_for(firings_in(path));
+    const double probes = controls_[i].active() ? 0.3 * static_cast<double>(jumps) : 0;
     work += visits * (has_hidden_counts(problem_.stretches[i]) ? 2 : 1 + probes);
   }
   return kChains * work * (0.8 + reactions / 10);
@@ -131,7 +135,7 @@ double Chains::work_per_sweep() const {
 void Chains::run_task(Task& task, Worker& worker, std::size_t sweeps) {
   const std::size_t size = problem_.parameters.size();
   task.sums = worker.scorer.zero_sums();
-  task.correction.assign(size, 0);
+  std::vector<double> score(size);
   std::vector<double> offset(size);
   for (std::size_t i = task.stretches.first; i < task.stretches.end(); ++i) {
     const Stretch& stretch = problem_.stretches[i];
@@ -149,16 +153,17 @@ void Chains::run_task(Task& task, Worker& worker, std::size_t sweeps) {
       refuse_long_paths(problem_, firings_in(path));
       const double density_before = task.sums.log_density;
       // Welford's running mean and variance. The first offset is from the mean of the last run.
-      const std::span<const double> score = worker.scorer.score(stretch, path, task.sums);
+      std::ranges::copy(worker.scorer.score(stretch, path, task.sums), score.begin());
       for (std::size_t p = 0; p < size; ++p)
         mean[p] += (offset[p] = score[p] - mean[p]) / (done + 1);
       add_outer(task.sums.information, -done / (done + 1), offset);
       if (!controls.active()) continue;
       const double density = task.sums.log_density - density_before;
-      controls.add(worker.jumps.imbalances(path, stretch.intervals[0].duration, density, random),
-                   offset);
+      controls.add(worker.probes.weigh(stretch, path, score, density, random), score);
     }
-    if (controls.active()) controls.correct(task.correction, sweeps);
+    const auto corrected = std::span(corrected_scores_).subspan(place * size, size);
+    std::copy_n(mean, size, corrected.begin());
+    if (controls.active()) controls.correct(corrected, task.sums.information, sweeps);
   }
 }
 
@@ -171,21 +176,34 @@ Sample Chains::combine(std::size_t sweeps) const {
   for (const Task& task : tasks_) {
     sample.log_density += share / kChains * task.sums.log_density;
     add_scaled(sample.chains[task.chain].information, share, task.sums.information);
-    add_scaled(sample.chains[task.chain].score, 1, task.correction);
     add_scaled(sample.fisher, share / kChains, task.sums.fisher);
   }
   // The variance of the scores is that within a chain's sweeps, plus that between the chains.
-  std::vector<double> offset;
+  // Controls have been taken from one of its two factors.
+  constexpr double kUnbiased = 1.0 * kChains / (kChains - 1);
+  std::vector<double> plain;
+  std::vector<double> corrected;
   for (std::size_t i = 0; i < stretches; ++i) {
-    const auto score = [&](std::size_t chain) {
-      return std::span(mean_scores_).subspan((chain * stretches + i) * size, size);
+    const auto of_chain = [&](std::span<const double> scores, std::size_t chain) {
+      return scores.subspan((chain * stretches + i) * size, size);
     };
     for (std::size_t c = 0; c < kChains; ++c) {
-      add_scaled(sample.chains[c].score, 1, score(c));
-      offset.assign(score(c).begin(), score(c).end());
-      for (std::size_t d = 0; d < kChains; ++d) add_scaled(offset, -1.0 / kChains, score(d));
-      add_outer(sample.chains[c].information, -1.0 * kChains / (kChains - 1), offset);
-      add_outer(sample.scatter, 1.0 / (kChains - 1), offset);
+      const auto centre = [&](std::span<const double> scores, std::vector<double>& offset) {
+        offset.assign(size, 0);
+        add_scaled(offset, 1, of_chain(scores, c));
+        for (std::size_t d = 0; d < kChains; ++d) {
+          add_scaled(offset, -1.0 / kChains, of_chain(scores, d));
+        }
+      };
+      centre(mean_scores_, plain);
+      centre(corrected_scores_, corrected);
+      add_scaled(sample.chains[c].score, 1, of_chain(corrected_scores_, c));
+      add_outer(sample.scatter, kUnbiased / kChains, corrected);
+      for (std::size_t p = 0; p < size; ++p) {
+        const auto row = std::span(sample.chains[c].information).subspan(p * size, size);
+        add_scaled(row, -kUnbiased / 2 * plain[p], corrected);
+        add_scaled(row, -kUnbiased / 2 * corrected[p], plain);
+      }
     }
   }
   for (const Sample::Chain& chain : sample.chains) {

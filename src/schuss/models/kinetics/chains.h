@@ -45,7 +45,7 @@ class Chains {
   /// Carries the chains on. `weights` are the logarithms of the parameters, and within reach.
   Sample run(std::span<const double> weights, std::size_t sweeps);
 
-  /// From now on, scores are corrected by control variates wherever those prove to help.
+  /// From now on, samples are corrected by control variates wherever those prove to help.
   void use_controls();
 
   /// A measure of the computing done, in firings visited.
@@ -67,11 +67,13 @@ class Chains {
   ThreadPool& pool_;
   std::vector<std::vector<Path>> paths_;  ///< [chain][stretch]
   std::vector<double> mean_scores_;       ///< [chain][stretch][parameter]
+  std::vector<double> corrected_scores_;  ///< The same, after control variates.
   std::vector<Controls> controls_;        ///< [chain][stretch]
   std::vector<double> last_weights_;
   std::vector<Task> tasks_;
   std::vector<std::unique_ptr<Worker>> workers_;
   double work_ = 0;
+  bool controls_tried_ = false;
 };
 
 }  // namespace schuss::kinetics

@@ -201,7 +201,6 @@ Fit fit(const Network& network, const Observations& data, const FitOptions& opti
     result.best_start = i;
   }
 
-  best->chains.use_controls();
   best->descend(fine, "refining", observers);
   result.starts[result.best_start].trace = trace_of(*best);
   take_estimate(problem, *best, result);

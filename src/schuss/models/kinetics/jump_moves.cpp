@@ -1,5 +1,7 @@
 #include "schuss/models/kinetics/jump_moves.h"
 
+#include "schuss/models/kinetics/jump.h"
+
 namespace schuss::kinetics {
 
 void JumpMoves::sweep(const Stretch& stretch, Path& path, Random& random) {
@@ -12,22 +14,6 @@ void JumpMoves::sweep(const Stretch& stretch, Path& path, Random& random) {
     visits_[k].log_density = log_density(path.firings[k], stretch.intervals[k].duration);
   }
   for (std::size_t k = 0; k < count; ++k) offer(stretch, path, random);
-}
-
-std::span<const double> JumpMoves::imbalances(const Path& path, double duration, double density,
-                                              Random& random) {
-  imbalances_.assign(problem_.closed.basic, 0);
-  for (std::size_t i = 0; i < imbalances_.size(); ++i) {
-    for (const int sign : {1, -1}) {
-      edited_[0] = path.firings[0];
-      const double odds = edit(problem_.closed.all[i], sign, 0, duration, random);
-      if (odds == kImpossible) continue;
-      walker_.start(path.start);
-      const double chance = 1 / (1 + std::exp(density - odds - log_density(edited_[0], duration)));
-      if (chance > 0) imbalances_[i] += sign * chance;
-    }
-  }
-  return imbalances_;
 }
 
 // The first half of a move goes to the interval `first`, where -1 stands for the unknown starting
@@ -55,7 +41,8 @@ void JumpMoves::offer(const Stretch& stretch, Path& path, Random& random) {
   for (const std::size_t half : {0, 1}) {
     if (!is_interval(halves[half])) continue;
     edited_[half] = path.firings[halves[half]];
-    log_odds += edit(steps, sign, half, stretch.intervals[halves[half]].duration, random);
+    log_odds += jump(edited_[half], stretch.intervals[halves[half]].duration, steps, sign, half,
+                     problem_.effects.size(), [&] { return random.uniform(); });
     if (log_odds == kImpossible) return;
   }
   const std::ptrdiff_t begin = std::max<std::ptrdiff_t>(first, 0);
@@ -94,33 +81,6 @@ bool JumpMoves::find_shift(const Stretch& stretch, std::span<const Moves::Step> 
     }
   }
   return true;
-}
-
-// Adds firings at uniform times and deletes others at random. Returns the logarithm of the chance
-// of the reverse over that of the edit.
-double JumpMoves::edit(std::span<const Moves::Step> steps, int sign, std::size_t half,
-                       double duration, Random& random) {
-  const std::size_t reactions = problem_.effects.size();
-  std::vector<Firing>& firings = edited_[half];
-  LogProduct odds;
-  for (const auto& [index, count] : steps) {
-    if (index / reactions != half) continue;
-    const auto r = static_cast<std::uint32_t>(index % reactions);
-    auto n = static_cast<std::uint32_t>(std::ranges::count(firings, r, &Firing::reaction));
-    if (n + std::int64_t{sign} * count < 0) return kImpossible;
-    for (int added = 0; added < sign * count; ++added) {
-      const double time = duration * random.uniform();
-      firings.insert(std::ranges::upper_bound(firings, time, {}, &Firing::time), {time, r});
-      odds.multiply(duration / ++n);
-    }
-    for (int deleted = 0; deleted < -sign * count; ++deleted) {
-      std::uint32_t skips = random.below(n);
-      firings.erase(std::ranges::find_if(
-          firings, [&](const Firing& firing) { return firing.reaction == r && skips-- == 0; }));
-      odds.multiply(n-- / duration);
-    }
-  }
-  return odds.value();
 }
 
 // An unknown starting count is geometric, with a mean of one more than the network's guess.

@@ -19,19 +19,10 @@ class JumpMoves {
   /// Offers about one jump for each interval.
   void sweep(const Stretch& stretch, Path& path, Random& random);
 
-  /// For each basic null vector, the chance under Barker's rule of accepting a jump that adds it,
-  /// less that of one that deletes it. By detailed balance the mean of this is 0. The path has one
-  /// interval and the log-density `density`, and stays as it is. The result is valid until the next
-  /// call.
-  std::span<const double> imbalances(const Path& path, double duration, double density,
-                                     Random& random);
-
  private:
   void offer(const Stretch& stretch, Path& path, Random& random);
   bool find_shift(const Stretch& stretch, std::span<const Moves::Step> steps, int sign,
                   std::ptrdiff_t first, std::ptrdiff_t last);
-  double edit(std::span<const Moves::Step> steps, int sign, std::size_t half, double duration,
-              Random& random);
   double start_odds(const Stretch& stretch, std::span<const double> start) const;
   /// Walks on through one interval.
   double log_density(std::span<const Firing> firings, double duration);
@@ -48,7 +39,6 @@ class JumpMoves {
   std::vector<Firing> edited_[2];
   std::vector<double> shift_;  ///< Of the state, between the two halves.
   std::vector<double> state_;
-  std::vector<double> imbalances_;
 };
 
 }  // namespace schuss::kinetics

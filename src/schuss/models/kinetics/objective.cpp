@@ -11,6 +11,9 @@ constexpr double kLongestStep = 1;
 // Batches grow by this at each update while noise is what holds the descent up. The moving average
 // then weighs updates nearly by their sweeps, and still forgets where it started.
 constexpr double kGrowth = 1.12;
+// A descent that needs no more sweeps than this in an update has too little noise to repay
+// controls.
+constexpr double kSweepsWorthControls = 16;
 
 std::vector<double> with_ridge(std::vector<double> square, std::size_t size) {
   for (std::size_t i = 0; i < size; ++i) square[i * size + i] += kRidge;
@@ -73,7 +76,9 @@ void PathObjective::add_curvature(std::span<const float> /*weights*/, const Batc
   for (double caution = 1;; caution *= 1.5) {
     const auto curvature = [&](const EigenPair& pair) {
       const double scatter = std::max(form(pair.vector, scatter_, pair.vector), 0.0);
-      const double least = std::max(scatter + 0.5 * std::sqrt(scatter / kChains), 3 / sweeps_);
+      // Controls cancel the chains' lag as they do their noise.
+      const double lag = 3 / sweeps_ * std::min(1.0, std::sqrt(scatter * sweeps_));
+      const double least = std::max(scatter + 0.5 * std::sqrt(scatter / kChains), lag);
       return std::max(pair.value + scatter, caution * std::min(least, 1.0));
     };
     const auto inverse = recomposed(directions, [&](auto& pair) { return 1 / curvature(pair); });
@@ -114,6 +119,7 @@ bool PathObjective::converged(std::span<const float> weights) {
     arrived &= std::abs(weights[i] - estimate_.maximum[i]) <= allowed / 2;
   }
   if (!precise || held_back_) sweeps_ *= kGrowth;
+  if (sweeps_ > kSweepsWorthControls) chains_.use_controls();
   reached_goal_ = precise && arrived;
   return evidence_.updates() >= kLeastUpdates && (reached_goal_ || work > goal_.most_work);
 }
