@@ -1,7 +1,7 @@
 # A thin front for the CMake presets. Each goal installs what it needs, and says so.
 
 DATA ?= fashion-mnist
-# Benchmark suites to run; all by default.
+# Benchmark suites to run, or all; by default the overview.
 ONLY ?=
 # The Python packages of the tests and benchmarks take several gigabytes, so clones share them.
 VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schuss/venv

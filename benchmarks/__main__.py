@@ -1,4 +1,4 @@
-"""python -m benchmarks [SUITE ...] prints a Markdown table for each suite."""
+"""python -m benchmarks [SUITE ...] prints a Markdown table for each suite, or the overview."""
 
 import argparse
 import importlib
@@ -14,15 +14,17 @@ from benchmarks.harness import HEADER, MissingData, arithmetic_peak, processor_n
 def main() -> None:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="*", help=", ".join(names))
-    chosen = parser.parse_args().suite or names
+    parser.add_argument("suite", nargs="*", default=["overview"], help=", ".join(["all", *names]))
+    chosen = parser.parse_args().suite
+    chosen = names if chosen == ["all"] else chosen
     if unknown := set(chosen) - set(names):
         parser.error(f"no suite {', '.join(unknown)}; there are {', '.join(names)}")
 
     print(f"{processor_name()}, {os.cpu_count()} cores, peak {arithmetic_peak():.0f} GFLOP/s")
     for name in chosen:
         suite = importlib.import_module(f"benchmarks.suites.{name}")
-        print(f"\n## {name}\n\n{suite.__doc__}\n\n{HEADER}", flush=True)
+        header = getattr(suite, "HEADER", HEADER)
+        print(f"\n## {name}\n\n{suite.__doc__}\n\n{header}", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 for row in suite.run(Path(scratch)):

@@ -75,10 +75,12 @@ def distance_from_maximum(rates: dict[str, float]) -> float:
     return max(abs(rates[name] / best - 1) for name, best in kinetics.EYAM.items())
 
 
-def abc_estimates(data: pd.DataFrame, scratch: Path) -> Iterator[tuple[float, float]]:
-    """The seconds used and the error of the posterior mean, after each generation of ABC-SMC.
+def abc_estimates(
+    data: pd.DataFrame, centre: dict[str, float], scratch: Path
+) -> Iterator[tuple[float, dict[str, float]]]:
+    """The seconds used and the posterior mean, after each generation of ABC-SMC.
 
-    The prior is flat in the log-rates, within a factor of 10 of the maximum. rebop simulates each
+    The prior is flat in the log-rates, within a factor of 10 of `centre`. rebop simulates each
     interval from the counts seen at its start, which comes far closer than whole epidemics do.
     """
     seen = data[["S", "I"]].to_numpy()
@@ -98,7 +100,7 @@ def abc_estimates(data: pd.DataFrame, scratch: Path) -> Iterator[tuple[float, fl
         return {"counts": np.sqrt(ends)}
 
     logging.getLogger("ABC").setLevel(logging.ERROR)
-    prior = {n: pyabc.RV("uniform", np.log(x / 10), np.log(100)) for n, x in kinetics.EYAM.items()}
+    prior = {n: pyabc.RV("uniform", np.log(x / 10), np.log(100)) for n, x in centre.items()}
     abc = pyabc.ABCSMC(
         model,
         pyabc.Distribution(**prior),
@@ -113,8 +115,8 @@ def abc_estimates(data: pd.DataFrame, scratch: Path) -> Iterator[tuple[float, fl
     simulated = history.get_all_populations()["samples"].cumsum().to_numpy()
     for generation in range(history.n_populations):
         logs, weights = history.get_distribution(t=generation)
-        rates = {name: np.exp(logs[name] @ weights) for name in kinetics.EYAM}
-        yield seconds * simulated[generation + 1] / simulated[-1], distance_from_maximum(rates)
+        rates = {name: np.exp(logs[name] @ weights) for name in centre}
+        yield seconds * simulated[generation + 1] / simulated[-1], rates
 
 
 def eyam(scratch: Path) -> Row:
@@ -122,7 +124,10 @@ def eyam(scratch: Path) -> Row:
     file = scratch / "sir.txt"
     file.write_text(kinetics.with_rates(kinetics.SIR, alpha=32, beta=0.196))
     ours = schuss("kinetics", "fit", file, data, "--json", "--threads", 1)
-    estimates = list(abc_estimates(pd.read_csv(data), scratch))
+    estimates = [
+        (seconds, distance_from_maximum(rates))
+        for seconds, rates in abc_estimates(pd.read_csv(data), kinetics.EYAM, scratch)
+    ]
     # Its first generation within 1%, or else its last, in which case the ratio is a lower bound.
     seconds, error = next((each for each in estimates if each[1] < 0.01), estimates[-1])
     notes = f"{distance_from_maximum(ours.json['rates']):.2%} from the maximum, against {error:.2%}"

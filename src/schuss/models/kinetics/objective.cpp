@@ -113,7 +113,11 @@ bool PathObjective::converged(std::span<const float> weights) {
   for (std::size_t i = 0; i < size_; ++i) {
     const double error = std::min(estimate_.standard_errors[i], 3.0);
     double allowed = goal_.share * error;
-    if (patient) allowed = std::min(allowed, precision * std::max(1.0, error * error / 0.09));
+    const double wanted = precision * std::max(1.0, error * error / 0.09);
+    const double at_most_work = estimate_.monte_carlo_errors[i] * std::sqrt(work / goal_.most_work);
+    if (patient || (work < goal_.most_work && at_most_work < 1.5 * wanted)) {
+      allowed = std::min(allowed, wanted);
+    }
     allowed = std::max(allowed, 1e-5);  // The weights are floats.
     precise &= estimate_.monte_carlo_errors[i] <= allowed;
     arrived &= std::abs(weights[i] - estimate_.maximum[i]) <= allowed / 2;

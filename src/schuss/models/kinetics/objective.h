@@ -24,8 +24,8 @@ struct Goal {
   double decay;              ///< Of the moving average of the weights.
   /// Until this much of Chains::work is done, it aims at a quarter of those errors.
   double cheap_work;
-  /// After this much, `precision` and `information_error` are given up, so long as no direction
-  /// that seems flat could be well determined.
+  /// After this much, `precision` is given up unless `most_work` could come near it. So is
+  /// `information_error`, so long as no direction that seems flat could be well determined.
   double patience;
   double most_work;
 };

@@ -1,0 +1,130 @@
+"""Times one case at one size, and makes its two lines of the table."""
+
+import contextlib
+import functools
+import gc
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import PROGRAM, Finished, run_program, schuss
+from benchmarks.overview.cases import Case, Peer
+
+STAGES = ("reading", "training", "prediction")
+TARGET = 2
+
+
+@dataclass
+class Result:
+    quality: float
+    seconds: dict[str, float] = field(default_factory=dict)  #: For some of the stages.
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    """The last result and the median time, of up to five runs within about a second."""
+    gc.freeze()  # Or the collector would walk all the rows that were read.
+    seconds: list[float] = []
+    while len(seconds) < 5 and sum(seconds) < 1:
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    gc.unfreeze()
+    time.sleep(0.05)  # Lets its idle threads stop spinning.
+    return result, statistics.median(seconds)
+
+
+@functools.cache
+def start_up(imports: str) -> float:
+    return (
+        timed(lambda: run_program(sys.executable, "-c", f"import {imports}"))[1] if imports else 0
+    )
+
+
+def line(labels: list[str], ours: Result, peers: Mapping[str, Result], metric: str) -> str:
+    """Each stage is beside the peer that is fastest at it, and a miss is in bold."""
+    cells = []
+    for stage in STAGES:
+        times = [peer.seconds[stage] for peer in peers.values() if stage in peer.seconds]
+        if stage in ours.seconds and times:
+            ratio = min(times) / ours.seconds[stage]
+            shown = f"{ratio:.0f}x" if ratio >= 10 else f"{ratio:.1f}x"
+            milliseconds = 1000 * ours.seconds[stage]
+            cells.append(
+                f"{milliseconds:,.{0 if milliseconds >= 10 else 2}f} ms, "
+                + (shown if ratio >= TARGET else f"**{shown}**")
+            )
+        else:
+            cells.append("")
+    name = min(peers, key=lambda name: peers[name].seconds["training"])
+    quality = f"{metric} {ours.quality:.3f}, {peers[name].quality:.3f}"
+    return "| " + " | ".join([*labels, *cells, name, quality]) + " |"
+
+
+def in_memory(case: Case, make: Callable[[], Any], train: Any, test: Any, truth: Any) -> Result:
+    model, fitting = timed(lambda: make().fit(*train))
+    predicted, predicting = timed(lambda: getattr(model, case.method)(test))
+    quality = case.quality(model, test, truth, predicted)
+    return Result(quality, {"training": fitting, "prediction": predicting})
+
+
+def from_files(peer: Peer, result: Result, reading: float) -> Result:
+    """What a script would take that starts, reads one of two like files, and does one stage."""
+    before = start_up(peer.imports) + (0 if peer.reads_free else reading)
+    seconds = {stage: before + spent for stage, spent in result.seconds.items()}
+    return Result(result.quality, seconds | ({} if peer.reads_free else {"reading": before}))
+
+
+def train_command(case: Case, path: Path) -> tuple[Finished, float]:
+    command = (*case.commands[0].split(), path, *case.options, "-o", "model", "--json")
+    with contextlib.chdir(path.parent):
+        return timed(lambda: schuss(*command))
+
+
+def by_command(case: Case, train: Path, test: Path) -> Result:
+    done, training = train_command(case, train)
+    model = train.parent / "model"
+
+    def predict() -> None:
+        with (train.parent / "predictions").open("wb") as out:
+            command = [PROGRAM, *case.commands[1].split(), model, test]
+            subprocess.run(command, stdout=out, stderr=subprocess.DEVNULL, check=True)
+
+    seconds = {"training": training, "prediction": timed(predict)[1]}
+    if "eval_seconds" in done.json:
+        seconds["reading"] = done.seconds - done.json["train_seconds"] - done.json["eval_seconds"]
+    figures = schuss(*case.commands[2].split(), model, test, "--json").json
+    return Result(figures[case.metric], seconds)
+
+
+def lines(case: Case, rows: int, seed: int, folder: Path) -> Iterator[str]:
+    train, test = (folder / f"{name}{case.suffix}" for name in ("train", "test"))
+    for part, path in enumerate((train, test)):
+        case.write(path, rows, seed, part)
+    held, scripts = {}, {}
+    for peer in case.peers:
+        data, reading = timed(functools.partial(peer.read, train))
+        x, y = peer.read(test)
+        if peer is case.peers[0]:
+            truth = y
+            ours = in_memory(case, case.make, data, x, truth)
+        held[peer.name] = in_memory(case, peer.make, data, x, truth)
+        scripts[peer.name] = from_files(peer, held[peer.name], reading)
+    labels, first = [case.name, f"{rows:,}"], case.peers[0].name
+    yield line([*labels, "command"], by_command(case, train, test), scripts, case.metric)
+    yield line([*labels, "Python"], ours, {first: held[first]}, case.metric)
+
+
+def growth(case: Case, rows: int, seed: int, folder: Path) -> str:
+    """Of training by command, from a tenth of the rows to the file that `lines` left."""
+    tenth = folder / f"tenth{case.suffix}"
+    case.write(tenth, rows // 10, seed, 0)
+    (less, before), (more, after) = (
+        train_command(case, path) for path in (tenth, folder / f"train{case.suffix}")
+    )
+    memory = more.peak_megabytes / less.peak_megabytes
+    return f"| {case.name} | {after / before:.1f}x | {memory:.1f}x |"
