@@ -59,6 +59,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     feature_names_in_: Array
     _state: _core.Estimator
     _configured: Sequence[Any]
+    _last_epochs: int
 
     if TYPE_CHECKING:
 
@@ -201,7 +202,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.classes_ = classes
             self._places = {label: place for place, label in enumerate(classes.tolist())}
         self._seed = seed
-        self._last_epochs: int = max(state.counts()[0], 1)
+        self._last_epochs = max(state.counts()[0], 1)
         self._configured = [Ellipsis]  # The next partial_fit checks its parameters.
         self._state = state
 
