@@ -21,17 +21,27 @@ RESIDUAL = (
     f"conv(64,3,stride=2,pad=1) batchnorm relu {BLOCK.format(64)} globalavgpool dense(10)"
 )
 PLAIN_SGD = ("--optimizer", "sgd", "--lr", 0.01)
+LEAST_STEPS = 40
 
 
 def our_speed(data: Path, layers: str, batch: int | str, *options: object) -> Callable[[], float]:
-    """A measure of examples a second, with scaling, shuffling and set-up counted."""
+    """A measure of examples a second, with scaling, shuffling and set-up counted.
+
+    The first step also faults in the batch's memory, which peers do in a warm-up that is not timed.
+    So a run of minibatches is made long enough to have LEAST_STEPS.
+    """
+    seconds = 0.4
 
     def speed() -> float:
-        run = schuss(
-            *("train", data, "--model", layers, *PLAIN_SGD, "--batch-size", batch, *options),
-            *("--epochs", 1_000_000, "--time-limit", 0.4, "--json"),
-        ).json
-        return float(run["samples_seen"] / run["train_seconds"])
+        nonlocal seconds
+        while True:
+            run = schuss(
+                *("train", data, "--model", layers, *PLAIN_SGD, "--batch-size", batch, *options),
+                *("--epochs", 1_000_000, "--time-limit", seconds, "--json"),
+            ).json
+            if batch == "full" or run["updates"] >= LEAST_STEPS:
+                return float(run["samples_seen"] / run["train_seconds"])
+            seconds *= min(1.2 * LEAST_STEPS / run["updates"], 4)
 
     return speed
 

@@ -103,20 +103,21 @@ struct InterpolateAdjoint {
   }
 };
 
-// Applies a transform along x and then along y, from `read(y, x)` to `write(y, x, value)`.
+// Transforms each line that `read(i, line)` gives, and then across those lines, for `write(j,
+// line)`.
 template <class Transform, class Read, class Write>
 HWY_INLINE void transform_square(const Read& read, const Write& write) {
   Vec in[Transform::kIn];
   Vec out[Transform::kOut];
   Vec half_done[Transform::kIn][Transform::kOut];
-  SCHUSS_UNROLL for (size_t y = 0; y < Transform::kIn; ++y) {
-    SCHUSS_UNROLL for (size_t x = 0; x < Transform::kIn; ++x) in[x] = read(y, x);
-    Transform::apply(in, half_done[y]);
+  SCHUSS_UNROLL for (size_t i = 0; i < Transform::kIn; ++i) {
+    read(i, in);
+    Transform::apply(in, half_done[i]);
   }
-  SCHUSS_UNROLL for (size_t x = 0; x < Transform::kOut; ++x) {
-    SCHUSS_UNROLL for (size_t y = 0; y < Transform::kIn; ++y) in[y] = half_done[y][x];
+  SCHUSS_UNROLL for (size_t j = 0; j < Transform::kOut; ++j) {
+    SCHUSS_UNROLL for (size_t i = 0; i < Transform::kIn; ++i) in[i] = half_done[i][j];
     Transform::apply(in, out);
-    SCHUSS_UNROLL for (size_t y = 0; y < Transform::kOut; ++y) write(y, x, out[y]);
+    write(j, out);
   }
 }
 
@@ -129,11 +130,14 @@ struct Place {
   size_t corner;    // In the images.
   float* spectral;  // At the first point.
 
-  HWY_INLINE bool has(size_t y, size_t x) const {
-    return top + y < tiling.height && left + x < tiling.width;
-  }
-  HWY_INLINE size_t index(size_t y, size_t x) const {
-    return corner + (y * tiling.width + x) * tiling.channels;
+  // Calls `visit(x, index in the images)` for each pixel of the tile's row that is in the image.
+  template <size_t kCount, class Visit>
+  HWY_INLINE void for_each_pixel(size_t y, const Visit& visit) const {
+    if (top + y >= tiling.height) return;
+    size_t index = corner + y * tiling.width * tiling.channels;
+    SCHUSS_UNROLL for (size_t x = 0; x < kCount; ++x, index += tiling.channels) {
+      if (HWY_LIKELY(left + x < tiling.width)) visit(x, index);
+    }
   }
 };
 
@@ -162,13 +166,20 @@ HWY_INLINE void for_each_place(const Tiling t, const Spectrum spectrum, const Vi
 template <class Transform>
 HWY_NOINLINE void to_spectrum(const Tiling& tiling, const float* images, const Spectrum& to) {
   const size_t stride = to.point_stride;
-  for_each_place(tiling, to, [=](const Place& at, auto memory) SCHUSS_INLINE_LAMBDA {
+  for_each_place(tiling, to, [=](Place at, auto memory) SCHUSS_INLINE_LAMBDA {
     transform_square<Transform>(
-        [&](size_t y, size_t x) SCHUSS_INLINE_LAMBDA {
-          return at.has(y, x) ? memory.load(images + at.index(y, x)) : zero();
+        [&](size_t y, auto& row) SCHUSS_INLINE_LAMBDA {
+          SCHUSS_UNROLL for (Vec& value : row) value = zero();
+          at.for_each_pixel<Transform::kIn>(y, [&](size_t x, size_t index) SCHUSS_INLINE_LAMBDA {
+            row[x] = memory.load(images + index);
+          });
         },
-        [&](size_t y, size_t x, Vec value)
-            SCHUSS_INLINE_LAMBDA { store(value, at.spectral + (x * kSide + y) * stride); });
+        [&](size_t /*x*/, const auto& column) SCHUSS_INLINE_LAMBDA {
+          SCHUSS_UNROLL for (const Vec& value : column) {
+            store(value, at.spectral);
+            at.spectral += stride;
+          }
+        });
   });
 }
 
@@ -176,15 +187,23 @@ template <class Transform>
 HWY_NOINLINE void from_spectrum(const Tiling& tiling, const Spectrum& from, const float* bias,
                                 float* images) {
   const size_t stride = from.point_stride;
-  for_each_place(tiling, from, [=](const Place& at, auto memory) SCHUSS_INLINE_LAMBDA {
-    // With x and y exchanged, points are read in the order of their writing.
+  for_each_place(tiling, from, [=](Place at, auto memory) SCHUSS_INLINE_LAMBDA {
     transform_square<Transform>(
-        [&](size_t x, size_t y)
-            SCHUSS_INLINE_LAMBDA { return load(at.spectral + (x * kSide + y) * stride); },
-        [&](size_t x, size_t y, Vec value) SCHUSS_INLINE_LAMBDA {
-          if (!at.has(y, x)) return;
-          float* to = images + at.index(y, x);
-          memory.store(hn::Add(value, memory.load(bias != nullptr ? bias + at.channel : to)), to);
+        [&](size_t /*x*/, auto& column) SCHUSS_INLINE_LAMBDA {
+          SCHUSS_UNROLL for (Vec& value : column) {
+            value = load(at.spectral);
+            at.spectral += stride;
+          }
+        },
+        [&](size_t y, auto& row) SCHUSS_INLINE_LAMBDA {
+          // All loads come first, since one that overlaps a masked store would wait for it.
+          at.for_each_pixel<Transform::kOut>(y, [&](size_t x, size_t index) SCHUSS_INLINE_LAMBDA {
+            row[x] =
+                hn::Add(row[x], memory.load(bias != nullptr ? bias + at.channel : images + index));
+          });
+          at.for_each_pixel<Transform::kOut>(y, [&](size_t x, size_t index) SCHUSS_INLINE_LAMBDA {
+            memory.store(row[x], images + index);
+          });
         });
   });
 }

@@ -223,13 +223,10 @@ double forward_cost(const Program& program, const Convolving& c) {
 
 double backward_cost(const Program& program, const Convolving& c) {
   const Plan plan(c);
-  const double product = product_cost(plan.outputs, plan.inputs);
-  double tile = kTransformCycles * (vectors_for(plan.inputs) + vectors_for(plan.outputs)) + product;
-  if (c.x.has_gradient) {
-    // Adding to part of a vector stalls the load of its neighbour.
-    const double stalls = plan.inputs % kernels::lanes() != 0 ? 3 : 0;
-    tile += kTransformCycles * (vectors_for(plan.inputs) + stalls) + product;
-  }
+  const double gradient =
+      kTransformCycles * vectors_for(plan.inputs) + product_cost(plan.outputs, plan.inputs);
+  const double tile =
+      kTransformCycles * vectors_for(plan.outputs) + (c.x.has_gradient ? 2 : 1) * gradient;
   return static_cast<double>(plan.tiles) * tile + filter_cost(program, plan, 250);
 }
 
