@@ -93,7 +93,7 @@ TEST(Preprocessing, StandardisesWithTheTrainingMoments) {
   const float root = std::sqrt(1.5F);
   EXPECT_THAT(learnt.features("a,b\n1000,1\n4000,2\n"),
               Pointwise(FloatNear(1e-6), {-root, 0.0F, 2 * root, 1 / 1.5F}));
-  EXPECT_THAT(Learnt("a,b,y\n1000,5,0\n3000,5,1\n", {"none"}).features("a,b\n7,\n"),
+  EXPECT_THAT(Learnt("a,b,y\n1000,5,0\n3000,5,1\n", {.scale = "none"}).features("a,b\n7,\n"),
               ElementsAre(7, 5));
 }
 
@@ -141,10 +141,10 @@ TEST(Preprocessing, GivesSparseAndDenseCopiesTheSameFeatures) {
       dense += fmt::format("{}\n", row % 2);
     }
     for (const char* scale : {"auto", "standard", "none"}) {
-      Learnt from_sparse(sparse, {scale});
+      Learnt from_sparse(sparse, {.scale = scale});
       EXPECT_TRUE(std::holds_alternative<SparseMatrix>(from_sparse.examples(sparse).features));
       EXPECT_TRUE(std::ranges::equal(from_sparse.features(sparse),
-                                     Learnt(dense, {scale}).features(dense),
+                                     Learnt(dense, {.scale = scale}).features(dense),
                                      [](float a, float b) { return std::abs(a - b) < 1e-5; }))
           << columns << scale;
     }
@@ -159,15 +159,16 @@ TEST(Preprocessing, WeighsCountsByTfIdf) {
 }
 
 TEST(Preprocessing, GivesAnIndexOneMeaningInEveryFile) {
-  Learnt from_one("1 1:1\n0 3:1\n", {"none"});
+  Learnt from_one("1 1:1\n0 3:1\n", {.scale = "none"});
   EXPECT_THAT(from_one.features("1 0:9 1:5 4:9\n"), ElementsAre(5, 0, 0));
   EXPECT_THAT(from_one.notices, ElementsAre(HasSubstr("2 of 3 values")));
   EXPECT_THAT(from_one.features("1 2:5\n"), ElementsAre(0, 5, 0));
-  EXPECT_THAT(Learnt("1 0:1\n0 2:1\n", {"none"}).features("1 1:5\n"), ElementsAre(0, 5, 0));
+  EXPECT_THAT(Learnt("1 0:1\n0 2:1\n", {.scale = "none"}).features("1 1:5\n"),
+              ElementsAre(0, 5, 0));
 }
 
 TEST(Preprocessing, KeepsTheVocabularyAndCountsWhatIsNew) {
-  Learnt learnt("c,y\nred,no\nblue,yes\nRed,no\nred,No\n", {"none"});
+  Learnt learnt("c,y\nred,no\nblue,yes\nRed,no\nred,No\n", {.scale = "none"});
   EXPECT_THAT(learnt.names(), ElementsAre("c=blue", "c=red"));
   const char* later = "y,c\nyes.,RED\nmaybe,green\nno,green\n";
   EXPECT_THAT(learnt.features(later), ElementsAre(0, 1, 0, 0, 0, 0));

@@ -198,7 +198,7 @@ TEST(Tables, ConvertTheirEncoding) {
   EXPECT_THAT(rows_in("c,y\ncaf\xe9,1\n", options), ElementsAre("'caf\u00e9'|1"));
   std::string wide = "\xff\xfe";
   for (const char c : "c,y\n" + repeated("abc,1\n", 50'000)) wide.append({c, '\0'});
-  EXPECT_THAT(reading_error(wide), HasSubstr("utf-16"));
+  EXPECT_THAT(reading_error(wide.substr(2)), HasSubstr("utf-16"));
   options.encoding = "utf-16";
   EXPECT_TRUE(rows_in(wide, options) == std::vector<std::string>(50'000, "'abc'|1"));
   EXPECT_THAT(reading_error(wide + "x", options), HasSubstr("line 50002"));
