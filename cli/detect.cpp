@@ -152,9 +152,11 @@ class DetectScoreCommand final : public DetectCommand {
          .groups = {{"Alerts",
                      {{"follow", flows_.follow, syntax::flag(),
                        "Keep reading the last file as it grows, and through its rotations"},
+                      detect::bookmark_option(flows_.bookmark),
                       detect::group_option(group_seconds_)}}},
-         .examples = {"schuss detect score site conn.log.gz > alerts.jsonl",
-                      "schuss detect score site /var/log/zeek/conn.log --follow --group 300"}},
+         .examples =
+             {"schuss detect score site conn.log.gz > alerts.jsonl",
+              "schuss detect score site /var/log/zeek/conn.log --follow --bookmark place.json"}},
         true, false);
   }
 
@@ -163,7 +165,7 @@ class DetectScoreCommand final : public DetectCommand {
     const Detector detector = load(model_);
     const ProgressDisplay lets_ctrl_c_close_the_groups("");
     flows_.should_stop = stop_is_asked;
-    notify(summary_of(write_alerts(detector, flows_, group_seconds_, pool, print)));
+    notify(summary_of(write_alerts(detector, flows_, group_seconds_, pool, {print})));
     return stop_is_asked() ? kInterrupted : kDone;
   }
 

@@ -74,13 +74,20 @@ nb::tuple detector_verdicts(const Detector& detector, const Flows& flows, const 
 void detector_alerts(const Detector& detector, const Flows& flows, const nb::dict& given,
                      bool follow, const nb::callable& write, int threads) {
   std::optional<double> group;
-  detect::FlowSource source = flow_source(flows, given, {"", {detect::group_option(group)}});
+  std::optional<std::string> bookmark;
+  detect::FlowSource source = flow_source(
+      flows, given, {"", {detect::group_option(group), detect::bookmark_option(bookmark)}});
   source.follow = follow;
+  source.bookmark = bookmark;
+  std::string lines;  // They wait, so that Python is called only on its own thread.
+  const auto flush = [&] {
+    if (lines.empty()) return;
+    const nb::gil_scoped_acquire gil;
+    write(to_str(std::exchange(lines, {})));
+  };
   without_gil(threads, [&](ThreadPool& pool) {
-    write_alerts(detector, source, group, pool, [&](std::string_view lines) {
-      const nb::gil_scoped_acquire gil;
-      write(to_str(lines));
-    });
+    write_alerts(detector, source, group, pool,
+                 {[&](std::string_view more) { lines += more; }, flush});
   });
 }
 

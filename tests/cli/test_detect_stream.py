@@ -34,8 +34,9 @@ class Scoring:
         self.reader.start()
 
     def expect(self, flows):
-        found = [json.loads(self.lines.get(timeout=60))["id"] for _ in flows]
-        assert found == [flow["uid"] for flow in flows]
+        found = [json.loads(self.lines.get(timeout=60)) for _ in flows]
+        assert [alert["id"] for alert in found] == [flow["uid"] for flow in flows]
+        return found
 
     def stop(self):
         self.process.send_signal(signal.SIGINT)
@@ -137,6 +138,44 @@ def test_rotation_loses_and_repeats_nothing(scoring, tmp_path, syntax):
     run.process.send_signal(signal.SIGCONT)
     run.expect(e + f)
     assert "482 flows, 482 alerts, 0 malformed" in run.stop()
+
+
+@pytest.mark.parametrize("syntax", SYNTAXES)
+def test_a_bookmark_makes_several_runs_one(schuss, model, scoring, tmp_path, syntax):
+    header, write = SYNTAXES[syntax]
+    log, flows = tmp_path / "conn.log", probes(400)
+    text = header + write(flows[:50]) + "junk\n" + write(flows[50:200])
+    (tmp_path / "whole").write_text(text)
+    expected = [
+        json.loads(line) for line in schuss("detect", "score", model, "whole").stdout.splitlines()
+    ]
+
+    def follow(new_flows):
+        run = scoring(log, "--follow", "--bookmark", "place")
+        return run.expect(new_flows), run.stop()
+
+    # Stopped in the middle of a line. Lines and hosts' counts go on as if it had not been.
+    log.write_text(text[: text.index("P100")])
+    before, _ = follow(flows[:100])
+    log.write_text(text)
+    after, notices = follow(flows[100:200])
+    assert before + after == expected
+    assert notices.startswith("100 flows, 100 alerts, 0 malformed")
+
+    # Rotated while nothing ran, and then rotated out of reach.
+    log.rename(tmp_path / "conn.log.1").write_text(text + write(flows[200:250]))
+    log.write_text(header + write(flows[250:300]))
+    assert "conn.log.1" in follow(flows[200:300])[1]
+    log.write_text(header + write(flows[300:]))
+    assert "is gone" in follow(flows[300:])[1]
+
+
+def test_a_bookmark_replaces_no_other_file(schuss, model, tmp_path):
+    (tmp_path / "log").write_text(json_lines(probes(1)))
+    for other in ("log", model):
+        message = schuss.error("detect", "score", model, "log", "--follow", "--bookmark", other)
+        assert "is not a bookmark" in message
+    schuss("detect", "score", model, "log", "--bookmark", "place", status=2)
 
 
 def test_repeats_are_grouped_by_host_and_window(schuss, model):

@@ -17,10 +17,10 @@ std::vector<float> drawn(std::size_t count, std::uint64_t seed, bool positive = 
   return values;
 }
 
-// 19 numbers, and a category with the values a, b and any other.
+// 70 numbers, and a category with the values a, b and any other.
 struct EncodedFlows {
-  static constexpr std::size_t kNumbers = 19;
-  static constexpr std::size_t kWidth = 22;
+  static constexpr std::size_t kNumbers = 70;
+  static constexpr std::size_t kWidth = 73;
   FlowEncoder encoder = {drawn(kNumbers, 1), drawn(kNumbers, 2, true), {{}}};
   FlowValues values = {29, drawn(29 * kNumbers, 3)};
   Tile tile;
@@ -28,6 +28,10 @@ struct EncodedFlows {
   EncodedFlows() {
     for (const char* value : {"a", "b"}) encoder.vocabularies[0].add(value);
     for (std::uint32_t row = 0; row < values.rows; ++row) values.codes.push_back(row % 3);
+    // Zeros fill some numbers of a whole group of flows, and others only in part.
+    for (std::size_t i = 0; i < values.numbers.size(); ++i) {
+      if (i % kNumbers < i / kNumbers / 2) values.numbers[i] = 0;
+    }
     values.numbers[0] = 1e30F;
     encoder.encode(values, 0, tile);
   }
@@ -66,7 +70,7 @@ TEST_P(DetectorModels, CostIsTheDistanceFromTheNearestCluster) {
         if (i / kWidth == matches[row].place) parts[EncodedFlows::field_of(i % kWidth)] += part;
       }
       EXPECT_EQ(matches[row].place, std::ranges::min_element(distances) - distances.begin());
-      EXPECT_NEAR(matches[row].value, std::ranges::min(distances), 1e-2);
+      EXPECT_NEAR(matches[row].value / std::ranges::min(distances), 1, 1e-4);
       std::vector<float> blame(parts.size());
       costs.blame(flows.tile, std::array{Suspect{row, matches[row].place}}, blame.data());
       for (std::size_t i = 0; i < parts.size(); ++i) EXPECT_NEAR(blame[i], parts[i], 1e-2);
@@ -109,7 +113,7 @@ TEST_P(DetectorModels, EveryByteOfACategoryCounts) {
 
 TEST_P(DetectorModels, BlameAddsUpToTheClassifiersMargin) {
   constexpr std::size_t kWidth = EncodedFlows::kWidth;
-  constexpr std::size_t kUnits = 13;
+  constexpr std::size_t kUnits = 77;
   const EncodedFlows flows;
   const Classifier net = {drawn(kUnits * kWidth, 7), drawn(kUnits, 8), drawn(3 * kUnits, 9),
                           drawn(3, 10)};
@@ -133,8 +137,8 @@ TEST_P(DetectorModels, BlameAddsUpToTheClassifiersMargin) {
     const std::vector<double> scores = scores_of(flows.features(row));
     const std::uint32_t kind = scores[2] > scores[1] ? 2 : 1;
     EXPECT_EQ(opinions.attacks[row] + 1, kind);
-    EXPECT_NEAR(opinions.log_odds[row],
-                std::log(std::exp(scores[1]) + std::exp(scores[2])) - scores[0], 1e-3);
+    const double other = std::log1p(std::exp(-std::abs(scores[1] - scores[2])));
+    EXPECT_NEAR(opinions.log_odds[row], scores[kind] + other - scores[0], 1e-2);
     std::array<float, EncodedFlows::kNumbers + 1> blame;
     pass.blame(flows.tile, std::array{Suspect{row, 0, kind}}, blame.data());
     EXPECT_NEAR(std::reduce(blame.begin(), blame.end()),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "schuss/base/text.h"
 
@@ -12,10 +13,21 @@ namespace {
 
 constexpr std::string_view kUnknownKind = "unknown";
 
-void put(std::string_view piece, Text& out) {
+template <std::size_t kBytes>
+void copy_both_ends(std::string_view piece, char* to) {
+  const std::size_t last = piece.size() - kBytes;
+  std::memcpy(to, piece.data(), kBytes);
+  std::memcpy(to + last, piece.data() + last, kBytes);
+}
+
+// Pieces are short, and two words that overlap copy one sooner than a call could.
+[[gnu::always_inline]] inline void put(std::string_view piece, Text& out) {
   const std::size_t size = out.size();
   out.resize(size + piece.size());
-  piece.copy(out.data() + size, piece.size());
+  char* const to = out.data() + size;
+  if (piece.size() >= 16 && piece.size() <= 32) return copy_both_ends<16>(piece, to);
+  if (piece.size() >= 8 && piece.size() < 16) return copy_both_ends<8>(piece, to);
+  piece.copy(to, piece.size());
 }
 
 template <class Integer>

@@ -113,9 +113,14 @@ Option group_option(std::optional<double>& seconds) {
           "Sum up in one line an alert's repeats within this time, by source host and kind"};
 }
 
+Option bookmark_option(std::optional<std::string>& path) {
+  return {"bookmark", path, syntax::text("FILE"),
+          "Keep the place of --follow in this file, and go on from there after a restart"};
+}
+
 AlertTotals write_alerts(const Detector& detector, const FlowSource& source,
                          std::optional<double> group_seconds, ThreadPool& pool,
-                         const std::function<void(std::string_view)>& write) {
+                         const AlertSink& sink) {
   AlertTotals totals;
   std::vector<std::unique_ptr<AlertWriter>> writers(pool.threads());
   AlertGroups groups(group_seconds.value_or(0));
@@ -127,7 +132,11 @@ AlertTotals write_alerts(const Detector& detector, const FlowSource& source,
     const AlertWriter& writer = *writers[slot];
     totals.alerts += writer.alerts().size();
     const std::string_view text = group_seconds ? groups.filter(block, writer) : writer.text();
-    if (!text.empty()) write(text);
+    if (!text.empty()) sink.write(text);
+  };
+  const auto finish = [&] {
+    sink.write(groups.close_all());
+    sink.flush();
   };
 
   FlowSource tolerant = source;
@@ -137,13 +146,14 @@ AlertTotals write_alerts(const Detector& detector, const FlowSource& source,
                              {.schema = &detector.schema,
                               .groups = group_seconds.has_value(),
                               .work = work,
-                              .take = take},
+                              .take = take,
+                              .flush = sink.flush},
                              pool);
   } catch (const Error&) {
-    write(groups.close_all());
+    finish();
     throw;
   }
-  write(groups.close_all());
+  finish();
   totals.repeats = groups.repeats();
   if (totals.read.flows == 0 && totals.read.malformed > 0) {
     throw Error("no line of {} is a flow that the model can read", source.name());

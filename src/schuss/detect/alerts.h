@@ -17,12 +17,20 @@ struct AlertTotals {
   std::uint64_t repeats = 0;  ///< Those of the alerts that were only counted in a group.
 };
 
-Option group_option(std::optional<double>& seconds);
+struct AlertSink {
+  /// Gets whole lines of JSON, in the order of their flows, from one thread at a time.
+  std::function<void(std::string_view)> write;
+  /// Called on the caller's thread, soon after each write.
+  std::function<void()> flush = [] {};
+};
 
-/// Calls `write` with whole lines of JSON, in the order of their flows. With `group_seconds`, an
-/// alert's repeats from the same source and of the same kind make one line when that time is over.
+Option group_option(std::optional<double>& seconds);
+Option bookmark_option(std::optional<std::string>& path);
+
+/// With `group_seconds`, an alert's repeats from the same source and of the same kind make one line
+/// when that time is over.
 AlertTotals write_alerts(const Detector& detector, const FlowSource& source,
                          std::optional<double> group_seconds, ThreadPool& pool,
-                         const std::function<void(std::string_view)>& write);
+                         const AlertSink& sink);
 
 }  // namespace schuss::detect

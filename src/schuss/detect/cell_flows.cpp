@@ -4,6 +4,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/detect/flow_parser.h"
+#include "schuss/kernels/flows.h"
 #include "schuss/kernels/text_scan.h"
 
 namespace schuss::detect {
@@ -14,6 +15,15 @@ class CellParser final : public FlowParser {
   explicit CellParser(const ParsePlan& plan) : plan_(plan), table_(plan.head.table), out_(plan) {
     checks_every_number_ = std::ranges::any_of(
         table_.missing, [](const std::string& text) { return to_number(text).has_value(); });
+    for (const std::size_t column : plan.binding.numbers) {
+      const bool goes_on =
+          !number_runs_.empty() && number_runs_.back().first + number_runs_.back().count == column;
+      if (!goes_on) number_runs_.push_back({column, 0});
+      ++number_runs_.back().count;
+    }
+    for (std::size_t i = 0; i < plan.binding.texts.size(); ++i) {
+      if (const auto column = plan.binding.texts[i]) text_columns_.emplace_back(i, *column);
+    }
   }
 
   FlowBlock& parse(std::span<char> lines) override {
@@ -110,10 +120,8 @@ class CellParser final : public FlowParser {
 
     out_.start();
     double* const values = out_.numbers();
-    const double* const decimals = &decimals_[row.first];
-    bool needs_look = checks_every_number_;
-    double* value = values;
-    for (const std::size_t column : numbers) needs_look |= std::isnan(*value++ = decimals[column]);
+    const bool needs_look =
+        kernels::copy_runs(number_runs_, &decimals_[row.first], values) || checks_every_number_;
     for (std::size_t i = 0; needs_look && i < numbers.size(); ++i) {
       if (!std::isnan(values[i]) && !checks_every_number_) continue;
       const auto number = out_.number_in(cells_.raw(row.first + numbers[i]), numbers[i], line);
@@ -122,9 +130,8 @@ class CellParser final : public FlowParser {
       values[i] = *number;
     }
     std::string_view* const words = out_.texts();
-    for (std::size_t i = 0; i < texts.size(); ++i) {
-      if (!texts[i]) continue;
-      const std::size_t cell = row.first + *texts[i];
+    for (const auto& [i, column] : text_columns_) {
+      const std::size_t cell = row.first + column;
       const bool escaped = has_quotes_ && cells_.raw(cell).find('"') != std::string_view::npos;
       words[i] = out_.text_in(escaped ? out_.keep(cells_.text(cell)) : cells_.raw(cell));
     }
@@ -135,6 +142,9 @@ class CellParser final : public FlowParser {
   const TableHead& table_;
   BlockBuilder out_;
   bool checks_every_number_;
+  std::vector<kernels::ValueRun> number_runs_;
+  std::vector<std::pair<std::size_t, std::size_t>>
+      text_columns_;  // A text's place, and its column.
   std::span<char> lines_;
   bool has_quotes_ = false;
   Cells cells_;

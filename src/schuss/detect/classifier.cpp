@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "schuss/kernels/activations.h"
-#include "schuss/kernels/flows.h"
+#include "schuss/kernels/arrays.h"
 #include "schuss/kernels/multiply.h"
 #include "schuss/train/trainer.h"
 
@@ -48,6 +48,7 @@ ClassifierPass::ClassifierPass(const Classifier& classifier, const FlowEncoder& 
       width_(encoder.width()),
       by_unit_(classifier.hidden_weights),
       by_feature_(transposed(by_unit_, units_)),
+      origins_(encoder.origins()),
       unit_biases_(classifier.hidden_biases),
       margins_(attacks_ * units_),
       margin_biases_(attacks_),
@@ -59,6 +60,9 @@ ClassifierPass::ClassifierPass(const Classifier& classifier, const FlowEncoder& 
       scores_(Tile::kRows * attacks_),
       unit_slopes_(Tile::kRows * units_),
       number_slopes_(Tile::kRows * encoder.centres.size()) {
+  for (std::size_t j = 0; j < origins_.size(); ++j) {
+    kernels::add_scaled(origins_[j], &by_feature_[j * units_], unit_biases_.data(), units_);
+  }
   for (std::size_t i = 0; i < margins_.size(); ++i) {
     margins_[i] = classifier.output_weights[units_ + i] - classifier.output_weights[i % units_];
   }
@@ -77,7 +81,7 @@ ClassifierPass::ClassifierPass(const Classifier& classifier, const FlowEncoder& 
                        false,
                        bias});
   };
-  sum_features(0, width_, {reference_sums_.data(), units_}, unit_biases_.data());
+  sum_features(0, width_, {reference_sums_.data(), units_}, classifier.hidden_biases.data());
   const std::vector<std::size_t> starts = encoder.field_starts();
   const std::size_t categories = encoder.vocabularies.size();
   for (std::size_t i = 0; i < categories; ++i) {
@@ -90,7 +94,7 @@ ClassifierPass::ClassifierPass(const Classifier& classifier, const FlowEncoder& 
 // A short tile's other columns hold what earlier flows left, which does no harm.
 void ClassifierPass::judge(const Tile& tile, Opinions& out) {
   constexpr std::size_t kRows = Tile::kRows;
-  tile.multiply(by_feature_, unit_biases_, sums_.data());
+  tile.apply({units_, origins_.data(), unit_biases_.data(), by_feature_.data()}, sums_.data());
   kernels::transpose(kRows, units_, sums_.data(), units_, hidden_.data(), kRows);
   kernels::activate({kernels::Activation::kRelu}, hidden_.data(), hidden_.data(), hidden_.size());
   for (std::size_t i = 0; i < attacks_; ++i)

@@ -49,8 +49,9 @@ class ClassifierPass {
   std::size_t width_;
   Buffer<float> by_unit_;     // [unit][feature]
   Buffer<float> by_feature_;  // [feature][unit]
-  Buffer<float> unit_biases_;
-  Buffer<float> margins_;  // [attack][unit]: its weights less those of benign.
+  std::vector<float> origins_;
+  Buffer<float> unit_biases_;  // At the origins.
+  Buffer<float> margins_;      // [attack][unit]: its weights less those of benign.
   Buffer<float> margin_biases_;
 
   std::span<const float> references_;

@@ -6,8 +6,6 @@
 #include <numbers>
 
 #include "schuss/base/text.h"
-#include "schuss/kernels/flows.h"
-#include "schuss/kernels/multiply.h"
 
 namespace schuss::detect {
 namespace {
@@ -59,18 +57,9 @@ void plain_numbers(std::span<const double> numbers, float* out) {
   kernels::narrow_to_floats(numbers, 1e30F, -1, out);
 }
 
-void Tile::multiply(const Buffer<float>& weights, const Buffer<float>& bias, float* out) const {
-  const std::size_t outputs = bias.size();
-  kernels::sum_picked_rows({rows, outputs}, bias.data(), weights.data(), hot.data(), category_count,
-                           out);
-  if (number_count == 0) return;
-  kernels::multiply({rows,
-                     outputs,
-                     number_count,
-                     {numbers.data(), number_count},
-                     {weights.data(), outputs},
-                     {out, outputs},
-                     true});
+void Tile::apply(const kernels::Polynomials& polynomials, float* out) const {
+  kernels::apply_polynomials(polynomials, {round_up(rows, kernels::kFlowsInGroup), number_count},
+                             numbers.data(), hot.data(), category_count, out);
 }
 
 void Tile::write_features(std::size_t row, std::span<float> out) const {
@@ -122,6 +111,16 @@ std::vector<std::size_t> FlowEncoder::field_starts() const {
   return starts;
 }
 
+// An origin far from the centre would cost precision.
+std::vector<float> FlowEncoder::origins() const {
+  std::vector<float> result(centres.size());
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    const float of_zero = -centres[i] * scales[i];
+    result[i] = std::abs(of_zero) <= 1 ? of_zero : 0;
+  }
+  return result;
+}
+
 double FlowEncoder::original(std::size_t number, float feature) const {
   const double damped = double{feature} / scales[number] + centres[number];
   // What is left of 0 after rounding to floats.
@@ -136,11 +135,11 @@ void FlowEncoder::encode(const FlowValues& flows, std::size_t first, Tile& out) 
   kernels::log_scale_columns(
       {out.rows, out.number_count}, flows.numbers.data() + first * out.number_count, centres.data(),
       scales.data(), kLargestFeature, room_for(out.numbers, Tile::kRows * out.number_count));
-  out.hot.resize(out.rows * out.category_count);
+  out.hot.resize(Tile::kRows * out.category_count);
   const std::uint32_t* const codes = flows.codes.data() + first * out.category_count;
   auto start = static_cast<std::uint32_t>(out.number_count);
   for (std::size_t category = 0; category < out.category_count; ++category) {
-    for (std::size_t i = category; i < out.hot.size(); i += out.category_count) {
+    for (std::size_t i = category; i < out.rows * out.category_count; i += out.category_count) {
       out.hot[i] = start + codes[i];
     }
     start += vocabularies[category].size();

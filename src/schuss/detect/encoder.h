@@ -15,6 +15,7 @@
 
 #include "schuss/base/buffer.h"
 #include "schuss/detect/flow_parser.h"
+#include "schuss/kernels/flows.h"
 
 namespace schuss::detect {
 
@@ -51,7 +52,7 @@ void plain_numbers(std::span<const double> numbers, float* out);
 
 /// Encoded flows, few enough to stay in the cache with all that is computed from them.
 struct Tile {
-  static constexpr std::size_t kRows = 48;
+  static constexpr std::size_t kRows = 12 * kernels::kFlowsInGroup;
 
   std::size_t rows = 0;
   std::size_t number_count = 0;
@@ -64,8 +65,8 @@ struct Tile {
     return {hot.data() + row * category_count, category_count};
   }
 
-  /// out[flow] = bias + features[flow] * weights, where `weights` is [feature][output].
-  void multiply(const Buffer<float>& weights, const Buffer<float>& bias, float* out) const;
+  /// Writes [flow][output], and may write for up to kRows flows.
+  void apply(const kernels::Polynomials& polynomials, float* out) const;
   void write_features(std::size_t row, std::span<float> out) const;
 };
 
@@ -87,6 +88,9 @@ struct FlowEncoder {
   std::size_t width() const;
   /// Each field's first feature, and then their number.
   std::vector<std::size_t> field_starts() const;
+  /// For each number, the value that models measure its feature from. Many counts are mostly 0, and
+  /// for those it is the feature of 0, which lets scoring pass them over.
+  std::vector<float> origins() const;
   double original(std::size_t number, float feature) const;
 
   /// Takes as many flows from `first` on as a tile holds.

@@ -8,6 +8,7 @@
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/data/dates.h"
+#include "schuss/kernels/flows.h"
 
 namespace schuss::detect {
 
@@ -42,10 +43,9 @@ void BlockBuilder::clear(std::size_t line_count) {
   memory_.release();
 }
 
-void BlockBuilder::start() {
-  if (block_.texts.size() > block_.rows() * block_.text_count) return;
+void BlockBuilder::grow() {
   const std::size_t rows = 2 * block_.rows() + 1;
-  block_.numbers.resize(rows * block_.number_count);
+  block_.numbers.resize(rows * block_.number_count + kernels::kRunMargin);
   block_.texts.resize(rows * block_.text_count);
 }
 

@@ -57,7 +57,9 @@ class BlockBuilder {
   void clear(std::size_t line_count);
 
   /// Makes room for one more flow, which counts once `finish` accepts it.
-  void start();
+  void start() {
+    if (block_.texts.size() == block_.rows() * block_.text_count) grow();
+  }
   double* numbers() { return block_.numbers.data() + block_.rows() * block_.number_count; }
   std::string_view* texts() { return &block_.texts[block_.rows() * block_.text_count]; }
   /// `seconds` is the number in its time's cell, if the parser has that already.
@@ -77,6 +79,7 @@ class BlockBuilder {
   std::string_view keep(double number);
 
  private:
+  void grow();
   std::string_view unusual_text(std::string_view cell) const;
 
   const ParsePlan& plan_;

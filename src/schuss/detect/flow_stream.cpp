@@ -8,6 +8,7 @@
 #include "schuss/base/text.h"
 #include "schuss/detect/json_flows.h"
 #include "schuss/detect/log_follower.h"
+#include "schuss/detect/relay.h"
 #include "schuss/kernels/text_scan.h"
 
 namespace schuss::detect {
@@ -16,8 +17,11 @@ namespace {
 using kernels::kTextMargin;
 
 // With what is parsed from it, a block stays in a core's second-level cache.
-constexpr std::size_t kBlockBytes = std::size_t{1} << 17;
-constexpr std::size_t kTableBlockRows = 1024;
+constexpr std::size_t kBlockBytes = std::size_t{1} << 16;
+constexpr std::size_t kTableBlockRows = 512;
+// The blocks that are read at once, and shared among the threads.
+constexpr std::size_t kRoundBlocks = 32;
+constexpr std::size_t kRoundBytes = kRoundBlocks * kBlockBytes;
 constexpr std::size_t kHeadBytes = std::size_t{1} << 18;
 // A pipe is refused only after this many lines, since the first may be a title or a cut line.
 constexpr std::size_t kLinesToRefuse = 8;
@@ -33,7 +37,11 @@ bool is_lone_header(std::string_view lines, const FlowSchema& schema) {
 class Pipeline {
  public:
   Pipeline(const FlowSource& flows, const FlowVisitor& visitor, ThreadPool& threads)
-      : source(flows), pool(threads), schema(visitor.schema), visitor_(visitor) {}
+      : source(flows),
+        pool(threads),
+        schema(visitor.schema),
+        visitor_(visitor),
+        blocks_(threads.threads()) {}
 
   ParsePlan plan_for(FlowHead head) {
     if (schema == nullptr) schema = visitor_.choose(head);
@@ -46,36 +54,41 @@ class Pipeline {
             schema->counts_hosts || visitor_.groups};
   }
 
-  /// Takes blocks that `parse(slot)` gives through all the steps, and moves `line` past them.
+  /// Takes the blocks that `parse(index, slot)` gives through all the steps, and moves `line` past
+  /// them.
   template <class Parse>
   void run(std::size_t count, std::uint64_t& line, const Parse& parse) {
-    blocks_.resize(count);
-    pool.run(count, [&](std::size_t slot, int /*thread*/) { blocks_[slot] = &parse(slot); });
-    for (FlowBlock* block : blocks_) {
-      block->first_line = std::exchange(line, line + block->line_count);
-      for (const auto& [place, reason] : block->malformed) {
-        skip_line(block->file, block->first_line + place, reason);
-      }
-      totals.flows += block->rows();
-      totals.other_events += block->other_events;
-      if (!schema->counts_hosts || block->rows() == 0) continue;
-      if (!hosts_) hosts_.emplace();
-      hosts_->add(block->keys, &block->numbers[schema->numbers.size()], block->number_count);
+    using Index = std::size_t;
+    const RelayStep steps[] = {
+        {false, [&](Index index, Index slot) { blocks_[slot] = &parse(index, slot); }},
+        {true, [&](Index, Index slot) { count_block(*blocks_[slot], line); }},
+        {false, [&](Index, Index slot) { work_on_block(slot); }},
+        {true, [&](Index, Index slot) { take_block(slot); }}};
+    try {
+      run_relay(count, steps, pool);
+    } catch (const Error&) {
+      report_skipped();
+      throw;
     }
-    if (visitor_.work) {
-      pool.run(count, [&](std::size_t slot, int) { visitor_.work(*blocks_[slot], slot); });
-    }
-    for (std::size_t slot = 0; slot < count; ++slot) visitor_.take(*blocks_[slot], slot);
+    report_skipped();
+    if (visitor_.flush) visitor_.flush();
   }
 
   void skip_line(std::string_view file, std::uint64_t line, std::string_view reason) {
-    const std::string fault =
+    if (replays) return;
+    std::string fault =
         fmt::format("{}, {} {}: {}", file, source.table ? "row" : "line", line, reason);
     if (!source.options.skip_malformed) {
       throw Error("{}; correct it, or give --skip-malformed", fault);
     }
     ++totals.malformed;
-    source.on_notice("skipped " + fault);
+    skipped_.push_back(std::move(fault));
+  }
+
+  /// On the caller's thread.
+  void report_skipped() {
+    for (const std::string& fault : std::exchange(skipped_, {}))
+      source.on_notice("skipped " + fault);
   }
 
   const FlowSource& source;
@@ -84,11 +97,36 @@ class Pipeline {
   FlowTotals totals;
   /// The head of a log that is followed, for its later files that have none.
   std::optional<FlowHead> followed_head;
+  /// Whether an earlier run has had the flows, which then only add to their hosts' counts.
+  bool replays = false;
 
  private:
+  void count_block(FlowBlock& block, std::uint64_t& line) {
+    block.first_line = std::exchange(line, line + block.line_count);
+    if (!schema->counts_hosts || block.rows() == 0) return;
+    if (!hosts_) hosts_.emplace();
+    hosts_->add(block.keys, &block.numbers[schema->numbers.size()], block.number_count);
+  }
+
+  void work_on_block(std::size_t slot) const {
+    if (visitor_.work && !replays) visitor_.work(*blocks_[slot], slot);
+  }
+
+  void take_block(std::size_t slot) {
+    if (replays) return;
+    const FlowBlock& block = *blocks_[slot];
+    for (const auto& [place, reason] : block.malformed) {
+      skip_line(block.file, block.first_line + place, reason);
+    }
+    totals.flows += block.rows();
+    totals.other_events += block.other_events;
+    visitor_.take(block, slot);
+  }
+
   const FlowVisitor& visitor_;
   std::optional<HostCounts> hosts_;
-  std::vector<FlowBlock*> blocks_;
+  std::vector<FlowBlock*> blocks_;  // For each slot.
+  std::vector<std::string> skipped_;
 };
 
 // Cuts one file's bytes into blocks of whole lines.
@@ -98,10 +136,9 @@ class Feed final : public ByteSink {
       : pipeline_(pipeline),
         name_(std::move(name)),
         is_followed_(is_followed),
-        round_bytes_(kBlockBytes * pipeline.pool.threads()),
-        memory_(limits::kFlowLineBytes + round_bytes_ + 3 * kTextMargin) {}
+        memory_(limits::kFlowLineBytes + kRoundBytes + 3 * kTextMargin) {}
 
-  std::span<char> room() override { return {start() + held_, round_bytes_}; }
+  std::span<char> room() override { return {start() + held_, kRoundBytes}; }
 
   void take(std::size_t count) override {
     held_ += count;
@@ -115,8 +152,15 @@ class Feed final : public ByteSink {
     pipeline_.skip_line(name_, line_,
                         fmt::format("the line is longer than the limit of {} bytes",
                                     with_commas(limits::kFlowLineBytes)));
+    pipeline_.report_skipped();
     drop(held_);
     skips_line_ = true;
+  }
+
+  void replay(std::size_t count) override {
+    pipeline_.replays = true;
+    take(count);
+    pipeline_.replays = false;
   }
 
   void finish() override {
@@ -210,30 +254,24 @@ class Feed final : public ByteSink {
   }
 
   void parse(std::string_view lines) {
+    pieces_.clear();
     while (!lines.empty()) {
-      // A few lines are not worth a second thread.
-      const std::size_t share =
-          std::clamp(divide_up(lines.size(), parsers_.size()), kBlockBytes / 16, 2 * kBlockBytes);
-      pieces_.clear();
-      while (!lines.empty() && pieces_.size() < parsers_.size()) {
-        std::string_view rest = lines.substr(std::min(share, lines.size()) - 1);
-        take_line(rest);
-        pieces_.emplace_back(start() + (lines.data() - start()), lines.size() - rest.size());
-        lines = rest;
-      }
-      pipeline_.run(pieces_.size(), line_, [&](std::size_t slot) -> FlowBlock& {
-        const bool is_json = plan_->head.syntax == FlowHead::Syntax::kJson;
-        std::unique_ptr<FlowParser>& parser = parsers_[slot];
-        if (!parser) parser = is_json ? make_json_parser(*plan_) : make_cell_parser(*plan_);
-        return parser->parse(pieces_[slot]);
-      });
+      std::string_view rest = lines.substr(std::min(kBlockBytes, lines.size()) - 1);
+      take_line(rest);
+      pieces_.emplace_back(start() + (lines.data() - start()), lines.size() - rest.size());
+      lines = rest;
     }
+    pipeline_.run(pieces_.size(), line_, [&](std::size_t index, std::size_t slot) -> FlowBlock& {
+      const bool is_json = plan_->head.syntax == FlowHead::Syntax::kJson;
+      std::unique_ptr<FlowParser>& parser = parsers_[slot];
+      if (!parser) parser = is_json ? make_json_parser(*plan_) : make_cell_parser(*plan_);
+      return parser->parse(pieces_[index]);
+    });
   }
 
   Pipeline& pipeline_;
   std::string name_;
   bool is_followed_;
-  std::size_t round_bytes_;
   Buffer<char> memory_;
   std::size_t held_ = 0;
   bool skips_line_ = false;
@@ -243,15 +281,32 @@ class Feed final : public ByteSink {
   std::vector<std::span<char>> pieces_;
 };
 
+// Fills `out` from `offset` on, or as much of it as the file has.
+std::size_t read_together(const Input::ReadAt& read_at, std::size_t offset, std::span<char> out,
+                          ThreadPool& pool) {
+  std::vector<std::size_t> counts(out.size() / kBlockBytes);
+  pool.run(counts.size(), [&](std::size_t i, int /*thread*/) {
+    const std::span<char> part = out.subspan(i * kBlockBytes, kBlockBytes);
+    counts[i] = read_at(offset + i * kBlockBytes, std::as_writable_bytes(part));
+  });
+  // If the file has grown meanwhile, what follows a short part has a gap before it.
+  const auto last = std::ranges::find_if(counts, [](auto count) { return count < kBlockBytes; });
+  return (last - counts.begin()) * kBlockBytes + (last == counts.end() ? 0 : *last);
+}
+
 void read_flow_file(Pipeline& pipeline, const std::string& path) {
   constexpr int kWaitMilliseconds = 50;
   Input input(path);
   if (const auto& encoding = pipeline.source.options.table.encoding) input.decode(*encoding);
   Feed feed(pipeline, input.name(), false);
-  while (!pipeline.source.should_stop()) {
-    const auto count = input.read_ready(std::as_writable_bytes(feed.room()), kWaitMilliseconds);
+  const Input::ReadAt read_at = input.rest_at_random();
+  for (std::size_t offset = 0; !pipeline.source.should_stop();) {
+    const std::optional<std::size_t> count =
+        read_at ? read_together(read_at, offset, feed.room(), pipeline.pool)
+                : input.read_ready(std::as_writable_bytes(feed.room()), kWaitMilliseconds);
     if (count == 0) return feed.finish();
     if (count) feed.take(*count);
+    offset += count.value_or(0);
   }
 }
 
@@ -261,10 +316,10 @@ void read_flow_table(Pipeline& pipeline, const Table& table) {
   while (std::ssize(builders) < pipeline.pool.threads()) builders.emplace_back(plan);
   for (std::uint64_t line = 1; line <= table.rows && !pipeline.source.should_stop();) {
     const std::size_t first = line - 1;
-    const std::size_t rows = std::min(table.rows - first, kTableBlockRows * builders.size());
+    const std::size_t rows = std::min(table.rows - first, kTableBlockRows * kRoundBlocks);
     const std::size_t blocks = divide_up(rows, kTableBlockRows);
-    pipeline.run(blocks, line, [&](std::size_t slot) -> FlowBlock& {
-      const Share share(rows, blocks, slot);
+    pipeline.run(blocks, line, [&](std::size_t index, std::size_t slot) -> FlowBlock& {
+      const Share share(rows, blocks, index);
       take_table_rows(plan, table, first + share.first, share.count, builders[slot]);
       return builders[slot].block();
     });
@@ -283,6 +338,9 @@ FlowTotals read_flows(const FlowSource& source, const FlowVisitor& visitor, Thre
   if (source.follow && (source.paths.empty() || source.options.table.encoding)) {
     throw UsageError("--follow needs a file, in UTF-8");
   }
+  if (source.bookmark && (!source.follow || source.paths.size() > 1 || source.paths[0] == "-")) {
+    throw UsageError("--bookmark needs --follow and a single file");
+  }
   Pipeline pipeline(source, visitor, pool);
   if (source.table) read_flow_table(pipeline, *source.table);
   for (const std::string& path : source.paths) {
@@ -290,7 +348,7 @@ FlowTotals read_flows(const FlowSource& source, const FlowVisitor& visitor, Thre
       const auto make_feed = [&] {
         return std::make_unique<Feed>(pipeline, printable(path), true);
       };
-      follow_log(path, make_feed, source.should_stop);
+      follow_log({path, source.bookmark, make_feed, source.on_notice, source.should_stop});
     } else {
       read_flow_file(pipeline, path);
     }

@@ -20,6 +20,8 @@ struct FlowSource {
   FlowOptions options;
   /// Waits at the end of the last file for more.
   bool follow = false;
+  /// A file that keeps the follower's place, so that no run has the flows of an earlier one.
+  std::optional<std::string> bookmark;
 
   std::function<void(const std::string&)> on_notice = [](const std::string& /*notice*/) {};
   /// Asked between blocks, and while there is nothing to read.
@@ -38,8 +40,10 @@ struct FlowVisitor {
   bool groups = false;
   /// Called for several blocks at once. It may be empty.
   std::function<void(const FlowBlock&, std::size_t slot)> work;
-  /// Called for one block at a time, in order.
+  /// Called for one block at a time, in order, on any thread.
   std::function<void(const FlowBlock&, std::size_t slot)> take;
+  /// Called on the caller's thread after some blocks, before more are read. It may be empty.
+  std::function<void()> flush;
 };
 
 struct FlowTotals {

@@ -5,8 +5,6 @@
 #include <numeric>
 #include <optional>
 
-#include "schuss/kernels/arrays.h"
-#include "schuss/kernels/multiply.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss::detect {
@@ -91,17 +89,18 @@ Mixture Mixture::fit(const FlowValues& benign, const FlowEncoder& encoder, const
 
 MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder)
     : mixture_(mixture),
+      origins_(encoder.origins()),
       constants_(mixture.components),
       linear_(mixture.means.size()),
       quadratic_(encoder.centres.size() * mixture.components),
       blame_weights_(mixture.means.size()),
-      squares_(Tile::kRows * encoder.centres.size()),
       costs_(Tile::kRows * mixture.components) {
   const std::size_t components = mixture.components;
   const std::vector<std::size_t> starts = encoder.field_starts();
   const std::size_t width = starts.back();
   for (std::size_t k = 0; k < components; ++k) {
-    const float* const means = &mixture.means[k * width];
+    std::vector<float> means(&mixture.means[k * width], mixture.means.data() + (k + 1) * width);
+    for (std::size_t j = 0; j < origins_.size(); ++j) means[j] -= origins_[j];
     const float* const variances = &mixture.variances[k * width];
     double constant = 0;
     for (std::size_t field = 0; field + 1 < starts.size(); ++field) {
@@ -129,19 +128,8 @@ MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder)
 
 void MixtureCosts::match(const Tile& tile, Match* out) {
   const std::size_t components = constants_.size();
-  const std::size_t numbers = tile.number_count;
-  tile.multiply(linear_, constants_, costs_.data());
-  if (numbers > 0) {
-    kernels::multiply_each(tile.numbers.data(), tile.numbers.data(), squares_.data(),
-                           tile.rows * numbers);
-    kernels::multiply({tile.rows,
-                       components,
-                       numbers,
-                       {squares_.data(), numbers},
-                       {quadratic_.data(), components},
-                       {costs_.data(), components},
-                       true});
-  }
+  tile.apply({components, origins_.data(), constants_.data(), linear_.data(), quadratic_.data()},
+             costs_.data());
   kernels::least_of_rows({tile.rows, components}, costs_.data(), out);
 }
 

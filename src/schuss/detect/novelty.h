@@ -15,7 +15,6 @@
 
 #include "schuss/detect/descent.h"
 #include "schuss/detect/encoder.h"
-#include "schuss/kernels/flows.h"
 
 namespace schuss::detect {
 
@@ -49,13 +48,13 @@ class MixtureCosts {
 
  private:
   const Mixture& mixture_;
+  std::vector<float> origins_;
   Buffer<float> constants_;
   Buffer<float> linear_;     // [feature][component]
   Buffer<float> quadratic_;  // [number][component]
   // [component][feature]. For a number, 1 / variance. For a category's value, the whole category's
   // part of the distance.
   Buffer<float> blame_weights_;
-  Buffer<float> squares_;
   Buffer<float> costs_;
 };
 

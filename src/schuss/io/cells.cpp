@@ -58,6 +58,11 @@ void Cells::split(std::string_view text, Dialect dialect) {
   std::size_t cell = 0;
   std::uint32_t previous = -1;
   for (; mark < end; ++mark) {
+    // Most marks only end a cell, and need none of the tests below.
+    for (; !blanks && mark + 1 < end && text[*mark] == separator; ++mark) {
+      before[cell] = previous;
+      after[cell++] = previous = *mark;
+    }
     before[cell] = previous;
     after[cell] = *mark;
     if (text[*mark] == '"') [[unlikely]] {

@@ -1,5 +1,7 @@
 #include "schuss/kernels/flows.h"
 
+#include <bit>
+
 #include "schuss/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -12,6 +14,21 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
+
+bool copy_runs(std::span<const ValueRun> runs, const double* x, double* out) {
+  constexpr hn::CappedTag<double, kRunMargin> kWide;
+  auto gaps = hn::FirstN(kWide, 0);
+  for (const auto [first, count] : runs) {
+    for (size_t i = 0; i < count; i += hn::Lanes(kWide)) {
+      const auto values = hn::LoadU(kWide, x + first + i);
+      hn::StoreU(values, kWide, out + i);
+      const auto inside = hn::FirstN(kWide, std::min(count - i, hn::Lanes(kWide)));
+      gaps = hn::Or(gaps, hn::And(inside, hn::IsNaN(values)));
+    }
+    out += count;
+  }
+  return !hn::AllFalse(kWide, gaps);
+}
 
 void narrow_to_floats(std::span<const double> x, float limit, float missing, float* out) {
   const auto narrow = [&](auto doubles, size_t i) SCHUSS_INLINE_LAMBDA {
@@ -41,29 +58,97 @@ void log_scale_columns(Extent extent, const float* x, const float* centre, const
   });
 }
 
-void sum_picked_rows(Extent extent, const float* bias, const float* table,
-                     const std::uint32_t* picks, size_t count, float* out) {
-  const size_t width = extent.columns;
-  for (size_t r = 0; r < extent.rows; ++r, picks += count, out += width) {
-    const auto sum = [=]<size_t kVectors>(size_t c, auto memory) SCHUSS_INLINE_LAMBDA {
-      Vec sums[kVectors];
+struct FlowGroup {
+  const float* numbers;
+  size_t number_count;
+  const std::uint32_t* hot;
+  size_t categories;
+  float* out;
+};
+
+// A bit for each of up to 64 numbers from `first` on, which is set if some flow is off its origin.
+HWY_INLINE std::uint64_t moved_numbers(const FlowGroup& group, const float* origins, size_t first) {
+  std::uint64_t bits = 0;
+  const size_t count = std::min<size_t>(64, group.number_count - first);
+  for_each_vector(count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    const Vec origin = memory.load(origins + first + i);
+    const float* const numbers = group.numbers + first + i;
+    auto moved = hn::Ne(memory.load(numbers), origin);
+    SCHUSS_UNROLL for (size_t r = 1; r < kFlowsInGroup; ++r) {
+      moved = hn::Or(moved, hn::Ne(memory.load(numbers + r * group.number_count), origin));
+    }
+    std::uint64_t part = 0;
+    hn::StoreMaskBits(kFloats, moved, reinterpret_cast<std::uint8_t*>(&part));
+    bits |= part << i;
+  });
+  return bits;
+}
+
+// The outputs from `column` on, for one group. Their sums stay in registers.
+template <size_t kVectors, bool kIsQuadratic, class Memory>
+HWY_INLINE void apply_to_group(const Polynomials& p, const FlowGroup& group, size_t column,
+                               Memory memory) {
+  const auto weights = [&](const float* table, size_t row, size_t v) SCHUSS_INLINE_LAMBDA {
+    return memory.load(table + row * p.outputs + column + v * kLanes);
+  };
+  Vec sums[kFlowsInGroup][kVectors];
+  SCHUSS_UNROLL for (auto& row : sums) {
+    SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) row[v] = weights(p.constants, 0, v);
+  }
+  for (size_t i = 0; i < group.categories; ++i) {
+    SCHUSS_UNROLL for (size_t r = 0; r < kFlowsInGroup; ++r) {
+      const size_t feature = group.hot[r * group.categories + i];
       SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        sums[v] = memory.load(bias + c + v * kLanes);
+        sums[r][v] = hn::Add(sums[r][v], weights(p.linear, feature, v));
       }
-      for (size_t i = 0; i < count; ++i) {
-        const float* const row = table + picks[i] * width + c;
-        SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-          sums[v] = hn::Add(sums[v], memory.load(row + v * kLanes));
+    }
+  }
+  for (size_t first = 0; first < group.number_count; first += 64) {
+    for (auto bits = moved_numbers(group, p.origins, first); bits != 0; bits &= bits - 1) {
+      const size_t j = first + std::countr_zero(bits);
+      Vec moves[kFlowsInGroup];
+      SCHUSS_UNROLL for (size_t r = 0; r < kFlowsInGroup; ++r) {
+        moves[r] = hn::Sub(splat(group.numbers[r * group.number_count + j]), splat(p.origins[j]));
+      }
+      SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        const Vec linear = weights(p.linear, j, v);
+        const Vec quadratic = kIsQuadratic ? weights(p.quadratic, j, v) : zero();
+        SCHUSS_UNROLL for (size_t r = 0; r < kFlowsInGroup; ++r) {
+          const Vec slope = kIsQuadratic ? hn::MulAdd(quadratic, moves[r], linear) : linear;
+          sums[r][v] = hn::MulAdd(slope, moves[r], sums[r][v]);
         }
       }
-      SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        memory.store(sums[v], out + c + v * kLanes);
-      }
-    };
-    size_t c = 0;
-    for (; c + 4 * kLanes <= width; c += 4 * kLanes) sum.operator()<4>(c, Whole());
-    for (; c < width; c += kLanes) sum.operator()<1>(c, Part(std::min(kLanes, width - c)));
+    }
   }
+  SCHUSS_UNROLL for (size_t r = 0; r < kFlowsInGroup; ++r) {
+    SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      memory.store(sums[r][v], group.out + r * p.outputs + column + v * kLanes);
+    }
+  }
+}
+
+template <bool kIsQuadratic>
+void apply_to_groups(const Polynomials& p, size_t flows, FlowGroup group) {
+  constexpr size_t kVectors = kRegisters / 2 / kFlowsInGroup;
+  for (size_t flow = 0; flow < flows; flow += kFlowsInGroup) {
+    size_t c = 0;
+    for (; c + kVectors * kLanes <= p.outputs; c += kVectors * kLanes) {
+      apply_to_group<kVectors, kIsQuadratic>(p, group, c, Whole());
+    }
+    for (; c < p.outputs; c += kLanes) {
+      apply_to_group<1, kIsQuadratic>(p, group, c, Part(std::min(kLanes, p.outputs - c)));
+    }
+    group.numbers += kFlowsInGroup * group.number_count;
+    group.hot += kFlowsInGroup * group.categories;
+    group.out += kFlowsInGroup * p.outputs;
+  }
+}
+
+void apply_polynomials(const Polynomials& polynomials, Extent extent, const float* numbers,
+                       const std::uint32_t* hot, size_t categories, float* out) {
+  const FlowGroup first = {numbers, extent.columns, hot, categories, out};
+  polynomials.quadratic != nullptr ? apply_to_groups<true>(polynomials, extent.rows, first)
+                                   : apply_to_groups<false>(polynomials, extent.rows, first);
 }
 
 void log_sum_exp_columns(Extent extent, const float* x, float* log_sums, float* best_rows) {
@@ -194,6 +279,8 @@ HWY_AFTER_NAMESPACE();
 namespace schuss::kernels {
 
 using std::size_t;
+SCHUSS_DISPATCH(bool, copy_runs, (std::span<const ValueRun> runs, const double* x, double* out),
+                (runs, x, out))
 SCHUSS_DISPATCH(void, narrow_to_floats,
                 (std::span<const double> x, float limit, float missing, float* out),
                 (x, limit, missing, out))
@@ -201,10 +288,10 @@ SCHUSS_DISPATCH(void, log_scale_columns,
                 (Extent extent, const float* x, const float* centre, const float* scale,
                  float limit, float* out),
                 (extent, x, centre, scale, limit, out))
-SCHUSS_DISPATCH(void, sum_picked_rows,
-                (Extent extent, const float* bias, const float* table, const std::uint32_t* picks,
-                 size_t count, float* out),
-                (extent, bias, table, picks, count, out))
+SCHUSS_DISPATCH(void, apply_polynomials,
+                (const Polynomials& polynomials, Extent extent, const float* numbers,
+                 const std::uint32_t* hot, size_t categories, float* out),
+                (polynomials, extent, numbers, hot, categories, out))
 SCHUSS_DISPATCH(void, log_sum_exp_columns,
                 (Extent extent, const float* x, float* log_sums, float* best_rows),
                 (extent, x, log_sums, best_rows))

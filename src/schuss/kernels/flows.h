@@ -9,6 +9,17 @@
 
 namespace schuss::kernels {
 
+/// Values that lie side by side.
+struct ValueRun {
+  std::size_t first;
+  std::size_t count;
+};
+
+/// Copies the runs to `out`, one after another, and returns whether any value is NaN. It may read
+/// and write up to kRunMargin values past their ends.
+bool copy_runs(std::span<const ValueRun> runs, const double* x, double* out);
+inline constexpr std::size_t kRunMargin = 8;
+
 /// Each within +-limit, and `missing` in place of NaN.
 void narrow_to_floats(std::span<const double> x, float limit, float missing, float* out);
 
@@ -16,10 +27,24 @@ void narrow_to_floats(std::span<const double> x, float limit, float missing, flo
 void log_scale_columns(Extent extent, const float* x, const float* centre, const float* scale,
                        float limit, float* out);
 
-/// out[r] = bias + the sum of table[picks[r][i]] over i below `count`. All rows are
-/// `extent.columns` long.
-void sum_picked_rows(Extent extent, const float* bias, const float* table,
-                     const std::uint32_t* picks, std::size_t count, float* out);
+/// With d = numbers - origins, a flow's outputs are
+///
+///     constants + sum over j of (linear[j] d_j + quadratic[j] d_j^2) + sum over i of
+///     linear[hot_i].
+struct Polynomials {
+  std::size_t outputs;
+  const float* origins;
+  const float* constants;
+  const float* linear;     ///< [feature][output], where the numbers are the first features.
+  const float* quadratic;  ///< [number][output], or null.
+};
+
+inline constexpr std::size_t kFlowsInGroup = 4;
+
+/// `numbers` is [flow][number], `hot` [flow][category] and `out` [flow][output], each for a whole
+/// number of groups. A number costs nothing where a group has only its origin.
+void apply_polynomials(const Polynomials& polynomials, Extent extent, const float* numbers,
+                       const std::uint32_t* hot, std::size_t categories, float* out);
 
 /// For each column: the log of the sum of its exponentials, and the first row that has its largest
 /// value.

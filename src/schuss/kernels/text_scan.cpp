@@ -201,11 +201,12 @@ HWY_INLINE DoubleVec long_quotient(WordVec whole, DoubleVec power) {
   return hn::IfThenElse(hn::Eq(less, more), less, hn::Set(kDoubles, kNotPlain));
 }
 
-// `spare` is the length less 1. In two words a point leaves at most 15 digits, so they and the
+// `spare` is the length less 1. Within two words a point leaves at most 15 digits, so they and the
 // power of ten are exact doubles, and their quotient is correctly rounded (Clinger 1990).
 template <size_t kParts>
 HWY_INLINE DoubleVec convert_decimals(const WordVec (&words)[kParts], WordVec spare, char point) {
-  constexpr std::uint64_t kMostSpare = kParts == 2 ? 15 : 22;  // 1e22 is the last exact power.
+  constexpr std::uint64_t kMostSpare =
+      std::min<std::size_t>(8 * kParts - 1, 22);  // 1e22 is the last exact power.
   alignas(16) static constexpr std::uint8_t kSpread[16] = {0, 0, 0, 0, 0, 0, 0, 0,
                                                            8, 8, 8, 8, 8, 8, 8, 8};
   const ByteVec last = hn::TableLookupBytes(as_bytes(spare), hn::LoadDup128(kBytes, kSpread));
@@ -227,9 +228,10 @@ HWY_INLINE DoubleVec convert_decimals(const WordVec (&words)[kParts], WordVec sp
   // that fits. A difference that is negative shows in its top bit.
   WordVec negative =
       hn::Or(hn::Sub(spare, hn::Add(points, minus)), hn::Sub(word(kMostSpare), spare));
-  const WordVec leading = hn::Add(times_1e8(values[0]), values[1]);
+  WordVec leading = values[0];
+  if constexpr (kParts > 1) leading = hn::Add(times_1e8(leading), values[1]);
   DoubleVec size;
-  if constexpr (kParts == 2) {
+  if constexpr (kParts <= 2) {
     size = hn::Div(as_doubles(leading), power);
   } else {
     const WordVec upper = hn::ShiftLeft<32>(times_1e8(hn::ShiftRight<32>(leading)));
@@ -256,6 +258,9 @@ HWY_INLINE DoubleVec convert(const std::uint64_t* words, WordVec spans, const ch
   const WordVec digits = hn::And(hn::Xor(tails, word(0x3030303030303030)), inside);
   const WordVec faults = hn::Or(strays_in(as_bytes(digits)), hn::ShiftRight<3>(spare));
   if (hn::AllTrue(kWords, hn::Eq(faults, word(0)))) return as_doubles(value_of_digits(digits));
+  if (hn::AllTrue(kWords, hn::Eq(hn::ShiftRight<3>(spare), word(0)))) {
+    return convert_decimals<1>({tails}, spare, point);
+  }
 
   const WordVec heads = hn::ConcatEven(kWords, high, low);
   if (!HWY_NATIVE_FMA || hn::AllFalse(kWords, hn::Eq(hn::ShiftRight<3>(spare), word(2)))) {
