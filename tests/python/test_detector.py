@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import threading
 
 import numpy as np
 import pandas as pd
@@ -63,6 +64,15 @@ def test_watching_ends_when_the_callback_raises(flows, tmp_path):
 
     with pytest.raises(LookupError):
         Detector().fit(flows).watch(tmp_path / "conn.log", stop)
+
+
+def test_alerts_come_on_the_callers_thread(flows, tmp_path):
+    log = tmp_path / "long.log"
+    log.write_text(zeek_log(probes(20_000)))
+    threads = []
+    detector = Detector(threads=3).fit(flows)
+    detector.watch(log, lambda _: threads.append(threading.get_ident()), follow=False)
+    assert threads == 20_000 * [threading.get_ident()]
 
 
 def test_errors(flows):

@@ -29,6 +29,7 @@ constexpr std::array<RoleFacts, kRoles> kRoleFacts = {{
 }};
 
 constexpr NameList kBenignLabels = "benign,normal,0,false";
+constexpr NameList kNoLabels = "NeedManualLabel,No Label";
 constexpr NameList kAttackFlags = "1,true";
 constexpr NameList kCategoryColumns = "proto,protocol,ip_proto";
 
@@ -61,7 +62,10 @@ constexpr FlowFormat kKnownFormats[] = {
      .categories = "proto,service,state",
      .identifiers = "stcpb,dtcpb"},  // TCP's first sequence numbers.
 
-    {.name = "CIC-IDS", .signature = "Flow Duration,Total Fwd Packets,Flow IAT Mean"},
+    {.name = "CIC-IDS",
+     .signature = "Flow Duration,Total Fwd Packets,Flow IAT Mean",
+     .identifiers = "Src IP dec,Dst IP dec",
+     .restate_label = "Attempted Category"},
 
     // Conn::Info, in Zeek's base/protocols/conn/main.zeek.
     {.name = "Zeek conn.log",
@@ -89,8 +93,9 @@ constexpr FlowFormat kKnownFormats[] = {
 
 constexpr FlowFormat kOtherTable = {.name = "table"};
 
-// CSE-CIC-IDS2018's names, and CIC-IDS2017's for the same columns.
+// Other names of a column, each with the usual one.
 constexpr NameList kRenamedColumns =
+    // CSE-CIC-IDS2018's, and CIC-IDS2017's.
     "Src IP=Source IP,Dst IP=Destination IP,Src Port=Source Port,Dst Port=Destination Port,"
     "Tot Fwd Pkts=Total Fwd Packets,Tot Bwd Pkts=Total Backward Packets,"
     "TotLen Fwd Pkts=Total Length of Fwd Packets,TotLen Bwd Pkts=Total Length of Bwd Packets,"
@@ -112,7 +117,19 @@ constexpr NameList kRenamedColumns =
     "Subflow Fwd Pkts=Subflow Fwd Packets,Subflow Fwd Byts=Subflow Fwd Bytes,"
     "Subflow Bwd Pkts=Subflow Bwd Packets,Subflow Bwd Byts=Subflow Bwd Bytes,"
     "Init Fwd Win Byts=Init_Win_bytes_forward,Init Bwd Win Byts=Init_Win_bytes_backward,"
-    "Fwd Act Data Pkts=act_data_pkt_fwd,Fwd Seg Size Min=min_seg_size_forward";
+    "Fwd Act Data Pkts=act_data_pkt_fwd,Fwd Seg Size Min=min_seg_size_forward,"
+    // Those that CICFlowMeter 4 writes.
+    "Total Fwd Packet=Total Fwd Packets,Total Bwd packets=Total Backward Packets,"
+    "Total Length of Fwd Packet=Total Length of Fwd Packets,"
+    "Total Length of Bwd Packet=Total Length of Bwd Packets,Packet Length Min=Min Packet Length,"
+    "Packet Length Max=Max Packet Length,CWR Flag Count=CWE Flag Count,"
+    "Fwd Segment Size Avg=Avg Fwd Segment Size,Bwd Segment Size Avg=Avg Bwd Segment Size,"
+    "Fwd Bytes/Bulk Avg=Fwd Avg Bytes/Bulk,Fwd Packet/Bulk Avg=Fwd Avg Packets/Bulk,"
+    "Fwd Bulk Rate Avg=Fwd Avg Bulk Rate,Bwd Bytes/Bulk Avg=Bwd Avg Bytes/Bulk,"
+    "Bwd Packet/Bulk Avg=Bwd Avg Packets/Bulk,Bwd Bulk Rate Avg=Bwd Avg Bulk Rate,"
+    "Fwd Init Win Bytes=Init_Win_bytes_forward,Bwd Init Win Bytes=Init_Win_bytes_backward,"
+    // Those of UNSW-NB15's list of features, and of its training set.
+    "smeansz=smean,dmeansz=dmean,res bdy len=response_body_len,Sintpkt=sinpkt,Dintpkt=dinpkt";
 
 // An en dash, and what becomes of it in Windows-1252 and after one or two wrong conversions.
 constexpr std::string_view kDashes[] = {"\u2013", "\u0096", "\ufffd", "\u00ef\u00bf\u00bd"};

@@ -48,6 +48,8 @@ extern const std::array<RoleFacts, kRoles> kRoleFacts;
 
 /// The labels that mean a benign flow, unless the user names others.
 extern const NameList kBenignLabels;
+/// What CICFlowMeter writes in place of a label.
+extern const NameList kNoLabels;
 /// Labels that mean an attack without naming it.
 extern const NameList kAttackFlags;
 /// Columns that are categories in any layout, though they may hold numbers.

@@ -40,7 +40,7 @@ std::optional<std::uint32_t> KindNumbers::kind_of(const FlowBlock& block, std::s
 
 std::optional<std::uint32_t> KindNumbers::look_up(std::string_view label, std::string_view detail) {
   if (std::ranges::count(benign_, label_key(label)) > 0) return 0;
-  if (spells_missing(label)) return std::nullopt;
+  if (spells_missing(label) || kNoLabels.has(label)) return std::nullopt;
   std::string name = tidy_label(spells_missing(detail) ? label : detail);
   if (std::ranges::count(kAttackFlags.names(), label_key(name)) > 0) name = "attack";
   const auto [place, is_new] = numbers_.emplace(label_key(name), names_.size());
