@@ -83,7 +83,7 @@ constexpr FlowFormat kKnownFormats[] = {
                  "flow.bytes_toserver,flow.bytes_toclient,flow.age,flow.state,tcp.tcp_flags_ts,"
                  "tcp.tcp_flags_tc",
      .categories = "proto,app_proto,flow.state,tcp.tcp_flags_ts,tcp.tcp_flags_tc",
-     .optional = "src_port,dest_port,app_proto,tcp.tcp_flags_ts,tcp.tcp_flags_tc",
+     .optional = "src_port,dest_port,app_proto,flow.state,tcp.tcp_flags_ts,tcp.tcp_flags_tc",
      .identifiers = "community_id",
      .restate_label = "flow.alerted",
      .event_key = "event_type",
