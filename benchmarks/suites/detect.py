@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.neural_network import MLPClassifier
 
-from benchmarks import flows
+from benchmarks import drift, flows
 from benchmarks.harness import PROGRAM, Row, schuss, shared_data
 
 ZEEK_CATEGORIES = ["id.resp_p", "proto", "service", "conn_state", "history"]
@@ -55,6 +55,18 @@ def nsl_kdd(scratch: Path) -> Iterator[Row]:
     yield Row("KDDTest+, false alarms", 100 * mean["false_alarm_rate"], "bound", 5, "%", 1)
     notes = f"training takes {mean['seconds']:.2f} s"
     yield Row("KDDTest+, 1 - AUC", 100 * (1 - mean["auc"]), "bound", 4, "%", 1, notes)
+
+
+def drifted() -> Row:
+    """The notes have each budget's means, and the row has the worst fold under the default one."""
+    rates = {b: 100 * drift.alert_rates(false_alarm_rate=b) for b in (0.03, 0.02, None, 0.003)}
+    notes = "; ".join(
+        f"budget {budget or 'default'}: {folds.mean().round(1).to_dict()}, "
+        f"worst {folds['drifted'].max():.2f}"
+        for budget, folds in rates.items()
+    )
+    worst = rates[None]["drifted"].max()
+    return Row("KDDTrain+, false alarms under drift", worst, "bound", 5, "%", 1, notes)
 
 
 def against_trees(task: str, auc: float, x: Any, y: Any, is_test: Any) -> Row:
@@ -249,6 +261,7 @@ def run(scratch: Path) -> Iterator[Row]:
     yield memory(model)
     yield latency(model)
     yield kdd_speed(scratch)
+    yield drifted()
     yield from nsl_kdd(scratch)
     yield cic(scratch)
     yield iot_23(scratch)

@@ -111,6 +111,13 @@ def test_host_counts_show_a_sweep_of_ordinary_flows(schuss, tmp_path):
     )
 
 
+def test_a_quiet_night_raises_few_alerts(schuss, tmp_path):
+    night = [flow | {"ts": START + 30 * (flow["ts"] - START)} for flow in office(1000, 2)]
+    (tmp_path / "day.log").write_text(zeek_log(office(6000)))
+    schuss("detect", "train", "day.log", "--benign-only", "-o", "day")
+    assert len(alerts(schuss, "day", "-", input=zeek_log(night))) < 60
+
+
 def test_calibration_meets_the_budget_on_fresh_traffic(schuss, site, tmp_path):
     def heavier(count, seed):
         flows = [flow | {"duration": 9 * flow["duration"]} for flow in office(count, seed)]
@@ -167,6 +174,7 @@ def test_suricata_flows_among_other_events(schuss, tmp_path):
 
     probe = eve_event(probes(1)[0], 2**60 + 1)
     ping = {key: value for key, value in probe.items() if "port" not in key and key != "tcp"}
+    ping["flow"] = {key: value for key, value in probe["flow"].items() if key != "state"}
     text = 5000 * stats + json_lines([probe, probe | {"event_type": "alert"}, ping])
     done = schuss("detect", "score", "eve", "-", input=text)
     first, second = map(json.loads, done.stdout.splitlines())
@@ -210,6 +218,7 @@ def test_unsw_nb15(schuss, tmp_path):
             "state",
             "sbytes",
             "dbytes",
+            "smean",
             "stcpb",
             "attack_cat",
             "label",
@@ -218,12 +227,17 @@ def test_unsw_nb15(schuss, tmp_path):
     for i in range(200):
         kind = "Normal" if i < 150 else "Exploits"
         rows.append(
-            [i, i % 7, "tcp", "-", "FIN", i % 11 + i // 150 * 900, 9, i * i % 97, kind, i // 150]
+            [i, i % 7, "tcp", "-", "FIN", i % 11 + i // 150 * 900, 9, 5, i * i % 97, kind, i // 150]
         )
     write_csv(tmp_path / "unsw.csv", rows, "utf-8-sig")
     summary = schuss.json("detect", "train", "unsw.csv", "-o", "m")
     assert (summary["layout"], summary["attacks"]) == ("UNSW-NB15", {"Exploits": 50})
     assert list(summary["left_out"]) == ["id", "stcpb", "attack_cat", "label"]
+
+    expected = alerts(schuss, "m", "unsw.csv")
+    rows[0][rows[0].index("smean")] = "smeansz"
+    write_csv(tmp_path / "full.csv", rows)
+    assert alerts(schuss, "m", "full.csv") == expected
 
 
 def test_cic_in_both_years(schuss, shared, tmp_path):
@@ -238,6 +252,11 @@ def test_cic_in_both_years(schuss, shared, tmp_path):
     text = "\r\n".join(lines).replace("ï¿½", "\u2013").replace("BENIGN", "Benign")
     (tmp_path / "2018.csv").write_bytes(text.encode("windows-1252"))
     assert schuss.json("detect", "eval", "cic", "2018.csv") == expected
+
+    header = header.replace("Total Backward Packets", "Total Bwd packets").replace("CWE", "CWR")
+    unlabelled = [row.rpartition(",")[0] + ",NeedManualLabel" for row in rows[:200]]
+    (tmp_path / "own.csv").write_text("\n".join([header, *unlabelled]))
+    assert "200 benign flows" in schuss("detect", "calibrate", "cic", "own.csv", "-o", "own").stderr
     wide = shared / "cic-ids2017/labelledflows-friday-ddos-head.csv"
     assert {"id", "time", "source", "destination"} <= set(alerts(schuss, "cic", wide)[0])
 
@@ -251,7 +270,7 @@ def test_nsl_kdd_with_a_family_hidden(schuss, shared, tmp_path):
     summary = schuss.json("detect", "train", "train", "-o", "kdd")
     assert list(summary["left_out"]) == ["label", "difficulty"]
     result = schuss.json("detect", "eval", "kdd", "test")
-    assert result["unseen"]["detection_rate"] > 0.8 and result["false_alarm_rate"] < 0.045
+    assert result["unseen"]["detection_rate"] > 0.8 and result["false_alarm_rate"] < 0.015
     (tmp_path / "titled").write_bytes(b"sep=,\n" + (tmp_path / "test").read_bytes())
     assert schuss.json("detect", "eval", "kdd", "titled", "--skip-malformed") == result
 
@@ -281,6 +300,7 @@ def test_results_do_not_depend_on_threads(schuss, site, tmp_path):
 
 def test_wrong_files_and_options(schuss, site, tmp_path):
     assert "schuss detect score" in schuss.error("predict", site, "train.log")
+    assert "JSON array" in schuss.error("detect", "score", site, "-", input=json.dumps(probes(2)))
     (tmp_path / "cut").write_bytes((tmp_path / site).read_bytes()[:-9])
     assert "cut" in schuss.error("detect", "score", "cut", "train.log")
     schuss("detect", "train", "train.log", "-o", "train.log", status=2)

@@ -155,6 +155,9 @@ FlowHead read_flow_head(const std::string& file, std::string_view lines, const R
   if (std::ranges::count(lines.substr(0, 64), '\0') > 16 && lines.find("\0\0", 0, 2) > 64) {
     throw Error("{} is not UTF-8 text; for UTF-16, give --encoding utf-16", file);
   }
+  if (trim(lines).starts_with('[') && trim(trim(lines).substr(1)).starts_with('{')) {
+    throw Error("{} is a JSON array; give one flow on each line, as jq -c '.[]' writes them", file);
+  }
   FlowHead head = {file};
   head.table.missing = options.missing.value_or(known ? known->missing : head.table.missing);
   if (is_json_log(lines)) {
