@@ -42,13 +42,4 @@ std::vector<ColumnEncoding> learn_columns(const TrainingRows& training, ThreadPo
 /// Whether a numeric column only numbers or names its rows.
 bool is_identifier(const Column& column, const TrainingRows& training);
 
-/// The order that a column's own dates show, if it matters. Throws Error if they leave it open.
-DateOrder find_date_order(const Column& column, const std::string& source);
-
-/// A column's values as numbers or, given a format, as dates. Throws Error for any other text.
-Array<double> numbers_of(const Column& column, std::optional<DateFormat> dates,
-                         const std::string& source, ThreadPool& pool);
-/// A column's values as texts.
-Texts texts_of(const Column& column);
-
 }  // namespace schuss

@@ -7,6 +7,7 @@
 #include "schuss/base/unicode.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/data/column_encoding.h"
+#include "schuss/data/column_values.h"
 
 namespace schuss {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schuss/base/text.h"
+#include "schuss/data/column_values.h"
 
 namespace schuss {
 namespace {

@@ -12,6 +12,7 @@
 #include "schuss/data/dataset.h"
 #include "schuss/io/read_options.h"
 #include "schuss/io/text_blocks.h"
+#include "schuss/io/text_sample.h"
 
 namespace schuss {
 

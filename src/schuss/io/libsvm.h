@@ -10,6 +10,7 @@
 #include "schuss/data/dataset.h"
 #include "schuss/io/appender.h"
 #include "schuss/io/text_blocks.h"
+#include "schuss/io/text_sample.h"
 
 namespace schuss {
 

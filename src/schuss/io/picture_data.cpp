@@ -7,6 +7,7 @@
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
 #include "schuss/data/column_encoding.h"
+#include "schuss/data/column_values.h"
 #include "schuss/io/picture_fit.h"
 #include "schuss/io/picture_folder.h"
 

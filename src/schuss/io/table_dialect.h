@@ -7,6 +7,7 @@
 #include "schuss/io/cells.h"
 #include "schuss/io/read_options.h"
 #include "schuss/io/text_blocks.h"
+#include "schuss/io/text_sample.h"
 
 namespace schuss {
 

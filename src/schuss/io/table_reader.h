@@ -11,6 +11,7 @@
 #include "schuss/io/table_layout.h"
 #include "schuss/io/table_parser.h"
 #include "schuss/io/table_totals.h"
+#include "schuss/io/text_sample.h"
 
 namespace schuss {
 

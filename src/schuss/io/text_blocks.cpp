@@ -329,40 +329,6 @@ std::size_t whole_lines(std::string_view text) {
 
 std::size_t first_line(std::string_view text) { return text.find_first_of("\r\n") + 1; }
 
-TextSample::TextSample(Input& input) {
-  constexpr std::size_t kLines = 32;
-  std::string_view start;
-  for (std::size_t size = kChunkBytes; size <= 2 * limits::kRowBytes; size *= 4) {
-    start = input.peek(size);
-    whole_file_ = start.size() < size;
-    if (std::ranges::count(start.substr(0, 256), '\0') > 1) {
-      throw Error(
-          "{} is not UTF-8 text or another format that schuss reads; for UTF-16, give "
-          "--encoding utf-16",
-          input.name());
-    }
-    if (whole_file_ || kernels::count_line_ends(start) >= kLines) break;
-  }
-  if (constexpr std::string_view kMark = "\xef\xbb\xbf"; start.starts_with(kMark)) {
-    offset_ = kMark.size();
-    start.remove_prefix(offset_);
-  }
-  if (!whole_file_) start = start.substr(0, whole_lines(start));
-  if (!whole_file_ && start.empty()) {
-    throw Error("{}, line 1: the row is longer than the limit of {} bytes", input.name(),
-                with_commas(limits::kRowBytes));
-  }
-  padded_ = TextSample(start).padded_;
-}
-
-TextSample::TextSample(std::string_view lines) : whole_file_(true) {
-  padded_.assign(kTextMargin, ' ').append(lines).append("\n").append(kTextMargin, ' ');
-}
-
-std::string_view TextSample::text() const {
-  return std::string_view(padded_).substr(kTextMargin, padded_.size() - 2 * kTextMargin);
-}
-
 void read_blocks(Input& input, const BlockFormat& format, ThreadPool& pool) {
   BlockPipeline pipeline(input, format, pool);
   if (format.pieces != nullptr && format.pieces->parts > 1) {

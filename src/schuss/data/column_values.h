@@ -1,0 +1,22 @@
+// A column's values in the form that its encoding takes, whichever form they came in.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/data/dates.h"
+#include "schuss/data/table.h"
+
+namespace schuss {
+
+/// The order that a column's own dates show, if it matters. Throws Error if they leave it open.
+DateOrder find_date_order(const Column& column, const std::string& source);
+
+/// A column's values as numbers or, given a format, as dates. Throws Error for any other text.
+Array<double> numbers_of(const Column& column, std::optional<DateFormat> dates,
+                         const std::string& source, ThreadPool& pool);
+/// A column's values as texts.
+Texts texts_of(const Column& column);
+
+}  // namespace schuss
