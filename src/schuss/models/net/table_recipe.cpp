@@ -52,8 +52,9 @@ TableRecipe recipe_for_rare_features(std::size_t rows) {
 }
 
 // GELU is nearly straight around zero, so a strong penalty leaves a linear model, and not a
-// constant. Adam moves every weight by about the rate, so many inputs need a lower one.
-TableRecipe recipe_for_columns(std::size_t rows, double non_zeros) {
+// constant. Adam moves every weight by about the rate, so many inputs need a lower one. On a
+// handful of rows the prior alone would zero every weight, so the penalty has a ceiling.
+TableRecipe recipe_for_columns(std::size_t rows, double non_zeros, bool classifies) {
   constexpr std::size_t kManyRows = 200'000;
   return {.hidden = "dense(128) gelu dense(64) gelu",
           .batch_size =
@@ -61,7 +62,7 @@ TableRecipe recipe_for_columns(std::size_t rows, double non_zeros) {
           .least_updates = std::clamp<std::size_t>(rows / 2, 300, 1500),
           .least_epochs = 6,
           .lr = two_digits(0.01 * std::min(1.0, 16 / std::sqrt(non_zeros + 1))),
-          .l2 = 3.0 / static_cast<double>(rows)};
+          .l2 = std::min(3.0 / static_cast<double>(rows), classifies ? 0.03 : 0.25)};
 }
 
 // The prior is l2 times the rows, and the one that suits a sample suits them all. The trials use
@@ -73,7 +74,8 @@ double searched_prior(const Network& network, const Examples& examples,
   constexpr double kAffordableProducts = 6e9;  // A fifth of a second for each trial.
   Random random(seed, Purpose::kHoldOut);
   const std::vector<RowIndex> sample = sample_of(rows, kMostRows, random);
-  const TableRecipe recipe = recipe_for_columns(sample.size(), non_zeros);
+  const TableRecipe recipe =
+      recipe_for_columns(sample.size(), non_zeros, !examples.classes.empty());
   TrainerOptions trial = {.batch_size = recipe.batch_size,
                           .l2 = recipe.l2,
                           .seed = seed,
@@ -94,8 +96,9 @@ void recommend_for_table(const Problem& problem, const Examples& examples,
   const std::size_t count = problem.row_count(rows);
   const RowReader reader(examples);
   const double non_zeros = reader.profile().non_zeros;
-  const TableRecipe recipe = has_rare_features(reader) ? recipe_for_rare_features(count)
-                                                       : recipe_for_columns(count, non_zeros);
+  const TableRecipe recipe = has_rare_features(reader)
+                                 ? recipe_for_rare_features(count)
+                                 : recipe_for_columns(count, non_zeros, !examples.classes.empty());
   const bool own_layers = lower_case(model.model.value_or("mlp")) == "mlp";
   if (own_layers) {
     model.model = fmt::format("{} dense({})", recipe.hidden,
