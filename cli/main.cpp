@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <map>
 #include "command.h"
 #include "console.h"
 #include "ranks.h"
@@ -9,6 +10,26 @@
 
 namespace schuss::cli {
 namespace {
+
+constexpr std::size_t kNameWidth = 28;
+const std::map<std::string, std::string> kGroupTopics = {
+    {"data", "Public data sets"},
+    {"detect", "Intrusion detection in network flows"},
+    {"kinetics", "Stochastic reaction networks"}};
+
+// So that the help fits in 100 columns.
+std::string wrapped(const std::string& help) {
+  constexpr std::size_t kWidth = 100 - kNameWidth;
+  std::vector<std::string> lines;
+  for (const std::string& word : split(help, ' ')) {
+    if (lines.empty() || lines.back().size() + word.size() >= kWidth) {
+      lines.push_back(word);
+    } else {
+      lines.back() += " " + word;
+    }
+  }
+  return join(lines, "\n");
+}
 
 void add_argument(CLI::App& app, const Argument& argument) {
   CLI::Option* added =
@@ -25,14 +46,14 @@ void add_option(CLI::App& app, const Option& option, const std::string& group) {
   const std::string names = (option.name() == "output" ? "-o,--" : "--") + option.name();
   if (option.is_flag()) {
     app.add_flag_callback(
-           names, [option] { option.set("true"); }, option.help())
+           names, [option] { option.set("true"); }, wrapped(option.help()))
         ->group(group);
     return;
   }
   const std::optional<std::string> fallback = option.get();
   app.add_option_function<std::string>(
          names, [option](const std::string& text) { option.set(text); },
-         option.help() + (fallback ? fmt::format(" (default: {})", *fallback) : ""))
+         wrapped(option.help() + (fallback ? fmt::format(" (default: {})", *fallback) : "")))
       ->option_text(option.placeholder())
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
       ->group(group);
@@ -47,6 +68,12 @@ CLI::App* add_command(CLI::App& root, const Description& description) {
     app = known.empty() ? app->add_subcommand(word, description.summary) : known.front();
   }
   app->require_subcommand(0);
+  if (CLI::App* group = app->get_parent(); group != &root) {
+    std::vector<std::string> members;
+    for (const CLI::App* member : group->get_subcommands({})) members.push_back(member->get_name());
+    group->description(
+        fmt::format("{}: {}", kGroupTopics.at(group->get_name()), join(members, ", ")));
+  }
   for (const Argument& argument : description.arguments) add_argument(*app, argument);
   for (const OptionGroup& group : description.groups) {
     for (const Option& option : group.options) add_option(*app, option, group.title);
@@ -86,7 +113,7 @@ int run(int count, char** arguments) {
   CLI::App root("schuss trains models by stochastic gradient descent, fast, on ordinary CPUs.",
                 "schuss");
   root.set_version_flag("--version", "schuss " SCHUSS_VERSION);
-  root.get_formatter()->column_width(28);
+  root.get_formatter()->column_width(kNameWidth);
   const Commands commands = all_commands();
   std::vector<CLI::App*> apps;
   for (const auto& command : commands) apps.push_back(add_command(root, command->describe()));

@@ -279,7 +279,8 @@ void bind_data(nb::module_& module) {
       .value("AUTO", ColumnUse::kAuto)
       .value("NUMBER", ColumnUse::kNumber)
       .value("DATE", ColumnUse::kDate)
-      .value("CATEGORY", ColumnUse::kCategory);
+      .value("CATEGORY", ColumnUse::kCategory)
+      .value("TEXT", ColumnUse::kText);
   nb::class_<Column>(module, "Column")
       .def_static("of_numbers", column_of_numbers)
       .def_static("of_texts", column_of_texts);

@@ -33,6 +33,7 @@
 
 #include "bindings.h"
 #include "schuss/base/limits.h"
+#include "schuss/base/option_values.h"
 #include "schuss/base/text.h"
 
 namespace schuss::python {
@@ -112,6 +113,12 @@ std::string option_text(nb::handle value) {
     for (const nb::handle item : value) items.push_back(option_text(item));
     return join(items, ",");
   }
+  if (nb::isinstance<nb::dict>(value)) {
+    std::vector<std::string> pairs;
+    for (const auto [key, item] : nb::borrow<nb::dict>(value))
+      pairs.push_back(option_text(key) + "=" + option_text(item));
+    return join(pairs, ",");
+  }
   const std::string text = nb::cast<std::string>(nb::str(value));
   const bool truth = !nb::isinstance<nb::str>(value) && (text == "True" || text == "False");
   return truth ? lower_case(text) : text;
@@ -178,17 +185,7 @@ std::map<std::string, std::string> option_values(const nb::dict& given) {
 }
 
 void set_options(const std::vector<OptionGroup>& groups, const nb::dict& given) {
-  std::map<std::string, std::string> left = option_values(given);
-  std::vector<std::string> names;
-  for (const OptionGroup& group : groups) {
-    for (const Option& option : group.options) {
-      if (const auto value = left.extract(option.name())) option.set(value.mapped());
-      names.push_back("--" + option.name());
-    }
-  }
-  if (left.empty()) return;
-  throw UsageError("--{} is not an option here; these are: {}", printable(left.begin()->first),
-                   join(names, ", "));
+  set_by_name(groups, option_values(given));
 }
 
 nb::str to_str(std::string_view text) {

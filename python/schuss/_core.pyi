@@ -26,6 +26,7 @@ class ColumnUse(enum.Enum):
     NUMBER = 1
     DATE = 2
     CATEGORY = 3
+    TEXT = 4
 
 class Column:
     @staticmethod

@@ -1,7 +1,8 @@
 """Turns arrays, sparse matrices and data frames into the library's data sets."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,7 +19,10 @@ _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 def as_dataset(X: Data, y: Any = None, sample_weight: Any = None, *, threads: int = 0) -> Dataset:
     """Labels that are not numbers become class names. NaN in X is a missing value."""
-    data = features_of(X, threads)
+    return with_labels(features_of(X, threads), y, sample_weight)
+
+
+def with_labels(data: Dataset, y: Any, sample_weight: Any) -> Dataset:
     if y is not None:
         labels = as_vector(y, "y")
         if labels.dtype.kind in "fiu":
@@ -37,6 +41,8 @@ def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Dataset:
             return table_of(X, ColumnUse.AUTO)
         if is_sparse(X):
             return _sparse_of(X, threads)
+        if isinstance(X, str | os.PathLike):
+            raise Error("X is a path; give the data itself, as pandas.read_csv or numpy.load does")
         X = np.ma.filled(X.astype(float), np.nan) if np.ma.is_masked(X) else np.asarray(X)
     if X.ndim in (3, 4) and X.size > 0:
         channels, height, width = (1, *X.shape[1:])[-3:]
@@ -46,14 +52,19 @@ def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Dataset:
     return Dataset.of_array(_as_floats(X), allow_nan, threads)
 
 
-def table_of(frame: Any, numbers: ColumnUse) -> Dataset:
-    """`numbers` says whether numeric columns are just that, or may prove to be identifiers."""
+def table_of(
+    frame: Any, numbers: ColumnUse, uses: Mapping[str, ColumnUse] | None = None
+) -> Dataset:
+    """`numbers` says whether numeric columns are just that, or may prove to be identifiers.
+
+    `uses` settles it for the columns that it names.
+    """
     _check_shape(frame.shape)
     names = [str(name) for name in frame.columns]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise Error(f"X has more than one column named {twice!r}; rename or drop one")
-    return Dataset.of_table(len(frame), list(_columns_of(frame, names, numbers)))
+    return Dataset.of_table(len(frame), list(_columns_of(frame, names, numbers, uses or {})))
 
 
 def is_frame(X: object) -> bool:
@@ -151,12 +162,14 @@ def _sparse_of(X: Any, threads: int) -> Dataset:
     return Dataset.of_sparse(X.indptr, X.indices[:count], values, X.shape[1], threads)
 
 
-def _columns_of(frame: Any, names: list[str], numbers: ColumnUse) -> Iterator[Column]:
+def _columns_of(
+    frame: Any, names: list[str], numbers: ColumnUse, uses: Mapping[str, ColumnUse]
+) -> Iterator[Column]:
     if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes):
         # One conversion for all, since pandas is slow to hand out columns.
         block = np.ascontiguousarray(frame.to_numpy(np.float64).T)
         for name, values in zip(names, block, strict=True):
-            yield Column.of_numbers(name, values, numbers)
+            yield Column.of_numbers(name, values, uses.get(name, numbers))
         return
     for name, (_, series) in zip(names, frame.items(), strict=True):
         _refuse_complex(series.dtype)
@@ -166,11 +179,11 @@ def _columns_of(frame: Any, names: list[str], numbers: ColumnUse) -> Iterator[Co
         if kind in "Mm":
             series = series.dt.total_seconds()
         if kind in "iufMm":
-            use = ColumnUse.DATE if kind == "M" else numbers
+            use = ColumnUse.DATE if kind == "M" else uses.get(name, numbers)
             yield Column.of_numbers(name, series.to_numpy(np.float64, na_value=np.nan), use)
         else:
             codes, entries = series.factorize()  # A missing value's code is -1.
             use = ColumnUse.CATEGORY if series.dtype == "category" else ColumnUse.AUTO
             use = numbers if kind == "b" else use  # True and False are texts, as in a file.
             texts = ["", *(str(entry).strip() for entry in entries)]
-            yield Column.of_texts(name, codes + 1, texts, use)
+            yield Column.of_texts(name, codes + 1, texts, uses.get(name, use))

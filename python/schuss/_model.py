@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from schuss import _core
+from schuss._columns import take_training_data
 from schuss._data import Array, Data, as_dataset, features_of
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -109,13 +110,12 @@ def train(
     y: Any = None,
     *,
     sample_weight: Any = None,
-    test: tuple[Data, Any] | None = None,
+    test: tuple[Data, Any] | Data | None = None,
     threads: int = 0,
     **options: Any,
 ) -> Model:
     """Does what `schuss train` does. Its options go by keyword, as in `batch_size=64`."""
-    data = as_dataset(X, y, sample_weight, threads=threads)
-    held_out = None if test is None else as_dataset(*test, threads=threads)
+    data, held_out = take_training_data(X, y, sample_weight, test, options, threads)
     predictor, summary = _core.train(data, held_out, options, threads)
     model = Model(predictor, threads)
     model.summary_ = summary

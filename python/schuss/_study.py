@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from schuss import _core
-from schuss._data import Data, as_dataset
+from schuss._columns import take_training_data
+from schuss._data import Data
 from schuss._model import Path
 
 
@@ -45,7 +46,7 @@ def study(
     y: Any = None,
     *,
     vary: Mapping[str, Iterable[Any]],
-    test: tuple[Data, Any] | None = None,
+    test: tuple[Data, Any] | Data | None = None,
     sample_weight: Any = None,
     output: Path | None = None,
     threads: int = 0,
@@ -61,8 +62,7 @@ def study(
         if not listed or any(value is None for value in listed):
             raise _core.UsageError(f"vary[{name!r}] must be a list of values, without None")
         settings.append([{name: value} for value in listed])
-    data = as_dataset(X, y, sample_weight, threads=threads)
-    held_out = None if test is None else as_dataset(*test, threads=threads)
+    data, held_out = take_training_data(X, y, sample_weight, test, options, threads)
     folder = None if output is None else os.fspath(output)
     if folder is not None:
         os.makedirs(folder, exist_ok=True)

@@ -18,7 +18,7 @@ ROWS = b"x,y\n" + b"".join(b"%d.5,%d\n" % (i, i > 9) for i in range(20))
         ("train a.csv --epoch 3", 2, "did you mean --epochs?"),
         ("train a.csv --batch_size=3", 2, "did you mean --batch-size?"),
         ("train a.csv --learning-rate 0.1", 2, "did you mean --lr?"),
-        ("study a.csv --vary weight-decay=0,1", 2, "did you mean l2?"),
+        ("study a.csv --vary weight-decay=0,1", 2, "did you mean --l2?"),
         ("eval model a.csv --label y", 2, "an option of train"),
         ("train a.csv -o a.onnx", 2, "schuss export"),
         ("train a.csv --test 0.2", 1, "--validation"),
@@ -69,3 +69,11 @@ def test_figures_on_training_rows_are_called_so_and_predictions_can_be_saved(sch
     assert "is a model" in schuss.error("predict", "model", "model", "-o", "out.csv")
     schuss.error("predict", "model", "a.csv", "-o", "a.csv", status=2)
     assert (schuss.folder / "out.csv").read_text() == schuss("predict", "model", "a.csv").stdout
+
+
+def test_a_table_of_a_few_rows_is_learnt(schuss):
+    result = schuss.json("train", "-", input="a,b,xor\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n")
+    assert result["train"]["accuracy"] == 1
+    assert result["history"][-1]["samples_seen"] == result["samples_seen"]
+    assert result["history"][-1]["loss"] == pytest.approx(result["train"]["loss"], rel=0.1)
+    assert schuss.json("train", "-", input="x,y\n1,2\n2,4\n3,6\n4,8\n5,10\n")["train"]["r2"] > 0.9

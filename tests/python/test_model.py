@@ -101,3 +101,17 @@ def test_bad_input_is_named(points, tmp_path):
         train(X, y, epoch=1)
     with pytest.raises(FileNotFoundError):
         load(tmp_path / "absent")
+
+
+def test_a_frames_columns_are_named_as_on_the_command_line(schuss):
+    draw = np.random.default_rng(0)
+    frame = pd.DataFrame(draw.integers(1, 4, (80, 5)), columns=["y", "w", "zip", "size", "leak"])
+    frame["note"] = draw.choice(["red box", "blue box"], 80)
+    frame.to_csv(schuss.folder / "a.csv", index=False)
+    options = {"label": "y", "weight": "w", "categorical": "zip", "ignore": "leak", "text": "note"}
+    words = [f"--{option}={name}" for option, name in options.items()]
+    expected = schuss.json("train", "a.csv", "--test", "a.csv", *words, "--class-weights", "1=3")
+    found = train(frame, test=frame, class_weights={1: 3}, **options).summary_
+    assert (found["test"], found["history"]) == (expected["test"], expected["history"])
+    with pytest.raises(ValueError, match="did you mean lr"):
+        train(frame, label="y", learning_rate=0.1)

@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <cmath>
+#include "schuss/base/text.h"
 #include "schuss/kernels/sort.h"
 
 namespace schuss {
 
 std::string Figure::text() const {
+  if (value >= 999.95 && value < 1e12) return with_commas(std::llround(value));
   return is_share ? fmt::format("{:.2f}%", 100 * value) : fmt::format("{:#.4g}", value);
 }
 

@@ -1,7 +1,6 @@
 #include "schuss/api/options.h"
 
-#include "schuss/base/spelling.h"
-#include "schuss/base/text.h"
+#include "schuss/base/option_values.h"
 
 namespace schuss {
 
@@ -30,19 +29,7 @@ OptionValues values_of(TrainOptions options) {
 }
 
 void set_options(TrainOptions& options, const OptionValues& values) {
-  OptionValues left = values;
-  std::vector<std::string> names;
-  for (const OptionGroup& group : describe(options)) {
-    for (const Option& option : group.options) {
-      if (const auto value = left.extract(option.name())) option.set(value.mapped());
-      names.push_back(option.name());
-    }
-  }
-  if (left.empty()) return;
-  const std::optional<std::string> meant = meant_by(left.begin()->first, names);
-  throw UsageError("{} is not an option of training{}; schuss train --help lists them",
-                   quote(left.begin()->first),
-                   meant ? fmt::format(" (did you mean {}?)", *meant) : "");
+  set_by_name(describe(options), values);
 }
 
 }  // namespace schuss

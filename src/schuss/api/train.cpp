@@ -298,6 +298,10 @@ Json to_json(const TrainResult& result) {
   if (summary.progress.planned_epochs == 1) json["progressive_loss"] = summary.progress.loss;
   if (summary.best_epoch > 0) json["best_epoch"] = summary.best_epoch;
   for (const auto& [name, metrics] : named_metrics(result)) json[name] = to_json(*metrics);
+  json["history"] = Json::array();
+  for (const HistoryPoint& point : summary.history) {
+    json["history"].push_back({{"samples_seen", point.samples_seen}, {"loss", point.loss}});
+  }
   return json;
 }
 

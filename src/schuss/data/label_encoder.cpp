@@ -172,7 +172,7 @@ LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> 
         "check --label or the data",
         data.source, quote(encoder.classes_.front()));
   }
-  if (rows.size() >= 50 && 10 * encoder.classes_.size() > 9 * rows.size()) {
+  if (rows.size() >= 20 && 10 * encoder.classes_.size() > 9 * rows.size()) {
     throw Error(
         "{}: nearly every row has a label of its own, such as {}, so there are no classes to "
         "learn; name the target with --label or, for amounts, choose a model for regression",

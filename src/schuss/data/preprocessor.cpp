@@ -13,10 +13,10 @@ namespace {
 std::vector<RowIndex> rows_that_count(const Dataset& data, std::span<const RowIndex> rows,
                                       bool need_labels) {
   if (need_labels && !data.labels)
-    throw Error(
-        "{} has no labels to learn from; give --labels FILE or, for pictures, a subfolder for each "
-        "class",
-        data.source);
+    throw Error("{} has no labels to learn from; give {}", data.source,
+                std::holds_alternative<Table>(data.features)
+                    ? "their column in --label"
+                    : "--labels FILE or, for pictures, a subfolder for each class");
   std::vector<RowIndex> kept;
   kept.reserve(rows.size());
   std::copy_if(rows.begin(), rows.end(), std::back_inserter(kept), [&](RowIndex row) {

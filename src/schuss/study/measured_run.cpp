@@ -110,7 +110,9 @@ class Measurement {
     }
     if (bench_.design.noise_scale) measure_noise();
     run_.eval_seconds = result_.eval_seconds += clock.seconds();
-    run_.details = to_text(to_json(result_));
+    Json details = to_json(result_);
+    details.erase("history");  // The run keeps its own, with times.
+    run_.details = to_text(details);
     return std::move(run_);
   }
 
