@@ -7,6 +7,7 @@
 #include "schuss/api/estimator/conditioning.h"
 #include "schuss/api/estimator/recipe.h"
 #include "schuss/base/limits.h"
+#include "schuss/models/linear/family.h"
 #include "schuss/models/row_reader.h"
 #include "schuss/optim/sample.h"
 
@@ -106,34 +107,54 @@ std::uint64_t likely_epochs(const Job& job, const Method& method) {
   const RowReader reader(job.examples);
   const double l2 = std::max(method.trainer.penalty().l2, 1e-30);
   const double directions = std::min<double>(reader.columns(), reader.profile().squared_norm / l2);
+  const double most = job.examples.classes.empty() ? 12 : 8;  // Accuracy settles before the loss.
   const double passes = 16 * std::sqrt(directions / static_cast<double>(job.rows.size()));
-  return std::max<std::uint64_t>(std::lround(std::min(passes, 12.0)),
+  return std::max<std::uint64_t>(std::lround(std::min(passes, most)),
                                  divide_up(2 * kLeastPass, job.rows.size()));
+}
+
+// Rows of rare features seldom share a weight, so two copies of the weights at twice the rate learn
+// as much from an epoch as one does. That is worth a second core from a few milliseconds on.
+void share_between_cores(const Job& job, std::uint64_t epochs, Method& method) {
+  constexpr std::uint64_t kLeastVisits = 50'000;
+  const RowReader reader(job.examples);
+  if (method.uneven || epochs * job.rows.size() < kLeastVisits || !has_rare_features(reader))
+    return;
+  method.trainer.merge_every = linear::merge_interval(reader.columns(), reader.profile().non_zeros);
+}
+
+// What the tolerance is a share of, from the objective at the start and now. A regressor starts at
+// the mean, so this makes the tolerance one of R^2. A classifier's start says little: with many
+// classes, or a rare one, the biases alone remove most of it. Yet a few rows are soon told apart,
+// and a loss near zero on them is not worth refining.
+double yardstick(const Job& job, double start, double now) {
+  const double least = std::clamp(256 / static_cast<double>(job.rows.size()), 1.0 / 64, 1.0);
+  return job.examples.classes.empty() ? start : std::clamp(2 * now, least * start, start);
 }
 
 // Each run is four times as long as the one before, and the second has the likely length. It ends
 // when the next, gaining a quarter as much as the last did, would gain less than the tolerance an
-// epoch. The tolerance is a share of the objective at the start, so the targets' units do not
-// matter.
+// epoch.
 void anneal(Job& job, Method method) {
+  std::uint64_t epochs = likely_epochs(job, method);
+  share_between_cores(job, epochs, method);
   TrainerOptions& trainer = method.trainer = recommend(job, method.trainer).trainer;
-  const auto run = [&](std::uint64_t epochs) {
-    trainer.epochs = epochs;
+  const auto run = [&](std::uint64_t length) {
+    trainer.epochs = length;
     trainer = job.descend(method).options;
     ++trainer.seed;
     keep_rates(job, trainer);
   };
   std::uint64_t left = *job.options.trainer.epochs;
-  std::uint64_t epochs = likely_epochs(job, method);
   if (!job.options.tolerance || left < 2 * epochs) {
     run(left);
     job.learnt.out_of_epochs &= left < epochs;
     return;
   }
   Judge judge(job, method);
-  const double tolerance = *job.options.tolerance * judge(256);
+  const double start = judge(256);
 
-  const std::uint64_t first = std::max<std::uint64_t>(epochs / 4, 1);
+  const std::uint64_t first = std::max<std::uint64_t>((epochs + 1) / 4, 1);
   std::vector<RowIndex> all = job.rows;
   if (epochs < 4) {
     Random random(trainer.seed, Purpose::kSubset);
@@ -155,7 +176,8 @@ void anneal(Job& job, Method method) {
     left -= epochs;
     const double gain = value - judge();
     value -= gain;
-    const double least = 16 * tolerance * static_cast<double>(epochs);
+    const double least =
+        16 * *job.options.tolerance * yardstick(job, start, value) * static_cast<double>(epochs);
     if (gain < -least) std::ranges::copy(before, job.weights().begin());
     job.learnt.out_of_epochs = gain > least;
     if (left == 0 || gain <= least) return;

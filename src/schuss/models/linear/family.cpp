@@ -62,7 +62,7 @@ void recommend_penalty(const Kind& kind, const Problem& problem, std::size_t row
 }
 
 // A run of a tenth of a second or more is worth a second core. The number of copies cannot follow
-// the machine, as the result would then too. Merges are spaced to be a small share of the work.
+// the machine, as the result would then too.
 void recommend_copies(const Problem& problem, std::size_t rows, RowReader::Profile row,
                       TrainerOptions& trainer) {
   constexpr double kRowCost = 200;  // In weights touched, as is the next.
@@ -74,10 +74,8 @@ void recommend_copies(const Problem& problem, std::size_t rows, RowReader::Profi
                      !trainer.average_decay;
   if (trainer.merge_every) suggest(trainer.batch_size, 2U);
   if (!plain || rows < 10'000 || epoch < kLongEpoch) return;
-  const double sparsity = static_cast<double>(problem.input.size()) / (row.non_zeros + 1);
   trainer.batch_size = 2;
-  suggest(trainer.merge_every,
-          std::bit_ceil(static_cast<std::uint64_t>(std::max(1024.0, 8 * sparsity))));
+  suggest(trainer.merge_every, merge_interval(problem.input.size(), row.non_zeros));
 }
 
 // A bias is the weight of a feature that is 1 in every row. Beside far smaller ones, such as the
@@ -173,6 +171,11 @@ class LinearFamily final : public Family {
 };
 
 }  // namespace
+
+std::uint64_t merge_interval(std::size_t columns, double non_zeros) {
+  const double sparsity = static_cast<double>(columns) / (non_zeros + 1);
+  return std::bit_ceil(static_cast<std::uint64_t>(std::max(1024.0, 8 * sparsity)));
+}
 
 const Family& family() {
   static const LinearFamily instance;
