@@ -1,4 +1,4 @@
-// MLPClassifier and MLPRegressor: scikit-learn's first weights, penalty, schedules and stop test.
+// MLPClassifier and MLPRegressor: scikit-learn's penalty, schedules and stop test.
 // The features are conditioned, and a fit ends on a short running mean of the weights.
 #include <algorithm>
 #include <cmath>
@@ -88,7 +88,8 @@ class PerceptronRecipe final : public Recipe {
     job.condition(0);
   }
 
-  // Uniform, with the variance of Glorot and Bengio (2010).
+  // Uniform, with the variance of Glorot and Bengio (2010). The first layer's are half that size:
+  // the random function that a network starts as is noise, which few rows do not train away.
   void initialize(Job& job) const override {
     const std::vector<Tensor>& tensors = job.model().layout().tensors();
     const bool sigmoid = job.model().spec().find("sigmoid") != std::string::npos;
@@ -96,7 +97,7 @@ class PerceptronRecipe final : public Recipe {
       const std::vector<std::size_t>& shape = tensors[i - i % 2].shape;
       const bool paired = i + 2 >= tensors.size() && shape[0] == 2;
       const double fans = static_cast<double>((paired ? 1 : shape[0]) + shape[1]);
-      const double bound = std::sqrt((sigmoid ? 2 : 6) / fans) / (paired ? 2 : 1);
+      const double bound = std::sqrt((sigmoid ? 2 : 6) / fans) / (paired ? 2 : 1) / (i < 2 ? 2 : 1);
       const std::span<float> values = job.weights().subspan(tensors[i].offset, tensors[i].size());
       Random random(job.options.trainer.seed, Purpose::kInitialWeights, i);
       for (float& value : values) value = static_cast<float>(random.uniform(-bound, bound));
