@@ -10,7 +10,8 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ PEERS = {
     "MLPRegressor": neural_network.MLPRegressor,
     "MiniBatchKMeans": cluster.MiniBatchKMeans,
 }
+DTYPES = ("float32", "float64")
 HELD_OUT = 20_000
 
 
@@ -35,9 +37,10 @@ def wanted(task: str) -> bool:
     return re.search(os.environ.get("PYTHON_CASES", ""), task) is not None
 
 
-def made_up(name: str, rows: int, sparse: bool, dtype: str) -> tuple[Any, Any]:
-    """Well scaled, as scikit-learn needs. Rows come from 16 groups, and labels are noisy."""
-    random = np.random.default_rng(0)
+@lru_cache(maxsize=1)
+def made_up(rows: int, sparse: bool, seed: int = 0) -> tuple[Any, Any]:
+    """Well scaled, as scikit-learn needs. Rows come from 16 groups, and targets are noisy."""
+    random = np.random.default_rng(seed)
     groups = random.integers(16, size=rows)
     if sparse:  # 20 words a row, of 5,000. Each group has its own commonest ones.
         words = (5000 * random.random((rows, 20)) ** 3).astype(np.int32) + 300 * groups[:, None]
@@ -48,16 +51,17 @@ def made_up(name: str, rows: int, sparse: bool, dtype: str) -> tuple[Any, Any]:
         X = 0.7 * (random.normal(size=(16, 40))[groups] + random.standard_normal((rows, 40), "f"))
     first, second = (X @ random.normal(size=(X.shape[1], 2))).T
     signal = first / first.std() + 0.5 * np.abs(second / second.std())
-    y = signal + 0.3 * random.normal(size=rows)
-    return X.astype(dtype), y > np.median(y) if name.endswith("Classifier") else y
+    return X, signal + 0.3 * random.normal(size=rows)
+
+
+def labels_for(name: str, y: Any) -> Any:
+    return y > np.median(y) if name.endswith("Classifier") else y
 
 
 def compare_fits(name: str, rows: int, sparse: bool, dtype: str) -> Iterator[Row]:
     task = f"{name}.fit, {rows:,} rows, {'sparse' if sparse else 'dense'} {dtype}"
     if not wanted(task):
         return
-    X, y = made_up(name, rows + HELD_OUT, sparse, dtype)
-    train, test = (X[:rows], y[:rows]), (X[rows:], y[rows:])
     # Left to stop by itself, scikit-learn's network takes many minutes on the larger of these.
     network = name.startswith("MLP")
     epochs = 1 if rows > 10_000 else 10 if sparse else 200
@@ -65,14 +69,18 @@ def compare_fits(name: str, rows: int, sparse: bool, dtype: str) -> Iterator[Row
     scores: dict[type, list[float]] = {getattr(schuss, name): [], PEERS[name]: []}
 
     def fit(kind: type) -> float:
-        model = kind(random_state=len(scores[kind]), **limit)
+        seed = len(scores[kind])  # Each round has its own data.
+        X, y = made_up(rows + HELD_OUT, sparse, seed)
+        X, y = X.astype(dtype), labels_for(name, y)
+        train, test = (X[:rows], y[:rows]), (X[rows:], y[rows:])
+        model = kind(random_state=seed, **limit)
         start = time.perf_counter()
         model.fit(*train)
         seconds = time.perf_counter() - start
         scores[kind].append(model.score(*test) / (HELD_OUT if name == "MiniBatchKMeans" else 1))
         return seconds
 
-    rounds = 1 if rows > 10_000 or (network and rows > 150) else 5
+    rounds = 1 if rows > 10_000 or (network and rows > 150) else 9
     seconds = take_turns({kind.__module__: partial(fit, kind) for kind in scores}, rounds)
     ours, theirs = (1000 * value for value in seconds.values())
     notes = "held-out score {:.4f} against {:.4f}".format(*map(statistics.mean, scores.values()))
@@ -85,7 +93,8 @@ def compare_single_rows(name: str, method: str) -> Iterator[Row]:
     task = f"{name}.{method}, one row"
     if not wanted(task):
         return
-    X, y = made_up(name, 150, False, "float64")
+    X, y = made_up(150, False)
+    y = labels_for(name, y)
     arguments = (X[:1],) if method == "predict" else (X[:1], y[:1])
     calls = [getattr(kind().fit(X, y), method) for kind in (getattr(schuss, name), PEERS[name])]
     ours, theirs = (1e6 / calls_per_second(partial(call, *arguments), 0.1) for call in calls)
@@ -111,7 +120,5 @@ def run(scratch: Path) -> Iterator[Row]:
         for method in ("predict", "partial_fit"):
             yield from compare_single_rows(name, method)
         yield from compare_fits(name, 150, False, "float64")
-        for rows in (10_000, 1_000_000):
-            for sparse in (False, True):
-                for dtype in ("float32", "float64"):
-                    yield from compare_fits(name, rows, sparse, dtype)
+    for rows, sparse, name, dtype in product((10_000, 1_000_000), (False, True), PEERS, DTYPES):
+        yield from compare_fits(name, rows, sparse, dtype)

@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 from sklearn import linear_model
 from sklearn.datasets import load_breast_cancer
+from sklearn.metrics import log_loss
 
 import schuss
 
@@ -145,3 +146,29 @@ def test_the_intercept_of_a_rare_class_is_learnt_beside_small_sparse_values():
     for alpha in (1e-5, 1e-4, 1e-2):
         model = schuss.SGDClassifier("log_loss", alpha=alpha, random_state=0).fit(X, y)
         assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+def test_with_more_columns_than_rows_the_fit_is_the_shortest_in_the_users_units():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(60, 600)) * np.repeat([8, 1], [3, 597])
+    y = X[:, :3].sum(axis=1)
+    exact = linear_model.Ridge(1e-4 * len(y)).fit(X, y).coef_
+    found = schuss.SGDRegressor(random_state=0).fit(X, y).coef_
+    assert np.linalg.norm(found - exact) < 0.15 * np.linalg.norm(exact)
+
+
+def test_a_rare_class_is_fitted_as_closely_as_a_common_one():
+    X, y = problem(10_000)
+    y = y > np.quantile(y, 0.99)
+    exact = linear_model.LogisticRegression(C=1 / (1e-4 * len(y))).fit(X, y)
+    found = schuss.SGDClassifier("log_loss", random_state=0).fit(X, y)
+    assert log_loss(y, found.predict_proba(X)) < 1.05 * log_loss(y, exact.predict_proba(X))
+
+
+def test_a_fit_on_rare_features_is_the_same_on_any_threads():
+    random = np.random.default_rng(0)
+    X = scipy.sparse.random_array((8000, 2000), density=0.005, rng=random, format="csr")
+    y = X @ random.normal(size=2000)
+    one, two = (schuss.SGDRegressor(random_state=0, n_jobs=n).fit(X, y) for n in (1, 2))
+    np.testing.assert_array_equal(one.coef_, two.coef_)
+    assert one.score(X, y) > linear_model.Ridge(1e-4 * len(y)).fit(X, y).score(X, y) - 0.01

@@ -56,22 +56,28 @@ struct Sums {
   }
 };
 
-Scaling scaling_from(const Sums& sums, double l2, bool may_centre) {
+Scaling scaling_from(const Sums& sums, std::size_t rows, double l2, bool may_centre) {
   const std::size_t columns = sums.present.size();
   std::vector<double> sizes(columns);
   double least = HUGE_VAL;  // Of the common columns.
   double greatest = 0;
+  double squares = 0;
   for (std::size_t j = 0; j < columns; ++j) {
     const double size = sums.size(j, may_centre);
     if (size == 0) continue;
     sizes[j] = std::sqrt(size * size + 4 * l2);
     greatest = std::max(greatest, sizes[j]);
+    squares += sizes[j] * sizes[j];
     if (sums.is_common(j)) least = std::min(least, sizes[j]);
   }
   if (greatest == 0) greatest = 1;
   least = std::min(least, greatest);
-  const bool alike = greatest <= kLikeSizes * least;
-  const double middle = std::sqrt(least * greatest);
+  // With more columns than rows, many weights fit equally well, and SGD finds the shortest in its
+  // own units. So the user's are kept, unless the large columns make up most of a row.
+  const double typical = std::sqrt(squares / static_cast<double>(columns));
+  const bool keeps_units = columns > rows && typical > 0 && typical <= 2 * least;
+  const bool alike = keeps_units || greatest <= kLikeSizes * least;
+  const double middle = keeps_units ? std::max(typical, least) : std::sqrt(least * greatest);
   const double shared = middle < 2 && middle > 0.5 ? 1 : middle;
 
   Scaling scaling = {std::vector<float>(columns), std::vector<float>(columns)};
@@ -122,10 +128,10 @@ Scaling find_conditioning(const Examples& examples, std::span<const RowIndex> ro
   }
   Random random(0, Purpose::kRateSearch);
   const std::vector<RowIndex> sample = sample_of(rows, kSampleRows, random);
-  Scaling scaling = scaling_from(Sums(examples, sample, reader), l2, may_centre);
+  Scaling scaling = scaling_from(Sums(examples, sample, reader), rows.size(), l2, may_centre);
   // Columns of unlike sizes tend to have long tails, which a sample misjudges.
   if (is_even(scaling) || sample.size() == rows.size()) return scaling;
-  return scaling_from(Sums(examples, rows, reader), l2, may_centre);
+  return scaling_from(Sums(examples, rows, reader), rows.size(), l2, may_centre);
 }
 
 void to_conditioned(const Scaling& scaling, const Layout& layout, std::span<float> weights) {
