@@ -11,6 +11,7 @@ namespace schuss::net {
 namespace {
 
 constexpr std::size_t kWideWeights = 32 << 10;
+constexpr std::size_t kRowsToSharePacked = 128;
 
 class Dense final : public Layer {
  public:
@@ -23,9 +24,13 @@ class Dense final : public Layer {
   }
 
   Traced emit(Program& program, const Value& x) const override {
-    const Affine affine(weights_, program, program.rows(), !wide_);
+    // Packed weights would travel between the cores at every update, which a small batch cannot
+    // repay.
+    const bool stays_unpacked = wide_ && program.training() && program.rows() < kRowsToSharePacked;
+    const Affine affine(weights_, program, stays_unpacked ? 0 : program.rows(), !wide_);
     const std::size_t inputs = weights_.inputs;
     const std::size_t outputs = weights_.outputs;
+    if (wide_) program.fetch_for_each_slab(inputs * outputs);
     const Value y = program.value({outputs});
     add_step(program, {x, y}, outputs, [=](const Group& g, std::size_t parts, std::size_t index) {
       affine.forward(g, g.rows, {g[x], inputs}, g[y], parts, index);

@@ -83,7 +83,8 @@ void Program::on_finished_step(std::function<void(float*)> finish) {
 
 void Program::link() {
   const std::size_t slab_floats = place_values();
-  const std::size_t fitting = kSlabFloats / std::max<std::size_t>(slab_floats, 1);
+  const std::size_t fitting =
+      std::max(kSlabFloats, fetched_weights_) / std::max<std::size_t>(slab_floats, 1);
   slab_rows_ = whole_batch_ ? rows_ : std::min(rows_, std::clamp<std::size_t>(fitting, 64, 4096));
   least_group_rows_ = slab_rows_;
   for (Phase& phase : phases_) {

@@ -134,6 +134,8 @@ class Program {
   }
   /// Makes each thread's scratch memory at least this long.
   void need_scratch(std::size_t floats) { scratch_floats_ = std::max(scratch_floats_, floats); }
+  /// Says that each slab fetches this many weights, so that slabs grow to repay it.
+  void fetch_for_each_slab(std::size_t weights) { fetched_weights_ += weights; }
   void need_whole_batch() { whole_batch_ = true; }
 
   /// Each appends a step that reads or writes `values`. `multiply_adds` is for one example.
@@ -204,6 +206,7 @@ class Program {
 
   std::size_t cycles_per_row_ = 0;
   std::size_t prepared_values_ = 0;
+  std::size_t fetched_weights_ = 0;
   std::size_t slot_floats_ = 0;
   std::size_t scratch_floats_ = 0;
   std::size_t group_floats_ = 0;
