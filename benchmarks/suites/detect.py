@@ -21,7 +21,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks import drift, flows
-from benchmarks.harness import PROGRAM, Row, schuss, shared_data
+from benchmarks.harness import PROGRAM, Row, schuss, shared_data, take_turns
 
 ZEEK_CATEGORIES = ["id.resp_p", "proto", "service", "conn_state", "history"]
 ZEEK_NUMBERS = [name for name in flows.FIELDS[6:] if name not in ZEEK_CATEGORIES]
@@ -125,10 +125,10 @@ def calibration(scratch: Path) -> Iterator[Row]:
         yield Row(task, 100 * rate, "1.5 budgets", 150 * budget, "%", 1)
 
 
-def peer_seconds(
+def peer_pipeline(
     read: Callable[[], Any], numbers: list[Any], categories: list[Any], alerts: float, out: Path
-) -> float:
-    """`alerts` is the share of flows to write out."""
+) -> Callable[[], float]:
+    """Gives a function that times it. `alerts` is the share of flows to write out."""
 
     def features(table: Any) -> Any:
         hot = pd.get_dummies(table[categories]).reindex(columns=dummies, fill_value=False)
@@ -142,36 +142,38 @@ def peer_seconds(
         network = MLPClassifier((64,), max_iter=2).fit(x, np.arange(len(x)) % 4)
         mixture = GaussianMixture(128, covariance_type="diag", max_iter=1, reg_covar=0.1).fit(x)
 
-    start = time.perf_counter()
-    table = read()
-    x = features(table)
-    blocks = np.array_split(x, len(x) // 8192)  # These stay in the cache.
-    chances = np.vstack([network.predict_proba(block) for block in blocks])
-    scores = -np.concatenate([mixture.score_samples(block) for block in blocks]) - chances[:, 0]
-    found = table.iloc[:, :6].assign(score=scores, kind=chances.argmax(axis=1))
-    found[scores > np.quantile(scores, 1 - alerts)].to_json(out, orient="records", lines=True)
-    return time.perf_counter() - start
+    def seconds() -> float:
+        out.unlink()
+        start = time.perf_counter()
+        table = read()
+        x = features(table)
+        blocks = np.array_split(x, len(x) // 8192)  # These stay in the cache.
+        chances = np.vstack([network.predict_proba(block) for block in blocks])
+        scores = -np.concatenate([mixture.score_samples(block) for block in blocks]) - chances[:, 0]
+        found = table.iloc[:, :6].assign(score=scores, kind=chances.argmax(axis=1))
+        found[scores > np.quantile(scores, 1 - alerts)].to_json(out, orient="records", lines=True)
+        return time.perf_counter() - start
 
-
-def our_seconds(model: Path, log: Path, out: Path) -> tuple[float, int]:
-    """The median time, and the number of alerts."""
-    seconds = []
-    for _ in range(3):
-        with out.open("wb") as alerts:
-            start = time.perf_counter()
-            command = [str(PROGRAM), "detect", "score", str(model), str(log)]
-            subprocess.run(command, stdout=alerts, stderr=subprocess.DEVNULL, check=True)
-            seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds), out.read_bytes().count(b"\n")
+    return seconds
 
 
 def speed(task: str, model: Path, log: Path, rows: int, *peer: Any) -> Row:
     read, numbers, categories = peer
     out = log.with_suffix(".alerts")
-    seconds, alerts = our_seconds(model, log, out)
-    theirs = peer_seconds(read, numbers, categories, alerts / rows, out)
-    notes = f"{rows:,} flows, {alerts / rows:.0%} of them alerts"
-    return Row(task, rows / seconds, "pandas, scikit-learn", rows / theirs, "/s", 10, notes)
+
+    def ours() -> float:
+        out.unlink(missing_ok=True)
+        with out.open("wb") as alerts:
+            start = time.perf_counter()
+            command = [str(PROGRAM), "detect", "score", str(model), str(log)]
+            subprocess.run(command, stdout=alerts, stderr=subprocess.DEVNULL, check=True)
+            return time.perf_counter() - start
+
+    ours()
+    share = out.read_bytes().count(b"\n") / rows
+    seconds = take_turns({"ours": ours, "peer": peer_pipeline(read, numbers, categories, share, out)}, 5)
+    notes = f"{rows:,} flows, {share:.0%} of them alerts"
+    return Row(task, rows / seconds["ours"], "pandas, scikit-learn", rows / seconds["peer"], "/s", 10, notes)
 
 
 def kdd_speed(scratch: Path) -> Row:
