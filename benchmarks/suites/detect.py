@@ -171,9 +171,19 @@ def speed(task: str, model: Path, log: Path, rows: int, *peer: Any) -> Row:
 
     ours()
     share = out.read_bytes().count(b"\n") / rows
-    seconds = take_turns({"ours": ours, "peer": peer_pipeline(read, numbers, categories, share, out)}, 5)
+    seconds = take_turns(
+        {"ours": ours, "peer": peer_pipeline(read, numbers, categories, share, out)}, 5
+    )
     notes = f"{rows:,} flows, {share:.0%} of them alerts"
-    return Row(task, rows / seconds["ours"], "pandas, scikit-learn", rows / seconds["peer"], "/s", 10, notes)
+    return Row(
+        task,
+        rows / seconds["ours"],
+        "pandas, scikit-learn",
+        rows / seconds["peer"],
+        "/s",
+        10,
+        notes,
+    )
 
 
 def kdd_speed(scratch: Path) -> Row:
