@@ -142,7 +142,11 @@ TrainedModel decode_model(const Safetensors& file) {
     trained.preprocessor = Preprocessor::from_json(
         parse_json(metadata_field(file, "schuss.preprocessing")), vocabulary_in(file));
     const std::string& spec = metadata_field(file, "schuss.model");
-    trained.model = family_named(spec).make(problem_of(trained.preprocessor), {.model = spec});
+    const Family& family = family_named(spec);
+    if (trained.preprocessor.task() == Task::kTagging && family.task(spec) != Task::kTagging) {
+      throw Error("the model {} cannot tag sentences", quote(spec));
+    }
+    trained.model = family.make(problem_of(trained.preprocessor), {.model = spec});
   } catch (const Error& error) {
     throw Error("{} is damaged: {}", file.name(), error.what());
   }

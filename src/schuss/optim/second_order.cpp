@@ -200,9 +200,9 @@ class SecondOrderSgd final : public FullCurvature {
     if (update.index >= next_factoring_ || memory_ == 0) {
       copy_damped(1 / rate_, batches_ * update.penalty.l2);
       factorise();
-      next_factoring_ = update.index + 1 +
-                        std::max<std::uint64_t>(static_cast<std::uint64_t>(batches_ / 8),
-                                                size_ / 8 / update.batch.rows.size());
+      const std::size_t least = size_ / 8 / update.batch.rows.size();
+      const double wait = std::fmin(std::fmax(batches_ / 8, least), 0x1p62);
+      next_factoring_ = update.index + 1 + static_cast<std::uint64_t>(wait);
     }
     take_gradient(update);
     solve();

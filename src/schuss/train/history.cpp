@@ -22,7 +22,7 @@ std::uint64_t History::next_point() const {
 }
 
 void History::record(const HistoryPoint& block) {
-  HistoryPoint& open = points_.at(count_);
+  HistoryPoint& open = points_[count_];
   const std::uint64_t earlier = std::max(open.samples_seen, closed_samples()) - closed_samples();
   const std::uint64_t all = block.samples_seen - closed_samples();
   const double earlier_sum = open.loss * static_cast<double>(earlier);
@@ -32,7 +32,7 @@ void History::record(const HistoryPoint& block) {
 }
 
 std::vector<HistoryPoint> History::points() const {
-  const bool has_open = points_.at(count_).samples_seen > 0;
+  const bool has_open = points_[count_].samples_seen > 0;
   return {points_.begin(), points_.begin() + count_ + (has_open ? 1 : 0)};
 }
 

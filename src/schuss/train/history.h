@@ -32,6 +32,8 @@ class History {
   std::vector<HistoryPoint> points() const;
 
   void list_state(State& state);
+  /// False if a checkpoint has filled the state with what no run could have.
+  bool is_possible() const { return count_ < points_.size(); }
 
  private:
   std::uint64_t closed_samples() const { return count_ > 0 ? points_[count_ - 1].samples_seen : 0; }

@@ -115,8 +115,8 @@ void RowOrder::draw_by_importance(Random random) {
   std::size_t drawn = 0;
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     reach += 1.0 / factors_[i];
-    const std::size_t until = i + 1 < rows_.size() ? static_cast<std::size_t>(reach) : rows_.size();
-    while (drawn < std::min(until, order_.size())) order_[drawn++] = rows_[i];
+    const bool last = i + 1 == rows_.size();
+    while (drawn < order_.size() && (last || drawn + 1 <= reach)) order_[drawn++] = rows_[i];
   }
   random.shuffle(std::span(order_));
 }

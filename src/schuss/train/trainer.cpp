@@ -18,6 +18,7 @@ namespace {
 constexpr double kProgressSeconds = 0.05;
 constexpr double kEpochCheckpointSeconds = 1;
 constexpr double kStepCheckpointSeconds = 60;
+constexpr double kLongestSeconds = 1e12;  // Beyond this, a clock would not be seen to move.
 constexpr int kMostBackOffs = 8;
 constexpr double kBackOff = 0.25;
 constexpr const char* kRateName = "rate";
@@ -85,11 +86,22 @@ class Trainer {
   // of one, and counts its updates anew.
   void resume(const Safetensors& checkpoint) {
     restore_checkpoint(checkpoint, state_);
+    if (!is_possible_state()) {
+      throw Error("{} is damaged: no run could have saved its state", checkpoint.name());
+    }
     const std::size_t place = progress_.samples_seen % epoch_rows_;
     const std::size_t updates =
         std::min<std::size_t>(divide_up(place, steps_.rows), plan_.updates_per_epoch - 1);
     progress_.samples_seen += updates * steps_.rows - place;
     progress_.updates = progress_.epochs_done * plan_.updates_per_epoch + updates;
+  }
+
+  // A checksum finds accidents, but anyone can write a file with one that matches.
+  bool is_possible_state() const {
+    return stopped_by_ >= -1 && stopped_by_ <= static_cast<int>(StopReason::kInterrupted) &&
+           rate_ > 0 && std::isfinite(rate_) && progress_.seconds >= 0 &&
+           progress_.seconds < kLongestSeconds && history_.is_possible() &&
+           (best_.epoch() == 0 || observers_.validate);
   }
 
   std::optional<StopReason> run_epoch() {
