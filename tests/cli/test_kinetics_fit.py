@@ -35,6 +35,12 @@ def test_eyam_reaches_the_exact_maximum(schuss, files, shared, factor):
     assert fit["stop_reason"] == "converged"
 
 
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_the_unit_of_time_does_not_matter(schuss, files, unit):
+    fit = schuss.json(*files(DECAY, HALVINGS.replace("\n1,", f"\n{unit},")))
+    assert fit["rates"]["k"] * unit == pytest.approx(RATE, rel=0.02)
+
+
 def test_immigration_and_death_at_uneven_times(schuss, files):
     data = kinetics.immigration_data(0)
     network = kinetics.with_rates(kinetics.IMMIGRATION, k1=1, k2=1)
@@ -168,6 +174,8 @@ def test_sbml_is_written_back_with_its_local_parameters(schuss, files, shared):
         (DECAY, "time,A\n0,9\n1,-1", "row 2: 'A' is '-1', but the method takes counts as exact"),
         (DECAY, "time,A\n0,9\n1,2.5", "row 2: 'A' is '2.5'"),
         (DECAY, "time,A\n0,9\n1,5\n1,4", "as in row 2"),
+        (DECAY, "time,A\n-1e308,9\n1e308,5", "must be from 1e-100 to 1e+100 apart"),
+        (DECAY, "time,A\n0,9\n1e-320,5", "must be from 1e-100 to 1e+100 apart"),
         (DECAY, "time,A,B\n0,9,1\n1,5,1", "'B' is no species"),
         (DECAY, "when,A\n0,9\n1,5", "a column called 'time'"),
         (DECAY, "time,A\n0,9", "two times or more"),

@@ -36,6 +36,7 @@ class ObservationReader {
     if (result_.trajectories.empty()) {
       throw Error("{} needs counts at two times or more in a trajectory", result_.source);
     }
+    for (const Trajectory& each : result_.trajectories) check_intervals(each);
     if (borrowed_) {
       result_.notices.push_back(fmt::format("starting counts that {} lacks are taken from {}{}",
                                             result_.source, network_.source,
@@ -215,6 +216,17 @@ class ObservationReader {
     }
     for (std::size_t s = 0; s < network_.species; ++s) {
       if (is_seen(first.counts[s])) trajectory.start[s] = first.counts[s];
+    }
+  }
+
+  // Rates are about the inverses of these, and the sampler cuts them up and squares them.
+  void check_intervals(const Trajectory& trajectory) const {
+    for (std::size_t i = 1; i < trajectory.observations.size(); ++i) {
+      const double from = trajectory.observations[i - 1].time;
+      const double to = trajectory.observations[i].time;
+      if (to - from <= limits::kTableNumber && to - from >= 1 / limits::kTableNumber) continue;
+      throw Error("{}: the times {} and {} must be from {:g} to {:g} apart; use another unit",
+                  result_.source, from, to, 1 / limits::kTableNumber, limits::kTableNumber);
     }
   }
 

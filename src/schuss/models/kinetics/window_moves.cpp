@@ -30,7 +30,7 @@ void WindowMoves::sweep(const Stretch& stretch, Path& path, Random& random) {
     path.firings[k].clear();
     const double duration = stretch.intervals[k].duration;
     // Now and then a window is the whole interval, which every path can be reached from.
-    const double width = random.below(32) == 0 ? 1e30 : duration * std::exp(path.widths[k]);
+    const double width = random.below(32) == 0 ? HUGE_VAL : duration * std::exp(path.widths[k]);
     auto next = old.begin();
     for (double from = 0, cut = width * open_uniform(random); from < duration; cut += width) {
       const double to = std::min(cut, duration);
