@@ -175,7 +175,7 @@ Detector decode_detector(const Safetensors& file) {
   }
   try {
     const Json json = parse_json(file.metadata().at(kDetectorKey));
-    const Json& version = json.at("version");
+    const auto version = json.at("version").get<double>();
     if (version == kDetectorFormat || version == kFormatWithShares)
       return detector_from(json, file);
   } catch (const Json::exception&) {

@@ -160,7 +160,7 @@ struct FollowedFile {
 };
 
 SharedFile open_log(const std::string& path) {
-  const auto file = std::make_shared<const OpenFile>(path);
+  auto file = std::make_shared<const OpenFile>(path);
   if (!file->is_open()) throw Error("cannot read {}: {}", printable(path), std::strerror(errno));
   char start[2] = {};
   if (file->is_regular()) file->read_after("", 0, start);
