@@ -2,6 +2,7 @@
 
 #include "schuss/api/families.h"
 #include "schuss/api/large_data.h"
+#include "schuss/api/resume.h"
 
 namespace schuss::cli {
 namespace {
@@ -31,10 +32,10 @@ std::vector<std::string> TrainingArguments::inputs() const {
 }
 
 ReadOptions TrainingArguments::reading() const {
-  ReadOptions reading = read;
+  ReadOptions reading = options.init ? read_as_before(read, Safetensors(*options.init)) : read;
   // Clustering has no target, so the last column is a feature like the others.
   const std::optional<std::string>& spec = options.model.model;
-  if (!read.label && spec && family_named(*spec).task(*spec) == Task::kClustering) {
+  if (!reading.label && spec && family_named(*spec).task(*spec) == Task::kClustering) {
     reading.label = "none";
   }
   if (!read.format && (options.preprocess.template_file ||

@@ -57,8 +57,11 @@ class TrainCommand final : public Command {
       settings.checkpoint_if_interrupted = unused_path(output_.value_or("schuss"), ".checkpoint");
 
     // The run's model decides how its data is read.
-    if (resume_)
-      arguments_.options = resumed_options(open_checkpoint(*resume_), arguments_.options);
+    if (resume_) {
+      const Safetensors checkpoint = open_checkpoint(*resume_);
+      arguments_.options = resumed_options(checkpoint, arguments_.options);
+      arguments_.read = read_as_before(arguments_.read, checkpoint);
+    }
 
     ThreadPool pool(arguments_.machine.apply());
     const TrainingData data = read_large_training_data(

@@ -77,3 +77,11 @@ def test_a_table_of_a_few_rows_is_learnt(schuss):
     assert result["history"][-1]["samples_seen"] == result["samples_seen"]
     assert result["history"][-1]["loss"] == pytest.approx(result["train"]["loss"], rel=0.1)
     assert schuss.json("train", "-", input="x,y\n1,2\n2,4\n3,6\n4,8\n5,10\n")["train"]["r2"] > 0.9
+
+
+def test_going_on_keeps_the_label_column(schuss):
+    rows = "y,x,w,id\n" + "".join(f"{i % 7 / 2},{i % 7 or 'gap'},{i % 2},{i}\n" for i in range(60))
+    options = "--label y --weight w --missing gap --checkpoint state -o model"
+    first = schuss.json("train", "-", *options.split(), input=rows)["train"]
+    assert schuss.json("train", "-", "--resume", "state", input=rows)["train"] == first
+    assert schuss.json("train", "-", "--init", "model", input=rows)["train"]["r2"] > 0.9

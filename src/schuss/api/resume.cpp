@@ -112,6 +112,27 @@ std::optional<Preprocessor> saved_preprocessor(const Safetensors& checkpoint,
                                  from_hex(saved.at(kVocabularyKey)));
 }
 
+ReadOptions read_as_before(ReadOptions options, const Safetensors& earlier) try {
+  const auto saved = earlier.metadata().find(kPreprocessingKey);
+  if (saved == earlier.metadata().end()) return options;
+  const Json preprocessing = parse_json(saved->second);
+  const FileLayout layout = FileLayout::from_json(preprocessing.at("layout"));
+  if (!options.missing && !layout.missing.empty()) options.missing = layout.missing;
+  const bool same_run = earlier.metadata().contains("schuss.checkpoint");
+  for (std::size_t i = 0; i < layout.fields.size(); ++i) {
+    const FileLayout::Field& field = layout.fields[i];
+    const std::string column = layout.has_header ? field.name : std::to_string(i + 1);
+    if (field.is_label() && !options.label && !options.labels) options.label = column;
+    if (field.role == FileLayout::Role::kWeight && same_run && !options.weight)
+      options.weight = column;
+  }
+  if (!options.label && preprocessing.at("labels").at("task") == "clustering")
+    options.label = "none";
+  return options;
+} catch (const Json::exception&) {
+  throw Error("{} is damaged: it does not say how its data was read", earlier.name());
+}
+
 Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen, Metadata data) {
   data["schuss.asked"] = to_text(values_of(asked));
   data["schuss.chosen"] = to_text(values_of(chosen));

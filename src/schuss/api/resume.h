@@ -5,6 +5,7 @@
 
 #include "schuss/api/options.h"
 #include "schuss/api/prepared_data.h"
+#include "schuss/io/read_options.h"
 #include "schuss/io/safetensors.h"
 
 namespace schuss {
@@ -20,6 +21,10 @@ Metadata portable_identity(const TrainingData& data, const PreparedData& prepare
 /// That of the checkpoint's run, unless `data` will give the same again.
 std::optional<Preprocessor> saved_preprocessor(const Safetensors& checkpoint,
                                                const TrainingData& data);
+
+/// Fills in the label and the missing values with which the run behind a model or a checkpoint read
+/// its table, and for a checkpoint the weight, where `options` leaves them open.
+ReadOptions read_as_before(ReadOptions options, const Safetensors& earlier);
 
 /// `asked` has the options as the user gave them, and `chosen` has the model's choices added.
 Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen, Metadata data);

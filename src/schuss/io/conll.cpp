@@ -260,7 +260,8 @@ void ConllRows::parse(std::string_view text, const ConllDialect& dialect) {
     split_line(line, columns, cells);
     if (cells.size() != columns) {
       throw BadText(offset,
-                    "each token needs {} columns, but {} has {}; put one token on each line",
+                    "each token needs {} columns, but {} has {}; a line must be one token with all "
+                    "its columns",
                     columns, quote(line), cells.size());
     }
     lines_.add(line);
