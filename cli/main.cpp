@@ -94,7 +94,7 @@ std::vector<std::string> words_of(const CLI::App& app) {
 
 std::string explain_unknown(const std::string& argument, const CLI::App& app,
                             const CLI::App& train) {
-  const std::string text = quote(argument) + " is not expected here";
+  std::string text = quote(argument) + " is not expected here";
   const bool is_option = argument.starts_with('-');
   std::string word = argument.substr(0, argument.find('='));
   word.erase(0, word.find_first_not_of('-'));

@@ -20,7 +20,10 @@ def take_training_data(
     data = _dataset(named, threads, X, y, sample_weight)
     if test is None:
         return data, None
-    return data, _dataset(named, threads, *(test if isinstance(test, tuple | list) else [test]))
+    parts = test if isinstance(test, tuple | list) else [test]
+    for option in named.keys() & {"weight", "ignore"}:  # A test set need not have these.
+        named[option] = [name for name in named[option] if name in getattr(parts[0], "columns", ())]
+    return data, _dataset({key: names for key, names in named.items() if names}, threads, *parts)
 
 
 def _dataset(

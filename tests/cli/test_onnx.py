@@ -38,6 +38,11 @@ def compare(schuss, data, feed, probabilities=True):
     classes = json.loads(session.get_modelmeta().custom_metadata_map.get("classes", "[]"))
     flags = ["--probabilities"] if classes and probabilities else []
     ours = pd.read_csv(io.StringIO(schuss("predict", "model", data, *flags).stdout), dtype=str)
+    if not classes and scores.shape[1] > 1:
+        assert list(ours.prediction.astype(int)) == list(scores.argmax(1))
+        inertia = schuss.json("eval", "model", data)["inertia"]
+        assert -scores.max(1).mean() == pytest.approx(inertia, rel=1e-3)
+        return scores
     if not classes:
         np.testing.assert_allclose(scores[:, 0], ours.prediction.astype(float), 1e-4, 1e-4)
         return scores
@@ -56,7 +61,7 @@ def compare_arrays(schuss, x, y, model, *options, later=None, probabilities=True
     compare(schuss, "a.npz", lambda _: later.astype("f4"), probabilities)
 
 
-@pytest.mark.parametrize("model", [*EVERY_LAYER, "logistic"])
+@pytest.mark.parametrize("model", [*EVERY_LAYER, "logistic", "kmeans"])
 def test_image_models(schuss, model):
     images = RANDOM.integers(0, [[[256]], [[50]]], (90, 2, 13, 10), dtype=np.uint8)
     compare_arrays(schuss, images, np.arange(90) % 3, model)
@@ -65,7 +70,15 @@ def test_image_models(schuss, model):
 @pytest.mark.parametrize("scale", ["auto", "standard", "none"])
 @pytest.mark.parametrize(
     ("model", "classes"),
-    [("logistic", 2), ("logistic", 4), ("svm", 2), ("svm", 3), ("lasso", 0), ("mlp", 0)],
+    [
+        ("logistic", 2),
+        ("logistic", 4),
+        ("svm", 2),
+        ("svm", 3),
+        ("lasso", 0),
+        ("mlp", 0),
+        ("kmeans", 0),
+    ],
 )
 def test_matrices(schuss, model, classes, scale):
     x = np.c_[RANDOM.normal(size=(400, 3)), np.ones(400), RANDOM.lognormal(0, 1.5, 400)]
@@ -74,7 +87,7 @@ def test_matrices(schuss, model, classes, scale):
     compare_arrays(schuss, x, y, model, "--scale", scale, later=3 * x, probabilities=model != "svm")
 
 
-@pytest.mark.parametrize("model", ["logistic", "mlp"])
+@pytest.mark.parametrize("model", ["logistic", "mlp", "kmeans"])
 @pytest.mark.parametrize(("size", "treatment"), [(1, "tf-idf"), (0.37, "typical size")])
 def test_wide_sparse_numbers(schuss, model, size, treatment):
     x = size * RANDOM.geometric(0.2, (200, 1100)) * (RANDOM.random((200, 1100)) < 0.03)
@@ -105,7 +118,7 @@ def people(rows):
     return table.assign(y=signal + RANDOM.normal(size=rows))
 
 
-@pytest.mark.parametrize("model", ["logistic", "mlp", "lasso"])
+@pytest.mark.parametrize("model", ["logistic", "mlp", "lasso", "kmeans"])
 def test_tables_with_categories_dates_and_missing_values(schuss, model):
     train, later = people(2000), people(3000).drop(columns="y")
     if model != "lasso":
@@ -121,9 +134,20 @@ def test_tables_with_categories_dates_and_missing_values(schuss, model):
     )
     train.to_csv(schuss.folder / "train.csv", index=False)
     later.to_csv(schuss.folder / "later.csv", index=False)
-    options = "--model", model, "--missing=-999,unknown", "--epochs", 2, "-o", "model"
+    options = (
+        "--model",
+        model,
+        "--missing=-999,unknown",
+        "--epochs",
+        2,
+        "--label",
+        "y",
+        "-o",
+        "model",
+    )
     summary = schuss("train", "train.csv", *options).stdout
-    for treatment in ("ramp", "log-scaled", "flagged", "rare values", "month, weekday, hour"):
+    assert "ramp" in summary or model == "kmeans"
+    for treatment in ("log-scaled", "flagged", "rare values", "month, weekday, hour"):
         assert treatment in summary
 
     later["joined"] = (later.joined - pd.Timestamp(0)).dt.total_seconds()
@@ -168,7 +192,7 @@ def test_what_cannot_be_exported_is_named(schuss):
         "train", "a.csv", "--categorical", "shop", "--model", "svm", "--epochs", 1, "-o", "model"
     )
     assert "shop" in schuss.error("export", "model", "out.onnx")
-    schuss("train", "a.csv", "--ignore", "shop", "--model", "kmeans", "--clusters", 2, "-o", "k")
-    assert "kmeans" in schuss.error("export", "k", "out.onnx")
+    schuss("train", "-", "--model", "crf", "-o", "tagger", input="a X\nb Y\n\n" * 3)
+    assert "crf" in schuss.error("export", "tagger", "out.onnx")
     assert not (schuss.folder / "out.onnx").exists()
     schuss.error("export", "model", "model", status=2)

@@ -111,7 +111,7 @@ def test_a_frames_columns_are_named_as_on_the_command_line(schuss):
     options = {"label": "y", "weight": "w", "categorical": "zip", "ignore": "leak", "text": "note"}
     words = [f"--{option}={name}" for option, name in options.items()]
     expected = schuss.json("train", "a.csv", "--test", "a.csv", *words, "--class-weights", "1=3")
-    found = train(frame, test=frame, class_weights={1: 3}, **options).summary_
+    found = train(frame, test=frame.drop(columns="leak"), class_weights={1: 3}, **options).summary_
     assert (found["test"], found["history"]) == (expected["test"], expected["history"])
     with pytest.raises(ValueError, match="did you mean lr"):
         train(frame, label="y", learning_rate=0.1)

@@ -41,6 +41,17 @@ class ModelWriter {
     return graph_("Pad", {x, graph_.list(Integers{0, 1, 0, 0})});  // The first class scores 0.
   }
 
+  // Minus the squared distances, which are |x|^2 - 2 x.c + |c|^2.
+  Name clusters(const Name& features) {
+    const auto squares = [&](const Name& rows, std::int64_t keep) {
+      return graph_("ReduceSumSquare", {rows}, {{"axes", Integers{1}}, {"keepdims", keep}});
+    };
+    const Name x = graph_("Flatten", {features});
+    const Name centres = weights("centres");
+    return graph_("Gemm", {x, centres, graph_("Add", {squares(x, 1), squares(centres, 0)})},
+                  {{"transB", std::int64_t{1}}, {"alpha", 2.0F}, {"beta", -1.0F}});
+  }
+
  private:
   Name number(double value) { return graph_.scalar(static_cast<float>(value)); }
 
@@ -120,22 +131,25 @@ namespace schuss {
 std::string encode_onnx(const TrainedModel& trained) {
   const Model& model = *trained.model;
   const auto* network = dynamic_cast<const net::Network*>(&model);
-  if (network == nullptr && dynamic_cast<const linear::LinearModel*>(&model) == nullptr) {
-    throw Error("the model {} cannot be exported to ONNX; networks and linear models can",
+  const Task task = trained.preprocessor.task();
+  if (network == nullptr && task != Task::kClustering &&
+      dynamic_cast<const linear::LinearModel*>(&model) == nullptr) {
+    throw Error("the model {} cannot be exported to ONNX; networks, linear models and kmeans can",
                 quote(model.spec()));
   }
   onnx::Graph graph;
   const onnx::Name features = onnx::add_features(trained.preprocessor, graph);
   onnx::ModelWriter writer(trained, graph);
-  const onnx::Name result =
-      network != nullptr ? writer.network(*network, features) : writer.linear(features);
+  const onnx::Name result = network != nullptr          ? writer.network(*network, features)
+                            : task == Task::kClustering ? writer.clusters(features)
+                                                        : writer.linear(features);
 
-  const bool classifies = trained.preprocessor.task() == Task::kClassification;
   std::map<std::string, std::string> metadata = {{"model", model.spec()},
                                                  {"word_pattern", std::string(kWordPattern)}};
-  if (classifies) metadata["classes"] = to_text(Json(trained.preprocessor.classes()));
-  return std::move(graph).finish(result, classifies ? "scores" : "prediction", model.outputs(),
-                                 metadata);
+  if (task == Task::kClassification)
+    metadata["classes"] = to_text(Json(trained.preprocessor.classes()));
+  return std::move(graph).finish(result, task == Task::kRegression ? "prediction" : "scores",
+                                 model.outputs(), metadata);
 }
 
 void export_onnx(const TrainedModel& trained, const std::string& path) {

@@ -95,6 +95,10 @@ std::string upper_case(std::string_view text) {
 
 Character take_character(std::string_view& text) {
   const std::string_view whole = text;
+  if (const char c = text[0]; c >= 'a' && c <= 'z') {  // Most of most texts.
+    text.remove_prefix(1);
+    return {whole.substr(0, 1), Character::kSmall};
+  }
   const utf8proc_category_t category = utf8proc_category(take_code(text));
   const std::string_view bytes = whole.substr(0, whole.size() - text.size());
   switch (category) {
