@@ -9,8 +9,8 @@ target_link_libraries(schuss_python PRIVATE schuss)
 # Another extension in the same process may carry its own copy of one of our libraries.
 target_link_options(schuss_python PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_options(nanobind-static PRIVATE -w)
-# nanobind optimises for size, but this file's loops pass over all the data.
-set_source_files_properties(bindings/data.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# nanobind optimises for size, but these files' loops pass over all the data.
+set_source_files_properties(bindings/data.cpp bindings/matrix.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # With links to the Python files beside the module, this folder is the whole package.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/schuss)

@@ -11,8 +11,9 @@ int main(int count, char** arguments) try {
   const schuss::Predictor model(schuss::load_model(arguments[2]));
   const schuss::Preprocessor& preprocessor = model.trained().preprocessor;
   std::vector<std::string> notices;
-  const auto choices = model.choices(preprocessor.apply(data.train, pool, notices), pool);
-  fmt::print("the first row is {}\n", preprocessor.classes().at(choices.outputs[0]));
+  std::vector<std::int32_t> choices(data.train.rows());
+  model.choices(preprocessor.apply(data.train, pool, notices), choices, pool);
+  fmt::print("the first row is {}\n", preprocessor.classes().at(choices[0]));
 } catch (const schuss::Error& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

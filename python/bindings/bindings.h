@@ -96,10 +96,11 @@ nb::object to_python(const Json& json);
 template <class T>
 using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
-/// Shares the memory of a contiguous array, and keeps it alive.
+/// Shares the memory of a contiguous array, or a run of its values, and keeps it alive.
 template <class T, class... Traits>
-Array<T> share(const nb::ndarray<Traits...>& array) {
-  return {std::span(reinterpret_cast<const T*>(array.data()), array.size()),
+Array<T> share(const nb::ndarray<Traits...>& array, std::size_t first = 0,
+               std::size_t count = std::dynamic_extent) {
+  return {std::span(reinterpret_cast<const T*>(array.data()), array.size()).subspan(first, count),
           std::make_shared<nb::ndarray<Traits...>>(array)};
 }
 

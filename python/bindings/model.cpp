@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "bindings.h"
+#include "matrix.h"
 #include "schuss/api/evaluate.h"
 #include "schuss/api/onnx_export.h"
 #include "schuss/api/predictor.h"
@@ -13,33 +13,96 @@
 namespace schuss::python {
 namespace {
 
-// Returns `answer(examples, pool)`.
-template <class Answer>
-auto with_examples(const Predictor& model, const Dataset& data, int threads, const Answer& answer) {
+// Scoring a large matrix with a light model costs less than converting it. So each thread takes
+// slices that stay in its cache all the way. The number of slices follows from the shapes alone.
+std::size_t slices_for(const Predictor& model, const Matrix& matrix) {
+  constexpr std::size_t kSliceValues = 1 << 15;
+  constexpr std::size_t kLightWeights = 64;  // For each column.
+  const std::size_t weights = model.trained().weights.size();
+  if (weights > kLightWeights * matrix.columns) return 1;
+  return std::clamp<std::size_t>(matrix.values / std::max(kSliceValues, weights), 1, matrix.rows);
+}
+
+// Calls `use(first_row, examples, pool, poll)` for all the rows.
+template <class Use>
+void for_each_slice(const Predictor& model, const Dataset& data, int threads, const Use& use) {
   const auto work = [&](ThreadPool& pool) {
     std::vector<std::string> notices;
     const Examples examples = model.trained().preprocessor.apply(data, pool, notices);
     warn(notices);
-    return answer(examples, pool);
+    use(0, examples, pool, kUntilInterrupted);
   };
   if (data.rows() * model.trained().weights.size() < kLittleWork) return work(*BorrowedPool(1));
-  return without_gil(threads, work);
+  without_gil(threads, work);
 }
 
-nb::object scores_of(const Predictor& model, const Dataset& data, bool probabilities, int threads) {
-  const auto answer = [&](const Examples& examples, ThreadPool& pool) {
-    return probabilities ? model.probabilities(examples, pool, kUntilInterrupted)
-                         : model.scores(examples, pool, kUntilInterrupted);
+template <class Use>
+void for_each_slice(const Predictor& model, const Matrix& matrix, int threads, const Use& use) {
+  constexpr std::size_t kSlicesBetweenPolls = 1024;
+  const std::size_t slices = slices_for(model, matrix);
+  std::atomic<bool> remarkable = slices == 1;
+  const auto take = [&](std::size_t slice) {
+    const Share rows(matrix.rows, slices, slice);
+    ThreadPool alone(1);
+    std::vector<std::string> notices;
+    try {
+      const Dataset data = matrix.take(rows.first, rows.count, alone);
+      use(rows.first, model.trained().preprocessor.apply(data, alone, notices), alone, {});
+      if (!notices.empty()) remarkable = true;
+    } catch (const Error&) {
+      remarkable = true;
+    }
   };
-  return to_numpy(with_examples(model, data, threads, answer), {data.rows(), model.outputs()});
+  for (std::size_t first = 0; first < slices && !remarkable; first += kSlicesBetweenPolls) {
+    without_gil(threads, [&](ThreadPool& pool) {
+      pool.run(std::min(slices - first, kSlicesBetweenPolls),
+               [&](std::size_t i, int /*thread*/) { take(first + i); });
+    });
+    check_signals();
+  }
+  // Errors and notices must speak of the whole matrix.
+  if (remarkable) for_each_slice(model, matrix.whole(threads), threads, use);
 }
 
-nb::tuple choices_of(const Predictor& model, const Dataset& data, int threads) {
-  auto choices =
-      with_examples(model, data, threads, [&](const Examples& examples, ThreadPool& pool) {
-        return model.choices(examples, pool, kUntilInterrupted);
-      });
-  return nb::make_tuple(to_numpy(std::move(choices.outputs), {data.rows()}), choices.total);
+std::size_t rows_in(const Dataset& data) { return data.rows(); }
+std::size_t rows_in(const Matrix& matrix) { return matrix.rows; }
+
+template <class Input>
+nb::object scores_of(const Predictor& model, const Input& input, bool probabilities, int threads) {
+  const std::size_t width = model.outputs();
+  Buffer<float> scores(rows_in(input) * width);
+  for_each_slice(model, input, threads,
+                 [&](std::size_t first, const Examples& examples, ThreadPool& pool,
+                     const Predictor::Poll& poll) {
+                   const auto own =
+                       std::span(scores).subspan(first * width, examples.rows() * width);
+                   probabilities ? model.probabilities(examples, own, pool, poll)
+                                 : model.scores(examples, own, pool, poll);
+                 });
+  return to_numpy(std::move(scores), {rows_in(input), width});
+}
+
+template <class Input>
+nb::object choices_of(const Predictor& model, const Input& input, int threads) {
+  Buffer<std::int32_t> choices(rows_in(input));
+  for_each_slice(model, input, threads,
+                 [&](std::size_t first, const Examples& examples, ThreadPool& pool,
+                     const Predictor::Poll& poll) {
+                   model.choices(examples, std::span(choices).subspan(first, examples.rows()), pool,
+                                 poll);
+                 });
+  return to_numpy(std::move(choices), {rows_in(input)});
+}
+
+// The choices, and the sum of their scores.
+nb::tuple choices_and_total(const Predictor& model, const Dataset& data, int threads) {
+  Buffer<std::int32_t> choices(data.rows());
+  double total = 0;
+  for_each_slice(
+      model, data, threads,
+      [&](std::size_t /*first*/, const Examples& examples, ThreadPool& pool,
+          const Predictor::Poll& poll) { total = model.choices(examples, choices, pool, poll); });
+  return nb::make_tuple(to_numpy(std::move(choices), {data.rows()}), total);
 }
 
 nb::object metrics_of(const Predictor& model, const Dataset& data, int threads) {
@@ -103,8 +166,11 @@ void bind_models(nb::module_& module) {
       .def("save", [](Self self, const std::string& path) { save_model(self.trained(), path); })
       .def("export_onnx",
            [](Self self, const std::string& path) { export_onnx(self.trained(), path); })
-      .def("scores", scores_of)
-      .def("choices", choices_of)
+      .def("scores", scores_of<Matrix>)
+      .def("scores", scores_of<Dataset>)
+      .def("choices", choices_of<Matrix>)
+      .def("choices", choices_of<Dataset>)
+      .def("choices_and_total", choices_and_total)
       .def("evaluate", metrics_of)
       .def("tensors", tensors_of)
       .def("feature_names", feature_names_of)

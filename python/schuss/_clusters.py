@@ -82,7 +82,7 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return self
 
     def predict(self, X: Data) -> Array:
-        return self._fitted().predictor().choices(self._features(X), self.n_jobs or 0)[0]
+        return self._fitted().predictor().choices(self._features(X), self.n_jobs or 0)
 
     def transform(self, X: Data) -> Array:
         """Each row's distance from each centre."""
@@ -91,9 +91,9 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def score(self, X: Data, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the sum of squared distances to the nearest centres."""
         predictor = self._fitted().predictor()
-        data = self._features(X)
+        data = self._dataset(X)
         set_weights(data, sample_weight)
-        return predictor.choices(data, self.n_jobs or 0)[1]
+        return predictor.choices_and_total(data, self.n_jobs or 0)[1]
 
     @property
     def cluster_centers_(self) -> Array:
@@ -129,7 +129,7 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return None if isinstance(centres, str) else {"centres": centres}
 
     def _label(self, data: _core.Dataset) -> None:
-        self.labels_, total = self._state.predictor().choices(data, self.n_jobs or 0)
+        self.labels_, total = self._state.predictor().choices_and_total(data, self.n_jobs or 0)
         self.inertia_ = abs(total)
         if not self.compute_labels:
             del self.labels_

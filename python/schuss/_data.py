@@ -8,18 +8,20 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from schuss._core import Column, ColumnUse, Dataset, Error
+from schuss._core import Column, ColumnUse, Dataset, Error, Matrix
 
 #: An array of any layout, a list of rows, a SciPy sparse matrix or a pandas data frame.
 Data: TypeAlias = Any
 Array: TypeAlias = NDArray[Any]
+#: A model can score a Matrix without converting it all at once.
+Features: TypeAlias = Dataset | Matrix
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 def as_dataset(X: Data, y: Any = None, sample_weight: Any = None, *, threads: int = 0) -> Dataset:
     """Labels that are not numbers become class names. NaN in X is a missing value."""
-    return with_labels(features_of(X, threads), y, sample_weight)
+    return with_labels(whole(features_of(X, threads), threads), y, sample_weight)
 
 
 def with_labels(data: Dataset, y: Any, sample_weight: Any) -> Dataset:
@@ -34,13 +36,17 @@ def with_labels(data: Dataset, y: Any, sample_weight: Any) -> Dataset:
     return data
 
 
-def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Dataset:
+def whole(features: Features, threads: int) -> Dataset:
+    return features.whole(threads) if isinstance(features, Matrix) else features
+
+
+def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Features:
     """An array of three or four dimensions holds images, as N,H,W or N,C,H,W."""
     if type(X) is not np.ndarray:
         if is_frame(X):
             return table_of(X, ColumnUse.AUTO)
         if is_sparse(X):
-            return _sparse_of(X, threads)
+            return _sparse_of(X)
         if isinstance(X, str | os.PathLike):
             raise Error("X is a path; give the data itself, as pandas.read_csv or numpy.load does")
         X = np.ma.filled(X.astype(float), np.nan) if np.ma.is_masked(X) else np.asarray(X)
@@ -49,7 +55,7 @@ def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Dataset:
         pixels = np.ascontiguousarray(X) if X.dtype == np.uint8 else _as_floats(X)
         return Dataset.of_images(pixels.reshape(len(X), -1), channels, height, width, threads)
     _check_shape(X.shape)
-    return Dataset.of_array(_as_floats(X), allow_nan, threads)
+    return Matrix.dense(_as_floats(X), allow_nan)
 
 
 def table_of(
@@ -154,12 +160,16 @@ def _as_floats(values: Array) -> Array:
     return values.astype(np.float32 if values.dtype.kind in "biu" else np.float64, order="C")
 
 
-def _sparse_of(X: Any, threads: int) -> Dataset:
+def _sparse_of(X: Any) -> Matrix:
     _check_shape(X.shape)
     X = X.tocsr()
     count = X.indptr[-1]
     values = np.ascontiguousarray(_as_floats(X.data[:count]))
-    return Dataset.of_sparse(X.indptr, X.indices[:count], values, X.shape[1], threads)
+    return Matrix.sparse(X.indptr, X.indices[:count], values, X.shape[1])
+
+
+def _text_of(value: object) -> str:
+    return "" if np.ndim(value) == 0 and sys.modules["pandas"].isna(value) else str(value)
 
 
 def _columns_of(
@@ -181,9 +191,12 @@ def _columns_of(
         if kind in "iufMm":
             use = ColumnUse.DATE if kind == "M" else uses.get(name, numbers)
             yield Column.of_numbers(name, series.to_numpy(np.float64, na_value=np.nan), use)
+        elif series.dtype == object or getattr(series.dtype, "storage", None) == "python":
+            objects = np.asarray(series.array).tolist()
+            yield Column.of_objects(name, objects, _text_of, uses.get(name, ColumnUse.AUTO))
         else:
             codes, entries = series.factorize()  # A missing value's code is -1.
             use = ColumnUse.CATEGORY if series.dtype == "category" else ColumnUse.AUTO
             use = numbers if kind == "b" else use  # True and False are texts, as in a file.
-            texts = ["", *(str(entry).strip() for entry in entries)]
+            texts = ["", *map(str.strip, map(str, entries.to_numpy(object)))]
             yield Column.of_texts(name, codes + 1, texts, uses.get(name, use))

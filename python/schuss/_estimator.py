@@ -17,12 +17,14 @@ from schuss import _core
 from schuss._data import (
     Array,
     Data,
+    Features,
     column_names,
     features_of,
     is_frame,
     precision_of,
     set_weights,
     table_of,
+    whole,
 )
 from schuss._model import Model, Path
 
@@ -140,7 +142,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         warm = getattr(self, "warm_start", False) and self.__sklearn_is_fitted__()
         seed = self._draw_seed()
         options = self._checked_options(seed)
-        data = self._features(X) if warm else self._first_features(X)
+        data = self._dataset(X) if warm else self._first_features(X)
         classes = self._learn_labels(
             data, y, sample_weight, self._known_classes() if warm else None
         )
@@ -159,7 +161,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             if not all(map(operator.is_, self._configured, self._parameters())):
                 self._state.set_options(self._checked_options(self._seed, partial=True))
                 self._configured = self._parameters()
-            data = self._features(X)
+            data = self._dataset(X)
             self._learn_labels(data, y, sample_weight, self._known_classes())
             self._state.partial_fit(data, {}, self.n_jobs or 0)
             self._last_epochs = 1
@@ -178,9 +180,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         single = predictor.scores(self._features(X), probabilities, self.n_jobs or 0)
         scores = single.astype(precision_of(X), copy=False)
         if probabilities and scores is not single:
-            scores /= scores.sum(
-                axis=1, keepdims=True
-            )  # Metrics expect 1, to the type's precision.
+            # Metrics expect a sum of 1, to the type's precision.
+            scores /= scores.sum(axis=1, keepdims=True)
         return scores
 
     def _known_classes(self) -> Any:
@@ -241,9 +242,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if is_frame(X):
             numbers = _core.ColumnUse.AUTO if self._takes_images else _core.ColumnUse.NUMBER
             return table_of(X, numbers)
-        return self._matrix(X, False)
+        return whole(self._matrix(X, False), self.n_jobs or 0)
 
-    def _features(self, X: Data) -> _core.Dataset:
+    def _dataset(self, X: Data) -> _core.Dataset:
+        return whole(self._features(X), self.n_jobs or 0)
+
+    def _features(self, X: Data) -> Features:
         """A frame's columns go by name if it was so in training, and otherwise by position."""
         named = type(X) is not np.ndarray and column_names(X) is not None
         if named != ("feature_names_in_" in self.__dict__):
@@ -271,7 +275,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise _core.Error(f"X lacks columns that the model was fitted with: {missing}")
         return frame[names]
 
-    def _matrix(self, X: Data, allow_nan: bool) -> _core.Dataset:
+    def _matrix(self, X: Data, allow_nan: bool) -> Features:
         if len(shape_of(X)) > 2 and not self._takes_images:
             raise _core.Error(
                 f"Found array with dim {len(shape_of(X))}, while {type(self).__name__} takes rows. "

@@ -51,7 +51,7 @@ class Model:
         """Each row's class, value or cluster."""
         if self.task == "regression":
             return self.decision_function(X)
-        chosen, _ = self._predictor.choices(features_of(X, self.threads), self.threads)
+        chosen = self._predictor.choices(features_of(X, self.threads), self.threads)
         return chosen if self.task == "clustering" else self.classes_.take(chosen)
 
     def predict_proba(self, X: Data) -> Array:

@@ -47,7 +47,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Data) -> Array:
-        chosen, _ = self._fitted().predictor().choices(self._features(X), self.n_jobs or 0)
+        chosen = self._fitted().predictor().choices(self._features(X), self.n_jobs or 0)
         return self.classes_.take(chosen)
 
     def _learn_labels(self, data: _core.Dataset, y: Any, weights: Any, classes: Any) -> Any:

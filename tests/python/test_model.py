@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from schuss import Error, UsageError, load, train
+from schuss import Error, SGDClassifier, UsageError, load, train
 
 QUICK = {"model": "logistic", "epochs": 3, "scale": "none"}
 
@@ -115,3 +115,38 @@ def test_a_frames_columns_are_named_as_on_the_command_line(schuss):
     assert (found["test"], found["history"]) == (expected["test"], expected["history"])
     with pytest.raises(ValueError, match="did you mean lr"):
         train(frame, label="y", learning_rate=0.1)
+
+
+@pytest.mark.parametrize("form", ["float32", "float64", "fortran", "sparse", "unsorted"])
+def test_a_large_matrix_scores_in_slices_as_its_weights_say(form):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(30_000, 19)) * (random.random((30_000, 19)) < 0.3)
+    y = np.digitize(X[:, 0] + X[:, 1], [-0.5, 0.5])
+    model = SGDClassifier(random_state=0).fit(X[:2000], y[:2000])
+    given = X.astype(form) if form.startswith("float") else np.asfortranarray(X)
+    if form in ("sparse", "unsorted"):
+        given = scipy.sparse.csr_matrix(X)
+    if form == "unsorted":
+        given = scipy.sparse.csr_matrix(X[:, ::-1])[:, np.arange(19)[::-1]]
+        assert not given.has_sorted_indices
+    scores = model.decision_function(given)
+    np.testing.assert_allclose(scores, X @ model.coef_.T + model.intercept_, atol=1e-3)
+    np.testing.assert_array_equal(model.predict(given), scores.argmax(1))
+
+    X[23_456, 7] = np.inf
+    with pytest.raises(Error, match="row 23456, column 7"):
+        model.predict(scipy.sparse.csr_matrix(X) if scipy.sparse.issparse(given) else X)
+
+
+def test_text_columns_mean_the_same_whatever_their_type():
+    random = np.random.default_rng(0)
+    words = random.choice([" red", "red", "green", "bleu é", None, *map(str, range(9))], 20_000)
+    y = np.array([word in (" red", "red", "3") for word in words])
+    model = train(pd.DataFrame({"word": pd.Series(words, dtype="category")}), y, epochs=2)
+    scores = [
+        model.predict_proba(pd.DataFrame({"word": pd.Series(words, dtype=kind)}))
+        for kind in ("category", object, "string")
+    ]
+    np.testing.assert_array_equal(scores[0], scores[1])
+    np.testing.assert_array_equal(scores[0], scores[2])
+    np.testing.assert_array_equal(scores[1].argmax(1), y)

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "schuss/api/scoring.h"
+#include "schuss/kernels/rows.h"
 
 namespace schuss {
 namespace {
@@ -13,13 +13,20 @@ constexpr std::size_t kRowsForTask = 2048;
 
 }  // namespace
 
+Predictor::~Predictor() {
+  for (const auto& place : idle_) delete place.load();
+}
+
 bool Predictor::has_probabilities() const {
   std::vector<float> trial(outputs());
   return trained_.model->to_probabilities(trial);
 }
 
 void Predictor::for_each_block(std::size_t rows, const Poll& poll, const Block& block) const {
-  std::unique_ptr<Scorer> scorer(idle_.exchange(nullptr));
+  std::unique_ptr<Scorer> scorer;
+  for (auto& place : idle_) {
+    if (!scorer && place != nullptr) scorer.reset(place.exchange(nullptr));
+  }
   if (!scorer) scorer = trained_.model->scorer(trained_.weights);
   const std::size_t blocks =
       divide_up(rows, std::clamp<std::size_t>((1 << 19) / outputs(), 256, 16384));
@@ -31,55 +38,54 @@ void Predictor::for_each_block(std::size_t rows, const Poll& poll, const Block& 
     std::iota(indices.begin(), indices.end(), share.first);
     block(indices, *scorer);
   }
-  delete idle_.exchange(scorer.release());
+  for (auto& place : idle_) {
+    if (scorer) scorer.reset(place.exchange(scorer.release()));
+  }
 }
 
-Buffer<float> Predictor::scores(const Examples& examples, ThreadPool& pool,
-                                const Poll& poll) const {
-  Buffer<float> scores(examples.rows() * outputs());
+void Predictor::scores(const Examples& examples, std::span<float> out, ThreadPool& pool,
+                       const Poll& poll) const {
   for_each_block(examples.rows(), poll, [&](std::span<const RowIndex> rows, Scorer& scorer) {
-    scorer.score(examples, rows, {&scores[rows[0] * outputs()], rows.size() * outputs()}, pool);
+    scorer.score(examples, rows, out.subspan(rows[0] * outputs(), rows.size() * outputs()), pool);
   });
-  return scores;
 }
 
-Buffer<float> Predictor::probabilities(const Examples& examples, ThreadPool& pool,
-                                       const Poll& poll) const {
+void Predictor::probabilities(const Examples& examples, std::span<float> out, ThreadPool& pool,
+                              const Poll& poll) const {
   if (!has_probabilities()) {
     throw UsageError("this model gives no probabilities; a network or a logistic classifier does");
   }
-  Buffer<float> values = scores(examples, pool, poll);
+  scores(examples, out, pool, poll);
   const std::size_t width = outputs();
   pool.run_ranges(examples.rows(), kRowsForTask, [&](std::size_t first, std::size_t count) {
     for (std::size_t row = first; row < first + count; ++row) {
-      trained_.model->to_probabilities({&values[row * width], width});
+      trained_.model->to_probabilities(out.subspan(row * width, width));
     }
   });
-  return values;
 }
 
-Predictor::Choices Predictor::choices(const Examples& examples, ThreadPool& pool,
-                                      const Poll& poll) const {
-  Choices choices = {Buffer<std::int32_t>(examples.rows())};
+double Predictor::choices(const Examples& examples, std::span<std::int32_t> out, ThreadPool& pool,
+                          const Poll& poll) const {
   const std::size_t width = outputs();
   std::vector<float> scores;
+  double sum = 0;
   for_each_block(examples.rows(), poll, [&](std::span<const RowIndex> rows, Scorer& scorer) {
     scores.resize(rows.size() * width);
     scorer.score(examples, rows, scores, pool);
     std::vector<double> totals(divide_up(rows.size(), kRowsForTask));
     pool.run(totals.size(), [&](std::size_t task, int /*thread*/) {
       const Share share(rows.size(), totals.size(), task);
+      std::int32_t* const best = &out[rows[share.first]];
+      kernels::greatest_in_rows({share.count, width}, &scores[share.first * width], best);
       double total = 0;
       for (std::size_t i = share.first; i < share.end(); ++i) {
-        const std::size_t best = best_output({&scores[i * width], width});
-        choices.outputs[rows[i]] = static_cast<std::int32_t>(best);
-        total += double{examples.weight(rows[i])} * scores[i * width + best];
+        total += double{examples.weight(rows[i])} * scores[i * width + best[i - share.first]];
       }
       totals[task] = total;
     });
-    choices.total = std::accumulate(totals.begin(), totals.end(), choices.total);
+    sum = std::accumulate(totals.begin(), totals.end(), sum);
   });
-  return choices;
+  return sum;
 }
 
 }  // namespace schuss

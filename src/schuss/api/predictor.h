@@ -1,6 +1,7 @@
 // A trained model that answers many requests, however small, and from any thread.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -13,7 +14,7 @@ namespace schuss {
 class Predictor {
  public:
   explicit Predictor(TrainedModel trained) : trained_(std::move(trained)) {}
-  ~Predictor() { delete idle_.load(); }
+  ~Predictor();
 
   const TrainedModel& trained() const { return trained_; }
   std::size_t outputs() const { return trained_.model->outputs(); }
@@ -22,17 +23,16 @@ class Predictor {
   /// Is called between blocks of rows, and may throw to end the request.
   using Poll = std::function<void()>;
 
-  /// Both are [row][output].
-  Buffer<float> scores(const Examples& examples, ThreadPool& pool, const Poll& poll = {}) const;
+  /// Both fill `out` as [row][output].
+  void scores(const Examples& examples, std::span<float> out, ThreadPool& pool,
+              const Poll& poll = {}) const;
   /// Throws UsageError if the model has none.
-  Buffer<float> probabilities(const Examples& examples, ThreadPool& pool,
-                              const Poll& poll = {}) const;
+  void probabilities(const Examples& examples, std::span<float> out, ThreadPool& pool,
+                     const Poll& poll = {}) const;
 
-  struct Choices {
-    Buffer<std::int32_t> outputs;  ///< Each row's class or cluster.
-    double total = 0;              ///< The sum of their scores, by the rows' weights.
-  };
-  Choices choices(const Examples& examples, ThreadPool& pool, const Poll& poll = {}) const;
+  /// Gives each row's class or cluster. Returns the sum of their scores, by the rows' weights.
+  double choices(const Examples& examples, std::span<std::int32_t> out, ThreadPool& pool,
+                 const Poll& poll = {}) const;
 
  private:
   using Block = std::function<void(std::span<const RowIndex> rows, Scorer& scorer)>;
@@ -40,7 +40,7 @@ class Predictor {
 
   TrainedModel trained_;
   // Making a scorer can cost more than scoring a row. A request that finds none here makes its own.
-  mutable std::atomic<Scorer*> idle_ = nullptr;
+  mutable std::array<std::atomic<Scorer*>, 64> idle_ = {};
 };
 
 }  // namespace schuss

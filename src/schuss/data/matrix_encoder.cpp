@@ -16,6 +16,7 @@
 #include "schuss/data/column_encoding.h"
 #include "schuss/data/matrix_scaling.h"
 #include "schuss/data/stored.h"
+#include "schuss/kernels/checks.h"
 
 namespace schuss {
 namespace {
@@ -92,11 +93,10 @@ class MatrixEncoder final : public FeatureEncoder {
     const Dataset data = in_column_order(given, names_, columns_);
     const auto* dense = std::get_if<DenseMatrix>(&data.features);
     if (dense != nullptr && rule_ == MatrixRule::kStored) {
-      std::size_t bad = 0;
-      for (const float value : dense->values) bad += !std::isfinite(value);
-      if (bad > 0)
-        throw Error("{} has {} values that are NaN or infinite", data.source, with_commas(bad));
-      return {*dense};
+      if (kernels::all_usable(dense->values.data(), dense->values.size(), false)) return {*dense};
+      const auto bad =
+          std::ranges::count_if(dense->values, [](float x) { return !std::isfinite(x); });
+      throw Error("{} has {} values that are NaN or infinite", data.source, with_commas(bad));
     }
     SparseMatrix matrix = as_sparse(data, pool);
     if (rule_ != MatrixRule::kStored) matrix.values = rescaled(matrix, pool);

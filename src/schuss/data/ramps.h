@@ -19,7 +19,10 @@ struct Ramp {
   float high;
   float mean = 0;  ///< Over the training rows.
 
-  float operator()(float z) const { return std::clamp((z - low) / (high - low), 0.0F, 1.0F); }
+  // Clamping to constants would compile to branches, which mispredict.
+  float operator()(float z) const {
+    return (std::min(std::max(z, low), high) - low) / (high - low);
+  }
 };
 
 /// What ramps are fitted to: the target, or an indicator for each class.

@@ -120,9 +120,7 @@ class RowEncoder {
     Buffer<float> values(data_.rows() * width);
     pool.run_ranges(data_.rows(), rows_for_a_task(width),
                     [&](std::size_t first, std::size_t count) {
-                      Scratch scratch;
-                      for (std::size_t row = first; row < first + count; ++row)
-                        write_dense(row, scratch, &values[row * width]);
+                      write_dense(first, count, &values[first * width]);
                     });
     return {DenseMatrix{data_.rows(), width, std::move(values)}};
   }
@@ -159,22 +157,45 @@ class RowEncoder {
     return scratch.row.data();
   }
 
-  void write_dense(std::size_t row, Scratch& scratch, float* out) const {
-    const float* const matrix = matrix_row(row, scratch);
-    for (const BoundColumn& column : columns_) {
-      float* const own = out + column.first;
-      if (column.number != nullptr) {
-        column.number->encode(matrix != nullptr ? matrix[column.position] : column.numbers[row],
-                              own);
-      } else if (column.date != nullptr) {
-        column.date->encode(column.numbers[row], own);
-      } else {
-        std::copy_n(&rest_[column.first], column.width, own);
-        scratch.entries.clear();
-        write_texts(column, row, scratch.entries);
-        for (const SparseEntry entry : scratch.entries) out[entry.index] += entry.value;
+  void write_dense(std::size_t first, std::size_t count, float* out) const {
+    const std::size_t width = rest_.size();
+    Scratch scratch;
+    if (!std::holds_alternative<Table>(data_.features)) {
+      for (std::size_t row = first; row < first + count; ++row, out += width) {
+        const float* const matrix = matrix_row(row, scratch);
+        for (const BoundColumn& column : columns_)
+          column.number->encode(matrix[column.position], out + column.first);
+      }
+      return;
+    }
+    // A table goes a column at a time, within a few rows that stay in the first-level cache.
+    constexpr std::size_t kBandRows = 64;
+    for (std::size_t done = 0; done < count; done += kBandRows) {
+      for (const BoundColumn& column : columns_) {
+        write_column(column, first + done, std::min(kBandRows, count - done), scratch,
+                     out + done * width);
       }
     }
+  }
+
+  void write_column(const BoundColumn& column, std::size_t first, std::size_t count,
+                    Scratch& scratch, float* out) const {
+    const auto for_each_row = [&, width = rest_.size()](const auto& write) {
+      for (std::size_t i = 0; i < count; ++i) write(first + i, out + i * width);
+    };
+    const auto encode = [&](const auto& encoding) {
+      for_each_row([&](std::size_t row, float* own) {
+        encoding.encode(column.numbers[row], own + column.first);
+      });
+    };
+    if (column.number != nullptr) return encode(*column.number);
+    if (column.date != nullptr) return encode(*column.date);
+    for_each_row([&](std::size_t row, float* own) {
+      std::copy_n(&rest_[column.first], column.width, own + column.first);
+      scratch.entries.clear();
+      write_texts(column, row, scratch.entries);
+      for (const SparseEntry entry : scratch.entries) own[entry.index] += entry.value;
+    });
   }
 
   void write_sparse(std::size_t row, Scratch& scratch, std::vector<SparseEntry>& out) const {

@@ -188,10 +188,12 @@ FlowHead read_flow_head(const Table& table) {
     head.table.names.emplace_back(trim_cell(column.name));
     std::vector<std::string>& values = head.samples.emplace_back();
     for (std::size_t row = 0; row < std::min(table.rows, kSampledRows); ++row) {
-      std::string text = column.has_texts()       ? std::string(trim_cell(column.texts[row]))
-                         : column.numbers.empty() ? ""
-                                                  : fmt::format("{}", column.numbers[row]);
-      if (!spells_missing(text)) values.push_back(std::move(text));
+      if (column.has_texts()) {
+        const std::string_view text = trim_cell(column.texts[row]);
+        if (!spells_missing(text)) values.emplace_back(text);
+      } else if (!column.numbers.empty() && !std::isnan(column.numbers[row])) {
+        values.push_back(fmt::format("{}", column.numbers[row]));
+      }
     }
   }
   if (!head.has_names) name_by_format(head, "");

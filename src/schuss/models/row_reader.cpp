@@ -97,6 +97,23 @@ void RowReader::read_dense(RowIndex row, float* out) const {
   }
 }
 
+const float* RowReader::read_dense(std::span<const RowIndex> rows, float* out) const {
+  RowIndex gaps = 0;
+  for (std::size_t i = 1; i < rows.size(); ++i) gaps |= rows[i] - rows[i - 1] - 1;
+  if (gaps == 0 && row_bytes_ == columns_ * sizeof(float)) {
+    const auto* values = reinterpret_cast<const float*>(dense_bytes_ + rows[0] * row_bytes_);
+    if (scale_ == nullptr) return values;
+    kernels::scale_columns({rows.size(), columns_}, values, scaling_.centre.data(), scale_, nullptr,
+                           out);
+    return out;
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    prefetch(rows, i);
+    read_dense(rows[i], out + i * columns_);
+  }
+  return out;
+}
+
 FeatureRow RowReader::assemble(RowIndex row, Scratch& scratch) const {
   if (scale_ == nullptr) {
     return {nullptr, reinterpret_cast<const float*>(dense_bytes_ + row * row_bytes_), columns_};

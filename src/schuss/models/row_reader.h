@@ -26,7 +26,9 @@ class RowReader {
  public:
   /// Where one thread's rows are put together.
   struct Scratch {
-    explicit Scratch(const RowReader& reader) : values(reader.columns()), indices(values.size()) {}
+    explicit Scratch(const RowReader& reader)
+        : values(reader.is_sparse() && reader.scale_ == nullptr ? 0 : reader.columns()),
+          indices(values.size()) {}
     Buffer<float> values;
     Buffer<std::uint32_t> indices;
   };
@@ -56,6 +58,10 @@ class RowReader {
 
   /// Writes all of the row's features, zeros too.
   void read_dense(RowIndex row, float* out) const;
+
+  /// The same for several rows, as [row][feature]. Returns `out`, or the stored values if they are
+  /// just that.
+  const float* read_dense(std::span<const RowIndex> rows, float* out) const;
 
   /// Starts loading the rows that follow rows[i]. The hardware cannot foresee shuffled rows.
   void prefetch(std::span<const RowIndex> rows, std::size_t i) const {

@@ -4,6 +4,7 @@
 
 #include "schuss/kernels/arrays.h"
 #include "schuss/kernels/multiply.h"
+#include "schuss/kernels/rows.h"
 
 namespace schuss::kmeans {
 
@@ -66,11 +67,8 @@ void Centres::find_nearest(std::span<const RowIndex> rows, std::span<Nearest> ne
 
 void Centres::measure_dense(std::span<const RowIndex> rows, Tile& tile) const {
   const std::size_t features = reader_.columns();
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    reader_.prefetch(rows, i);
-    reader_.read_dense(rows[i], &tile.rows[i * features]);
-    kernels::add_scaled(-1, origin_.data(), &tile.rows[i * features], features);
-  }
+  kernels::subtract_from_rows({rows.size(), features}, reader_.read_dense(rows, tile.rows.data()),
+                              origin_.data(), tile.rows.data());
   const bool by_dots = kernels::prefers_transposed(count_, features);
   const kernels::Product product = {
       .m = rows.size(),
@@ -81,9 +79,8 @@ void Centres::measure_dense(std::span<const RowIndex> rows, Tile& tile) const {
       .c = {tile.distances.data(), count_},
       .bias = norms_.data()};
   (by_dots ? kernels::multiply_transposed : kernels::multiply)(product);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    add_own_norm(&tile.rows[i * features], features, &tile.distances[i * count_]);
-  }
+  kernels::add_squared_norms({rows.size(), features}, tile.rows.data(), count_,
+                             tile.distances.data());
 }
 
 void Centres::measure_sparse(std::span<const RowIndex> rows, Tile& tile,
@@ -94,13 +91,8 @@ void Centres::measure_sparse(std::span<const RowIndex> rows, Tile& tile,
     float* distances = &tile.distances[i * count_];
     std::copy(norms_.begin(), norms_.end(), distances);
     kernels::add_scores(x, table_.data(), count_, {}, distances);
-    add_own_norm(x.values, x.count, distances);
+    kernels::add_squared_norms({1, x.count}, x.values, count_, distances);
   }
-}
-
-void Centres::add_own_norm(const float* values, std::size_t size, float* distances) const {
-  const float norm = kernels::dot(values, values, size);
-  for (std::size_t c = 0; c < count_; ++c) distances[c] = std::max(distances[c] + norm, 0.0F);
 }
 
 }  // namespace schuss::kmeans

@@ -40,7 +40,6 @@ class Centres {
   void measure_dense(std::span<const RowIndex> rows, Tile& tile) const;
   void measure_sparse(std::span<const RowIndex> rows, Tile& tile,
                       RowReader::Scratch& scratch) const;
-  void add_own_norm(const float* values, std::size_t size, float* distances) const;
 
   const RowReader& reader_;
   std::size_t count_;

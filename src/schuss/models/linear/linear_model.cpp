@@ -5,6 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "schuss/kernels/multiply.h"
+#include "schuss/kernels/rows.h"
 #include "schuss/models/linear/objective.h"
 #include "schuss/models/row_reader.h"
 
@@ -21,27 +23,59 @@ class LinearScorer final : public Scorer {
 
   void score(const Examples& examples, std::span<const RowIndex> rows, std::span<float> scores,
              ThreadPool& pool) override {
-    constexpr std::size_t kTaskRows = 256;
     const RowReader reader(examples);
-    const std::size_t tasks = divide_up(rows.size(), kTaskRows);
+    const std::size_t task_rows =
+        reader.is_sparse() ? 256 : std::clamp<std::size_t>(kTileValues / reader.columns(), 8, 256);
+    const std::size_t tasks = divide_up(rows.size(), task_rows);
     ScratchForThreads scratch(reader, pool);
+    tiles_.resize(std::max<std::size_t>(tiles_.size(), pool.threads()));
     pool.run(tasks, [&](std::size_t task, int thread) {
       const Share share(rows.size(), tasks, task);
-      for (std::size_t i = share.first; i < share.end(); ++i) {
-        reader.prefetch(rows, i);
-        float* own = &scores[(i + 1) * outputs_ - width_];
-        scores[i * outputs_] = 0;
-        std::copy_n(biases_, width_, own);
-        kernels::add_scores(reader.read(rows[i], scratch[thread]), weights_, width_, {}, own);
+      const std::span<const RowIndex> own = rows.subspan(share.first, share.count);
+      float* const out = &scores[share.first * outputs_];
+      if (reader.is_sparse()) {
+        score_sparse(reader, own, scratch[thread], out);
+      } else {
+        Buffer<float>& tile = tiles_[thread];
+        if (tile.size() < own.size() * reader.columns())
+          tile = Buffer<float>(own.size() * reader.columns());
+        score_dense(reader.read_dense(own, tile.data()), {own.size(), reader.columns()}, out);
+      }
+      // The first of two classes has no weights, and a score of 0.
+      for (std::size_t i = own.size(); outputs_ > width_ && i-- > 0;) {
+        out[2 * i + 1] = out[i];
+        out[2 * i] = 0;
       }
     });
   }
 
  private:
+  static constexpr std::size_t kTileValues = 1 << 15;
+
+  void score_sparse(const RowReader& reader, std::span<const RowIndex> rows,
+                    RowReader::Scratch& scratch, float* out) const {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      for (std::size_t k = 0; k < width_; ++k) out[i * width_ + k] = biases_[k];
+    }
+    const bool scattered = rows.back() - rows.front() >= 2 * rows.size();
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (scattered) reader.prefetch(rows, i);
+      kernels::add_scores(reader.read(rows[i], scratch), weights_, width_, {}, out + i * width_);
+    }
+  }
+
+  void score_dense(const float* x, kernels::Extent extent, float* out) const {
+    const auto [rows, columns] = extent;
+    if (width_ == 1) return kernels::dot_rows(extent, x, weights_, *biases_, out);
+    kernels::multiply(
+        {rows, width_, columns, {x, columns}, {weights_, width_}, {out, width_}, false, biases_});
+  }
+
   const float* weights_;
   const float* biases_;
   std::size_t width_;
   std::size_t outputs_;
+  std::vector<Buffer<float>> tiles_;  // For each thread.
 };
 
 double median_of(std::vector<double>& values) {

@@ -1,0 +1,201 @@
+#include "matrix.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "schuss/base/limits.h"
+#include "schuss/base/text.h"
+#include "schuss/data/sparse_rows.h"
+#include "schuss/kernels/checks.h"
+
+namespace schuss::python {
+namespace {
+
+constexpr std::size_t kTaskValues = 1 << 16;
+
+// Calls `use` with a pointer to the array's values, which are of one of two types.
+template <class First, class Second, class Use>
+auto with_values(const AnyArray& array, const Use& use) {
+  if (array.dtype() == nb::dtype<First>()) return use(static_cast<const First*>(array.data()));
+  if (array.dtype() != nb::dtype<Second>()) throw nb::type_error("an array has the wrong type");
+  return use(static_cast<const Second*>(array.data()));
+}
+
+// Writes `count` values as floats, unless `to` is null, and says whether all of them are usable.
+bool take_values(const float* from, std::ptrdiff_t stride, std::size_t count, float* to,
+                 bool allow_nan) {
+  if (to == nullptr) return kernels::all_usable(from, count, allow_nan);
+  for (std::size_t i = 0; i < count; ++i, from += stride) to[i] = *from;
+  return kernels::all_usable(to, count, allow_nan);
+}
+
+bool take_values(const double* from, std::ptrdiff_t stride, std::size_t count, float* to,
+                 bool allow_nan) {
+  kernels::narrow(from, stride, count, to);
+  return kernels::all_usable(to, count, allow_nan);
+}
+
+[[noreturn]] void refuse_value(double value, std::size_t row, std::size_t column) {
+  if (std::isnan(value)) {
+    throw Error(
+        "Input X contains NaN, at row {}, column {}; fill it in, or pass a data frame, which may "
+        "have missing values",
+        row, column);
+  }
+  throw Error("Input X contains infinity or a value too large for float32: {} at row {}, column {}",
+              value, row, column);
+}
+
+DenseMatrix dense_rows(const AnyArray& array, std::size_t top, std::size_t rows, bool allow_nan,
+                       ThreadPool& pool) {
+  const std::size_t columns = array.shape(1);
+  const std::ptrdiff_t down = array.stride(0);
+  const std::ptrdiff_t across = columns == 1 ? 1 : array.stride(1);
+  const bool contiguous = across == 1 && (array.shape(0) == 1 || std::cmp_equal(down, columns));
+  const bool shared = contiguous && array.dtype() == nb::dtype<float>();
+  Buffer<float> copy(shared ? 0 : rows * columns);
+  with_values<float, double>(array, [&](const auto* values) {
+    const auto at = [&](std::size_t row, std::size_t column) {
+      return values + static_cast<std::ptrdiff_t>(top + row) * down +
+             static_cast<std::ptrdiff_t>(column) * across;
+    };
+    const auto take = [&](std::size_t row, std::size_t column, std::size_t count) {
+      return take_values(at(row, column), across, count,
+                         shared ? nullptr : &copy[row * columns + column], allow_nan);
+    };
+    pool.run_ranges(rows, rows_for_a_task(columns), [&](std::size_t first, std::size_t count) {
+      if (contiguous && take(first, 0, count * columns)) return;
+      for (std::size_t row = first; row < first + count; ++row) {
+        if (take(row, 0, columns)) continue;
+        std::size_t column = 0;
+        while (take(row, column, 1)) ++column;
+        refuse_value(*at(row, column), row, column);
+      }
+    });
+  });
+  return {
+      rows, columns,
+      shared ? share<float>(array, top * columns, rows * columns) : Array<float>(std::move(copy))};
+}
+
+// SciPy allows a row's entries in any order, and adds up those of one column.
+SparseMatrix in_canonical_order(const SparseMatrix& matrix, ThreadPool& pool) {
+  const RowWriter write = [&](std::size_t row, std::vector<SparseEntry>& out) {
+    const std::size_t first = out.size();
+    for (std::size_t k = matrix.starts[row]; k < matrix.starts[row + 1]; ++k) {
+      out.push_back({matrix.indices[k], matrix.values[k]});
+    }
+    std::ranges::sort(std::span(out).subspan(first), {}, &SparseEntry::index);
+    std::size_t last = first;
+    for (std::size_t k = first + 1; k < out.size(); ++k) {
+      if (out[k].index == out[last].index) {
+        out[last].value += out[k].value;
+      } else {
+        out[++last] = out[k];
+      }
+    }
+    out.resize(std::min(out.size(), last + 1));
+  };
+  return build_sparse(matrix.rows, matrix.columns, write, pool);
+}
+
+// Checks the indices of some rows, and says whether they rise within each.
+bool is_canonical(const SparseMatrix& matrix, const Share& rows) {
+  const std::size_t first = matrix.starts[rows.first];
+  const std::uint32_t* index = matrix.indices.data();
+  auto [largest, falls] = kernels::survey_indices(index + first, matrix.starts[rows.end()] - first);
+  if (largest >= matrix.columns) {
+    throw Error("X is a damaged sparse matrix: it has {} columns, and an index of {}",
+                matrix.columns, static_cast<std::int32_t>(largest));
+  }
+  for (std::size_t row = rows.first; row < rows.end(); ++row) {
+    const std::size_t k = matrix.starts[row];
+    if (k > first && k < matrix.starts[row + 1] && index[k] <= index[k - 1]) --falls;
+  }
+  return falls == 0;
+}
+
+SparseMatrix sparse_rows(std::span<const std::int64_t> starts, const Vector<std::int32_t>& indices,
+                         const AnyArray& values, std::size_t columns, ThreadPool& pool) {
+  const std::size_t top = starts.front();
+  const std::size_t entries = starts.back() - top;
+  Buffer<std::uint64_t> own_starts(starts.size());
+  std::ranges::transform(starts, own_starts.begin(),
+                         [=](std::size_t start) { return start - top; });
+  SparseMatrix matrix = {starts.size() - 1, columns, std::move(own_starts),
+                         share<std::uint32_t>(indices, top, entries)};
+  const bool shared = values.dtype() == nb::dtype<float>();
+  Buffer<float> copy(shared ? 0 : entries);
+  const std::size_t tasks = std::min(matrix.rows, divide_up(entries, kTaskValues));
+  std::vector<int> disorder(tasks);
+  pool.run(tasks, [&](std::size_t task, int /*thread*/) {
+    const Share rows(matrix.rows, tasks, task);
+    const std::size_t first = matrix.starts[rows.first];
+    const std::size_t end = matrix.starts[rows.end()];
+    if (first == end) return;
+    disorder[task] = is_canonical(matrix, rows) ? 0 : 1;
+    with_values<float, double>(values, [&](const auto* from) {
+      const auto take = [&](std::size_t k, std::size_t count) {
+        return take_values(from + top + k, 1, count, shared ? nullptr : &copy[k], false);
+      };
+      if (take(first, end - first)) return;
+      std::size_t k = first;
+      while (take(k, 1)) ++k;
+      refuse_value(from[top + k],
+                   std::ranges::upper_bound(matrix.starts, k) - matrix.starts.begin() - 1,
+                   matrix.indices[k]);
+    });
+  });
+  matrix.values = shared ? share<float>(values, top, entries) : Array<float>(std::move(copy));
+  return std::ranges::count(disorder, 1) == 0 ? matrix : in_canonical_order(matrix, pool);
+}
+
+Matrix sparse_matrix(const Vector<std::int64_t>& starts, const Vector<std::int32_t>& indices,
+                     const AnyArray& values, std::size_t columns) {
+  if (starts.size() < 2 || columns == 0) throw Error("X must have rows and columns");
+  check_size(starts.size() - 1, columns);
+  const std::span all(starts.data(), starts.size());
+  if (all.front() != 0 || !std::ranges::is_sorted(all) ||
+      !std::cmp_equal(all.back(), indices.size()) || indices.size() != values.size()) {
+    throw Error("X is a damaged sparse matrix: its indptr does not match its entries");
+  }
+  return {all.size() - 1, columns, values.size(),
+          [=](std::size_t first, std::size_t count, ThreadPool& pool) -> Dataset {
+            return {"X", sparse_rows({starts.data() + first, count + 1}, indices, values, columns,
+                                     pool)};
+          }};
+}
+
+void bind_matrices(nb::module_& module) {
+  nb::class_<Matrix>(module, "Matrix")
+      .def_static("dense", dense_matrix)
+      .def_static("sparse", sparse_matrix)
+      .def("whole", &Matrix::whole);
+}
+
+const Feature kMatrices(bind_matrices);
+
+}  // namespace
+
+Dataset Matrix::whole(int threads) const {
+  if (values < kTaskValues) return take(0, rows, *BorrowedPool(1));
+  return without_gil(threads, [&](ThreadPool& pool) { return take(0, rows, pool); });
+}
+
+Matrix dense_matrix(const AnyArray& array, bool allow_nan) {
+  if (array.ndim() != 2 || array.size() == 0) throw Error("X must have rows and columns");
+  check_size(array.shape(0), array.shape(1));
+  return {array.shape(0), array.shape(1), array.size(),
+          [=](std::size_t first, std::size_t count, ThreadPool& pool) -> Dataset {
+            return {"X", dense_rows(array, first, count, allow_nan, pool)};
+          }};
+}
+
+void check_size(std::size_t rows, std::size_t columns) {
+  if (rows <= limits::kRows && columns <= limits::kFeatures) return;
+  throw Error("X has {} rows and {} columns, and the limits are {} and {}", with_commas(rows),
+              with_commas(columns), with_commas(limits::kRows), with_commas(limits::kFeatures));
+}
+
+}  // namespace schuss::python
