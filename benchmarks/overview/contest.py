@@ -92,7 +92,9 @@ def by_command(case: Case, train: Path, test: Path) -> Result:
     def predict() -> None:
         with (train.parent / "predictions").open("wb") as out:
             command = [PROGRAM, *case.commands[1].split(), model, test]
-            subprocess.run(command, stdout=out, stderr=subprocess.DEVNULL, check=True)
+            subprocess.run(
+                list(map(str, command)), stdout=out, stderr=subprocess.DEVNULL, check=True
+            )
 
     seconds = {"training": training, "prediction": timed(predict)[1]}
     if "eval_seconds" in done.json:

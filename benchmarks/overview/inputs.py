@@ -101,6 +101,6 @@ def sentences(path: Path, rows: int, seed: int, part: int) -> None:
 def connections(path: Path, rows: int, seed: int, part: int) -> None:
     """Zeek's conn.log: an office's flows, and then a port scan."""
     labelled = [flow | {"label": "benign"} for flow in flows.office(rows - rows // 50, seed + part)]
-    scan = flows.probes(rows // 50, labelled[-1]["ts"])
+    scan = flows.probes(rows // 50, flows.START + len(labelled) / 10)
     labelled += [flow | {"label": "scan"} for flow in scan]
     path.write_text(flows.zeek_log(labelled, [*flows.FIELDS, "label"]))

@@ -168,7 +168,7 @@ def _sparse_of(X: Any) -> Matrix:
     return Matrix.sparse(X.indptr, X.indices[:count], values, X.shape[1])
 
 
-def _text_of(value: object) -> str:
+def _text_of(value: Any) -> str:
     return "" if np.ndim(value) == 0 and sys.modules["pandas"].isna(value) else str(value)
 
 
