@@ -2,7 +2,8 @@
 
 import gzip
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +16,32 @@ from benchmarks.harness import Row, schuss, shared_data
 from benchmarks.images import read_digits, write_idx
 
 
-def compare(
-    task: str, data: tuple[object, ...], train: tuple[Any, Any], test: tuple[Any, Any]
-) -> Row:
-    ours = [
-        schuss("train", *data, "--model", "logistic", "--epochs", 5, "--json") for _ in range(3)
-    ]
-    result = sorted((done.json for done in ours), key=lambda json: json["train_seconds"])[1]
-    l2 = float(result["settings"]["l2"])
-    peer = SGDClassifier("log_loss", alpha=l2, max_iter=5, tol=None, n_jobs=-1, random_state=1)
-    start = time.perf_counter()
-    peer.fit(*train)
-    seconds = time.perf_counter() - start
-    notes = f"held-out accuracy {result['test']['accuracy']:.2%} against {peer.score(*test):.2%}"
-    return Row(task, result["train_seconds"], "SGDClassifier", seconds, "s", 4, notes)
+@dataclass
+class Split:
+    """The same rows as schuss's arguments, and as scikit-learn's arrays."""
+
+    arguments: tuple[object, ...]
+    train: tuple[Any, Any]
+    test: tuple[Any, Any]
+
+
+def compare(task: str, splits: Iterable[Split]) -> Row:
+    """Median times and mean accuracies, with another seed for each split."""
+    times, accuracies = [], []
+    for seed, split in enumerate(splits, 1):
+        options = ("--model", "logistic", "--epochs", 5, "--seed", seed, "--json")
+        result = schuss("train", *split.arguments, *options).json
+        l2 = float(result["settings"]["l2"])
+        peer = SGDClassifier(
+            "log_loss", alpha=l2, max_iter=5, tol=None, n_jobs=-1, random_state=seed
+        )
+        start = time.perf_counter()
+        peer.fit(*split.train)
+        times.append((result["train_seconds"], time.perf_counter() - start))
+        accuracies.append((result["test"]["accuracy"], peer.score(*split.test)))
+    ours, theirs = np.median(times, axis=0)
+    notes = "held-out accuracy {:.2%} against {:.2%}".format(*np.mean(accuracies, axis=0))
+    return Row(task, ours, "SGDClassifier", theirs, "s", 4, notes)
 
 
 def dense(scratch: Path) -> Row:
@@ -38,7 +51,8 @@ def dense(scratch: Path) -> Row:
     train, test = (x[:400_000], y[:400_000]), (x[400_000:], y[400_000:])
     for part, (rows, labels) in (("train", train), ("t10k", test)):
         write_idx(scratch / "dense", rows.reshape(-1, 10, 10), labels, part)
-    return compare("400,000 x 100, 2 classes", (scratch / "dense", "--scale", "none"), train, test)
+    split = Split((scratch / "dense", "--scale", "none"), train, test)
+    return compare("400,000 x 100, 2 classes", [split] * 3)
 
 
 def digits() -> Row:
@@ -49,22 +63,23 @@ def digits() -> Row:
         (((images.reshape(len(labels), -1) - mean) / deviation).astype(np.float32), labels)
         for images, labels in parts
     )
-    return compare("MNIST, 10 classes", (folder,), train, test)
+    return compare("MNIST, 10 classes", [Split((folder,), train, test)] * 3)
 
 
-def news(scratch: Path) -> Row:
+def news_folds(scratch: Path) -> Iterator[Split]:
     with gzip.open(shared_data("libsvm/news20.gz")) as file:
         x, y = load_svmlight_file(file, dtype=np.float32)
     x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
-    held = np.random.default_rng(0).random(len(y)) < 0.2
-    for name, rows in (("news", ~held), ("news.t", held)):
-        dump_svmlight_file(x[rows], y[rows], str(scratch / name), zero_based=False)
-    x = TfidfTransformer(sublinear_tf=True).fit(x[~held]).transform(x)
-    data = (scratch / "news", "--test", scratch / "news.t")
-    return compare("news20, 20 classes", data, (x[~held], y[~held]), (x[held], y[held]))
+    folds = (5 * np.random.default_rng(0).random(len(y))).astype(int)
+    for held in (folds == fold for fold in range(5)):
+        for name, rows in (("news", ~held), ("news.t", held)):
+            dump_svmlight_file(x[rows], y[rows], str(scratch / name), zero_based=False)
+        tf_idf = TfidfTransformer(sublinear_tf=True).fit(x[~held]).transform(x)
+        arguments = (scratch / "news", "--test", scratch / "news.t")
+        yield Split(arguments, (tf_idf[~held], y[~held]), (tf_idf[held], y[held]))
 
 
 def run(scratch: Path) -> Iterator[Row]:
     yield dense(scratch)
     yield digits()
-    yield news(scratch)
+    yield compare("news20, 20 classes", news_folds(scratch))
