@@ -1,6 +1,7 @@
 #include "schuss/train/rate_search.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -91,19 +92,22 @@ RateSearch::RateSearch(Objective& objective, std::span<const float> start,
        .epochs = divide_up(kLeastTrialUpdates, batches)});
   trial_options_.bias_rate = options.bias_rate;
   trial_options_.rule = options.rule;
-  start_value_ = value(start);
+  start_value_ = value(start, objective);
+  const auto* sparse = dynamic_cast<const SparseObjective*>(&objective);
+  if (sparse != nullptr && pool.threads() > 1 && !options.rule) twin_ = sparse->twin();
 }
 
 double RateSearch::find() {
   double rate = kFirstRate;
-  double best = trial(rate);
+  double best = outcome(rate, rate / 4);
   // Moves while that helps. Rates far too high are all bad, in no order, so it walks through those.
   const auto walk = [&](double factor, int moves) {
     const double from = rate;
     for (int move = 0; move < moves; ++move) {
       const bool too_high = !(best <= start_value_ + 0.05 * std::abs(start_value_));
       if (too_high && factor > 1) break;
-      const double next = trial(rate * factor);
+      const double next =
+          outcome(rate * factor, moves > 1 ? rate * factor * factor : rate / factor);
       if (!too_high && !(next < best)) break;
       rate *= factor;
       best = next;
@@ -116,15 +120,31 @@ double RateSearch::find() {
 }
 
 bool RateSearch::went_astray(std::span<const float> weights) {
-  return start_value_ > 0 && !(value(weights) <= 4 * start_value_);
+  return start_value_ > 0 && !(value(weights, objective_) <= 4 * start_value_);
 }
 
-double RateSearch::trial(double rate) {
-  trial_options_.lr = rate;
-  const Plan plan(trial_options_, sample_.size());
-  const StateSnapshot snapshot(objective_);
+// A spare thread tries the rate that may be wanted next, which changes nothing but the wait.
+double RateSearch::outcome(double rate, double likely_next) {
+  if (outcomes_.contains(rate)) return outcomes_[rate];
+  if (!twin_ || outcomes_.contains(likely_next)) {
+    return outcomes_[rate] = trial(rate, objective_, pool_);
+  }
+  std::array<double, 2> found = {};
+  pool_.run(found.size(), [&](std::size_t i, int /*thread*/) {
+    ThreadPool alone(1);
+    found[i] = i == 0 ? trial(rate, objective_, alone) : trial(likely_next, *twin_, alone);
+  });
+  outcomes_[likely_next] = found[1];
+  return outcomes_[rate] = found[0];
+}
+
+double RateSearch::trial(double rate, Objective& objective, ThreadPool& pool) const {
+  TrainerOptions options = trial_options_;
+  options.lr = rate;
+  const Plan plan(options, sample_.size());
+  const StateSnapshot snapshot(objective);
   const FlushDenormals flush;
-  const auto stepper = make_stepper(objective_, start_, trial_options_, plan, pool_);
+  const auto stepper = make_stepper(objective, start_, options, plan, pool);
   const std::size_t block = stepper->block_batches() * plan.batch_size;
   bool finite = true;
   for (std::uint64_t seen = 0; finite && seen < plan.epochs * sample_.size();) {
@@ -134,14 +154,15 @@ double RateSearch::trial(double rate) {
     seen += rows.rows.size();
   }
   snapshot.restore();
-  return finite ? value(stepper->last_result()) : std::numeric_limits<double>::infinity();
+  return finite ? value(stepper->last_result(), objective)
+                : std::numeric_limits<double>::infinity();
 }
 
-double RateSearch::value(std::span<const float> weights) {
-  const StateSnapshot snapshot(objective_);
-  const double loss = objective_.loss(weights, {sample_, trial_options_.seed});
+double RateSearch::value(std::span<const float> weights, Objective& objective) const {
+  const StateSnapshot snapshot(objective);
+  const double loss = objective.loss(weights, {sample_, trial_options_.seed});
   snapshot.restore();
-  return loss + trial_options_.penalty().value(objective_.layout(), weights);
+  return loss + trial_options_.penalty().value(objective.layout(), weights);
 }
 
 }  // namespace schuss

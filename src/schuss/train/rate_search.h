@@ -1,6 +1,8 @@
 // Finds a learning rate by short trials on a sample of the rows (after Bottou 2012).
 #pragma once
 
+#include <map>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -25,8 +27,9 @@ class RateSearch {
   bool went_astray(std::span<const float> weights);
 
  private:
-  double trial(double rate);
-  double value(std::span<const float> weights);
+  double outcome(double rate, double likely_next);
+  double trial(double rate, Objective& objective, ThreadPool& pool) const;
+  double value(std::span<const float> weights, Objective& objective) const;
 
   Objective& objective_;
   std::span<const float> start_;
@@ -36,6 +39,8 @@ class RateSearch {
   TrainerOptions trial_options_;
   std::vector<RowIndex> sample_;
   double start_value_;
+  std::unique_ptr<Objective> twin_;  // For a second trial at the same time, if there can be one.
+  std::map<double, double> outcomes_;
 };
 
 }  // namespace schuss

@@ -20,11 +20,15 @@ constexpr double kEpochCheckpointSeconds = 1;
 constexpr double kStepCheckpointSeconds = 60;
 constexpr double kLongestSeconds = 1e12;  // Beyond this, a clock would not be seen to move.
 constexpr int kMostBackOffs = 8;
+// Threads that step their own copies meet at the end of each block, so the history must wait.
+constexpr std::size_t kLeastSharedUpdates = 1024;
 constexpr double kBackOff = 0.25;
 constexpr const char* kRateName = "rate";
 
 bool all_finite(std::span<const float> values) {
-  return std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); });
+  unsigned failures = 0;  // A loop with no early exit can use vectors.
+  for (const float x : values) failures |= static_cast<unsigned>(!std::isfinite(x));
+  return failures == 0;
 }
 
 Steps make_steps(Objective& objective, std::span<const float> start, std::size_t rows,
@@ -65,12 +69,13 @@ class Trainer {
     std::optional<StopReason> reason;
     if (stopped_by_ >= 0) reason = static_cast<StopReason>(stopped_by_);
     while (!reason && progress_.epochs_done < plan_.epochs) reason = run_epoch();
-    if (!all_finite(stepper_.result())) reason = StopReason::kDiverged;
+    const std::span<const float> last = stepper_.result();
+    if (!all_finite(last)) reason = StopReason::kDiverged;
 
     if (reason != StopReason::kDiverged) {
       const bool rescue = reason == StopReason::kInterrupted && checkpoints_.path.empty();
       save(rescue ? checkpoints_.path_if_interrupted : checkpoints_.path);
-      const auto result = best_.epoch() > 0 ? best_.weights() : stepper_.result();
+      const auto result = best_.epoch() > 0 ? best_.weights() : last;
       std::copy(result.begin(), result.end(), weights.begin());
     }
     return {reason.value_or(StopReason::kEpochs),
@@ -144,8 +149,9 @@ class Trainer {
     const std::size_t first = progress_.samples_seen % epoch_rows_;
     const std::uint64_t until_point =
         std::max(history_.next_point(), progress_.samples_seen + 1) - progress_.samples_seen;
+    const std::size_t least = plan_.merge_every ? kLeastSharedUpdates : 1;
     const std::size_t batches =
-        std::min(stepper_.block_batches(), divide_up(until_point, steps_.rows));
+        std::min(stepper_.block_batches(), std::max(divide_up(until_point, steps_.rows), least));
     const std::size_t count = std::min(batches * steps_.rows, epoch_rows_ - first);
     return {feed_ != nullptr ? places(feed_->available(first, count)) : order.subspan(first, count),
             options_.seed, progress_.samples_seen};
