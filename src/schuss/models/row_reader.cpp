@@ -67,10 +67,8 @@ RowReader::Profile RowReader::profile() const {
   for (std::size_t i = 0; i < samples; ++i) {
     const std::size_t place = i * rows / samples;
     const FeatureRow x = read(counted.empty() ? place : counted[place], scratch);
-    double squares = 0;
-    for (const double value : std::span(x.values, x.count)) squares += value * value;
     sums.non_zeros += static_cast<double>(kernels::count_non_zero(x.values, x.count));
-    sums.squared_norm += squares;
+    sums.squared_norm += kernels::dot(x.values, x.values, x.count);
   }
   return {share * sums.non_zeros, share * sums.squared_norm};
 }

@@ -209,6 +209,7 @@ class LazyStepper final : public Stepper {
   }
 
   void merge(const Piece& piece, Copy& into) const {
+    if (copies_.size() == 1 && &into == copies_.data()) return;
     const float share = 1 / static_cast<float>(copies_.size());
     for (const Copy& copy : copies_)
       blend(piece, share, copy, &copy == copies_.data() ? 0 : 1, into);
@@ -217,7 +218,9 @@ class LazyStepper final : public Stepper {
   // Turns v into the weights, plus `kept_pull` times what the threshold takes from them.
   void write_weights(const Piece& piece, float kept_pull, Copy& copy) const {
     const auto [scale, threshold] = lenses_[piece.penalised].reading();
-    for (float& v : std::span(copy.stored).subspan(piece.first, piece.count)) {
+    const std::span<float> values = std::span(copy.stored).subspan(piece.first, piece.count);
+    if (threshold == 0) return kernels::blend(scale, values.data(), 0, values.data(), piece.count);
+    for (float& v : values) {
       const float taken = std::min(std::max(v, -threshold), threshold);
       v = scale * (v - taken) + kept_pull * scale * taken;
     }
