@@ -50,47 +50,75 @@ HWY_INLINE Four stored_at(const FeatureRow& x, const std::array<size_t, 4>& at,
               table[x.indices[at[3]]]};
 }
 
+HWY_INLINE Four load_four(const float* from) {
+  Four values;
+  std::memcpy(&values, from, sizeof values);
+  return values;
+}
+
+HWY_INLINE void store_four(Four values, float* to) { std::memcpy(to, &values, sizeof values); }
+
+// For a Four, or one float.
+template <bool kThreshold, class Values>
+HWY_INLINE Values shrunk_by(Values v, float threshold) {
+  if constexpr (!kThreshold) return v;
+  const Values capped = v < threshold ? v : threshold;
+  return v - (capped > -threshold ? capped : -threshold);
+}
+
+HWY_INLINE float sum_four(Four v) { return (v[0] + v[2]) + (v[1] + v[3]); }
+
 template <bool kThreshold>
 HWY_INLINE float dot_sparse(const FeatureRow x, const float* table, float threshold) {
   Four sum = {};
   for_each_four(x, [&](size_t i, auto at, Four counted) SCHUSS_INLINE_LAMBDA {
-    Four weights = stored_at(x, at, table);
-    if (x.memo != nullptr) std::memcpy(x.memo + i, &weights, sizeof weights);
-    if constexpr (kThreshold) {
-      const Four capped = weights < threshold ? weights : threshold;
-      weights -= capped > -threshold ? capped : -threshold;
-    }
-    sum += counted * values_at(x, at) * weights;
+    const Four stored = stored_at(x, at, table);
+    if (x.memo != nullptr) store_four(stored, x.memo + i);
+    sum += counted * values_at(x, at) * shrunk_by<kThreshold>(stored, threshold);
   });
-  return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+  return sum_four(sum);
 }
+
+// A dense row ends in fours and single values too. The next row reads what this one writes, and a
+// masked store would make it wait for the cache.
 
 template <bool kThreshold>
 HWY_INLINE float dot_column(const FeatureRow x, const float* table, float threshold) {
   if (x.indices != nullptr) return dot_sparse<kThreshold>(x, table, threshold);
   Vec sum = zero();
   Vec other = zero();  // Two sums in turn halve the chain of dependent multiply-adds.
-  for_each_vector(x.count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec weights = shrunk<kThreshold>(memory.load(table + i), splat(threshold));
-    const Vec next = hn::MulAdd(memory.load(x.values + i), weights, other);
+  size_t i = 0;
+  for (; i + kLanes <= x.count; i += kLanes) {
+    const Vec weights = shrunk<kThreshold>(load(table + i), splat(threshold));
+    const Vec next = hn::MulAdd(load(x.values + i), weights, other);
     other = sum;
     sum = next;
-  });
-  return sum_lanes(hn::Add(sum, other));
+  }
+  Four fours = {};
+  for (; i + 4 <= x.count; i += 4) {
+    fours += load_four(x.values + i) * shrunk_by<kThreshold>(load_four(table + i), threshold);
+  }
+  float singles = 0;
+  for (; i < x.count; ++i) singles += x.values[i] * shrunk_by<kThreshold>(table[i], threshold);
+  return sum_lanes(hn::Add(sum, other)) + (sum_four(fours) + singles);
 }
 
 HWY_INLINE void add_to_column(const FeatureRow x, float step, float* table) {
-  if (x.indices == nullptr) return add_scaled(step, x.values, table, x.count);
-  for_each_four(x, [=](size_t i, auto at, Four /*counted*/) SCHUSS_INLINE_LAMBDA {
-    Four stored;
-    if (x.memo != nullptr) {
-      std::memcpy(&stored, x.memo + i, sizeof stored);
-    } else {
-      stored = stored_at(x, at, table);
-    }
-    stored += step * values_at(x, at);
-    SCHUSS_UNROLL for (size_t k = 0; k < 4; ++k) table[x.indices[at[k]]] = stored[k];
-  });
+  if (x.indices != nullptr) {
+    return for_each_four(x, [=](size_t i, auto at, Four /*counted*/) SCHUSS_INLINE_LAMBDA {
+      const Four stored = x.memo != nullptr ? load_four(x.memo + i) : stored_at(x, at, table);
+      const Four next = stored + step * values_at(x, at);
+      SCHUSS_UNROLL for (size_t k = 0; k < 4; ++k) table[x.indices[at[k]]] = next[k];
+    });
+  }
+  size_t i = 0;
+  for (; i + kLanes <= x.count; i += kLanes) {
+    store(hn::MulAdd(splat(step), load(x.values + i), load(table + i)), table + i);
+  }
+  for (; i + 4 <= x.count; i += 4) {
+    store_four(load_four(table + i) + step * load_four(x.values + i), table + i);
+  }
+  for (; i < x.count; ++i) table[i] += step * x.values[i];
 }
 
 // With several outputs, the lanes run along the outputs, a strip of up to four vectors at a time.
