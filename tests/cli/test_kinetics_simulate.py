@@ -143,6 +143,26 @@ def test_sbml_functions_and_initial_assignments(schuss):
     assert list(found["X"]) == [200_000, pytest.approx(200_000 * np.exp(-1.5), rel=0.02)]
 
 
+@pytest.mark.parametrize(
+    ("formula", "value"),
+    [
+        ("<apply><plus/></apply>", 0),
+        ("<apply><times/></apply>", 1),
+        ("<apply><lt/><cn>1</cn><cn>2</cn><cn>3</cn></apply>", 1),
+        ("<apply><lt/><cn>1</cn><cn>3</cn><cn>2</cn></apply>", 0),
+        ("<apply><log/><cn>1000</cn></apply>", 3),
+        ("<apply><log/><logbase><cn>2</cn></logbase><cn>32</cn></apply>", 5),
+        ("<apply><root/><degree><cn>3</cn></degree><cn>64</cn></apply>", 4),
+        ("<apply><ceiling/><cn type='rational'>7<sep/>2</cn></apply>", 4),
+        ("<cn type='e-notation'>2.5<sep/>1</cn>", 25),
+    ],
+)
+def test_mathml_means_what_sbml_says(schuss, formula, value):
+    assignment = f'<initialAssignment symbol="X">{math(formula)}</initialAssignment>'
+    network = sbml(k=0, before=f"<listOfInitialAssignments>{assignment}</listOfInitialAssignments>")
+    assert simulate(schuss, network, "--until", 1, "--steps", 1)["X"][0] == 2 * value
+
+
 def rules(rule):
     return sbml(before=f"<listOfRules>{rule}</listOfRules>")
 

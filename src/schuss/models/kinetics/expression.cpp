@@ -209,8 +209,18 @@ void refuse_large_formula() {
 
 Expression call(std::string_view name, const std::vector<Expression>& arguments) {
   constexpr std::string_view kFolds[] = {"plus", "times", "min", "max", "and", "or", "xor"};
+  constexpr std::string_view kComparisons[] = {"lt", "gt", "leq", "geq", "eq"};
   std::optional<Expression> result;
   if (name == "piecewise") return piecewise(arguments);
+  if (arguments.empty() && (name == "times" || name == "and")) return 1.0;
+  if (arguments.empty() && (name == "plus" || name == "or" || name == "xor")) return 0.0;
+  if (arguments.size() > 2 && std::ranges::count(kComparisons, name) > 0) {
+    std::vector<Expression> links;
+    for (std::size_t i = 1; i < arguments.size(); ++i) {
+      links.push_back(call(name, {arguments[i - 1], arguments[i]}));
+    }
+    return call("and", links);
+  }
   if (!arguments.empty() && std::ranges::count(kFolds, name) > 0) {
     for (const Expression& x : arguments) result = result ? call_binary(name, *result, x) : x;
   } else if (arguments.size() == 1) {
