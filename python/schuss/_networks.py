@@ -125,7 +125,7 @@ class _Perceptron(Estimator):
             weights, biases = weights / target["deviation"], biases - target["mean"]
             biases /= target["deviation"]
         elif len(biases) == 1:
-            weights, biases = weights * [-0.5, 0.5], biases * [-0.5, 0.5]
+            weights, biases = weights * [0, 1], biases * [0, 1]
         tensors = zip(predictor.tensors(), (*hidden, weights, biases), strict=True)
         self._state.set_tensors(flat({tensor: x.T for tensor, x in tensors}))
 

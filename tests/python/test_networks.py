@@ -55,14 +55,15 @@ def test_weights_from_scikit_learn_give_its_answers(classes):
 
 
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
-def test_partial_fit_makes_the_updates_of_scikit_learn(solver):
-    X, y = make_blobs(90, cluster_std=4, random_state=0)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_partial_fit_makes_the_updates_of_scikit_learn(classes, solver):
+    X, y = make_blobs(90, centers=classes, cluster_std=4, random_state=0)
     settings = {"solver": solver, "alpha": 0.5, "shuffle": False, "hidden_layer_sizes": 8}
     # Both take one step that moves nothing, from the same weights.
     ours = schuss.MLPClassifier(**settings, learning_rate_init=1e-30, random_state=0)
-    ours.partial_fit(X[:1], y[:1], classes=[0, 1, 2])
+    ours.partial_fit(X[:1], y[:1], classes=range(classes))
     theirs = neural_network.MLPClassifier(**settings, learning_rate_init=1e-30)
-    theirs.partial_fit(X[:1], y[:1], classes=[0, 1, 2])
+    theirs.partial_fit(X[:1], y[:1], classes=range(classes))
     for mine, other in zip(
         ours.coefs_ + ours.intercepts_, theirs.coefs_ + theirs.intercepts_, strict=True
     ):

@@ -27,15 +27,26 @@ double normalise_weights(Job& job) {
   return 1 / (mean * std::min<double>(*job.options.trainer.batch_size, job.rows.size()));
 }
 
+// Two classes have two outputs, where scikit-learn has one. So the first one's weights and bias
+// stay at zero: were they trained too, the difference that counts would move at twice the rate.
+std::vector<std::size_t> idle_weights(const Model& model) {
+  if (model.outputs() != 2) return {};
+  const auto last = std::span(model.layout().tensors()).last(2);
+  std::vector<std::size_t> idle = {last[1].offset};
+  for (std::size_t j = 0; j < last[0].shape[1]; ++j) {
+    idle.push_back(last[0].offset + (last[0].channels_last ? 2 * j : j));
+  }
+  return idle;
+}
+
 // The penalty `l2` on the weights that users see, less an `even` one that the trainer applies.
-// The network's output is in deviations of the target. Two classes have two outputs, opposite and
-// each half of the one that users see.
+// The network's output is in deviations of the target.
 std::shared_ptr<const UnevenPenalty> penalty_for(const Job& job, double l2, double even) {
   const std::vector<Tensor>& tensors = job.model().layout().tensors();
-  UnevenPenalty penalty;
+  UnevenPenalty penalty = {.pinned = idle_weights(job.model())};
   for (std::size_t i = 0; i < tensors.size(); i += 2) {
     const bool last = i + 2 == tensors.size();
-    const double own = !last ? l2 / loss_unit(job) : job.model().outputs() == 2 ? 2 * l2 : l2;
+    const double own = last ? l2 : l2 / loss_unit(job);
     const Scaling none;
     const Scaling& scaling = i == 0 ? job.learnt.conditioning : none;
     if (own == even && (own == 0 || scaling.scale.empty())) continue;
@@ -43,7 +54,8 @@ std::shared_ptr<const UnevenPenalty> penalty_for(const Job& job, double l2, doub
     for (float& entry : part.l2) entry = static_cast<float>(own * entry * entry - even);
     penalty.parts.push_back(std::move(part));
   }
-  return penalty.parts.empty() ? nullptr : std::make_shared<UnevenPenalty>(std::move(penalty));
+  if (penalty.parts.empty() && penalty.pinned.empty()) return nullptr;
+  return std::make_shared<UnevenPenalty>(std::move(penalty));
 }
 
 // Where one batch holds all the rows, neither their order nor a weight in place of copies changes
@@ -95,17 +107,14 @@ class PerceptronRecipe final : public Recipe {
     const bool sigmoid = job.model().spec().find("sigmoid") != std::string::npos;
     for (std::size_t i = 0; i < tensors.size(); ++i) {
       const std::vector<std::size_t>& shape = tensors[i - i % 2].shape;
-      const bool paired = i + 2 >= tensors.size() && shape[0] == 2;
-      const double fans = static_cast<double>((paired ? 1 : shape[0]) + shape[1]);
-      const double bound = std::sqrt((sigmoid ? 2 : 6) / fans) / (paired ? 2 : 1) / (i < 2 ? 2 : 1);
+      const bool binary = i + 2 >= tensors.size() && shape[0] == 2;
+      const double fans = static_cast<double>((binary ? 1 : shape[0]) + shape[1]);
+      const double bound = std::sqrt((sigmoid ? 2 : 6) / fans) / (i < 2 ? 2 : 1);
       const std::span<float> values = job.weights().subspan(tensors[i].offset, tensors[i].size());
       Random random(job.options.trainer.seed, Purpose::kInitialWeights, i);
       for (float& value : values) value = static_cast<float>(random.uniform(-bound, bound));
-      for (std::size_t j = 0; paired && j < values.size() / 2; ++j) {
-        const bool interleaved = tensors[i].channels_last;
-        values[interleaved ? 2 * j + 1 : values.size() / 2 + j] = -values[interleaved ? 2 * j : j];
-      }
     }
+    for (const std::size_t i : idle_weights(job.model())) job.weights()[i] = 0;
   }
 
   void fit(Job& job) const override {

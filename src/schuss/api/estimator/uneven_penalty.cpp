@@ -71,6 +71,7 @@ void UnevenPenalty::add_gradient(std::span<const float> weights, float scale,
       kernels::add_scaled(scale, slopes, &target[at], count);
     });
   }
+  for (const std::size_t i : pinned) target[i] = 0;
 }
 
 std::unique_ptr<UpdateRule> UnevenPenalty::l1_rule() const {

@@ -16,9 +16,11 @@ struct UnevenPenalty {
     std::vector<float> l1;
   };
   std::vector<Part> parts;
+  /// Weights that stay at zero, as under a penalty without bound.
+  std::vector<std::size_t> pinned;
 
   double value(std::span<const float> weights) const;
-  /// Adds `scale` times the gradient of the L2 terms.
+  /// Adds `scale` times the gradient of the L2 terms, and clears that of the pinned weights.
   void add_gradient(std::span<const float> weights, float scale, std::span<float> target) const;
 
   /// Plain SGD, with the L1 terms of the first part. Each weight owes what the penalty has not yet
