@@ -9,15 +9,13 @@ namespace schuss::detect {
 namespace {
 
 constexpr const char* kDetectorKey = "schuss.detector";
-// A later version must still open every file that has one of these numbers.
-constexpr int kFormatWithShares = 1;
-constexpr int kDetectorFormat = 2;
+// A later version must still open every file that has this number.
+constexpr int kDetectorFormat = 1;
 
 using Sizes = std::vector<std::size_t>;
 
 // What the shapes of the tensors follow from.
 struct Counts {
-  bool has_shares;
   std::size_t knots;
   std::size_t units;
 };
@@ -30,7 +28,6 @@ void for_each_tensor(AnyDetector& detector, Counts counts, const Visit& visit) {
   visit("scaling.centres", Sizes{numbers}, encoder.centres);
   visit("scaling.scales", Sizes{numbers}, encoder.scales);
   const std::size_t width = encoder.width();
-  if (counts.has_shares) visit("novelty.shares", Sizes{mixture.components}, mixture.shares);
   visit("novelty.means", Sizes{mixture.components, width}, mixture.means);
   visit("novelty.variances", Sizes{mixture.components, width}, mixture.variances);
   visit("novelty.costs", Sizes{counts.knots}, surprise.costs);
@@ -84,7 +81,6 @@ void check_values(const Detector& detector) {
   const auto is_positive = [](float x) { return x > 0; };
   const auto& [schema, encoder, mixture, surprise, classifier, threshold, kinds] = detector;
   stored::require(std::ranges::all_of(encoder.scales, is_positive), "scales");
-  stored::require(std::ranges::all_of(mixture.shares, is_positive), "shares");
   stored::require(std::ranges::all_of(mixture.variances, is_positive), "variances");
   stored::require(
       surprise.tail_cost > 0 &&
@@ -120,8 +116,7 @@ Detector detector_from(const Json& json, const Safetensors& file) {
                         stored::count(json, "threshold_flows", 1, SIZE_MAX), json.at("calibrated")};
 
   detector.mixture.components = stored::count(json, "components", 1, limits::kClasses);
-  const Counts counts = {json.at("version") == kFormatWithShares,
-                         stored::count(json, "knots", 1, limits::kClasses),
+  const Counts counts = {stored::count(json, "knots", 1, limits::kClasses),
                          stored::count(json, "units", detector.kinds.size() > 1, limits::kClasses)};
   for_each_tensor(
       detector, counts,
@@ -141,9 +136,8 @@ Detector detector_from(const Json& json, const Safetensors& file) {
 bool is_detector(const Safetensors& file) { return file.metadata().contains(kDetectorKey); }
 
 std::string encode_detector(const Detector& detector) {
-  const Counts counts = {!detector.mixture.shares.empty(), detector.surprise.costs.size(),
-                         detector.classifier.hidden_biases.size()};
-  Json json = {{"version", counts.has_shares ? kFormatWithShares : kDetectorFormat},
+  const Counts counts = {detector.surprise.costs.size(), detector.classifier.hidden_biases.size()};
+  Json json = {{"version", kDetectorFormat},
                {"schema", schema_json(detector.schema)},
                {"vocabularies", Json::array()},
                {"components", detector.mixture.components},
@@ -175,9 +169,7 @@ Detector decode_detector(const Safetensors& file) {
   }
   try {
     const Json json = parse_json(file.metadata().at(kDetectorKey));
-    const auto version = json.at("version").get<double>();
-    if (version == kDetectorFormat || version == kFormatWithShares)
-      return detector_from(json, file);
+    if (json.at("version").get<double>() == kDetectorFormat) return detector_from(json, file);
   } catch (const Json::exception&) {
     throw Error("{} is damaged: its description is incomplete", file.name());
   } catch (const Error& error) {

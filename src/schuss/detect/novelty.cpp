@@ -15,12 +15,19 @@ constexpr std::size_t kFlowsForComponent = 16;
 constexpr int kRounds = 4;
 constexpr double kLeastVariance = 1e-3;
 
-std::vector<MixtureCosts::Match> match_all(const Mixture& mixture, const FlowValues& flows,
+// A mixture while it is fitted. The offsets make each cost -2 log of a Gaussian's density times its
+// share, without which the widest component would draw ever more flows.
+struct Estimate {
+  Mixture mixture;
+  std::vector<double> offsets;
+};
+
+std::vector<MixtureCosts::Match> match_all(const Estimate& estimate, const FlowValues& flows,
                                            const FlowEncoder& encoder, ThreadPool& pool) {
   std::vector<MixtureCosts::Match> matches(flows.rows);
   const auto tasks = static_cast<std::size_t>(pool.threads());
   pool.run(tasks, [&](std::size_t task, int /*thread*/) {
-    MixtureCosts costs(mixture, encoder);
+    MixtureCosts costs(estimate.mixture, encoder, estimate.offsets);
     Tile tile;
     const Share share(flows.rows, tasks, task, Tile::kRows);
     for (std::size_t first = share.first; first < share.end(); first += Tile::kRows) {
@@ -33,8 +40,8 @@ std::vector<MixtureCosts::Match> match_all(const Mixture& mixture, const FlowVal
 
 // Every variance gains `floor`, which the first round sets to their mean. Without it a component
 // of identical flows would find any other flow infinitely strange.
-Mixture estimate(const DenseMatrix& features, std::span<const MixtureCosts::Match> matches,
-                 std::size_t components, std::optional<double>& floor) {
+Estimate estimate_from(const DenseMatrix& features, std::span<const MixtureCosts::Match> matches,
+                       std::size_t components, std::optional<double>& floor) {
   const std::size_t width = features.columns;
   std::vector<double> counts(components);
   std::vector<double> sums(components * width);
@@ -56,16 +63,18 @@ Mixture estimate(const DenseMatrix& features, std::span<const MixtureCosts::Matc
   if (!floor) floor = std::max(mean, kLeastVariance);
 
   Mixture mixture;
+  std::vector<double> offsets;
   for (std::size_t k = 0; k < components; ++k) {
     if (counts[k] == 0) continue;
     ++mixture.components;
-    mixture.shares.push_back(static_cast<float>(counts[k] / flows));
+    double& offset = offsets.emplace_back(-2 * std::log(counts[k] / flows));
     for (std::size_t i = k * width; i < (k + 1) * width; ++i) {
       mixture.means.push_back(static_cast<float>(sums[i] / counts[k]));
       mixture.variances.push_back(static_cast<float>(squares[i] / (counts[k] + 1) + *floor));
+      offset += std::log(mixture.variances.back());
     }
   }
-  return mixture;
+  return {std::move(mixture), std::move(offsets)};
 }
 
 }  // namespace
@@ -75,19 +84,19 @@ Mixture Mixture::fit(const FlowValues& benign, const FlowEncoder& encoder, const
       std::clamp<std::size_t>(benign.rows / kFlowsForComponent, 1, kMostComponents);
   const auto tensors = descent.fit(fmt::format("kmeans({})", count), 0, all_rows(benign.rows), {});
   const Buffer<float>& centres = tensors.at("centres");
-  Mixture mixture = {count, std::vector(centres.begin(), centres.end()),
-                     std::vector(centres.size(), 1.0F)};
+  Estimate estimate = {
+      {count, std::vector(centres.begin(), centres.end()), std::vector(centres.size(), 1.0F)}};
   std::optional<double> floor;
   for (int round = 0; round < kRounds; ++round) {
-    mixture =
-        estimate(std::get<DenseMatrix>(descent.examples.features),
-                 match_all(mixture, benign, encoder, descent.pool), mixture.components, floor);
+    estimate = estimate_from(std::get<DenseMatrix>(descent.examples.features),
+                             match_all(estimate, benign, encoder, descent.pool),
+                             estimate.mixture.components, floor);
   }
-  mixture.shares.clear();
-  return mixture;
+  return std::move(estimate.mixture);
 }
 
-MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder)
+MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder,
+                           std::span<const double> offsets)
     : mixture_(mixture),
       origins_(encoder.origins()),
       constants_(mixture.components),
@@ -102,7 +111,7 @@ MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder)
     std::vector<float> means(&mixture.means[k * width], mixture.means.data() + (k + 1) * width);
     for (std::size_t j = 0; j < origins_.size(); ++j) means[j] -= origins_[j];
     const float* const variances = &mixture.variances[k * width];
-    double constant = 0;
+    double constant = offsets.empty() ? 0 : offsets[k];
     for (std::size_t field = 0; field + 1 < starts.size(); ++field) {
       const bool is_number = field < encoder.centres.size();
       float at_zero = 0;
@@ -117,10 +126,6 @@ MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder)
         blame_weights_[k * width + j] = is_number ? 1 / variances[j] : at_zero + slope;
       }
       constant += at_zero;
-    }
-    if (!mixture.shares.empty()) {
-      for (std::size_t j = 0; j < width; ++j) constant += std::log(variances[j]);
-      constant -= 2 * std::log(mixture.shares[k]);
     }
     constants_[k] = static_cast<float>(constant);
   }

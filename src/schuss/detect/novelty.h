@@ -22,9 +22,6 @@ struct Mixture {
   std::size_t components = 0;
   std::vector<float> means;      ///< [component][feature]
   std::vector<float> variances;  ///< [component][feature]
-  /// With these, a cost is -2 log of a Gaussian's density times its share. Only fitting and files
-  /// of the first format have them.
-  std::vector<float> shares;
 
   /// k-means, and then a few rounds of giving each flow to its best component. `benign` are the
   /// first of the descent's examples.
@@ -37,8 +34,9 @@ class MixtureCosts {
   /// The best component, and the cost there.
   using Match = kernels::Least;
 
-  /// The mixture must outlive it.
-  MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder);
+  /// The mixture must outlive it. Each component's offset, if there are any, adds to its costs.
+  MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder,
+               std::span<const double> offsets = {});
 
   /// Writes a match for each flow.
   void match(const Tile& tile, Match* out);
