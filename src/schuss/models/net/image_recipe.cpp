@@ -59,7 +59,8 @@ void recommend_for_images(const Problem& problem, std::size_t rows, ModelOptions
     suggest(trainer.beta2, 0.9);
   }
   if (!classifies) return;
-  suggest(model.label_smoothing, 0.1);
+  // A little gives all the gain in accuracy. More only flattens the probabilities.
+  suggest(model.label_smoothing, 0.02);
   // Shifts repay their noise only once images are met again and again.
   const std::size_t side = std::min(problem.input.height, problem.input.width);
   if (own_layers && side >= 20 && *trainer.epochs >= 5) suggest(model.shift, (side + 12) / 24);
