@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "schuss/base/denormals.h"
+#include "schuss/base/solo.h"
 #include "schuss/base/stopwatch.h"
 
 namespace schuss {
@@ -200,7 +201,7 @@ ThreadPool::~ThreadPool() = default;
 
 void ThreadPool::run_job(std::size_t count, const void* context, Function function) {
   const FlushDenormals flush;
-  if (count <= 1 || threads_ == 1) {
+  if (count <= 1 || threads_ == 1 || Solo::is_on()) {
     for (std::size_t index = 0; index < count; ++index) function(context, index, 0);
     return;
   }

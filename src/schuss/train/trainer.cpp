@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "schuss/base/denormals.h"
+#include "schuss/base/solo.h"
 #include "schuss/base/stopwatch.h"
 #include "schuss/train/checkpoint.h"
 #include "schuss/train/fed_steps.h"
@@ -168,13 +169,17 @@ class Trainer {
     const std::size_t first = progress_.samples_seen % epoch_rows_;
     const std::size_t count = block.rows.size();
     const FlushDenormals flush;
+    const Solo solo(solo_choice_.solo());
+    const double before = clock_.seconds();
     const double loss = stepper_.advance(block, progress_.updates);
+    const double after = clock_.seconds();
+    solo_choice_.record(divide_up(count, steps_.rows), after - before);
 
     if (progress_.updates == 0) loss_ceiling_ = objective_.loss_ceiling(loss);
     progress_.loss = (progress_.loss * first + loss * count) / static_cast<double>(first + count);
     progress_.samples_seen += count;
     progress_.updates += divide_up(count, steps_.rows);
-    progress_.seconds = resumed_seconds_ + clock_.seconds() - observer_seconds_;
+    progress_.seconds = resumed_seconds_ + after - observer_seconds_;
     history_.record({progress_.samples_seen, progress_.updates, progress_.seconds, loss});
     return std::isfinite(loss) && loss <= loss_ceiling_;
   }
@@ -260,6 +265,7 @@ class Trainer {
   }
 
   Stopwatch clock_;
+  SoloChoice solo_choice_;
   Objective& objective_;
   std::span<const RowIndex> rows_;  // Empty with a feed.
   Feed* feed_;
