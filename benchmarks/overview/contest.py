@@ -6,6 +6,7 @@ import gc
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -40,9 +41,19 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 @functools.cache
 def start_up(imports: str) -> float:
-    return (
-        timed(lambda: run_program(sys.executable, "-c", f"import {imports}"))[1] if imports else 0
-    )
+    """Of Python with these modules, from compiled files, which the first run writes."""
+    if not imports:
+        return 0
+    with tempfile.TemporaryDirectory() as compiled:
+        command = (
+            sys.executable,
+            "-E",
+            "-X",
+            f"pycache_prefix={compiled}",
+            "-c",
+            f"import {imports}",
+        )
+        return min(run_program(*command).seconds for _ in range(3))
 
 
 def line(labels: list[str], ours: Result, peers: Mapping[str, Result], metric: str) -> str:
