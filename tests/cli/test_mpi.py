@@ -160,10 +160,8 @@ def test_a_study_spreads_its_runs(schuss, on, blobs):
     assert [run["test"] for run in json.loads(done.stdout)["runs"]] == [
         run["test"] for run in alone
     ]
-    assert [line[:7] for line in done.stderr.splitlines() if ", seed" in line] == [
-        "run 1/4",
-        "run 4/4",
-    ]
+    shown = [line[:7] for line in done.stderr.splitlines() if ", seed" in line]
+    assert sorted(shown) == ["run 1/4", "run 4/4"]  # Two threads may start them in either order.
     assert sorted(os.listdir(schuss.folder / "shared")) == sorted(
         os.listdir(schuss.folder / "alone")
     )
