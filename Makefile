@@ -1,8 +1,10 @@
 # A thin front for the CMake presets. Each goal installs what it needs, and says so.
 
 DATA ?= fashion-mnist
-# Benchmark suites to run, or all; by default the overview.
+# Benchmark suites to run, or all; by default the overview. Or fuzzers; by default all.
 ONLY ?=
+# CPU time for each fuzzer.
+FUZZ_SECONDS ?= 300
 # The Python packages of the tests and benchmarks take several gigabytes, so clones share them.
 VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schuss/venv
 PYTHON = $(VENV)/bin/python
@@ -11,7 +13,7 @@ WITH_PYTHON = cmake --preset release -DSCHUSS_PYTHON=ON -DPython_EXECUTABLE="$(P
 # Paths relative to the checkout let ccache serve other clones, and the copies that pip builds in.
 export CCACHE_BASEDIR ?= $(CURDIR)
 
-.PHONY: all demo test bench packages lint clean
+.PHONY: all demo test bench fuzz packages lint clean
 .NOTPARALLEL:
 
 all:
@@ -38,6 +40,13 @@ bench: all
 	@$(WITH_PYTHON)
 	@cmake --build --preset release --target schuss_probe schuss_python
 	PYTHONPATH=build/python "$(PYTHON)" -m benchmarks $(ONLY)
+
+fuzz:
+	@scripts/install-packages build test fuzz
+	@scripts/python-environment "$(VENV)" test
+	@cmake --preset fuzz >/dev/null
+	@cmake --build --preset fuzz
+	"$(PYTHON)" -m fuzz $(FUZZ_SECONDS) $(ONLY)
 
 packages: all
 	@scripts/install-packages demo test packages
