@@ -27,6 +27,10 @@ set_source_files_properties(${kernels} PROPERTIES
   COMPILE_OPTIONS -ffp-contract=off)
 # GCC vectorises this file's loop of plain copies into something slower.
 set_property(SOURCE schuss/kernels/text_scan.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize)
+# With a sanitizer's checks in them, these unrolled transforms take many minutes to optimise.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  set_property(SOURCE schuss/kernels/winograd.cpp APPEND PROPERTY COMPILE_OPTIONS -O0)
+endif()
 
 if(SCHUSS_SBML)
   find_path(SBML_INCLUDE_DIR sbml/SBMLTypes.h REQUIRED)  # The library is loaded on demand.
