@@ -119,7 +119,7 @@ void layers(Case& input, ThreadPool& pool) {
   Buffer<double> labels(rows);
   for (std::size_t i = 0; i < rows; ++i) labels[i] = i % kClasses;
   const Dataset data = {"images", Images{rows, shape, std::move(pixels)},
-                        Labels{.values = std::move(labels)}};
+                        Labels{"class", std::move(labels), {"a", "b", "c"}}};
   TrainOptions options = {{.model = spec}, {.batch_size = input.count("batch", 20)}};
   if (const auto trained = train_briefly(data, options, pool)) use_model(*trained, data, pool);
 }

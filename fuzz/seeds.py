@@ -119,21 +119,25 @@ def numpy() -> Seeds:
 def libsvm() -> Seeds:
     for options in "", "scale=standard", "encoding=latin1", "copies=9999&pieces=1":
         yield case(options, SPARSE, "0 0:1 40:2\r\n")
-    yield case("format=libsvm&class-weights=balanced", "spam 1:1\nham 2:.5\nham\n")
+    yield case("format=libsvm&class-weights=balanced", "3 1:1\n4 2:.5\n4\n")
     yield case("", (STORED / "sparse.svm").read_bytes())
 
 
 def table() -> Seeds:
-    for options in "", "text=note&id=day&label=colour", "weight=size&categorical=5&missing=r":
-        yield case(options, TABLE, "note,size,colour,day\nx,NA,k,2021-03-04 10:00\n")
+    for options in (
+        "",
+        "text=note&id=day&label=colour",
+        "weight=5&label=colour&categorical=1&missing=r",
+    ):
+        yield case(options, TABLE, "note,size,colour,day,late\nx,NA,k,2021-03-04 10:00,1\n")
     yield case("copies=9999&pieces=1", TABLE, '1,r,2020-01-01,"a\n""b""",0\r\n')
     yield case("label=size&scale=none&ignore=2,3,4", TABLE)
     yield case(
         "date-order=day-first", "\ufeffA title\n\na;b;c\n1,5;01/02/2024;$1.200,5\n2;3/4/24;7%\n"
     )
     yield case("header=no&separator=space", " 1  2.5 x\n3 -4e2 y\n5 ? x\n")
-    yield case("encoding=utf-16", "a\tb\n1\t2\n3\t4\n5\t9\nTotal\t15\n".encode("utf-16"))
-    yield case("", (STORED / "table.csv").read_bytes()[:2500])
+    yield case("encoding=utf-16", "a\tb\n1\t2\n3\t4\n5\t9\n".encode("utf-16"))
+    yield case("", (STORED / "table.csv").read_bytes()[:2500].rpartition(b"\n")[0])
 
 
 def conll() -> Seeds:
@@ -141,7 +145,8 @@ def conll() -> Seeds:
     yield case("format=conll&min-count=1", SENTENCES, "A DT\ncow NN\n", TEMPLATE)
     yield case("copies=9999&pieces=1", "-DOCSTART- -X- O\n\n" + SENTENCES, "a DT O\r\n\r\n")
     yield case(
-        "label=3&ignore=1", "# text = a\n1\tNew York\tS-LOC\t_\n2-3\tb\t_\t_\n2\tis\tO\t_\n\n" * 3
+        "format=conll&label=3&ignore=1",
+        "# text = a\n1\tNew York\tS-LOC\t_\n2-3\tb\t_\t_\n2\tis\tO\t_\n\n" * 3,
     )
 
 
