@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import signal
 import subprocess
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from benchmarks.images import write_idx
 ROOT = Path(__file__).resolve().parent.parent
 # The peers' idle threads spin, which slows tests a hundredfold on a busy machine.
 os.environ["OMP_NUM_THREADS"] = "1"
+# A shell starts a background job with Ctrl-C ignored, and some tests end their work by it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Schuss:
