@@ -215,6 +215,12 @@ TEST(Preprocessing, EncodesTextAndDates) {
                     R"([{"op": "replace", "path": "/columns/0/order", "value": "day-first"}])")));
 }
 
+TEST(Preprocessing, ScalesUnusedSparseColumnsAsTheAverageOne) {
+  Learnt learnt("0 1:-4\n1 5000:-64\n");
+  const std::vector<float> row = learnt.features("0 1:4 70:16 5000:64\n");
+  EXPECT_THAT((std::vector{row[0], row[69], row[4999]}), Each(1.0F));
+}
+
 TEST(Dates, AreReadInTheirUsualSpellings) {
   for (const char* text :
        {"2024-02-29T13:45:00Z", "2024/2/29 13:45", "29.02.2024 14:45:00+01:00",

@@ -132,6 +132,7 @@ class MatrixEncoder final : public FeatureEncoder {
       std::uint32_t rows;
     };
     Buffer<Tally> tallies(columns_);
+    std::vector<std::uint32_t> used;  // One large index makes millions of columns that are not.
     bool counts = training.task != Task::kRegression && training.options.scale == "auto";
     for (const RowIndex row : training.rows) {
       for (std::size_t k = matrix.starts[row]; k < matrix.starts[row + 1]; ++k) {
@@ -139,7 +140,7 @@ class MatrixEncoder final : public FeatureEncoder {
         if (value == 0) continue;
         Tally& tally = tallies[matrix.indices[k]];
         tally.exponents += static_cast<int>(std::bit_cast<std::uint32_t>(value) >> 23 & 0xff) - 127;
-        ++tally.rows;
+        if (++tally.rows == 1) used.push_back(matrix.indices[k]);
         counts = counts && value > 0 && value < 1e6F &&
                  value == static_cast<float>(static_cast<int>(value));
       }
@@ -147,22 +148,24 @@ class MatrixEncoder final : public FeatureEncoder {
     // A column that is nearly always there, and large, is a measurement among indicators.
     const auto rows = static_cast<double>(training.rows.size());
     Tally all = {};
-    for (const Tally& tally : tallies) {
+    for (const std::uint32_t column : used) {
+      const Tally& tally = tallies[column];
       counts =
           counts && (tally.rows < 0.9 * rows || tally.exponents < 4 * std::int64_t{tally.rows});
-      all.exponents += tally.rows > 0 ? tally.exponents / tally.rows : 0;
-      all.rows += tally.rows > 0;
+      all.exponents += tally.exponents / tally.rows;
+      ++all.rows;
     }
     rule_ = counts ? MatrixRule::kCounts : MatrixRule::kMagnitudes;
-    levels_.reserve(columns_);
-    for (const Tally& own : tallies) {
+    const auto level_of = [&](const Tally& own) {
       const Tally& tally = own.rows > 0 ? own : all;
       const double exponent = static_cast<double>(tally.exponents) / std::max(tally.rows, 1U);
       // A word that a sample lacks may yet be in the other rows.
       const std::uint32_t seen = std::max(own.rows, training.data.sample_share ? 1U : 0U);
-      levels_ += level_from(counts ? (seen > 0 ? 4 * inverse_frequency(seen, rows) : 0)
-                                   : kLevelOfOne + exponent + 0.49);
-    }
+      return level_from(counts ? (seen > 0 ? 4 * inverse_frequency(seen, rows) : 0)
+                               : kLevelOfOne + exponent + 0.49);
+    };
+    levels_.assign(columns_, level_of({}));
+    for (const std::uint32_t column : used) levels_[column] = level_of(tallies[column]);
   }
 
   Buffer<float> rescaled(const SparseMatrix& matrix, ThreadPool& pool) const {
