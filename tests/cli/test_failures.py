@@ -45,6 +45,13 @@ def test_fewer_labels_than_images(refusal, blobs):
     assert "300" in message
 
 
+@pytest.mark.parametrize("labels", ["y\nnan\nnull\n", "nan\nnull\n"])
+def test_a_file_of_labels_that_are_all_missing(schuss, labels):
+    np.save(schuss.folder / "rows.npy", np.eye(2))
+    (schuss.folder / "labels.txt").write_text(labels)
+    assert "labels.txt has no labels" in schuss.error("train", "rows.npy", "--labels", "labels.txt")
+
+
 def test_test_images_of_another_shape(refusal, blobs):
     (blobs / "t10k-images-idx3-ubyte").write_bytes(encode_idx(np.zeros((60, 5, 9, 9), np.uint8)))
     assert "t10k" in refusal()

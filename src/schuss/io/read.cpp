@@ -135,7 +135,11 @@ Labels read_label_column(Input& input, const std::string& path, const Dataset& d
   const bool pictures = has_named_pictures(data);
   ReadOptions options;
   options.format = "table";
-  const Dataset table = read_texts(input, {}, options, pool, nullptr);
+  const auto labelled = [&](Dataset read) {
+    if (!read.labels) throw Error("{} has no labels: every one is missing", input.name());
+    return read;
+  };
+  const Dataset table = labelled(read_texts(input, {}, options, pool, nullptr));
   if (pictures) return labels_by_file(data, table, input.name());
   if (table.layout.fields.size() > 1) {
     throw Error("{} has {} columns, but must have only the labels, in the order of the rows",
@@ -149,7 +153,7 @@ Labels read_label_column(Input& input, const std::string& path, const Dataset& d
                                           std::ranges::count(labels.values, labels.values[0]) == 1;
   if (!misjudged) return labels;
   options.header = has_header ? "no" : "yes";
-  return *read_files({&path, 1}, options, pool, nullptr).labels;
+  return *labelled(read_files({&path, 1}, options, pool, nullptr)).labels;
 }
 
 }  // namespace
