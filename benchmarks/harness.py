@@ -15,6 +15,9 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "build" / "schuss"
 HEADER = "| task | schuss | peer | ratio | target | notes |\n| --- | --: | --: | --: | --: | --- |"
 
+# Importing pyABC would set this to 1, for schuss and for every peer that is loaded later.
+os.environ.setdefault("OMP_NUM_THREADS", str(len(os.sched_getaffinity(0))))
+
 
 class MissingData(Exception):
     """Ends a suite whose data is not on this machine."""
