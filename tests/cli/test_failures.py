@@ -118,3 +118,8 @@ def test_any_damage_to_a_model_file_is_found(schuss, blobs):
     for damaged in cut + flipped:
         (schuss.folder / "broken").write_bytes(damaged)
         assert "broken" in schuss.error("eval", "broken", blobs)
+
+
+def test_more_features_to_scale_than_a_model_file_can_hold(schuss):
+    (schuss.folder / "wide.svm").write_text("1 1:3 200000000:4\n-1 2:5\n")
+    assert "--scale none" in schuss("train", "wide.svm", status=1).stderr

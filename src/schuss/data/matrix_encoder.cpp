@@ -126,6 +126,11 @@ class MatrixEncoder final : public FeatureEncoder {
 
  private:
   void learn_levels(const SparseMatrix& matrix, const TrainingRows& training) {
+    // Each column's level is a byte of the header, and a model that cannot be saved is lost.
+    if (constexpr std::size_t kMost = limits::kHeaderBytes / 10 * 9; columns_ > kMost) {
+      throw Error("{} has {} features, and at most {} can be scaled; give --scale none",
+                  training.data.source, with_commas(columns_), with_commas(kMost));
+    }
     // The mean binary exponent of a column's non-zeros is a size that outliers hardly move.
     struct Tally {
       std::int64_t exponents;
