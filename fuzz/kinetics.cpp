@@ -1,5 +1,8 @@
 // Reaction networks in text, and the counts that they are fitted to. libSBML parses SBML.
 #include "schuss/api/kinetics.h"
+
+#include <cmath>
+
 #include "case.h"
 #include "schuss/models/kinetics/text_format.h"
 
@@ -11,7 +14,9 @@ void reactions(Case& input, ThreadPool& pool) {
   kinetics::simulation_notices(network);
   std::vector<kinetics::NamedValue> values;
   for (const std::size_t slot : network.rate_parameters) {
-    values.push_back({network.names[slot], network.values[slot]});
+    // A fit writes only finite values.
+    if (std::isfinite(network.values[slot]))
+      values.push_back({network.names[slot], network.values[slot]});
   }
   read_back([&] { return kinetics::parse_network("rewritten", network.rewrite(values)); });
   const kinetics::SimulateOptions options = {.until = 2, .steps = 3, .max_firings = 200};
