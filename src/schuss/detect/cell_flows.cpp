@@ -53,7 +53,17 @@ class CellParser final : public FlowParser {
  private:
   std::string_view text() const { return {lines_.data(), lines_.size()}; }
 
+  // Other threads' vector loads reach into the ends of these lines, so changes go into a copy.
+  void take_own_copy() {
+    char* const own =
+        room_for(copy_, lines_.size() + 2 * kernels::kTextMargin) + kernels::kTextMargin;
+    if (lines_.data() == own) return;
+    std::ranges::copy(lines_, own);
+    lines_ = {own, lines_.size()};
+  }
+
   void separate_labels() {
+    take_own_copy();
     for (auto at = text().find("   "); at != std::string_view::npos;
          at = text().find("   ", at + 3))
       lines_[at] = '\t';
@@ -62,6 +72,7 @@ class CellParser final : public FlowParser {
   // A flow is one line, so a quote that is left open must not take in the lines after it.
   void split() {
     has_quotes_ = table_.dialect.quotes && text().find('"') != std::string_view::npos;
+    if (has_quotes_) take_own_copy();
     for (std::string_view rest = has_quotes_ ? text() : ""; !rest.empty();) {
       const std::string_view line = take_line(rest);
       if (std::ranges::count(line, '"') % 2 == 0) continue;
@@ -146,6 +157,7 @@ class CellParser final : public FlowParser {
   std::vector<std::pair<std::size_t, std::size_t>>
       text_columns_;  // A text's place, and its column.
   std::span<char> lines_;
+  Buffer<char> copy_;
   bool has_quotes_ = false;
   Cells cells_;
   Buffer<double> decimals_;

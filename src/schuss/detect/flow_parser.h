@@ -92,7 +92,7 @@ class BlockBuilder {
 class FlowParser {
  public:
   virtual ~FlowParser() = default;
-  /// `lines` are whole and have the margins that kernels need. The parser may write in them.
+  /// `lines` are whole and have the margins that kernels need.
   virtual FlowBlock& parse(std::span<char> lines) = 0;
 };
 
