@@ -87,6 +87,14 @@ std::map<std::string, std::string> option_values(const nb::dict& given);
 /// Sets options by keyword, as in batch_size=64. Throws UsageError for a name that no group has.
 void set_options(const std::vector<OptionGroup>& groups, const nb::dict& given);
 
+/// A string's own UTF-8, which lasts as long as the string does.
+inline std::string_view utf8_of(nb::handle text) {
+  Py_ssize_t size = 0;
+  const char* start = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (start == nullptr) throw nb::python_error();
+  return {start, static_cast<std::size_t>(size)};
+}
+
 /// Bytes that are not UTF-8 become U+FFFD.
 nb::str to_str(std::string_view text);
 /// As dictionaries, lists and numbers.

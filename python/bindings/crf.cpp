@@ -24,13 +24,8 @@ bool is_text(nb::handle object) {
 
 std::string_view bytes_of(nb::handle text) {
   if (!is_text(text)) refuse_part("a string", text);
-  Py_ssize_t size = 0;
-  char* raw = nullptr;
-  const char* start = PyUnicode_Check(text.ptr()) ? PyUnicode_AsUTF8AndSize(text.ptr(), &size)
-                      : PyBytes_AsStringAndSize(text.ptr(), &raw, &size) == 0 ? raw
-                                                                              : nullptr;
-  if (start == nullptr) throw nb::python_error();
-  return {start, static_cast<std::size_t>(size)};
+  if (PyUnicode_Check(text.ptr())) return utf8_of(text);
+  return {PyBytes_AS_STRING(text.ptr()), static_cast<std::size_t>(PyBytes_GET_SIZE(text.ptr()))};
 }
 
 // Gives each distinct text a code. Texts wait in a queue while the table's lines are fetched.

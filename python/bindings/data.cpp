@@ -58,10 +58,7 @@ Column column_of_objects(std::string name, const nb::list& objects, const nb::ca
           PyUnicode_CheckExact(slot.object) && PyUnicode_Compare(slot.object, object.ptr()) == 0)) {
       slot = {object.ptr(), hash, static_cast<std::uint32_t>(ends.size())};
       const nb::object text = is_text ? nb::borrow(object) : text_of(object);
-      Py_ssize_t size = 0;
-      const char* start = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
-      if (start == nullptr) throw nb::python_error();
-      bytes += trim_cell({start, static_cast<std::size_t>(size)});
+      bytes += trim_cell(utf8_of(text));
       ends.push_back(bytes.size());
     }
     codes[row++] = slot.code;

@@ -171,32 +171,6 @@ void log_sum_exp_columns(Extent extent, const float* x, float* log_sums, float* 
 }
 
 // No branch depends on the values, so the processor works on several rows at once.
-void least_of_rows(Extent extent, const float* x, Least* out) {
-  const size_t count = extent.columns;
-  for (size_t r = 0; r < extent.rows; ++r, x += count) {
-    if (count < kLanes) {
-      const float* const least = std::min_element(x, x + count);
-      out[r] = {static_cast<std::uint32_t>(least - x), *least};
-      continue;
-    }
-    Vec least = load(x);
-    Vec starts = zero();
-    for (size_t i = kLanes; i < count; i += kLanes) {
-      const size_t start = std::min(i, count - kLanes);  // The last may overlap the one before it.
-      const Vec values = load(x + start);
-      const Vec here = hn::BitCast(kFloats, hn::Set(kInts, static_cast<std::int32_t>(start)));
-      starts = hn::IfThenElse(hn::Lt(values, least), here, starts);
-      least = hn::Min(least, values);
-    }
-    const Vec lowest = hn::MinOfLanes(kFloats, least);
-    const IntVec places = hn::IfThenElse(hn::RebindMask(kInts, hn::Eq(least, lowest)),
-                                         hn::Add(hn::BitCast(kInts, starts), hn::Iota(kInts, 0)),
-                                         hn::Set(kInts, static_cast<std::int32_t>(count - 1)));
-    out[r] = {static_cast<std::uint32_t>(hn::GetLane(hn::MinOfLanes(kInts, places))),
-              hn::GetLane(lowest)};
-  }
-}
-
 void apply_ramp(const Ramp& ramp, const float* x, size_t count, float* out) {
   for_each_vector(count, [&ramp, x, out](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
     const Vec value = memory.load(x + i);
@@ -295,7 +269,6 @@ SCHUSS_DISPATCH(void, apply_polynomials,
 SCHUSS_DISPATCH(void, log_sum_exp_columns,
                 (Extent extent, const float* x, float* log_sums, float* best_rows),
                 (extent, x, log_sums, best_rows))
-SCHUSS_DISPATCH(void, least_of_rows, (Extent extent, const float* x, Least* out), (extent, x, out))
 SCHUSS_DISPATCH(void, apply_ramp, (const Ramp& ramp, const float* x, size_t count, float* out),
                 (ramp, x, count, out))
 SCHUSS_DISPATCH(void, add_soft_plus,

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "schuss/kernels/columns.h"
+#include "schuss/kernels/rows.h"
 
 namespace schuss::kernels {
 
@@ -49,14 +49,6 @@ void apply_polynomials(const Polynomials& polynomials, Extent extent, const floa
 /// For each column: the log of the sum of its exponentials, and the first row that has its largest
 /// value.
 void log_sum_exp_columns(Extent extent, const float* x, float* log_sums, float* best_rows);
-
-struct Least {
-  std::uint32_t place;
-  float value;
-};
-
-/// For each row: its least value, and the first place that holds it. No value may be NaN.
-void least_of_rows(Extent extent, const float* x, Least* out);
 
 /// A function that is 0 before its first knot and straight between knots. At a distance d past the
 /// last, it has risen by log(1 + d / tail).

@@ -48,33 +48,43 @@ void add_squared_norms(Extent extent, const float* x, size_t width, float* y) {
   }
 }
 
+// Where the greatest of sign * x first occurs.
+HWY_INLINE std::int32_t place_of_extreme(const float* x, size_t count, float sign) {
+  if (count < kLanes) {
+    std::int32_t best = 0;
+    float most = sign * x[0];
+    for (size_t i = 1; i < count; ++i) {
+      best += static_cast<std::int32_t>(sign * x[i] > most) * (static_cast<std::int32_t>(i) - best);
+      most = std::max(most, sign * x[i]);
+    }
+    return best;
+  }
+  // Each lane keeps its greatest value, and where that was. The last vector overlaps the others.
+  Vec most = hn::Mul(splat(sign), load(x));
+  IntVec where = hn::Iota(kInts, 0);
+  for (size_t i = kLanes; i < count; i += kLanes) {
+    const size_t at = std::min(i, count - kLanes);
+    const Vec values = hn::Mul(splat(sign), load(x + at));
+    const IntVec places =
+        hn::Add(hn::Iota(kInts, 0), hn::Set(kInts, static_cast<std::int32_t>(at)));
+    where = hn::IfThenElse(hn::RebindMask(kInts, hn::Gt(values, most)), places, where);
+    most = hn::Max(values, most);
+  }
+  const auto beaten = hn::RebindMask(kInts, hn::Lt(most, hn::MaxOfLanes(kFloats, most)));
+  const IntVec last = hn::Set(kInts, static_cast<std::int32_t>(count - 1));
+  return hn::GetLane(hn::MinOfLanes(kInts, hn::IfThenElse(beaten, last, where)));
+}
+
+void least_of_rows(Extent extent, const float* x, Least* out) {
+  for (size_t row = 0; row < extent.rows; ++row, x += extent.columns) {
+    const auto place = static_cast<std::uint32_t>(place_of_extreme(x, extent.columns, -1));
+    out[row] = {place, x[place]};
+  }
+}
+
 void greatest_in_rows(Extent extent, const float* x, std::int32_t* out) {
-  const size_t count = extent.columns;
-  for (size_t row = 0; row < extent.rows; ++row, x += count) {
-    if (count < kLanes) {
-      std::int32_t best = 0;
-      float most = x[0];
-      for (size_t i = 1; i < count; ++i) {
-        best += static_cast<std::int32_t>(x[i] > most) * (static_cast<std::int32_t>(i) - best);
-        most = std::max(most, x[i]);
-      }
-      out[row] = best;
-      continue;
-    }
-    // Each lane keeps its greatest value, and where that was. The last vector overlaps the others.
-    Vec most = load(x);
-    IntVec where = hn::Iota(kInts, 0);
-    for (size_t i = kLanes; i < count; i += kLanes) {
-      const size_t at = std::min(i, count - kLanes);
-      const auto greater = hn::Gt(load(x + at), most);
-      most = hn::IfThenElse(greater, load(x + at), most);
-      const IntVec places =
-          hn::Add(hn::Iota(kInts, 0), hn::Set(kInts, static_cast<std::int32_t>(at)));
-      where = hn::IfThenElse(hn::RebindMask(kInts, greater), places, where);
-    }
-    const auto beaten = hn::RebindMask(kInts, hn::Lt(most, hn::MaxOfLanes(kFloats, most)));
-    const IntVec last = hn::Set(kInts, static_cast<std::int32_t>(count - 1));
-    out[row] = hn::GetLane(hn::MinOfLanes(kInts, hn::IfThenElse(beaten, last, where)));
+  for (size_t row = 0; row < extent.rows; ++row, x += extent.columns) {
+    out[row] = place_of_extreme(x, extent.columns, 1);
   }
 }
 
@@ -92,6 +102,7 @@ SCHUSS_DISPATCH(void, subtract_from_rows,
                 (extent, x, origin, out))
 SCHUSS_DISPATCH(void, add_squared_norms,
                 (Extent extent, const float* x, std::size_t width, float* y), (extent, x, width, y))
+SCHUSS_DISPATCH(void, least_of_rows, (Extent extent, const float* x, Least* out), (extent, x, out))
 SCHUSS_DISPATCH(void, greatest_in_rows, (Extent extent, const float* x, std::int32_t* out),
                 (extent, x, out))
 

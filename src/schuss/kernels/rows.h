@@ -16,6 +16,14 @@ void subtract_from_rows(Extent extent, const float* x, const float* origin, floa
 /// y[r][k] = max(y[r][k] + x[r] . x[r], 0), where y has `width` columns.
 void add_squared_norms(Extent extent, const float* x, std::size_t width, float* y);
 
+struct Least {
+  std::uint32_t place;
+  float value;
+};
+
+/// The least value of each row, and where it first occurs.
+void least_of_rows(Extent extent, const float* x, Least* out);
+
 /// Where the greatest value of each row first occurs.
 void greatest_in_rows(Extent extent, const float* x, std::int32_t* out);
 
