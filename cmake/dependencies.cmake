@@ -5,7 +5,7 @@ find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(FastFloat REQUIRED)
-pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy>=1.0 libhwy-contrib)
+pkg_check_modules(hwy REQUIRED libhwy>=1.0.3)  # For its headers alone.
 pkg_check_modules(md REQUIRED IMPORTED_TARGET libmd)
 find_package(CURL 7.85 REQUIRED)  # For its header alone: the library is loaded on demand.
 find_package(PNG 1.6.32 REQUIRED)  # These two as well.

@@ -74,7 +74,7 @@ need(libfast-float-dev fast_float/fast_float.h SOURCE f/fast-float/fast-float_3.
      SHA256 a10443e13748291709b422b2da49fc6753a1a43bf24205d4600595dfe3d811bb)
 need(libhwy-dev hwy/highway.h SOURCE h/highway/highway_1.0.3.orig.tar.gz
      SHA256 566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e
-     CMAKE -DHWY_ENABLE_TESTS=OFF -DHWY_ENABLE_EXAMPLES=OFF)
+     CMAKE -DHWY_ENABLE_TESTS=OFF -DHWY_ENABLE_EXAMPLES=OFF -DHWY_ENABLE_CONTRIB=OFF)
 need(libcli11-dev CLI/CLI.hpp SOURCE c/cli11/cli11_2.1.2+ds.orig.tar.xz
      SHA256 8143d20b688e98ccce8e24562d3b68e5f47c12e896c42c7ca8553dbde5bed55d
      CMAKE -DCLI11_BUILD_TESTS=OFF -DCLI11_BUILD_EXAMPLES=OFF -DCLI11_BUILD_DOCS=OFF)

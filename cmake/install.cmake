@@ -61,6 +61,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Those that are loaded on demand, and those that a program needs to link the library.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "libcurl4, libpng16-16, libjpeg62-turbo | libjpeg-turbo8, libsbml5")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, libfmt-dev, nlohmann-json3-dev, libhwy-dev, \
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, libfmt-dev, nlohmann-json3-dev, \
 libisal-dev, libmd-dev, libsimdjson-dev, libutf8proc-dev, libxxhash-dev")
 include(CPack)

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include <cmath>
+#include "schuss/base/sort.h"
 #include "schuss/base/text.h"
-#include "schuss/kernels/sort.h"
 
 namespace schuss {
 
@@ -63,8 +63,8 @@ Json to_json(const Metrics& metrics) {
 }
 
 double area_under_roc(std::vector<float> negatives, std::vector<float> positives) {
-  kernels::sort(negatives);
-  kernels::sort(positives);
+  radix_sort(negatives);
+  radix_sort(positives);
   std::size_t below = 0;
   std::size_t not_above = 0;
   double wins = 0;

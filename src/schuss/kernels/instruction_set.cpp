@@ -1,5 +1,8 @@
 #include "schuss/kernels/instruction_set.h"
 
+#include <algorithm>
+#include <array>
+
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
 #include "schuss/kernels/targets.h"
@@ -12,8 +15,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
-
-std::int64_t target() { return HWY_TARGET; }
 
 size_t lanes() { return kLanes; }
 
@@ -39,35 +40,51 @@ HWY_AFTER_NAMESPACE();
 namespace schuss::kernels {
 namespace {
 
-HWY_EXPORT(target);
-
-std::string name_of(std::int64_t target) {
-  if (target == HWY_AVX3) return "avx512";
-  if (target == HWY_EMU128 || target == HWY_SCALAR) return "portable";
-  return lower_case(hwy::TargetName(target));
+std::string name_of(Target target) {
+  constexpr std::array kNames = {"avx512", "avx2", "sse4", "neon", "portable"};
+  return kNames[static_cast<std::size_t>(target)];
 }
 
-const std::vector<std::int64_t>& machine_targets() {
-  static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+std::vector<Target> machine_targets() {
+  std::vector<Target> targets;
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  const bool sse4 = __builtin_cpu_supports("sse4.2");
+  const bool avx2 = sse4 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                    __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
+                      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw");
+  if (avx512 && HWY_TARGETS & HWY_AVX3) targets.push_back(Target::kAvx512);
+  if (avx2 && HWY_TARGETS & HWY_AVX2) targets.push_back(Target::kAvx2);
+  if (sse4 && HWY_TARGETS & HWY_SSE4) targets.push_back(Target::kSse4);
+#elif HWY_TARGETS & HWY_NEON
+  targets.push_back(Target::kNeon);
+#endif
+  targets.push_back(Target::kPortable);
   return targets;
 }
 
 }  // namespace
 
+Target best_target() { return machine_targets().front(); }
+
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
-  for (const std::int64_t target : machine_targets()) names.push_back(name_of(target));
+  for (const Target target : machine_targets()) names.push_back(name_of(target));
   return names;
 }
 
-std::string instruction_set() { return name_of(HWY_DYNAMIC_DISPATCH(target)()); }
+std::string instruction_set() { return name_of(target_in_use()); }
 
 void use_instruction_set(std::string_view name) {
-  for (const std::int64_t target : machine_targets()) {
-    if (name_of(target) == name) return hwy::SetSupportedTargetsForTest(target);
+  const std::vector<Target> targets = machine_targets();
+  const auto named = std::ranges::find(targets, name, name_of);
+  if (named == targets.end()) {
+    throw UsageError("this machine has no instruction set {}; it has {}", quote(name),
+                     join(instruction_sets(), ", "));
   }
-  throw UsageError("this machine has no instruction set {}; it has {}", quote(name),
-                   join(instruction_sets(), ", "));
+  target_in_use() = *named;
 }
 
 SCHUSS_DISPATCH(std::size_t, lanes, (), ())

@@ -159,20 +159,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace schuss::kernels {
 
-HWY_EXPORT(best_form);
-HWY_EXPORT(pack_weights);
-HWY_EXPORT(apply_packed);
-
 PackedWeights::PackedWeights(std::size_t outputs, std::size_t inputs)
-    : form_(HWY_DYNAMIC_DISPATCH(best_form)(outputs, inputs)),
+    : form_(SCHUSS_KERNEL(best_form)(outputs, inputs)),
       values_(divide_up(outputs, form_.panel_outputs()) * form_.panel_floats()) {}
 
 void PackedWeights::pack(const float* weights, const float* bias) {
-  HWY_DYNAMIC_DISPATCH(pack_weights)(form_, weights, bias, values_.data());
+  SCHUSS_KERNEL(pack_weights)(form_, weights, bias, values_.data());
 }
 
 void PackedWeights::apply(std::size_t rows, Rows<const float> x, float* y) const {
-  HWY_DYNAMIC_DISPATCH(apply_packed)(form_, values_.data(), rows, x, y);
+  SCHUSS_KERNEL(apply_packed)(form_, values_.data(), rows, x, y);
 }
 
 }  // namespace schuss::kernels

@@ -95,15 +95,12 @@ SCHUSS_DISPATCH(void, unfilter_row,
                  uint8_t* out),
                 (stored, above, channels, size, out))
 
-HWY_EXPORT(mix_bytes);
-HWY_EXPORT(mix_words);
-
 void mix_rows(const uint8_t* rows, size_t width, std::span<const float> weights, float* out) {
-  HWY_DYNAMIC_DISPATCH(mix_bytes)(rows, width, weights, out);
+  SCHUSS_KERNEL(mix_bytes)(rows, width, weights, out);
 }
 
 void mix_rows(const uint16_t* rows, size_t width, std::span<const float> weights, float* out) {
-  HWY_DYNAMIC_DISPATCH(mix_words)(rows, width, weights, out);
+  SCHUSS_KERNEL(mix_words)(rows, width, weights, out);
 }
 
 }  // namespace schuss::kernels

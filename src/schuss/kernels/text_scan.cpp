@@ -308,25 +308,16 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace schuss::kernels {
-namespace {
 
-HWY_EXPORT(count_line_ends);
-HWY_EXPORT(find_marks);
-HWY_EXPORT(parse_decimals);
-
-}  // namespace
-
-std::size_t count_line_ends(std::string_view text) {
-  return HWY_DYNAMIC_DISPATCH(count_line_ends)(text);
-}
+std::size_t count_line_ends(std::string_view text) { return SCHUSS_KERNEL(count_line_ends)(text); }
 
 std::size_t find_marks(std::string_view text, std::array<char, 3> marks, std::uint32_t* places) {
-  return HWY_DYNAMIC_DISPATCH(find_marks)(text, marks, places);
+  return SCHUSS_KERNEL(find_marks)(text, marks, places);
 }
 
 void parse_decimals(const char* text, const std::uint32_t* before,
                     std::span<const std::uint32_t> after, char point, double* values) {
-  HWY_DYNAMIC_DISPATCH(parse_decimals)(text, before, after, point, values);
+  SCHUSS_KERNEL(parse_decimals)(text, before, after, point, values);
 }
 
 }  // namespace schuss::kernels

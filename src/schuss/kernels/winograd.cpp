@@ -237,30 +237,22 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace schuss::kernels {
-namespace {
-
-HWY_EXPORT(evaluate);
-HWY_EXPORT(evaluate_adjoint);
-HWY_EXPORT(interpolate);
-HWY_EXPORT(interpolate_adjoint);
-
-}  // namespace
 
 void winograd::evaluate(const Tiling& tiling, const float* images, const Spectrum& to) {
-  HWY_DYNAMIC_DISPATCH(evaluate)(tiling, images, to);
+  SCHUSS_KERNEL(evaluate)(tiling, images, to);
 }
 
 void winograd::evaluate_adjoint(const Tiling& tiling, const Spectrum& from, const float* bias,
                                 float* images) {
-  HWY_DYNAMIC_DISPATCH(evaluate_adjoint)(tiling, from, bias, images);
+  SCHUSS_KERNEL(evaluate_adjoint)(tiling, from, bias, images);
 }
 
 void winograd::interpolate(const Tiling& tiling, const Spectrum& from, float* images) {
-  HWY_DYNAMIC_DISPATCH(interpolate)(tiling, from, images);
+  SCHUSS_KERNEL(interpolate)(tiling, from, images);
 }
 
 void winograd::interpolate_adjoint(const Tiling& tiling, const float* images, const Spectrum& to) {
-  HWY_DYNAMIC_DISPATCH(interpolate_adjoint)(tiling, images, to);
+  SCHUSS_KERNEL(interpolate_adjoint)(tiling, images, to);
 }
 
 }  // namespace schuss::kernels
