@@ -26,9 +26,9 @@ class CellParser final : public FlowParser {
     }
   }
 
-  FlowBlock& parse(std::span<char> lines) override {
+  FlowBlock& parse(std::string_view lines) override {
     lines_ = lines;
-    const std::size_t line_count = kernels::count_line_ends(text());
+    const std::size_t line_count = kernels::count_line_ends(lines_);
     out_.clear(line_count);
     if (plan_.head.has_spaced_labels) separate_labels();
     split();
@@ -40,7 +40,7 @@ class CellParser final : public FlowParser {
     for (const Cells::Row row : cells_.rows()) {
       if (has_gaps) {
         const std::size_t start = cells_.offset(row.first);
-        line += kernels::count_line_ends(text().substr(counted, start - counted));
+        line += kernels::count_line_ends(lines_.substr(counted, start - counted));
         counted = start;
       }
       take_row(row, line);
@@ -51,29 +51,26 @@ class CellParser final : public FlowParser {
   }
 
  private:
-  std::string_view text() const { return {lines_.data(), lines_.size()}; }
-
   // Other threads' vector loads reach into the ends of these lines, so changes go into a copy.
-  void take_own_copy() {
+  char* own_copy() {
     char* const own =
         room_for(copy_, lines_.size() + 2 * kernels::kTextMargin) + kernels::kTextMargin;
-    if (lines_.data() == own) return;
-    std::ranges::copy(lines_, own);
-    lines_ = {own, lines_.size()};
+    if (lines_.data() != own) lines_ = {own, lines_.copy(own, lines_.size())};
+    return own;
   }
 
   void separate_labels() {
-    take_own_copy();
-    for (auto at = text().find("   "); at != std::string_view::npos;
-         at = text().find("   ", at + 3))
-      lines_[at] = '\t';
+    char* const own = own_copy();
+    for (auto at = lines_.find("   "); at != lines_.npos; at = lines_.find("   ", at + 3)) {
+      own[at] = '\t';
+    }
   }
 
   // A flow is one line, so a quote that is left open must not take in the lines after it.
   void split() {
-    has_quotes_ = table_.dialect.quotes && text().find('"') != std::string_view::npos;
-    if (has_quotes_) take_own_copy();
-    for (std::string_view rest = has_quotes_ ? text() : ""; !rest.empty();) {
+    has_quotes_ = table_.dialect.quotes && lines_.find('"') != std::string_view::npos;
+    if (has_quotes_) own_copy();
+    for (std::string_view rest = has_quotes_ ? lines_ : ""; !rest.empty();) {
       const std::string_view line = take_line(rest);
       if (std::ranges::count(line, '"') % 2 == 0) continue;
       if (table_.dialect.whole_rows(std::string(line) + '\n') > 0) continue;
@@ -81,7 +78,7 @@ class CellParser final : public FlowParser {
     }
     for (;;) {
       try {
-        return cells_.split(text(), table_.dialect);
+        return cells_.split(lines_, table_.dialect);
       } catch (const BadText& bad) {
         drop_line_at(bad.offset());
       }
@@ -89,10 +86,11 @@ class CellParser final : public FlowParser {
   }
 
   void drop_line_at(std::size_t offset) {
-    const std::size_t start = text().substr(0, offset).find_last_of("\r\n") + 1;
-    out_.reject(kernels::count_line_ends(text().substr(0, start)),
+    const std::size_t start = lines_.substr(0, offset).find_last_of("\r\n") + 1;
+    out_.reject(kernels::count_line_ends(lines_.substr(0, start)),
                 "a quote is not closed; if quotes are ordinary characters, give --quotes no");
-    std::fill(&lines_[start], &lines_[text().find_first_of("\r\n", offset)], ' ');
+    char* const own = own_copy();
+    std::fill(own + start, own + lines_.find_first_of("\r\n", offset), ' ');
   }
 
   // Files that were joined with `cat` have their headers further down.
@@ -156,7 +154,7 @@ class CellParser final : public FlowParser {
   std::vector<kernels::ValueRun> number_runs_;
   std::vector<std::pair<std::size_t, std::size_t>>
       text_columns_;  // A text's place, and its column.
-  std::span<char> lines_;
+  std::string_view lines_;
   Buffer<char> copy_;
   bool has_quotes_ = false;
   Cells cells_;

@@ -51,6 +51,19 @@ void sample_cells(FlowHead& head, std::string_view lines) {
   }
 }
 
+std::vector<std::string> sample_of(const Column& column, std::size_t rows) {
+  std::vector<std::string> values;
+  for (std::size_t row = 0; row < std::min(rows, kSampledRows); ++row) {
+    if (column.has_texts()) {
+      const std::string_view text = trim_cell(column.texts[row]);
+      if (!spells_missing(text)) values.emplace_back(text);
+    } else if (!column.numbers.empty() && !std::isnan(column.numbers[row])) {
+      values.push_back(fmt::format("{}", column.numbers[row]));
+    }
+  }
+  return values;
+}
+
 void find_numeric_columns(FlowHead& head) {
   for (const std::vector<std::string>& values : head.samples) {
     const auto numbers = std::ranges::count_if(
@@ -181,20 +194,12 @@ FlowHead read_flow_head(const std::string& file, std::string_view lines, const R
   return head;
 }
 
-FlowHead read_flow_head(const Table& table) {
+FlowHead read_flow_head(const Table& table, const FileLayout* known) {
   FlowHead head = {"the table"};
   head.has_names = table.columns.empty() || table.columns[0].name != default_column_name(0);
   for (const Column& column : table.columns) {
     head.table.names.emplace_back(trim_cell(column.name));
-    std::vector<std::string>& values = head.samples.emplace_back();
-    for (std::size_t row = 0; row < std::min(table.rows, kSampledRows); ++row) {
-      if (column.has_texts()) {
-        const std::string_view text = trim_cell(column.texts[row]);
-        if (!spells_missing(text)) values.emplace_back(text);
-      } else if (!column.numbers.empty() && !std::isnan(column.numbers[row])) {
-        values.push_back(fmt::format("{}", column.numbers[row]));
-      }
-    }
+    if (known == nullptr || !head.has_names) head.samples.push_back(sample_of(column, table.rows));
   }
   if (!head.has_names) name_by_format(head, "");
   head.format = &format_with(head.table.names);

@@ -33,7 +33,7 @@ struct FlowHead {
 /// `lines` are whole. `known` is the layout of the training data, if there is a model.
 FlowHead read_flow_head(const std::string& file, std::string_view lines, const ReadOptions& options,
                         const FileLayout* known);
-FlowHead read_flow_head(const Table& table);
+FlowHead read_flow_head(const Table& table, const FileLayout* known);
 
 /// The first of `lines`, without its end. It is taken off them.
 std::string_view take_line(std::string_view& lines);

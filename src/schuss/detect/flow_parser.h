@@ -93,7 +93,7 @@ class FlowParser {
  public:
   virtual ~FlowParser() = default;
   /// `lines` are whole and have the margins that kernels need.
-  virtual FlowBlock& parse(std::span<char> lines) = 0;
+  virtual FlowBlock& parse(std::string_view lines) = 0;
 };
 
 /// For tables and Zeek's logs.

@@ -43,6 +43,8 @@ class Pipeline {
         visitor_(visitor),
         blocks_(threads.threads()) {}
 
+  const FileLayout* known_layout() const { return schema != nullptr ? &schema->layout : nullptr; }
+
   ParsePlan plan_for(FlowHead head) {
     if (schema == nullptr) schema = visitor_.choose(head);
     Binding binding = bind_columns(head, *schema, source.options);
@@ -208,8 +210,8 @@ class Feed final : public ByteSink {
     }
     const std::string_view sample = lines.substr(0, lines.size() - rest.size());
     try {
-      FlowHead head = read_flow_head(name_, sample, pipeline_.source.options.table,
-                                     schema ? &schema->layout : nullptr);
+      FlowHead head =
+          read_flow_head(name_, sample, pipeline_.source.options.table, pipeline_.known_layout());
       if (!head.has_names && is_followed_ && pipeline_.followed_head) {
         head = *pipeline_.followed_head;
       }
@@ -258,7 +260,7 @@ class Feed final : public ByteSink {
     while (!lines.empty()) {
       std::string_view rest = lines.substr(std::min(kBlockBytes, lines.size()) - 1);
       take_line(rest);
-      pieces_.emplace_back(start() + (lines.data() - start()), lines.size() - rest.size());
+      pieces_.push_back(lines.substr(0, lines.size() - rest.size()));
       lines = rest;
     }
     pipeline_.run(pieces_.size(), line_, [&](std::size_t index, std::size_t slot) -> FlowBlock& {
@@ -278,7 +280,7 @@ class Feed final : public ByteSink {
   std::uint64_t line_ = 1;
   std::optional<ParsePlan> plan_;
   std::vector<std::unique_ptr<FlowParser>> parsers_;
-  std::vector<std::span<char>> pieces_;
+  std::vector<std::string_view> pieces_;
 };
 
 // Fills `out` from `offset` on, or as much of it as the file has.
@@ -311,7 +313,7 @@ void read_flow_file(Pipeline& pipeline, const std::string& path) {
 }
 
 void read_flow_table(Pipeline& pipeline, const Table& table) {
-  const ParsePlan plan = pipeline.plan_for(read_flow_head(table));
+  const ParsePlan plan = pipeline.plan_for(read_flow_head(table, pipeline.known_layout()));
   std::deque<BlockBuilder> builders;
   while (std::ssize(builders) < pipeline.pool.threads()) builders.emplace_back(plan);
   for (std::uint64_t line = 1; line <= table.rows && !pipeline.source.should_stop();) {

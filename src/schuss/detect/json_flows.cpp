@@ -85,11 +85,10 @@ class JsonParser final : public FlowParser {
     }
   }
 
-  FlowBlock& parse(std::span<char> lines) override {
-    std::string_view rest(lines.data(), lines.size());
-    out_.clear(kernels::count_line_ends(rest));
-    for (std::uint32_t line = 0; !rest.empty(); ++line) {
-      const std::string_view text = trim(take_line(rest));
+  FlowBlock& parse(std::string_view lines) override {
+    out_.clear(kernels::count_line_ends(lines));
+    for (std::uint32_t line = 0; !lines.empty(); ++line) {
+      const std::string_view text = trim(take_line(lines));
       if (text.empty()) continue;
       const std::optional<object> members = parser_.parse(text, true);
       if (!members) {
