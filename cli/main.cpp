@@ -59,6 +59,15 @@ void add_option(CLI::App& app, const Option& option, const std::string& group) {
       ->group(group);
 }
 
+void add_options(CLI::App& app, const Description& description) {
+  for (const Argument& argument : description.arguments) add_argument(app, argument);
+  for (const OptionGroup& group : description.groups) {
+    for (const Option& option : group.options) add_option(app, option, group.title);
+  }
+  app.footer("Examples:\n  " + join(description.examples, "\n  "));
+}
+
+// The description must outlive the parsing.
 CLI::App* add_command(CLI::App& root, const Description& description) {
   CLI::App* app = &root;
   for (const std::string& word : split(description.name, ' ')) {
@@ -74,11 +83,8 @@ CLI::App* add_command(CLI::App& root, const Description& description) {
     group->description(
         fmt::format("{}: {}", kGroupTopics.at(group->get_name()), join(members, ", ")));
   }
-  for (const Argument& argument : description.arguments) add_argument(*app, argument);
-  for (const OptionGroup& group : description.groups) {
-    for (const Option& option : group.options) add_option(*app, option, group.title);
-  }
-  app->footer("Examples:\n  " + join(description.examples, "\n  "));
+  // Adding the options of every command would take longer than the rest of the program's start.
+  app->preparse_callback([app, &description](std::size_t) { add_options(*app, description); });
   return app;
 }
 
@@ -92,15 +98,20 @@ std::vector<std::string> words_of(const CLI::App& app) {
   return words;
 }
 
-std::string explain_unknown(const std::string& argument, const CLI::App& app,
-                            const CLI::App& train) {
+bool is_option_of_train(const std::string& word) {
+  const std::unique_ptr<Command> command = make_train_command();
+  CLI::App train;
+  add_options(train, command->describe());
+  return std::ranges::count(words_of(train), word) > 0;
+}
+
+std::string explain_unknown(const std::string& argument, const CLI::App& app) {
   std::string text = quote(argument) + " is not expected here";
   const bool is_option = argument.starts_with('-');
   std::string word = argument.substr(0, argument.find('='));
   word.erase(0, word.find_first_not_of('-'));
   const std::vector<std::string> words = words_of(app);
-  if (is_option && std::ranges::count(words, word) == 0 &&
-      std::ranges::count(words_of(train), word) > 0) {
+  if (is_option && std::ranges::count(words, word) == 0 && is_option_of_train(word)) {
     return text + ": it is an option of train";
   }
   const std::optional<std::string> meant = meant_by(word, words);
@@ -115,8 +126,11 @@ int run(int count, char** arguments) {
   root.set_version_flag("--version", "schuss " SCHUSS_VERSION);
   root.get_formatter()->column_width(kNameWidth);
   const Commands commands = all_commands();
+  std::vector<Description> descriptions;
+  for (const auto& command : commands) descriptions.push_back(command->describe());
   std::vector<CLI::App*> apps;
-  for (const auto& command : commands) apps.push_back(add_command(root, command->describe()));
+  for (const Description& description : descriptions)
+    apps.push_back(add_command(root, description));
   root.footer(
       "Examples:\n"
       "  schuss train fashion-mnist -o model.safetensors\n"
@@ -145,11 +159,10 @@ int run(int count, char** arguments) {
       notify(root.help());
       return kWrongUsage;
     }
-    throw UsageError("{}; see {} --help",
-                     unknown.empty()
-                         ? printable(error.what())
-                         : explain_unknown(unknown.front(), *app, *root.get_subcommand("train")),
-                     command);
+    throw UsageError(
+        "{}; see {} --help",
+        unknown.empty() ? printable(error.what()) : explain_unknown(unknown.front(), *app),
+        command);
   }
   const auto chosen =
       std::find_if(apps.begin(), apps.end(), [](CLI::App* app) { return app->parsed(); });
