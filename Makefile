@@ -1,6 +1,8 @@
 # A thin front for the CMake presets. Each goal installs what it needs, and says so.
 
 DATA ?= fashion-mnist
+# Such as -DSCHUSS_MPI=OFF. The build folder remembers them.
+CMAKE_OPTIONS ?=
 # Benchmark suites to run, or all; by default the overview. Or fuzzers; by default all.
 ONLY ?=
 # CPU time for each fuzzer.
@@ -18,7 +20,8 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 
 all:
 	@scripts/install-packages build
-	@test -f build/build.ninja || cmake --preset release $(CMAKE_OPTIONS)
+	@test -f build/build.ninja -a -z "$(CMAKE_OPTIONS)" || \
+	  cmake --preset release -DSCHUSS_TESTS=OFF $(CMAKE_OPTIONS)
 	@cmake --build --preset release --target schuss_cli
 
 demo: all

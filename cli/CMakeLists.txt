@@ -6,7 +6,6 @@ set_target_properties(schuss_cli PROPERTIES OUTPUT_NAME schuss)
 target_link_libraries(schuss_cli PRIVATE schuss CLI11::CLI11)
 
 if(SCHUSS_MPI)
-  pkg_check_modules(mpi REQUIRED ompi-c)  # For its header alone: the library is loaded on demand.
   list(TRANSFORM mpi_INCLUDE_DIRS PREPEND -isystem)
   set_source_files_properties(open_mpi.cpp PROPERTIES
     COMPILE_DEFINITIONS SCHUSS_MPI

@@ -1,70 +1,12 @@
-# Libraries come from the system. One that it lacks is built from the pinned source that Debian 12
-# has, and installed inside the build tree, where dependencies.cmake then finds it. Whatever is still
-# missing is named in one message.
-set(SCHUSS_MIRRORS https://deb.debian.org/debian https://archive.debian.org/debian
-    CACHE STRING "Debian mirrors to download missing libraries from; empty forbids downloads")
-set(SCHUSS_DOWNLOAD "" CACHE STRING "Debian names of libraries to download even if the system has them")
+# The libraries that a build needs, and the pinned sources of those that it can download.
+include(${CMAKE_CURRENT_LIST_DIR}/need.cmake)
 
-set(downloads ${PROJECT_BINARY_DIR}/downloads)
-list(PREPEND CMAKE_PREFIX_PATH ${downloads})
-set(missing_packages "")
-
-macro(run_step)
-  if(NOT failed)
-    execute_process(COMMAND ${ARGN} WORKING_DIRECTORY ${source} RESULT_VARIABLE failed
-                    OUTPUT_VARIABLE log ERROR_VARIABLE log)
-  endif()
-endmacro()
-
-# need(PACKAGE HEADER [SOURCE file SHA256 sum {CMAKE options... | SHELL command}])
-function(need package header)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "SOURCE;SHA256;SHELL" CMAKE)
-  if(package IN_LIST SCHUSS_DOWNLOAD)
-    set(only_here NO_DEFAULT_PATH PATHS ${downloads}/include)
-  endif()
-  find_path(found ${header} ${only_here} NO_CACHE)
-  if(found)
-    return()
-  endif()
-
-  set(source ${downloads}/source/${package})
-  set(archive ${source}.archive)
-  set(failed TRUE)
-  foreach(mirror IN LISTS SCHUSS_MIRRORS)
-    if(failed AND arg_SOURCE)
-      message(STATUS "The system lacks ${package}; downloading ${mirror}/pool/main/${arg_SOURCE}")
-      file(DOWNLOAD ${mirror}/pool/main/${arg_SOURCE} ${archive} INACTIVITY_TIMEOUT 20 STATUS status)
-      file(SHA256 ${archive} sum)
-      string(COMPARE NOTEQUAL "${sum}" ${arg_SHA256} failed)
-    endif()
-  endforeach()
-  if(NOT failed)
-    file(MAKE_DIRECTORY ${source} ${downloads}/include ${downloads}/lib/pkgconfig)
-    run_step(tar -xf ${archive} --strip-components=1)
-    if(arg_SHELL)
-      run_step(${CMAKE_COMMAND} -E env PREFIX=${downloads} sh -ec "${arg_SHELL}")
-    else()
-      run_step(${CMAKE_COMMAND} -B out -G ${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}
-               -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_BUILD_TYPE=Release
-               -DCMAKE_INSTALL_PREFIX=${downloads} -DCMAKE_INSTALL_LIBDIR=lib
-               -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5
-               -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF -S . ${arg_CMAKE})
-      run_step(${CMAKE_COMMAND} --build out --target install)
-    endif()
-    if(failed)
-      message(WARNING "${package} did not build:\n${log}")
-    endif()
-  endif()
-  if(failed)
-    set(missing_packages ${missing_packages} ${package} PARENT_SCOPE)
-    set(missing_headers ${missing_headers} ${header} PARENT_SCOPE)
-  endif()
-endfunction()
-
-need(libfmt-dev fmt/core.h SOURCE f/fmtlib/fmtlib_9.1.0+ds1.orig.tar.gz
+need(libfmt-dev fmt/core.h TOO_OLD "define FMT_VERSION [1-7]....$"
+     SOURCE f/fmtlib/fmtlib_9.1.0+ds1.orig.tar.gz
      SHA256 84ce1c2d0be3a9863935137969dcec6970125caac032f82474640bfc81463583
      CMAKE -DFMT_TEST=OFF -DFMT_DOC=OFF)
-need(nlohmann-json3-dev nlohmann/json.hpp SOURCE n/nlohmann-json3/nlohmann-json3_3.11.2.orig.tar.gz
+need(nlohmann-json3-dev nlohmann/json.hpp TOO_OLD "define NLOHMANN_JSON_VERSION_MINOR .$"
+     SOURCE n/nlohmann-json3/nlohmann-json3_3.11.2.orig.tar.gz
      SHA256 d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273
      CMAKE -DJSON_BuildTests=OFF)
 need(libeigen3-dev eigen3/Eigen/Core SOURCE e/eigen3/eigen3_3.4.0.orig.tar.bz2
@@ -72,13 +14,16 @@ need(libeigen3-dev eigen3/Eigen/Core SOURCE e/eigen3/eigen3_3.4.0.orig.tar.bz2
      CMAKE -DEIGEN_BUILD_DOC=OFF)
 need(libfast-float-dev fast_float/fast_float.h SOURCE f/fast-float/fast-float_3.9.0.orig.tar.gz
      SHA256 a10443e13748291709b422b2da49fc6753a1a43bf24205d4600595dfe3d811bb)
-need(libhwy-dev hwy/highway.h SOURCE h/highway/highway_1.0.3.orig.tar.gz
+need(libhwy-dev hwy/highway.h TOO_OLD "define HWY_MAJOR 0"
+     SOURCE h/highway/highway_1.0.3.orig.tar.gz
      SHA256 566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e
      CMAKE -DHWY_ENABLE_TESTS=OFF -DHWY_ENABLE_EXAMPLES=OFF -DHWY_ENABLE_CONTRIB=OFF)
-need(libcli11-dev CLI/CLI.hpp SOURCE c/cli11/cli11_2.1.2+ds.orig.tar.xz
+need(libcli11-dev CLI/Version.hpp TOO_OLD "define CLI11_VERSION_MAJOR 1$"
+     SOURCE c/cli11/cli11_2.1.2+ds.orig.tar.xz
      SHA256 8143d20b688e98ccce8e24562d3b68e5f47c12e896c42c7ca8553dbde5bed55d
      CMAKE -DCLI11_BUILD_TESTS=OFF -DCLI11_BUILD_EXAMPLES=OFF -DCLI11_BUILD_DOCS=OFF)
-need(libsimdjson-dev simdjson.h SOURCE s/simdjson/simdjson_3.0.1.orig.tar.gz
+need(libsimdjson-dev simdjson.h TOO_OLD "define SIMDJSON_VERSION [0-2][.]"
+     SOURCE s/simdjson/simdjson_3.0.1.orig.tar.gz
      SHA256 156b1bc5eb0561b2bd166b46d191fd3d95a3e709cc63761477d3b7aec2b6e9ed)
 need(libutf8proc-dev utf8proc.h SOURCE u/utf8proc/utf8proc_2.8.0.orig.tar.gz
      SHA256 a0a60a79fe6f6d54e7d411facbfcc867a6e198608f2cd992490e46f04b1bcecc)
@@ -105,15 +50,17 @@ need(libjpeg-dev jpeglib.h)
 if(SCHUSS_SBML)
   need(libsbml5-dev sbml/SBMLTypes.h)
 endif()
+if(SCHUSS_TESTS)
+  need(libgtest-dev gtest/gtest.h)
+  need(libgmock-dev gmock/gmock.h)
+endif()
 find_package(PkgConfig QUIET)
 if(NOT PKG_CONFIG_FOUND)
-  list(APPEND missing_packages pkg-config)
+  lack(pkg-config "there is no such program")
+elseif(SCHUSS_MPI)
+  pkg_check_modules(mpi QUIET ompi-c)  # For its header alone: the library is loaded on demand.
 endif()
-
-if(missing_packages)
-  list(JOIN missing_packages " " packages)
-  list(JOIN missing_headers ", " headers)
-  message(FATAL_ERROR "schuss needs packages that this system lacks, and that could not be downloaded. "
-          "On Debian or Ubuntu, run:\n  sudo apt-get install ${packages}\n"
-          "Elsewhere, install the packages that have these headers: ${headers}")
+if(SCHUSS_MPI AND NOT mpi_FOUND)
+  lack(libopenmpi-dev "there is no ompi-c.pc (-DSCHUSS_MPI=OFF builds without it)")
 endif()
+stop_if_packages_lack()

@@ -21,6 +21,17 @@ while(pending)
   list(REMOVE_DUPLICATES pending)
 endwhile()
 
+# Downloaded libraries are installed too, in a folder where they hide none of the system's.
+set(bundle ${CMAKE_INSTALL_LIBDIR}/schuss)
+foreach(part include/fmt lib/libfmt.a lib/cmake/fmt include/nlohmann share/cmake/nlohmann_json)
+  cmake_path(GET part PARENT_PATH folder)
+  if(IS_DIRECTORY ${downloads}/${part})
+    install(DIRECTORY ${downloads}/${part} DESTINATION ${bundle}/${folder} COMPONENT library)
+  elseif(EXISTS ${downloads}/${part})
+    install(FILES ${downloads}/${part} DESTINATION ${bundle}/${folder} COMPONENT library)
+  endif()
+endforeach()
+
 # A static library hands its own libraries on to its users. They get the files alone, so that they
 # need not find packages whose headers they never see.
 set(public fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
@@ -37,6 +48,10 @@ foreach(library IN LISTS private)
       get_target_property(files ${library} LOCATION)
     endif()
   endif()
+  set(own ${files})
+  list(FILTER own INCLUDE REGEX "/downloads/lib/[^/]+$")
+  install(FILES ${own} DESTINATION ${bundle}/lib COMPONENT library)
+  string(REPLACE ${downloads} "$<INSTALL_PREFIX>/${bundle}" files "${files}")
   list(TRANSFORM files REPLACE "(.+)" "$<INSTALL_INTERFACE:\\1>")
   set_property(TARGET schuss APPEND PROPERTY INTERFACE_LINK_LIBRARIES
                $<BUILD_INTERFACE:$<LINK_ONLY:${library}>> ${files})
