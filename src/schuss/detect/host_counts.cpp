@@ -1,7 +1,9 @@
 #include "schuss/detect/host_counts.h"
 
+#define XXH_INLINE_ALL  // These texts are so short that a call would cost as much as the hash.
 #include <xxhash.h>
 
+#include <bit>
 #include <cmath>
 
 namespace schuss::detect {
@@ -42,8 +44,9 @@ float short_weight(float long_weight) {
 FlowKeys FlowKeys::of(double time, std::string_view source, std::string_view destination,
                       std::string_view port) {
   const std::uint64_t from = XXH3_64bits(source.data(), source.size());
-  return {time, from, XXH3_64bits(destination.data(), destination.size()),
-          XXH3_64bits_withSeed(destination.data(), destination.size(), from),
+  const std::uint64_t to = XXH3_64bits(destination.data(), destination.size());
+  // The rotation tells a pair from its reverse.
+  return {time, from, to, from ^ std::rotl(to, 32),
           XXH3_64bits_withSeed(port.data(), port.size(), ~from)};
 }
 
