@@ -3,24 +3,30 @@
 #include <cmath>
 
 #include "schuss/base/text.h"
+#include "schuss/detect/column_decimals.h"
 #include "schuss/detect/flow_parser.h"
-#include "schuss/kernels/flows.h"
 #include "schuss/kernels/text_scan.h"
 
 namespace schuss::detect {
 namespace {
 
+// Those of the numbers, and then that of the time if it is wanted.
+std::vector<std::size_t> decimal_columns(const ParsePlan& plan) {
+  std::vector<std::size_t> columns = plan.binding.numbers;
+  if (const auto time = plan.binding.texts[kTime]; time && plan.wants_times)
+    columns.push_back(*time);
+  return columns;
+}
+
 class CellParser final : public FlowParser {
  public:
-  explicit CellParser(const ParsePlan& plan) : plan_(plan), table_(plan.head.table), out_(plan) {
+  explicit CellParser(const ParsePlan& plan)
+      : plan_(plan),
+        table_(plan.head.table),
+        out_(plan),
+        decimals_(decimal_columns(plan), table_.names.size()) {
     checks_every_number_ = std::ranges::any_of(
         table_.missing, [](const std::string& text) { return to_number(text).has_value(); });
-    for (const std::size_t column : plan.binding.numbers) {
-      const bool goes_on =
-          !number_runs_.empty() && number_runs_.back().first + number_runs_.back().count == column;
-      if (!goes_on) number_runs_.push_back({column, 0});
-      ++number_runs_.back().count;
-    }
     for (std::size_t i = 0; i < plan.binding.texts.size(); ++i) {
       if (const auto column = plan.binding.texts[i]) text_columns_.emplace_back(i, *column);
     }
@@ -32,7 +38,7 @@ class CellParser final : public FlowParser {
     out_.clear(line_count);
     if (plan_.head.has_spaced_labels) separate_labels();
     split();
-    cells_.parse_decimals(table_.point, room_for(decimals_, cells_.size() + kernels::kTextMargin));
+    decimals_.parse(cells_, table_.point);
 
     const bool has_gaps = cells_.rows().size() != line_count;
     std::uint32_t line = 0;
@@ -116,9 +122,10 @@ class CellParser final : public FlowParser {
 
   void take_row(Cells::Row row, std::uint32_t line) {
     const std::size_t width = table_.names.size();
+    const auto decimals = row.size >= width ? decimals_.next_row() : std::span<const double>();
     std::size_t size = row.size;
     while (size > width && cells_.is_blank(row.first + size - 1)) --size;
-    const auto& [numbers, texts] = plan_.binding;
+    const std::vector<std::size_t>& numbers = plan_.binding.numbers;
     const bool suspect = size != width || numbers.empty();
     if (suspect && is_header(row)) return;
     if (size != width) {
@@ -129,10 +136,10 @@ class CellParser final : public FlowParser {
 
     out_.start();
     double* const values = out_.numbers();
-    const bool needs_look =
-        kernels::copy_runs(number_runs_, &decimals_[row.first], values) || checks_every_number_;
-    for (std::size_t i = 0; needs_look && i < numbers.size(); ++i) {
-      if (!std::isnan(values[i]) && !checks_every_number_) continue;
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      values[i] = decimals[i];
+      if (!std::isnan(values[i]) && !checks_every_number_) [[likely]]
+        continue;
       const auto number = out_.number_in(cells_.raw(row.first + numbers[i]), numbers[i], line);
       if (!number && is_header(row)) out_.block().malformed.pop_back();
       if (!number) return;
@@ -144,21 +151,20 @@ class CellParser final : public FlowParser {
       const bool escaped = has_quotes_ && cells_.raw(cell).find('"') != std::string_view::npos;
       words[i] = out_.text_in(escaped ? out_.keep(cells_.text(cell)) : cells_.raw(cell));
     }
-    out_.finish(line, texts[kTime] ? decimals_[row.first + *texts[kTime]] : 0);
+    out_.finish(line, decimals.size() > numbers.size() ? decimals.back() : 0);
   }
 
   const ParsePlan& plan_;
   const TableHead& table_;
   BlockBuilder out_;
+  ColumnDecimals decimals_;
   bool checks_every_number_;
-  std::vector<kernels::ValueRun> number_runs_;
-  std::vector<std::pair<std::size_t, std::size_t>>
-      text_columns_;  // A text's place, and its column.
+  // Each text's place, and its column.
+  std::vector<std::pair<std::size_t, std::size_t>> text_columns_;
   std::string_view lines_;
   Buffer<char> copy_;
   bool has_quotes_ = false;
   Cells cells_;
-  Buffer<double> decimals_;
 };
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/data/dates.h"
-#include "schuss/kernels/flows.h"
 
 namespace schuss::detect {
 
@@ -45,7 +44,7 @@ void BlockBuilder::clear(std::size_t line_count) {
 
 void BlockBuilder::grow() {
   const std::size_t rows = 2 * block_.rows() + 1;
-  block_.numbers.resize(rows * block_.number_count + kernels::kRunMargin);
+  block_.numbers.resize(rows * block_.number_count);
   block_.texts.resize(rows * block_.text_count);
 }
 

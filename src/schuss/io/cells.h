@@ -28,11 +28,19 @@ class Cells {
     std::uint32_t size;
   };
 
+  /// Cell i lies strictly between two offsets. Both arrays have kernels::kTextMargin to spare.
+  struct Bounds {
+    const char* text;
+    const std::uint32_t* before;
+    const std::uint32_t* after;
+  };
+
   /// `text` is as for BlockWorker::parse, and must outlive the cells. Throws BadText.
   void split(std::string_view text, Dialect dialect);
 
   const std::vector<Row>& rows() const { return rows_; }
   std::size_t size() const { return size_; }
+  Bounds bounds() const { return {text_.data(), before_.data(), after_.data()}; }
 
   std::uint32_t offset(std::size_t cell) const { return before_[cell] + 1; }
   /// As it is written, inside its quotes if it has any.

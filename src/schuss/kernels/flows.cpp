@@ -15,21 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
 
-bool copy_runs(std::span<const ValueRun> runs, const double* x, double* out) {
-  constexpr hn::CappedTag<double, kRunMargin> kWide;
-  auto gaps = hn::FirstN(kWide, 0);
-  for (const auto [first, count] : runs) {
-    for (size_t i = 0; i < count; i += hn::Lanes(kWide)) {
-      const auto values = hn::LoadU(kWide, x + first + i);
-      hn::StoreU(values, kWide, out + i);
-      const auto inside = hn::FirstN(kWide, std::min(count - i, hn::Lanes(kWide)));
-      gaps = hn::Or(gaps, hn::And(inside, hn::IsNaN(values)));
-    }
-    out += count;
-  }
-  return !hn::AllFalse(kWide, gaps);
-}
-
 void narrow_to_floats(std::span<const double> x, float limit, float missing, float* out) {
   const auto narrow = [&](auto doubles, size_t i) SCHUSS_INLINE_LAMBDA {
     const auto value = hn::LoadU(doubles, &x[i]);
@@ -253,8 +238,6 @@ HWY_AFTER_NAMESPACE();
 namespace schuss::kernels {
 
 using std::size_t;
-SCHUSS_DISPATCH(bool, copy_runs, (std::span<const ValueRun> runs, const double* x, double* out),
-                (runs, x, out))
 SCHUSS_DISPATCH(void, narrow_to_floats,
                 (std::span<const double> x, float limit, float missing, float* out),
                 (x, limit, missing, out))

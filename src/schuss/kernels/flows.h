@@ -9,17 +9,6 @@
 
 namespace schuss::kernels {
 
-/// Values that lie side by side.
-struct ValueRun {
-  std::size_t first;
-  std::size_t count;
-};
-
-/// Copies the runs to `out`, one after another, and returns whether any value is NaN. It may read
-/// and write up to kRunMargin values past their ends.
-bool copy_runs(std::span<const ValueRun> runs, const double* x, double* out);
-inline constexpr std::size_t kRunMargin = 8;
-
 /// Each within +-limit, and `missing` in place of NaN.
 void narrow_to_floats(std::span<const double> x, float limit, float missing, float* out);
 

@@ -1,0 +1,42 @@
+// The plain decimals in some of a table's columns. Half of a log's cells may be addresses and
+// words, which it would be a waste to try.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "schuss/io/cells.h"
+
+namespace schuss::detect {
+
+class ColumnDecimals {
+ public:
+  /// The columns are among the first `row_size`. Shorter rows are passed over.
+  ColumnDecimals(std::span<const std::size_t> columns, std::size_t row_size);
+
+  /// Starts on a block.
+  void parse(const Cells& cells, char point);
+
+  /// Those of the next row that is not short, as kernels::parse_decimals gives them.
+  std::span<const double> next_row() { return {values_.data() + width_ * rows_given_++, width_}; }
+
+ private:
+  // Columns that lie side by side, and are copied at one stroke.
+  struct Run {
+    static constexpr std::size_t kLongest = 8;
+    std::size_t first;
+    std::size_t count;
+  };
+
+  std::vector<Run> runs_;
+  std::size_t width_;
+  std::size_t row_size_;
+  std::size_t rows_given_ = 0;
+  Buffer<std::uint32_t> before_;
+  Buffer<std::uint32_t> after_;
+  Buffer<double> values_;
+};
+
+}  // namespace schuss::detect
