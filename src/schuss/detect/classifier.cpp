@@ -31,7 +31,7 @@ Classifier Classifier::fit(std::size_t classes, const Descent& descent) {
       .beta2 = 0.9,
       .schedule = "one-cycle",
       .batch_size = kBatch,
-      .epochs = std::clamp<std::size_t>(kLeastUpdates / divide_up(rows, kBatch), 4, 200),
+      .epochs = std::clamp<std::size_t>(kLeastUpdates / divide_up(rows, kBatch), 4, 50),
       .lr_is_suggestion = true};
   const auto tensors = descent.fit(fmt::format("dense(64) relu dense({})", classes), classes,
                                    all_rows(rows), recipe);
