@@ -200,12 +200,12 @@ def kdd_speed(scratch: Path) -> Row:
     return speed("NSL-KDD", scratch / "kdd", log, len(lines), read, numbers, [1, 2, 3])
 
 
-def site_model(scratch: Path) -> Path:
+def site_model(scratch: Path, name: str, *options: str) -> Path:
     labelled = [flow | {"label": "benign"} for flow in flows.office(20_000)]
     labelled += [flow | {"label": "scan"} for flow in flows.probes(500, flows.START + 2000)]
     (scratch / "site.log").write_text(flows.zeek_log(labelled, [*flows.FIELDS, "label"]))
-    schuss("detect", "train", scratch / "site.log", "-o", scratch / "site")
-    return scratch / "site"
+    schuss("detect", "train", scratch / "site.log", *options, "-o", scratch / name)
+    return scratch / name
 
 
 def zeek_speeds(scratch: Path, model: Path) -> Iterator[Row]:
@@ -214,7 +214,12 @@ def zeek_speeds(scratch: Path, model: Path) -> Iterator[Row]:
     table.write_text(flows.zeek_header() + 10 * flows.zeek_lines(hours))
     lines.write_text(5 * flows.json_lines(hours))
     columns = (ZEEK_NUMBERS, ZEEK_CATEGORIES)
-    yield speed("Zeek", model, table, 500_000, lambda: read_zeek(table, flows.FIELDS), *columns)
+    plain = site_model(scratch, "plain", "--no-host-counts")
+    for task, used in (
+        ("Zeek, with the peer's features", plain),
+        ("Zeek, with host counts", model),
+    ):
+        yield speed(task, used, table, 500_000, lambda: read_zeek(table, flows.FIELDS), *columns)
 
     def read_json() -> Any:
         kinds = dict.fromkeys(ZEEK_CATEGORIES, "category")
@@ -268,7 +273,7 @@ def latency(model: Path) -> Row:
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    model = site_model(scratch)
+    model = site_model(scratch, "site")
     yield from zeek_speeds(scratch, model)
     yield memory(model)
     yield latency(model)

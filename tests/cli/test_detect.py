@@ -111,11 +111,16 @@ def test_host_counts_show_a_sweep_of_ordinary_flows(schuss, tmp_path):
     )
 
 
-def test_a_quiet_night_raises_few_alerts(schuss, tmp_path):
-    night = [flow | {"ts": START + 30 * (flow["ts"] - START)} for flow in office(1000, 2)]
+def test_the_budget_holds_at_night_and_while_the_counts_fill(schuss, tmp_path):
     (tmp_path / "day.log").write_text(zeek_log(office(6000)))
     schuss("detect", "train", "day.log", "--benign-only", "-o", "day")
-    assert len(alerts(schuss, "day", "-", input=zeek_log(night))) < 60
+    for slower in (3, 30):
+        night = [flow | {"ts": START + slower * (flow["ts"] - START)} for flow in office(2000, 2)]
+        assert len(alerts(schuss, "day", "-", input=zeek_log(night))) < 30
+    starts = [
+        alerts(schuss, "day", "-", input=zeek_log(office(200, seed))) for seed in range(3, 13)
+    ]
+    assert sum(map(len, starts)) < 30
 
 
 def test_calibration_meets_the_budget_on_fresh_traffic(schuss, site, tmp_path):

@@ -55,8 +55,10 @@ SCHUSS_SUITE_ON_EACH_INSTRUCTION_SET(DetectorModels);
 TEST_P(DetectorModels, CostIsTheDistanceFromTheNearestCluster) {
   constexpr std::size_t kWidth = EncodedFlows::kWidth;
   const EncodedFlows flows;
-  for (const std::size_t count : {1, 5, 37, 70}) {
-    const Mixture mixture = {count, drawn(count * kWidth, 5), drawn(count * kWidth, 6, true)};
+  for (const auto& [count, one_sided] :
+       {std::pair<std::size_t, std::size_t>{1, 0}, {5, 70}, {37, 0}, {70, 0}, {70, 7}}) {
+    const Mixture mixture = {count, drawn(count * kWidth, 5), drawn(count * kWidth, 6, true),
+                             one_sided};
     std::vector<MixtureCosts::Match> matches(flows.tile.rows);
     MixtureCosts costs(mixture, flows.encoder);
     costs.match(flows.tile, matches.data());
@@ -65,9 +67,13 @@ TEST_P(DetectorModels, CostIsTheDistanceFromTheNearestCluster) {
       std::vector<double> distances(count);
       std::vector<double> parts(EncodedFlows::kNumbers + 1);
       for (std::size_t i = 0; i < count * kWidth; ++i) {
-        const double part = std::pow(x[i % kWidth] - mixture.means[i], 2) / mixture.variances[i];
+        const std::size_t j = i % kWidth;
+        const bool is_one_sided =
+            j < EncodedFlows::kNumbers && j + one_sided >= EncodedFlows::kNumbers;
+        if (is_one_sided && x[j] < mixture.means[i]) continue;
+        const double part = std::pow(x[j] - mixture.means[i], 2) / mixture.variances[i];
         distances[i / kWidth] += part;
-        if (i / kWidth == matches[row].place) parts[EncodedFlows::field_of(i % kWidth)] += part;
+        if (i / kWidth == matches[row].place) parts[EncodedFlows::field_of(j)] += part;
       }
       EXPECT_EQ(matches[row].place, std::ranges::min_element(distances) - distances.begin());
       EXPECT_NEAR(matches[row].value / std::ranges::min(distances), 1, 1e-4);

@@ -116,6 +116,7 @@ Detector detector_from(const Json& json, const Safetensors& file) {
                         stored::count(json, "threshold_flows", 1, SIZE_MAX), json.at("calibrated")};
 
   detector.mixture.components = stored::count(json, "components", 1, limits::kClasses);
+  detector.mixture.one_sided = detector.schema.host_count_fields();
   const Counts counts = {stored::count(json, "knots", 1, limits::kClasses),
                          stored::count(json, "units", detector.kinds.size() > 1, limits::kClasses)};
   for_each_tensor(

@@ -107,13 +107,21 @@ MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder,
   const std::size_t components = mixture.components;
   const std::vector<std::size_t> starts = encoder.field_starts();
   const std::size_t width = starts.back();
+  const std::size_t numbers = encoder.centres.size();
   for (std::size_t k = 0; k < components; ++k) {
     std::vector<float> means(&mixture.means[k * width], mixture.means.data() + (k + 1) * width);
     for (std::size_t j = 0; j < origins_.size(); ++j) means[j] -= origins_[j];
     const float* const variances = &mixture.variances[k * width];
     double constant = offsets.empty() ? 0 : offsets[k];
     for (std::size_t field = 0; field + 1 < starts.size(); ++field) {
-      const bool is_number = field < encoder.centres.size();
+      const bool is_number = field < numbers;
+      if (is_number && field >= numbers - mixture.one_sided) {
+        const float slope = 1 / std::sqrt(variances[field]);
+        quadratic_[field * components + k] = slope;
+        linear_[field * components + k] = -slope * mixture.means[k * width + field];
+        blame_weights_[k * width + field] = 1 / variances[field];
+        continue;
+      }
       float at_zero = 0;
       for (std::size_t j = starts[field]; j < starts[field + 1]; ++j) {
         at_zero += means[j] * means[j] / variances[j];
@@ -133,7 +141,8 @@ MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder,
 
 void MixtureCosts::match(const Tile& tile, Match* out) {
   const std::size_t components = constants_.size();
-  tile.apply({components, origins_.data(), constants_.data(), linear_.data(), quadratic_.data()},
+  tile.apply({components, origins_.data(), constants_.data(), linear_.data(), quadratic_.data(),
+              mixture_.one_sided},
              costs_.data());
   kernels::least_of_rows({tile.rows, components}, costs_.data(), out);
 }
@@ -142,8 +151,12 @@ void MixtureCosts::blame(const Tile& tile, std::span<const Suspect> suspects, fl
   const std::size_t width = mixture_.means.size() / mixture_.components;
   for (const auto& [row, component, kind] : suspects) {
     const float* const weights = &blame_weights_[component * width];
-    kernels::weigh_squared_differences(tile.numbers_of(row), &mixture_.means[component * width],
-                                       weights, tile.number_count, out);
+    const float* const numbers = tile.numbers_of(row);
+    const float* const means = &mixture_.means[component * width];
+    kernels::weigh_squared_differences(numbers, means, weights, tile.number_count, out);
+    for (std::size_t j = tile.number_count - mixture_.one_sided; j < tile.number_count; ++j) {
+      if (numbers[j] < means[j]) out[j] = 0;
+    }
     out += tile.number_count;
     for (const std::uint32_t feature : tile.hot_of(row)) *out++ = weights[feature];
   }

@@ -6,7 +6,8 @@
 //
 // which is linear in x and x^2, and so a matrix product. It is also a sum over features, which says
 // why a flow is unusual. It takes no account of a cluster's share of the flows, since those shares
-// change from day to day.
+// change from day to day. Nor does a host count add to it from below the mean: hosts are less busy
+// than usual each night, and seem so at the start of each run.
 #pragma once
 
 #include <cstdint>
@@ -22,6 +23,7 @@ struct Mixture {
   std::size_t components = 0;
   std::vector<float> means;      ///< [component][feature]
   std::vector<float> variances;  ///< [component][feature]
+  std::size_t one_sided = 0;     ///< So many of the last numbers count only above their means.
 
   /// k-means, and then a few rounds of giving each flow to its best component. `benign` are the
   /// first of the descent's examples.

@@ -57,8 +57,8 @@ class ColumnFinder {
 
 }  // namespace
 
-std::size_t FlowSchema::number_count() const {
-  return numbers.size() + (counts_hosts ? kHostCountNames.size() : 0);
+std::size_t FlowSchema::host_count_fields() const {
+  return counts_hosts ? kHostCountNames.size() : 0;
 }
 
 std::string FlowSchema::field_name(std::size_t field) const {

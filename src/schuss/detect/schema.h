@@ -27,8 +27,9 @@ struct FlowSchema {
   bool counts_hosts = false;
   std::vector<LeftOutColumn> left_out;
 
+  std::size_t host_count_fields() const;
   /// The numbers that a flow has: those of its columns, and then its hosts' counts.
-  std::size_t number_count() const;
+  std::size_t number_count() const { return numbers.size() + host_count_fields(); }
   /// Fields are all those numbers, and then the categories.
   std::size_t field_count() const { return number_count() + categories.size(); }
   std::string field_name(std::size_t field) const;

@@ -34,10 +34,10 @@ void add_list(report::Table& facts, std::string name, std::span<const std::strin
 }
 
 std::size_t parameters_of(const Detector& detector) {
-  const auto& [components, means, variances] = detector.mixture;
+  const Mixture& mixture = detector.mixture;
   const auto& [first, first_biases, second, second_biases] = detector.classifier;
-  return means.size() + variances.size() + first.size() + first_biases.size() + second.size() +
-         second_biases.size();
+  return mixture.means.size() + mixture.variances.size() + first.size() + first_biases.size() +
+         second.size() + second_biases.size();
 }
 
 std::string threshold_text(const Threshold& threshold) {

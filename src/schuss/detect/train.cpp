@@ -1,10 +1,8 @@
 #include "schuss/detect/train.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
-#include "schuss/base/random.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/evaluate.h"
 #include "schuss/detect/labels.h"
@@ -16,7 +14,6 @@ namespace {
 constexpr std::size_t kLeastBenign = 10;
 // One in so many benign flows is kept from both models, to set the scale and the threshold.
 constexpr std::size_t kHeldOutOneIn = 4;
-constexpr std::size_t kQuieterOneIn = 4;
 constexpr std::size_t kKeptBenign = 16'384;
 constexpr std::size_t kKeptOfAttack = 512;
 constexpr std::size_t kMostCategoryValues = 127;
@@ -52,22 +49,6 @@ std::vector<Vocabulary> choose_vocabularies(FlowSample& sample, std::size_t fitt
     }
   }
   return chosen;
-}
-
-// Hosts that are less busy than usual are no threat, and they are so each night and at the start of
-// each run. So some benign flows are learnt with only a part of their hosts' other flows.
-void make_some_quieter(FlowValues& benign, const FlowSchema& schema, std::uint64_t seed) {
-  if (!schema.counts_hosts) return;
-  Random random(seed, Purpose::kAugmentation);
-  for (std::size_t row = 0; row < benign.rows; row += kQuieterOneIn) {
-    float* const counts = &benign.numbers[row * schema.number_count() + schema.numbers.size()];
-    const std::span<float> all(counts, kHostCountNames.size());
-    // Each count falls by its own amount, since those of peers and of short windows fall later.
-    const double depth = 2 * random.uniform();
-    for (float& count : all) {
-      count = static_cast<float>(std::pow(count, std::max(0.0, 1 - depth * random.uniform())));
-    }
-  }
 }
 
 // `classes` has the flows of each class, which follow each other in that order.
@@ -132,8 +113,7 @@ Detector train_detector(const FlowSource& source, const DetectOptions& options,
   const std::size_t fitted = benign_count - benign_count / kHeldOutOneIn;
 
   Detector detector = {sample.schema, {.vocabularies = choose_vocabularies(sample, fitted)}};
-  FlowValues benign = sample.slice(0, 0, fitted);
-  make_some_quieter(benign, detector.schema, options.seed);
+  const FlowValues benign = sample.slice(0, 0, fitted);
   detector.encoder.learn_scaling(benign, detector.schema.number_count());
   std::vector<const FlowValues*> classes = {&benign};
   for (const Kind& kind : std::span(sample.kinds).subspan(1)) classes.push_back(&kind.sample);
@@ -141,6 +121,7 @@ Detector train_detector(const FlowSource& source, const DetectOptions& options,
 
   const Descent descent = {examples, options.seed, pool, source.should_stop};
   detector.mixture = Mixture::fit(benign, detector.encoder, descent);
+  detector.mixture.one_sided = detector.schema.host_count_fields();
   if (classes.size() > 1) detector.classifier = Classifier::fit(classes.size(), descent);
   set_threshold(detector, sample.slice(0, fitted, benign_count),
                 options.false_alarm_rate.value_or(earlier ? earlier->threshold.false_alarm_rate

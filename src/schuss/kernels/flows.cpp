@@ -52,9 +52,10 @@ struct FlowGroup {
 };
 
 // A bit for each of up to 64 numbers from `first` on, which is set if some flow is off its origin.
-HWY_INLINE std::uint64_t moved_numbers(const FlowGroup& group, const float* origins, size_t first) {
+HWY_INLINE std::uint64_t moved_numbers(const FlowGroup& group, const float* origins, size_t first,
+                                       size_t end) {
   std::uint64_t bits = 0;
-  const size_t count = std::min<size_t>(64, group.number_count - first);
+  const size_t count = std::min<size_t>(64, end - first);
   for_each_vector(count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
     const Vec origin = memory.load(origins + first + i);
     const float* const numbers = group.numbers + first + i;
@@ -88,8 +89,10 @@ HWY_INLINE void apply_to_group(const Polynomials& p, const FlowGroup& group, siz
       }
     }
   }
-  for (size_t first = 0; first < group.number_count; first += 64) {
-    for (auto bits = moved_numbers(group, p.origins, first); bits != 0; bits &= bits - 1) {
+  const size_t first_hinge = group.number_count - p.hinges;
+  for (size_t first = 0; first < first_hinge; first += 64) {
+    for (auto bits = moved_numbers(group, p.origins, first, first_hinge); bits != 0;
+         bits &= bits - 1) {
       const size_t j = first + std::countr_zero(bits);
       Vec moves[kFlowsInGroup];
       SCHUSS_UNROLL for (size_t r = 0; r < kFlowsInGroup; ++r) {
@@ -102,6 +105,17 @@ HWY_INLINE void apply_to_group(const Polynomials& p, const FlowGroup& group, siz
           const Vec slope = kIsQuadratic ? hn::MulAdd(quadratic, moves[r], linear) : linear;
           sums[r][v] = hn::MulAdd(slope, moves[r], sums[r][v]);
         }
+      }
+    }
+  }
+  for (size_t j = first_hinge; kIsQuadratic && j < group.number_count; ++j) {
+    SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      const Vec offset = weights(p.linear, j, v);
+      const Vec slope = weights(p.quadratic, j, v);
+      SCHUSS_UNROLL for (size_t r = 0; r < kFlowsInGroup; ++r) {
+        const Vec x = splat(group.numbers[r * group.number_count + j]);
+        const Vec excess = hn::Max(hn::MulAdd(slope, x, offset), zero());
+        sums[r][v] = hn::MulAdd(excess, excess, sums[r][v]);
       }
     }
   }

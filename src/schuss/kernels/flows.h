@@ -20,12 +20,15 @@ void log_scale_columns(Extent extent, const float* x, const float* centre, const
 ///
 ///     constants + sum over j of (linear[j] d_j + quadratic[j] d_j^2) + sum over i of
 ///     linear[hot_i].
+///
+/// In place of that term, the last `hinges` numbers add max(0, linear[j] + quadratic[j] x_j)^2.
 struct Polynomials {
   std::size_t outputs;
   const float* origins;
   const float* constants;
   const float* linear;     ///< [feature][output], where the numbers are the first features.
   const float* quadratic;  ///< [number][output], or null.
+  std::size_t hinges = 0;
 };
 
 inline constexpr std::size_t kFlowsInGroup = 4;
