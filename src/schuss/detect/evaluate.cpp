@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schuss/api/metrics.h"
+#include "schuss/base/sort.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/labels.h"
 
@@ -12,7 +13,7 @@ namespace {
 // The points crowd towards few false alarms, where a detector is used. `benign` is sorted.
 std::vector<RocPoint> roc_of(std::span<const float> benign, std::vector<float> attacks) {
   if (benign.empty() || attacks.empty()) return {};
-  std::ranges::sort(attacks);
+  radix_sort(attacks);
   const auto share_above = [](std::span<const float> scores, float threshold) {
     return static_cast<double>(scores.end() - std::ranges::upper_bound(scores, threshold)) /
            static_cast<double>(scores.size());
@@ -107,7 +108,7 @@ Evaluation evaluate(const Detector& detector, const FlowSource& source, ThreadPo
   }
   if (benign.empty()) source.on_notice(labels.no_benign_flows(source).what());
 
-  std::ranges::sort(benign);
+  radix_sort(benign);
   std::vector<float> attacks = seen;
   attacks.insert(attacks.end(), unseen.begin(), unseen.end());
   result.seen_roc = roc_of(benign, std::move(seen));
