@@ -1,6 +1,7 @@
 """Each failure gives a clear message, and leaves existing files whole."""
 
 import gzip
+import resource
 import struct
 
 import numpy as np
@@ -123,3 +124,14 @@ def test_any_damage_to_a_model_file_is_found(schuss, blobs):
 def test_more_features_to_scale_than_a_model_file_can_hold(schuss):
     (schuss.folder / "wide.svm").write_text("1 1:3 200000000:4\n-1 2:5\n")
     assert "--scale none" in schuss("train", "wide.svm", status=1).stderr
+
+
+def test_a_run_makes_do_with_the_threads_that_the_system_allows(schuss, blobs):
+    def leave_room_for_two_stacks():
+        resource.setrlimit(resource.RLIMIT_STACK, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+
+    command = "train", blobs, "--epochs", 1, "--threads", 8
+    schuss(*command, "-o", "many")
+    schuss(*command, "-o", "few", preexec_fn=leave_room_for_two_stacks)
+    assert (schuss.folder / "few").read_bytes() == (schuss.folder / "many").read_bytes()

@@ -10,6 +10,7 @@
 #include <exception>
 #include <fstream>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -85,8 +86,13 @@ int available_cores() {
 class ThreadPool::Workers {
  public:
   explicit Workers(int threads) : queues_(threads) {
-    for (int thread = 1; thread < threads; ++thread) {
-      move_to_own_core(threads_.emplace_back([this, thread] { serve(thread); }), thread);
+    threads_.reserve(threads);
+    try {
+      for (int thread = 1; thread < threads; ++thread) {
+        move_to_own_core(threads_.emplace_back([this, thread] { serve(thread); }), thread);
+      }
+    } catch (const std::system_error&) {
+      return;  // The system allows no more threads. Those that it gave take the others' shares.
     }
   }
 
