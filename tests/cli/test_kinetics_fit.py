@@ -41,6 +41,13 @@ def test_the_unit_of_time_does_not_matter(schuss, files, unit):
     assert fit["rates"]["k"] * unit == pytest.approx(RATE, rel=0.02)
 
 
+@pytest.mark.parametrize("start", [0.5, 1, 4096])
+def test_a_rate_whose_paths_all_have_one_score(schuss, files, start):
+    """The counts tell every firing, so the estimate is a Poisson mean."""
+    fit = schuss.json(*files(f"-> X; k\nk = {start}\n", "time,X\n0,0\n1,40\n2,100\n"))
+    assert (fit["rates"]["k"], fit["standard_errors"]["k"]) == pytest.approx((50, 5), rel=0.01)
+
+
 def test_immigration_and_death_at_uneven_times(schuss, files):
     data = kinetics.immigration_data(0)
     network = kinetics.with_rates(kinetics.IMMIGRATION, k1=1, k2=1)

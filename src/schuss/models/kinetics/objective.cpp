@@ -79,7 +79,9 @@ void PathObjective::add_curvature(std::span<const float> /*weights*/, const Batc
       // Controls cancel the chains' lag as they do their noise.
       const double lag = 3 / sweeps_ * std::min(1.0, std::sqrt(scatter * sweeps_));
       const double least = std::max(scatter + 0.5 * std::sqrt(scatter / kChains), lag);
-      return std::max(pair.value + scatter, caution * std::min(least, 1.0));
+      // Where all paths have one score there is no scatter, and caution must still shorten the
+      // step.
+      return std::max(pair.value + scatter, caution * std::clamp(least, 1e-9, 1.0));
     };
     const auto inverse = recomposed(directions, [&](auto& pair) { return 1 / curvature(pair); });
     const std::vector<double> step = times(unroot, times(inverse, score));

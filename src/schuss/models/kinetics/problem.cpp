@@ -62,7 +62,7 @@ Problem::Problem(const Network& given, const Observations& observed,
     std::vector<double> known = trajectory.start;
     for (const std::size_t s : uncertain) known[s] = seen[0].counts[s];
     const Pattern* start = pattern_of(known);
-    stretches.push_back({&trajectory, 0, {}, start->complete ? nullptr : start, known});
+    stretches.push_back({&trajectory, 0, {}, start->complete ? nullptr : start});
     for (std::size_t i = 1; i < seen.size(); ++i) {
       const Pattern* pattern = pattern_of(seen[i].counts);
       stretches.back().intervals.push_back({seen[i].time - seen[i - 1].time, &seen[i], pattern});

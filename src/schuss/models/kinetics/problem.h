@@ -40,9 +40,7 @@ struct Stretch {
   const Trajectory* trajectory;
   std::size_t first;  ///< The observation at which it starts.
   std::vector<Interval> intervals;
-  /// Set if some starting counts are unknown. Then `known_start` has NaN for those.
-  const Pattern* start_pattern = nullptr;
-  std::vector<double> known_start;
+  const Pattern* start_pattern = nullptr;  ///< Set if some starting counts are unknown.
 
   bool ends_open() const { return !intervals.back().pattern->complete; }
 };
