@@ -39,6 +39,13 @@ std::size_t Dialect::whole_rows(std::string_view text) const {
   return whole;
 }
 
+std::string_view Dialect::without_empty_end(std::string_view rows) const {
+  const std::size_t last = rows.find_last_not_of(std::string{separator, ' ', '\t', '\r', '\n'});
+  if (last == rows.npos) return rows.substr(0, 0);
+  const std::size_t end = rows.find_first_of("\r\n", last);
+  return rows.substr(0, end + (rows.substr(end, 2) == "\r\n" ? 2 : 1));
+}
+
 void Cells::split(std::string_view text, Dialect dialect) {
   using kernels::kTextMargin;
   text_ = text;
@@ -107,7 +114,7 @@ void Cells::end_row(std::size_t first) {
   while (filled < size_ && is_blank(filled)) ++filled;
   // In a table of one column, "" is how a row with a missing value differs from a blank line.
   const bool lone_quotes = size_ == first + 1 && text_[after_[first]] == '"';
-  if (filled == size_ && !lone_quotes) {
+  if (filled == size_ && !lone_quotes && size_ - first < dialect_.cells_of_empty_row) {
     size_ = first;
   } else {
     rows_.push_back({static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(size_ - first)});

@@ -15,12 +15,16 @@ struct Dialect {
   char separator = ',';  ///< A space stands for any run of spaces and tabs.
   /// A cell that starts with a quote runs to the closing one, and "" inside is a quote (RFC 4180).
   bool quotes = true;
+  /// A line with nothing in its cells is a row if it has this many, and is otherwise left out.
+  std::size_t cells_of_empty_row = SIZE_MAX;
 
   /// The length of the whole rows at the start of `text`.
   std::size_t whole_rows(std::string_view text) const;
+  /// Whole rows, up to the end of the last that has anything but separators and white space.
+  std::string_view without_empty_end(std::string_view rows) const;
 };
 
-/// The cells of one block, numbered through all its rows. Rows with nothing in them are left out.
+/// The cells of one block, numbered through all its rows.
 class Cells {
  public:
   struct Row {

@@ -235,9 +235,8 @@ std::optional<std::size_t> Input::size_bound() const {
   return *file_->size() * (inflater_ ? kBestDeflateRatio : 1) * (decoder_ ? Decoder::kGrowth : 1);
 }
 
-std::optional<int> Input::seekable_descriptor() const {
-  if (inflater_ || decoder_ || expected_checksum_ || !file_->size()) return std::nullopt;
-  return file_->descriptor();
+bool Input::is_seekable() const {
+  return !inflater_ && !decoder_ && !expected_checksum_ && file_->size();
 }
 
 std::size_t Input::read_at(std::size_t offset, std::span<std::byte> out) const {

@@ -42,11 +42,8 @@ class Input {
   /// No more than this many bytes can come in all. Exact for a plain file; unknown for a pipe.
   std::optional<std::size_t> size_bound() const;
 
-  /// The descriptor of a plain file that is read as it is, which threads may `pread` in parallel.
-  std::optional<int> seekable_descriptor() const;
-
-  bool is_seekable() const { return seekable_descriptor().has_value(); }
-
+  /// Whether it is a plain file that is read as it is.
+  bool is_seekable() const;
   /// As `read`, but from an offset in a seekable file, and safe to call from several threads.
   std::size_t read_at(std::size_t offset, std::span<std::byte> out) const;
 

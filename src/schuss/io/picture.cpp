@@ -14,7 +14,7 @@ std::string_view whole_picture_file(Input& input) {
   std::size_t wanted = 1 << 12;
   std::string_view file = input.peek(wanted);
   if (!is_picture(file)) throw Error("it is {}", file.empty() ? "empty" : "neither PNG nor JPEG");
-  const std::size_t size = input.seekable_descriptor() ? *input.size_bound() : 0;
+  const std::size_t size = input.is_seekable() ? *input.size_bound() : 0;
   while (file.size() == wanted) file = input.peek(wanted = std::max(2 * wanted, size + 1));
   return file;
 }

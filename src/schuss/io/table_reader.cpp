@@ -6,9 +6,20 @@
 
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
+#include "schuss/kernels/text_scan.h"
 
 namespace schuss {
 namespace {
+
+// Those between the header and the first filled row count too.
+void keep_empty_rows(const TextSample& sample, TableHead& head) {
+  head.dialect.cells_of_empty_row = head.names.size();
+  const std::string_view above =
+      head.dialect.without_empty_end(sample.text().substr(0, head.skipped_bytes - sample.offset()));
+  if (!head.has_header && !above.empty()) return;  // They set a title apart.
+  head.skipped_bytes = sample.offset() + above.size();
+  head.skipped_lines = kernels::count_line_ends(above);
+}
 
 Labels labels_from(const Column& column) {
   if (!column.has_texts()) return {column.name, column.numbers};
@@ -48,9 +59,15 @@ void drop_last(Array<T>& values) {
 class TableReader::Worker final : public BlockWorker {
  public:
   Worker(TableReader& reader, const TableHead& head, std::span<const WantedColumn> wanted)
-      : reader_(reader), parser_(head, wanted), wanted_(wanted), claims_(wanted.size()) {}
+      : reader_(reader),
+        dialect_(head.dialect),
+        parser_(head, wanted),
+        wanted_(wanted),
+        claims_(wanted.size()) {}
 
-  void parse(std::span<char> text) override { parser_.parse({text.data(), text.size()}); }
+  void parse(std::span<char> text) override {
+    parser_.parse(dialect_.without_empty_end({text.data(), text.size()}));
+  }
 
   void claim(Forecast& forecast) override {
     const std::size_t rows = parser_.rows();
@@ -97,13 +114,14 @@ class TableReader::Worker final : public BlockWorker {
   };
 
   TableReader& reader_;
+  Dialect dialect_;
   TableParser parser_;
   std::span<const WantedColumn> wanted_;
   std::vector<Claim> claims_;
 };
 
 TableReader::TableReader(const ReadOptions& options, const FileLayout* trained)
-    : options_(options) {
+    : options_(options), rows_go_by_place_(trained != nullptr || options.labels) {
   if (trained != nullptr)
     chosen_ = {*trained, std::vector(trained->fields.size(), ColumnUse::kAuto)};
 }
@@ -113,7 +131,7 @@ void TableReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
   const std::string& file = file_ = input.name();
   const FileLayout& layout = chosen_.layout;
   const bool known = !layout.fields.empty();
-  const TableHead head = read_table_head(file, sample, options_, known ? &layout : nullptr);
+  TableHead head = read_table_head(file, sample, options_, known ? &layout : nullptr);
   notices_.insert(notices_.end(), head.notices.begin(), head.notices.end());
   if (!known) chosen_ = choose_layout(file, head, options_);
   const std::vector<std::optional<std::size_t>> places = locate_fields(file, head, layout);
@@ -130,9 +148,16 @@ void TableReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
          sink.form});
     if (!sink.field) id_name_ = head.names[wanted.back().position];
   }
+  const bool weighted = std::ranges::count(sinks_, WantedColumn::Form::kWeights, &Sink::form) > 0;
+  const bool keeps_empty = rows_go_by_place_ && !weighted && head.names.size() > 1;
+  if (keeps_empty) keep_empty_rows(sample, head);
+  // Empty rows then wait for a block with a filled one, so only the file's last are left out.
+  const auto whole_rows = [&](std::string_view text) {
+    const std::string_view rows = text.substr(0, head.dialect.whole_rows(text));
+    return (keeps_empty ? head.dialect.without_empty_end(rows) : rows).size();
+  };
   read_blocks(input,
-              {head.skipped_bytes, head.skipped_lines,
-               [&](std::string_view text) { return head.dialect.whole_rows(text); },
+              {head.skipped_bytes, head.skipped_lines, whole_rows,
                [&] { return std::make_unique<Worker>(*this, head, wanted); }, pieces},
               pool);
 }

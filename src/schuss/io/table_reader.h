@@ -42,6 +42,9 @@ class TableReader {
   std::vector<Column> close_sinks(ThreadPool& pool);
 
   const ReadOptions& options_;
+  /// Predictions, and labels from another file, match rows by their places. A row with every value
+  /// missing must then stay.
+  bool rows_go_by_place_;
   TotalsFinder totals_;
   bool striped_ = false;
   ChosenLayout chosen_;

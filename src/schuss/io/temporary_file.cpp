@@ -63,8 +63,7 @@ void TemporaryFile::read_ahead(Extent extent) const {
 void TemporaryFile::fail(const char* action) const {
   throw Error(
       "the data does not fit in memory, and schuss cannot {} a temporary file for it in {}: {}; "
-      "set "
-      "TMPDIR to a folder with room, or allow more with --memory",
+      "set TMPDIR to a folder with room, or allow more with --memory",
       action, printable(folder_), std::strerror(errno));
 }
 

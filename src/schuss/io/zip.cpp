@@ -1,7 +1,5 @@
 #include "schuss/io/zip.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -22,7 +20,7 @@ constexpr std::string_view kLocatorMark = "PK\6\7";
 class ZipDirectory {
  public:
   explicit ZipDirectory(const std::string& path) : input_(path) {
-    if (path == "-" || !input_.seekable_descriptor()) {
+    if (!input_.is_seekable()) {
       throw Error("{} is an archive, which must be a plain file: not piped, and not gzipped",
                   input_.name());
     }
@@ -63,8 +61,7 @@ class ZipDirectory {
   std::string read(std::uint64_t offset, std::uint64_t bytes, std::string_view mark = "") const {
     require(offset <= size_ && bytes <= size_ - offset);
     std::string record(bytes, '\0');
-    require(pread(*input_.seekable_descriptor(), record.data(), bytes,
-                  static_cast<off_t>(offset)) == std::ssize(record) &&
+    require(input_.read_at(offset, std::as_writable_bytes(std::span(record))) == bytes &&
             record.starts_with(mark));
     return record;
   }
