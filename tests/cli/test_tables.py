@@ -184,3 +184,36 @@ def test_the_task_may_be_stated(schuss):
     assert schuss.json("train", "-", "--task", "regression", input=grades)["train"]["r2"] > 0.9
     clash = "--task", "regression", "--model", "svm"
     assert "--task" in schuss.error("train", "-", *clash, input=grades, status=2)
+
+
+def test_class_weights_count_when_a_model_trains_on(schuss):
+    """With no feature that tells the classes apart, the best probability is the weighted share."""
+
+    def table(*labels):
+        return "x,y\n" + "".join(f"{x},{label}\n" for label in labels for x in (0, 1))
+
+    exact = "--optimizer", "second-order", "--batch-size", "full", "--l2", 0
+    schuss("train", "-", "--model", "logistic", "-o", "first", input=table("a", "b", "c"))
+    for weights, share in (("b=9", 0.75), ("balanced", 0.5)):
+        command = "train", "-", "--init", "first", "--class-weights", weights, "--scale", "none"
+        done = schuss(*command, *exact, "-o", "next", input=table("a", "a", "a", "b"))
+        assert "--scale is not used" in done.stderr
+        lines = schuss("predict", "next", "-", "--probabilities", input="x\n1\n").stdout
+        assert float(lines.splitlines()[1].split(",")[2]) == pytest.approx(share, abs=0.01)
+
+
+@pytest.mark.parametrize(("separator", "end"), [(",", "\n"), ("\t", "\r\n"), (";", "\r")])
+def test_a_row_with_every_value_missing_keeps_its_place(schuss, separator, end):
+    """But blank lines are no rows, nor are the empty ones that a spreadsheet leaves at the end."""
+    training = "a,b,y\n" + "".join(f"{i},{i % 3},{i + 0.5}\n" for i in range(40))
+    schuss("train", "-", "--model", "least-squares", "-o", "model", input=training)
+
+    def predictions(gap, last):
+        # The longest run of gaps fills whole blocks of the reader.
+        rows = ["a,b", gap, "1,2", gap, "", "30,0", *[gap] * 200_000, "7,1", *last, ""]
+        (schuss.folder / "new").write_bytes(end.join(rows).replace(",", separator).encode())
+        return schuss("predict", "model", "new").stdout.splitlines()
+
+    expected = predictions("NA,NA", [])
+    assert len(expected) == 200_006
+    assert predictions(",", [",", "", *[","] * 100_000]) == expected

@@ -29,6 +29,17 @@ void split_rows(const TrainOptions& options, PreparedData& prepared) {
   std::sort(rows.begin(), rows.end());
 }
 
+void tell_of_unused_options(PreprocessOptions given, std::vector<std::string>& notices) {
+  const OptionValues defaults = values_of({});
+  for (const Option& option : describe(given).options) {
+    const std::string& name = option.name();
+    if (name == "class-weights" || !option.get()) continue;
+    if (defaults.contains(name) && defaults.at(name) == option.get()) continue;
+    notices.push_back(
+        fmt::format("--{} is not used: the --init model keeps its own preprocessing", name));
+  }
+}
+
 // A model of ours given to --init brings its architecture, its classes and its preprocessing,
 // without which its weights would mean something else.
 void choose_preprocessor(const Dataset& data, const TrainOptions& options, ThreadPool& pool,
@@ -38,6 +49,10 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
     const TrainedModel earlier = decode_model(*prepared.start);
     prepared.start_spec = earlier.model->spec();
     prepared.preprocessor = earlier.preprocessor;
+    if (const auto& entries = options.preprocess.class_weights) {
+      prepared.preprocessor.learn_class_weights(data, prepared.rows, *entries);
+    }
+    tell_of_unused_options(options.preprocess, prepared.notices);
     return;
   }
   if (given != nullptr) {

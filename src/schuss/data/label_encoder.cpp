@@ -150,7 +150,7 @@ TargetMoments moments_of(const Buffer<float>& targets, std::span<const RowIndex>
 }  // namespace
 
 LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> rows,
-                                 std::optional<Task> task, const PreprocessOptions& options) {
+                                 std::optional<Task> task) {
   LabelEncoder encoder;
   if (task != Task::kClustering) {
     encoder.name_ = data.labels->name;
@@ -158,13 +158,8 @@ LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> 
   }
   if (encoder.task_ == Task::kTagging) encoder.classes_ = learn_tags(data, rows);
   if (encoder.task_ == Task::kRegression) encoder.moments_ = moments_of(targets_of(data), rows);
-  if (encoder.task_ != Task::kClassification) {
-    if (options.class_weights)
-      throw Error(
-          "--class-weights applies to classification only; if the labels name classes, give --task "
-          "classification");
-    return encoder;
-  }
+  if (encoder.task_ != Task::kClassification) return encoder;
+
   encoder.classes_ = class_names(*data.labels, rows);
   if (encoder.classes_.size() < 2) {
     throw Error(
@@ -178,22 +173,30 @@ LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> 
         "learn; name the target with --label or, for amounts, choose a model for regression",
         data.source, quote(encoder.classes_.front()));
   }
-  if (options.class_weights) encoder.learn_class_weights(data, rows, *options.class_weights);
   return encoder;
 }
 
 void LabelEncoder::learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
                                        std::span<const std::string> entries) {
+  if (task_ != Task::kClassification) {
+    throw Error(
+        "--class-weights applies to classification only; if the labels name classes, give --task "
+        "classification");
+  }
   class_weights_.assign(classes_.size(), 1);
   if (entries.size() == 1 && entries[0] == "balanced") {
+    // A model that trains on with new data may meet other classes, and only some of its own.
     const Buffer<std::int32_t> classes = classes_of(*data.labels);
     std::vector<double> totals(classes_.size());
     for (const RowIndex row : rows) {
+      if (classes[row] == kUnknownClass) continue;
       totals[classes[row]] += data.weights.empty() ? 1 : data.weights[row];
     }
-    const double mean =
-        std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(totals.size());
-    for (std::size_t i = 0; i < totals.size(); ++i) class_weights_[i] = mean / totals[i];
+    const auto met = static_cast<double>(std::ssize(totals) - std::ranges::count(totals, 0.0));
+    const double mean = std::accumulate(totals.begin(), totals.end(), 0.0) / met;
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+      if (totals[i] > 0) class_weights_[i] = mean / totals[i];
+    }
     return;
   }
   const ClassFinder find(classes_);

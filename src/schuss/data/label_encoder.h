@@ -23,7 +23,11 @@ class LabelEncoder {
  public:
   /// Each of `rows` has a label, unless the task is clustering.
   static LabelEncoder learn(const Dataset& data, std::span<const RowIndex> rows,
-                            std::optional<Task> task, const PreprocessOptions& options);
+                            std::optional<Task> task);
+  /// `entries` are those of --class-weights, and each of `rows` has a label.
+  void learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
+                           std::span<const std::string> entries);
+
   static LabelEncoder from_json(const Json& json);
   Json to_json() const;
 
@@ -38,8 +42,6 @@ class LabelEncoder {
   std::string summary() const;
 
  private:
-  void learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
-                           std::span<const std::string> entries);
   Buffer<std::int32_t> classes_of(const Labels& labels) const;
 
   Task task_ = Task::kClustering;

@@ -75,13 +75,20 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
   const std::vector<RowIndex> kept = rows_that_count(data, rows, task != Task::kClustering);
   Preprocessor learnt;
   learnt.layout_ = layout_of(data);
-  learnt.labels_ = LabelEncoder::learn(data, kept, task, options);
+  learnt.labels_ = LabelEncoder::learn(data, kept, task);
+  if (options.class_weights) learnt.labels_.learn_class_weights(data, kept, *options.class_weights);
   Examples answers;
   std::vector<std::string> notices;
   if (task != Task::kTagging) learnt.labels_.apply(data, answers, notices);
   learnt.features_ = learn_features({data, kept, learnt.task(), answers, options}, pool);
   mark_unused(learnt.layout_, *learnt.features_);
   return learnt;
+}
+
+void Preprocessor::learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
+                                       std::span<const std::string> entries) {
+  labels_.learn_class_weights(data, rows_that_count(data, rows, task() == Task::kClassification),
+                              entries);
 }
 
 Preprocessor Preprocessor::from_json(const Json& json, std::string_view vocabulary) {

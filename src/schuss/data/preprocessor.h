@@ -26,6 +26,9 @@ class Preprocessor {
                             std::optional<Task> task, const PreprocessOptions& options,
                             ThreadPool& pool);
 
+  /// Replaces the weights of the classes, as --class-weights would set them for these rows.
+  void learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
+                           std::span<const std::string> entries);
   /// For a caller that knows its classes beforehand, whatever rows it has seen.
   void set_labels(LabelEncoder labels) { labels_ = std::move(labels); }
 

@@ -62,14 +62,14 @@ void for_each_term(std::string_view text, const Visit& visit) {
   });
 }
 
-}  // namespace
-
 void scale_to_unit_length(std::span<SparseEntry> entries) {
   double squares = 0;
   for (const SparseEntry& entry : entries) squares += double{entry.value} * entry.value;
   const auto factor = static_cast<float>(squares > 0 ? 1 / std::sqrt(squares) : 1);
   for (SparseEntry& entry : entries) entry.value *= factor;
 }
+
+}  // namespace
 
 std::size_t count_words(std::string_view text) {
   std::size_t count = 0;

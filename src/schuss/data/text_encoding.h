@@ -25,8 +25,6 @@ inline float inverse_frequency(double count, double rows) {
 /// The weight of a term that a row has `count` times. It is 1 at 1, and grows as a logarithm.
 inline float damped_count(float count) { return count <= 1 ? count : 1 + std::log(count); }
 
-void scale_to_unit_length(std::span<SparseEntry> entries);
-
 /// Words are runs of letters and digits, and single Chinese or Japanese characters. This regular
 /// expression finds the same ones in folded text.
 inline constexpr std::string_view kWordPattern =
