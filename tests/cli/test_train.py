@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 
-from benchmarks.images import FASHION_MNIST, TYPE_CODES, write_idx
+from benchmarks.images import FASHION_MNIST, TYPE_CODES, read_digits, write_idx
 
 TINY = ("--model", "conv(4,3) maxpool(2) relu dense(3)")
 EVERY_LAYER = (
@@ -81,10 +81,14 @@ def test_a_pipe_gets_plain_lines(schuss, blobs):
 
 def test_a_terminal_gets_a_bar(schuss, blobs):
     ours, theirs = pty.openpty()
-    schuss("train", blobs, *TINY, "--epochs", 1_000_000, "--time-limit", 0.3, stderr=theirs)
-    shown = os.read(ours, 65536).decode()
-    os.close(ours)
+    process = schuss.start("train", blobs, *TINY, "--epochs", 1_000_000, stderr=theirs)
     os.close(theirs)
+    shown = ""
+    while "/s" not in shown:
+        shown += os.read(ours, 65536).decode()
+    process.kill()
+    process.communicate()
+    os.close(ours)
     assert re.search(r"\r\[#*\.+\] epoch \d+/1000000  loss \S+  [\d,]+/s", shown)
 
 
@@ -106,3 +110,11 @@ def test_the_papers_network_learns_real_images(schuss):
 
 def test_one_epoch_of_the_default_recipe_on_mnist(schuss, shared):
     assert schuss.json("train", shared / "mnist", "--epochs", 1)["test"]["accuracy"] > 0.989
+
+
+def test_a_short_run_on_few_images_takes_steps_long_enough(schuss, shared):
+    images, labels = read_digits(shared / "mnist")[:2]
+    parts = {"x_train": images[:1000], "x_val": images[-2000:]}
+    np.savez(schuss.folder / "few", **parts, y_train=labels[:1000], y_val=labels[-2000:])
+    run = schuss.json("train", "few.npz", "--model", "cnn", "--epochs", 3)
+    assert run["test"]["accuracy"] > 0.955

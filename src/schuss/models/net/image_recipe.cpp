@@ -24,12 +24,14 @@ std::string convolutions_for(Shape input) {
   return layers;
 }
 
-// A short run needs long steps, and a small batch short ones.
+// A short run needs long steps, and a small batch short ones. But Adam moves a weight by about the
+// rate, so however small the batch, the steps must add up to enough to leave the start behind.
 double adam_rate(const TrainerOptions& trainer, std::size_t rows, double most) {
   const double batch = std::min<double>(*trainer.batch_size, rows);
   const double updates = std::max(*trainer.epochs * rows / batch, 1.0);
-  const double rate = std::min(most, 0.08 / std::cbrt(updates));
-  return std::ceil(1e5 * rate * std::sqrt(std::min(batch / 128, 1.0))) / 1e5;
+  const double calm =
+      std::min(most, 0.08 / std::cbrt(updates)) * std::sqrt(std::min(batch / 128, 1.0));
+  return std::ceil(1e5 * std::clamp(3 / updates, calm, most)) / 1e5;
 }
 
 }  // namespace
