@@ -26,22 +26,20 @@ TrainResult pilot_run(const Bench& bench, TrainOptions options, double seconds) 
   return result;
 }
 
-// A schedule that ends with the run gets the whole epochs that fit. Any other is left to the clock.
 std::uint64_t epochs_for_budget(const Bench& bench, TrainOptions options) {
   const double budget = *options.trainer.time_limit;
   options.trainer.epochs = static_cast<std::uint64_t>(kMostEpochs);
   if (options.trainer.lr) *options.trainer.lr *= 1e-6;  // It must not diverge.
-  const TrainResult pilot = pilot_run(bench, options, kPilotShare * budget);
-  const std::vector<HistoryPoint>& history = pilot.summary.history;
-  if (history.empty()) return static_cast<std::uint64_t>(kMostEpochs);
-  // The first steps are slow, and follow any search for a rate.
-  const HistoryPoint from = history.size() > 2 ? history[history.size() / 2] : HistoryPoint{};
-  const double speed = static_cast<double>(history.back().samples_seen - from.samples_seen) /
-                       std::max(history.back().seconds - from.seconds, 1e-9);
-  const double fitting = (budget - from.seconds) * speed / bench.data.rows.size();
+  TrainerSummary pilot = pilot_run(bench, options, kPilotShare * budget).summary;
+  while (pilot.history.empty()) {  // The search for a rate took all its time.
+    pilot = pilot_run(bench, options, 2 * pilot.progress.seconds).summary;
+  }
+  const double fitting = examples_within(budget, pilot.history) / bench.data.rows.size();
 
-  const TrainerOptions& used = pilot.options.trainer;
-  const bool anneals = named_schedule(used.schedule.value_or("constant")).depends_on_length();
+  // A schedule that ends with the run gets the whole epochs that fit. Any other is left to the
+  // clock.
+  const bool anneals =
+      named_schedule(pilot.options.schedule.value_or("constant")).depends_on_length();
   return static_cast<std::uint64_t>(
       std::clamp(anneals ? 0.95 * fitting : 4 * fitting + 2, 1.0, kMostEpochs));
 }
@@ -120,6 +118,14 @@ class RateTrials {
 };
 
 }  // namespace
+
+double examples_within(double seconds, std::span<const HistoryPoint> pilot) {
+  // The first steps are slow, and follow any search for a rate.
+  const HistoryPoint from = pilot.size() > 2 ? pilot[pilot.size() / 2] : HistoryPoint{};
+  const double speed = static_cast<double>(pilot.back().samples_seen - from.samples_seen) /
+                       std::max(pilot.back().seconds - from.seconds, 1e-9);
+  return (seconds - from.seconds) * speed;
+}
 
 OptionValues tune(const Bench& bench, TrainOptions options) {
   OptionValues tuned;

@@ -11,4 +11,8 @@ namespace schuss::study {
 /// the examples it needs to reach the target, if there is one, and else by its final score.
 OptionValues tune(const Bench& bench, TrainOptions options);
 
+/// A cautious count of the examples that a run would see in that time, from the history of its
+/// start, which is not empty.
+double examples_within(double seconds, std::span<const HistoryPoint> pilot);
+
 }  // namespace schuss::study
