@@ -4,28 +4,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cmath>
-#include <csignal>
 #include <cstdio>
 #include <cstring>
 
-#include "command.h"
 #include "ranks.h"
+#include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
 
 namespace schuss::cli {
 namespace {
 
 constexpr const char* kClearLine = "\r\x1b[K";
-
-std::atomic<bool> run_is_listening = false;
-std::atomic<bool> stop_was_asked = false;
-
-void on_stop_signal(int /*signal*/) {
-  if (!run_is_listening || stop_was_asked.exchange(true)) _exit(kInterrupted);
-}
 
 std::string duration_text(double seconds) {
   if (seconds < 100) return fmt::format("{:.0f} s", std::ceil(seconds));
@@ -63,23 +54,12 @@ void notify_all(const std::vector<std::string>& lines) {
   std::for_each(lines.begin(), lines.end(), notify);
 }
 
-void handle_signals() {
-  std::signal(SIGINT, on_stop_signal);
-  std::signal(SIGTERM, on_stop_signal);
-  std::signal(SIGXFSZ, SIG_IGN);  // A file past its size limit is then an error like any other.
-}
-
-bool stop_is_asked() { return stop_was_asked; }
-
 ProgressDisplay::ProgressDisplay(std::string label, bool epoch_lines)
     : label_(std::move(label)),
       epoch_lines_(epoch_lines),
-      on_terminal_(ranks().is_first() && isatty(STDERR_FILENO) != 0) {
-  run_is_listening = true;
-}
+      on_terminal_(ranks().is_first() && isatty(STDERR_FILENO) != 0) {}
 
 ProgressDisplay::~ProgressDisplay() {
-  run_is_listening = false;
   if (on_terminal_) std::fputs(kClearLine, stderr);
 }
 
@@ -88,7 +68,7 @@ void ProgressDisplay::attach(RunSettings& settings) {
     if (progress.samples_seen > 0 && on_terminal_) draw_bar(progress);
     if (!on_terminal_ && since_line_.seconds() >= (progress.planned_samples > 0 ? 10 : 1))
       write_line(progress, progress.epochs_done + 1);
-    return !stop_was_asked;
+    return !stop_is_asked();
   };
   settings.on_epoch = [this](const Progress& progress) {
     const bool due = progress.planned_epochs <= 20 ||
@@ -100,12 +80,11 @@ void ProgressDisplay::attach(RunSettings& settings) {
 std::string ProgressDisplay::status(const Progress& progress, std::uint64_t epoch) const {
   const double speed = static_cast<double>(progress.samples_seen) / progress.seconds;
   if (progress.planned_samples == 0) {
-    return fmt::format("{} rows  loss before learning {:#.4g}  {}/s",
-                       with_commas(progress.samples_seen), progress.loss,
-                       with_commas(std::llround(speed)));
+    return fmt::format("{} rows  loss before learning {}  {}/s", with_commas(progress.samples_seen),
+                       rounded(progress.loss, 4), with_commas(std::llround(speed)));
   }
-  std::string text = fmt::format("epoch {}/{}  loss {:#.4g}  {}/s", epoch, progress.planned_epochs,
-                                 progress.loss, with_commas(std::llround(speed)));
+  std::string text = fmt::format("epoch {}/{}  loss {}  {}/s", epoch, progress.planned_epochs,
+                                 rounded(progress.loss, 4), with_commas(std::llround(speed)));
   const double left = progress.seconds * (1 / share_done(progress) - 1);
   return left > 0 ? fmt::format("{}  {} left", text, duration_text(left)) : text;
 }

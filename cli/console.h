@@ -9,6 +9,7 @@
 #include "schuss/api/train.h"
 #include "schuss/base/json.h"
 #include "schuss/base/stopwatch.h"
+#include "signals.h"
 
 namespace schuss::cli {
 
@@ -19,20 +20,13 @@ void print_json(const Json& json);
 void notify(const std::string& line);
 void notify_all(const std::vector<std::string>& lines);
 
-/// From now on Ctrl-C ends the program with status 130, unless a ProgressDisplay is alive.
-void handle_signals();
-/// Whether one came while a ProgressDisplay was alive.
-bool stop_is_asked();
-
-/// Shows a run as it goes: a bar on a terminal, and plain lines in a pipe. While it lives, the
-/// first Ctrl-C or SIGTERM asks the run to stop, and a second ends the program.
+/// Shows a run as it goes: a bar on a terminal, and plain lines in a pipe. While it lives, Ctrl-C
+/// interrupts the run.
 class ProgressDisplay {
  public:
   /// With `epoch_lines` false, a pipe gets only a line every few seconds.
   explicit ProgressDisplay(std::string label, bool epoch_lines = true);
   ~ProgressDisplay();
-  ProgressDisplay(const ProgressDisplay&) = delete;
-  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
 
   /// Makes the run report here.
   void attach(RunSettings& settings);
@@ -42,6 +36,7 @@ class ProgressDisplay {
   void draw_bar(const Progress& progress);
   void write_line(const Progress& progress, std::uint64_t epoch);
 
+  GentleStop gentle_stop_;
   std::string label_;
   bool epoch_lines_;
   bool on_terminal_;

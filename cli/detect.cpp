@@ -163,7 +163,7 @@ class DetectScoreCommand final : public DetectCommand {
   int run() override {
     ThreadPool pool(machine_.apply());
     const Detector detector = load(model_);
-    const ProgressDisplay lets_ctrl_c_close_the_groups("");
+    const GentleStop to_close_the_groups;
     flows_.should_stop = stop_is_asked;
     notify(summary_of(write_alerts(detector, flows_, group_seconds_, pool, {print})));
     return stop_is_asked() ? kInterrupted : kDone;

@@ -8,6 +8,7 @@
 #include "ranks.h"
 #include "schuss/base/text.h"
 #include "schuss/study/files.h"
+#include "schuss/study/journal.h"
 #include "schuss/study/sharing.h"
 #include "schuss/study/summary.h"
 
@@ -59,7 +60,7 @@ class StudyCommand final : public Command {
                       result.finished_runs(), runs_, printable(shell_word(folder_.string()))));
       return kInterrupted;
     }
-    journal_->close(result);
+    journal_->forget(result);
     return kDone;
   }
 
@@ -102,6 +103,7 @@ class StudyCommand final : public Command {
       check_output(folder_ / name, arguments_.inputs());
     }
     journal_.emplace(folder_, ranks().rank());
+    gentle_stop_.emplace();
   }
 
   void start_run(const study::Job& job, const std::string& description) {
@@ -127,7 +129,8 @@ class StudyCommand final : public Command {
 
   std::size_t runs_ = 0;
   std::filesystem::path folder_;
-  std::optional<study::Journals> journal_;
+  std::optional<study::Journal> journal_;
+  std::optional<GentleStop> gentle_stop_;  // Also between the runs.
   std::optional<ProgressDisplay> display_;
   std::size_t shown_ = 0;
   RunSettings shown_run_;

@@ -1,6 +1,7 @@
 """schuss detect score on logs that are damaged, or still being written."""
 
 import json
+import os
 import queue
 import random
 import re
@@ -8,7 +9,6 @@ import shutil
 import signal
 import subprocess
 import threading
-import time
 
 import pytest
 
@@ -130,7 +130,7 @@ def test_rotation_loses_and_repeats_nothing(scoring, tmp_path, syntax):
 
     # Copied and emptied in the middle of a line, and longer than before when it is next read.
     run.process.send_signal(signal.SIGSTOP)
-    time.sleep(0.05)
+    os.waitpid(run.process.pid, os.WUNTRACED)
     with open(log, "a") as file:
         file.write(write(e)[:-20])
     shutil.copy(log, tmp_path / "conn.log.2")

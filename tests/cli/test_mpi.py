@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -160,8 +161,8 @@ def test_a_study_spreads_its_runs(schuss, on, blobs):
     assert [run["test"] for run in json.loads(done.stdout)["runs"]] == [
         run["test"] for run in alone
     ]
-    shown = [line[:7] for line in done.stderr.splitlines() if ", seed" in line]
-    assert sorted(shown) == ["run 1/4", "run 4/4"]  # Two threads may start them in either order.
+    # Only the first rank prints. The launcher's own messages may come anywhere among its lines.
+    assert re.findall(r"run (\d)/4: ", done.stderr) == ["1", "4"]
     assert sorted(os.listdir(schuss.folder / "shared")) == sorted(
         os.listdir(schuss.folder / "alone")
     )

@@ -124,10 +124,16 @@ def test_the_target_is_met_at_the_update_reported(schuss):
 
 
 def test_a_time_limit_without_epochs_is_a_budget(schuss):
-    command = ("study", *CLASSES, "--time-limit", 0.2, "--vary", "schedule=constant,linear")
-    constant, linear = schuss.json(*command)["runs"]
-    assert constant["stop_reason"] == "time_limit" or constant["epochs"] > 200
-    assert linear["epochs"] > 10 and int(linear["settings"]["epochs"]) < 10**6
+    def tuned_epochs(seconds):
+        vary = "--vary", "schedule=constant,linear"
+        study = schuss.json("study", *CLASSES, "--time-limit", seconds, *vary)
+        epochs = [arm["tuned"]["epochs"] for arm in study["arms"]]
+        assert epochs == [run["settings"]["epochs"] for run in study["runs"]]
+        return epochs
+
+    assert int(tuned_epochs(0.05)[1]) < 10**6
+    # The search for a rate outlasts this, yet the schedule must not be stretched without end.
+    assert tuned_epochs(1e-9)[1] == "1"
 
 
 def test_rows_are_set_aside_where_there_is_no_test_set(schuss):
@@ -169,8 +175,8 @@ def test_a_robust_loss_and_clipping_withstand_bad_data(schuss):
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_an_interrupted_study_carries_on(schuss, stop, status):
-    command = ("study", *CLASSES, "--vary", "epochs=1,2,3000", "--threads", 1, "-o", "out")
-    process = schuss.start(*command)
+    command = ("study", *CLASSES, "--threads", 1, "-o", "out", "--vary")
+    process = schuss.start(*command, "epochs=1,2,1000000000")
     while "run 3/3" not in process.stderr.readline():
         assert process.poll() is None
     process.send_signal(stop)
@@ -180,11 +186,10 @@ def test_an_interrupted_study_carries_on(schuss, stop, status):
         assert "-o out" in said
         assert len(rows_of((schuss.folder / "out" / "runs.csv").read_text())) == 2
 
-    other = ("study", *CLASSES, "--vary", "epochs=1,2", "--threads", 1, "-o", "out", "--l2", 1)
-    assert schuss(*other).stderr.count("run ") == 2
-    again = schuss(*command, "--json")
+    assert schuss(*command, "epochs=1,2", "--l2", 1).stderr.count("run ") == 2
+    again = schuss(*command, "epochs=1,2,3", "--json")
     assert [line[:7] for line in again.stderr.splitlines() if ", seed" in line] == ["run 3/3"]
-    assert [run["epochs"] for run in json.loads(again.stdout)["runs"]] == [1, 2, 3000]
+    assert [run["epochs"] for run in json.loads(again.stdout)["runs"]] == [1, 2, 3]
     assert not (schuss.folder / "out" / "finished-runs.txt").exists()
 
 

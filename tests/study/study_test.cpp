@@ -5,7 +5,9 @@
 
 #include "schuss/study/journal.h"
 #include "schuss/study/noise.h"
+#include "schuss/study/sharing.h"
 #include "schuss/study/snapshots.h"
+#include "schuss/study/tuning.h"
 #include "schuss/study/verdict.h"
 #include "study/problems.h"
 #include "support/least_squares.h"
@@ -169,18 +171,38 @@ TEST(Study, RunsMadeApartAndSentAsTextMakeTheSameStudy) {
 
 TEST(Journal, SurvivesALineCutShortAndKeepsOtherStudiesRuns) {
   const TemporaryFolder folder;
-  const std::string path = folder.write("journal", encode_run({.key = "cut"}).substr(0, 40));
+  const std::filesystem::path path =
+      std::filesystem::path(
+          folder.write("finished-runs.txt", encode_run({.key = "cut"}).substr(0, 40)))
+          .parent_path();
+  const auto study_of = [](const char* key) { return Study{.arms = {{.runs = {{.key = key}}}}}; };
   Journal(path).keep({.key = "ours"});
-  Journal(path).keep({.key = "theirs"});
-  Journal journal(path);
+  Journal(path, 3).keep({.key = "ours"});
+  Journal(path, 3).keep({.key = "theirs"});
+  const Journal journal(path);
   EXPECT_FALSE(journal.recall("cut"));
   EXPECT_TRUE(journal.recall("ours"));
-  journal.close();
-  Journal later(path);
+  journal.forget(study_of("ours"));
+  const Journal later(path);
   EXPECT_FALSE(later.recall("ours"));
   EXPECT_TRUE(later.recall("theirs"));
-  later.close();
-  EXPECT_FALSE(std::filesystem::exists(path));
+  later.forget(study_of("theirs"));
+  EXPECT_TRUE(std::filesystem::is_empty(path));
+}
+
+TEST(Tuning, TakesTheSpeedOfARunFromTheLaterHalfOfItsStart) {
+  const HistoryPoint pilot[] = {
+      {10, 1, 0.5}, {100, 10, 1}, {300, 30, 2}, {500, 50, 2.5}, {900, 90, 3.5}};
+  EXPECT_DOUBLE_EQ(examples_within(12, pilot), 10 * 400);
+}
+
+TEST(Sharing, KeepsAnArmWithABudgetOfTimeOnOneRank) {
+  struct Three : Communicator {
+    std::size_t size() const override { return 3; }
+  } ranks;
+  const Job second_seed = {.number = 2, .arm = 0, .seed_index = 1};
+  EXPECT_FALSE(falls_to(second_seed, {.variations = {{"lr", {"1", "2"}}}}, ranks));
+  EXPECT_TRUE(falls_to(second_seed, {.variations = {{"time-limit", {"1", "2"}}}}, ranks));
 }
 
 }  // namespace schuss::study

@@ -6,15 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include <cmath>
+#include "schuss/base/rounding.h"
 #include "schuss/base/sort.h"
 #include "schuss/base/text.h"
 
 namespace schuss {
 
-std::string Figure::text() const {
-  if (value >= 999.95 && value < 1e12) return with_commas(std::llround(value));
-  return is_share ? fmt::format("{:.2f}%", 100 * value) : fmt::format("{:#.4g}", value);
-}
+std::string Figure::text() const { return is_share ? percent(value) : rounded(value, 4); }
 
 std::vector<Figure> figures_of(const Metrics& metrics) {
   std::vector<Figure> figures;

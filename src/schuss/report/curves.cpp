@@ -83,30 +83,4 @@ Trace steady_losses(Trace history, bool diverged) {
   return pooled;
 }
 
-std::vector<Point> loss_curve(std::span<const TrainResult> runs, Along along) {
-  std::vector<Trace> traces;
-  for (const TrainResult& run : runs) {
-    traces.push_back(
-        steady_losses(run.summary.history, run.summary.stop_reason == StopReason::kDiverged));
-  }
-  return mean_curve(traces, along);
-}
-
-std::vector<Point> held_out_curve(std::span<const TrainResult> runs,
-                                  std::vector<EpochFigures> TrainResult::*curve,
-                                  const std::string& key, Along along) {
-  std::vector<Trace> traces;
-  for (const TrainResult& run : runs) {
-    Trace& trace = traces.emplace_back();
-    for (const auto& [at, figures] : run.*curve) {
-      for (const Figure& figure : figures) {
-        if (figure.key != key) continue;
-        trace.push_back(
-            {at.samples_seen, at.updates, at.seconds, figure.value * (figure.is_share ? 100 : 1)});
-      }
-    }
-  }
-  return mean_curve(traces, along);
-}
-
 }  // namespace schuss::report

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "schuss/api/train.h"
 #include "schuss/report/plot.h"
+#include "schuss/train/history.h"
 
 namespace schuss::report {
 
@@ -22,12 +22,5 @@ std::vector<Point> mean_curve(std::span<const Trace> traces, Along along);
 /// Training losses fit to plot. Points of a few examples are pooled, and a run that diverged ends
 /// before it blew up, as either would flatten the rest.
 Trace steady_losses(Trace history, bool diverged);
-
-std::vector<Point> loss_curve(std::span<const TrainResult> runs, Along along);
-
-/// Of the figure with this key, in percent if it is a share.
-std::vector<Point> held_out_curve(std::span<const TrainResult> runs,
-                                  std::vector<EpochFigures> TrainResult::*curve,
-                                  const std::string& key, Along along);
 
 }  // namespace schuss::report

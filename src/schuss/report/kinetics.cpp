@@ -1,5 +1,6 @@
 #include "schuss/report/kinetics.h"
 
+#include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
 #include "schuss/models/kinetics/simulate.h"
 #include "schuss/report/html.h"
@@ -27,7 +28,7 @@ Table rate_table(const kinetics::Fit& fit) {
                {fmt::format("{:.3g}", error),
                 factor > 1000 ? "very wide"
                               : fmt::format("{:.3g} to {:.3g}", value / factor, value * factor),
-                fmt::format("{:.2f}%", 100 * noise / value)});
+                percent(noise / value)});
   }
   return table;
 }

@@ -17,26 +17,40 @@ std::string facts_html(const Table& facts) {
   return definitions(pairs);
 }
 
+std::vector<Point> loss_curve(const TrainerSummary& run) {
+  const Trace losses = steady_losses(run.history, run.stop_reason == StopReason::kDiverged);
+  return mean_curve({&losses, 1}, Along::kExamples);
+}
+
+// Of the figure with this key, in percent if it is a share.
+std::vector<Point> held_out_curve(std::span<const EpochFigures> epochs, const std::string& key) {
+  std::vector<Point> points;
+  for (const auto& [at, figures] : epochs) {
+    const auto figure = std::ranges::find(figures, key, &Figure::key);
+    if (figure == figures.end()) continue;
+    points.push_back(
+        {static_cast<double>(at.samples_seen), figure->value * (figure->is_share ? 100 : 1)});
+  }
+  return points;
+}
+
 std::string curves_html(const TrainResult& result, const Figure& headline) {
-  const std::span runs(&result, 1);
   const char* const along = label_of(Along::kExamples);
-  Plot loss = {"Loss", along, "loss",
-               false,  true,  {{"training", loss_curve(runs, Along::kExamples)}}};
+  Plot loss = {"Loss", along, "loss", false, true, {{"training", loss_curve(result.summary)}}};
   Plot quality = {"Held-out " + headline.title, along,
                   headline.title + (headline.is_share ? ", %" : "")};
   std::vector<Series> legend = {{"training"}};
-  const auto add = [&](const char* name, std::vector<EpochFigures> TrainResult::*curve) {
-    if ((result.*curve).empty()) return;
+  const auto add = [&](const char* name, std::span<const EpochFigures> curve) {
+    if (curve.empty()) return;
     const std::size_t style = legend.size();
     legend.push_back({name, {}, style});
-    quality.series.push_back(
-        {name, held_out_curve(runs, curve, headline.key, Along::kExamples), style});
+    quality.series.push_back({name, held_out_curve(curve, headline.key), style});
     // A network is trained on a standardised target, so only a classifier's losses compare.
     if (result.trained.preprocessor.task() != Task::kClassification) return;
-    loss.series.push_back({name, held_out_curve(runs, curve, "loss", Along::kExamples), style});
+    loss.series.push_back({name, held_out_curve(curve, "loss"), style});
   };
-  add("validation", &TrainResult::validation_curve);
-  add("test", &TrainResult::test_curve);
+  add("validation", result.validation_curve);
+  add("test", result.test_curve);
   std::vector<Plot> plots = {loss};
   if (!quality.series.empty()) plots.push_back(quality);
   return heading("Curves") + legend_html(legend) + plot_grid(plots) +

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
 
 namespace schuss::report {
 
-std::string settings_text(const TrainOptions& options, const OptionValues& leave_out) {
+std::string settings_text(const TrainOptions& options) {
   const OptionValues defaults = values_of({});
   TrainOptions copy = options;
   std::vector<std::string> words;
@@ -15,7 +16,7 @@ std::string settings_text(const TrainOptions& options, const OptionValues& leave
     for (const Option& option : group.options) {
       const std::string& name = option.name();
       const std::optional<std::string> value = option.get();
-      if (!value || name == "model" || leave_out.contains(name)) continue;
+      if (!value || name == "model") continue;
       if (defaults.contains(name) && defaults.at(name) == *value) continue;
       words.push_back("--" + name + (option.is_flag() ? "" : " " + shell_word(*value)));
     }
@@ -43,8 +44,7 @@ Table run_facts(const TrainResult& result) {
                               with_commas(end.samples_seen), with_commas(end.updates),
                               result.train_seconds, name_of(summary.stop_reason))});
   if (end.planned_samples == 0 && end.samples_seen > 0) {
-    facts.rows.push_back(
-        {"loss", fmt::format("{:#.4g}, on each row before it was learnt", end.loss)});
+    facts.rows.push_back({"loss", rounded(end.loss, 4) + ", on each row before it was learnt"});
   }
   if (summary.best_epoch > 0) {
     facts.rows.push_back({"kept", fmt::format("epoch {} of {}, which validated best",
@@ -75,9 +75,7 @@ Table metrics_table(const NamedMetrics& sets) {
 
 Table class_table(const Metrics& metrics) {
   Table table = {{{"class", "rows", "precision", "recall"}}};
-  const auto share = [](double value, std::size_t of) {
-    return of > 0 ? fmt::format("{:.2f}%", 100 * value) : "-";
-  };
+  const auto share = [](double value, std::size_t of) { return of > 0 ? percent(value) : "-"; };
   for (const ClassMetrics& c : metrics.classes) {
     table.rows.push_back({c.name, with_commas(c.rows), share(c.precision(), c.predicted),
                           share(c.recall(), c.rows)});
@@ -89,7 +87,7 @@ Table chunk_table(const Metrics& metrics) {
   Table table = class_table({.classes = metrics.chunk_types});
   table.rows.front() = {"type", "chunks", "precision", "recall", "F1"};
   for (std::size_t i = 0; i < metrics.chunk_types.size(); ++i) {
-    table.rows[i + 1].push_back(fmt::format("{:.2f}%", 100 * metrics.chunk_types[i].f1()));
+    table.rows[i + 1].push_back(percent(metrics.chunk_types[i].f1()));
   }
   return table;
 }

@@ -8,9 +8,8 @@
 
 namespace schuss::report {
 
-/// The options that are set, other than the model and those in `leave_out`, as a user would type
-/// them.
-std::string settings_text(const TrainOptions& options, const OptionValues& leave_out = {});
+/// The options that are set, other than the model, as a user would type them.
+std::string settings_text(const TrainOptions& options);
 
 /// Pairs of a name and a fact, with no header.
 Table model_facts(const TrainedModel& trained);

@@ -4,29 +4,32 @@
 #include <filesystem>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
-#include "schuss/study/run.h"
+#include "schuss/study/study.h"
 
 namespace schuss::study {
 
-/// A line for each run. Runs are found by their key, so those of other data or options are never
-/// used, and never lost either. A line that a crash cut short is ignored, and its run is repeated.
+/// A file for each rank, with a line for each run. A rank writes only its own file but recalls from
+/// all, so a study can carry on with another number of ranks.
+///
+/// Runs are found by their key, so those of other data or options are never used, and never lost
+/// either. A line that a crash cut short is ignored, and its run is repeated.
 class Journal {
  public:
-  explicit Journal(std::filesystem::path path);
+  explicit Journal(std::filesystem::path folder, std::size_t rank = 0);
 
-  std::optional<Run> recall(const std::string& key);
-  void keep(const Run& run);
-
-  /// Forgets the runs that were recalled or kept. The file goes if it holds no others.
-  void close();
+  /// Of the runs that were there when it was opened.
+  std::optional<Run> recall(const std::string& key) const;
+  void keep(const Run& run) const;
+  /// Removes the study's runs, and each file that has no others. For one rank to call, when all
+  /// have finished.
+  void forget(const Study& study) const;
 
  private:
-  std::filesystem::path path_;
+  std::filesystem::path folder_;
+  std::filesystem::path own_file_;
   std::map<std::string, Run> earlier_;
-  std::set<std::string> recalled_;
 };
 
 }  // namespace schuss::study

@@ -11,7 +11,7 @@
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/random.h"
-#include "schuss/optim/sample.h"
+#include "schuss/data/number_sample.h"
 #include "schuss/study/noise.h"
 #include "schuss/study/snapshots.h"
 
@@ -142,14 +142,6 @@ class Measurement {
                                     rows, bench_.pool));
   }
 
-  // The same rows for every run of the study.
-  std::vector<RowIndex> sample_rows(std::size_t count) const {
-    Random random(0, Purpose::kSampling);
-    std::vector<RowIndex> sample = sample_of(rows_, count, random);
-    std::sort(sample.begin(), sample.end());
-    return sample;
-  }
-
   // Up to `count` snapshots between the first and `end`, in an order of which any start covers the
   // run: each halves the widest gap. Gaps go by the root of the examples seen, as early ones
   // matter.
@@ -175,8 +167,9 @@ class Measurement {
     const double allowed = kCurveShare * run_.train_seconds - copying;
     const double row_seconds = (result_.eval_seconds - result_.summary.observer_seconds) /
                                static_cast<double>(data_.rows.size() + data_.test_rows.size());
-    const std::vector<RowIndex> rows = sample_rows(static_cast<std::size_t>(std::clamp<double>(
-        allowed / kWantedCurvePoints / row_seconds, kLeastCurveRows, limits::kRows)));
+    const std::vector<RowIndex> rows = spread_sample(
+        rows_, static_cast<std::size_t>(std::clamp<double>(
+                   allowed / kWantedCurvePoints / row_seconds, kLeastCurveRows, limits::kRows)));
     double cost = row_seconds * static_cast<double>(rows.size());
     for (const std::size_t index : spread_before(last(), kMostCurvePoints)) {
       const double before = clock.seconds();
@@ -218,7 +211,7 @@ class Measurement {
 
   void tag_sample() {
     const auto& sequences = std::get<Sequences>(examples_.features);
-    for (const RowIndex row : sample_rows(kTaggedSentences)) {
+    for (const RowIndex row : spread_sample(rows_, kTaggedSentences)) {
       const Tagging tagging =
           tag_sentences(result_.trained, sequences, {&row, 1}, false, bench_.pool);
       run_.predictions.insert(run_.predictions.end(), tagging.tags.begin(), tagging.tags.end());
@@ -238,8 +231,8 @@ class Measurement {
           : task == Task::kClustering ? 2 * model.loss(scores, examples_, row)
                                       : predicted != static_cast<float>(examples_.classes[row])));
     };
-    for_each_scored_block(model, result_.trained.weights, examples_, sample_rows(kPredictedRows),
-                          bench_.pool,
+    for_each_scored_block(model, result_.trained.weights, examples_,
+                          spread_sample(rows_, kPredictedRows), bench_.pool,
                           [&](std::span<const RowIndex> block, std::span<float> scores) {
                             for (std::size_t i = 0; i < block.size(); ++i) {
                               add(scores.subspan(i * model.outputs(), model.outputs()), block[i]);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
 #include "schuss/study/verdict.h"
 
@@ -17,9 +18,9 @@ struct TableColumn {
   std::function<std::string(const Outcome&)> cell;
 };
 
-std::string percent(double share) { return fmt::format("{:.2f}%", 100 * share); }
 std::string whole_number(double value) { return with_commas(std::llround(value)); }
-std::string four_figures(double value) { return fmt::format("{:#.4g}", value); }
+std::string four_figures(double value) { return rounded(value, 4); }
+std::string three_figures(double value) { return rounded(value, 3); }
 
 std::string margin_text(double margin) {
   return margin < 10 ? fmt::format(" ± {:.2g}", margin) : fmt::format(" ± {:.0f}", margin);
@@ -88,8 +89,8 @@ std::vector<TableColumn> result_columns(const Design& design, std::span<const Ou
                  {mean_column("updates to target", &Outcome::target_updates, whole_number),
                   mean_column("agreement", &Outcome::agreement, percent),
                   mean_column("weight distance", &Outcome::weight_distance, percent),
-                  mean_column("gradient variance", &Outcome::batch_variance, rounded),
-                  mean_column("useful batch", &Outcome::useful_batch, rounded),
+                  mean_column("gradient variance", &Outcome::batch_variance, three_figures),
+                  mean_column("useful batch", &Outcome::useful_batch, three_figures),
                   mean_column("updates", &Outcome::updates, whole_number),
                   {"seconds", [](const Outcome& one) { return time_text(one.seconds); }},
                   {"examples/s",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
 #include "schuss/report/run_text.h"
 #include "schuss/study/noise.h"
@@ -147,11 +148,6 @@ std::vector<std::pair<std::string, std::string>> verdict_lines(const Design& des
                                 ? verdict.command
                                 : "none of these; lower --lr, leave it out, or add --fair");
   return lines;
-}
-
-std::string rounded(double value) {
-  if (value >= 99.95 && value < 1e15) return with_commas(std::llround(value));
-  return value == 0 ? "0" : fmt::format("{:#.3g}", value);
 }
 
 }  // namespace schuss::study

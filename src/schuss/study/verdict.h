@@ -34,7 +34,4 @@ Verdict judge(const Design& design, std::span<const Outcome> outcomes);
 std::vector<std::pair<std::string, std::string>> verdict_lines(const Design& design,
                                                                const Verdict& verdict);
 
-/// To three figures, such as "0.0213" or "1,250".
-std::string rounded(double value);
-
 }  // namespace schuss::study

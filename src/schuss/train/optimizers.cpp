@@ -143,8 +143,7 @@ std::unique_ptr<Stepper> make_stepper(Objective& objective, std::span<const floa
       (!parts.is_lazy_sgd() || plan.clip || plan.batch_size > limits::kWeightCopies)) {
     throw UsageError(
         "--merge-every needs a sparse model, sgd or asgd, and a --batch-size of up to {}; it "
-        "cannot "
-        "go with momentum, --clip, or both --l1 and averaging",
+        "cannot go with momentum, --clip, or both --l1 and averaging",
         limits::kWeightCopies);
   }
   if (options.rule) return parts.dense(options.rule(objective.layout()));
