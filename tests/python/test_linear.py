@@ -6,6 +6,7 @@ import scipy.sparse
 from sklearn import linear_model
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import log_loss
+from sklearn.svm import LinearSVC
 
 import schuss
 
@@ -172,3 +173,55 @@ def test_a_fit_on_rare_features_is_the_same_on_any_threads():
     one, two = (schuss.SGDRegressor(random_state=0, n_jobs=n).fit(X, y) for n in (1, 2))
     np.testing.assert_array_equal(one.coef_, two.coef_)
     assert one.score(X, y) > linear_model.Ridge(1e-4 * len(y)).fit(X, y).score(X, y) - 0.01
+
+
+def documents(rows, classes, seed=0):
+    """Counts of 1,500 words, in rows whose lengths differ a hundredfold."""
+    random = np.random.default_rng(seed)
+    y = random.integers(classes, size=rows)
+    owners = np.repeat(np.arange(rows), np.ceil(random.lognormal(2.5, 1, rows)).astype(int))
+    words = (1500 ** random.random(len(owners))).astype(int)
+    words += np.where(random.random(len(owners)) < 0.4, 50 * y[owners] + 100, 0)
+    entries = (owners.astype(np.int32), (words % 1500).astype(np.int32))
+    return scipy.sparse.csr_array((np.ones(len(owners)), entries), (rows, 1500)), y
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "squared_error", "log_loss"])
+@pytest.mark.parametrize(("rows", "classes"), [(8000, 2), (1000, 4)])
+def test_a_classifier_of_words_reaches_the_optimum(loss, rows, classes):
+    X, y = documents(rows, classes)
+    alpha, weights = 0.01, np.linspace(0.2, 3, rows)
+    bound = 1 / (alpha * rows)
+    if loss == "log_loss":
+        exact = linear_model.LogisticRegression(C=bound, fit_intercept=False, tol=1e-8)
+    elif loss == "squared_error":
+        exact = linear_model.RidgeClassifier(1 / bound, fit_intercept=False, tol=1e-8)
+    else:
+        exact = LinearSVC(loss=loss, C=bound, fit_intercept=False, random_state=0)
+    found = schuss.SGDClassifier(
+        loss, alpha=alpha, fit_intercept=False, tol=None, max_iter=80, random_state=0
+    )
+    exact, found = (model.fit(X, y, sample_weight=weights).coef_ for model in (exact, found))
+    assert np.linalg.norm(found - exact) < 0.03 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "modified_huber", "log_loss"])
+@pytest.mark.parametrize("classes", [2, 20])
+def test_word_counts_take_a_few_epochs_on_any_threads(loss, classes):
+    X, y = documents(38_000, classes)
+    train, test = (X[:8000], y[:8000]), (X[8000:], y[8000:])
+    one, two = (schuss.SGDClassifier(loss, random_state=0, n_jobs=n).fit(*train) for n in (1, 2))
+    np.testing.assert_array_equal(one.coef_, two.coef_)
+    assert one.n_iter_ <= 6
+    peer = linear_model.SGDClassifier(loss, random_state=0).fit(*train)
+    assert one.score(*test) > peer.score(*test) - 0.005
+    longer = schuss.SGDClassifier(loss, tol=1e-6, random_state=0).fit(*train)
+    assert longer.history_[-1]["loss"] < one.history_[-1]["loss"]
+
+
+def test_a_warm_start_on_words_goes_to_the_new_optimum():
+    X, y = documents(2000, 2)
+    model = schuss.SGDClassifier("log_loss", alpha=1e-3, random_state=0, warm_start=True).fit(X, y)
+    found = model.set_params(alpha=0.01, tol=None, max_iter=40).fit(X, y).coef_
+    exact = linear_model.LogisticRegression(C=1 / (0.01 * len(y)), tol=1e-8).fit(X, y).coef_
+    assert np.linalg.norm(found - exact) < 0.05 * np.linalg.norm(exact)

@@ -82,6 +82,9 @@ class Sink {
     return 1 / std::max(1.0F, (*wiring_.steps)[0].step * -wiring_.caution * curvature);
   }
 
+  /// What an update on the spot multiplies the gradient by. It is exact if there is no decay.
+  float gain(const WeightTable& table) const { return -terms(table).step; }
+
   /// Whether an unbiased estimate of the gradient will do. It does under an automatic rate.
   bool takes_estimates() const { return wiring_.caution != 0; }
 

@@ -60,11 +60,15 @@ TrainerSummary Job::descend(const Method& method, const StopTest& stop, bool kee
     return stopped_by_caller || (stop && stop(epoch, now));
   };
 
-  std::unique_ptr<Objective> plain = model().objective(examples, pool);
+  TrainerOptions trainer = method.trainer;
+  if (method.dual) trainer.l2 = 0;
+  std::unique_ptr<Objective> plain = method.dual ? nullptr : model().objective(examples, pool);
   std::optional<Relay> relay;
-  Objective& objective =
-      method.uneven ? relay.emplace(std::move(plain), method.uneven).objective() : *plain;
-  TrainerSummary summary = minimize(objective, weights(), rows, method.trainer, pool, observers);
+  Objective& objective = method.dual ? *method.dual
+                         : method.uneven
+                             ? relay.emplace(std::move(plain), method.uneven).objective()
+                             : *plain;
+  TrainerSummary summary = minimize(objective, weights(), rows, trainer, pool, observers);
   if (summary.stop_reason == StopReason::kDiverged) report_divergence(options);
   learnt.out_of_epochs = options.tolerance && summary.stop_reason == StopReason::kEpochs;
   return summary;

@@ -1,13 +1,16 @@
 // SGDClassifier and SGDRegressor. Under one of scikit-learn's schedules they make its updates. By
 // default they reach the same optimum by a shorter way: conditioned features, a rate found by
-// trials, and runs of growing length whose gain falls to zero.
+// trials, and runs of growing length whose gain falls to zero. A classifier of words or the like
+// takes the dual method, which is shorter still.
 #include <algorithm>
 #include <cmath>
 
 #include "schuss/api/estimator/conditioning.h"
 #include "schuss/api/estimator/recipe.h"
 #include "schuss/base/limits.h"
+#include "schuss/models/linear/dual_objective.h"
 #include "schuss/models/linear/family.h"
+#include "schuss/models/linear/linear_model.h"
 #include "schuss/models/row_reader.h"
 #include "schuss/optim/sample.h"
 
@@ -15,6 +18,7 @@ namespace schuss::estimator {
 namespace {
 
 constexpr std::size_t kLeastPass = 2048;  // Rows. Small data takes several epochs for one pass.
+constexpr std::uint64_t kUsualDualEpochs = 5;
 
 // A general power would cost as much as a short row's update.
 double inverse_power(double t, double power) {
@@ -114,13 +118,15 @@ std::uint64_t likely_epochs(const Job& job, const Method& method) {
 }
 
 // Rows of rare features seldom share a weight, so two copies of the weights at twice the rate learn
-// as much from an epoch as one does. That is worth a second core from a few milliseconds on.
+// as much from an epoch as one does. That is worth a second core from a millisecond on.
 void share_between_cores(const Job& job, std::uint64_t epochs, Method& method) {
-  constexpr std::uint64_t kLeastVisits = 50'000;
+  constexpr double kRowCost = 20;  // In weights touched, as is the next.
+  constexpr double kLeastWork = 1e6;
   const RowReader reader(job.examples);
-  if (method.uneven || epochs * job.rows.size() < kLeastVisits || !has_rare_features(reader))
-    return;
-  method.trainer.merge_every = linear::merge_interval(reader.columns(), reader.profile().non_zeros);
+  if (method.uneven || !has_rare_features(reader)) return;
+  const double non_zeros = reader.profile().non_zeros;
+  if (static_cast<double>(epochs * job.rows.size()) * (kRowCost + non_zeros) < kLeastWork) return;
+  method.trainer.merge_every = linear::merge_interval(reader.columns(), non_zeros);
 }
 
 // What the tolerance is a share of, from the objective at the start and now. A regressor starts at
@@ -184,6 +190,52 @@ void anneal(Job& job, Method method) {
   }
 }
 
+// The dual method needs weights that are a sum of the rows, which L1 or a warm start rules out, and
+// memory for each row's slopes.
+bool suits_dual(const Job& job, const Method& method) {
+  const Penalty penalty = method.trainer.penalty();
+  const RowReader reader(job.examples);
+  return !job.examples.classes.empty() && penalty.l2 > 0 && penalty.l1 == 0 &&
+         *job.options.trainer.epochs >= kUsualDualEpochs && has_rare_features(reader) &&
+         static_cast<double>(job.model().outputs()) <= 4 * reader.profile().non_zeros &&
+         std::ranges::count(job.learnt.trained.weights, 0.0F) ==
+             std::ssize(job.learnt.trained.weights);
+}
+
+// The gain stays as it is until the loss has nearly settled, and then falls to zero. Near the
+// optimum the objective's excess is as the square of the loss's change, hence the root.
+void ascend_dual(Job& job, Method method) {
+  constexpr std::uint64_t kFallingEpochs = 2;
+  const linear::Loss& loss = dynamic_cast<const linear::LinearModel&>(job.model()).loss_function();
+  share_between_cores(job, kUsualDualEpochs, method);
+  TrainerOptions& trainer = method.trainer = recommend(job, method.trainer).trainer;
+  const auto copies = static_cast<double>(*trainer.batch_size);
+  const auto rows = static_cast<double>(job.rows.size());
+  method.dual = linear::make_dual_objective(job.model().layout(), loss, job.examples,
+                                            copies / (*trainer.l2 * rows));
+  const linear::DualGains gains = linear::dual_gains(loss, job.examples, job.rows, *trainer.l2);
+  trainer.lr = copies * gains.weights;
+  trainer.bias_rate = gains.biases / gains.weights;
+  trainer.schedule = "constant";
+  std::uint64_t last_epoch = *trainer.epochs;
+  trainer.gain_factor = [&last_epoch, each = 1 / std::ceil(rows / copies)](std::uint64_t update) {
+    const double epochs_left = static_cast<double>(last_epoch) - static_cast<double>(update) * each;
+    return std::min(epochs_left / kFallingEpochs, 1.0);
+  };
+
+  const double least_change = 5 * std::sqrt(job.options.tolerance.value_or(0));
+  std::vector<double> losses;
+  const auto stop = [&](const Epoch& epoch, std::span<const float> weights) {
+    losses.push_back(epoch.loss - trainer.penalty().value(job.model().layout(), weights));
+    const std::uint64_t done = losses.size();
+    const bool settled =
+        done > 1 && std::abs(losses[done - 2] - losses.back()) < least_change * losses[0];
+    if (settled) last_epoch = std::min(last_epoch, done + kFallingEpochs);
+    return done == last_epoch && (settled || done < *trainer.epochs);
+  };
+  keep_rates(job, job.descend(method, stop).options);
+}
+
 class LinearRecipe final : public Recipe {
  public:
   ModelOptions model_options(const Job& job) const override {
@@ -203,7 +255,9 @@ class LinearRecipe final : public Recipe {
     TrainerOptions& trainer = method.trainer;
     if (method.uneven) trainer.batch_size = batch_for_uneven_penalty(job);
     if (options.search) trainer.lr.reset();
-    if (options.search && !options.stalls) return anneal(job, method);
+    if (options.search && !options.stalls) {
+      return suits_dual(job, method) ? ascend_dual(job, method) : anneal(job, method);
+    }
 
     if (options.average_after) {
       trainer.average_from = (static_cast<double>(*options.average_after) - 0.5) /

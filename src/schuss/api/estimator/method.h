@@ -14,6 +14,8 @@ struct Method {
   std::shared_ptr<const UnevenPenalty> uneven;
   /// What the objective's loss is multiplied by for users.
   double loss_unit = 1;
+  /// If there is one, it stands for the model's objective, and applies the trainer's L2 itself.
+  std::shared_ptr<Objective> dual;
 };
 
 /// Stands for a model's objective, which may be exchanged for one on other rows between steps, and

@@ -35,6 +35,7 @@ class LinearModel final : public Model {
   bool to_probabilities(std::span<float> scores) const override;
   bool is_convex() const override { return true; }
 
+  const Loss& loss_function() const { return loss_; }
   Coefficients coefficients(std::span<const float> weights, const Scaling& scaling) const;
 
  private:

@@ -1,0 +1,209 @@
+#include "schuss/models/linear/dual_objective.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "schuss/models/row_reader.h"
+#include "schuss/optim/sample.h"
+
+namespace schuss::linear {
+namespace {
+
+// Counting less than a step's whole reach overshoots by a factor under 2, which is stable, and
+// quickens coordinate methods (successive over-relaxation). Merging two copies halves it again.
+constexpr float kCountedReach = 0.6F;
+
+// Every loss but the logistic has the slope y * clamp((y s - 1) / softness, least, most).
+struct Hinge {
+  float softness;
+  float least;
+  float most = 0;
+
+  static Hinge of(LossKind kind) {
+    if (kind == LossKind::kSquaredHinge) return {0.5, -HUGE_VALF};
+    if (kind == LossKind::kModifiedHuber) return {0.5, -4};
+    return kind == LossKind::kSquared ? Hinge{1, -HUGE_VALF, HUGE_VALF} : Hinge{0, -1};
+  }
+};
+
+class DualObjective final : public SparseObjective {
+ public:
+  DualObjective(const Layout& layout, const Loss& loss, const Examples& examples, double whole_gain,
+                std::shared_ptr<Buffer<float>> records)
+      : layout_(layout),
+        loss_(loss),
+        examples_(examples),
+        whole_gain_(whole_gain),
+        records_(std::move(records)) {}
+
+  const Layout& layout() const override { return layout_; }
+  double weights_per_example() const override {
+    return (reader_.profile().non_zeros + 1) * static_cast<double>(loss_.width());
+  }
+
+  std::unique_ptr<SparseObjective> twin() const override {
+    return std::make_unique<DualObjective>(layout_, loss_, examples_, whole_gain_, records_);
+  }
+
+  double visit(const Batch& batch, Sink& sink) override {
+    return loss_.width() == 1 ? visit_rows<1>(batch.rows, sink)
+                              : visit_rows<std::dynamic_extent>(batch.rows, sink);
+  }
+
+ private:
+  // How far a step moves the row's own scores, for each unit of slope.
+  struct Reach {
+    float by_weights;
+    float in_all;
+  };
+
+  template <std::size_t kWidth>
+  double visit_rows(std::span<const RowIndex> rows, Sink& sink) {
+    const std::size_t width = kWidth == 1 ? 1 : loss_.width();
+    const std::span<float, kWidth> scores(scores_.data(), width);
+    const std::span<float, kWidth> slopes(slopes_.data(), width);
+    double total = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      FeatureRow x = reader_.read(rows[i], scratch_);
+      x.memo = memo_.data();
+      sink.read(biases_, scores);
+      sink.add_scores(weights_, x, scores.data());
+      prefetch(rows, i);
+      std::ranges::copy(scores, slopes.begin());
+      total += loss_.differentiate(slopes, examples_, rows[i]);
+      if (sink.wants_gradient()) step(x, rows[i], scores, slopes, sink);
+      sink.finish_example();
+    }
+    return total;
+  }
+
+  template <class Values>
+  void step(const FeatureRow& x, RowIndex row, Values scores, Values slopes, Sink& sink) const {
+    float* const record = record_of(row);
+    float& squared_norm = record[0];
+    if (squared_norm == 0) squared_norm = kernels::dot(x.values, x.values, x.count);
+    const Values old(record + 1, slopes.size());
+    const float gain = sink.gain(weights_);
+    const float by_weights = kCountedReach * gain * squared_norm;
+    const Reach reach = {by_weights, by_weights + (trains_biases_ ? sink.gain(biases_) : 0)};
+    if (loss_.kind == LossKind::kLogistic) {
+      look_ahead_on_logistic(row, reach, old, slopes);
+    } else {
+      look_ahead_on_hinge(row, reach, scores, old, slopes);
+    }
+    // The biases have no L2, so they give nothing back.
+    if (trains_biases_) sink.add_gradient(biases_, slopes);
+    const float share = gain * share_of_gain_;
+    unsigned moves = 0;
+    for (std::size_t k = 0; k < slopes.size(); ++k) {
+      slopes[k] -= old[k];
+      old[k] += share * slopes[k];
+      moves |= static_cast<unsigned>(slopes[k] != 0);
+    }
+    if (moves != 0) sink.add_gradient(weights_, x, slopes.data());
+  }
+
+  // Both turn `slopes` into those at the end of the step.
+
+  template <class Values>
+  void look_ahead_on_hinge(RowIndex row, Reach reach, Values scores, Values old,
+                           Values slopes) const {
+    const float weight = examples_.weight(row);
+    const float stiffness = 1 / std::max(hinge_.softness + weight * reach.in_all, 1e-30F);
+    const auto slope_at = [&, hinge = hinge_](std::size_t k, float y) {
+      const float margin = y * (scores[k] + reach.by_weights * old[k]);
+      return weight * y * std::min(std::max((margin - 1) * stiffness, hinge.least), hinge.most);
+    };
+    const std::size_t right = own_output(row, slopes.size());
+    for (std::size_t k = 0; k < slopes.size(); ++k) slopes[k] = slope_at(k, -1);
+    slopes[right] = slope_at(right, loss_.target(examples_, row, right));
+  }
+
+  // By one Newton step, with the largest curvature between the old slopes and the present ones.
+  template <class Values>
+  void look_ahead_on_logistic(RowIndex row, Reach reach, Values old, Values slopes) const {
+    const std::size_t right = own_output(row, slopes.size());
+    const float weight = examples_.weight(row);
+    const float doubt =
+        std::min(std::max(std::abs(slopes[right]), std::abs(old[right])), weight / 2);
+    const float curvature = doubt * (1 - doubt / weight);
+    const float damping = 1 / (1 + curvature * reach.in_all);
+    for (std::size_t k = 0; k < slopes.size(); ++k) {
+      slopes[k] = damping * (slopes[k] + curvature * reach.by_weights * old[k]);
+    }
+  }
+
+  std::size_t own_output(RowIndex row, std::size_t width) const {
+    return width == 1 ? 0 : examples_.classes[row];
+  }
+
+  float* record_of(RowIndex row) const { return &(*records_)[row * (loss_.width() + 1)]; }
+
+  void prefetch(std::span<const RowIndex> rows, std::size_t i) const {
+    reader_.prefetch(rows, i);
+    const RowIndex later = rows[std::min(i + 8, rows.size() - 1)];
+    prefetch_line(&examples_.classes[later]);
+    prefetch_line(record_of(later));
+    if (!examples_.weights.empty()) prefetch_line(&examples_.weights[later]);
+  }
+
+  const Layout& layout_;
+  Loss loss_;
+  Hinge hinge_ = Hinge::of(loss_.kind);
+  const Examples& examples_;
+  double whole_gain_;
+  float share_of_gain_ = static_cast<float>(1 / whole_gain_);
+  // For each row |x|^2, once it is known, and then g. Twins visit different rows.
+  std::shared_ptr<Buffer<float>> records_;
+  WeightTable weights_{layout_, 0, loss_.width()};
+  WeightTable biases_{layout_, 1, loss_.width()};
+  bool trains_biases_ = layout_.tensors()[1].role == Role::kBias;
+  RowReader reader_{examples_};
+  RowReader::Scratch scratch_{reader_};
+  Buffer<float> memo_{reader_.columns()};
+  Buffer<float> scores_{loss_.width()};
+  Buffer<float> slopes_{loss_.width()};
+};
+
+// The median, as a few long documents would decide a mean. Empty rows do not count.
+double typical_squared_norm(const Examples& examples, std::span<const RowIndex> rows) {
+  const RowReader reader(examples);
+  RowReader::Scratch scratch(reader);
+  Random random(0, Purpose::kRateSearch);
+  std::vector<double> norms;
+  for (const RowIndex row : sample_of(rows, 128, random)) {
+    const FeatureRow x = reader.read(row, scratch);
+    const double norm = kernels::dot(x.values, x.values, x.count);
+    if (norm > 0) norms.push_back(examples.weight(row) * norm);
+  }
+  if (norms.empty()) return 1;
+  std::ranges::nth_element(norms, norms.begin() + std::ssize(norms) / 2);
+  return norms[norms.size() / 2];
+}
+
+}  // namespace
+
+std::unique_ptr<SparseObjective> make_dual_objective(const Layout& layout, const Loss& loss,
+                                                     const Examples& examples, double whole_gain) {
+  return std::make_unique<DualObjective>(
+      layout, loss, examples, whole_gain,
+      std::make_shared<Buffer<float>>(examples.rows() * (loss.width() + 1)));
+}
+
+// A typical row may move its score by about the width of the loss's bend. Beyond that, and beyond
+// a share of a half where the loss has a corner, steps add more noise than progress. The biases'
+// noise never dies out, so they get only enough to cross some dozens of bends in an epoch.
+DualGains dual_gains(const Loss& loss, const Examples& examples, std::span<const RowIndex> rows,
+                     double l2) {
+  const bool logistic = loss.kind == LossKind::kLogistic;
+  const double bend = logistic ? 8 : 2;
+  const double share = logistic ? 1 : 0.5;
+  const auto count = static_cast<double>(rows.size());
+  double total_weight = 0;
+  for (const RowIndex row : rows) total_weight += examples.weight(row);
+  return {std::min(bend / typical_squared_norm(examples, rows), share / (l2 * count)),
+          bend * std::min(25.0, count / 200) / total_weight};
+}
+
+}  // namespace schuss::linear
