@@ -87,7 +87,9 @@ class VowpalWabbit:
 
     def fit(self, cache: Path, _labels: None) -> "VowpalWabbit":
         self.model = cache.with_suffix(".model")
-        self._run(cache, f"--passes 3 --holdout_off --loss_function logistic -f {self.model}")
+        # Its default also rescales each feature, which costs accuracy on rows of unit length.
+        method = "--adaptive --invariant --passes 3 --holdout_off --loss_function logistic"
+        self._run(cache, f"{method} -f {self.model}")
         return self
 
     def predict(self, cache: Path) -> Any:

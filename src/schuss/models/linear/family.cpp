@@ -87,12 +87,13 @@ void recommend_bias_rate(RowReader::Profile row, TrainerOptions& trainer) {
   if (share < 0.25) suggest(trainer.bias_rate, two_digits(share));
 }
 
-// Enough passes for a few hundred thousand updates, or a tenth of that on a few rows. It takes
-// milliseconds.
-std::uint64_t usual_epochs(std::size_t rows, const TrainerOptions& trainer) {
+// Enough passes for a few hundred thousand updates, or a tenth of that on a few rows. Rows of rare
+// features seldom share a weight, so a few visits to each settle its class, and more only widen the
+// margins of the rows that were learnt.
+std::uint64_t usual_epochs(std::size_t rows, bool settles_soon, const TrainerOptions& trainer) {
   if (*trainer.batch_size == kFullBatch) return trainer.optimizer == "second-order" ? 15 : 200;
-  return std::clamp<std::uint64_t>(divide_up(300'000, rows), 5,
-                                   std::max<std::uint64_t>(100, 30'000 / rows));
+  const std::uint64_t most = std::max<std::uint64_t>(settles_soon ? 10 : 100, 30'000 / rows);
+  return std::clamp<std::uint64_t>(divide_up(300'000, rows), 5, most);
 }
 
 void recommend_method(const Kind& kind, TrainerOptions& trainer) {
@@ -130,10 +131,13 @@ class LinearFamily final : public Family {
       suggest(model.huber_delta, two_digits(1.345 * robust_moments(examples, rows).deviation));
     }
     model.start_at_mean = !textbook;
-    const RowReader::Profile row = RowReader(examples).profile();
+    const RowReader reader(examples);
+    const RowReader::Profile row = reader.profile();
     recommend_copies(problem, problem.row_count(rows), row, trainer);
     suggest(trainer.batch_size, 1U);
-    suggest(trainer.epochs, usual_epochs(problem.row_count(rows), trainer));
+    const bool settles_soon = problem.task == Task::kClassification && !trainer.lr && !trainer.l1 &&
+                              has_rare_features(reader);
+    suggest(trainer.epochs, usual_epochs(problem.row_count(rows), settles_soon, trainer));
     if (textbook) return;
     recommend_penalty(kind, problem, problem.row_count(rows), row, trainer);
     if (!trainer.optimizer && !trainer.lr) recommend_bias_rate(row, trainer);
