@@ -7,19 +7,18 @@
 #include "matrix.h"
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
+#include "schuss/kernels/checks.h"
 
 namespace schuss::python {
 namespace {
 
 Column column_of_numbers(std::string name, const Vector<double>& values, ColumnUse use) {
   Column column = {std::move(name), use, share<double>(values)};
+  if (std::isfinite(kernels::survey_numbers(values.data(), values.size()).largest)) return column;
   const double* found =
       std::ranges::find_if(column.numbers, [](double x) { return std::isinf(x); });
-  if (found != column.numbers.end()) {
-    throw Error("Input X contains infinity, at row {} of the column {}",
-                found - column.numbers.begin(), quote(column.name));
-  }
-  return column;
+  throw Error("Input X contains infinity, at row {} of the column {}",
+              found - column.numbers.begin(), quote(column.name));
 }
 
 // Each code is a place in `entries`.

@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "schuss/base/limits.h"
+#include "schuss/base/prefetch.h"
 #include "schuss/base/text.h"
 #include "schuss/data/sparse_rows.h"
 #include "schuss/kernels/checks.h"
+#include "schuss/kernels/multiply.h"
 
 namespace schuss::python {
 namespace {
@@ -26,14 +28,12 @@ auto with_values(const AnyArray& array, const Use& use) {
 bool take_values(const float* from, std::ptrdiff_t stride, std::size_t count, float* to,
                  bool allow_nan) {
   if (to == nullptr) return kernels::all_usable(from, count, allow_nan);
-  for (std::size_t i = 0; i < count; ++i, from += stride) to[i] = *from;
-  return kernels::all_usable(to, count, allow_nan);
+  return kernels::copy_floats(from, stride, count, to, allow_nan);
 }
 
 bool take_values(const double* from, std::ptrdiff_t stride, std::size_t count, float* to,
                  bool allow_nan) {
-  kernels::narrow(from, stride, count, to);
-  return kernels::all_usable(to, count, allow_nan);
+  return kernels::narrow(from, stride, count, to, allow_nan);
 }
 
 [[noreturn]] void refuse_value(double value, std::size_t row, std::size_t column) {
@@ -64,8 +64,22 @@ DenseMatrix dense_rows(const AnyArray& array, std::size_t top, std::size_t rows,
       return take_values(at(row, column), across, count,
                          shared ? nullptr : &copy[row * columns + column], allow_nan);
     };
+    // For an array that is stored by columns, as a data frame's is.
+    const auto take_by_columns = [&](std::size_t first, std::size_t count) {
+      const auto band = std::make_unique_for_overwrite<float[]>(columns * count);
+      for (std::size_t column = 0; column < columns; ++column) {
+        // The hardware cannot foresee the jump to the next column.
+        const auto* next = at(first, std::min(column + 1, columns - 1));
+        for (std::size_t i = 0; i < count; i += kAlignment / sizeof *next) prefetch_line(next + i);
+        if (!take_values(at(first, column), 1, count, &band[column * count], allow_nan))
+          return false;
+      }
+      kernels::transpose(columns, count, band.get(), count, &copy[first * columns], columns);
+      return true;
+    };
     pool.run_ranges(rows, rows_for_a_task(columns), [&](std::size_t first, std::size_t count) {
-      if (contiguous && take(first, 0, count * columns)) return;
+      if (contiguous ? take(first, 0, count * columns) : down == 1 && take_by_columns(first, count))
+        return;
       for (std::size_t row = first; row < first + count; ++row) {
         if (take(row, 0, columns)) continue;
         std::size_t column = 0;
@@ -116,8 +130,17 @@ bool is_canonical(const SparseMatrix& matrix, const Share& rows) {
   return falls == 0;
 }
 
-SparseMatrix sparse_rows(std::span<const std::int64_t> starts, const Vector<std::int32_t>& indices,
+[[noreturn]] void refuse_starts() {
+  throw Error("X is a damaged sparse matrix: its indptr does not match its entries");
+}
+
+template <class Start>
+SparseMatrix sparse_rows(std::span<const Start> starts, const Vector<std::int32_t>& indices,
                          const AnyArray& values, std::size_t columns, ThreadPool& pool) {
+  if (starts.front() < 0 || !std::ranges::is_sorted(starts) ||
+      std::cmp_greater(starts.back(), indices.size())) {
+    refuse_starts();
+  }
   const std::size_t top = starts.front();
   const std::size_t entries = starts.back() - top;
   Buffer<std::uint64_t> own_starts(starts.size());
@@ -151,26 +174,28 @@ SparseMatrix sparse_rows(std::span<const std::int64_t> starts, const Vector<std:
   return std::ranges::count(disorder, 1) == 0 ? matrix : in_canonical_order(matrix, pool);
 }
 
-Matrix sparse_matrix(const Vector<std::int64_t>& starts, const Vector<std::int32_t>& indices,
+template <class Start>
+Matrix sparse_matrix(const Vector<Start>& starts, const Vector<std::int32_t>& indices,
                      const AnyArray& values, std::size_t columns) {
   if (starts.size() < 2 || columns == 0) throw Error("X must have rows and columns");
   check_size(starts.size() - 1, columns);
   const std::span all(starts.data(), starts.size());
-  if (all.front() != 0 || !std::ranges::is_sorted(all) ||
-      !std::cmp_equal(all.back(), indices.size()) || indices.size() != values.size()) {
-    throw Error("X is a damaged sparse matrix: its indptr does not match its entries");
+  if (all.front() != 0 || !std::cmp_equal(all.back(), indices.size()) ||
+      indices.size() != values.size()) {
+    refuse_starts();
   }
   return {all.size() - 1, columns, values.size(),
           [=](std::size_t first, std::size_t count, ThreadPool& pool) -> Dataset {
-            return {"X", sparse_rows({starts.data() + first, count + 1}, indices, values, columns,
-                                     pool)};
+            return {"X", sparse_rows<Start>({starts.data() + first, count + 1}, indices, values,
+                                            columns, pool)};
           }};
 }
 
 void bind_matrices(nb::module_& module) {
   nb::class_<Matrix>(module, "Matrix")
       .def_static("dense", dense_matrix)
-      .def_static("sparse", sparse_matrix)
+      .def_static("sparse", sparse_matrix<std::int64_t>)
+      .def_static("sparse", sparse_matrix<std::int32_t>)
       .def("whole", &Matrix::whole);
 }
 

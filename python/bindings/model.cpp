@@ -42,6 +42,7 @@ void for_each_slice(const Predictor& model, const Matrix& matrix, int threads, c
   const std::size_t slices = slices_for(model, matrix);
   std::atomic<bool> remarkable = slices == 1;
   const auto take = [&](std::size_t slice) {
+    if (remarkable) return;
     const Share rows(matrix.rows, slices, slice);
     ThreadPool alone(1);
     std::vector<std::string> notices;
@@ -67,19 +68,19 @@ void for_each_slice(const Predictor& model, const Matrix& matrix, int threads, c
 std::size_t rows_in(const Dataset& data) { return data.rows(); }
 std::size_t rows_in(const Matrix& matrix) { return matrix.rows; }
 
-template <class Input>
-nb::object scores_of(const Predictor& model, const Input& input, bool probabilities, int threads) {
+// `kAnswer` is a member of Predictor that gives a Number for each row and output.
+template <class Input, class Number, auto kAnswer>
+nb::object answers_of(const Predictor& model, const Input& input, int threads) {
   const std::size_t width = model.outputs();
-  Buffer<float> scores(rows_in(input) * width);
+  Buffer<Number> answers(rows_in(input) * width);
   for_each_slice(model, input, threads,
                  [&](std::size_t first, const Examples& examples, ThreadPool& pool,
                      const Predictor::Poll& poll) {
                    const auto own =
-                       std::span(scores).subspan(first * width, examples.rows() * width);
-                   probabilities ? model.probabilities(examples, own, pool, poll)
-                                 : model.scores(examples, own, pool, poll);
+                       std::span(answers).subspan(first * width, examples.rows() * width);
+                   (model.*kAnswer)(examples, own, pool, poll);
                  });
-  return to_numpy(std::move(scores), {rows_in(input), width});
+  return to_numpy(std::move(answers), {rows_in(input), width});
 }
 
 template <class Input>
@@ -166,8 +167,12 @@ void bind_models(nb::module_& module) {
       .def("save", [](Self self, const std::string& path) { save_model(self.trained(), path); })
       .def("export_onnx",
            [](Self self, const std::string& path) { export_onnx(self.trained(), path); })
-      .def("scores", scores_of<Matrix>)
-      .def("scores", scores_of<Dataset>)
+      .def("scores", answers_of<Matrix, float, &Predictor::scores<float>>)
+      .def("scores", answers_of<Dataset, float, &Predictor::scores<float>>)
+      .def("double_scores", answers_of<Matrix, double, &Predictor::scores<double>>)
+      .def("double_scores", answers_of<Dataset, double, &Predictor::scores<double>>)
+      .def("probabilities", answers_of<Matrix, float, &Predictor::probabilities>)
+      .def("probabilities", answers_of<Dataset, float, &Predictor::probabilities>)
       .def("choices", choices_of<Matrix>)
       .def("choices", choices_of<Dataset>)
       .def("choices_and_total", choices_and_total)

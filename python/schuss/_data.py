@@ -66,7 +66,7 @@ def table_of(
     `uses` settles it for the columns that it names.
     """
     _check_shape(frame.shape)
-    names = [str(name) for name in frame.columns]
+    names = [str(name) for name in frame.columns.tolist()]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise Error(f"X has more than one column named {twice!r}; rename or drop one")
@@ -77,9 +77,16 @@ def is_frame(X: object) -> bool:
     return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
 
 
+def number_types(frame: Any) -> list[Any] | None:
+    """The types of a frame's columns, if all are NumPy's numbers or booleans."""
+    dtypes: list[Any] = frame.dtypes.tolist()
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(dtypes))
+    return dtypes if plain else None
+
+
 def column_names(X: Data) -> list[str] | None:
     """Those of a frame from any library, if they are all text."""
-    names = list(getattr(X, "columns", ()))
+    names = X.columns.tolist() if is_frame(X) else list(getattr(X, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
@@ -175,11 +182,14 @@ def _text_of(value: Any) -> str:
 def _columns_of(
     frame: Any, names: list[str], numbers: ColumnUse, uses: Mapping[str, ColumnUse]
 ) -> Iterator[Column]:
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes):
+    if dtypes := number_types(frame):
         # One conversion for all, since pandas is slow to hand out columns.
         block = np.ascontiguousarray(frame.to_numpy(np.float64).T)
-        for name, values in zip(names, block, strict=True):
-            yield Column.of_numbers(name, values, uses.get(name, numbers))
+        for name, dtype, values in zip(names, dtypes, block, strict=True):
+            if dtype.kind == "b":
+                yield Column.of_texts(name, values, ["False", "True"], uses.get(name, numbers))
+            else:
+                yield Column.of_numbers(name, values, uses.get(name, numbers))
         return
     for name, (_, series) in zip(names, frame.items(), strict=True):
         _refuse_complex(series.dtype)

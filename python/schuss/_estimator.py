@@ -21,6 +21,7 @@ from schuss._data import (
     column_names,
     features_of,
     is_frame,
+    number_types,
     precision_of,
     set_weights,
     table_of,
@@ -177,12 +178,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Data, probabilities: bool = False) -> Array:
         predictor = self._fitted().predictor()
-        single = predictor.scores(self._features(X), probabilities, self.n_jobs or 0)
-        scores = single.astype(precision_of(X), copy=False)
-        if probabilities and scores is not single:
-            # Metrics expect a sum of 1, to the type's precision.
-            scores /= scores.sum(axis=1, keepdims=True)
-        return scores
+        features, threads = self._features(X), self.n_jobs or 0
+        single = precision_of(X) is np.float32
+        if not probabilities:
+            return (predictor.scores if single else predictor.double_scores)(features, threads)
+        shares = predictor.probabilities(features, threads)
+        if not single:  # Metrics expect a sum of 1, to the type's precision.
+            shares = shares.astype(np.float64)
+            shares /= shares.sum(axis=1, keepdims=True)
+        return shares
 
     def _known_classes(self) -> Any:
         return self.__dict__.get("classes_")
@@ -194,6 +198,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _adopt(self, state: _core.Estimator, seed: int, classes: Any, X: Data) -> None:
         if X is not None:
             self._from_frame = is_frame(X)
+            as_stored = self._from_frame and not self._takes_images and number_types(X)
+            self._number_columns = X.columns if as_stored else None
             self.__dict__.pop("feature_names_in_", None)
             if names := column_names(X):
                 self.feature_names_in_ = np.array(names, object)
@@ -249,6 +255,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _features(self, X: Data) -> Features:
         """A frame's columns go by name if it was so in training, and otherwise by position."""
+        if is_frame(X) and X.columns.equals(self._number_columns) and (types := number_types(X)):
+            # The model takes these as they are, so the frame is as quick as an array.
+            precision = np.float64 if set(types) == {np.dtype(np.float64)} else np.float32
+            return features_of(X.to_numpy(precision), 0)
         named = type(X) is not np.ndarray and column_names(X) is not None
         if named != ("feature_names_in_" in self.__dict__):
             has, was = ("has", "without") if named else ("does not have valid", "with")

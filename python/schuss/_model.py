@@ -56,11 +56,11 @@ class Model:
 
     def predict_proba(self, X: Data) -> Array:
         """A column for each of `classes_`."""
-        return self._predictor.scores(features_of(X, self.threads), True, self.threads)
+        return self._predictor.probabilities(features_of(X, self.threads), self.threads)
 
     def decision_function(self, X: Data) -> Array:
         """A score for each class or cluster. Two classes share one, which speaks for the second."""
-        scores = self._predictor.scores(features_of(X, self.threads), False, self.threads)
+        scores = self._predictor.scores(features_of(X, self.threads), self.threads)
         if self.task == "classification" and scores.shape[1] == 2:
             return np.diff(scores).ravel()
         return scores.ravel() if self.task == "regression" else scores

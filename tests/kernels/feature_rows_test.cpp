@@ -78,13 +78,21 @@ TEST_P(FeatureRows, OuterProductMatchesASlowTwinAndTouchesNothingElse) {
   });
 }
 
-TEST_P(FeatureRows, FindsTheFirstLeastValue) {
-  for (std::size_t count = 1; count < 50; ++count) {
-    Buffer<float> values = random_floats(count, count);
-    for (float& value : values) value = std::round(value);
-    EXPECT_EQ(
-        kernels::index_of_least(values.data(), count),
-        static_cast<std::size_t>(std::min_element(values.begin(), values.end()) - values.begin()));
+TEST_P(FeatureRows, ScoresARunOfSparseRows) {
+  const std::vector<std::uint64_t> starts = {2, 2, 3, 7, 12, 20, 45};
+  const Buffer<float> values = random_floats(starts.back(), 1);
+  const Buffer<float> weights = random_floats(kTableRows, 2);
+  std::vector<std::uint32_t> indices(values.size());
+  for (std::size_t k = 0; k < indices.size(); ++k) indices[k] = 7 * k % kTableRows;
+  std::vector<float> scores(starts.size() - 1);
+  kernels::dot_sparse_rows({starts.data(), indices.data(), values.data(), scores.size()},
+                           weights.data(), 3, scores.data());
+  for (std::size_t row = 0; row < scores.size(); ++row) {
+    double expected = 3;
+    for (std::size_t k = starts[row]; k < starts[row + 1]; ++k) {
+      expected += values[k] * weights[indices[k]];
+    }
+    EXPECT_NEAR(scores[row], expected, 1e-4);
   }
 }
 

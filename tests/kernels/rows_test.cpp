@@ -42,6 +42,27 @@ TEST_P(RowKernels, AgreeWithPlainLoops) {
   }
 }
 
+TEST_P(RowKernels, SurveyAndStandardiseNumbersWithGaps) {
+  for (std::size_t count = 3; count < 20; ++count) {
+    std::vector<double> x(count);
+    std::iota(x.begin(), x.end(), -1.0);
+    x.back() = std::numeric_limits<double>::quiet_NaN();
+    const kernels::NumberSurvey survey = kernels::survey_numbers(x.data(), count);
+    EXPECT_EQ(survey.missing, 1U);
+    EXPECT_EQ(survey.zeros, 1U);
+    EXPECT_EQ(survey.sum, std::accumulate(x.begin(), x.end() - 1, 0.0));
+    EXPECT_EQ(survey.largest, std::max(1.0, x[count - 2]));
+    x[0] = -HUGE_VAL;
+    EXPECT_EQ(kernels::survey_numbers(x.data(), count).largest, HUGE_VAL);
+
+    std::vector<float> z(count);
+    kernels::standardise(x.data(), count, {2, 0.5, -0.75, 3, 9}, z.data());
+    for (std::size_t i = 0; i < count; ++i) {
+      EXPECT_EQ(z[i], std::isfinite(x[i]) ? std::clamp((x[i] - 2) / 2, -0.75, 3.0) : 9);
+    }
+  }
+}
+
 TEST_P(RowKernels, FindAnUnusableValueAtAnyPlace) {
   using Limits = std::numeric_limits<float>;
   for (std::size_t place = 0; place < 70; ++place) {

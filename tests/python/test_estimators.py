@@ -18,6 +18,7 @@ from schuss import (
     MLPClassifier,
     MLPRegressor,
     NetClassifier,
+    Notice,
     SGDClassifier,
     SGDRegressor,
     load,
@@ -221,3 +222,25 @@ def test_onnx_gives_the_same_predictions(kind, tmp_path):
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     scores = session.run(None, {session.get_inputs()[0].name: X.astype(np.float32)})[0]
     np.testing.assert_allclose(scores.ravel(), model.predict(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("types", ["f8 f8 f8", "f4 f4 f4", "f8 i8 ?"])
+def test_a_frame_of_numbers_is_the_same_as_its_array(types):
+    random = np.random.default_rng(0)
+    values = np.maximum(3 * random.normal(size=(30_000, 3)), 0)
+    frame = pd.DataFrame(values, columns=list("abc"))
+    frame = frame.astype(dict(zip("abc", types.split(), strict=True)))
+    X = np.ascontiguousarray(frame.to_numpy(float))
+    y = X @ [1, -2, 3] + random.normal(size=len(X))
+    model, plain = (SGDRegressor(random_state=0).fit(data, y) for data in (frame, X))
+    np.testing.assert_array_equal(model.coef_, plain.coef_)
+    for given in (frame, frame[["c", "a", "b"]]):
+        np.testing.assert_array_equal(model.predict(given), plain.predict(X))
+    np.testing.assert_array_equal(plain.predict(np.asfortranarray(X)), plain.predict(X))
+
+    frame.loc[20_000, "a"], X[20_000, 0] = np.nan, X[:, 0].mean()
+    with pytest.warns(Notice, match=r"has no value in 1 of 30,000 rows"):
+        np.testing.assert_allclose(model.predict(frame), plain.predict(X), atol=1e-4)
+    frame.loc[25_000, "a"] = np.inf
+    with pytest.raises(ValueError, match=r"infinity.* at row 25000"):
+        model.predict(frame)

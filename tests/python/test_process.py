@@ -99,5 +99,5 @@ def test_float32_rows_are_not_copied():
     model = schuss.SGDRegressor().fit(np.eye(3), [1, 2, 3])
     data = model._features(X)
     X[:] = np.eye(4, 3)
-    scores = model._state.predictor().scores(data, False, 1)
+    scores = model._state.predictor().scores(data, 1)
     np.testing.assert_array_equal(scores.ravel(), model.predict(X))

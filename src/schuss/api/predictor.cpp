@@ -4,7 +4,9 @@
 #include <numeric>
 #include <vector>
 
+#include "schuss/api/scoring.h"
 #include "schuss/kernels/rows.h"
+#include "schuss/train/trainer.h"
 
 namespace schuss {
 namespace {
@@ -22,33 +24,34 @@ bool Predictor::has_probabilities() const {
   return trained_.model->to_probabilities(trial);
 }
 
-void Predictor::for_each_block(std::size_t rows, const Poll& poll, const Block& block) const {
+template <class Use>
+void Predictor::for_each_block(const Examples& examples, ThreadPool& pool, const Poll& poll,
+                               const Use& use) const {
   std::unique_ptr<Scorer> scorer;
-  for (auto& place : idle_) {
-    if (!scorer && place != nullptr) scorer.reset(place.exchange(nullptr));
+  for (auto* place = idle_.begin(); !scorer && place != idle_.end(); ++place) {
+    if (*place != nullptr) scorer.reset(place->exchange(nullptr));
   }
   if (!scorer) scorer = trained_.model->scorer(trained_.weights);
-  const std::size_t blocks =
-      divide_up(rows, std::clamp<std::size_t>((1 << 19) / outputs(), 256, 16384));
-  std::vector<RowIndex> indices;
-  for (std::size_t index = 0; index < blocks; ++index) {
-    if (index > 0 && poll) poll();
-    const Share share(rows, blocks, index);
-    indices.resize(share.count);
-    std::iota(indices.begin(), indices.end(), share.first);
-    block(indices, *scorer);
-  }
-  for (auto& place : idle_) {
-    if (scorer) scorer.reset(place.exchange(scorer.release()));
+  for_each_scored_block(*scorer, outputs(), examples, all_rows(examples.rows()), pool,
+                        [&](std::span<const RowIndex> rows, std::span<float> scores) {
+                          if (rows[0] > 0 && poll) poll();
+                          use(rows, scores);
+                        });
+  for (auto* place = idle_.begin(); scorer && place != idle_.end(); ++place) {
+    scorer.reset(place->exchange(scorer.release()));
   }
 }
 
-void Predictor::scores(const Examples& examples, std::span<float> out, ThreadPool& pool,
+template <class Number>
+void Predictor::scores(const Examples& examples, std::span<Number> out, ThreadPool& pool,
                        const Poll& poll) const {
-  for_each_block(examples.rows(), poll, [&](std::span<const RowIndex> rows, Scorer& scorer) {
-    scorer.score(examples, rows, out.subspan(rows[0] * outputs(), rows.size() * outputs()), pool);
+  for_each_block(examples, pool, poll, [&](auto rows, std::span<float> scores) {
+    std::ranges::copy(scores, &out[rows[0] * outputs()]);
   });
 }
+
+template void Predictor::scores(const Examples&, std::span<float>, ThreadPool&, const Poll&) const;
+template void Predictor::scores(const Examples&, std::span<double>, ThreadPool&, const Poll&) const;
 
 void Predictor::probabilities(const Examples& examples, std::span<float> out, ThreadPool& pool,
                               const Poll& poll) const {
@@ -67,11 +70,8 @@ void Predictor::probabilities(const Examples& examples, std::span<float> out, Th
 double Predictor::choices(const Examples& examples, std::span<std::int32_t> out, ThreadPool& pool,
                           const Poll& poll) const {
   const std::size_t width = outputs();
-  std::vector<float> scores;
   double sum = 0;
-  for_each_block(examples.rows(), poll, [&](std::span<const RowIndex> rows, Scorer& scorer) {
-    scores.resize(rows.size() * width);
-    scorer.score(examples, rows, scores, pool);
+  for_each_block(examples, pool, poll, [&](auto rows, std::span<float> scores) {
     std::vector<double> totals(divide_up(rows.size(), kRowsForTask));
     pool.run(totals.size(), [&](std::size_t task, int /*thread*/) {
       const Share share(rows.size(), totals.size(), task);

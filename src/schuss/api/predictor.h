@@ -23,8 +23,9 @@ class Predictor {
   /// Is called between blocks of rows, and may throw to end the request.
   using Poll = std::function<void()>;
 
-  /// Both fill `out` as [row][output].
-  void scores(const Examples& examples, std::span<float> out, ThreadPool& pool,
+  /// Both fill `out` as [row][output]. A Number is a float or a double.
+  template <class Number>
+  void scores(const Examples& examples, std::span<Number> out, ThreadPool& pool,
               const Poll& poll = {}) const;
   /// Throws UsageError if the model has none.
   void probabilities(const Examples& examples, std::span<float> out, ThreadPool& pool,
@@ -35,8 +36,9 @@ class Predictor {
                  const Poll& poll = {}) const;
 
  private:
-  using Block = std::function<void(std::span<const RowIndex> rows, Scorer& scorer)>;
-  void for_each_block(std::size_t rows, const Poll& poll, const Block& block) const;
+  template <class Use>
+  void for_each_block(const Examples& examples, ThreadPool& pool, const Poll& poll,
+                      const Use& use) const;
 
   TrainedModel trained_;
   // Making a scorer can cost more than scoring a row. A request that finds none here makes its own.

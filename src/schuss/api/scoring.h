@@ -3,33 +3,42 @@
 #include <algorithm>
 #include <span>
 
+#include "schuss/kernels/rows.h"
 #include "schuss/models/model.h"
 
 namespace schuss {
 
 /// The class or cluster with the highest score; the first, among equals.
 inline std::size_t best_output(std::span<const float> scores) {
-  return std::max_element(scores.begin(), scores.end()) - scores.begin();
+  std::int32_t best = 0;
+  kernels::greatest_in_rows({1, scores.size()}, scores.data(), &best);
+  return best;
 }
 
-/// Scores `rows` a block at a time, so that memory stays small, and calls `use(block, scores)` with
-/// the scores as [row][output].
+/// Scores `rows` a block at a time, so that memory stays small and a caller can answer Ctrl-C.
+/// Calls `use(block, scores)` with the scores as [row][output].
+template <class Use>
+void for_each_scored_block(Scorer& scorer, std::size_t outputs, const Examples& examples,
+                           std::span<const RowIndex> rows, ThreadPool& pool, const Use& use) {
+  constexpr std::size_t kBlockScores = 1 << 19;
+  const std::size_t blocks =
+      divide_up(rows.size(), std::clamp<std::size_t>(kBlockScores / outputs, 256, 1 << 15));
+  if (blocks == 0) return;
+  Buffer<float> memory(divide_up(rows.size(), blocks) * outputs);
+  for (std::size_t index = 0; index < blocks; ++index) {
+    const Share share(rows.size(), blocks, index);
+    const std::span<float> scores = std::span(memory).first(share.count * outputs);
+    scorer.score(examples, rows.subspan(share.first, share.count), scores, pool);
+    use(rows.subspan(share.first, share.count), scores);
+  }
+}
+
+/// The same, with a scorer made for the purpose.
 template <class Use>
 void for_each_scored_block(const Model& model, std::span<const float> weights,
                            const Examples& examples, std::span<const RowIndex> rows,
                            ThreadPool& pool, const Use& use) {
-  constexpr std::size_t kBlockScores = 1 << 19;
-  const std::size_t blocks =
-      divide_up(rows.size(), std::max<std::size_t>(kBlockScores / model.outputs(), 256));
-  if (blocks == 0) return;
-  const std::unique_ptr<Scorer> scorer = model.scorer(weights);
-  Buffer<float> memory(divide_up(rows.size(), blocks) * model.outputs());
-  for (std::size_t index = 0; index < blocks; ++index) {
-    const Share share(rows.size(), blocks, index);
-    const std::span<float> scores = std::span(memory).first(share.count * model.outputs());
-    scorer->score(examples, rows.subspan(share.first, share.count), scores, pool);
-    use(rows.subspan(share.first, share.count), scores);
-  }
+  for_each_scored_block(*model.scorer(weights), model.outputs(), examples, rows, pool, use);
 }
 
 }  // namespace schuss

@@ -18,6 +18,11 @@ std::string treatment_of(const ColumnEncoding& column) {
   return std::visit([](const auto& encoding) { return encoding.summary(); }, column.how);
 }
 
+bool keeps_its_numbers(const ColumnEncoding& column) {
+  const auto* number = std::get_if<NumberEncoding>(&column.how);
+  return number != nullptr && number->is_as_stored() && number->width() == 1;
+}
+
 class ColumnEncoder final : public FeatureEncoder {
  public:
   ColumnEncoder(std::vector<ColumnEncoding> columns, bool named)
@@ -28,6 +33,11 @@ class ColumnEncoder final : public FeatureEncoder {
 
   Examples apply(const Dataset& data, ThreadPool& pool,
                  std::vector<std::string>& notices) const override {
+    const auto* dense = std::get_if<DenseMatrix>(&data.features);
+    if (dense != nullptr && keeps_numbers_ && dense->columns == columns_.size() &&
+        kernels::all_usable(dense->values.data(), dense->values.size(), false)) {
+      return {*dense};
+    }
     std::vector<std::string> names;
     if (named_) std::ranges::transform(columns_, std::back_inserter(names), &ColumnEncoding::name);
     return encode_rows(columns_, in_column_order(data, names, columns_.size()), pool, notices);
@@ -78,6 +88,7 @@ class ColumnEncoder final : public FeatureEncoder {
  private:
   std::vector<ColumnEncoding> columns_;
   bool named_;
+  bool keeps_numbers_ = std::ranges::all_of(columns_, keeps_its_numbers);
   std::vector<std::size_t> firsts_ = {0};  // Each column's first feature, and then their number.
 };
 

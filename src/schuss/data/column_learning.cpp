@@ -180,6 +180,17 @@ Judgement judge_column(const Column& column, const TrainingRows& training, bool 
   return coded ? learn_texts(column, training, encoding) : Judgement{};
 }
 
+// Under --scale none, one pass over a whole column tells all, and is quicker than drawing a sample.
+// Returns whether that settled it, as it does unless the column is empty or past the limit.
+bool learn_as_stored(const Column& column, const TrainingRows& training, ColumnEncoding& encoding) {
+  const std::size_t count = column.numbers.size();
+  if (training.options.scale != "none" || count != training.rows.size()) return false;
+  const kernels::NumberSurvey survey = kernels::survey_numbers(column.numbers.data(), count);
+  if (survey.missing == count || survey.largest > limits::kTableNumber) return false;
+  encoding.how = NumberEncoding::as_stored(survey, count);
+  return true;
+}
+
 // Learns the columns `chosen` of `numeric` from `rows`, and returns those that are constant there.
 std::vector<std::size_t> learn_numbers(const TrainingRows& training, const Dataset& numeric,
                                        std::span<const std::size_t> chosen,
@@ -253,6 +264,10 @@ std::vector<ColumnEncoding> learn_columns(const TrainingRows& training, ThreadPo
     pool.run(encodings.size(), [&](std::size_t i, int /*thread*/) {
       judgements[i] =
           judge_column(table->columns[i], training, encodings.size() == 1, encodings[i]);
+      if (judgements[i].use == ColumnUse::kNumber &&
+          learn_as_stored(table->columns[i], training, encodings[i])) {
+        judgements[i].use = ColumnUse::kIgnore;  // Nothing is left to learn.
+      }
     });
   }
   std::vector<std::size_t> chosen;

@@ -101,17 +101,28 @@ void standardise(const Spread& spread, bool like_a_flag, NumberEncoding& encodin
 
 }  // namespace
 
+NumberEncoding NumberEncoding::as_stored(const kernels::NumberSurvey& survey, std::size_t count) {
+  NumberEncoding encoding;
+  const double mean = survey.sum / std::max<double>(count - survey.missing, 1);
+  encoding.fill = static_cast<float>(std::clamp(mean, encoding.low, encoding.high));
+  encoding.flags_missing = survey.missing > 0;
+  encoding.mostly_zero = 2 * survey.zeros > count;
+  return encoding;
+}
+
 NumberEncoding NumberEncoding::learn(const NumberSample& sample, const TrainingRows& training,
                                      const Responses& responses, std::size_t most_ramps) {
+  if (training.options.scale == "none") {
+    kernels::NumberSurvey survey =
+        kernels::survey_numbers(sample.values.data(), sample.values.size());
+    survey.zeros = sample.zeros();
+    return as_stored(survey, sample.rows.size());
+  }
   NumberEncoding encoding;
   encoding.flags_missing =
       std::ranges::any_of(sample.values, [](double x) { return std::isnan(x); });
   encoding.mostly_zero = 2 * sample.zeros() > sample.rows.size();
   const Spread raw(sample.values, 0, sample.zeros());
-  if (training.options.scale == "none") {
-    encoding.fill = static_cast<float>(std::clamp(raw.mean, encoding.low, encoding.high));
-    return encoding;
-  }
   const bool automatic = training.options.scale == "auto";
   if (!automatic || has_two_values(sample, raw)) {
     standardise(raw, automatic, encoding);
@@ -157,10 +168,9 @@ std::string NumberEncoding::suffix(std::size_t feature) const {
 }
 
 std::string NumberEncoding::summary() const {
-  const bool as_stored = high == std::numeric_limits<float>::max();
-  std::string text = as_stored  ? "number, as stored"
-                     : knee > 0 ? "number, log-scaled"
-                                : "number, scaled";
+  std::string text = is_as_stored() ? "number, as stored"
+                     : knee > 0     ? "number, log-scaled"
+                                    : "number, scaled";
   if (!ramps.empty())
     text += fmt::format(", with {} ramp{}", ramps.size(), ramps.size() > 1 ? "s" : "");
   return flags_missing ? text + "; missing values flagged" : text;

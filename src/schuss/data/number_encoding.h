@@ -15,6 +15,7 @@
 
 #include "schuss/data/number_sample.h"
 #include "schuss/data/ramps.h"
+#include "schuss/kernels/checks.h"
 
 namespace schuss {
 
@@ -34,10 +35,13 @@ struct NumberEncoding {
   /// `responses` is for the rows of `sample`.
   static NumberEncoding learn(const NumberSample& sample, const TrainingRows& training,
                               const Responses& responses, std::size_t most_ramps);
+  /// For --scale none, from a survey of `count` values.
+  static NumberEncoding as_stored(const kernels::NumberSurvey& survey, std::size_t count);
   static NumberEncoding from_json(const Json& json);
   Json to_json() const;
 
   std::size_t width() const { return 1 + ramps.size() + std::size_t{flags_missing}; }
+  bool is_as_stored() const { return high == std::numeric_limits<float>::max(); }
   double compressed(double x) const { return knee > 0 ? std::asinh((x - origin) / knee) : x; }
   float standardised(double x) const {
     return static_cast<float>(std::clamp((compressed(x) - centre) * scale, low, high));

@@ -4,6 +4,8 @@
 
 #include "schuss/base/text.h"
 #include "schuss/data/column_values.h"
+#include "schuss/kernels/checks.h"
+#include "schuss/kernels/multiply.h"
 
 namespace schuss {
 namespace {
@@ -21,7 +23,21 @@ struct BoundColumn {
   Array<double> numbers;  // Empty if they are in a matrix.
   Texts texts;
   std::vector<std::uint32_t> features;  // For each entry of a column of categories.
+
+  bool is_one_scaled_number() const { return number != nullptr && width == 1 && number->knee == 0; }
 };
+
+std::size_t count_missing(const BoundColumn& column, const Dataset& data) {
+  const auto* dense = std::get_if<DenseMatrix>(&data.features);
+  if (dense == nullptr) {
+    return kernels::survey_numbers(column.numbers.data(), column.numbers.size()).missing;
+  }
+  std::size_t missing = 0;
+  for (std::size_t i = column.position; i < dense->values.size(); i += dense->columns) {
+    missing += std::isnan(dense->values[i]) ? 1 : 0;
+  }
+  return missing;
+}
 
 void report_unseen(const BoundColumn& column, const std::string& name, const Dataset& data,
                    std::vector<std::string>& notices) {
@@ -40,8 +56,7 @@ void report_unseen(const BoundColumn& column, const std::string& name, const Dat
 void report_missing(const BoundColumn& column, const std::string& name, const Dataset& data,
                     std::vector<std::string>& notices) {
   if (column.number == nullptr || column.number->flags_missing) return;
-  const auto missing =
-      std::ranges::count_if(column.numbers, [](double x) { return std::isnan(x); });
+  const std::size_t missing = count_missing(column, data);
   if (missing == 0) return;
   notices.push_back(
       fmt::format("{}: the column {} has no value in {} of {} rows, which get its mean",
@@ -80,6 +95,9 @@ class RowEncoder {
   RowEncoder(std::span<const ColumnEncoding> columns, const Dataset& data, ThreadPool& pool,
              std::vector<std::string>& notices)
       : data_(data), source_columns_(columns.size()) {
+    const auto* matrix = std::get_if<DenseMatrix>(&data.features);
+    const bool complete = matrix != nullptr &&
+                          kernels::all_usable(matrix->values.data(), matrix->values.size(), false);
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const auto& how = columns[i].how;
       const auto width = static_cast<std::uint32_t>(columns[i].width());
@@ -93,7 +111,7 @@ class RowEncoder {
                            std::get_if<TextEncoding>(&how)};
       bind_values(bound, columns[i].name, data, pool);
       report_unseen(bound, columns[i].name, data, notices);
-      report_missing(bound, columns[i].name, data, notices);
+      if (!complete) report_missing(bound, columns[i].name, data, notices);
       rest_.resize(rest_.size() + width);
       float* const rest = &rest_[bound.first];
       if (bound.number != nullptr && bound.number->mostly_zero) bound.number->encode(0, rest);
@@ -168,14 +186,36 @@ class RowEncoder {
       }
       return;
     }
-    // A table goes a column at a time, within a few rows that stay in the first-level cache.
+    write_plain_columns(first, count, out);
+    // The others go a column at a time, within a few rows that stay in the first-level cache.
     constexpr std::size_t kBandRows = 64;
     for (std::size_t done = 0; done < count; done += kBandRows) {
       for (const BoundColumn& column : columns_) {
+        if (column.is_one_scaled_number()) continue;
         write_column(column, first + done, std::min(kBandRows, count - done), scratch,
                      out + done * width);
       }
     }
+  }
+
+  // Writes the columns that give one scaled number, and each other feature's value at rest. They
+  // are made as [feature][row], where the work runs along vectors.
+  void write_plain_columns(std::size_t first, std::size_t count, float* out) const {
+    Buffer<float> features(rest_.size() * count);
+    for (const BoundColumn& column : columns_) {
+      float* const own = &features[column.first * count];
+      if (column.is_one_scaled_number()) {
+        const NumberEncoding& number = *column.number;
+        kernels::standardise(&column.numbers[first], count,
+                             {number.centre, number.scale, number.low, number.high, number.fill},
+                             own);
+      } else {
+        for (std::size_t i = 0; i < column.width; ++i) {
+          std::fill_n(own + i * count, count, rest_[column.first + i]);
+        }
+      }
+    }
+    kernels::transpose(rest_.size(), count, features.data(), count, out, rest_.size());
   }
 
   void write_column(const BoundColumn& column, std::size_t first, std::size_t count,
@@ -191,7 +231,6 @@ class RowEncoder {
     if (column.number != nullptr) return encode(*column.number);
     if (column.date != nullptr) return encode(*column.date);
     for_each_row([&](std::size_t row, float* own) {
-      std::copy_n(&rest_[column.first], column.width, own + column.first);
       scratch.entries.clear();
       write_texts(column, row, scratch.entries);
       for (const SparseEntry entry : scratch.entries) own[entry.index] += entry.value;

@@ -1,4 +1,4 @@
-// Plain loops, which the compiler vectorises for each instruction set.
+// Mostly plain loops, which the compiler vectorises for each instruction set.
 #include "schuss/kernels/checks.h"
 
 #include <bit>
@@ -15,24 +15,94 @@
 HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
 
-bool all_usable(const float* values, size_t count, bool allow_nan) {
-  // Without its sign, a NaN's bits are above those of infinity, and a number's are below.
-  constexpr auto kInfinite = std::bit_cast<std::uint32_t>(HUGE_VALF);
-  const auto size = [=](size_t i) { return std::bit_cast<std::uint32_t>(values[i]) << 1 >> 1; };
-  std::uint32_t largest = 0;
-  for (size_t i = 0; i < count; ++i) largest = std::max(largest, size(i));
-  if (largest < kInfinite || !allow_nan) return largest < kInfinite;
+// Without its sign, a NaN's bits are above those of infinity, and a number's are below.
+constexpr auto kInfinite = std::bit_cast<std::uint32_t>(HUGE_VALF);
+HWY_INLINE std::uint32_t size_bits(float x) { return std::bit_cast<std::uint32_t>(x) << 1 >> 1; }
+
+HWY_INLINE bool none_infinite(const float* values, size_t count) {
   std::uint32_t infinite = 0;
-  for (size_t i = 0; i < count; ++i) infinite |= static_cast<std::uint32_t>(size(i) == kInfinite);
+  for (size_t i = 0; i < count; ++i) {
+    infinite |= static_cast<std::uint32_t>(size_bits(values[i]) == kInfinite);
+  }
   return infinite == 0;
 }
 
-void narrow(const double* from, std::ptrdiff_t stride, size_t count, float* to) {
-  if (stride == 1) {
-    for (size_t i = 0; i < count; ++i) to[i] = static_cast<float>(from[i]);
-  } else {
-    for (size_t i = 0; i < count; ++i, from += stride) to[i] = static_cast<float>(*from);
+bool all_usable(const float* values, size_t count, bool allow_nan) {
+  // Two halves at once keep more loads in flight.
+  const size_t half = (count + 1) / 2;
+  const float* second = values + count - half;
+  std::uint32_t largest = 0;
+  for (size_t i = 0; i < half; ++i) {
+    largest = std::max(largest, std::max(size_bits(values[i]), size_bits(second[i])));
   }
+  return largest < kInfinite || (allow_nan && none_infinite(values, count));
+}
+
+template <class T>
+HWY_INLINE bool copy_usable(const T* from, std::ptrdiff_t stride, size_t count, float* to,
+                            bool allow_nan) {
+  std::uint32_t largest = 0;
+  const auto take = [&](size_t i, T value) SCHUSS_INLINE_LAMBDA {
+    to[i] = static_cast<float>(value);
+    largest = std::max(largest, size_bits(static_cast<float>(value)));
+  };
+  if (stride == 1) {
+    for (size_t i = 0; i < count; ++i) take(i, from[i]);
+  } else {
+    for (size_t i = 0; i < count; ++i, from += stride) take(i, *from);
+  }
+  return largest < kInfinite || (allow_nan && none_infinite(to, count));
+}
+
+bool copy_floats(const float* from, std::ptrdiff_t stride, size_t count, float* to,
+                 bool allow_nan) {
+  return copy_usable(from, stride, count, to, allow_nan);
+}
+
+bool narrow(const double* from, std::ptrdiff_t stride, size_t count, float* to, bool allow_nan) {
+  return copy_usable(from, stride, count, to, allow_nan);
+}
+
+constexpr hn::ScalableTag<double> kDoubles;
+constexpr size_t kStep = hn::MaxLanes(kDoubles);
+
+NumberSurvey survey_numbers(const double* values, size_t count) {
+  auto sums = hn::Zero(kDoubles);
+  auto largest = sums;
+  size_t finite = 0;
+  size_t non_zeros = 0;
+  const auto take = [&](const double* from) SCHUSS_INLINE_LAMBDA {
+    const auto x = hn::LoadU(kDoubles, from);
+    const auto usable = hn::Lt(hn::Abs(x), hn::Set(kDoubles, HUGE_VAL));
+    finite += hn::CountTrue(kDoubles, usable);
+    non_zeros += kStep - hn::CountTrue(kDoubles, hn::Eq(x, hn::Zero(kDoubles)));
+    sums = hn::Add(sums, hn::IfThenElseZero(usable, x));
+    largest = hn::Max(largest, hn::IfThenElseZero(hn::Eq(x, x), hn::Abs(x)));
+  };
+  const size_t whole = count / kStep * kStep;
+  for (size_t i = 0; i < whole; i += kStep) take(values + i);
+  double rest[kStep] = {};
+  std::copy(values + whole, values + count, rest);
+  take(rest);
+  return {whole + kStep - finite, count - non_zeros, hn::GetLane(hn::SumOfLanes(kDoubles, sums)),
+          hn::GetLane(hn::MaxOfLanes(kDoubles, largest))};
+}
+
+void standardise(const double* from, size_t count, const Standard& standard, float* to) {
+  const Standard s = standard;
+  const auto take = [&](auto doubles, size_t i) SCHUSS_INLINE_LAMBDA {
+    const auto x = hn::LoadU(doubles, from + i);
+    const auto scaled = hn::Mul(hn::Sub(x, hn::Set(doubles, s.centre)), hn::Set(doubles, s.scale));
+    const auto z =
+        hn::IfThenElse(hn::Lt(hn::Abs(x), hn::Set(doubles, HUGE_VAL)),
+                       hn::Clamp(scaled, hn::Set(doubles, s.low), hn::Set(doubles, s.high)),
+                       hn::Set(doubles, s.fill));
+    const hn::Rebind<float, decltype(doubles)> floats;
+    hn::StoreU(hn::DemoteTo(floats, z), floats, to + i);
+  };
+  size_t i = 0;
+  for (; i + kStep <= count; i += kStep) take(kDoubles, i);
+  for (; i < count; ++i) take(hn::CappedTag<double, 1>(), i);
 }
 
 IndexSurvey survey_indices(const std::uint32_t* indices, size_t count) {
@@ -54,8 +124,17 @@ namespace schuss::kernels {
 using std::size_t;
 SCHUSS_DISPATCH(bool, all_usable, (const float* values, size_t count, bool allow_nan),
                 (values, count, allow_nan))
-SCHUSS_DISPATCH(void, narrow, (const double* from, std::ptrdiff_t stride, size_t count, float* to),
-                (from, stride, count, to))
+SCHUSS_DISPATCH(bool, copy_floats,
+                (const float* from, std::ptrdiff_t stride, size_t count, float* to, bool allow_nan),
+                (from, stride, count, to, allow_nan))
+SCHUSS_DISPATCH(bool, narrow,
+                (const double* from, std::ptrdiff_t stride, size_t count, float* to,
+                 bool allow_nan),
+                (from, stride, count, to, allow_nan))
+SCHUSS_DISPATCH(NumberSurvey, survey_numbers, (const double* values, size_t count), (values, count))
+SCHUSS_DISPATCH(void, standardise,
+                (const double* from, size_t count, const Standard& standard, float* to),
+                (from, count, standard, to))
 SCHUSS_DISPATCH(IndexSurvey, survey_indices, (const std::uint32_t* indices, size_t count),
                 (indices, count))
 

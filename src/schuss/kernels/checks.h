@@ -9,8 +9,32 @@ namespace schuss::kernels {
 /// Whether no value is infinite, nor NaN unless that is allowed.
 bool all_usable(const float* values, std::size_t count, bool allow_nan);
 
-/// to[i] = from[i * stride]. A value too large for a float becomes infinite.
-void narrow(const double* from, std::ptrdiff_t stride, std::size_t count, float* to);
+/// Both set to[i] = from[i * stride], and return all_usable of the copy. A value too large for a
+/// float becomes infinite.
+bool copy_floats(const float* from, std::ptrdiff_t stride, std::size_t count, float* to,
+                 bool allow_nan);
+bool narrow(const double* from, std::ptrdiff_t stride, std::size_t count, float* to,
+            bool allow_nan);
+
+struct NumberSurvey {
+  std::size_t missing = 0;  ///< NaN or infinite. The sum leaves these out.
+  std::size_t zeros = 0;
+  double sum = 0;
+  double largest = 0;  ///< In size. It may be infinite.
+};
+
+NumberSurvey survey_numbers(const double* values, std::size_t count);
+
+/// x -> clamp((x - centre) * scale, low, high), or `fill` for what is NaN or infinite.
+struct Standard {
+  double centre;
+  double scale;
+  double low;
+  double high;
+  double fill;
+};
+
+void standardise(const double* from, std::size_t count, const Standard& standard, float* to);
 
 struct IndexSurvey {
   std::uint32_t largest;

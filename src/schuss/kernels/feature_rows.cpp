@@ -303,23 +303,18 @@ void add_scores(const FeatureRow& x, const float* table, size_t width, Reading r
                                     : dot_column<true>(x, table, threshold));
 }
 
+void dot_sparse_rows(const SparseRows& x, const float* weights, float bias, float* out) {
+  const auto [starts, indices, values, count] = x;
+  for (size_t row = 0; row < count; ++row) {
+    const size_t first = starts[row];
+    out[row] = bias + dot_sparse<false>({indices + first, values + first, starts[row + 1] - first},
+                                        weights, 0);
+  }
+}
+
 void add_outer(const FeatureRow& x, const float* slopes, size_t width, float step, float* table) {
   if (width > 1 || x.values == nullptr) return add_to_outputs(x, slopes, width, step, table);
   add_to_column(x, step * *slopes, table);
-}
-
-size_t index_of_least(const float* x, size_t count) {
-  if (count < kLanes) return std::min_element(x, x + count) - x;
-  const size_t last = count - kLanes;  // The last vector overlaps the one before.
-  Vec least = load(x + last);
-  for (size_t i = 0; i < last; i += kLanes) least = hn::Min(least, load(x + i));
-  least = hn::MinOfLanes(kFloats, least);
-  for (size_t i = 0; i < count; i += kLanes) {
-    const size_t at = std::min(i, last);
-    const auto lane = hn::FindFirstTrue(kFloats, hn::Eq(load(x + at), least));
-    if (lane >= 0) return at + lane;
-  }
-  return 0;  // NaN equals nothing.
 }
 
 }  // namespace schuss::kernels::HWY_NAMESPACE
@@ -333,10 +328,12 @@ SCHUSS_DISPATCH(void, add_scores,
                 (const FeatureRow& x, const float* table, size_t width, Reading reading,
                  float* scores),
                 (x, table, width, reading, scores))
+SCHUSS_DISPATCH(void, dot_sparse_rows,
+                (const SparseRows& x, const float* weights, float bias, float* out),
+                (x, weights, bias, out))
 SCHUSS_DISPATCH(void, add_outer,
                 (const FeatureRow& x, const float* slopes, size_t width, float step, float* table),
                 (x, slopes, width, step, table))
-SCHUSS_DISPATCH(size_t, index_of_least, (const float* x, size_t count), (x, count))
 
 }  // namespace schuss::kernels
 #endif

@@ -26,11 +26,19 @@ struct Reading {
 void add_scores(const FeatureRow& x, const float* table, std::size_t width, Reading reading,
                 float* scores);
 
+/// Row r has the entries from starts[r] to starts[r + 1].
+struct SparseRows {
+  const std::uint64_t* starts;
+  const std::uint32_t* indices;
+  const float* values;
+  std::size_t count;
+};
+
+/// out[r] = x[r] . weights + bias. Rows may be short, so one call takes many.
+void dot_sparse_rows(const SparseRows& x, const float* weights, float bias, float* out);
+
 /// table[j][k] += step * x[j] * slopes[k], for each feature j and each k below `width`.
 void add_outer(const FeatureRow& x, const float* slopes, std::size_t width, float step,
                float* table);
-
-/// Where the least of `count` values first occurs.
-std::size_t index_of_least(const float* x, std::size_t count);
 
 }  // namespace schuss::kernels

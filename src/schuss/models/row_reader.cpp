@@ -10,6 +10,16 @@ namespace schuss {
 
 using kernels::FeatureRow;
 
+namespace {
+
+bool are_consecutive(std::span<const RowIndex> rows) {
+  RowIndex gaps = 0;
+  for (std::size_t i = 1; i < rows.size(); ++i) gaps |= rows[i] - rows[i - 1] - 1;
+  return gaps == 0;
+}
+
+}  // namespace
+
 Scaling applied_scaling(const Scaling& scaling, std::size_t features) {
   constexpr std::size_t kAlwaysCentred = 256;
   constexpr float kLeastCentre = 0.5;
@@ -96,9 +106,7 @@ void RowReader::read_dense(RowIndex row, float* out) const {
 }
 
 const float* RowReader::read_dense(std::span<const RowIndex> rows, float* out) const {
-  RowIndex gaps = 0;
-  for (std::size_t i = 1; i < rows.size(); ++i) gaps |= rows[i] - rows[i - 1] - 1;
-  if (gaps == 0 && row_bytes_ == columns_ * sizeof(float)) {
+  if (are_consecutive(rows) && row_bytes_ == columns_ * sizeof(float)) {
     const auto* values = reinterpret_cast<const float*>(dense_bytes_ + rows[0] * row_bytes_);
     if (scale_ == nullptr) return values;
     kernels::scale_columns({rows.size(), columns_}, values, scaling_.centre.data(), scale_, nullptr,
@@ -110,6 +118,12 @@ const float* RowReader::read_dense(std::span<const RowIndex> rows, float* out) c
     read_dense(rows[i], out + i * columns_);
   }
   return out;
+}
+
+std::optional<kernels::SparseRows> RowReader::stored_run(std::span<const RowIndex> rows) const {
+  if (sparse_ == nullptr || scale_ != nullptr || !are_consecutive(rows)) return std::nullopt;
+  return {
+      {&sparse_->starts[rows[0]], sparse_->indices.data(), sparse_->values.data(), rows.size()}};
 }
 
 FeatureRow RowReader::assemble(RowIndex row, Scratch& scratch) const {

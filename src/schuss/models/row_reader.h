@@ -63,6 +63,9 @@ class RowReader {
   /// just that.
   const float* read_dense(std::span<const RowIndex> rows, float* out) const;
 
+  /// The rows as they are stored, if they are sparse, consecutive, and need no scaling.
+  std::optional<kernels::SparseRows> stored_run(std::span<const RowIndex> rows) const;
+
   /// Starts loading the rows that follow rows[i]. The hardware cannot foresee shuffled rows.
   void prefetch(std::span<const RowIndex> rows, std::size_t i) const {
     if (i + 2 * kRowsAhead >= rows.size()) return;

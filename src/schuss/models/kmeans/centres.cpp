@@ -4,7 +4,6 @@
 
 #include "schuss/kernels/arrays.h"
 #include "schuss/kernels/multiply.h"
-#include "schuss/kernels/rows.h"
 
 namespace schuss::kmeans {
 
@@ -53,15 +52,13 @@ void Centres::measure(std::span<const RowIndex> rows,
     } else {
       measure_dense(own, tile);
     }
-    for (std::size_t i = 0; i < own.size(); ++i)
-      use(first + i, {&tile.distances[i * count_], count_});
+    use(first, std::span(tile.distances).first(own.size() * count_));
   });
 }
 
 void Centres::find_nearest(std::span<const RowIndex> rows, std::span<Nearest> nearest) {
-  measure(rows, [&](std::size_t i, std::span<const float> distances) {
-    const std::size_t centre = kernels::index_of_least(distances.data(), distances.size());
-    nearest[i] = {static_cast<std::uint32_t>(centre), distances[centre]};
+  measure(rows, [&](std::size_t first, std::span<const float> distances) {
+    kernels::least_of_rows({distances.size() / count_, count_}, distances.data(), &nearest[first]);
   });
 }
 

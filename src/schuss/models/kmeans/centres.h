@@ -7,14 +7,13 @@
 #include <vector>
 
 #include "schuss/base/thread_pool.h"
+#include "schuss/kernels/rows.h"
 #include "schuss/models/row_reader.h"
 
 namespace schuss::kmeans {
 
-struct Nearest {
-  std::uint32_t centre;
-  float distance;  ///< Squared.
-};
+/// A centre's place, and its squared distance.
+using Nearest = kernels::Least;
 
 class Centres {
  public:
@@ -24,7 +23,8 @@ class Centres {
   /// `centres` is [centre][feature].
   void set(const float* centres);
 
-  /// Calls `use(i, distances)` for each rows[i], on any thread, with a distance for each centre.
+  /// Calls `use(first, distances)` on any thread for each run of rows, from rows[first]. The
+  /// distances are [row][centre].
   void measure(std::span<const RowIndex> rows,
                const std::function<void(std::size_t, std::span<const float>)>& use);
 

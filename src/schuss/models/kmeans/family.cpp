@@ -23,8 +23,8 @@ class KMeansScorer final : public Scorer {
     const RowReader reader(examples);
     Centres centres(reader, count_, pool);
     centres.set(weights_.data());
-    centres.measure(rows, [&](std::size_t i, std::span<const float> distances) {
-      std::transform(distances.begin(), distances.end(), &scores[i * count_], std::negate());
+    centres.measure(rows, [&](std::size_t first, std::span<const float> distances) {
+      std::transform(distances.begin(), distances.end(), &scores[first * count_], std::negate());
     });
   }
 

@@ -35,8 +35,8 @@ class KMeansObjective final : public Objective {
     double total = 0;
     for (std::size_t i = 0; i < batch.rows.size(); ++i) {
       const double share = examples_.weight(batch.rows[i]) / rows;
-      shares_[nearest_[i].centre] += share;
-      total += share * nearest_[i].distance / 2;
+      shares_[nearest_[i].place] += share;
+      total += share * nearest_[i].value / 2;
     }
     return total;
   }
@@ -48,7 +48,7 @@ class KMeansObjective final : public Objective {
     const float step = scale / static_cast<float>(batch.rows.size());
     for_each_run_of_centres([&](Share own, int thread) {
       for (std::size_t i = 0; i < batch.rows.size(); ++i) {
-        const std::size_t centre = nearest_[i].centre;
+        const std::size_t centre = nearest_[i].place;
         if (centre < own.first || centre >= own.end()) continue;
         const float pull = step * examples_.weight(batch.rows[i]);
         const float* from = &weights[centre * features_];

@@ -36,9 +36,9 @@ std::vector<std::size_t> find_unused(Centres& centres, std::size_t count, const 
     centres.find_nearest(rows.subspan(first, size), nearest.subspan(first, size));
     for (std::size_t i = first; i < first + size; ++i) {
       if (examples.weight(rows[i]) == 0) {
-        nearest[i].distance = 0;
-      } else if (!used[nearest[i].centre]) {
-        used[nearest[i].centre] = true;
+        nearest[i].value = 0;
+      } else if (!used[nearest[i].place]) {
+        used[nearest[i].place] = true;
         --missing;
       }
     }
@@ -76,9 +76,12 @@ void seed_centres(std::span<float> centres, std::size_t count, const Examples& e
       reader.read_dense(sample[draw_by_share(running_sums, random)], &points[t * features]);
     }
     candidates.set(points.data());
-    candidates.measure(sample, [&](std::size_t i, std::span<const float> distances) {
-      for (std::size_t t = 0; t < trials; ++t) {
-        with_candidate[i * trials + t] = std::min(nearest[i], distances[t]);
+    candidates.measure(sample, [&](std::size_t first, std::span<const float> distances) {
+      for (std::size_t i = 0, run = distances.size() / trials; i < run; ++i) {
+        for (std::size_t t = 0; t < trials; ++t) {
+          with_candidate[(first + i) * trials + t] =
+              std::min(nearest[first + i], distances[i * trials + t]);
+        }
       }
     });
     std::vector<double> inertia(trials);
@@ -108,13 +111,15 @@ void fill_empty_clusters(std::span<float> centres, std::size_t count, const Exam
     if (unused.empty()) return;
     for (const std::size_t c : unused) {
       Nearest* worst = std::max_element(nearest.begin(), nearest.end(),
-                                        [](auto a, auto b) { return a.distance < b.distance; });
-      if (worst->distance == 0) break;
-      worst->distance = 0;
+                                        [](auto a, auto b) { return a.value < b.value; });
+      if (worst->value == 0) break;
+      worst->value = 0;
       reader.read_dense(rows[worst - nearest.begin()], &centres[c * features]);
       moved.set(&centres[c * features]);
-      moved.measure(rows, [&](std::size_t i, std::span<const float> distance) {
-        nearest[i].distance = std::min(nearest[i].distance, distance[0]);
+      moved.measure(rows, [&](std::size_t first, std::span<const float> distances) {
+        for (std::size_t i = 0; i < distances.size(); ++i) {
+          nearest[first + i].value = std::min(nearest[first + i].value, distances[i]);
+        }
       });
     }
   }

@@ -54,6 +54,9 @@ class LinearScorer final : public Scorer {
 
   void score_sparse(const RowReader& reader, std::span<const RowIndex> rows,
                     RowReader::Scratch& scratch, float* out) const {
+    if (const auto run = reader.stored_run(rows); run && width_ == 1) {
+      return kernels::dot_sparse_rows(*run, weights_, *biases_, out);
+    }
     for (std::size_t i = 0; i < rows.size(); ++i) {
       for (std::size_t k = 0; k < width_; ++k) out[i * width_ + k] = biases_[k];
     }
