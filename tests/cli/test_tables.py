@@ -217,3 +217,18 @@ def test_a_row_with_every_value_missing_keeps_its_place(schuss, separator, end):
     expected = predictions("NA,NA", [])
     assert len(expected) == 200_006
     assert predictions(",", [",", "", *[","] * 100_000]) == expected
+
+
+@pytest.mark.parametrize("late", ["x", "y"])
+@pytest.mark.parametrize(("form", "point"), [("{:.2f}", "."), ("${:,.2f}", "."), ("{:.2f}", ",")])
+def test_numbers_that_the_first_rows_lack_are_still_numbers(schuss, late, form, point):
+    def table(gaps):
+        lines = ["note;x;y"]
+        for row in range(gaps + 1000):
+            cells = {"x": form.format(row % 97 * 12.25), "y": form.format(row % 97 * 24.5 + 1)}
+            cells[late] = "" if row < gaps else cells[late]
+            lines.append(f"{'n' * 80};{cells['x']};{cells['y']}".replace(".", point))
+        return "\n".join(lines)
+
+    assert "x: number" in schuss("train", "-", "-o", "model", input=table(2000)).stdout
+    assert schuss.json("eval", "model", "-", input=table(0))["r2"] > 0.99

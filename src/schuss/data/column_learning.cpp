@@ -127,7 +127,7 @@ Judgement learn_texts(const Column& column, const TrainingRows& training,
     return {ColumnUse::kDate, {clock_form(values)}};
   const auto is_quantity = [](const ValueCount& value) {
     return spells_missing(value.text) ||
-           (to_number(value.text) && !is_padded_with_zeros(value.text));
+           (number_in_cell(value.text, '.') && !is_padded_with_zeros(value.text));
   };
   if (automatic && column.has_texts() && values.size() > 2 &&
       std::ranges::all_of(values, is_quantity))

@@ -8,6 +8,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/data/cell_values.h"
 #include "schuss/data/stored.h"
 #include "schuss/data/tags.h"
 
@@ -57,6 +58,27 @@ Task task_suggested_by(const Labels& labels, std::span<const RowIndex> rows) {
                      rarest >= 5 && 4 * rarest * distinct >= rows.size();
   const bool few = distinct <= kFewClasses && 2 * distinct <= rows.size();
   return few || coded ? Task::kClassification : Task::kRegression;
+}
+
+// Labels that were read as text only because the file's first rows had none.
+Labels numbers_where_meant(const Dataset& data) {
+  const Labels& labels = *data.labels;
+  const auto& fields = data.layout.fields;
+  if (labels.names.empty() ||
+      std::ranges::count(fields, FileLayout::Role::kNumberLabel, &FileLayout::Field::role) == 0) {
+    return labels;
+  }
+  std::vector<double> numbers;
+  for (const std::string& name : labels.names) {
+    const std::optional<double> number = number_in_cell(name, '.');
+    if (!number || is_padded_with_zeros(name)) return labels;
+    numbers.push_back(*number);
+  }
+  Buffer<double> values(labels.values);
+  for (double& value : values) {
+    if (!std::isnan(value)) value = numbers[static_cast<std::size_t>(value)];
+  }
+  return {labels.name, std::move(values)};
 }
 
 std::string class_name_of(double value) { return fmt::format("{}", value + 0.0); }  // Never "-0".
@@ -125,7 +147,7 @@ Buffer<float> targets_of(const Dataset& data) {
   for (std::size_t row = 0; row < targets.size(); ++row) {
     if (std::isnan(labels.values[row])) continue;
     const auto value =
-        labels.names.empty() ? labels.values[row] : to_number(label_text(labels, row));
+        labels.names.empty() ? labels.values[row] : number_in_cell(label_text(labels, row), '.');
     if (!value || std::abs(*value) > std::numeric_limits<float>::max()) {
       throw Error(
           "{}: regression needs numbers within 3e38 as labels, but row {} has {}; name another "
@@ -154,7 +176,7 @@ LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> 
   LabelEncoder encoder;
   if (task != Task::kClustering) {
     encoder.name_ = data.labels->name;
-    encoder.task_ = task ? *task : task_suggested_by(*data.labels, rows);
+    encoder.task_ = task ? *task : task_suggested_by(numbers_where_meant(data), rows);
   }
   if (encoder.task_ == Task::kTagging) encoder.classes_ = learn_tags(data, rows);
   if (encoder.task_ == Task::kRegression) encoder.moments_ = moments_of(targets_of(data), rows);

@@ -44,6 +44,8 @@ class HeadReader {
     head_.point = find_point();
     for (std::size_t column = 0; column < width_; ++column) {
       head_.numeric.push_back(holds_numbers(column));
+      head_.unseen.push_back(
+          std::ranges::all_of(rows_, [&](Row row) { return is_missing(cell(row, column)); }));
     }
     return std::move(head_);
   }

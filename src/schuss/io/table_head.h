@@ -21,6 +21,8 @@ struct TableHead {
   std::vector<std::string> header_cells;
   /// For each column, whether it holds numbers.
   std::vector<bool> numeric;
+  /// For each column, whether the first rows have no value in it, and so do not show its kind.
+  std::vector<bool> unseen;
   char point = '.';
   std::vector<std::string> missing;  ///< The user's own spellings of a missing value.
   /// What comes before the first row of data.

@@ -97,8 +97,10 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
     throw UsageError("the column {} cannot be the label, since another option names it",
                      quote(fields[label].name));
   }
-  fields[label].role =
-      fields[label].role == FieldRole::kNumbers ? FieldRole::kNumberLabel : FieldRole::kTextLabel;
+  // Labels that the first rows lack are read as text, and are numbers if they all turn out to be.
+  const bool numbers = fields[label].role == FieldRole::kNumbers ||
+                       (head.unseen[label] && chosen.uses[label] == ColumnUse::kAuto);
+  fields[label].role = numbers ? FieldRole::kNumberLabel : FieldRole::kTextLabel;
   return chosen;
 }
 

@@ -146,10 +146,7 @@ void TableParser::gather_texts(WantedColumn column, BlockTexts& texts) {
     if (!known) {
       code = static_cast<std::uint32_t>(spellings_.size());
       spellings_.push_back(raw);
-      if (column.form == WantedColumn::Form::kVerbatim || head_.missing.empty() ||
-          std::ranges::count(head_.missing, trim_cell(raw)) == 0) {
-        cells_.append_text(cell, texts.bytes);
-      }
+      append_entry(cell, column.form, texts.bytes);
       texts.ends.push_back(static_cast<std::uint32_t>(texts.bytes.size()));
     }
     texts.codes[row] = code;
@@ -158,6 +155,22 @@ void TableParser::gather_texts(WantedColumn column, BlockTexts& texts) {
   for (const std::uint32_t first : firsts_) {
     const std::size_t cell = first + column.position;
     if (!is_utf8(cells_.raw(cell))) throw not_utf8(cells_.offset(cell));
+  }
+}
+
+void TableParser::append_entry(std::size_t cell, WantedColumn::Form form, std::string& out) const {
+  using enum WantedColumn::Form;
+  if (form == kVerbatim || (head_.missing.empty() && head_.point == '.')) {
+    return cells_.append_text(cell, out);
+  }
+  const std::string_view text = trim_cell(cells_.raw(cell));
+  if (std::ranges::count(head_.missing, text) > 0) return;
+  const bool has_decimal_comma =
+      form == kTexts && head_.point == ',' && text.find(',') != text.npos;
+  if (const auto number = has_decimal_comma ? number_in_cell(text, ',') : std::nullopt) {
+    out += fmt::format("{}", *number);
+  } else {
+    cells_.append_text(cell, out);
   }
 }
 

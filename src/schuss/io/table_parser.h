@@ -14,9 +14,11 @@ namespace schuss {
 
 /// A column to take from a file.
 struct WantedColumn {
-  enum class Form { kNumbers, kWeights, kTexts, kVerbatim };
+  enum class Form { kNumbers, kWeights, kTexts, kClasses, kVerbatim };
   std::size_t position;
-  /// Weights are numbers that are present and not negative. Verbatim texts are never missing.
+  /// Weights are numbers that are present and not negative. Texts may turn out to be numbers,
+  /// so they get a point for a decimal comma, which classes do not. Verbatim texts are never
+  /// missing.
   Form form;
 
   bool is_numbers() const { return form == Form::kNumbers || form == Form::kWeights; }
@@ -49,6 +51,7 @@ class TableParser {
   void check_numbers(WantedColumn column);
   double unusual_number(std::size_t cell, std::size_t position) const;
   void gather_texts(WantedColumn column, BlockTexts& texts);
+  void append_entry(std::size_t cell, WantedColumn::Form form, std::string& out) const;
 
   const TableHead& head_;
   std::span<const WantedColumn> wanted_;

@@ -173,9 +173,10 @@ void TableReader::open_sinks(const TableHead& head,
     const bool numbers =
         role == kNumbers || (role == kNumberLabel && (head.numeric[*places[field]] ||
                                                       chosen_.uses[field] == ColumnUse::kNumber));
-    sinks_.push_back({field, role == kWeight ? Form::kWeights
-                             : numbers       ? Form::kNumbers
-                                             : Form::kTexts});
+    sinks_.push_back({field, role == kWeight      ? Form::kWeights
+                             : numbers            ? Form::kNumbers
+                             : role == kTextLabel ? Form::kClasses
+                                                  : Form::kTexts});
   }
   if (options_.id) sinks_.push_back({std::nullopt, Form::kVerbatim});
 }
