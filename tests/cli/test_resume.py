@@ -102,3 +102,12 @@ def test_other_data_is_refused(schuss):
     with (schuss.folder / "rows.csv").open("a") as file:
         file.write("1,2,3,4,5,1\n")
     assert "other data" in schuss.error("train", "rows.csv", "--resume", "state")
+
+
+def test_weights_that_decay_to_nothing_resume_to_the_same_zeros(schuss):
+    rows = "".join(f"{i % 2} {i + 1}:1\n" for i in range(2000))
+    (schuss.folder / "rows.svm").write_text(rows)
+    options = "--model logistic --optimizer sgd --lr 1 --l2 0.5 --epochs 2 --checkpoint state"
+    schuss("train", "rows.svm", *options.split(), "-o", "unbroken")
+    schuss("train", "rows.svm", "--resume", "state", "-o", "resumed")
+    assert (schuss.folder / "resumed").read_bytes() == (schuss.folder / "unbroken").read_bytes()

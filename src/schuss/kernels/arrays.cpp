@@ -30,7 +30,8 @@ void drain(float a, float* x, float* y, size_t count) {
 
 void blend(float a, const float* x, float b, float* y, size_t count) {
   for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec kept = hn::Mul(splat(b), memory.load(y + i));
+    // Even times 0, what y held would decide the sign of a zero.
+    const Vec kept = b == 0 ? splat(0) : hn::Mul(splat(b), memory.load(y + i));
     memory.store(hn::MulAdd(splat(a), memory.load(x + i), kept), y + i);
   });
 }
