@@ -238,3 +238,9 @@ def test_conllu_needs_no_options(schuss):
     assert schuss.json("train", "-", "-o", "model", input=text)["train"]["tokens"] == 36
     lines = schuss("predict", "model", "-", input=sentence("Íscar", "___")).stdout.splitlines()
     assert [line.split()[-1] for line in lines[:5]] == ["1", "_", "ADP", "DET", "PROPN"]
+
+
+def test_weights_too_large_to_square_are_divergence(schuss):
+    """Though every tag may be right, and so the loss 0."""
+    text = "the B-X\ncat O\n\n" * 10
+    assert "diverged" in schuss.error("train", "-", "--model", "crf", "--lr", 1e30, input=text)

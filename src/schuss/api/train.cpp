@@ -216,7 +216,7 @@ class Fitting {
     const std::span<const float> weights = result_.trained.weights;
     const Metrics metrics = measure(RowSet::kTrain, weights);
     // No later batch has tried the last update, so this is the test of it.
-    if (!std::isfinite(metrics.loss) || metrics.loss > loss_ceiling_) {
+    if (!std::isfinite(metrics.objective) || metrics.loss > loss_ceiling_) {
       result_.summary.stop_reason = StopReason::kDiverged;
       return;
     }
