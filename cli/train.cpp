@@ -45,16 +45,7 @@ class TrainCommand final : public Command {
   }
 
   int run() override {
-    RunSettings settings = {.checkpoint = checkpoint_.value_or(resume_.value_or("")),
-                            .resume = resume_.value_or(""),
-                            .follow_test = report_.has_value(),
-                            .on_notice = notify};
-    check_outputs(settings);
-    if (one_pass_ && !settings.checkpoint.empty()) {
-      throw UsageError("--one-pass has no checkpoints; to go on from its model, use --init");
-    }
-    if (settings.checkpoint.empty())
-      settings.checkpoint_if_interrupted = unused_path(output_.value_or("schuss"), ".checkpoint");
+    RunSettings settings = checked_settings();
 
     // The run's model decides how its data is read.
     if (resume_) {
@@ -84,22 +75,38 @@ class TrainCommand final : public Command {
     if (report_ && ranks().is_first()) write_file(*report_, report::training_page(result, data));
     if (json_) print_json(to_json(result));
     if (diverged) throw Error("{}", explain_divergence(result));
-    if (!json_) {
-      print(to_plain_text(report::run_facts(result)));
-      const NamedMetrics sets = named_metrics(result);
-      if (!sets.empty()) print("\n" + to_plain_text(report::metrics_table(sets)));
-      if (sets.size() == 1 && result.train &&
-          result.trained.preprocessor.task() != Task::kClustering) {
-        notify(
-            "these figures are for the rows that were learnt; --test DATA or --validation 0.1 "
-            "measures on others");
-      }
-      notify(output_ ? "saved " + printable(*output_) : "not saved; -o MODEL keeps the model");
-    }
+    if (!json_) show(result);
     return interrupted ? kInterrupted : kDone;
   }
 
  private:
+  RunSettings checked_settings() const {
+    RunSettings settings = {.checkpoint = checkpoint_.value_or(resume_.value_or("")),
+                            .resume = resume_.value_or(""),
+                            .follow_test = report_.has_value(),
+                            .on_notice = notify};
+    check_outputs(settings);
+    if (settings.checkpoint.empty()) {
+      settings.checkpoint_if_interrupted = unused_path(output_.value_or("schuss"), ".checkpoint");
+    } else if (one_pass_) {
+      throw UsageError("--one-pass has no checkpoints; to go on from its model, use --init");
+    }
+    return settings;
+  }
+
+  void show(const TrainResult& result) const {
+    print(to_plain_text(report::run_facts(result)));
+    const NamedMetrics sets = named_metrics(result);
+    if (!sets.empty()) print("\n" + to_plain_text(report::metrics_table(sets)));
+    if (sets.size() == 1 && result.train &&
+        result.trained.preprocessor.task() != Task::kClustering) {
+      notify(
+          "these figures are for the rows that were learnt; --test DATA or --validation 0.1 "
+          "measures on others");
+    }
+    notify(output_ ? "saved " + printable(*output_) : "not saved; -o MODEL keeps the model");
+  }
+
   // Before the work, so that none is lost.
   void check_outputs(const RunSettings& settings) const {
     if (output_ && output_->ends_with(".onnx")) {

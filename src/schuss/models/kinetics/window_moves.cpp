@@ -70,26 +70,10 @@ bool WindowMoves::offer(const Stretch& stretch, std::span<Part> parts, Random& r
   };
   find_end();
 
-  // The intensities may depend only on what the move cannot change.
   const Interval& interval = stretch.intervals[parts[0].interval];
   const bool open = parts[0].interval + 1 == stretch.intervals.size() && stretch.ends_open() &&
                     parts[0].to == interval.duration;
-  const auto length = [&](std::size_t i) { return parts[i].to - parts[i].from; };
-  const double duration = length(0) + (parts.size() == 2 ? length(1) : 0);
-  set_intensities(state_, 0, duration);
-  if (!open) set_intensities(end_, parts.size(), duration);
-  if (open || parts.size() == 2) {
-    anchor_ = state_;
-    for (std::size_t s = 0; s < problem_.network.species; ++s) {
-      const double drift = open ? 0 : std::round((end_[s] - state_[s]) * length(0) / duration);
-      anchor_[s] = is_seen(interval.end->counts[s]) ? interval.end->counts[s] : state_[s] + drift;
-    }
-    set_intensities(anchor_, 1, duration);
-  }
-  for (std::size_t i = 0; i < size; ++i) {
-    means_[i] =
-        length(i < reactions_ ? 0 : 1) * (intensities_[i] + intensities_[i + reactions_]) / 2;
-  }
+  set_proposal(interval, parts, open);
 
   const Pattern& pattern = *interval.pattern;
   move_numbers(open                ? pattern.open
@@ -113,6 +97,27 @@ bool WindowMoves::offer(const Stretch& stretch, std::span<Part> parts, Random& r
   }
   std::swap(state_, end_);
   return accepted;
+}
+
+// Sets intensities_ and means_, which may depend only on what the move cannot change. If the window
+// is `open`, the state at its end is not such a thing.
+void WindowMoves::set_proposal(const Interval& interval, std::span<const Part> parts, bool open) {
+  const auto length = [&](std::size_t i) { return parts[i].to - parts[i].from; };
+  const double duration = length(0) + (parts.size() == 2 ? length(1) : 0);
+  set_intensities(state_, 0, duration);
+  if (!open) set_intensities(end_, parts.size(), duration);
+  if (open || parts.size() == 2) {
+    anchor_ = state_;
+    for (std::size_t s = 0; s < problem_.network.species; ++s) {
+      const double drift = open ? 0 : std::round((end_[s] - state_[s]) * length(0) / duration);
+      anchor_[s] = is_seen(interval.end->counts[s]) ? interval.end->counts[s] : state_[s] + drift;
+    }
+    set_intensities(anchor_, 1, duration);
+  }
+  for (std::size_t i = 0; i < parts.size() * reactions_; ++i) {
+    means_[i] =
+        length(i < reactions_ ? 0 : 1) * (intensities_[i] + intensities_[i + reactions_]) / 2;
+  }
 }
 
 // A reaction that cannot fire at a window's ends may still do so inside, so no intensity is 0.

@@ -37,6 +37,7 @@ class WindowMoves {
   };
 
   bool offer(const Stretch& stretch, std::span<Part> parts, Random& random);
+  void set_proposal(const Interval& interval, std::span<const Part> parts, bool open);
   void set_intensities(std::span<const double> state, std::size_t knot, double duration);
   void move_numbers(const Moves& moves, std::size_t size, Random& random);
   void move_along(std::span<const Moves::Step> steps, Random& random);
