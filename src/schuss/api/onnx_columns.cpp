@@ -268,11 +268,39 @@ class ColumnWriter {
   }
 
   Name seconds_of(DateFormat format, const Name& x) {
+    if (format.form == DateFormat::kDigits) return seconds_in_digits(x);
     if (format.form != DateFormat::kSerial && format.form != DateFormat::kMilliseconds) return x;
     const Name kept = graph_("Where", {is_present(x), x, graph_.scalar(HUGE_VAL)});
     if (format.form == DateFormat::kMilliseconds) return graph_("Div", {kept, graph_.scalar(1e3)});
     const Name days = graph_("Sub", {kept, graph_.scalar(DateFormat::kSerialOf1970)});
     return graph_("Round", {graph_("Mul", {days, graph_.scalar(24 * 3600.0)})});
+  }
+
+  // As date_in_digits. Years start on 1 March here, and each fourth has a leap day, except in 1900.
+  Name seconds_in_digits(const Name& x) {
+    const auto by = [&](const char* op, const Name& value, double number) {
+      return graph_(op, {value, graph_.scalar(number)});
+    };
+    const auto whole = [&](const Name& value, double unit) {
+      return graph_("Floor", {by("Div", value, unit)});
+    };
+    Name full = graph_("Where", {by("Less", x, 1e8), by("Mul", x, 1e4), x});
+    full = graph_("Where", {by("Less", full, 1e12), by("Mul", full, 100), full});
+    const auto pair = [&](double place) {
+      return graph_("Sub", {whole(full, place), by("Mul", whole(full, 100 * place), 100)});
+    };
+    const auto carry = [&](const Name& larger, double factor, const Name& smaller) {
+      return graph_("Add", {by("Mul", larger, factor), smaller});
+    };
+    const Name months = by("Sub", carry(whole(full, 1e10), 12, pair(1e8)), 3);
+    const Name years = whole(months, 12);
+    const Name in_months = whole(by("Add", by("Mul", carry(years, -12, months), 153), 2), 5);
+    Name days = graph_("Add", {whole(by("Mul", years, 1461), 4), in_months});
+    days = graph_("Add", {days, graph_.cast(by("Less", years, 1900), Type::kDouble)});
+    days = by("Sub", graph_("Add", {days, pair(1e6)}), 719'484);
+    const Name seconds = carry(carry(carry(days, 24, pair(1e4)), 60, pair(100)), 60, pair(1));
+    const Name present = graph_("And", {is_present(x), by("Greater", x, 0)});
+    return graph_("Where", {present, seconds, graph_.scalar(HUGE_VAL)});
   }
 
   // The calendar repeats every 400 years. Counting from a 1 March puts each leap day last.

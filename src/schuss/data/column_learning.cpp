@@ -37,11 +37,12 @@ bool is_named_like_an_id(const std::string& name) {
                              [&](const char* ending) { return words.ends_with(ending); });
 }
 
-// As in "Order Date" and created_at. What is named a time may well be a duration, so a
-// spreadsheet's small serial numbers need a clearer name.
+// As in "Order Date" and created_at, but not "steps per day". What is named a time may well be a
+// duration, so a spreadsheet's small serial numbers need a clearer name.
 bool is_named_like_a_date(const std::string& name, DateFormat::Form form) {
   const std::string words = words_of_name(name) + " ";
   const auto has = [&](const char* word) { return words.find(word) != words.npos; };
+  if (has(" per ")) return false;
   return std::ranges::any_of(std::array{" date ", " datetime ", " timestamp ", " day ", " dob ",
                                         " birthdate ", " birthday ", "datum ", " fecha "},
                              has) ||
@@ -49,14 +50,16 @@ bool is_named_like_a_date(const std::string& name, DateFormat::Form form) {
          (form != DateFormat::kSerial && (has(" time ") || has(" ts ")));
 }
 
-// The form of a numeric column whose name and values both speak of dates.
+// The form of a numeric column whose values speak of dates. Unless they spell them in digits, its
+// name must do so too.
 std::optional<DateFormat::Form> numeric_date_form(const Column& column,
                                                   std::span<const RowIndex> rows) {
   std::optional<DateFormat::Form> form;
   for (const RowIndex row : rows) {
     if (std::isnan(column.numbers[row])) continue;
     const std::optional<DateFormat::Form> own = DateFormat::form_of(column.numbers[row]);
-    if (!own || (form ? own != form : !is_named_like_a_date(column.name, *own)))
+    if (!own || (form && own != form)) return std::nullopt;
+    if (!form && own != DateFormat::kDigits && !is_named_like_a_date(column.name, *own))
       return std::nullopt;
     form = own;
   }
@@ -118,7 +121,10 @@ Judgement learn_texts(const Column& column, const TrainingRows& training,
     return parse_date(text, DateOrder::kDayFirst) || parse_date(text, DateOrder::kMonthFirst);
   };
   if (column.use == ColumnUse::kDate || (automatic && share_of(values, is_date) >= 0.9)) {
-    return {ColumnUse::kDate, {.order = choose_date_order(column, training)}};
+    const bool digits = share_of(values, [](auto text) { return to_number(text); }) > 0.5;
+    return {ColumnUse::kDate,
+            {digits ? DateFormat::kDigits : DateFormat::kCalendar,
+             choose_date_order(column, training)}};
   }
   const auto is_clock = [](std::string_view text) {
     return DateFormat{DateFormat::kHours}.seconds_of(text).has_value();

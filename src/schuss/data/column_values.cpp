@@ -31,11 +31,21 @@ DateOrder find_date_order(const Column& column, const std::string& source) {
 
 Array<double> numbers_of(const Column& column, std::optional<DateFormat> dates,
                          const std::string& source, ThreadPool& pool) {
+  const auto unlike_the_others = [&](std::size_t row, std::string_view text) {
+    return Error(
+        "{}, row {} of the data: {} is not a {} like the others in the column {}; correct it, "
+        "list it in --missing, or train with the column in --{}",
+        source, row + 1, quote(text), dates ? "date" : "number", quote(column.name),
+        to_number(text) ? "numeric" : "categorical");
+  };
   if (!column.has_texts()) {
     if (!dates || column.use == ColumnUse::kDate) return column.numbers;
     Buffer<double> seconds(column.numbers.size());
-    std::ranges::transform(column.numbers, seconds.begin(),
-                           [&](double number) { return dates->seconds_of(number); });
+    for (std::size_t row = 0; row < seconds.size(); ++row) {
+      const std::optional<double> value = dates->seconds_of(column.numbers[row]);
+      if (!value) throw unlike_the_others(row, fmt::format("{}", column.numbers[row]));
+      seconds[row] = *value;
+    }
     return seconds;
   }
   if (dates && dates->order == DateOrder::kUnknown) dates->order = find_date_order(column, source);
@@ -52,12 +62,7 @@ Array<double> numbers_of(const Column& column, std::optional<DateFormat> dates,
   Buffer<double> numbers(texts.codes.size());
   for (std::size_t row = 0; row < numbers.size(); ++row) {
     const std::optional<double> value = values[texts.codes[row]];
-    if (!value) {
-      throw Error(
-          "{}, row {} of the data: {} is not a {} like the others in the column {}; correct it, "
-          "list it in --missing, or train with the column in --categorical",
-          source, row + 1, quote(texts[row]), dates ? "date" : "number", quote(column.name));
-    }
+    if (!value) throw unlike_the_others(row, texts[row]);
     numbers[row] = *value;
   }
   return numbers;

@@ -9,8 +9,8 @@ namespace schuss {
 namespace {
 
 constexpr std::array kOrderNames = {"day-first", "month-first", "unknown"};
-constexpr std::array kFormNames = {"calendar", "hours",   "minutes",
-                                   "serial",   "seconds", "milliseconds"};
+constexpr std::array kFormNames = {"calendar", "hours",        "minutes", "serial",
+                                   "seconds",  "milliseconds", "digits"};
 
 }  // namespace
 

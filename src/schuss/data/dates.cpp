@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <cstdint>
 #include <utility>
 
 #include "schuss/base/text.h"
@@ -13,6 +14,10 @@ namespace {
 
 constexpr double kSecondsInDay = 86'400;
 
+double seconds_at(std::chrono::year_month_day day) {
+  return std::chrono::sys_days(day).time_since_epoch().count() * kSecondsInDay;
+}
+
 // Reads a text from the left. What does not match makes `good_` false.
 class DateScanner {
  public:
@@ -20,15 +25,15 @@ class DateScanner {
 
   std::optional<double> scan(DateOrder order) {
     skip_weekday();
-    const std::chrono::year_month_day day = date(order);
+    const std::chrono::year_month_day day = starts_with_digits(8) ? joined_date() : date(order);
     double seconds = 0;
     if (!rest_.empty()) {
       good_ = skip("Tt, ") && good_;
-      seconds = clock(25, false);
+      seconds = starts_with_digits(4) ? joined_clock() : clock(25, false);
       seconds -= zone_offset();
     }
     if (!good_ || !rest_.empty() || !day.ok()) return std::nullopt;
-    return std::chrono::sys_days(day).time_since_epoch().count() * kSecondsInDay + seconds;
+    return seconds_at(day) + seconds;
   }
 
   std::optional<double> scan_clock(bool minutes_first) {
@@ -49,6 +54,10 @@ class DateScanner {
     return count > 0;
   }
   char next() const { return rest_.empty() ? '\0' : rest_.front(); }
+
+  bool starts_with_digits(std::size_t count) const {
+    return rest_.size() >= count && rest_.find_first_not_of("0123456789") >= count;
+  }
 
   Part digits(std::size_t most) {
     Part part;
@@ -119,6 +128,20 @@ class DateScanner {
     return month_first ? make(year, first, second) : make(year, second, first);
   }
 
+  std::chrono::year_month_day joined_date() {
+    const std::chrono::year year(digits(4).value);
+    const int month = below(13);
+    return year / month / below(32);
+  }
+
+  double joined_clock() {
+    double seconds = 3600 * below(25);
+    seconds += 60 * below(60);
+    if (starts_with_digits(2)) seconds += below(61);
+    skip("Zz");
+    return seconds;
+  }
+
   double clock(int hours_below, bool minutes_first) {
     int hour = digits(4).value;
     good_ = skip(":") && good_ && hour < hours_below;
@@ -159,6 +182,7 @@ class DateScanner {
 
 std::optional<double> parse_date(std::string_view text, DateOrder order) {
   if (text.size() < 6 || text.size() > 48) return std::nullopt;
+  if (const std::optional<double> number = to_number(text)) return date_in_digits(*number);
   if (order != DateOrder::kUnknown) return DateScanner(text).scan(order);
   const std::optional<double> day_first = DateScanner(text).scan(DateOrder::kDayFirst);
   if (day_first && text.find_first_not_of("0123456789") == 4) return day_first;
@@ -167,7 +191,19 @@ std::optional<double> parse_date(std::string_view text, DateOrder order) {
   return day_first ? day_first : month_first;
 }
 
+std::optional<double> date_in_digits(double number) {
+  const double full = number * (number < 1e8 ? 1e6 : number < 1e12 ? 100 : 1);
+  if (number != std::floor(number) || full < 1900e10 || full >= 2100e10) return std::nullopt;
+  const auto digits = static_cast<std::int64_t>(full);
+  const auto pair = [&](std::int64_t place) { return static_cast<int>(digits / place % 100); };
+  const auto day = std::chrono::year(static_cast<int>(digits / 10'000'000'000)) /
+                   pair(100'000'000) / pair(1'000'000);
+  if (!day.ok() || pair(10'000) > 23 || pair(100) > 59 || pair(1) > 59) return std::nullopt;
+  return seconds_at(day) + 3600 * pair(10'000) + 60 * pair(100) + pair(1);
+}
+
 std::optional<DateFormat::Form> DateFormat::form_of(double number) {
+  if (date_in_digits(number)) return kDigits;
   if (number >= 7306 && number < 73'051) return kSerial;  // From 1920 to 2100.
   if (number >= 3e8 && number < 4e9) return kSeconds;     // From 1979 to 2096.
   if (number >= 3e11 && number < 4e12) return kMilliseconds;
@@ -182,8 +218,12 @@ std::optional<double> DateFormat::seconds_of(std::string_view text) const {
   return seconds_of(*number);
 }
 
-double DateFormat::seconds_of(double number) const {
-  if (form == kSerial || (form == kCalendar && form_of(number) == kSerial)) {
+std::optional<double> DateFormat::seconds_of(double number) const {
+  if (form == kDigits && (number == 0 || !std::isfinite(number))) return std::nan("");
+  const bool takes_any = form == kCalendar || form == kDigits;
+  const Form own = takes_any ? form_of(number).value_or(form) : form;
+  if (own == kDigits) return date_in_digits(number);
+  if (own == kSerial) {
     // Few times of day are exact as fractions, and 13:00 must not become 12:59.
     return std::nearbyint((number - kSerialOf1970) * kSecondsInDay);
   }

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::array kRoleNames = {"numbers",    "texts",  "number label",
                                    "text label", "weight", "unused"};
+constexpr std::array kClassWordsNames = {"none", "NA", "all"};
 
 }  // namespace
 
@@ -22,6 +23,8 @@ Json FileLayout::to_json() const {
   if (conll) json["conll"] = true;
   json["decimal_comma"] = decimal_comma;
   json["missing"] = missing;
+  if (class_words != ClassWords::kNone)
+    json["class_words"] = kClassWordsNames.at(static_cast<std::size_t>(class_words));
   for (const Field& field : fields) {
     json["fields"].push_back(
         {{"name", field.name}, {"role", kRoleNames.at(static_cast<std::size_t>(field.role))}});
@@ -39,6 +42,8 @@ FileLayout FileLayout::from_json(const Json& json) {
   layout.conll = json.value("conll", false);
   json.at("decimal_comma").get_to(layout.decimal_comma);
   json.at("missing").get_to(layout.missing);
+  if (json.contains("class_words"))
+    layout.class_words = stored::choice<ClassWords>(json, "class_words", kClassWordsNames);
   for (const Json& field : stored::list(json, "fields")) {
     layout.fields.push_back(
         {field.at("name").get<std::string>(), stored::choice<Role>(field, "role", kRoleNames)});

@@ -22,6 +22,9 @@ struct FileLayout {
     bool is_label() const { return role == Role::kNumberLabel || role == Role::kTextLabel; }
   };
 
+  /// Which of the usual spellings of a missing value name classes among a table's labels.
+  enum class ClassWords { kNone, kNa, kAll };
+
   /// A table's columns, in the file's order. Empty for other data.
   std::vector<Field> fields;
   bool has_header = false;
@@ -29,6 +32,7 @@ struct FileLayout {
   bool conll = false;  ///< Each line is a token, and blank lines end sentences.
   /// Cells that the user declared to be missing values.
   std::vector<std::string> missing;
+  ClassWords class_words = ClassWords::kNone;
   /// For a LIBSVM file, the index that stands for the first column: 1, unless the file uses 0.
   std::optional<std::uint32_t> first_index;
   /// For images. layout_of sets it.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "schuss/base/text.h"
+#include "schuss/data/cell_values.h"
 #include "schuss/detect/column_decimals.h"
 #include "schuss/detect/flow_parser.h"
 #include "schuss/kernels/text_scan.h"
@@ -120,9 +121,24 @@ class CellParser final : public FlowParser {
     return in_place == row.size && row.size == table_.header_cells.size() && row.size > 1;
   }
 
+  // A spreadsheet's row of totals says so in its first cell, and has no other word.
+  bool is_totals(Cells::Row row) const {
+    const std::string_view first = cells_.raw(row.first);
+    if (first.size() < 5 || (first[0] != 'T' && first[0] != 't' && first[0] != 'G')) return false;
+    const std::string title = lower_case(first.substr(0, first.find(':')));
+    if (title != "total" && title != "totals" && title != "grand total") return false;
+    for (std::size_t i = 1; i < row.size; ++i) {
+      const std::string_view cell = trim_cell(cells_.raw(row.first + i));
+      if (!cell.empty() && !number_in_cell(cell, table_.point)) return false;
+    }
+    return true;
+  }
+
   void take_row(Cells::Row row, std::uint32_t line) {
     const std::size_t width = table_.names.size();
     const auto decimals = row.size >= width ? decimals_.next_row() : std::span<const double>();
+    if (is_totals(row)) [[unlikely]]
+      return out_.block().totals.push_back(line);
     std::size_t size = row.size;
     while (size > width && cells_.is_blank(row.first + size - 1)) --size;
     const std::vector<std::size_t>& numbers = plan_.binding.numbers;

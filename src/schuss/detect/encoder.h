@@ -28,6 +28,8 @@ class Vocabulary {
   /// Letter case tells values apart, as in Zeek's history, unless only another case is known.
   std::uint32_t find(std::string_view text) const;
   std::uint32_t add(std::string_view text);
+  /// As add, but texts that look alike, such as one in full-width letters, are one value.
+  std::uint32_t learn(std::string_view text);
 
  private:
   struct Hash : std::hash<std::string_view> {

@@ -16,6 +16,7 @@ constexpr double kLargestSeconds = 1e11;
 
 std::optional<double> parse_time(std::string_view text) {
   std::optional<double> time = to_number(text);
+  if (time > kLargestSeconds) time = date_in_digits(*time).value_or(*time);
   if (!time) time = parse_date(text, DateOrder::kDayFirst);
   if (!time) time = parse_date(text, DateOrder::kMonthFirst);
   if (!time) time = number_in_cell(text, ',');
@@ -37,6 +38,7 @@ void BlockBuilder::clear(std::size_t line_count) {
   block_.line_count = line_count;
   block_.other_events = 0;
   block_.malformed.clear();
+  block_.totals.clear();
   block_.lines.clear();
   block_.keys.clear();
   memory_.release();

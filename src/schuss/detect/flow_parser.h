@@ -27,6 +27,7 @@ struct FlowBlock {
   std::size_t line_count = 0;
   std::size_t other_events = 0;
   std::vector<Malformed> malformed;
+  std::vector<std::uint32_t> totals;  ///< Lines that sum up the others.
 
   std::size_t number_count = 0;
   std::size_t text_count = 0;

@@ -120,6 +120,10 @@ class Pipeline {
     for (const auto& [place, reason] : block.malformed) {
       skip_line(block.file, block.first_line + place, reason);
     }
+    for (const std::uint32_t place : block.totals) {
+      skipped_.push_back(
+          fmt::format("{}, line {}, which holds totals", block.file, block.first_line + place));
+    }
     totals.flows += block.rows();
     totals.other_events += block.other_events;
     visitor_.take(block, slot);

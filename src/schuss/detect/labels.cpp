@@ -4,6 +4,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/base/unicode.h"
 #include "schuss/data/cell_values.h"
 
 namespace schuss::detect {
@@ -11,7 +12,7 @@ namespace {
 
 std::string label_key(std::string_view label) {
   const std::optional<double> number = to_number(label);
-  return number ? fmt::format("{}", *number) : lower_case(tidy_label(label));
+  return number ? fmt::format("{}", *number) : folded(tidy_label(label));
 }
 
 }  // namespace

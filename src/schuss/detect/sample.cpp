@@ -121,7 +121,7 @@ class Sampler {
       Vocabulary& words = sample_.vocabularies[i];
       const std::string_view text = block.texts_of(row)[kRoles + i];
       flows.codes[place * categories + i] =
-          words.size() < kMostValues ? words.add(text) : words.find(text);
+          words.size() < kMostValues ? words.learn(text) : words.find(text);
     }
   }
 

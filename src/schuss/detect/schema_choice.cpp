@@ -34,6 +34,7 @@ bool is_time(const std::string& text) {
     return parse_date(text, DateOrder::kDayFirst) || parse_date(text, DateOrder::kMonthFirst) ||
            parse_date("2000-01-01 " + text, DateOrder::kDayFirst);
   }
+  if (date_in_digits(*number)) return true;
   while (*number >= 1e12) *number /= 1000;
   return *number >= 1e9 && *number < 3e9;
 }

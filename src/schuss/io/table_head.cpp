@@ -1,12 +1,14 @@
 #include "schuss/io/table_head.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/base/unicode.h"
 #include "schuss/data/cell_values.h"
+#include "schuss/data/dates.h"
 #include "schuss/data/table.h"
 #include "schuss/io/table_dialect.h"
 #include "schuss/kernels/text_scan.h"
@@ -46,6 +48,7 @@ class HeadReader {
       head_.numeric.push_back(holds_numbers(column));
       head_.unseen.push_back(
           std::ranges::all_of(rows_, [&](Row row) { return is_missing(cell(row, column)); }));
+      head_.coded.push_back(!head_.unseen.back() && holds_codes(column));
     }
     return std::move(head_);
   }
@@ -261,10 +264,12 @@ class HeadReader {
                   quote(cells_.raw(*doubtful_comma)));
   }
 
-  // A few words among numbers are faults, for the parser to report, and not categories.
+  // A few words among numbers are faults, for the parser to report, and not categories. Dates in
+  // digits are read as text, like any others, so that a later file may spell them another way.
   bool holds_numbers(std::size_t column) const {
     constexpr std::size_t kManyValues = 20;
     std::size_t numbers = 0;
+    std::size_t dates = 0;
     std::size_t words = 0;
     std::set<double> values;
     std::set<std::string_view> distinct_words;
@@ -273,14 +278,27 @@ class HeadReader {
       if (const auto number = number_in_cell(text, head_.point)) {
         if (is_padded_with_zeros(text)) return false;
         ++numbers;
+        dates += date_in_digits(*number).has_value();
         if (values.size() <= kManyValues) values.insert(*number);
       } else if (!is_missing(text) && text != head_.names[column]) {
         if (++words > rows_.size() / 2) return false;
         if (distinct_words.size() <= 3) distinct_words.insert(text);
       }
     }
-    return numbers > 0 && (50 * words <= numbers || (words == 1 && values.size() >= 2) ||
-                           (values.size() > kManyValues && distinct_words.size() <= 3));
+    return 10 * dates < 9 * numbers &&
+           (50 * words <= numbers || (words == 1 && values.size() >= 2) ||
+            (values.size() > kManyValues && distinct_words.size() <= 3));
+  }
+
+  bool holds_codes(std::size_t column) const {
+    constexpr std::array<std::string_view, 6> kAnswers = {"YES",   "NO",  "TRUE",
+                                                          "FALSE", "POS", "NEG"};
+    return std::ranges::all_of(rows_, [&](Row row) {
+      const std::string_view text = cell(row, column);
+      return is_missing(text) || text == head_.names[column] ||
+             (text.size() >= 2 && text.size() <= 5 && std::ranges::count(kAnswers, text) == 0 &&
+              std::ranges::all_of(text, [](char c) { return c >= 'A' && c <= 'Z'; }));
+    });
   }
 
   const TextSample& sample_;

@@ -23,6 +23,8 @@ struct TableHead {
   std::vector<bool> numeric;
   /// For each column, whether the first rows have no value in it, and so do not show its kind.
   std::vector<bool> unseen;
+  /// For each column, whether it holds codes in capitals, such as EU, among which NA is one more.
+  std::vector<bool> coded;
   char point = '.';
   std::vector<std::string> missing;  ///< The user's own spellings of a missing value.
   /// What comes before the first row of data.

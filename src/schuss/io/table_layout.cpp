@@ -101,6 +101,11 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
   const bool numbers = fields[label].role == FieldRole::kNumbers ||
                        (head.unseen[label] && chosen.uses[label] == ColumnUse::kAuto);
   fields[label].role = numbers ? FieldRole::kNumberLabel : FieldRole::kTextLabel;
+  if (chosen.uses[label] == ColumnUse::kCategory) {
+    chosen.layout.class_words = FileLayout::ClassWords::kAll;
+  } else if (head.coded[label]) {
+    chosen.layout.class_words = FileLayout::ClassWords::kNa;
+  }
   return chosen;
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "schuss/base/text.h"
+#include "schuss/base/unicode.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/kernels/text_scan.h"
 
@@ -21,7 +22,30 @@ void keep_empty_rows(const TextSample& sample, TableHead& head) {
   head.skipped_lines = kernels::count_line_ends(above);
 }
 
-Labels labels_from(const Column& column) {
+// Words such as "none" and "-" are missing among numbers, but make good names for classes.
+bool names_a_class(std::string_view label, FileLayout::ClassWords words) {
+  using enum FileLayout::ClassWords;
+  return !spells_missing(label) || label == "-" || lower_case(label) == "none" ||
+         (words == kNa && label == "NA") || (words == kAll && !label.empty());
+}
+
+// Says how a label such as NA was taken, if it could have been meant the other way.
+std::optional<std::string> doubt_about_labels(const Column& column, FileLayout::ClassWords words) {
+  if (words == FileLayout::ClassWords::kAll) return std::nullopt;
+  for (std::size_t entry = 0; entry < column.texts.entries(); ++entry) {
+    const std::string_view label = column.texts.entry(entry);
+    if (label == "NA" && names_a_class(label, words))
+      return "the label 'NA' is taken as a class; if it marks a missing one, give --missing NA";
+    if (!names_a_class(label, words) && lower_case(label) != upper_case(label)) {
+      return fmt::format(
+          "the label {} is taken as missing; if it is a class, give --categorical {}", quote(label),
+          quote(column.name));
+    }
+  }
+  return std::nullopt;
+}
+
+Labels labels_from(const Column& column, FileLayout::ClassWords words) {
   if (!column.has_texts()) return {column.name, column.numbers};
   Labels labels = {column.name};
   std::unordered_map<std::string_view, double> places;
@@ -29,8 +53,7 @@ Labels labels_from(const Column& column) {
   for (std::size_t entry = 0; entry < place_of_entry.size(); ++entry) {
     const std::string_view name = column.texts.entry(entry);
     const auto [found, added] = places.emplace(name, labels.names.size());
-    // Words such as "none" and "-" are missing among numbers, but make good names for classes.
-    const bool missing = added && spells_missing(name) && name != "-" && lower_case(name) != "none";
+    const bool missing = added && !names_a_class(name, words);
     if (missing) found->second = std::numeric_limits<double>::quiet_NaN();
     if (added && !missing) labels.names.emplace_back(name);
     place_of_entry[entry] = found->second;
@@ -121,7 +144,9 @@ class TableReader::Worker final : public BlockWorker {
 };
 
 TableReader::TableReader(const ReadOptions& options, const FileLayout* trained)
-    : options_(options), rows_go_by_place_(trained != nullptr || options.labels) {
+    : options_(options),
+      rows_go_by_place_(trained != nullptr || options.labels),
+      may_doubt_labels_(trained == nullptr) {
   if (trained != nullptr)
     chosen_ = {*trained, std::vector(trained->fields.size(), ColumnUse::kAuto)};
 }
@@ -222,7 +247,12 @@ Dataset TableReader::take(ThreadPool& pool, bool are_last) {
     if (next == sinks_.size() || sinks_[next].field != i) continue;
     Column& column = columns[next++];
     if (field.is_label()) {
-      data.labels = labels_from(column);
+      data.labels = labels_from(column, data.layout.class_words);
+      if (!may_doubt_labels_) continue;
+      if (const auto doubt = doubt_about_labels(column, data.layout.class_words)) {
+        data.notices.push_back(file_ + ": " + *doubt);
+        may_doubt_labels_ = false;
+      }
     } else if (field.role == FileLayout::Role::kWeight) {
       data.weights = weights_from(column);
     } else {

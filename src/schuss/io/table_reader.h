@@ -45,6 +45,7 @@ class TableReader {
   /// Predictions, and labels from another file, match rows by their places. A row with every value
   /// missing must then stay.
   bool rows_go_by_place_;
+  bool may_doubt_labels_;  ///< A notice says so once, and only of training data.
   TotalsFinder totals_;
   bool striped_ = false;
   ChosenLayout chosen_;

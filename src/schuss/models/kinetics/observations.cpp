@@ -123,6 +123,8 @@ class ObservationReader {
       date = parse_date(time_->texts[row], DateOrder::kUnknown);
     } else if (time_->use == ColumnUse::kDate && std::isfinite(time_->numbers[row])) {
       date = time_->numbers[row];
+    } else if (row == 0 || first_date_) {
+      date = date_in_digits(time_->numbers[row]);
     }
     if (row == 0 && date) {
       first_date_ = date;
