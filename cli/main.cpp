@@ -111,10 +111,19 @@ std::string explain_unknown(const std::string& argument, const CLI::App& app) {
   std::string word = argument.substr(0, argument.find('='));
   word.erase(0, word.find_first_not_of('-'));
   const std::vector<std::string> words = words_of(app);
-  if (is_option && std::ranges::count(words, word) == 0 && is_option_of_train(word)) {
-    return text + ": it is an option of train";
+  if (is_option && (word == "o" || word == "output")) {
+    return text + (app.get_option_no_throw("OUT") != nullptr
+                       ? ": name the file to write last, without it"
+                       : ": this command prints its result, so save that with > FILE");
   }
-  const std::optional<std::string> meant = meant_by(word, words);
+  if (is_option && std::ranges::count(words, word) == 0 && is_option_of_train(word)) {
+    return text + ": it is an option of schuss train";
+  }
+  std::optional<std::string> meant = meant_by(word, words);
+  for (const CLI::App* group : app.get_subcommands({})) {
+    if (!meant && std::ranges::count(words_of(*group), argument) > 0)
+      meant = group->get_name() + " " + argument;
+  }
   if (!meant) return text;
   return fmt::format("{} (did you mean {}{}?)", text, app.get_subcommands({}).empty() ? "--" : "",
                      *meant);
@@ -179,7 +188,11 @@ int main(int count, char** arguments) {
   try {
     // Before the arguments are parsed, so that a mistake in them is told once.
     const std::string_view command = count > 1 ? arguments[1] : "";
-    if (command == "train" || command == "study") join_ranks();
+    if (command == "train" || command == "study") {
+      join_ranks();
+    } else if (!command.starts_with('-')) {
+      refuse_ranks();
+    }
     return leave_ranks(run(count, arguments));
   } catch (const schuss::UsageError& error) {
     return fail(error.what(), kWrongUsage);

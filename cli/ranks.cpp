@@ -33,6 +33,12 @@ void join_ranks() {
               launched, joined_job->size());
 }
 
+void refuse_ranks() {
+  if (launched_ranks() <= 1) return;
+  throw UsageError(
+      "only train and study share their work among ranks; run this on one, without mpirun");
+}
+
 Communicator& ranks() { return joined_job ? *joined_job : one_process(); }
 
 int leave_ranks(int status, const std::string& failure) {

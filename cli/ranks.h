@@ -11,6 +11,10 @@ namespace schuss::cli {
 /// nothing.
 void join_ranks();
 
+/// For a command that each of several ranks would only repeat. Throws UsageError if there are
+/// several.
+void refuse_ranks();
+
 /// One process, until join_ranks finds more.
 Communicator& ranks();
 

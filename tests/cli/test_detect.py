@@ -213,6 +213,28 @@ def test_any_table_loses_what_is_no_feature(schuss, table, tmp_path):
     assert [alert["score"] for alert in alerts(schuss, "m", "saved.csv")] == expected
 
 
+def test_a_table_that_went_through_a_spreadsheet_gives_the_same_detector(schuss, table, tmp_path):
+    def wide(text):
+        return "".join(chr(ord(letter) + 0xFEE0) for letter in text)
+
+    rows = [[row[6], *row[4:6], row[-1]] for row in table]
+    typed = [
+        [wide(row[0]), *row[1:3], wide(row[3])] if i % 5 == 2 else row for i, row in enumerate(rows)
+    ]
+    totals = ["Total", *(sum(row[i] for row in rows[1:]) for i in (1, 2)), ""]
+    write_csv(tmp_path / "plain.csv", rows)
+    write_csv(tmp_path / "typed.csv", [*typed, totals])
+    schuss("detect", "train", "plain.csv", "--benign", "ok", "-o", "plain")
+    notices = schuss("detect", "train", "typed.csv", "--benign", "ok", "-o", "typed").stderr
+    assert "skipped typed.csv, line 602, which holds totals" in notices
+    assert (tmp_path / "typed").read_bytes() == (tmp_path / "plain").read_bytes()
+    lines = [
+        [alert["line"] for alert in alerts(schuss, "plain", f"{name}.csv")]
+        for name in ("plain", "typed")
+    ]
+    assert lines[0] == lines[1]
+
+
 def test_unsw_nb15(schuss, tmp_path):
     rows = [
         [

@@ -62,6 +62,7 @@ def test_immigration_and_death_at_uneven_times(schuss, files):
         HALVINGS,
         "\ufeffRun;Time (days);a;notes\r\nx;7,5;40;\r\ny;2;9;late\r\nx;8,5;11;\r\ny;1;40;\r\n",
         "date,A,id\n2024-02-28,40,1\n2024-02-29,11,1\n2024-03-31,40,2\n2024-04-01,9,2\n",
+        "date,A,id\n20240229,40,1\n20240301,11,1\n20240331,40,2\n20240401,9,2\n",
         "time,A\n0,\n0.3,NA\n1,11\n0,40\n1,9\n2,\n",
         "time,A\n0,80\n1,20\n",
         gzip.compress(HALVINGS.encode(), mtime=0),

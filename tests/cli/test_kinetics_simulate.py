@@ -217,3 +217,12 @@ def test_an_explosion_stops_at_the_limit(schuss, law, runs):
     command = ("kinetics", "simulate", "-", "--until", 9, "--runs", runs, "--max-firings", 100_000)
     message = schuss.error(*command, input=f"X -> 2 X; {law}\nX = 5")
     assert "limit of 100,000 firings" in message and "'X' at 100" in message
+
+
+@pytest.mark.parametrize(("rate", "noticed"), [("k", True), ("k*A", False)])
+def test_a_rate_constant_alone_is_not_taken_for_mass_action_in_silence(schuss, rate, noticed):
+    (schuss.folder / "decay.txt").write_text(f"-> A; 0.1\nA -> ; {rate}\nA = 9; k = 1")
+    done = schuss("kinetics", "simulate", "decay.txt", "--until", 2, "--steps", 4)
+    assert ("uses up A, but its rate depends on no count" in done.stderr) == noticed
+    fitted = schuss("kinetics", "fit", "decay.txt", "-", input=done.stdout)
+    assert ("uses up A" in fitted.stderr) == noticed

@@ -45,6 +45,11 @@ def messages(done):
     return [line for line in done.stderr.splitlines() if line.startswith("schuss: ")]
 
 
+def test_a_command_that_each_rank_would_repeat_is_refused(on):
+    done = on(2)("predict", "model", "rows.csv", status=2)
+    assert "only train and study" in messages(done)[0]
+
+
 # Of 300 rows, batches of 31 leave a last one of 21. Batches of 23 leave one row for all ranks.
 @pytest.mark.parametrize(("ranks", "batch"), [(2, 31), (3, 31), (3, 23)])
 def test_a_network_matches_one_process_step_for_step(schuss, on, blobs, ranks, batch):

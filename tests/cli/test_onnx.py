@@ -164,9 +164,15 @@ def test_free_text_and_dates_as_numbers(schuss, rows):
                 "review": [" ".join(RANDOM.choice(words, 1 + i % 20)) for i in range(count)],
                 "date": pd.Series(RANDOM.integers(0, 9999, count) / 24 + 45000).shift(),
                 "time": RANDOM.integers(16e11, 17e11, count),
+                "day": in_digits(count, "%Y%m%d"),
+                "second": in_digits(count, "%Y%m%d%H%M%S"),
                 "y": np.arange(count) % 2,
             }
         )
+
+    def in_digits(count, form):
+        times = pd.to_datetime(RANDOM.integers(-22e8, 41e8, count), unit="s").strftime(form)
+        return ["0", pd.Timestamp("1900-02-28").strftime(form), *times[2:]]
 
     def feed(one):
         if one.name != "review":
@@ -180,7 +186,8 @@ def test_free_text_and_dates_as_numbers(schuss, rows):
     later.to_csv(schuss.folder / "later.csv", index=False)
     reviews(rows, []).to_csv(schuss.folder / "train.csv", index=False)
     summary = schuss("train", "train.csv", "--epochs", 2, "-o", "model").stdout
-    assert all(line in summary for line in ("review: free text", "date: date", "time: date"))
+    assert "review: free text" in summary
+    assert all(f"{name}: date" in summary for name in ("date", "time", "day", "second"))
     compare(schuss, "later.csv", feed)
 
 

@@ -145,12 +145,55 @@ def test_a_date_is_the_same_however_it_is_written(schuss):
         lambda time: int(time.timestamp()),
         lambda time: int(time.timestamp() * 1000),
         lambda time: f"{time:%A, %B %d, %Y %I:%M %p}",
+        lambda time: f"{time:%Y%m%d%H%M}",
+        lambda time: f"{time:%Y%m%d%H%M%S}",
+        lambda time: f"{time:%Y%m%dT%H%M%SZ}",
         datetime.isoformat,
     ):
         schuss("train", "-", "--model", "logistic", "-o", "model", input=table(write))
         results.add(scores(schuss, table(write)))
     assert results == {scores(schuss, table(serial))}
-    assert "price: number" in schuss("train", "-", input=table(serial, "price")).stdout
+    for name in ("price", "steps per day"):
+        assert f"{name}: number" in schuss("train", "-", input=table(serial, name)).stdout
+
+
+def test_dates_in_digits_need_no_name_and_mix_with_other_spellings(schuss):
+    days = [datetime(2023, 12, 1) + timedelta(days=3 * i) for i in range(200)]
+
+    def table(form, gap=""):
+        return (
+            "x,y\n" + "".join(f"{day:{form}},{day.weekday() > 4}\n" for day in days) + f"{gap},True"
+        )
+
+    results = set()
+    for trained in (table("%Y%m%d", gap=0), table("%Y-%m-%d")):
+        schuss("train", "-", "--model", "logistic", "-o", "model", input=trained)
+        results |= {scores(schuss, table(form)) for form in ("%Y%m%d", "%Y%m%d.0", "%d.%m.%Y")}
+    assert len(results) == 1
+    assert "x: number" in schuss("train", "-", input=table("%Y0%j")).stdout
+    assert "x: number" in schuss("train", "-", "--numeric", "x", input=table("%Y%m%d")).stdout
+    message = schuss.error("train", "-", input=table("%Y%m%d", gap=20240230))
+    assert "row 201 of the data: '20240230' is not a date" in message
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "classes", "notice"),
+    [
+        ("EU,NA,APAC,?", [], "APAC,EU,NA", "'NA' is taken as a class"),
+        ("EU,NA,APAC", ["--missing", "NA"], "APAC,EU", "missing in 30 of 90 rows"),
+        ("spam,ham,NA", [], "ham,spam", "give --categorical 'y'"),
+        ("YES,NO,NA", [], "NO,YES", "'NA' is taken as missing"),
+        ("spam,null,NA,", ["--categorical", "y"], "NA,null,spam", "missing in 30 of 120 rows"),
+    ],
+)
+def test_a_class_may_be_named_like_a_missing_value(schuss, labels, options, classes, notice):
+    table = "x,y\n" + "".join(f"{i / 2},{name}\n" for i, name in enumerate(labels.split(",")))
+    table += table.removeprefix("x,y\n") * 29
+    assert notice in schuss("train", "-", *options, "-o", "model", input=table).stderr
+    header = schuss("predict", "model", "-", "--probabilities", input=table).stdout.split()[0]
+    assert header == f"prediction,{classes}"
+    result = schuss.json("eval", "model", "-", input=table)
+    assert (result["rows"], result["accuracy"]) == (30 * len(classes.split(",")), 1)
 
 
 @pytest.mark.parametrize(

@@ -121,13 +121,15 @@ Network read_network(const std::string& path) {
 
 std::vector<std::string> simulation_notices(const Network& network) {
   constexpr std::size_t kShown = 10;
-  if (network.unstated.empty()) return {};
+  std::vector<std::string> notices = rate_notices(network);
+  if (network.unstated.empty()) return notices;
   std::vector<std::string> names;
   for (const std::size_t s : network.unstated) {
     if (names.size() <= kShown) names.push_back(names.size() < kShown ? network.names[s] : "...");
   }
-  return {fmt::format("{} gives no starting count for {}, so it is 0", network.source,
-                      printable(join(names, ", ")))};
+  notices.push_back(fmt::format("{} gives no starting count for {}, so it is 0", network.source,
+                                printable(join(names, ", "))));
+  return notices;
 }
 
 std::string fitted_text(const Fit& fit) {

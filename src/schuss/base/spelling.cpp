@@ -17,7 +17,7 @@ constexpr std::pair<std::string_view, std::string_view> kOtherToolsNames[] = {
     {"random-state", "seed"}, {"n-jobs", "threads"},  {"target", "label"},
     {"solver", "optimizer"},  {"loss", "model"},      {"delimiter", "separator"},
     {"k", "clusters"},        {"save", "output"},     {"fit", "train"},
-    {"test", "eval"},         {"evaluate", "eval"}};
+    {"test", "eval"},         {"evaluate", "eval"},   {"predict", "score"}};
 
 // Levenshtein's distance.
 std::size_t edits_between(std::string_view a, std::string_view b) {

@@ -1,5 +1,9 @@
 #include "schuss/detect/options.h"
 
+#include <algorithm>
+#include <array>
+#include <string_view>
+
 namespace schuss::detect {
 
 Option false_alarm_option(std::optional<double>& rate) {
@@ -47,9 +51,11 @@ OptionGroup describe(FlowOptions& options, bool labels) {
   }
   group.options.emplace_back("id", options.table.id, syntax::text("COLUMN"),
                              "The column that identifies a flow in alerts");
+  constexpr std::array<std::string_view, 6> kOfTables = {"encoding", "separator", "header",
+                                                         "quotes",   "decimal",   "missing"};
   for (const Option& option :
        schuss::describe(static_cast<FormatOptions&>(options.table)).options) {
-    if (option.name() != "format" && option.name() != "id") group.options.push_back(option);
+    if (std::ranges::count(kOfTables, option.name()) > 0) group.options.push_back(option);
   }
   return group;
 }

@@ -135,7 +135,11 @@ void Safetensors::load(const Read& read, std::size_t size_bound) try {
   if (is_zip({reinterpret_cast<const char*>(length), sizeof length})) {
     throw Error("it is an archive, as from torch.save; use safetensors.torch.save_file");
   }
-  if (length[0] > limits::kHeaderBytes) throw Error("it does not start as a safetensors file does");
+  if (length[0] > limits::kHeaderBytes) {
+    throw Error(
+        "it does not start as a safetensors file does (a command takes the model first, and then "
+        "the data)");
+  }
   if (length[0] > size_bound) throw Error("it is truncated");
   std::string header(length[0], ' ');
   read_all(header);

@@ -83,6 +83,10 @@ struct Network {
   }
 };
 
+/// Tells of a rate that may be a constant by mistake: other programs take "A -> B; k" for mass
+/// action.
+std::vector<std::string> rate_notices(const Network& network);
+
 /// The count that `amount` is, if it is one but for rounding, as a concentration times a volume is.
 inline std::optional<double> as_count(double amount) {
   const double whole = std::round(amount);

@@ -22,7 +22,9 @@ std::string cell_text(const Column& column, std::size_t row) {
 class ObservationReader {
  public:
   ObservationReader(const Table& table, const std::string& source, const Network& network)
-      : table_(table), network_(network), result_{source} {
+      : table_(table),
+        network_(network),
+        result_{.source = source, .notices = rate_notices(network)} {
     for (const Column& column : table.columns) {
       if (column.use != ColumnUse::kIgnore) unclaimed_.push_back(&column);
     }
