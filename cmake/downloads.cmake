@@ -17,7 +17,10 @@ need(libfast-float-dev fast_float/fast_float.h SOURCE f/fast-float/fast-float_3.
 need(libhwy-dev hwy/highway.h TOO_OLD "define HWY_MAJOR 0"
      SOURCE h/highway/highway_1.0.3.orig.tar.gz
      SHA256 566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e
-     CMAKE -DHWY_ENABLE_TESTS=OFF -DHWY_ENABLE_EXAMPLES=OFF -DHWY_ENABLE_CONTRIB=OFF)
+     # Its own installation has the headers of contrib only with a library that takes minutes to build.
+     SHELL [[cp -R hwy "$PREFIX/include" &&
+             printf '%s\n' "includedir=$PREFIX/include" "Name: libhwy" "Description: Headers alone" \
+               "Version: 1.0.3" >"$PREFIX/lib/pkgconfig/libhwy.pc"]])
 need(libcli11-dev CLI/Version.hpp TOO_OLD "define CLI11_VERSION_MAJOR 1$"
      SOURCE c/cli11/cli11_2.1.2+ds.orig.tar.xz
      SHA256 8143d20b688e98ccce8e24562d3b68e5f47c12e896c42c7ca8553dbde5bed55d

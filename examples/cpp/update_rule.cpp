@@ -1,4 +1,4 @@
-// A new update rule, RMSProp, on one of the library's own models.
+// A new update rule, RMSProp, on one of the library's own models: update_rule DATA
 #include <schuss/schuss.h>
 
 #include <cmath>
@@ -26,7 +26,7 @@ class RmsProp final : public schuss::UpdateRule {
   schuss::Buffer<float> squares_;
 };
 
-int main(int count, char** arguments) {
+int main(int count, char** arguments) try {
   schuss::ThreadPool pool;
   const std::vector<std::string> files(arguments + 1, arguments + count);
   const schuss::TrainingData data = schuss::read_training_data(files, {}, {}, pool);
@@ -38,4 +38,7 @@ int main(int count, char** arguments) {
   };
   const schuss::TrainResult result = schuss::train(data, options, pool);
   fmt::print("accuracy {:.3f}\n", result.train.value().accuracy.value());
+} catch (const schuss::Error& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
 }

@@ -185,6 +185,8 @@ std::map<std::string, std::string> option_values(const nb::dict& given) {
 }
 
 void set_options(const std::vector<OptionGroup>& groups, const nb::dict& given) {
+  if (given.contains("n_jobs"))
+    throw UsageError("n_jobs is the estimators' name; here, give threads");
   set_by_name(groups, option_values(given));
 }
 

@@ -197,3 +197,19 @@ def test_one_pass_learns_by_default_and_refuses_what_it_cannot_do(schuss, files)
     assert run["test"]["accuracy"] > schuss.json(*command)["test"]["accuracy"] - 0.02
     assert "no --epochs" in schuss.error(*command, "--one-pass", "--epochs", 2, status=2)
     assert "one class" in schuss.error("train", files / "sorted.svm", "--one-pass", *SMALL)
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.svm", "x.npy"])
+def test_a_column_that_varies_in_one_row_only_is_no_constant(schuss, name):
+    values = np.random.default_rng(0).normal(size=(60_000, 4)).round(2)
+    values[:, 1:3] = 0
+    values[41_234, 1] = 7
+    values[:, 3] = values[:, 0] > 0
+    np.savetxt(schuss.folder / "rows.csv", values, "%g", ",")
+    lines = (f"{y:g} 1:{x} {f'2:{rare} ' if rare else ''}3:0" for x, rare, _, y in values)
+    write_lines(schuss.folder / "rows.svm", lines)
+    np.save(schuss.folder / "x.npy", values[:, :3].copy())
+    np.save(schuss.folder / "y.npy", values[:, 3])
+    summary = streamed(schuss, name, "--model", "logistic", "--epochs", 1).stdout
+    (left_out,) = (line for line in summary.splitlines() if "left out" in line)
+    assert [letter for letter in left_out if letter.isdigit()] == ["3"]

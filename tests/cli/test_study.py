@@ -256,7 +256,7 @@ def test_the_audit_finds_planted_mistakes(schuss, model):
     save(schuss.folder / "planted.csv", features, labels)
     ranked = rows_of(schuss("audit", "planted.csv", "--model", model, "--top", 20).stdout)
     assert {int(row["row"]) - 1 for row in ranked} == set(planted)
-    assert all(float(row["label"]) * float(row["predicted"]) < 0 for row in ranked)
+    assert all(float(row["label"]) * float(row["prediction"]) < 0 for row in ranked)
 
 
 def test_the_audit_marks_the_labels_that_it_corrupted(schuss, blobs):

@@ -191,7 +191,7 @@ def test_a_class_may_be_named_like_a_missing_value(schuss, labels, options, clas
     table += table.removeprefix("x,y\n") * 29
     assert notice in schuss("train", "-", *options, "-o", "model", input=table).stderr
     header = schuss("predict", "model", "-", "--probabilities", input=table).stdout.split()[0]
-    assert header == f"prediction,{classes}"
+    assert header == "prediction," + ",".join(f"p({name})" for name in classes.split(","))
     result = schuss.json("eval", "model", "-", input=table)
     assert (result["rows"], result["accuracy"]) == (30 * len(classes.split(",")), 1)
 

@@ -78,6 +78,15 @@ def test_a_frame_and_its_file_give_the_same_predictions_both_ways(schuss, tmp_pa
         assert model.score(frame, y) > 0.95
 
 
+def test_the_command_applies_a_model_of_an_array_to_a_table(schuss, points, tmp_path):
+    X, y = points
+    model = train(X, y, model="logistic")
+    model.save(tmp_path / "model")
+    for table in (pd.DataFrame(X), pd.DataFrame(X).assign(y=y)):
+        printed = schuss("predict", "model", "-", input=table.to_csv(index=False)).stdout
+        assert printed.split()[1:] == [str(label) for label in model.predict(X)]
+
+
 def test_bad_input_is_named(points, tmp_path):
     X, y = points
     bad = X.astype(np.float64)

@@ -32,7 +32,8 @@ fs::path path_of_source(const std::string& source) {
   if (to_number(source)) refuse("to hold out a share of the rows, give --validation");
   if (source.ends_with(".safetensors")) refuse("a model to save goes after -o");
   if (source.find_first_of("./") == std::string::npos)
-    refuse("the data sets with names are " + join(data_set_names(), " and "));
+    refuse("the data sets with names are " + join(data_set_names(), " and ") +
+           ", and an option's list takes commas, not spaces");
   return source;
 }
 
@@ -68,6 +69,7 @@ FileReader whole_files(ThreadPool& pool) {
 TrainingData read_training_data(std::span<const std::string> train,
                                 std::span<const std::string> test, const ReadOptions& options,
                                 const FileReader& read) {
+  if (train.empty()) throw UsageError("no data file was given");
   const SourcePaths paths = resolve_sources(train);
   if (paths.train.empty())
     throw Error("{} holds a test set, but no training set; name its files to train on them",

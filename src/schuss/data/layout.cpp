@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "schuss/base/limits.h"
 #include "schuss/data/dataset.h"
 #include "schuss/data/stored.h"
 
@@ -17,6 +18,7 @@ constexpr std::array kClassWordsNames = {"none", "NA", "all"};
 Json FileLayout::to_json() const {
   Json json = Json::object();
   if (first_index) json["first_index"] = *first_index;
+  if (columns) json["columns"] = *columns;
   if (images) json["images"] = images->to_json();
   if (fields.empty()) return json;
   json["header"] = has_header;
@@ -36,6 +38,8 @@ FileLayout FileLayout::from_json(const Json& json) {
   stored::require(json.is_object(), "layout");
   FileLayout layout;
   if (json.contains("first_index")) layout.first_index = stored::count(json, "first_index", 0, 1);
+  if (json.contains("columns"))
+    layout.columns = stored::count(json, "columns", 0, limits::kFeatures);
   if (json.contains("images")) layout.images = ImageStyle::from_json(json.at("images"));
   if (!json.contains("fields")) return layout;
   json.at("header").get_to(layout.has_header);
@@ -55,6 +59,9 @@ FileLayout layout_of(const Dataset& data) {
   FileLayout layout = data.layout;
   if (const auto* images = std::get_if<Images>(&data.features))
     layout.images = ImageStyle::of(*images);
+  if (const auto* dense = std::get_if<DenseMatrix>(&data.features)) layout.columns = dense->columns;
+  if (const auto* sparse = std::get_if<SparseMatrix>(&data.features))
+    layout.columns = sparse->columns;
   return layout;
 }
 

@@ -35,7 +35,8 @@ struct FileLayout {
   ClassWords class_words = ClassWords::kNone;
   /// For a LIBSVM file, the index that stands for the first column: 1, unless the file uses 0.
   std::optional<std::uint32_t> first_index;
-  /// For images. layout_of sets it.
+  /// For a matrix: a table of just so many columns has no label. layout_of sets this and the next.
+  std::optional<std::size_t> columns;
   std::optional<ImageStyle> images;
 
   Json to_json() const;

@@ -158,7 +158,12 @@ void TableReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
   const bool known = !layout.fields.empty();
   TableHead head = read_table_head(file, sample, options_, known ? &layout : nullptr);
   notices_.insert(notices_.end(), head.notices.begin(), head.notices.end());
-  if (!known) chosen_ = choose_layout(file, head, options_);
+  if (!known) {
+    ReadOptions options = options_;
+    if (!options.label && layout.columns == head.names.size() - (options.id ? 1 : 0))
+      options.label = "none";
+    chosen_ = choose_layout(file, head, options);
+  }
   const std::vector<std::optional<std::size_t>> places = locate_fields(file, head, layout);
   if (files_++ == 0) open_sinks(head, places);
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "schuss/base/limits.h"
+#include "schuss/data/columns.h"
 #include "schuss/io/packed_rows.h"
 
 namespace schuss {
@@ -32,6 +33,7 @@ void RowSample::offer(const RowRun& piece, std::size_t first) {
   pattern_ = whole_run(gather_rows({pattern_.data ? pattern_ : none, none}));
   if (piece.count == 0) return;
   if (piece.data->labels && follows_labels_) note_new_labels(*piece.data, first);
+  note_varying_columns(*piece.data, first);
   Part part = {piece, std::vector<RowIndex>(piece.count)};
   std::iota(part.numbers.begin(), part.numbers.end(), first);
   if (halvings_ > 0) thin(part);
@@ -45,12 +47,12 @@ bool RowSample::stays(RowIndex number) const {
 void RowSample::thin(Part& part) const {
   std::vector<RowRun> runs = {{part.rows.data, 0, 0}};
   std::vector<RowIndex> numbers;
-  auto next_first = std::ranges::lower_bound(firsts_of_labels_, part.numbers.front());
+  auto next_kept = kept_.lower_bound(part.numbers.front());
   for (std::size_t row = 0; row < part.numbers.size(); ++row) {
     const RowIndex number = part.numbers[row];
-    const bool first_of_label = next_first != firsts_of_labels_.end() && *next_first == number;
-    if (first_of_label) ++next_first;
-    if (!first_of_label && !stays(number)) continue;
+    const bool is_kept = next_kept != kept_.end() && *next_kept == number;
+    if (is_kept) ++next_kept;
+    if (!is_kept && !stays(number)) continue;
     append_row(runs, part.rows.data, row);
     numbers.push_back(number);
   }
@@ -78,12 +80,39 @@ void RowSample::note_new_labels(const Dataset& piece, std::size_t first) {
     const std::size_t row = sentences == nullptr ? i
                                                  : std::ranges::upper_bound(sentences->starts, i) -
                                                        sentences->starts.begin() - 1;
-    if (firsts_of_labels_.empty() || firsts_of_labels_.back() != first + row) {
-      firsts_of_labels_.push_back(static_cast<RowIndex>(first + row));
-    }
+    kept_.insert(static_cast<RowIndex>(first + row));
     const bool measures = numbers_seen_.size() > (value == std::floor(value) ? kMostCodes : 2);
     follows_labels_ = numbers_seen_.size() + names_seen_.size() <= limits::kClasses &&
                       (labels_are_classes_ || !measures);
+  }
+}
+
+// Wider data is left alone, since a row for each column would crowd the sample. If it is sparse, it
+// keeps all its columns anyway.
+void RowSample::note_varying_columns(const Dataset& piece, std::size_t first) {
+  constexpr std::size_t kMostColumns = 1024;
+  const auto* sparse = std::get_if<SparseMatrix>(&piece.features);
+  const auto* dense = std::get_if<DenseMatrix>(&piece.features);
+  const auto* table = std::get_if<Table>(&piece.features);
+  if ((!sparse && !dense && !table) || columns_in(piece) > kMostColumns) return;
+  columns_.resize(std::max(columns_.size(), columns_in(piece)));
+  const auto see = [&](ColumnWatch& column, std::size_t row, double value) {
+    if (std::isnan(value) || value == column.first_value) return;
+    column = {value, column.first_value.has_value()};
+    kept_.insert(static_cast<RowIndex>(first + row));
+  };
+  for (std::size_t row = 0; sparse && row < sparse->rows; ++row) {
+    for (std::size_t k = sparse->starts[row]; k < sparse->starts[row + 1]; ++k) {
+      ColumnWatch& column = columns_[sparse->indices[k]];
+      if (!column.varies) see(column, row, sparse->values[k]);
+    }
+  }
+  for (std::size_t i = 0; !sparse && i < columns_in(piece); ++i) {
+    const std::size_t rows = dense ? dense->rows : table->columns[i].numbers.size();
+    for (std::size_t row = 0; row < rows && !columns_[i].varies; ++row) {
+      see(columns_[i], row,
+          dense ? dense->values[row * dense->columns + i] : table->columns[i].numbers[row]);
+    }
   }
 }
 

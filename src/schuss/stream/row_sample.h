@@ -6,6 +6,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <set>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -29,7 +31,8 @@ struct Sample {
 class RowSample {
  public:
   /// The first row of each label is kept too, so that no class is missed. Numbers that are not
-  /// known to be classes count as such only while they might be.
+  /// known to be classes count as such only while they might be. So is the first row in which a
+  /// column of numbers varies, so that none is taken for a constant.
   RowSample(std::size_t room, bool labels_are_classes)
       : room_(room), labels_are_classes_(labels_are_classes) {}
 
@@ -49,6 +52,7 @@ class RowSample {
   bool stays(RowIndex number) const;
   void thin(Part& part) const;
   void note_new_labels(const Dataset& piece, std::size_t first);
+  void note_varying_columns(const Dataset& piece, std::size_t first);
 
   std::size_t room_;
   bool labels_are_classes_;
@@ -60,7 +64,12 @@ class RowSample {
   bool follows_labels_ = true;
   std::unordered_set<double> numbers_seen_;
   std::unordered_set<std::string> names_seen_;
-  std::vector<RowIndex> firsts_of_labels_;  // Rising.
+  struct ColumnWatch {
+    std::optional<double> first_value;
+    bool varies = false;
+  };
+  std::vector<ColumnWatch> columns_;
+  std::set<RowIndex> kept_;  // The rows that first showed a label, or that a column varies.
 };
 
 }  // namespace schuss

@@ -98,7 +98,7 @@ std::string to_csv(const Audit& audit, const Dataset& data, std::size_t count) {
     return audit.classes.empty() ? fmt::format("{}", label)
                                  : csv_cell(audit.classes[static_cast<std::size_t>(label)]);
   };
-  std::string csv = "row,label,predicted,loss";
+  std::string csv = "row,label,prediction,loss";
   if (data.id) csv += "," + csv_cell(data.id->name);
   csv += marks ? ",corrupted\n" : "\n";
   for (const Suspect& one :
