@@ -170,6 +170,8 @@ def test_dates_in_digits_need_no_name_and_mix_with_other_spellings(schuss):
         schuss("train", "-", "--model", "logistic", "-o", "model", input=trained)
         results |= {scores(schuss, table(form)) for form in ("%Y%m%d", "%Y%m%d.0", "%d.%m.%Y")}
     assert len(results) == 1
+    grouped = "x;y\n" + "".join(f"{int(f'{day:%Y%m%d}'):,};{day.day % 2}\n" for day in days)
+    assert "x: date" in schuss("train", "-", input=grouped).stdout
     assert "x: number" in schuss("train", "-", input=table("%Y0%j")).stdout
     assert "x: number" in schuss("train", "-", "--numeric", "x", input=table("%Y%m%d")).stdout
     message = schuss.error("train", "-", input=table("%Y%m%d", gap=20240230))

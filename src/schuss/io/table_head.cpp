@@ -278,7 +278,7 @@ class HeadReader {
       if (const auto number = number_in_cell(text, head_.point)) {
         if (is_padded_with_zeros(text)) return false;
         ++numbers;
-        dates += date_in_digits(*number).has_value();
+        dates += date_in_digits(*number) && to_number(text);
         if (values.size() <= kManyValues) values.insert(*number);
       } else if (!is_missing(text) && text != head_.names[column]) {
         if (++words > rows_.size() / 2) return false;
