@@ -18,9 +18,9 @@ need(libhwy-dev hwy/highway.h TOO_OLD "define HWY_MAJOR 0"
      SOURCE h/highway/highway_1.0.3.orig.tar.gz
      SHA256 566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e
      # Its own installation has the headers of contrib only with a library that takes minutes to build.
-     SHELL [[cp -R hwy "$PREFIX/include" &&
-             printf '%s\n' "includedir=$PREFIX/include" "Name: libhwy" "Description: Headers alone" \
-               "Version: 1.0.3" >"$PREFIX/lib/pkgconfig/libhwy.pc"]])
+     SHELL [[cp -R hwy "$PREFIX/include" && exec >"$PREFIX/lib/pkgconfig/libhwy.pc" &&
+             echo "includedir=$PREFIX/include" && echo "Name: libhwy" &&
+             echo "Description: Headers alone" && echo "Version: 1.0.3"]])
 need(libcli11-dev CLI/Version.hpp TOO_OLD "define CLI11_VERSION_MAJOR 1$"
      SOURCE c/cli11/cli11_2.1.2+ds.orig.tar.xz
      SHA256 8143d20b688e98ccce8e24562d3b68e5f47c12e896c42c7ca8553dbde5bed55d
