@@ -22,9 +22,13 @@ struct Sums {
   std::vector<double> values;
   std::vector<double> squares;
   double total = 0;
+  bool sparse;
 
   Sums(const Examples& examples, std::span<const RowIndex> rows, const RowReader& reader)
-      : present(reader.columns()), values(present.size()), squares(present.size()) {
+      : present(reader.columns()),
+        values(present.size()),
+        squares(present.size()),
+        sparse(reader.is_sparse()) {
     RowReader::Scratch scratch(reader);
     for (std::size_t at = 0; at < rows.size(); ++at) {
       reader.prefetch(rows, at);
@@ -47,10 +51,17 @@ struct Sums {
   bool is_common(std::size_t column) const { return present[column] >= kCommonShare * total; }
   double mean(std::size_t column) const { return values[column] / total; }
 
+  // Centring would fill in sparse rows, and a flag, whose non-zeros are all equal, can do without.
+  bool suits_centring(std::size_t column) const {
+    const bool flag =
+        values[column] * values[column] >= (1 - 1e-12) * squares[column] * present[column];
+    return is_common(column) && !(sparse && flag && present[column] < total);
+  }
+
   // The spread of a column that will be centred, or else its typical non-zero. 0 if it is constant.
   double size(std::size_t column, bool may_centre) const {
     if (present[column] == 0) return 0;
-    if (!may_centre || !is_common(column)) return std::sqrt(squares[column] / present[column]);
+    if (!may_centre || !suits_centring(column)) return std::sqrt(squares[column] / present[column]);
     const double variance = squares[column] / total - mean(column) * mean(column);
     return variance > 1e-13 * squares[column] / total ? std::sqrt(variance) : 0;
   }
@@ -87,7 +98,8 @@ Scaling scaling_from(const Sums& sums, std::size_t rows, double l2, bool may_cen
     scaling.scale[j] = static_cast<float>(1 / std::clamp(size, 1e-18, 1e37));
     const auto mean = static_cast<float>(sums.mean(j));
     // A smaller centre is one that RowReader may leave out.
-    if (!may_centre || !sums.is_common(j) || std::abs(mean * scaling.scale[j]) < 0.5F) continue;
+    if (!may_centre || !sums.suits_centring(j) || std::abs(mean * scaling.scale[j]) < 0.5F)
+      continue;
     scaling.centre[j] = mean;
     offset += (mean / size) * (mean / size);
   }

@@ -205,7 +205,6 @@ bool suits_dual(const Job& job, const Method& method) {
 // The gain stays as it is until the loss has nearly settled, and then falls to zero. Near the
 // optimum the objective's excess is as the square of the loss's change, hence the root.
 void ascend_dual(Job& job, Method method) {
-  constexpr std::uint64_t kFallingEpochs = 2;
   const linear::Loss& loss = dynamic_cast<const linear::LinearModel&>(job.model()).loss_function();
   share_between_cores(job, kUsualDualEpochs, method);
   TrainerOptions& trainer = method.trainer = recommend(job, method.trainer).trainer;
@@ -217,10 +216,14 @@ void ascend_dual(Job& job, Method method) {
   trainer.lr = copies * gains.weights;
   trainer.bias_rate = gains.biases / gains.weights;
   trainer.schedule = "constant";
+  // The logistic loss is smooth, and leaves less noise to take out.
+  const std::uint64_t falling_epochs = loss.kind == linear::LossKind::kLogistic ? 1 : 2;
   std::uint64_t last_epoch = *trainer.epochs;
-  trainer.gain_factor = [&last_epoch, each = 1 / std::ceil(rows / copies)](std::uint64_t update) {
-    const double epochs_left = static_cast<double>(last_epoch) - static_cast<double>(update) * each;
-    return std::min(epochs_left / kFallingEpochs, 1.0);
+  const double updates = std::ceil(rows / copies);
+  const double fall = 1 / (updates * static_cast<double>(falling_epochs));
+  trainer.gain_factor = [&](std::uint64_t update) {
+    return std::min(
+        (static_cast<double>(last_epoch) * updates - static_cast<double>(update)) * fall, 1.0);
   };
 
   const double least_change = 5 * std::sqrt(job.options.tolerance.value_or(0));
@@ -230,7 +233,7 @@ void ascend_dual(Job& job, Method method) {
     const std::uint64_t done = losses.size();
     const bool settled =
         done > 1 && std::abs(losses[done - 2] - losses.back()) < least_change * losses[0];
-    if (settled) last_epoch = std::min(last_epoch, done + kFallingEpochs);
+    if (settled) last_epoch = std::min(last_epoch, done + falling_epochs);
     return done == last_epoch && (settled || done < *trainer.epochs);
   };
   keep_rates(job, job.descend(method, stop).options);

@@ -1,6 +1,7 @@
 #include "schuss/models/linear/dual_objective.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -47,8 +48,12 @@ class DualObjective final : public SparseObjective {
   }
 
   double visit(const Batch& batch, Sink& sink) override {
-    return loss_.width() == 1 ? visit_rows<1>(batch.rows, sink)
-                              : visit_rows<std::dynamic_extent>(batch.rows, sink);
+    if (loss_.width() > 1)
+      return visit_rows(batch.rows, sink, std::span<float>(scores_), std::span<float>(slopes_));
+    // With their length known, these stay in registers.
+    std::array<float, 1> score = {};
+    std::array<float, 1> slope = {};
+    return visit_rows(batch.rows, sink, std::span(score), std::span(slope));
   }
 
  private:
@@ -58,11 +63,8 @@ class DualObjective final : public SparseObjective {
     float in_all;
   };
 
-  template <std::size_t kWidth>
-  double visit_rows(std::span<const RowIndex> rows, Sink& sink) {
-    const std::size_t width = kWidth == 1 ? 1 : loss_.width();
-    const std::span<float, kWidth> scores(scores_.data(), width);
-    const std::span<float, kWidth> slopes(slopes_.data(), width);
+  template <class Values>
+  double visit_rows(std::span<const RowIndex> rows, Sink& sink, Values scores, Values slopes) {
     double total = 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {
       FeatureRow x = reader_.read(rows[i], scratch_);
@@ -127,7 +129,7 @@ class DualObjective final : public SparseObjective {
     const float weight = examples_.weight(row);
     const float doubt =
         std::min(std::max(std::abs(slopes[right]), std::abs(old[right])), weight / 2);
-    const float curvature = doubt * (1 - doubt / weight);
+    const float curvature = doubt * (1 - doubt * (1 / weight));
     const float damping = 1 / (1 + curvature * reach.in_all);
     for (std::size_t k = 0; k < slopes.size(); ++k) {
       slopes[k] = damping * (slopes[k] + curvature * reach.by_weights * old[k]);
