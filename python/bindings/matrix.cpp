@@ -24,6 +24,14 @@ auto with_values(const AnyArray& array, const Use& use) {
   return use(static_cast<const Second*>(array.data()));
 }
 
+// Room for values that are all about to be written. Zeroed pages would be a tenth of a short fit,
+// so it comes from the heap, unless it is large enough to need a Buffer's huge pages.
+std::shared_ptr<float[]> room_for(std::size_t count) {
+  if (count < (1 << 21)) return std::make_unique_for_overwrite<float[]>(count);
+  const auto buffer = std::make_shared<Buffer<float>>(count);
+  return {buffer, buffer->data()};
+}
+
 // Writes `count` values as floats, unless `to` is null, and says whether all of them are usable.
 bool take_values(const float* from, std::ptrdiff_t stride, std::size_t count, float* to,
                  bool allow_nan) {
@@ -54,7 +62,7 @@ DenseMatrix dense_rows(const AnyArray& array, std::size_t top, std::size_t rows,
   const std::ptrdiff_t across = columns == 1 ? 1 : array.stride(1);
   const bool contiguous = across == 1 && (array.shape(0) == 1 || std::cmp_equal(down, columns));
   const bool shared = contiguous && array.dtype() == nb::dtype<float>();
-  Buffer<float> copy(shared ? 0 : rows * columns);
+  const auto copy = room_for(shared ? 0 : rows * columns);
   with_values<float, double>(array, [&](const auto* values) {
     const auto at = [&](std::size_t row, std::size_t column) {
       return values + static_cast<std::ptrdiff_t>(top + row) * down +
@@ -66,7 +74,7 @@ DenseMatrix dense_rows(const AnyArray& array, std::size_t top, std::size_t rows,
     };
     // For an array that is stored by columns, as a data frame's is.
     const auto take_by_columns = [&](std::size_t first, std::size_t count) {
-      const auto band = std::make_unique_for_overwrite<float[]>(columns * count);
+      const auto band = room_for(columns * count);
       for (std::size_t column = 0; column < columns; ++column) {
         // The hardware cannot foresee the jump to the next column.
         const auto* next = at(first, std::min(column + 1, columns - 1));
@@ -88,9 +96,9 @@ DenseMatrix dense_rows(const AnyArray& array, std::size_t top, std::size_t rows,
       }
     });
   });
-  return {
-      rows, columns,
-      shared ? share<float>(array, top * columns, rows * columns) : Array<float>(std::move(copy))};
+  return {rows, columns,
+          shared ? share<float>(array, top * columns, rows * columns)
+                 : Array<float>({copy.get(), rows * columns}, copy)};
 }
 
 // SciPy allows a row's entries in any order, and adds up those of one column.
@@ -149,7 +157,7 @@ SparseMatrix sparse_rows(std::span<const Start> starts, const Vector<std::int32_
   SparseMatrix matrix = {starts.size() - 1, columns, std::move(own_starts),
                          share<std::uint32_t>(indices, top, entries)};
   const bool shared = values.dtype() == nb::dtype<float>();
-  Buffer<float> copy(shared ? 0 : entries);
+  const auto copy = room_for(shared ? 0 : entries);
   const std::size_t tasks = std::min(matrix.rows, divide_up(entries, kTaskValues));
   std::vector<int> disorder(tasks);
   pool.run(tasks, [&](std::size_t task, int /*thread*/) {
@@ -170,7 +178,8 @@ SparseMatrix sparse_rows(std::span<const Start> starts, const Vector<std::int32_
                    matrix.indices[k]);
     });
   });
-  matrix.values = shared ? share<float>(values, top, entries) : Array<float>(std::move(copy));
+  matrix.values =
+      shared ? share<float>(values, top, entries) : Array<float>({copy.get(), entries}, copy);
   return std::ranges::count(disorder, 1) == 0 ? matrix : in_canonical_order(matrix, pool);
 }
 

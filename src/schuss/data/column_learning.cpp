@@ -270,23 +270,20 @@ std::vector<ColumnEncoding> learn_columns(const TrainingRows& training, ThreadPo
     pool.run(encodings.size(), [&](std::size_t i, int /*thread*/) {
       judgements[i] =
           judge_column(table->columns[i], training, encodings.size() == 1, encodings[i]);
-      if (judgements[i].use == ColumnUse::kNumber &&
-          learn_as_stored(table->columns[i], training, encodings[i])) {
-        judgements[i].use = ColumnUse::kIgnore;  // Nothing is left to learn.
-      }
     });
   }
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < encodings.size(); ++i) {
     const auto [use, format] = judgements[i];
     if (use != ColumnUse::kNumber && use != ColumnUse::kDate) continue;
-    chosen.push_back(i);
     if (table == nullptr) {
       encodings[i].name = matrix_column_name(i, numeric.layout.first_index.value_or(1));
     } else {
       const auto dates = use == ColumnUse::kDate ? std::optional(format) : std::nullopt;
       table->columns[i].numbers = numbers_of(table->columns[i], dates, numeric.source, pool);
+      if (!dates && learn_as_stored(table->columns[i], training, encodings[i])) continue;
     }
+    chosen.push_back(i);
   }
   if (chosen.empty()) return encodings;
 
