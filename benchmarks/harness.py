@@ -99,13 +99,22 @@ def processor_name() -> str:
     return found[1] if found else os.uname().machine
 
 
+def wait_for_idle_threads() -> None:
+    """OpenBLAS's spin for a tenth of a second after a call, and would take the next one's core."""
+    for _ in range(50):
+        before = time.process_time()
+        time.sleep(0.02)
+        if time.process_time() - before < 0.004:
+            return
+
+
 def take_turns(measures: Mapping[str, Callable[[], float]], rounds: int = 3) -> dict[str, float]:
     """The median of each measure. They alternate, so a slow spell of the machine hits them all."""
     results: dict[str, list[float]] = {name: [] for name in measures}
     for _ in range(rounds):
         for name, measure in measures.items():
             results[name].append(measure())
-            time.sleep(0.05)  # Lets its idle threads stop spinning.
+            wait_for_idle_threads()
     return {name: statistics.median(values) for name, values in results.items()}
 
 

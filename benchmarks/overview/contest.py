@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import PROGRAM, Finished, run_program, schuss
+from benchmarks.harness import PROGRAM, Finished, run_program, schuss, wait_for_idle_threads
 from benchmarks.overview.cases import Case, Peer
 
 STAGES = ("reading", "training", "prediction")
@@ -35,7 +35,7 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
         result = work()
         seconds.append(time.perf_counter() - start)
     gc.unfreeze()
-    time.sleep(0.05)  # Lets its idle threads stop spinning.
+    wait_for_idle_threads()
     return result, statistics.median(seconds)
 
 

@@ -3,24 +3,32 @@
 PYTHON_CASES narrows the suite to the rows whose names match a regular expression.
 """
 
+import gzip
 import os
 import re
 import statistics
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from sklearn import cluster, linear_model, neural_network
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.datasets import load_svmlight_file
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import schuss
-from benchmarks.harness import Row, calls_per_second, run_program, take_turns
+from benchmarks.harness import Row, calls_per_second, run_program, shared_data, take_turns
 
 PEERS = {
     "SGDClassifier": linear_model.SGDClassifier,
@@ -58,6 +66,33 @@ def labels_for(name: str, y: Any) -> Any:
     return y > np.median(y) if name.endswith("Classifier") else y
 
 
+def race(
+    task: str,
+    name: str,
+    settings: dict[str, Any],
+    split: Callable[[int], list[Any]],
+    rounds: int,
+    target: float,
+) -> Row:
+    """`split` gives each round its own rows to train on, and to hold out."""
+    scores: dict[type, list[float]] = {getattr(schuss, name): [], PEERS[name]: []}
+
+    def fit(kind: type) -> float:
+        seed = len(scores[kind])
+        train, test = split(seed)
+        model = kind(random_state=seed, **settings)
+        start = time.perf_counter()
+        model.fit(*train)
+        seconds = time.perf_counter() - start
+        scores[kind].append(model.score(*test) / (HELD_OUT if name == "MiniBatchKMeans" else 1))
+        return seconds
+
+    seconds = take_turns({kind.__module__: partial(fit, kind) for kind in scores}, rounds)
+    ours, theirs = (1000 * value for value in seconds.values())
+    notes = "held-out score {:.4f} against {:.4f}".format(*map(statistics.mean, scores.values()))
+    return Row(task, ours, "scikit-learn", theirs, "ms", target, notes)
+
+
 def compare_fits(name: str, rows: int, sparse: bool, dtype: str) -> Iterator[Row]:
     task = f"{name}.fit, {rows:,} rows, {'sparse' if sparse else 'dense'} {dtype}"
     if not wanted(task):
@@ -66,27 +101,80 @@ def compare_fits(name: str, rows: int, sparse: bool, dtype: str) -> Iterator[Row
     network = name.startswith("MLP")
     epochs = 1 if rows > 10_000 else 10 if sparse else 200
     limit = {"max_iter": epochs} if network else {}
-    scores: dict[type, list[float]] = {getattr(schuss, name): [], PEERS[name]: []}
 
-    def fit(kind: type) -> float:
-        seed = len(scores[kind])  # Each round has its own data.
+    def split(seed: int) -> list[Any]:
         X, y = made_up(rows + HELD_OUT, sparse, seed)
         X, y = X.astype(dtype), labels_for(name, y)
-        train, test = (X[:rows], y[:rows]), (X[rows:], y[rows:])
-        model = kind(random_state=seed, **limit)
-        start = time.perf_counter()
-        model.fit(*train)
-        seconds = time.perf_counter() - start
-        scores[kind].append(model.score(*test) / (HELD_OUT if name == "MiniBatchKMeans" else 1))
-        return seconds
+        return [(X[:rows], y[:rows]), (X[rows:], y[rows:])]
 
     rounds = 1 if rows > 10_000 or (network and rows > 150) else 9
-    seconds = take_turns({kind.__module__: partial(fit, kind) for kind in scores}, rounds)
-    ours, theirs = (1000 * value for value in seconds.values())
-    notes = "held-out score {:.4f} against {:.4f}".format(*map(statistics.mean, scores.values()))
-    notes += f"; max_iter={epochs}" if network and epochs < 200 else ""
     target = 1 if rows == 150 else 2 if name == "MiniBatchKMeans" else 4
-    yield Row(task, ours, "scikit-learn", theirs, "ms", target, notes)
+    row = race(task, name, limit, split, rounds, target)
+    row.notes += f"; max_iter={epochs}" if network and epochs < 200 else ""
+    yield row
+
+
+def frame_of(X: Any, kind: str) -> pd.DataFrame:
+    """Ten of the columns become whole numbers and flags, or four become text."""
+    frame = pd.DataFrame(X, columns=[f"x{i}" for i in range(X.shape[1])])
+    names = frame.columns
+    if kind == "mixed":
+        frame[names[:5]] = (2 * frame[names[:5]]).round().astype(int)
+        frame[names[5:10]] = frame[names[5:10]] > 0
+    elif kind == "text":
+        frame[names[:4]] = (3 * frame[names[:4]]).round().astype(str)
+    return frame.astype(kind) if kind in DTYPES else frame
+
+
+def compare_frames(rows: int, kind: str) -> Iterator[Row]:
+    """scikit-learn gets a one-hot encoder for the text."""
+    task = f"SGDRegressor.{{}}, {rows:,} rows, frame of {kind} columns"
+    if not wanted(task.format("fit")) and not wanted(task.format("predict")):
+        return
+    X, y = made_up(2 * rows, False)
+    frame = frame_of(X, kind)
+    train, test = frame[:rows].copy(), frame[rows:].copy()
+    ours, theirs = schuss.SGDRegressor(random_state=0), linear_model.SGDRegressor(random_state=0)
+    if kind == "text":
+        numbers = ("passthrough", make_column_selector(dtype_include="number"))
+        encoder = OneHotEncoder(handle_unknown="ignore")
+        theirs = make_pipeline(make_column_transformer(numbers, remainder=encoder), theirs)
+
+    def milliseconds(call: Any, *arguments: Any) -> float:
+        return 1000 / calls_per_second(partial(call, *arguments), 0.02)
+
+    models = {"schuss": ours, "scikit-learn": theirs}
+    for method, arguments, target in (("fit", (train, y[:rows]), 4), ("predict", (test,), 2)):
+        calls = {
+            k: partial(milliseconds, getattr(m, method), *arguments) for k, m in models.items()
+        }
+        mine, peers = take_turns(calls).values()
+        scores = (model.score(test, y[rows:]) for model in models.values())
+        notes = "held-out score {:.4f} against {:.4f}".format(*scores) if method == "fit" else ""
+        yield Row(task.format(method), mine, "scikit-learn", peers, "ms", target, notes)
+
+
+@lru_cache(maxsize=1)
+def news(values: str) -> tuple[Any, Any]:
+    with gzip.open(shared_data("libsvm/news20.gz")) as file:
+        X, y = load_svmlight_file(file)
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    return TfidfTransformer().fit_transform(X) if values == "tf-idf" else X, y
+
+
+def compare_on_words(values: str, classes: int, loss: str) -> Iterator[Row]:
+    """Five folds of news20. For two classes, the first ten groups stand against the rest."""
+    task = f"SGDClassifier.fit, news20 {values}, {classes} classes, {loss}"
+    if not wanted(task):
+        return
+    X, y = news(values)
+    y = y > 10 if classes == 2 else y
+    folds = list(KFold(5, shuffle=True, random_state=0).split(y))
+
+    def split(fold: int) -> list[Any]:
+        return [(X[rows], y[rows]) for rows in folds[fold]]
+
+    yield race(task, "SGDClassifier", {"loss": loss}, split, len(folds), 4)
 
 
 def compare_single_rows(name: str, method: str) -> Iterator[Row]:
@@ -122,3 +210,7 @@ def run(scratch: Path) -> Iterator[Row]:
         yield from compare_fits(name, 150, False, "float64")
     for rows, sparse, name, dtype in product((10_000, 1_000_000), (False, True), PEERS, DTYPES):
         yield from compare_fits(name, rows, sparse, dtype)
+    for rows, kind in product((10_000, 200_000), (*DTYPES, "mixed", "text")):
+        yield from compare_frames(rows, kind)
+    for values, classes, loss in product(("counts", "tf-idf"), (2, 20), ("hinge", "log_loss")):
+        yield from compare_on_words(values, classes, loss)
