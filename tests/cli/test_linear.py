@@ -112,3 +112,19 @@ def test_refusals_name_their_cause(schuss, table):
         "--merge-every" in schuss(*svm, "--optimizer", "adam", "--merge-every", 9, status=2).stderr
     )
     assert "diverged" in schuss.error("train", "t.csv", "--model", "adaline", "--lr", 100)
+
+
+def test_a_classifier_of_words_stops_when_more_passes_no_longer_help(schuss, tmp_path):
+    draws = np.random.default_rng(0)
+    effects = draws.normal(size=5000)
+    for name, rows in (("train.svm", 3000), ("test.svm", 10_000)):
+        lines = []
+        for words in (5000 ** draws.random((rows, 20))).astype(int):
+            label = int(effects[np.unique(words)].sum() + draws.normal() > 0)
+            lines.append(f"{label} " + " ".join(f"{word}:1" for word in np.unique(words)))
+        (tmp_path / name).write_text("\n".join(lines) + "\n")
+    options = ("train", tmp_path / "train.svm", "--test", tmp_path / "test.svm")
+    usual, long = schuss.json(*options), schuss.json(*options, "--epochs", 100)
+    assert int(usual["settings"]["epochs"]) == 10
+    assert usual["test"]["accuracy"] > long["test"]["accuracy"] - 0.005
+    assert usual["test"]["log_loss"] < 1.03 * long["test"]["log_loss"]

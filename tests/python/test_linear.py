@@ -140,10 +140,11 @@ def test_sparsify_changes_only_the_form_of_the_coefficients(kind):
     np.testing.assert_allclose(model.densify().coef_, dense, strict=True)
 
 
-def test_the_intercept_of_a_rare_class_is_learnt_beside_small_sparse_values():
+@pytest.mark.parametrize("share", [0.02, 0.002])
+def test_the_intercept_of_a_rare_class_is_learnt_beside_small_sparse_values(share):
     random = np.random.default_rng(0)
     X = scipy.sparse.random_array((4000, 2000), density=0.005, rng=random, format="csr") / 10
-    y = random.random(4000) < 0.02
+    y = random.random(4000) < share
     for alpha in (1e-5, 1e-4, 1e-2):
         model = schuss.SGDClassifier("log_loss", alpha=alpha, random_state=0).fit(X, y)
         assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.15)
@@ -225,3 +226,24 @@ def test_a_warm_start_on_words_goes_to_the_new_optimum():
     found = model.set_params(alpha=0.01, tol=None, max_iter=40).fit(X, y).coef_
     exact = linear_model.LogisticRegression(C=1 / (0.01 * len(y)), tol=1e-8).fit(X, y).coef_
     assert np.linalg.norm(found - exact) < 0.05 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "log_loss"])
+def test_words_may_have_empty_rows_and_vanishing_weights(loss):
+    X, y = documents(2000, 3)
+    X = (scipy.sparse.diags_array(1.0 * (np.arange(2000) % 3 > 0)) @ X).tocsr()
+    weights = np.where(y == 2, 0, np.where(np.arange(2000) % 5 == 0, 1e-42, 1))
+    model = schuss.SGDClassifier(loss, random_state=0).fit(X, y, sample_weight=weights)
+    told = (y < 2) & (X.sum(axis=1) > 0)
+    assert model.score(X[told], y[told]) > 0.9
+
+
+def test_sparse_flags_of_any_frequency_reach_the_optimum_quickly():
+    random = np.random.default_rng(0)
+    X = scipy.sparse.csr_array(1.0 * (random.random((20_000, 60)) < np.geomspace(0.01, 0.98, 60)))
+    scores = X @ random.normal(size=60)
+    y = scores + random.logistic(size=len(scores)) > np.median(scores)
+    exact = linear_model.LogisticRegression(C=1 / (1e-4 * len(y))).fit(X, y)
+    found = schuss.SGDClassifier("log_loss", random_state=0).fit(X, y)
+    assert log_loss(y, found.predict_proba(X)) < 1.02 * log_loss(y, exact.predict_proba(X))
+    assert found.n_iter_ <= 6

@@ -212,12 +212,18 @@ void ascend_dual(Job& job, Method method) {
   const auto rows = static_cast<double>(job.rows.size());
   method.dual = linear::make_dual_objective(job.model().layout(), loss, job.examples,
                                             copies / (*trainer.l2 * rows));
+  const bool logistic = loss.kind == linear::LossKind::kLogistic;
+  if (logistic && !job.options.model.no_bias) {
+    const Tensor& biases = job.model().layout().tensors()[1];
+    linear::start_at_odds(loss, job.examples, job.rows,
+                          job.weights().subspan(biases.offset, biases.size()));
+  }
   const linear::DualGains gains = linear::dual_gains(loss, job.examples, job.rows, *trainer.l2);
   trainer.lr = copies * gains.weights;
   trainer.bias_rate = gains.biases / gains.weights;
   trainer.schedule = "constant";
   // The logistic loss is smooth, and leaves less noise to take out.
-  const std::uint64_t falling_epochs = loss.kind == linear::LossKind::kLogistic ? 1 : 2;
+  const std::uint64_t falling_epochs = logistic ? 1 : 2;
   std::uint64_t last_epoch = *trainer.epochs;
   const double updates = std::ceil(rows / copies);
   const double fall = 1 / (updates * static_cast<double>(falling_epochs));

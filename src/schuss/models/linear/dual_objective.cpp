@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "schuss/models/row_reader.h"
@@ -129,7 +130,7 @@ class DualObjective final : public SparseObjective {
     const float weight = examples_.weight(row);
     const float doubt =
         std::min(std::max(std::abs(slopes[right]), std::abs(old[right])), weight / 2);
-    const float curvature = doubt * (1 - doubt * (1 / weight));
+    const float curvature = doubt * (1 - doubt * (1 / std::max(weight, 1e-30F)));
     const float damping = 1 / (1 + curvature * reach.in_all);
     for (std::size_t k = 0; k < slopes.size(); ++k) {
       slopes[k] = damping * (slopes[k] + curvature * reach.by_weights * old[k]);
@@ -191,6 +192,19 @@ std::unique_ptr<SparseObjective> make_dual_objective(const Layout& layout, const
   return std::make_unique<DualObjective>(
       layout, loss, examples, whole_gain,
       std::make_shared<Buffer<float>>(examples.rows() * (loss.width() + 1)));
+}
+
+void start_at_odds(const Loss& loss, const Examples& examples, std::span<const RowIndex> rows,
+                   std::span<float> biases) {
+  std::vector<double> totals(loss.classes);
+  for (const RowIndex row : rows) totals[examples.classes[row]] += examples.weight(row);
+  const double least = 1e-6 * std::ranges::max(totals);  // A class may have no rows.
+  for (double& total : totals) total = std::log(std::max(total, least));
+  const double origin = loss.is_softmax() ? std::reduce(totals.begin(), totals.end()) /
+                                                static_cast<double>(totals.size())
+                                          : totals[0];
+  std::ranges::transform(std::span(totals).last(biases.size()), biases.begin(),
+                         [=](double total) { return static_cast<float>(total - origin); });
 }
 
 // A typical row may move its score by about the width of the loss's bend. Beyond that, and beyond

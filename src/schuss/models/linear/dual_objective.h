@@ -17,11 +17,16 @@
 
 namespace schuss::linear {
 
-/// For a run of SGD on single rows that starts from zero and has no penalty of its own. A step's
-/// share is its gain over `whole_gain`, which is 1 / (l2 n) times the copies of the weights. What
-/// it emits is a step, and no gradient. The arguments must outlive it.
+/// For a run of SGD on single rows that starts from zero weights and has no penalty of its own. A
+/// step's share is its gain over `whole_gain`, which is 1 / (l2 n) times the copies of the weights.
+/// What it emits is a step, and no gradient. The arguments must outlive it.
 std::unique_ptr<SparseObjective> make_dual_objective(const Layout& layout, const Loss& loss,
                                                      const Examples& examples, double whole_gain);
+
+/// Starts a logistic model's biases at the odds of the classes, which a rare one would take many
+/// epochs to reach.
+void start_at_odds(const Loss& loss, const Examples& examples, std::span<const RowIndex> rows,
+                   std::span<float> biases);
 
 struct DualGains {
   double weights;
