@@ -1,5 +1,5 @@
 // A classifier's loss and L2, for plain SGD to minimise in a few epochs where rows seldom share a
-// weight. It is dual coordinate ascent with damping (Shalev-Shwartz 2016, "SDCA without duality").
+// weight. It is dual coordinate ascent with damping.
 //
 // At the optimum, w = -sum(g_i x_i) / (l2 n), where g_i is the slope of row i's loss. This keeps
 // that form throughout, and remembers each g_i. A visit moves g_i a share of the way to the present
