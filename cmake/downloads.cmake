@@ -67,3 +67,10 @@ if(SCHUSS_MPI AND NOT mpi_FOUND)
   lack(libopenmpi-dev "there is no ompi-c.pc (-DSCHUSS_MPI=OFF builds without it)")
 endif()
 stop_if_packages_lack()
+
+# With one more download, whatever was compiled with the system's headers is compiled again.
+file(GLOB built ${downloads}/source/*.installed)
+list(LENGTH built count)
+if(built)
+  add_compile_definitions(SCHUSS_DOWNLOADED=${count})
+endif()
