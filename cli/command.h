@@ -42,6 +42,9 @@ class Command {
   virtual Description describe() = 0;
   /// Returns the exit status.
   virtual int run() = 0;
+
+  /// The options on the command line, without their dashes. They are set before it runs.
+  std::vector<std::string> named_options;
 };
 
 using Commands = std::vector<std::unique_ptr<Command>>;

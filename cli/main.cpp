@@ -175,7 +175,11 @@ int run(int count, char** arguments) {
   }
   const auto chosen =
       std::find_if(apps.begin(), apps.end(), [](CLI::App* app) { return app->parsed(); });
-  return commands[chosen - apps.begin()]->run();
+  Command& command = *commands[chosen - apps.begin()];
+  for (const CLI::Option* option : (*chosen)->parse_order()) {
+    command.named_options.push_back(option->get_single_name());
+  }
+  return command.run();
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ class TrainCommand final : public Command {
     // The run's model decides how its data is read.
     if (resume_) {
       const Safetensors checkpoint = open_checkpoint(*resume_);
-      arguments_.options = resumed_options(checkpoint, arguments_.options);
+      arguments_.options = resumed_options(checkpoint, arguments_.options, named_options);
       arguments_.read = read_as_before(arguments_.read, checkpoint);
     }
 

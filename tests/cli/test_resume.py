@@ -88,11 +88,12 @@ def test_ctrl_c_saves_and_says_how_to_go_on(schuss, blobs):
         ("--lr 0.5", "--lr 0.5"),
         ("--model svm", "--model svm"),
         ("--seed 7", "--seed 7"),
+        ("--seed 1", "its run had 3"),  # The default.
         ("--epochs 9", "its schedule depends on that"),
     ],
 )
 def test_conflicting_options_are_refused(schuss, change, reason):
-    options = "--model logistic --schedule cosine --epochs 2 --checkpoint state"
+    options = "--model logistic --schedule cosine --epochs 2 --seed 3 --checkpoint state"
     schuss("train", "rows.csv", *options.split())
     assert reason in schuss.error("train", "rows.csv", "--resume", "state", *change.split())
 

@@ -1,5 +1,6 @@
 #include "schuss/api/resume.h"
 
+#include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
@@ -139,7 +140,8 @@ Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen, Met
   return data;
 }
 
-TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& given) {
+TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& given,
+                             std::span<const std::string> named) {
   OptionValues asked = stored_options(checkpoint, "schuss.asked");
   const OptionValues chosen = stored_options(checkpoint, "schuss.chosen");
   const OptionValues defaults = values_of({});
@@ -149,7 +151,8 @@ TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& 
   };
   asked.erase("time-limit");
   for (const auto& [name, value] : values_of(given)) {
-    if (has(asked, name, value) || has(chosen, name, value) || has(defaults, name, value)) continue;
+    if (has(asked, name, value) || has(chosen, name, value)) continue;
+    if (has(defaults, name, value) && std::ranges::count(named, name) == 0) continue;
     if (!only_limits(name, chosen)) {
       const OptionValues& known = asked.contains(name) ? asked : chosen;
       throw Error(

@@ -30,8 +30,10 @@ ReadOptions read_as_before(ReadOptions options, const Safetensors& earlier);
 Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen, Metadata data);
 
 /// The options of the checkpoint's run, with any new limits from `given`. Throws Error, naming the
-/// option, if `given` would change the course of the run.
-TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& given);
+/// option, if `given` would change the course of the run. An option at its default counts as
+/// not given, unless it is among the `named`.
+TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& given,
+                             std::span<const std::string> named = {});
 
 /// Replaces the model's choices with those of the checkpoint's run, which another version of schuss
 /// may have made. Throws Error if that run had other data.
