@@ -43,7 +43,7 @@ def whole(features: Features, threads: int) -> Dataset:
 def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Features:
     """An array of three or four dimensions holds images, as N,H,W or N,C,H,W."""
     if type(X) is not np.ndarray:
-        if is_frame(X):
+        if is_table(X):
             return table_of(X, ColumnUse.AUTO)
         if is_sparse(X):
             return _sparse_of(X)
@@ -66,11 +66,23 @@ def table_of(
     `uses` settles it for the columns that it names.
     """
     _check_shape(frame.shape)
+    if not is_frame(frame):
+        return table_of_arrays({name: np.asarray(frame[name]) for name in frame.columns}, numbers)
     names = [str(name) for name in frame.columns.tolist()]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise Error(f"X has more than one column named {twice!r}; rename or drop one")
     return Dataset.of_table(len(frame), list(_columns_of(frame, names, numbers, uses or {})))
+
+
+def table_of_arrays(arrays: Mapping[str, Array], numbers: ColumnUse) -> Dataset:
+    columns = [_column_of_array(name, values, numbers) for name, values in arrays.items()]
+    return Dataset.of_table(len(next(iter(arrays.values()))), columns)
+
+
+def is_table(X: object) -> bool:
+    """A pandas frame, or one from another library that has names for its columns."""
+    return is_frame(X) or column_names(X) is not None
 
 
 def is_frame(X: object) -> bool:
@@ -176,7 +188,22 @@ def _sparse_of(X: Any) -> Matrix:
 
 
 def _text_of(value: Any) -> str:
-    return "" if np.ndim(value) == 0 and sys.modules["pandas"].isna(value) else str(value)
+    pandas = sys.modules.get("pandas")
+    is_missing = value is None or (pandas and np.ndim(value) == 0 and pandas.isna(value))
+    return "" if is_missing else str(value)
+
+
+def _column_of_array(name: str, values: Array, numbers: ColumnUse) -> Column:
+    _refuse_complex(values.dtype)
+    kind = values.dtype.kind
+    if kind in "Mm":
+        since = values - np.datetime64(0, "s") if kind == "M" else values
+        values = since / np.timedelta64(1, "s")
+    if kind in "iufMm":
+        use = ColumnUse.DATE if kind == "M" else numbers
+        return Column.of_numbers(name, np.ascontiguousarray(values, np.float64), use)
+    use = numbers if kind == "b" else ColumnUse.AUTO
+    return Column.of_objects(name, values.tolist(), _text_of, use)
 
 
 def _columns_of(
@@ -195,7 +222,8 @@ def _columns_of(
         _refuse_complex(series.dtype)
         kind = series.dtype.kind
         if kind == "M":
-            series = series.dt.tz_localize(None) - np.datetime64(0, "s")
+            in_utc = series.dt.tz_convert(None) if series.dt.tz else series  # As in a file.
+            series = in_utc - np.datetime64(0, "s")
         if kind in "Mm":
             series = series.dt.total_seconds()
         if kind in "iufMm":

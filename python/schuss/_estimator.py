@@ -21,6 +21,7 @@ from schuss._data import (
     column_names,
     features_of,
     is_frame,
+    is_table,
     number_types,
     precision_of,
     set_weights,
@@ -173,8 +174,23 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         classes = self._learn_labels(data, y, sample_weight, classes)
         state = self._new_state(options, classes)
         state.partial_fit(data, flat(start), self.n_jobs or 0)
+        if is_table(X) or self._takes_images:
+            self._check_first_part(state.predictor())
         self._adopt(state, seed, classes, X)
         return data
+
+    def _check_first_part(self, predictor: _core.Predictor) -> None:
+        """A column that is left out of the first part is lost in all the others."""
+        for column in predictor.preprocessing()["features"].get("columns", ()):
+            if "reason" not in column or "identifier" in column["reason"]:
+                continue
+            message = (
+                f"partial_fit encodes {column['name']!r} by its first rows, where "
+                f"{column['reason']}; start with rows that show its values, or drop the column"
+            )
+            if not self._takes_images:  # An image's corners may well be constant.
+                raise _core.Error(message)
+            return warnings.warn(message, _core.Notice, stacklevel=4)
 
     def _scores(self, X: Data, probabilities: bool = False) -> Array:
         predictor = self._fitted().predictor()
@@ -197,8 +213,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, state: _core.Estimator, seed: int, classes: Any, X: Data) -> None:
         if X is not None:
-            self._from_frame = is_frame(X)
-            as_stored = self._from_frame and not self._takes_images and number_types(X)
+            self._from_frame = is_table(X)
+            as_stored = is_frame(X) and not self._takes_images and number_types(X)
             self._number_columns = X.columns if as_stored else None
             self.__dict__.pop("feature_names_in_", None)
             if names := column_names(X):
@@ -245,7 +261,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         )
 
     def _first_features(self, X: Data) -> _core.Dataset:
-        if is_frame(X):
+        if is_table(X):
             numbers = _core.ColumnUse.AUTO if self._takes_images else _core.ColumnUse.NUMBER
             return table_of(X, numbers)
         return whole(self._matrix(X, False), self.n_jobs or 0)
@@ -266,11 +282,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 f"X {has} feature names, but {type(self).__name__} was fitted {was} feature names"
             )
             warnings.warn(message, UserWarning, stacklevel=4)
-        elif self._from_frame and is_frame(X):
+        elif self._from_frame and is_table(X):
             return table_of(X, _core.ColumnUse.NUMBER)
-        elif named:
-            X = self._in_fitted_order(X)
-        data = self._matrix(X.to_numpy() if is_frame(X) else X, self._from_frame)
+        data = self._matrix(np.asarray(X) if named or is_frame(X) else X, self._from_frame)
         count = math.prod(shape_of(X)[1:])
         if count != self.n_features_in_:
             raise _core.Error(
@@ -278,12 +292,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 f"{self.n_features_in_} features as input."
             )
         return data
-
-    def _in_fitted_order(self, frame: Any) -> Any:
-        names = self.feature_names_in_.tolist()
-        if missing := sorted(set(names) - set(frame.columns)):
-            raise _core.Error(f"X lacks columns that the model was fitted with: {missing}")
-        return frame[names]
 
     def _matrix(self, X: Data, allow_nan: bool) -> Features:
         if len(shape_of(X)) > 2 and not self._takes_images:

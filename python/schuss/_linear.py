@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from schuss import _core
 from schuss import _rules as rules
-from schuss._data import Array, Data, is_frame, is_sparse
+from schuss._data import Array, Data, is_sparse, is_table
 from schuss._estimator import Callback, Estimator, check_shape, flat, read_only, shape_of
 from schuss._supervised import Classifier, Regressor
 
@@ -47,7 +47,7 @@ class _Linear(Estimator):
         callbacks: Callback | Iterable[Callback] = (),
     ) -> Self:
         """Each callback gets an `Epoch` after every epoch, and may return True to end the fit."""
-        if np.ndim(coef_init) == 2 and not is_frame(X):  # A frame's columns may give more features.
+        if np.ndim(coef_init) == 2 and not is_table(X):  # A frame's columns may give more features.
             check_shape("coef_init", coef_init, (len(coef_init), shape_of(X)[-1]))
         self._fit(X, y, sample_weight, callbacks, {"weight": coef_init, "bias": intercept_init})
         self._sparse_coef = False

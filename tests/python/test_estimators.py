@@ -160,6 +160,8 @@ class OtherFrame:
         self.values, self.columns, self.shape = columns, list(columns), (len(X), len(columns))
 
     def __getitem__(self, names):
+        if isinstance(names, str):
+            return self.values[names]
         return OtherFrame({name: self.values[name] for name in names})
 
     def __array__(self, dtype=None, copy=None):
@@ -174,6 +176,8 @@ def test_frames_of_any_library_match_by_name(first, later):
     assert list(model.feature_names_in_) == list("abcd")
     expected = X @ model.coef_ + model.intercept_
     np.testing.assert_allclose(model.predict(later(columns)[list("dbca")]), expected, atol=1e-5)
+    saved = model.model_.predict(later(columns)[list("dbca")])
+    np.testing.assert_allclose(saved, expected, atol=1e-5)
     with pytest.raises(ValueError, match=r"\bd\b"):
         model.predict(later(columns)[list("abc")])
     with pytest.warns(UserWarning, match="X does not have valid feature names"):
@@ -181,6 +185,21 @@ def test_frames_of_any_library_match_by_name(first, later):
     assert not hasattr(model.fit(X, y), "feature_names_in_")
     with pytest.warns(UserWarning, match="X has feature names"):
         model.predict(later(columns))
+
+
+def test_a_time_is_the_same_in_any_zone_and_kind_of_frame():
+    times = pd.Series(pd.date_range("2024-01-01", periods=len(X), freq="h", tz="Asia/Tokyo"))
+    frame = pd.DataFrame({"when": times})
+    model = SGDRegressor(random_state=0).fit(frame, times.dt.hour < 6)
+    in_utc = times.dt.tz_convert(None)
+    for same in (frame.astype(str), in_utc.to_frame("when"), OtherFrame({"when": in_utc.values})):
+        np.testing.assert_array_equal(model.predict(same), model.predict(frame))
+
+
+def test_partial_fit_loses_no_column_that_starts_constant():
+    frame = pd.DataFrame({"size": X[:, 0], "town": "Ayr"})
+    with pytest.raises(ValueError, match="'town' by its first rows, where it is constant"):
+        SGDRegressor().partial_fit(frame, y)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
