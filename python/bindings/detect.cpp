@@ -1,6 +1,7 @@
 // Intrusion detectors.
 #include <nanobind/stl/variant.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "bindings.h"
@@ -61,11 +62,21 @@ nb::tuple detector_verdicts(const Detector& detector, const Flows& flows, const 
   const detect::FlowSource source = flow_source(flows, given);
   std::vector<float> scores;
   std::vector<std::uint32_t> kinds;
-  const auto take = [&](const detect::FlowBlock&, std::span<const detect::Verdict> verdicts) {
-    for (const detect::Verdict& verdict : verdicts) {
-      scores.push_back(verdict.score);
-      kinds.push_back(verdict.likely_kind);
+  // A line that is skipped keeps its place, so that the answers line up with the rows.
+  const auto take = [&](const detect::FlowBlock& block, std::span<const detect::Verdict> verdicts) {
+    auto skipped = block.malformed.begin();
+    const auto skip_to = [&](std::size_t line) {
+      for (; skipped != block.malformed.end() && skipped->line < line; ++skipped) {
+        scores.push_back(NAN);
+        kinds.push_back(0);
+      }
+    };
+    for (std::size_t row = 0; row < verdicts.size(); ++row) {
+      skip_to(block.lines[row]);
+      scores.push_back(verdicts[row].score);
+      kinds.push_back(verdicts[row].likely_kind);
     }
+    skip_to(SIZE_MAX);
   };
   without_gil(threads, [&](ThreadPool& pool) { judge_flows(detector, source, pool, take); });
   return nb::make_tuple(to_numpy(scores), to_numpy(kinds));

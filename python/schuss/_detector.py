@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from schuss import _core
-from schuss._data import Array, as_vector, encode_classes, is_frame, table_of
+from schuss._data import Array, as_vector, column_names, is_frame, table_of, table_of_arrays
 from schuss._model import Path
 
-#: A path, a list of paths, a pandas data frame, or an array of numbers with a row for each flow.
+#: A path, a list of paths, a data frame, or an array of numbers with a row for each flow.
 Flows: TypeAlias = Any
 Alert: TypeAlias = dict[str, Any]
 
@@ -79,7 +79,7 @@ class Detector:
         return self._model.evaluate(flows, options, page, self.threads)
 
     def decision_function(self, X: Flows, **options: Any) -> Array:
-        """Each flow's score. One above `threshold_` raises an alert."""
+        """Each flow's score. One above `threshold_` raises an alert, and a skipped row has NaN."""
         return self._verdicts(X, options)[0]
 
     def predict(self, X: Flows, **options: Any) -> Array:
@@ -87,10 +87,12 @@ class Detector:
         return self.decision_function(X, **options) > self.threshold_
 
     def predict_kind(self, X: Flows, **options: Any) -> Array:
-        """For each flow "benign", "unknown", or the name of an attack."""
+        """For each flow "benign", "unknown", or the name of an attack. A skipped row has None."""
         scores, kinds = self._verdicts(X, options)
         names = np.array(["unknown", *self.summary_["attacks"], "benign"], dtype=object)
-        return names[np.where(scores > self.threshold_, kinds, len(names) - 1)]
+        named = names[np.where(scores > self.threshold_, kinds, len(names) - 1)]
+        named[np.isnan(scores)] = None
+        return named
 
     def alerts(self, X: Flows, **options: Any) -> list[Alert]:
         """What `schuss detect score` prints. A malformed line is skipped, with a warning."""
@@ -134,7 +136,7 @@ def _prepare(
         return [os.fspath(path) for path in paths], options
 
     if not is_frame(X):
-        return _table_of_array(X, y), options if y is None else options | {"label": "label"}
+        return _table_of_arrays(X, y), options if y is None else options | {"label": "label"}
 
     frame = X
     if all(isinstance(name, int | np.integer) for name in frame.columns):
@@ -144,22 +146,33 @@ def _prepare(
     infinite = {name: [np.inf, -np.inf] for name in floats if np.isinf(frame[name]).any(axis=None)}
     if infinite:
         frame = frame.replace(infinite, np.nan)
+    if long := {name: object for name, column in frame.items() if _has_long_numbers(column)}:
+        frame = frame.astype(long)
     if y is not None:
         frame = frame.assign(label=as_vector(y, "y"))
         options = options | {"label": list(frame.columns).index("label") + 1}
     return table_of(frame, _core.ColumnUse.AUTO), options
 
 
-def _table_of_array(X: Flows, y: Any) -> _core.Dataset:
-    values = np.asarray(X, dtype=np.float64)
-    if values.ndim != 2 or values.size == 0:
-        raise _core.Error(f"X should have a row for each flow, but it has the shape {values.shape}")
-    use = _core.ColumnUse.AUTO
-    columns = [
-        _core.Column.of_numbers(f"column {i + 1}", np.where(np.isinf(column), np.nan, column), use)
-        for i, column in enumerate(values.T)
-    ]
+def _table_of_arrays(X: Flows, y: Any) -> _core.Dataset:
+    if names := column_names(X):
+        arrays = {name: np.asarray(X[name]) for name in names}
+    else:
+        values = np.ma.filled(np.ma.asarray(X, dtype=np.float64), np.nan)
+        if values.ndim != 2 or values.size == 0:
+            shape = values.shape
+            raise _core.Error(f"X should have a row for each flow, but it has the shape {shape}")
+        arrays = {f"column {i + 1}": column for i, column in enumerate(values.T)}
+    for name, column in arrays.items():
+        if column.dtype.kind == "f":
+            arrays[name] = np.where(np.isinf(column), np.nan, column)
+        elif _has_long_numbers(column):
+            arrays[name] = column.astype(object)
     if y is not None:
-        names, codes = encode_classes(as_vector(y, "y"))
-        columns.append(_core.Column.of_texts("label", codes, [str(name) for name in names], use))
-    return _core.Dataset.of_table(len(values), columns)
+        arrays["label"] = as_vector(y, "y")
+    return table_of_arrays(arrays, _core.ColumnUse.AUTO)
+
+
+def _has_long_numbers(column: Any) -> bool:
+    """Whether it must go as text, since a float would round a flow's id."""
+    return column.dtype.kind in "iu" and bool((abs(column) > 2**53).any())

@@ -123,6 +123,24 @@ def test_the_budget_holds_at_night_and_while_the_counts_fill(schuss, tmp_path):
     assert sum(map(len, starts)) < 30
 
 
+def test_the_budget_holds_when_time_goes_back(schuss, tmp_path):
+    random = np.random.default_rng(0)
+
+    def campus(seed, start=START):
+        flows = office(5000, seed, start)
+        return [flow | {"id.orig_h": f"10.0.1.{random.integers(250)}"} for flow in flows]
+
+    def score(flows):
+        return schuss("detect", "score", "m", "-", input=zeek_log(flows))
+
+    schuss("detect", "train", "-", "--benign-only", "-o", "m", input=zeek_log(campus(0)))
+    monday, tuesday = campus(1), campus(2, START + 86_400)
+    for flows in (tuesday + monday, monday[::-1] + tuesday[::-1]):
+        done = score(flows)
+        assert done.stdout.count("\n") < 200 and "time order" not in done.stderr
+    assert "out of time order" in score(random.permutation(monday + tuesday)).stderr
+
+
 def test_calibration_meets_the_budget_on_fresh_traffic(schuss, site, tmp_path):
     def heavier(count, seed):
         flows = [flow | {"duration": 9 * flow["duration"]} for flow in office(count, seed)]
@@ -186,6 +204,28 @@ def test_suricata_flows_among_other_events(schuss, tmp_path):
     assert (first["id"], first["time"]) == (str(2**60 + 1), probe["flow"]["start"])
     assert "destination_port" not in second
     assert "2 flows, 2 alerts, 5,001 other events, 0 malformed" in done.stderr
+
+
+def test_json_is_not_judged_by_its_first_flows_alone(schuss, tmp_path):
+    def train(flows, *options):
+        (tmp_path / "log").write_text(json_lines(flows))
+        return schuss.json("detect", "train", "log", "-o", "m", *options)
+
+    plain = train(office(1000), "--benign-only")
+    assert "label" not in plain["left_out"]
+    dashes = [{key: flow.get(key, "-") for key in FIELDS} for flow in probes(200) + office(200)]
+    assert train(dashes, "--benign-only")["features"] == plain["features"]
+    assert (
+        train(office(1000) + labelled(probes(99), "scan"), "--benign-only")["benign_rows"] == 1000
+    )
+    done = schuss("detect", "calibrate", "m", "log", "-o", "m")
+    assert "left out 99 flows" in done.stderr
+
+    rows = [{"bytes": i % 97, "note": 200 * "x"} for i in range(1500)]
+    late = train([*rows, {"bytes": 1, "errors": 2}], "--benign-only")
+    assert late["left_out"] == {"errors": "absent from the first flows"}
+    text = json_lines([*rows, {"bytes": 1, "label": "scan"}])
+    assert "'label'" in schuss.error("detect", "train", "-", "--benign-only", "-o", "m", input=text)
 
 
 def test_any_table_loses_what_is_no_feature(schuss, table, tmp_path):

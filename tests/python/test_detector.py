@@ -58,6 +58,71 @@ def test_arrays_calibration_and_updates():
     assert detector.summary_["attacks"] == {"attack": 400}
 
 
+@pytest.fixture
+def table():
+    """Labels first, and the attacks last."""
+    random = np.random.default_rng(0)
+    attacks = np.arange(1000) >= 900
+    sizes = random.lognormal(np.where(attacks[:, None], [6, 1, 6], [3, 1, 6]), 0.3).round(1)
+    return pd.DataFrame({"label": attacks.astype(int)} | dict(zip("abc", sizes.T, strict=True)))
+
+
+def test_labels_beside_an_array_move_no_column(table):
+    X, y = table[list("abc")].to_numpy(), table["label"]
+    for detector in (Detector().fit(table), Detector(benign_only=True).fit(X[:900])):
+        assert detector.evaluate(X, y)["auc"] > 0.99
+
+
+def test_another_librarys_frame_goes_by_name(table):
+    class OtherFrame(dict):
+        columns = ("c", "b", "a")
+
+    detector = Detector().fit(table)
+    scores = detector.decision_function(OtherFrame(table.items()))
+    np.testing.assert_array_equal(scores, detector.decision_function(table))
+
+
+def test_shuffled_row_numbers_are_no_feature(table, tmp_path):
+    table.sample(frac=1, random_state=0).to_csv(tmp_path / "t.csv")
+    for flows in (tmp_path / "t.csv", pd.read_csv(tmp_path / "t.csv")):
+        assert Detector().fit(flows).summary_["features"] == list("abc")
+
+
+def test_labels_that_start_with_attacks_are_not_learnt_as_benign(table):
+    flows = table[list("abc")].assign(verdict=np.where(table["label"], "flood", "normal"))
+    with pytest.raises(Error, match=r"'verdict'.*'normal'"):
+        Detector(benign_only=True).fit(pd.concat(20 * [flows[900:]] + [flows]))
+
+
+def test_a_number_that_means_missing_does_so_in_every_form(table, tmp_path):
+    detector = Detector(missing="-999").fit(table)
+    expected = detector.decision_function(table.assign(b=np.nan))
+    marked = table.assign(b=-999.0)
+    marked.to_csv(tmp_path / "csv", index=False)
+    marked.to_json(tmp_path / "json", orient="records", lines=True)
+    for flows in (marked, tmp_path / "csv", tmp_path / "json"):
+        np.testing.assert_array_equal(detector.decision_function(flows), expected)
+
+
+def test_a_skipped_row_keeps_its_place(table):
+    detector = Detector(skip_malformed=True).fit(table)
+    expected = detector.decision_function(table)
+    bad = [0, 499, 500, 999]
+    table = table.astype(object)
+    table.loc[bad, "b"] = "oops"
+    expected[bad] = np.nan
+    with pytest.warns(match="skipped the table"):
+        np.testing.assert_array_equal(detector.decision_function(table), expected)
+        assert list(detector.predict_kind(table)[-2:]) == ["attack", None]
+
+
+def test_an_alert_has_a_frames_own_time_and_id(flows):
+    times = pd.to_datetime(flows["ts"], unit="s", utc=True).dt.tz_convert("Asia/Tokyo")
+    last = Detector().fit(flows).alerts(flows.assign(ts=times, uid=2**60 + flows.index))[-1]
+    assert last["id"] == str(2**60 + 1599)
+    assert last["time"] == pytest.approx(flows["ts"].iloc[-1], abs=1e-3)
+
+
 def test_watching_ends_when_the_callback_raises(flows, tmp_path):
     def stop(alert):
         raise LookupError(alert["kind"])

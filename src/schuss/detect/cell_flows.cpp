@@ -26,8 +26,6 @@ class CellParser final : public FlowParser {
         table_(plan.head.table),
         out_(plan),
         decimals_(decimal_columns(plan), table_.names.size()) {
-    checks_every_number_ = std::ranges::any_of(
-        table_.missing, [](const std::string& text) { return to_number(text).has_value(); });
     for (std::size_t i = 0; i < plan.binding.texts.size(); ++i) {
       if (const auto column = plan.binding.texts[i]) text_columns_.emplace_back(i, *column);
     }
@@ -154,7 +152,7 @@ class CellParser final : public FlowParser {
     double* const values = out_.numbers();
     for (std::size_t i = 0; i < numbers.size(); ++i) {
       values[i] = decimals[i];
-      if (!std::isnan(values[i]) && !checks_every_number_) [[likely]]
+      if (!std::isnan(values[i])) [[likely]]
         continue;
       const auto number = out_.number_in(cells_.raw(row.first + numbers[i]), numbers[i], line);
       if (!number && is_header(row)) out_.block().malformed.pop_back();
@@ -174,7 +172,6 @@ class CellParser final : public FlowParser {
   const TableHead& table_;
   BlockBuilder out_;
   ColumnDecimals decimals_;
-  bool checks_every_number_;
   // Each text's place, and its column.
   std::vector<std::pair<std::size_t, std::size_t>> text_columns_;
   std::string_view lines_;

@@ -42,21 +42,18 @@ void sample_cells(FlowHead& head, std::string_view lines) {
     if (cells.size() < head.samples.size() || line.starts_with('#')) continue;
     for (std::size_t column = 0; column < head.samples.size(); ++column) {
       std::string text = cells.text(column);
-      if (spells_missing(text) || text == head.table.names[column] ||
-          std::ranges::count(head.table.missing, text) > 0) {
-        continue;
-      }
+      if (head.is_missing(text) || text == head.table.names[column]) continue;
       head.samples[column].push_back(std::move(text));
     }
   }
 }
 
-std::vector<std::string> sample_of(const Column& column, std::size_t rows) {
+std::vector<std::string> sample_of(const FlowHead& head, const Column& column, std::size_t rows) {
   std::vector<std::string> values;
-  for (std::size_t row = 0; row < std::min(rows, kSampledRows); ++row) {
+  for (std::size_t row = 0; row < rows && values.size() < kSampledRows; ++row) {
     if (column.has_texts()) {
       const std::string_view text = trim_cell(column.texts[row]);
-      if (!spells_missing(text)) values.emplace_back(text);
+      if (!head.is_missing(text)) values.emplace_back(text);
     } else if (!column.numbers.empty() && !std::isnan(column.numbers[row])) {
       values.push_back(fmt::format("{}", column.numbers[row]));
     }
@@ -66,8 +63,9 @@ std::vector<std::string> sample_of(const Column& column, std::size_t rows) {
 
 void find_numeric_columns(FlowHead& head) {
   for (const std::vector<std::string>& values : head.samples) {
-    const auto numbers = std::ranges::count_if(
-        values, [](const std::string& text) { return to_number(text).has_value(); });
+    const auto numbers = std::ranges::count_if(values, [&](const std::string& text) {
+      return number_in_cell(text, head.table.point).has_value();
+    });
     head.table.numeric.push_back(10 * numbers >= 9 * std::ssize(values));
   }
 }
@@ -125,6 +123,12 @@ bool is_zeek_log(std::string_view lines) {
   return false;
 }
 
+FlowHead empty_head(const std::string& file, const ReadOptions& options, const FileLayout* known) {
+  FlowHead head = {file};
+  head.table.missing = options.missing.value_or(known ? known->missing : head.table.missing);
+  return head;
+}
+
 // The first line may be the end of one that was cut.
 bool is_json_log(std::string_view lines) {
   lines = trim(lines);
@@ -141,6 +145,10 @@ std::string_view take_line(std::string_view& lines) {
   lines.remove_prefix(line.size());
   lines.remove_prefix(lines.starts_with("\r\n") ? 2 : std::min<std::size_t>(lines.size(), 1));
   return line;
+}
+
+bool FlowHead::is_missing(std::string_view text) const {
+  return spells_missing(text) || std::ranges::count(table.missing, text) > 0;
 }
 
 void FlowHead::take_directive(std::string_view line) {
@@ -171,10 +179,9 @@ FlowHead read_flow_head(const std::string& file, std::string_view lines, const R
   if (trim(lines).starts_with('[') && trim(trim(lines).substr(1)).starts_with('{')) {
     throw Error("{} is a JSON array; give one flow on each line, as jq -c '.[]' writes them", file);
   }
-  FlowHead head = {file};
-  head.table.missing = options.missing.value_or(known ? known->missing : head.table.missing);
+  FlowHead head = empty_head(file, options, known);
   if (is_json_log(lines)) {
-    read_json_head(head, lines);
+    read_json_head(head, lines, known);
   } else if (is_zeek_log(lines)) {
     read_zeek_head(head, lines);
     if (known == nullptr) sample_cells(head, lines);
@@ -194,12 +201,13 @@ FlowHead read_flow_head(const std::string& file, std::string_view lines, const R
   return head;
 }
 
-FlowHead read_flow_head(const Table& table, const FileLayout* known) {
-  FlowHead head = {"the table"};
+FlowHead read_flow_head(const Table& table, const ReadOptions& options, const FileLayout* known) {
+  FlowHead head = empty_head("the table", options, known);
   head.has_names = table.columns.empty() || table.columns[0].name != default_column_name(0);
   for (const Column& column : table.columns) {
     head.table.names.emplace_back(trim_cell(column.name));
-    if (known == nullptr || !head.has_names) head.samples.push_back(sample_of(column, table.rows));
+    if (known == nullptr || !head.has_names)
+      head.samples.push_back(sample_of(head, column, table.rows));
   }
   if (!head.has_names) name_by_format(head, "");
   head.format = &format_with(head.table.names);

@@ -26,6 +26,7 @@ struct FlowHead {
   /// The first flows, as [column][flow], without their missing values. Only training needs them.
   std::vector<std::vector<std::string>> samples;
 
+  bool is_missing(std::string_view text) const;
   /// Follows a line of Zeek's that starts with #. These come again wherever logs were joined.
   void take_directive(std::string_view line);
 };
@@ -33,7 +34,7 @@ struct FlowHead {
 /// `lines` are whole. `known` is the layout of the training data, if there is a model.
 FlowHead read_flow_head(const std::string& file, std::string_view lines, const ReadOptions& options,
                         const FileLayout* known);
-FlowHead read_flow_head(const Table& table, const FileLayout* known);
+FlowHead read_flow_head(const Table& table, const ReadOptions& options, const FileLayout* known);
 
 /// The first of `lines`, without its end. It is taken off them.
 std::string_view take_line(std::string_view& lines);

@@ -13,6 +13,7 @@ namespace schuss::detect {
 
 // A larger time is in a smaller unit.
 constexpr double kLargestSeconds = 1e11;
+constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
 std::optional<double> parse_time(std::string_view text) {
   std::optional<double> time = to_number(text);
@@ -31,6 +32,7 @@ BlockBuilder::BlockBuilder(const ParsePlan& plan) : plan_(plan) {
   for (std::size_t c = '!'; c <= '~'; ++c) is_plain_start_[c] = c != '-';
   for (const std::string& missing : plan.head.table.missing) {
     is_plain_start_[static_cast<unsigned char>(missing[0])] = false;
+    if (const auto number = to_number(missing)) missing_numbers_.push_back(*number);
   }
 }
 
@@ -39,6 +41,7 @@ void BlockBuilder::clear(std::size_t line_count) {
   block_.other_events = 0;
   block_.malformed.clear();
   block_.totals.clear();
+  block_.other_keys.clear();
   block_.lines.clear();
   block_.keys.clear();
   memory_.release();
@@ -59,6 +62,9 @@ void BlockBuilder::finish(std::uint32_t line, double seconds) {
     block_.keys.push_back(
         FlowKeys::of(*time, roles[kSource], roles[kDestination], roles[kDestinationPort]));
   }
+  for (const double missing : missing_numbers_) {
+    std::replace(numbers(), numbers() + plan_.binding.numbers.size(), missing, kMissing);
+  }
   block_.lines.push_back(line);
 }
 
@@ -70,7 +76,6 @@ std::optional<double> BlockBuilder::number_in(std::string_view cell, std::size_t
                                               std::uint32_t line) {
   const TableHead& table = plan_.head.table;
   const std::string_view text = text_in(cell);
-  constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
   if (text.empty()) return kMissing;
   std::optional<double> number = table.point == '.' ? to_number(text) : std::nullopt;
   if (!number && spells_missing(text)) return kMissing;
@@ -120,8 +125,8 @@ void take_table_rows(const ParsePlan& plan, const Table& table, std::size_t firs
     for (std::size_t i = 0; i < texts.size(); ++i) {
       if (!texts[i]) continue;
       const Column& column = table.columns[*texts[i]];
-      builder.texts()[i] = column.has_texts() ? builder.text_in(column.texts[row])
-                                              : builder.keep(column.numbers[row]);
+      builder.texts()[i] = builder.text_in(column.has_texts() ? column.texts[row]
+                                                              : builder.keep(column.numbers[row]));
     }
     if (number) builder.finish(line);
   }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <memory_resource>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ struct FlowBlock {
   std::size_t other_events = 0;
   std::vector<Malformed> malformed;
   std::vector<std::uint32_t> totals;  ///< Lines that sum up the others.
+  /// Keys of JSON that the file's head lacks, if they are wanted.
+  std::set<std::string, std::less<>> other_keys;
 
   std::size_t number_count = 0;
   std::size_t text_count = 0;
@@ -47,6 +50,7 @@ struct ParsePlan {
   Binding binding;
   std::size_t number_count = 0;
   bool wants_times = false;
+  bool wants_other_keys = false;
 };
 
 /// What all syntaxes share: the block, and the meaning of a cell's text.
@@ -85,6 +89,7 @@ class BlockBuilder {
 
   const ParsePlan& plan_;
   std::array<bool, 256> is_plain_start_{};  // Neither a space nor the start of a missing value.
+  std::vector<double> missing_numbers_;
   FlowBlock block_;
   std::vector<std::byte> first_memory_ = std::vector<std::byte>(std::size_t{1} << 16);
   std::pmr::monotonic_buffer_resource memory_{first_memory_.data(), first_memory_.size()};

@@ -52,8 +52,9 @@ class Pipeline {
       throw Error("--group needs each flow's time and source, and {} lacks them", head.file);
     }
     head.samples.clear();
+    const bool wants_other_keys = visitor_.schema == nullptr && head.format->features.empty();
     return {std::move(head), std::move(binding), schema->number_count(),
-            schema->counts_hosts || visitor_.groups};
+            schema->counts_hosts || visitor_.groups, wants_other_keys};
   }
 
   /// Takes the blocks that `parse(index, slot)` gives through all the steps, and moves `line` past
@@ -91,6 +92,14 @@ class Pipeline {
   void report_skipped() {
     for (const std::string& fault : std::exchange(skipped_, {}))
       source.on_notice("skipped " + fault);
+  }
+
+  void report_disorder() const {
+    if (!hosts_ || !hosts_->is_disordered()) return;
+    source.on_notice(fmt::format(
+        "most flows of {} are out of time order, so their hosts' counts are too high; sort them by "
+        "time, or train with --no-host-counts",
+        source.name()));
   }
 
   const FlowSource& source;
@@ -317,7 +326,8 @@ void read_flow_file(Pipeline& pipeline, const std::string& path) {
 }
 
 void read_flow_table(Pipeline& pipeline, const Table& table) {
-  const ParsePlan plan = pipeline.plan_for(read_flow_head(table, pipeline.known_layout()));
+  const ParsePlan plan = pipeline.plan_for(
+      read_flow_head(table, pipeline.source.options.table, pipeline.known_layout()));
   std::deque<BlockBuilder> builders;
   while (std::ssize(builders) < pipeline.pool.threads()) builders.emplace_back(plan);
   for (std::uint64_t line = 1; line <= table.rows && !pipeline.source.should_stop();) {
@@ -359,6 +369,7 @@ FlowTotals read_flows(const FlowSource& source, const FlowVisitor& visitor, Thre
       read_flow_file(pipeline, path);
     }
   }
+  pipeline.report_disorder();
   return pipeline.totals;
 }
 

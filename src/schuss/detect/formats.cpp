@@ -31,6 +31,7 @@ constexpr std::array<RoleFacts, kRoles> kRoleFacts = {{
 constexpr NameList kBenignLabels = "benign,normal,0,false";
 constexpr NameList kNoLabels = "NeedManualLabel,No Label";
 constexpr NameList kAttackFlags = "1,true";
+constexpr NameList kRowNumbers = "Unnamed: 0,Unnamed: 0.1,row,row_number,row_num,idx";
 constexpr NameList kCategoryColumns = "proto,protocol,ip_proto";
 
 namespace {

@@ -52,6 +52,8 @@ extern const NameList kBenignLabels;
 extern const NameList kNoLabels;
 /// Labels that mean an attack without naming it.
 extern const NameList kAttackFlags;
+/// What programs call the rows' numbers, which may be in any order.
+extern const NameList kRowNumbers;
 /// Columns that are categories in any layout, though they may hold numbers.
 extern const NameList kCategoryColumns;
 

@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace schuss::detect {
 namespace {
@@ -19,9 +20,12 @@ constexpr std::size_t kPairPlaces = std::size_t{1} << 20;
 constexpr double kTicksInSecond = 16;
 
 // A flow is logged when it ends, so a late one counts as if it came now. Only a run of very late
-// flows means that the clock went back, or that one time was far in the future.
+// flows, of one host or of the whole log, means that the clock went back, or that one time was far
+// in the future.
 constexpr double kStaleSeconds = 5 * kLongWindow;
 constexpr std::uint32_t kStaleRun = 16;
+// Times in no order fall so often in a row once in billions of flows.
+constexpr std::uint64_t kFallsOfNewestFirst = 12;
 
 std::size_t host_place(std::uint64_t key) { return key % (kHostPlaces / 2) * 2; }
 std::uint32_t tag_of(std::uint64_t key) { return static_cast<std::uint32_t>(key >> 32) | 1; }
@@ -50,9 +54,19 @@ FlowKeys FlowKeys::of(double time, std::string_view source, std::string_view des
           XXH3_64bits_withSeed(port.data(), port.size(), ~from)};
 }
 
+double LogClock::advance(double time) {
+  const double step = time - std::exchange(last_, time);
+  falls_ = (falls_ + (step < 0)) * (step <= 0);
+  if (falls_ >= kFallsOfNewestFirst) shift_ -= 2 * step;
+  if (flows_++ % kStaleRun == 0) latest_before_ = std::exchange(latest_, -HUGE_VAL);
+  latest_ = std::max(latest_, time + shift_);
+  return time + shift_;
+}
+
 HostCounts::HostCounts() : sources_(kHostPlaces), destinations_(kHostPlaces), pairs_(kPairPlaces) {}
 
-HostCounts::Host& HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key, double time) {
+HostCounts::Host& HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key,
+                                         double time) const {
   Host* host = &hosts[host_place(key)];
   const std::uint32_t tag = tag_of(key);
   if (host[1].tag == tag) {
@@ -67,7 +81,9 @@ HostCounts::Host& HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key,
 
   const double age = time - host->time;
   host->stale_run = age < -kStaleSeconds ? host->stale_run + 1 : 0;
-  if (host->stale_run == kStaleRun) *host = {tag, 0, time};
+  if (host->stale_run == kStaleRun || host->time > clock_.recent() + kStaleSeconds) {
+    *host = {tag, 0, time};
+  }
   const float kept = weight_at(age);
   host->time = std::max(host->time, time);
   host->recent_flows = host->recent_flows * short_weight(kept) + 1;
@@ -89,6 +105,7 @@ float HostCounts::refresh(std::uint64_t key, double time) {
 
 void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_t stride) {
   constexpr std::size_t kAhead = 8;
+  flows_ += flows.size();
   for (std::size_t i = 0; i < flows.size(); ++i, counts += stride) {
     const FlowKeys& later = flows[std::min(i + kAhead, flows.size() - 1)];
     __builtin_prefetch(&sources_[host_place(later.source)]);
@@ -97,8 +114,10 @@ void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_
     __builtin_prefetch(&pairs_[later.source_and_port % kPairPlaces]);
 
     const FlowKeys& flow = flows[i];
-    Host& source = count_flow(sources_, flow.source, flow.time);
-    Host& destination = count_flow(destinations_, flow.destination, flow.time);
+    const double time = clock_.advance(flow.time);
+    Host& source = count_flow(sources_, flow.source, time);
+    Host& destination = count_flow(destinations_, flow.destination, time);
+    late_flows_ += source.time - time > kLongWindow;
     const float new_peer = refresh(flow.hosts, source.time);
     // A host that had lost its place may have a pair that it has not counted.
     source.peers = std::max(source.peers + new_peer, 1.0F);

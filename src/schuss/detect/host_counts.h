@@ -5,7 +5,9 @@
 // distinct peers gives each the weight of its latest flow.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -30,6 +32,23 @@ struct FlowKeys {
                      std::string_view port);
 };
 
+/// Makes a log's times run forwards, even if it has its newest flows first.
+class LogClock {
+ public:
+  /// Takes each flow's own time in turn, and gives that by which to count it.
+  double advance(double time);
+  /// The latest of the last few dozen times that it gave.
+  double recent() const { return std::max(latest_, latest_before_); }
+
+ private:
+  double last_ = 0;
+  double shift_ = 0;
+  std::uint64_t falls_ = 0;  // Since the time last rose.
+  std::uint64_t flows_ = 0;
+  double latest_ = -HUGE_VAL;  // In this batch of flows, and in the one before.
+  double latest_before_ = -HUGE_VAL;
+};
+
 class HostCounts {
  public:
   HostCounts();
@@ -37,6 +56,9 @@ class HostCounts {
   /// Adds flows in the order of their log, which need not be that of their times. Writes each
   /// one's counts, itself included, to `counts`, `stride` apart.
   void add(std::span<const FlowKeys> flows, double* counts, std::size_t stride);
+
+  /// Whether most flows came after a much later one of their source, so the counts mean little.
+  bool is_disordered() const { return flows_ >= 100 && 2 * late_flows_ > flows_; }
 
  private:
   struct Host {
@@ -53,12 +75,15 @@ class HostCounts {
     std::uint32_t ticks;
   };
 
-  static Host& count_flow(Buffer<Host>& hosts, std::uint64_t key, double time);
+  Host& count_flow(Buffer<Host>& hosts, std::uint64_t key, double time) const;
   float refresh(std::uint64_t key, double time);
 
   Buffer<Host> sources_;
   Buffer<Host> destinations_;
   Buffer<Pair> pairs_;
+  LogClock clock_;
+  std::uint64_t flows_ = 0;
+  std::uint64_t late_flows_ = 0;
 };
 
 }  // namespace schuss::detect

@@ -75,10 +75,13 @@ class JsonParser final : public FlowParser {
     for (std::size_t i = 0; i < texts.size(); ++i) {
       if (texts[i]) keys[*texts[i]].texts.push_back(i);
     }
+    for (std::size_t i = 0; plan.wants_other_keys && i < plan.head.table.names.size(); ++i) {
+      keys.try_emplace(i);
+    }
     for (auto& [column, key] : keys) {
       key.column = column;
       key.name = plan.head.table.names[column];
-      key.is_feature = key.number || key.texts.back() >= kRoles;
+      key.is_feature = key.number || (!key.texts.empty() && key.texts.back() >= kRoles);
       key.is_required =
           key.is_feature && format.features.has(key.name) && !format.optional.has(key.name);
       keys_.push_back(std::move(key));
@@ -142,8 +145,9 @@ class JsonParser final : public FlowParser {
     for (Key& key : keys_) key.is_present = false;
     bool rejected = false;
     parser_.for_each_value(members, [&](std::string_view name, element value) {
-      Key* const key = rejected ? nullptr : find(name);
-      if (key == nullptr) return;
+      Key* const key = find(name);
+      if (key == nullptr && plan_.wants_other_keys) out_.block().other_keys.emplace(name);
+      if (key == nullptr || rejected) return;
       key->is_present = true;
       const std::string_view text = key->texts.empty() ? "" : kept_text(value);
       for (const std::size_t i : key->texts) out_.texts()[i] = text;
@@ -172,9 +176,19 @@ class JsonParser final : public FlowParser {
   std::size_t next_ = 0;
 };
 
+// A log may label only some of its flows, and none of the first.
+std::optional<std::string> implied_label(const FlowHead& head, const FileLayout* known) {
+  const std::vector<std::string>& names = head.table.names;
+  if (kRoleFacts[kLabel].names.find_in(names) || kRoleFacts[kKind].names.find_in(names)) return {};
+  if (known == nullptr) return head.format->is_known() ? std::optional("label") : std::nullopt;
+  const auto label = std::ranges::find_if(known->fields, &FileLayout::Field::is_label);
+  if (!known->has_header) return {};
+  return label == known->fields.end() ? "label" : label->name;
+}
+
 }  // namespace
 
-void read_json_head(FlowHead& head, std::string_view lines) {
+void read_json_head(FlowHead& head, std::string_view lines, const FileLayout* known) {
   head.syntax = FlowHead::Syntax::kJson;
   head.table.has_header = true;
   std::vector<std::string>& names = head.table.names;
@@ -192,7 +206,8 @@ void read_json_head(FlowHead& head, std::string_view lines) {
       if (!members || is_other_event(*members, format)) continue;
       parser.for_each_value(*members, [&](std::string_view name, element value) {
         const std::size_t place = place_of(name);
-        if (!value.is_null()) head.samples[place].push_back(text_of(value));
+        std::string text = text_of(value);
+        if (!head.is_missing(trim(text))) head.samples[place].push_back(std::move(text));
       });
     }
   };
@@ -206,11 +221,12 @@ void read_json_head(FlowHead& head, std::string_view lines) {
     places.clear();
     head.samples.clear();
     gather(format);
-    if (names.empty()) implied = {format.event_columns, format.features, format.optional, "label"};
+    if (names.empty()) implied = {format.event_columns, format.features, format.optional};
   }
   for (const NameList& list : implied) {
     for (const std::string& name : list.names()) place_of(name);
   }
+  if (const auto label = implied_label(head, known)) place_of(*label);
 }
 
 std::unique_ptr<FlowParser> make_json_parser(const ParsePlan& plan) {

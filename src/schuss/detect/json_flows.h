@@ -8,8 +8,9 @@
 
 namespace schuss::detect {
 
-/// The columns are the keys that `lines` have, and those that their format may leave out.
-void read_json_head(FlowHead& head, std::string_view lines);
+/// The columns are the keys that `lines` have, and those that their format may leave out. So may
+/// a label be left out.
+void read_json_head(FlowHead& head, std::string_view lines, const FileLayout* known);
 
 std::unique_ptr<FlowParser> make_json_parser(const ParsePlan& plan);
 

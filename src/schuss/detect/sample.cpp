@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schuss/base/limits.h"
 #include "schuss/base/random.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/labels.h"
@@ -52,6 +53,12 @@ class Sampler {
     if (!labels_->has_labels() && !options_.benign_only) throw no_labels();
     if (sample_.kinds.empty() || sample_.kinds[0].seen == 0)
       throw labels_->no_benign_flows(source_);
+    if (seeks_label_) check_last_column();
+    if (label_may_be_absent_ && !labels_->has_labels()) {
+      std::erase_if(sample_.schema.left_out, [&](const auto& column) {
+        return column.name == sample_.schema.roles[kLabel];
+      });
+    }
     if (unlabelled_ > 0 && labels_->has_labels()) {
       source_.on_notice(fmt::format("{}: {} flows have no label, and {}", source_.name(),
                                     with_commas(unlabelled_),
@@ -81,12 +88,41 @@ class Sampler {
   const FlowSchema* choose(const FlowHead& head) {
     sample_.schema = choose_schema(head, options_, source_.options);
     if (sample_.schema.roles[kLabel].empty() && !options_.benign_only) throw no_labels();
+    seeks_label_ = sample_.schema.roles[kLabel].empty() && !source_.options.table.label &&
+                   !head.format->is_known();
+    label_may_be_absent_ = head.syntax == FlowHead::Syntax::kJson;
     sample_.vocabularies.resize(sample_.schema.categories.size());
     labels_.emplace(sample_.schema, source_.options, sample_.kinds);
     return &sample_.schema;
   }
 
+  // In a table that starts with its attacks, the first flows do not show that it holds labels.
+  void check_last_column() const {
+    const FileLayout::Field& last = sample_.schema.layout.fields.back();
+    if (last.role != FileLayout::Role::kTexts) return;
+    const std::vector<std::string>& values = sample_.vocabularies.back().values();
+    const std::optional<std::size_t> benign = kBenignLabels.find_in(values);
+    if (!benign || to_number(values[*benign])) return;
+    throw Error("the column {} of {} has the value {}; name it with --label, or give --label none",
+                quote(last.name), source_.name(), quote(values[*benign]));
+  }
+
+  void leave_out_late_key(std::string_view file, const std::string& name) {
+    std::vector<LeftOutColumn>& left_out = sample_.schema.left_out;
+    if (left_out.size() >= limits::kFlowFields ||
+        std::ranges::count(left_out, name, &LeftOutColumn::name) > 0)
+      return;
+    if (seeks_label_ && kRoleFacts[kLabel].names.has(name)) {
+      throw Error(
+          "the first flows of {} lack the key {}, which later ones have; label them all, or give "
+          "--label none",
+          file, quote(name));
+    }
+    left_out.push_back({name, "absent from the first flows"});
+  }
+
   void take(const FlowBlock& block) {
+    for (const std::string& key : block.other_keys) leave_out_late_key(block.file, key);
     for (std::size_t row = 0; row < block.rows(); ++row) {
       const std::optional<std::uint32_t> kind = labels_->kind_of(block, row);
       unlabelled_ += !kind;
@@ -132,6 +168,8 @@ class Sampler {
   std::optional<KindNumbers> labels_;
   std::vector<Reservoir> reservoirs_;
   std::uint64_t unlabelled_ = 0;
+  bool label_may_be_absent_ = false;
+  bool seeks_label_ = false;  // Neither the user nor the first flows have named one.
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ class ColumnFinder {
  public:
   ColumnFinder(const FlowHead& head, const FlowSchema& schema) : names_(head.table.names) {
     if (!head.has_names || (!schema.layout.has_header && !head.format->is_known())) {
-      name_by_position(head, schema);
+      name_by_position(schema);
     }
     std::ranges::transform(names_, names_.begin(), usual_column_name);
   }
@@ -28,12 +28,15 @@ class ColumnFinder {
   }
 
  private:
-  // With another width, no column is found.
-  void name_by_position(const FlowHead& head, const FlowSchema& schema) {
+  // With another width, no column is found. Labels that were given beside the flows come last,
+  // under their own name, wherever training had them.
+  void name_by_position(const FlowSchema& schema) {
+    const bool ends_with_labels = !names_.empty() && names_.back() == "label";
+    const std::size_t width = names_.size() - ends_with_labels;
     std::vector<FileLayout::Field> fields = schema.layout.fields;
-    if (names_.size() < fields.size()) std::erase_if(fields, [](auto& f) { return f.is_label(); });
-    names_.assign(head.table.names.size(), "");
-    if (names_.size() != fields.size()) return;
+    if (width < fields.size()) std::erase_if(fields, [](auto& f) { return f.is_label(); });
+    std::fill_n(names_.begin(), width, "");
+    if (width != fields.size()) return;
     std::ranges::transform(fields, names_.begin(), &FileLayout::Field::name);
   }
 

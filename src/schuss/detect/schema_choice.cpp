@@ -155,7 +155,11 @@ class SchemaChooser {
         kRoleFacts[kKind].names.has(name)) {
       return kRoleFacts[kKind].reason;
     }
-    if (format.identifiers.has(name)) return kRoleFacts[kId].reason;
+    const std::vector<std::string>& header = head_.table.header_cells;
+    const bool is_index =
+        column == 0 && head_.table.has_header && !header.empty() && header[0].empty();
+    if (is_index || kRowNumbers.has(name) || format.identifiers.has(name))
+      return kRoleFacts[kId].reason;
     if (format.features.has(name) || format.categories.has(name)) return "";
     if (std::string reason = reason_in_values(column); !reason.empty()) return reason;
     if (!format.features.empty()) return "not a feature of this layout";
