@@ -4,6 +4,7 @@
 #include <map>
 #include "command.h"
 #include "console.h"
+#include "heap.h"
 #include "ranks.h"
 #include "schuss/base/spelling.h"
 #include "schuss/base/text.h"
@@ -187,6 +188,7 @@ int run(int count, char** arguments) {
 
 int main(int count, char** arguments) {
   using namespace schuss::cli;
+  start_heap_on_huge_pages();
   handle_signals();
   const auto fail = [](const char* reason, int status) { return leave_ranks(status, reason); };
   try {
