@@ -179,6 +179,7 @@ def test_sbml_is_written_back_with_its_local_parameters(schuss, files, shared):
         ),
         ("2 A -> A; k*A*(A - 1)\nk = 1", "time,A\n0,3\n1,0", "in every order of firings"),
         ("-> A; k\nk = 1", "time,A\n0,0\n1,1e9", "limit of 2,000,000 firings"),
+        ("-> 2 A; k\nA -> ; m*A/(2 >= A)\nk = 1; m = 2", "time,A\n0,2\n3,6", "became infinite"),
         (DECAY, "time,A\n0,9\n1,-1", "row 2: 'A' is '-1', but the method takes counts as exact"),
         (DECAY, "time,A\n0,9\n1,2.5", "row 2: 'A' is '2.5'"),
         (DECAY, "time,A\n0,9\n1,5\n1,4", "as in row 2"),

@@ -120,16 +120,17 @@ void WindowMoves::set_proposal(const Interval& interval, std::span<const Part> p
   }
 }
 
-// A reaction that cannot fire at a window's ends may still do so inside, so no intensity is 0.
+// A reaction that cannot fire at a window's ends may still do so inside, so no intensity is 0. Nor
+// is any infinite, as a formula may be in a state that no likely path visits.
 void WindowMoves::set_intensities(std::span<const double> state, std::size_t knot,
                                   double duration) {
   for (std::size_t r = 0; r < reactions_; ++r) {
     double intensity = walker_.hazard(r, state.data());
-    if (intensity == 0) {
+    if (!std::isnormal(intensity)) {
       shifted_.assign(state.begin(), state.end());
       for (const std::size_t s : problem_.hazards.inputs(r)) shifted_[s] = state[s] + 2;
       const double nearby = walker_.hazard(r, shifted_.data());
-      intensity = nearby > 0 ? std::min(0.1 * nearby, 0.3 / duration) : 0.05 / duration;
+      intensity = std::isnormal(nearby) ? std::min(0.1 * nearby, 0.3 / duration) : 0.05 / duration;
     }
     intensities_[knot * reactions_ + r] = intensity;
   }
