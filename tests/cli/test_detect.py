@@ -138,7 +138,19 @@ def test_the_budget_holds_when_time_goes_back(schuss, tmp_path):
     for flows in (tuesday + monday, monday[::-1] + tuesday[::-1]):
         done = score(flows)
         assert done.stdout.count("\n") < 200 and "time order" not in done.stderr
-    assert "out of time order" in score(random.permutation(monday + tuesday)).stderr
+    done = score(random.permutation(monday + tuesday))
+    assert done.stdout.count("\n") < 200 and "out of time order" in done.stderr
+
+
+def test_shuffled_flows_give_a_model_without_host_counts(schuss, site, tmp_path):
+    (tmp_path / "mixed.log").write_text(
+        zeek_log(np.random.default_rng(0).permutation(office(6000)))
+    )
+    done = schuss("detect", "train", "mixed.log", "--benign-only", "-o", "mixed")
+    assert "out of time order" in done.stderr and "source_flows" not in done.stdout
+    assert len(alerts(schuss, "mixed", "-", input=zeek_log(office(4000, 2)))) < 60
+    update = ("detect", "train", "mixed.log", "--benign-only", "--init", site, "-o", "updated")
+    assert "only from flows in time order" in schuss(*update, status=1).stderr
 
 
 def test_calibration_meets_the_budget_on_fresh_traffic(schuss, site, tmp_path):

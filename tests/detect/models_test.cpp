@@ -168,27 +168,36 @@ TEST(DetectorThreshold, FreshScoresExceedItAsOftenAsTheBudgetSays) {
 TEST(HostCounts, AreTheWeightedCountsOfEarlierFlows) {
   Random random(2, Purpose::kSampling);
   std::vector<FlowKeys> flows;
-  for (int i = 0; i < 400; ++i) {
+  for (int i = 0; i < 400; ++i) {  // A third of them come late.
     // No two pairs of these names share a place in the table, which would make a count too high.
     const auto name = [&](std::uint32_t count) {
       return std::to_string(100 + random.below(count));
     };
-    flows.push_back(FlowKeys::of(1.7e9 + i / 2.0, name(3), name(30), name(50)));
+    flows.push_back(FlowKeys::of(1.7e9 + i / 2.0 - (i % 3 == 0 ? random.below(90) : 0), name(3),
+                                 name(30), name(50)));
   }
   std::vector<double> counts(7 * flows.size());
   HostCounts().add(flows, counts.data(), 7);
   for (std::size_t i = 0; i < flows.size(); i += 7) {
     std::array<std::map<std::uint64_t, double>, 7> weights;
+    std::vector<FlowKeys> so_far(flows.begin(), flows.begin() + static_cast<std::ptrdiff_t>(i) + 1);
+    std::ranges::sort(so_far, {}, &FlowKeys::time);
+    double at_source = 0;
+    double at_destination = 0;
+    for (const FlowKeys& flow : so_far) {
+      if (flow.source == flows[i].source) at_source = flow.time;
+      if (flow.destination == flows[i].destination) at_destination = flow.time;
+    }
     for (std::size_t j = 0; j <= i; ++j) {
-      const double age = flows[i].time - flows[j].time;
-      if (flows[j].source == flows[i].source) {
-        weights[0][j] = std::exp(-age / 5);
-        weights[1][j] = weights[2][flows[j].destination] = weights[3][flows[j].source_and_port] =
-            std::exp(-age / 60);
+      const FlowKeys& flow = so_far[j];
+      if (flow.source == flows[i].source) {
+        weights[0][j] = std::exp((flow.time - at_source) / 5);
+        weights[1][j] = weights[2][flow.destination] = weights[3][flow.source_and_port] =
+            std::exp((flow.time - at_source) / 60);
       }
-      if (flows[j].destination == flows[i].destination) {
-        weights[4][j] = std::exp(-age / 5);
-        weights[5][j] = weights[6][flows[j].source] = std::exp(-age / 60);
+      if (flow.destination == flows[i].destination) {
+        weights[4][j] = std::exp((flow.time - at_destination) / 5);
+        weights[5][j] = weights[6][flow.source] = std::exp((flow.time - at_destination) / 60);
       }
     }
     for (std::size_t k = 0; k < 7; ++k) {

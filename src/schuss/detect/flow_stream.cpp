@@ -94,13 +94,7 @@ class Pipeline {
       source.on_notice("skipped " + fault);
   }
 
-  void report_disorder() const {
-    if (!hosts_ || !hosts_->is_disordered()) return;
-    source.on_notice(fmt::format(
-        "most flows of {} are out of time order, so their hosts' counts are too high; sort them by "
-        "time, or train with --no-host-counts",
-        source.name()));
-  }
+  bool is_shuffled() const { return hosts_ && hosts_->clock().is_shuffled(); }
 
   const FlowSource& source;
   ThreadPool& pool;
@@ -369,7 +363,13 @@ FlowTotals read_flows(const FlowSource& source, const FlowVisitor& visitor, Thre
       read_flow_file(pipeline, path);
     }
   }
-  pipeline.report_disorder();
+  pipeline.totals.is_shuffled = pipeline.is_shuffled();
+  if (pipeline.totals.is_shuffled) {
+    source.on_notice(fmt::format(
+        "the flows of {} are out of time order, so host counts cannot show its scans and floods; "
+        "sort it by time",
+        source.name()));
+  }
   return pipeline.totals;
 }
 

@@ -50,6 +50,7 @@ struct FlowTotals {
   std::uint64_t flows = 0;
   std::uint64_t malformed = 0;
   std::uint64_t other_events = 0;
+  bool is_shuffled = false;  ///< Known only where hosts are counted.
 };
 
 /// Gives each flow to the visitor as soon as its line is whole.

@@ -19,9 +19,8 @@ constexpr std::size_t kHostPlaces = std::size_t{1} << 17;
 constexpr std::size_t kPairPlaces = std::size_t{1} << 20;
 constexpr double kTicksInSecond = 16;
 
-// A flow is logged when it ends, so a late one counts as if it came now. Only a run of very late
-// flows, of one host or of the whole log, means that the clock went back, or that one time was far
-// in the future.
+// A flow is logged when it ends, so many come late. Only a run of very late flows, of one host or
+// of the whole log, means that the clock went back, or that one time was far in the future.
 constexpr double kStaleSeconds = 5 * kLongWindow;
 constexpr std::uint32_t kStaleRun = 16;
 // Times in no order fall so often in a row once in billions of flows.
@@ -29,6 +28,10 @@ constexpr std::uint64_t kFallsOfNewestFirst = 12;
 
 std::size_t host_place(std::uint64_t key) { return key % (kHostPlaces / 2) * 2; }
 std::uint32_t tag_of(std::uint64_t key) { return static_cast<std::uint32_t>(key >> 32) | 1; }
+
+std::uint32_t ticks_of(double time) {
+  return static_cast<std::uint32_t>(static_cast<std::int64_t>(time * kTicksInSecond));
+}
 
 float weight_at(double age) {
   return age <= 0                 ? 1
@@ -56,6 +59,9 @@ FlowKeys FlowKeys::of(double time, std::string_view source, std::string_view des
 
 double LogClock::advance(double time) {
   const double step = time - std::exchange(last_, time);
+  if (flows_ > 0) travelled_ += std::abs(step);
+  least_ = std::min(least_, time);
+  greatest_ = std::max(greatest_, time);
   falls_ = (falls_ + (step < 0)) * (step <= 0);
   if (falls_ >= kFallsOfNewestFirst) shift_ -= 2 * step;
   if (flows_++ % kStaleRun == 0) latest_before_ = std::exchange(latest_, -HUGE_VAL);
@@ -63,10 +69,16 @@ double LogClock::advance(double time) {
   return time + shift_;
 }
 
+// Between times in no order, the mean step is about a third of their range.
+bool LogClock::is_shuffled() const {
+  const double least_step = std::max<double>(kShortWindow, (greatest_ - least_) / 8);
+  return flows_ >= 100 && travelled_ > least_step * static_cast<double>(flows_);
+}
+
 HostCounts::HostCounts() : sources_(kHostPlaces), destinations_(kHostPlaces), pairs_(kPairPlaces) {}
 
-HostCounts::Host& HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key,
-                                         double time) const {
+HostCounts::Counted HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key,
+                                           double time) const {
   Host* host = &hosts[host_place(key)];
   const std::uint32_t tag = tag_of(key);
   if (host[1].tag == tag) {
@@ -85,27 +97,30 @@ HostCounts::Host& HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key,
     *host = {tag, 0, time};
   }
   const float kept = weight_at(age);
+  const float own = weight_at(host->time - time);
   host->time = std::max(host->time, time);
-  host->recent_flows = host->recent_flows * short_weight(kept) + 1;
-  host->flows = host->flows * kept + 1;
+  host->recent_flows = host->recent_flows * short_weight(kept) + short_weight(own);
+  host->flows = host->flows * kept + own;
   host->peers *= kept;
   host->ports *= kept;
-  return *host;
+  return {*host, own};
 }
 
-// Returns what the pair's weight has lost since its last flow, all of it for a new pair.
-float HostCounts::refresh(std::uint64_t key, double time) {
+// Returns what the pair's weight gains at `time`, which is 1 for a new pair. `now` is its source's.
+float HostCounts::refresh(std::uint64_t key, double time, double now) {
   Pair& pair = pairs_[key % kPairPlaces];
-  const auto ticks = static_cast<std::uint32_t>(static_cast<std::int64_t>(time * kTicksInSecond));
-  const double age = std::abs(static_cast<std::int32_t>(ticks - pair.ticks) / kTicksInSecond);
-  const float kept = pair.tag == tag_of(key) ? weight_at(age) : 0;
-  pair = {tag_of(key), ticks};
-  return 1 - kept;
+  const auto age_at = [&](double then) {
+    return static_cast<std::int32_t>(ticks_of(then) - pair.ticks) / kTicksInSecond;
+  };
+  // One that is ahead of its source dates from before the clock went back.
+  const bool is_known = pair.tag == tag_of(key) && age_at(now) >= 0;
+  const double age = is_known ? age_at(time) : HUGE_VAL;
+  if (age > 0) pair = {tag_of(key), ticks_of(time)};
+  return 1 - weight_at(age);
 }
 
 void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_t stride) {
   constexpr std::size_t kAhead = 8;
-  flows_ += flows.size();
   for (std::size_t i = 0; i < flows.size(); ++i, counts += stride) {
     const FlowKeys& later = flows[std::min(i + kAhead, flows.size() - 1)];
     __builtin_prefetch(&sources_[host_place(later.source)]);
@@ -115,14 +130,14 @@ void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_
 
     const FlowKeys& flow = flows[i];
     const double time = clock_.advance(flow.time);
-    Host& source = count_flow(sources_, flow.source, time);
-    Host& destination = count_flow(destinations_, flow.destination, time);
-    late_flows_ += source.time - time > kLongWindow;
-    const float new_peer = refresh(flow.hosts, source.time);
+    const auto [source, at_source] = count_flow(sources_, flow.source, time);
+    const auto [destination, at_destination] = count_flow(destinations_, flow.destination, time);
+    const float new_peer = refresh(flow.hosts, time, source.time);
+    const float new_port = refresh(flow.source_and_port, time, source.time);
     // A host that had lost its place may have a pair that it has not counted.
-    source.peers = std::max(source.peers + new_peer, 1.0F);
-    source.ports = std::max(source.ports + refresh(flow.source_and_port, source.time), 1.0F);
-    destination.peers = std::max(destination.peers + new_peer, 1.0F);
+    source.peers = std::max(source.peers + at_source * new_peer, 1.0F);
+    source.ports = std::max(source.ports + at_source * new_port, 1.0F);
+    destination.peers = std::max(destination.peers + at_destination * new_peer, 1.0F);
     std::ranges::copy(std::array{source.recent_flows, source.flows, source.peers, source.ports,
                                  destination.recent_flows, destination.flows, destination.peers},
                       counts);

@@ -2,7 +2,8 @@
 //
 // A count over a window of w seconds gives a flow of age a the weight exp(-a / w). At a steady rate
 // that is the number of flows in w seconds, and it needs only one number for each host. A count of
-// distinct peers gives each the weight of its latest flow.
+// distinct peers gives each the weight of its latest flow. Ages go by a host's latest flow, so
+// flows that come out of order can make a count too low, but never too high.
 #pragma once
 
 #include <algorithm>
@@ -39,6 +40,8 @@ class LogClock {
   double advance(double time);
   /// The latest of the last few dozen times that it gave.
   double recent() const { return std::max(latest_, latest_before_); }
+  /// Whether the times have come in no order, so that counts mean little.
+  bool is_shuffled() const;
 
  private:
   double last_ = 0;
@@ -47,6 +50,9 @@ class LogClock {
   std::uint64_t flows_ = 0;
   double latest_ = -HUGE_VAL;  // In this batch of flows, and in the one before.
   double latest_before_ = -HUGE_VAL;
+  double least_ = HUGE_VAL;  // Of the flows' own times, as are the next.
+  double greatest_ = -HUGE_VAL;
+  double travelled_ = 0;
 };
 
 class HostCounts {
@@ -57,8 +63,7 @@ class HostCounts {
   /// one's counts, itself included, to `counts`, `stride` apart.
   void add(std::span<const FlowKeys> flows, double* counts, std::size_t stride);
 
-  /// Whether most flows came after a much later one of their source, so the counts mean little.
-  bool is_disordered() const { return flows_ >= 100 && 2 * late_flows_ > flows_; }
+  const LogClock& clock() const { return clock_; }
 
  private:
   struct Host {
@@ -74,16 +79,18 @@ class HostCounts {
     std::uint32_t tag;
     std::uint32_t ticks;
   };
+  struct Counted {
+    Host& host;
+    float weight;  ///< The flow's, which is below 1 if the host has had a later one.
+  };
 
-  Host& count_flow(Buffer<Host>& hosts, std::uint64_t key, double time) const;
-  float refresh(std::uint64_t key, double time);
+  Counted count_flow(Buffer<Host>& hosts, std::uint64_t key, double time) const;
+  float refresh(std::uint64_t key, double time, double now);
 
   Buffer<Host> sources_;
   Buffer<Host> destinations_;
   Buffer<Pair> pairs_;
   LogClock clock_;
-  std::uint64_t flows_ = 0;
-  std::uint64_t late_flows_ = 0;
 };
 
 }  // namespace schuss::detect

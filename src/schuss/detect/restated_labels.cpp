@@ -39,12 +39,7 @@ std::vector<std::size_t> drop_columns(FlowSample& sample, std::vector<std::strin
   for (std::size_t column = names.size(); column-- > 0;) {
     if (exempt(names[column]) || !restates_label(sample, matrix, width, column)) continue;
     for (Kind& kind : sample.kinds) {
-      std::vector<T>& values = kind.sample.*matrix;
-      std::size_t kept = 0;
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        if (i % width != column) values[kept++] = values[i];
-      }
-      values.resize(kept);
+      keep_columns(kind.sample.*matrix, width, [&](std::size_t other) { return other != column; });
     }
     --width;
     sample.schema.left_out.push_back({names[column], kRoleFacts[kKind].reason});

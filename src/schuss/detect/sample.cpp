@@ -48,8 +48,12 @@ class Sampler {
         .schema = labels_ ? &sample_.schema : nullptr,
         .choose = std::bind_front(&Sampler::choose, this),
         .take = [this](const FlowBlock& block, std::size_t /*slot*/) { take(block); }};
-    if (read_flows(source_, visitor, pool).flows == 0)
-      throw Error("{} has no flows", source_.name());
+    const FlowTotals totals = read_flows(source_, visitor, pool);
+    if (totals.flows == 0) throw Error("{} has no flows", source_.name());
+    if (totals.is_shuffled && visitor.schema != nullptr) {
+      throw Error("a model that counts hosts can learn only from flows in time order");
+    }
+    if (totals.is_shuffled) drop_host_counts();
     if (!labels_->has_labels() && !options_.benign_only) throw no_labels();
     if (sample_.kinds.empty() || sample_.kinds[0].seen == 0)
       throw labels_->no_benign_flows(source_);
@@ -77,6 +81,18 @@ class Sampler {
     std::size_t held = 0;
     std::uint64_t offered = 0;
   };
+
+  // Those of shuffled flows are so low that any flow in its order would seem a flood beside them.
+  void drop_host_counts() {
+    const std::size_t width = sample_.schema.number_count();
+    for (Kind& kind : sample_.kinds) {
+      keep_columns(kind.sample.numbers, width,
+                   [&](std::size_t column) { return column < sample_.schema.numbers.size(); });
+    }
+    sample_.schema.counts_hosts = false;
+    if (sample_.schema.field_count() == 0)
+      throw Error("{} has no column to learn from", source_.name());
+  }
 
   Error no_labels() const {
     return Error(

@@ -24,4 +24,14 @@ struct FlowSample {
 /// Leaves out the columns of an unknown layout whose values give the label away.
 void drop_restated_labels(FlowSample& sample, const DetectOptions& options);
 
+/// Narrows a matrix of `width` columns to those for which `keeps(column)` holds.
+template <class T, class Keeps>
+void keep_columns(std::vector<T>& values, std::size_t width, const Keeps& keeps) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (keeps(i % width)) values[kept++] = values[i];
+  }
+  values.resize(kept);
+}
+
 }  // namespace schuss::detect
