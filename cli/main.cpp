@@ -68,8 +68,7 @@ void add_options(CLI::App& app, const Description& description) {
   app.footer("Examples:\n  " + join(description.examples, "\n  "));
 }
 
-// The description must outlive the parsing.
-CLI::App* add_command(CLI::App& root, const Description& description) {
+CLI::App* add_command(CLI::App& root, Description description) {
   CLI::App* app = &root;
   for (const std::string& word : split(description.name, ' ')) {
     const auto known =
@@ -85,7 +84,8 @@ CLI::App* add_command(CLI::App& root, const Description& description) {
         fmt::format("{}: {}", kGroupTopics.at(group->get_name()), join(members, ", ")));
   }
   // Adding the options of every command would take longer than the rest of the program's start.
-  app->preparse_callback([app, &description](std::size_t) { add_options(*app, description); });
+  app->preparse_callback(
+      [app, own = std::move(description)](std::size_t) { add_options(*app, own); });
   return app;
 }
 
@@ -136,11 +136,8 @@ int run(int count, char** arguments) {
   root.set_version_flag("--version", "schuss " SCHUSS_VERSION);
   root.get_formatter()->column_width(kNameWidth);
   const Commands commands = all_commands();
-  std::vector<Description> descriptions;
-  for (const auto& command : commands) descriptions.push_back(command->describe());
   std::vector<CLI::App*> apps;
-  for (const Description& description : descriptions)
-    apps.push_back(add_command(root, description));
+  for (const auto& command : commands) apps.push_back(add_command(root, command->describe()));
   root.footer(
       "Examples:\n"
       "  schuss train fashion-mnist -o model.safetensors\n"
