@@ -120,11 +120,18 @@ void unfold(const Window& window, size_t first_row, size_t rows, const float* im
     float* to = strips + down.first * run;
     if (across.count() == w.size) {
       clear(strips, down.first * run);
+      // Whole vectors must not read past the image, where another thread may be writing.
+      const auto room = static_cast<size_t>(image + w.height * line - from);
+      size_t whole = down.count();
+      while (whole > 0 && (whole - 1) * line + round_up(run, kLanes) > room) --whole;
       // Short runs take short vectors, which straddle fewer cache lines.
       if (run <= 8) {
-        copy_runs<hn::CappedTag<float, 8>>(down.count(), run, from, line, to);
+        copy_runs<hn::CappedTag<float, 8>>(whole, run, from, line, to);
       } else {
-        copy_runs<Floats>(down.count(), run, from, line, to);
+        copy_runs<Floats>(whole, run, from, line, to);
+      }
+      for (size_t row = whole; row < down.count(); ++row) {
+        std::copy_n(from + row * line, run, to + row * run);
       }
       clear(strips + down.end * run, (rows - down.end) * run);
       continue;

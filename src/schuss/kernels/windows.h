@@ -22,7 +22,7 @@ struct Window {
 /// For each window position x, copies the strip of the padded image that the window passes through
 /// on its way down: strips[x][row][run], for `rows` rows from `first_row` (Cho and Brand 2017).
 /// Every patch is then contiguous, at `size` times the image's memory rather than `size` squared.
-/// Both arrays must lie in Buffers, and a vector's worth past the strips may be overwritten.
+/// The strips must lie in a Buffer, and a vector's worth past them may be overwritten.
 void unfold(const Window& window, std::size_t first_row, std::size_t rows, const float* image,
             float* strips);
 
