@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "schuss/base/buffer.h"
 #include "schuss/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
