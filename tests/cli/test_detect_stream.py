@@ -193,3 +193,7 @@ def test_repeats_are_grouped_by_host_and_window(schuss, model):
     ]
     assert (lines[2]["time"], lines[2]["last_time"]) == (START, START + 1.99)
     assert "251 alerts (248 grouped)" in done.stderr
+    each = schuss("detect", "score", model, "-", input=text).stdout.splitlines()
+    scores = {alert["id"]: alert["score"] for alert in map(json.loads, each)}
+    for line, numbers in ((lines[2], range(200)), (lines[4], range(200, 250))):
+        assert line["score"] == max(scores[f"P{i}"] for i in numbers)

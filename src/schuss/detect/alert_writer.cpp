@@ -46,15 +46,6 @@ void append_number(double number, Text& out) {
   put({digits, fmt::format_to(digits, FMT_COMPILE("{}"), number)}, out);
 }
 
-// To three decimals, and upwards, so that it is never shown under the threshold.
-void append_score(float score, Text& out) {
-  const auto thousandths = static_cast<std::uint64_t>(std::min(score * 1000.0, 1e18)) + 1;
-  append_integer(thousandths / 1000, out);
-  const std::size_t point = out.size();
-  append_integer(1000 + thousandths % 1000, out);
-  out[point] = '.';
-}
-
 bool is_plain_decimal(std::string_view cell) {
   const auto are_digits = [](std::string_view part) {
     return !part.empty() && std::ranges::all_of(part, [](char c) { return c >= '0' && c <= '9'; });
@@ -87,6 +78,14 @@ void append_string(std::string_view text, Text& out) {
 
 void append_cell(std::string_view cell, Text& out) {
   is_plain_decimal(cell) ? put(cell, out) : append_string(cell, out);
+}
+
+void append_score(float score, Text& out) {
+  const auto thousandths = static_cast<std::uint64_t>(std::clamp(score * 1000.0, 0.0, 1e18)) + 1;
+  append_integer(thousandths / 1000, out);
+  const std::size_t point = out.size();
+  append_integer(1000 + thousandths % 1000, out);
+  out[point] = '.';
 }
 
 AlertWriter::AlertWriter(const Detector& detector)

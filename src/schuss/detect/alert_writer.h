@@ -17,6 +17,8 @@ using Text = fmt::memory_buffer;
 void append_string(std::string_view text, Text& out);
 /// As it was written if JSON allows that number, and otherwise as a string.
 void append_cell(std::string_view cell, Text& out);
+/// To three decimals, and upwards, so that it is never shown under the threshold. It stays finite.
+void append_score(float score, Text& out);
 
 /// Scores blocks and writes their alerts, on one thread. The detector must outlive it.
 class AlertWriter {

@@ -88,7 +88,9 @@ class AlertGroups {
       append_cell(group.last_time, text_);
       text_.append(std::string_view(R"(,"source":)"));
       append_string(group.source, text_);
-      fmt::format_to(fmt::appender(text_), R"(,"score":{:.3f},"kind":)", group.score);
+      text_.append(std::string_view(R"(,"score":)"));
+      append_score(group.score, text_);
+      text_.append(std::string_view(R"(,"kind":)"));
       append_string(group.kind, text_);
       text_.append(std::string_view("}\n"));
     }
