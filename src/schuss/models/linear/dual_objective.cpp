@@ -146,9 +146,8 @@ class DualObjective final : public SparseObjective {
   void prefetch(std::span<const RowIndex> rows, std::size_t i) const {
     reader_.prefetch(rows, i);
     const RowIndex later = rows[std::min(i + 8, rows.size() - 1)];
-    prefetch_line(&examples_.classes[later]);
+    loss_.prefetch(examples_, later);
     prefetch_line(record_of(later));
-    if (!examples_.weights.empty()) prefetch_line(&examples_.weights[later]);
   }
 
   const Layout& layout_;

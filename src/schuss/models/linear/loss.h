@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <span>
 
+#include "schuss/base/prefetch.h"
 #include "schuss/data/examples.h"
 #include "schuss/kernels/arrays.h"
 
@@ -55,6 +56,16 @@ struct Loss {
     if (classes == 0) return examples.targets[row];
     const auto positive = static_cast<std::int32_t>(classes == 2 ? 1 : k);
     return static_cast<float>(2 * static_cast<int>(examples.classes[row] == positive) - 1);
+  }
+
+  /// Starts loading what `differentiate` reads of a row.
+  void prefetch(const Examples& examples, RowIndex row) const {
+    if (classes > 0) {
+      prefetch_line(&examples.classes[row]);
+    } else {
+      prefetch_line(&examples.targets[row]);
+    }
+    if (!examples.weights.empty()) prefetch_line(&examples.weights[row]);
   }
 
   template <class T>

@@ -98,13 +98,7 @@ class LinearObjective final : public SparseObjective {
 
   void prefetch(std::span<const RowIndex> rows, std::size_t i) const {
     reader_.prefetch(rows, i);
-    const RowIndex later = rows[std::min(i + 8, rows.size() - 1)];
-    if (loss_.classes > 0) {
-      prefetch_line(&examples_.classes[later]);
-    } else {
-      prefetch_line(&examples_.targets[later]);
-    }
-    if (!examples_.weights.empty()) prefetch_line(&examples_.weights[later]);
+    loss_.prefetch(examples_, rows[std::min(i + 8, rows.size() - 1)]);
   }
 
   void find_score_curvature(RowIndex row, double share) {
