@@ -134,7 +134,7 @@ class CellParser final : public FlowParser {
 
   void take_row(Cells::Row row, std::uint32_t line) {
     const std::size_t width = table_.names.size();
-    const auto decimals = row.size >= width ? decimals_.next_row() : std::span<const double>();
+    const std::span<const double> decimals = decimals_.of_next(row);
     if (is_totals(row)) [[unlikely]]
       return out_.block().totals.push_back(line);
     std::size_t size = row.size;

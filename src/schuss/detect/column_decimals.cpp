@@ -20,8 +20,8 @@ ColumnDecimals::ColumnDecimals(std::span<const std::size_t> columns, std::size_t
 
 void ColumnDecimals::parse(const Cells& cells, char point) {
   static_assert(Run::kLongest <= kernels::kTextMargin);
-  const auto is_whole = [&](Cells::Row row) { return row.size >= row_size_; };
-  const std::size_t count = width_ * std::ranges::count_if(cells.rows(), is_whole);
+  const std::size_t count =
+      width_ * std::ranges::count_if(cells.rows(), [&](Cells::Row row) { return is_whole(row); });
   std::uint32_t* before = room_for(before_, count + kernels::kTextMargin);
   std::uint32_t* after = room_for(after_, count + kernels::kTextMargin);
   const Cells::Bounds all = cells.bounds();

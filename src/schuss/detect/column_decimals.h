@@ -19,8 +19,12 @@ class ColumnDecimals {
   /// Starts on a block.
   void parse(const Cells& cells, char point);
 
-  /// Those of the next row that is not short, as kernels::parse_decimals gives them.
-  std::span<const double> next_row() { return {values_.data() + width_ * rows_given_++, width_}; }
+  /// Takes each of the block's rows in turn, and gives its decimals as kernels::parse_decimals
+  /// does. A short row has none.
+  std::span<const double> of_next(Cells::Row row) {
+    if (!is_whole(row)) return {};
+    return {values_.data() + width_ * rows_given_++, width_};
+  }
 
  private:
   // Columns that lie side by side, and are copied at one stroke.
@@ -29,6 +33,8 @@ class ColumnDecimals {
     std::size_t first;
     std::size_t count;
   };
+
+  bool is_whole(Cells::Row row) const { return row.size >= row_size_; }
 
   std::vector<Run> runs_;
   std::size_t width_;
