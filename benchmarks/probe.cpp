@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "schuss/api/sources.h"
-#include "schuss/api/trained_model.h"
 #include "schuss/base/stopwatch.h"
+#include "schuss/io/sources.h"
 #include "schuss/kernels/instruction_set.h"
+#include "schuss/pipeline/trained_model.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss {

@@ -9,7 +9,7 @@
 #include "schuss/base/memory.h"
 #include "schuss/base/text.h"
 #include "schuss/base/thread_pool.h"
-#include "schuss/io/atomic_file.h"
+#include "schuss/io/file/atomic_file.h"
 #include "schuss/kernels/instruction_set.h"
 
 namespace schuss::cli {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "schuss/api/train.h"
 #include "schuss/base/json.h"
 #include "schuss/base/stopwatch.h"
+#include "schuss/pipeline/train.h"
 #include "signals.h"
 
 namespace schuss::cli {

@@ -1,7 +1,7 @@
 #include "command.h"
 #include "console.h"
-#include "schuss/api/catalogue.h"
 #include "schuss/base/text.h"
+#include "schuss/io/catalogue.h"
 
 namespace schuss::cli {
 namespace {

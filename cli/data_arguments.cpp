@@ -1,8 +1,8 @@
 #include "data_arguments.h"
 
-#include "schuss/api/families.h"
-#include "schuss/api/large_data.h"
-#include "schuss/api/resume.h"
+#include "schuss/pipeline/families.h"
+#include "schuss/pipeline/large_data.h"
+#include "schuss/pipeline/resume.h"
 
 namespace schuss::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "command.h"
-#include "schuss/api/options.h"
-#include "schuss/api/sources.h"
-#include "schuss/api/trained_model.h"
+#include "schuss/io/sources.h"
+#include "schuss/pipeline/options.h"
+#include "schuss/pipeline/trained_model.h"
 
 namespace schuss::cli {
 

@@ -5,7 +5,7 @@
 #include "schuss/base/text.h"
 #include "schuss/detect/summary.h"
 #include "schuss/detect/train.h"
-#include "schuss/io/atomic_file.h"
+#include "schuss/io/file/atomic_file.h"
 
 namespace schuss::cli {
 namespace {

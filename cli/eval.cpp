@@ -2,10 +2,10 @@
 
 #include "console.h"
 #include "data_arguments.h"
-#include "schuss/api/evaluate.h"
-#include "schuss/api/metrics_sum.h"
 #include "schuss/base/text.h"
-#include "schuss/io/atomic_file.h"
+#include "schuss/io/file/atomic_file.h"
+#include "schuss/pipeline/evaluate.h"
+#include "schuss/pipeline/metrics_sum.h"
 #include "schuss/report/run_page.h"
 #include "schuss/report/run_text.h"
 #include "schuss/stream/notices.h"

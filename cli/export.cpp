@@ -1,6 +1,6 @@
+#include "schuss/onnx/export.h"
 #include "command.h"
 #include "console.h"
-#include "schuss/api/onnx_export.h"
 #include "schuss/base/text.h"
 
 namespace schuss::cli {

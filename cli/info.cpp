@@ -4,9 +4,9 @@
 
 #include "command.h"
 #include "console.h"
-#include "schuss/api/largest_weights.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/summary.h"
+#include "schuss/pipeline/largest_weights.h"
 #include "schuss/report/run_text.h"
 
 namespace schuss::cli {

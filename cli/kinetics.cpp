@@ -1,12 +1,12 @@
-#include "schuss/api/kinetics.h"
+#include "schuss/kinetics/files.h"
 
 #include <nlohmann/json.hpp>
 
 #include "command.h"
 #include "console.h"
 #include "schuss/base/text.h"
-#include "schuss/io/atomic_file.h"
-#include "schuss/report/kinetics.h"
+#include "schuss/io/file/atomic_file.h"
+#include "schuss/kinetics/report.h"
 
 namespace schuss::cli {
 namespace {

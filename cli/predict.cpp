@@ -1,8 +1,8 @@
-#include "schuss/api/predict.h"
+#include "schuss/pipeline/predict.h"
 
 #include "console.h"
 #include "data_arguments.h"
-#include "schuss/io/atomic_file.h"
+#include "schuss/io/file/atomic_file.h"
 #include "schuss/stream/notices.h"
 
 namespace schuss::cli {

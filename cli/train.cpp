@@ -1,14 +1,14 @@
-#include "schuss/api/train.h"
+#include "schuss/pipeline/train.h"
 
 #include <nlohmann/json.hpp>
 
 #include "console.h"
 #include "data_arguments.h"
 #include "ranks.h"
-#include "schuss/api/large_data.h"
-#include "schuss/api/resume.h"
 #include "schuss/base/text.h"
-#include "schuss/io/atomic_file.h"
+#include "schuss/io/file/atomic_file.h"
+#include "schuss/pipeline/large_data.h"
+#include "schuss/pipeline/resume.h"
 #include "schuss/report/run_page.h"
 #include "schuss/report/run_text.h"
 #include "schuss/train/checkpoint.h"

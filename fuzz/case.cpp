@@ -5,12 +5,12 @@
 
 #include <cstdlib>
 
-#include "schuss/api/evaluate.h"
-#include "schuss/api/largest_weights.h"
-#include "schuss/api/onnx_export.h"
-#include "schuss/api/predict.h"
 #include "schuss/base/text.h"
 #include "schuss/io/read.h"
+#include "schuss/onnx/export.h"
+#include "schuss/pipeline/evaluate.h"
+#include "schuss/pipeline/largest_weights.h"
+#include "schuss/pipeline/predict.h"
 #include "schuss/report/run_text.h"
 
 namespace schuss::fuzz {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schuss/api/train.h"
+#include "schuss/pipeline/train.h"
 
 namespace schuss::fuzz {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "case.h"
-#include "schuss/io/picture.h"
+#include "schuss/io/image/picture.h"
 #include "schuss/io/read.h"
 
 namespace schuss::fuzz {

@@ -1,10 +1,10 @@
 // Reaction networks in text, and the counts that they are fitted to. libSBML parses SBML.
-#include "schuss/api/kinetics.h"
+#include "schuss/kinetics/files.h"
 
 #include <cmath>
 
 #include "case.h"
-#include "schuss/models/kinetics/text_format.h"
+#include "schuss/kinetics/network/text_format.h"
 
 namespace schuss::fuzz {
 

@@ -3,12 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "case.h"
-#include "schuss/api/families.h"
-#include "schuss/api/resume.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/summary.h"
 #include "schuss/detect/train.h"
 #include "schuss/models/net/architecture.h"
+#include "schuss/pipeline/families.h"
+#include "schuss/pipeline/resume.h"
 #include "schuss/train/checkpoint.h"
 
 namespace schuss::fuzz {

@@ -16,8 +16,9 @@ target_link_libraries(schuss
 # A unity build compiles each folder as one file, so that it parses the library headers once.
 set_target_properties(schuss PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
-  get_filename_component(folder ${source} DIRECTORY)
-  get_filename_component(folder ${folder} NAME)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/schuss)
+  string(MAKE_C_IDENTIFIER ${folder} folder)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
 
@@ -36,7 +37,7 @@ endif()
 if(SCHUSS_SBML)
   find_path(SBML_INCLUDE_DIR sbml/SBMLTypes.h REQUIRED)  # The library is loaded on demand.
   target_include_directories(schuss SYSTEM PRIVATE ${SBML_INCLUDE_DIR})
-  set_source_files_properties(schuss/models/kinetics/sbml.cpp PROPERTIES
+  set_source_files_properties(schuss/kinetics/network/sbml.cpp PROPERTIES
     COMPILE_DEFINITIONS SCHUSS_SBML
     SKIP_UNITY_BUILD_INCLUSION ON)  # Its headers declare names such as Event and Model globally.
 endif()

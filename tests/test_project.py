@@ -8,7 +8,10 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE = ROOT / "src" / "schuss"
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-FOLDERS = "base kernels data io optim train stream models api report study detect"
+FOLDERS = (
+    "base kernels data preprocess io optim train stream models metrics pipeline onnx sklearn "
+    "report study detect kinetics"
+)
 
 
 def includes():
@@ -70,7 +73,7 @@ def test_the_manual_shows_the_examples_that_are_built(name):
     [
         ("report/plot.cpp", "<svg"),
         ("report/html.cpp", "<!DOCTYPE"),
-        ("io/safetensors.cpp", "data_offsets"),
+        ("io/array/safetensors.cpp", "data_offsets"),
     ],
 )
 def test_each_format_is_written_in_one_place(path, mark):

@@ -2,13 +2,13 @@
 #include <cmath>
 
 #include "bindings.h"
-#include "schuss/api/predictor.h"
-#include "schuss/api/tagging.h"
 #include "schuss/base/array_of.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
-#include "schuss/data/name_table.h"
-#include "schuss/io/conll.h"
+#include "schuss/io/text/conll.h"
+#include "schuss/pipeline/predictor.h"
+#include "schuss/pipeline/tagging.h"
+#include "schuss/preprocess/text/name_table.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss::python {

@@ -8,7 +8,7 @@
 #include "schuss/data/dataset.h"
 #include "schuss/detect/summary.h"
 #include "schuss/detect/train.h"
-#include "schuss/io/atomic_file.h"
+#include "schuss/io/file/atomic_file.h"
 
 namespace schuss::python {
 namespace {

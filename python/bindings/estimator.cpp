@@ -1,5 +1,5 @@
 // The state behind each of the estimators.
-#include "schuss/api/estimator/estimator.h"
+#include "schuss/sklearn/estimator.h"
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>

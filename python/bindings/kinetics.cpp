@@ -1,5 +1,5 @@
 // Reaction networks: simulating them, and fitting their rates.
-#include "schuss/api/kinetics.h"
+#include "schuss/kinetics/files.h"
 
 #include <nanobind/stl/pair.h>
 
@@ -7,9 +7,9 @@
 
 #include "bindings.h"
 #include "schuss/data/dataset.h"
-#include "schuss/io/atomic_file.h"
-#include "schuss/models/kinetics/sbml.h"
-#include "schuss/report/kinetics.h"
+#include "schuss/io/file/atomic_file.h"
+#include "schuss/kinetics/network/sbml.h"
+#include "schuss/kinetics/report.h"
 
 namespace schuss::python {
 namespace {

@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "matrix.h"
-#include "schuss/api/evaluate.h"
-#include "schuss/api/onnx_export.h"
-#include "schuss/api/predictor.h"
-#include "schuss/api/train.h"
+#include "schuss/onnx/export.h"
+#include "schuss/pipeline/evaluate.h"
+#include "schuss/pipeline/predictor.h"
+#include "schuss/pipeline/train.h"
 
 namespace schuss::python {
 namespace {

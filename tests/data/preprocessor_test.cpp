@@ -1,4 +1,4 @@
-#include "schuss/data/preprocessor.h"
+#include "schuss/preprocess/preprocessor.h"
 
 #include <cmath>
 #include <nlohmann/json.hpp>

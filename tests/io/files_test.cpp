@@ -1,5 +1,5 @@
-#include "schuss/io/atomic_file.h"
-#include "schuss/io/input.h"
+#include "schuss/io/file/atomic_file.h"
+#include "schuss/io/file/input.h"
 #include "support/testing.h"
 
 namespace schuss {

@@ -1,4 +1,4 @@
-#include "schuss/models/net/convolution.h"
+#include "schuss/models/net/layers/convolution.h"
 
 #include <cmath>
 

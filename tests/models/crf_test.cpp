@@ -2,13 +2,13 @@
 #include <utility>
 
 #include "schuss/base/array_of.h"
-#include "schuss/data/feature_template.h"
-#include "schuss/data/preprocessor.h"
-#include "schuss/io/conll.h"
+#include "schuss/io/text/conll.h"
 #include "schuss/models/crf/lattice.h"
 #include "schuss/models/crf/log_sums.h"
 #include "schuss/models/crf/objective.h"
 #include "schuss/optim/gradient_check.h"
+#include "schuss/preprocess/preprocessor.h"
+#include "schuss/preprocess/text/feature_template.h"
 #include "schuss/train/trainer.h"
 #include "support/testing.h"
 

@@ -3,9 +3,9 @@
 #include <map>
 #include <numeric>
 
-#include "schuss/api/kinetics.h"
-#include "schuss/models/kinetics/chains.h"
-#include "schuss/models/kinetics/first_path.h"
+#include "schuss/kinetics/files.h"
+#include "schuss/kinetics/paths/chains.h"
+#include "schuss/kinetics/paths/first_path.h"
 #include "support/testing.h"
 
 namespace schuss::kinetics {

@@ -1,10 +1,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "schuss/api/families.h"
 #include "schuss/models/linear/linear_model.h"
 #include "schuss/models/row_reader.h"
 #include "schuss/optim/gradient_check.h"
+#include "schuss/pipeline/families.h"
 #include "support/linear_problems.h"
 
 namespace schuss {

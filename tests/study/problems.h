@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schuss/api/train.h"
+#include "schuss/pipeline/train.h"
 #include "support/testing.h"
 
 namespace schuss {

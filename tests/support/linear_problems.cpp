@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "schuss/api/families.h"
 #include "schuss/base/random.h"
+#include "schuss/pipeline/families.h"
 
 namespace schuss {
 

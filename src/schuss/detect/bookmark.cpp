@@ -8,8 +8,8 @@
 #include "schuss/base/error.h"
 #include "schuss/base/json.h"
 #include "schuss/base/text.h"
-#include "schuss/io/atomic_file.h"
-#include "schuss/io/input.h"
+#include "schuss/io/file/atomic_file.h"
+#include "schuss/io/file/input.h"
 
 namespace schuss::detect {
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "schuss/io/cells.h"
+#include "schuss/io/table/cells.h"
 
 namespace schuss::detect {
 

@@ -1,7 +1,7 @@
 #include "schuss/detect/descent.h"
 
-#include "schuss/api/families.h"
-#include "schuss/api/trained_model.h"
+#include "schuss/pipeline/families.h"
+#include "schuss/pipeline/trained_model.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss::detect {

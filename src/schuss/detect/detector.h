@@ -7,7 +7,7 @@
 
 #include "schuss/detect/classifier.h"
 #include "schuss/detect/novelty.h"
-#include "schuss/io/safetensors.h"
+#include "schuss/io/array/safetensors.h"
 
 namespace schuss::detect {
 

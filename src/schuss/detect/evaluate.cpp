@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "schuss/api/metrics.h"
 #include "schuss/base/sort.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/labels.h"
+#include "schuss/metrics/metrics.h"
 
 namespace schuss::detect {
 namespace {

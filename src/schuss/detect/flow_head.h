@@ -7,7 +7,7 @@
 
 #include "schuss/data/table.h"
 #include "schuss/detect/formats.h"
-#include "schuss/io/table_head.h"
+#include "schuss/io/table/head.h"
 
 namespace schuss::detect {
 

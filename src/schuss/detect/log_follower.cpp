@@ -20,7 +20,7 @@
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/bookmark.h"
-#include "schuss/io/atomic_file.h"
+#include "schuss/io/file/atomic_file.h"
 
 namespace schuss::detect {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/detect/host_counts.h"
-#include "schuss/io/table_layout.h"
+#include "schuss/io/table/layout.h"
 
 namespace schuss::detect {
 namespace {

@@ -9,7 +9,7 @@
 #include "schuss/data/dates.h"
 #include "schuss/detect/flow_parser.h"
 #include "schuss/detect/schema.h"
-#include "schuss/io/table_layout.h"
+#include "schuss/io/table/layout.h"
 
 namespace schuss::detect {
 namespace {

@@ -1,7 +1,7 @@
 // Kinds of file that users often have and schuss does not read.
 #pragma once
 
-#include "schuss/io/input.h"
+#include "schuss/io/file/input.h"
 
 namespace schuss {
 

@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "schuss/base/option.h"
-#include "schuss/data/preprocessor.h"
 #include "schuss/models/model.h"
+#include "schuss/preprocess/preprocessor.h"
 
 namespace schuss {
 

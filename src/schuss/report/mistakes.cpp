@@ -6,7 +6,7 @@
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
 #include "schuss/data/columns.h"
-#include "schuss/io/picture.h"
+#include "schuss/io/image/picture.h"
 #include "schuss/report/html.h"
 #include "schuss/report/table.h"
 

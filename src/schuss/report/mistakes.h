@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "schuss/api/metrics.h"
 #include "schuss/data/dataset.h"
+#include "schuss/metrics/metrics.h"
 
 namespace schuss::report {
 

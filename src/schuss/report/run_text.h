@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "schuss/api/train.h"
+#include "schuss/pipeline/train.h"
 #include "schuss/report/table.h"
 
 namespace schuss::report {

@@ -8,7 +8,7 @@
 
 #include "schuss/data/footprint.h"
 #include "schuss/data/row_runs.h"
-#include "schuss/io/temporary_file.h"
+#include "schuss/io/file/temporary_file.h"
 
 namespace schuss {
 

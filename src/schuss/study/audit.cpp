@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "schuss/api/scoring.h"
 #include "schuss/base/random.h"
-#include "schuss/io/csv_writer.h"
+#include "schuss/io/table/csv_writer.h"
+#include "schuss/metrics/scoring.h"
 
 namespace schuss::study {
 namespace {

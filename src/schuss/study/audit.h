@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "schuss/api/train.h"
+#include "schuss/pipeline/train.h"
 
 namespace schuss::study {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "schuss/api/options.h"
+#include "schuss/pipeline/options.h"
 
 namespace schuss::study {
 

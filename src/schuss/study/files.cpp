@@ -3,7 +3,7 @@
 #include <list>
 
 #include "schuss/base/text.h"
-#include "schuss/io/atomic_file.h"
+#include "schuss/io/file/atomic_file.h"
 #include "schuss/report/html.h"
 #include "schuss/report/run_text.h"
 #include "schuss/study/plots.h"

@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "schuss/base/text.h"
-#include "schuss/io/atomic_file.h"
+#include "schuss/io/file/atomic_file.h"
 
 namespace schuss::study {
 namespace {

@@ -5,13 +5,13 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "schuss/api/evaluate.h"
-#include "schuss/api/scoring.h"
-#include "schuss/api/tagging.h"
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/random.h"
-#include "schuss/data/number_sample.h"
+#include "schuss/metrics/scoring.h"
+#include "schuss/pipeline/evaluate.h"
+#include "schuss/pipeline/tagging.h"
+#include "schuss/preprocess/table/number_sample.h"
 #include "schuss/study/noise.h"
 #include "schuss/study/snapshots.h"
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "schuss/api/train.h"
+#include "schuss/pipeline/train.h"
 #include "schuss/study/design.h"
 #include "schuss/study/run.h"
 

@@ -1,9 +1,9 @@
 #include "schuss/study/preparations.h"
 
-#include "schuss/api/resume.h"
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
+#include "schuss/pipeline/resume.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss::study {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "schuss/api/prepared_data.h"
+#include "schuss/pipeline/prepared_data.h"
 #include "schuss/study/design.h"
 
 namespace schuss::study {

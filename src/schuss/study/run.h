@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "schuss/api/metrics.h"
-#include "schuss/api/options.h"
+#include "schuss/metrics/metrics.h"
+#include "schuss/pipeline/options.h"
 #include "schuss/train/history.h"
 #include "schuss/train/stop_rules.h"
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "schuss/api/sources.h"
+#include "schuss/io/sources.h"
 #include "schuss/study/design.h"
 #include "schuss/study/run.h"
 #include "schuss/train/trainer.h"

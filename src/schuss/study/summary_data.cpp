@@ -3,7 +3,7 @@
 #include <set>
 
 #include "schuss/base/text.h"
-#include "schuss/io/csv_writer.h"
+#include "schuss/io/table/csv_writer.h"
 #include "schuss/study/summary.h"
 #include "schuss/study/verdict.h"
 

@@ -4,7 +4,7 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
-#include "schuss/io/atomic_file.h"
+#include "schuss/io/file/atomic_file.h"
 
 namespace schuss {
 namespace {

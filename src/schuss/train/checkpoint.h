@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "schuss/io/safetensors.h"
+#include "schuss/io/array/safetensors.h"
 #include "schuss/optim/state.h"
 
 namespace schuss {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "schuss/base/thread_pool.h"
-#include "schuss/io/safetensors.h"
+#include "schuss/io/array/safetensors.h"
 #include "schuss/optim/objective.h"
 #include "schuss/train/feed.h"
 #include "schuss/train/history.h"

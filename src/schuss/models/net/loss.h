@@ -4,8 +4,8 @@
 // units of the targets' standard deviation, so that one recipe suits targets of any size.
 #pragma once
 
-#include "schuss/data/label_encoder.h"
 #include "schuss/models/net/program.h"
+#include "schuss/preprocess/label_encoder.h"
 
 namespace schuss::net {
 

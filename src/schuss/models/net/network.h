@@ -1,8 +1,8 @@
 #pragma once
 
 #include "schuss/models/family.h"
-#include "schuss/models/net/input.h"
-#include "schuss/models/net/layer.h"
+#include "schuss/models/net/layers/input.h"
+#include "schuss/models/net/layers/layer.h"
 #include "schuss/models/net/loss.h"
 
 namespace schuss::net {

@@ -1,0 +1,245 @@
+#include "schuss/io/text/libsvm.h"
+
+#include <cmath>
+#include <limits>
+
+#include "schuss/base/limits.h"
+#include "schuss/base/text.h"
+#include "schuss/kernels/text_scan.h"
+
+namespace schuss {
+namespace {
+
+constexpr double kNoLabel = std::numeric_limits<double>::quiet_NaN();
+
+void blank_comments(std::span<char> text) {
+  const std::string_view view(text.data(), text.size());
+  for (std::size_t i = view.find('#'); i != view.npos; i = view.find('#', i)) {
+    for (; !is_line_end(text[i]); ++i) text[i] = ' ';
+  }
+}
+
+// Takes the text up to the next of `stops`, and that stop.
+std::string_view take_until(std::string_view& text, std::string_view stops) {
+  const std::string_view taken = text.substr(0, text.find_first_of(stops));
+  text.remove_prefix(std::min(text.size(), taken.size() + 1));
+  return taken;
+}
+
+}  // namespace
+
+// The first line with more than a label decides. A table may have a time such as 08:30 in a cell,
+// but then other cells follow without a colon, or a header comes first.
+std::optional<bool> is_libsvm(std::string_view start) {
+  while (!start.empty()) {
+    std::string_view line = take_until(start, "\r\n");
+    line = take_until(line, "#");
+    std::size_t pairs = 0;
+    bool first = true;
+    while (!line.empty() && pairs < 4) {
+      std::string_view word = take_until(line, " \t");
+      if (word.empty()) continue;
+      const bool label = std::exchange(first, false) && word.find(':') == word.npos;
+      // Several labels with commas between them are for the parser to refuse.
+      if (label &&
+          (line.find(':') != line.npos ? word.find_first_not_of("+-.,0123456789eE") == word.npos
+                                       : to_number(word).has_value()))
+        continue;
+      if (label || word.find(':') == word.npos || word.find(',') != word.npos) return false;
+      const std::string_view index = take_until(word, ":");
+      if ((index != "qid" && !to_number(index)) || word.find(':') != word.npos) return false;
+      ++pairs;
+    }
+    if (pairs > 0) return true;
+  }
+  return std::nullopt;
+}
+
+void LibsvmParser::parse(std::span<char> text) {
+  using kernels::kTextMargin;
+  blank_comments(text);
+  text_ = text.data();
+  std::uint32_t* marks = room_for(marks_, text.size() + 1 + kTextMargin);
+  marks[0] = -1;
+  const std::size_t fields = kernels::find_marks({text_, text.size()}, {' ', '\t', ':'}, marks + 1);
+  kernels::parse_decimals(text_, marks, {marks + 1, fields}, '.',
+                          room_for(numbers_, fields + kTextMargin));
+  room_for(indices_, fields / 2);
+  room_for(values_, fields / 2);
+  labels_.clear();
+  ends_.clear();
+  entries_ = 0;
+  for (std::size_t i = 0; i < fields;) i = parse_line(i);
+}
+
+std::string_view LibsvmParser::field(std::size_t i) const {
+  const std::uint32_t first = marks_[i] + 1;
+  return {text_ + first, marks_[i + 1] - first};
+}
+
+// Parses the line that starts at field i, and returns the field after it.
+std::size_t LibsvmParser::parse_line(std::size_t i) {
+  const std::size_t first_entry = entries_;
+  double label = kNoLabel;
+  bool started = false;
+  bool sorted = true;
+  std::int64_t last_index = -1;
+  do {
+    if (mark_after(i) == ':') {
+      started = true;
+      i = take_plain_pairs(i, last_index);
+      if (mark_after(i) != ':') continue;
+      if (field(i) != "qid") {
+        take_pair(i);
+        sorted = sorted && indices_[entries_ - 1] > last_index;
+        last_index = indices_[entries_ - 1];
+      }
+      i += 2;
+    } else if (const std::string_view word = field(i++); !word.empty()) {
+      if (started) throw BadText(marks_[i], "{} is not of the form index:value", quote(word));
+      const auto number = std::isnan(numbers_[i - 1]) ? to_number(word) : numbers_[i - 1];
+      if (!number)
+        throw BadText(marks_[i],
+                      "the label {} is not one finite number; give each row one label, and number "
+                      "any classes",
+                      quote(word));
+      label = *number;
+      started = true;
+    }
+  } while (!is_line_end(mark_after(i - 1)));
+  if (!started) return i;
+  if (!sorted) sort_row(first_entry, marks_[i]);
+  labels_.push_back(label);
+  ends_.push_back(static_cast<std::uint32_t>(entries_));
+  return i;
+}
+
+// The usual case: plain numbers, a rising index and a space after. Returns the first other field.
+std::size_t LibsvmParser::take_plain_pairs(std::size_t i, std::int64_t& last_index) {
+  const char* const text = text_;
+  const std::uint32_t* const after = marks_.data() + 1;
+  const double* const numbers = numbers_.data();
+  std::uint32_t* const indices = indices_.data();
+  float* const values = values_.data();
+  std::size_t entry = entries_;
+  std::int64_t last = last_index;
+  for (; text[after[i]] == ':' && text[after[i + 1]] == ' '; i += 2, ++entry) {
+    if (std::isunordered(numbers[i], numbers[i + 1])) break;
+    const auto index = static_cast<std::int64_t>(numbers[i]);
+    if (index <= last || index > std::int64_t{limits::kFeatures} ||
+        std::islessgreater(static_cast<double>(index), numbers[i]))
+      break;
+    indices[entry] = static_cast<std::uint32_t>(index);
+    values[entry] = static_cast<float>(numbers[i + 1]);
+    last = index;
+  }
+  entries_ = entry;
+  last_index = last;
+  return i;
+}
+
+void LibsvmParser::take_pair(std::size_t i) {
+  const auto number = [&](std::size_t at) {
+    return std::isnan(numbers_[at]) ? to_number(field(at)) : numbers_[at];
+  };
+  const auto pair = [&] { return quote(fmt::format("{}:{}", field(i), field(i + 1))); };
+  const std::size_t offset = marks_[i + 1];
+  const std::optional<double> index = number(i);
+  const std::optional<double> value = number(i + 1);
+  if (!index || *index < 0 || *index != std::floor(*index) || mark_after(i + 1) == ':') {
+    throw BadText(offset, "{} is not of the form index:value, with a whole index", pair());
+  }
+  if (*index > limits::kFeatures) {
+    throw BadText(offset, "the index {} is above the limit of {}", quote(field(i)),
+                  with_commas(limits::kFeatures));
+  }
+  if (!value || !std::isfinite(static_cast<float>(*value))) {
+    throw BadText(offset, "the value in {} is not a number within 3e38", pair());
+  }
+  indices_[entries_] = static_cast<std::uint32_t>(*index);
+  values_[entries_++] = static_cast<float>(*value);
+}
+
+void LibsvmParser::sort_row(std::size_t first, std::size_t offset) {
+  std::vector<std::pair<std::uint32_t, float>> row;
+  for (std::size_t k = first; k < entries_; ++k) row.emplace_back(indices_[k], values_[k]);
+  std::sort(row.begin(), row.end());
+  for (std::size_t k = 0; k < row.size(); ++k) {
+    if (k > 0 && row[k].first == row[k - 1].first) {
+      throw BadText(offset, "the index {} occurs twice", row[k].first);
+    }
+    std::tie(indices_[first + k], values_[first + k]) = row[k];
+  }
+}
+
+class LibsvmReader::Worker final : public BlockWorker {
+ public:
+  explicit Worker(LibsvmReader& reader) : reader_(reader) {}
+
+  void parse(std::span<char> text) override { parser_.parse(text); }
+
+  void claim(Forecast& forecast) override {
+    const std::size_t rows = parser_.labels().size();
+    first_entry_ = reader_.indices_.size();
+    labels_ = reader_.labels_.claim(rows, forecast);
+    starts_ = reader_.starts_.claim(rows, forecast);
+    indices_ = reader_.indices_.claim(parser_.indices().size(), forecast);
+    values_ = reader_.values_.claim(parser_.values().size(), forecast);
+    std::uint32_t start = 0;
+    for (const std::uint32_t end : parser_.ends()) {
+      if (end == start) continue;
+      reader_.least_index_ = std::min(reader_.least_index_, parser_.indices()[start]);
+      reader_.greatest_index_ = std::max(reader_.greatest_index_, parser_.indices()[end - 1]);
+      start = end;
+    }
+  }
+
+  void store() override {
+    std::ranges::copy(parser_.labels(), labels_);
+    std::ranges::copy(parser_.values(), values_);
+    // Nearly all files count from 1. For the others, `finish` takes this back.
+    std::ranges::transform(parser_.indices(), indices_, [](auto index) { return index - 1; });
+    std::size_t start = first_entry_;
+    for (const std::uint32_t end : parser_.ends()) {
+      *starts_++ = std::exchange(start, first_entry_ + end);
+    }
+  }
+
+ private:
+  LibsvmReader& reader_;
+  LibsvmParser parser_;
+  std::size_t first_entry_ = 0;
+  double* labels_ = nullptr;
+  std::uint64_t* starts_ = nullptr;
+  std::uint32_t* indices_ = nullptr;
+  float* values_ = nullptr;
+};
+
+void LibsvmReader::read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces) {
+  read_blocks(input,
+              {.skipped_bytes = sample.offset(),
+               .make_worker = [this] { return std::make_unique<Worker>(*this); },
+               .pieces = pieces},
+              pool);
+}
+
+Dataset LibsvmReader::finish() && {
+  Forecast last;
+  *starts_.claim(1, last) = indices_.size();
+  Buffer<std::uint32_t> indices = std::move(indices_).finish();
+  if (least_index_ == 0) {
+    for (std::uint32_t& index : indices) ++index;
+  }
+  Buffer<double> labels = std::move(labels_).finish();
+  Dataset data;
+  data.layout.first_index = least_index_;
+  data.features =
+      SparseMatrix{labels.size(), greatest_index_ + 1 - least_index_, std::move(starts_).finish(),
+                   std::move(indices), std::move(values_).finish()};
+  if (!std::ranges::all_of(labels, [](double label) { return std::isnan(label); })) {
+    data.labels = Labels{.values = std::move(labels)};
+  }
+  return data;
+}
+
+}  // namespace schuss

@@ -1,0 +1,70 @@
+// LIBSVM and SVMlight files: a label, then pairs of the form index:value.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "schuss/data/dataset.h"
+#include "schuss/io/appender.h"
+#include "schuss/io/text/text_blocks.h"
+#include "schuss/io/text/text_sample.h"
+
+namespace schuss {
+
+/// Whether the first lines of a file are in this format, if they have more than labels.
+std::optional<bool> is_libsvm(std::string_view start);
+
+/// Parses blocks of whole lines. Its results last until the next block.
+class LibsvmParser {
+ public:
+  /// As BlockWorker::parse. Comments in `text` are overwritten with spaces.
+  void parse(std::span<char> text);
+
+  /// For each row, its label or NaN, and where its entries end.
+  std::span<const double> labels() const { return labels_; }
+  std::span<const std::uint32_t> ends() const { return ends_; }
+  /// The indices as written, rising within each row.
+  std::span<const std::uint32_t> indices() const { return {indices_.data(), entries_}; }
+  std::span<const float> values() const { return {values_.data(), entries_}; }
+
+ private:
+  // A field is the text between two marks: spaces, colons or line ends.
+  std::string_view field(std::size_t i) const;
+  char mark_after(std::size_t i) const { return text_[marks_[i + 1]]; }
+  std::size_t parse_line(std::size_t i);
+  std::size_t take_plain_pairs(std::size_t i, std::int64_t& last_index);
+  void take_pair(std::size_t i);
+  void sort_row(std::size_t first, std::size_t offset);
+
+  const char* text_ = nullptr;
+  Buffer<std::uint32_t> marks_;  ///< Field i is between marks_[i] and marks_[i + 1].
+  Buffer<double> numbers_;       ///< For each field, if it is a plain decimal.
+  std::vector<double> labels_;
+  std::vector<std::uint32_t> ends_;
+  Buffer<std::uint32_t> indices_;
+  Buffer<float> values_;
+  std::size_t entries_ = 0;
+};
+
+/// Gathers the rows of one file or several. Index 1 is the first column, unless index 0 occurs;
+/// FileLayout::first_index tells which, so an index means the same in every file.
+class LibsvmReader {
+ public:
+  void read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces = nullptr);
+  Dataset finish() &&;
+
+ private:
+  class Worker;
+
+  Appender<double> labels_;
+  Appender<std::uint64_t> starts_;
+  Appender<std::uint32_t> indices_;
+  Appender<float> values_;
+  std::uint32_t least_index_ = 1;
+  std::uint32_t greatest_index_ = 0;
+};
+
+}  // namespace schuss

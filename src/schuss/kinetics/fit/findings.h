@@ -1,0 +1,11 @@
+#pragma once
+
+#include "schuss/kinetics/fit/estimate.h"
+#include "schuss/kinetics/fit/fit.h"
+
+namespace schuss::kinetics {
+
+/// Fills in the fit's `undetermined`, `correlations` and `findings`, from its rates and starts.
+void state_findings(const Estimate& estimate, Fit& fit);
+
+}  // namespace schuss::kinetics

@@ -1,0 +1,223 @@
+#include "schuss/kinetics/network/draft.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "schuss/base/error.h"
+#include "schuss/base/limits.h"
+#include "schuss/base/text.h"
+#include "schuss/kinetics/network/events.h"
+
+namespace schuss::kinetics {
+namespace {
+
+class Resolver {
+ public:
+  explicit Resolver(const Draft& draft) : draft_(draft), entries_(draft.symbols.size()) {}
+
+  Network run() {
+    if (draft_.reactions.empty()) throw Error("{} has no reactions", draft_.source);
+    if (draft_.reactions.size() > limits::kReactions) {
+      throw Error("{} has more than the limit of {} reactions", draft_.source,
+                  with_commas(limits::kReactions));
+    }
+    try {
+      lay_out_slots();
+      for (std::size_t i = 0; i < entries_.size(); ++i) add_symbol(i);
+      for (const Draft::Step& step : draft_.reactions) add_reaction(step);
+      for (const auto& [line, event] : draft_.events) add_event(line, event);
+    } catch (const Error& error) {
+      throw Error("{}, line {}: {}", draft_.source, line_, error.what());
+    }
+    for (const std::size_t slot : in_rates_) {
+      if (slot >= network_.species && !held_.contains(slot)) {
+        network_.rate_parameters.push_back(slot);
+      }
+    }
+    return std::move(network_);
+  }
+
+ private:
+  using Kind = Draft::Kind;
+  struct Entry {
+    std::size_t slot = 0;
+    bool set_by_event = false;
+    bool open = false;  // Its definition is being followed.
+    std::optional<Expression> origin;
+    std::optional<Expression> meaning;
+  };
+
+  void lay_out_slots() {
+    network_.source = draft_.source;
+    for (const Kind kind : {Kind::kSpecies, Kind::kParameter, Kind::kConstant, Kind::kTime}) {
+      for (std::size_t i = 0; i < entries_.size(); ++i) {
+        const Draft::Symbol& symbol = draft_.symbols[i];
+        if (symbol.kind != kind || symbol.rule) continue;
+        entries_[i].slot = network_.names.size();
+        if (kind == Kind::kConstant) held_.insert(entries_[i].slot);
+        network_.names.push_back(symbol.name);
+        const bool given = symbol.initial && symbol.initial->op() == Op::kNumber;
+        network_.values.push_back(given ? symbol.initial->number() : 0);
+      }
+      if (kind == Kind::kSpecies) network_.species = network_.names.size();
+    }
+    for (const Draft::PlacedEvent& placed : draft_.events) {
+      for (const Event::Assignment& assignment : placed.event.assignments) {
+        entries_[assignment.slot].set_by_event = true;
+        changing_.insert(entries_[assignment.slot].slot);
+      }
+    }
+  }
+
+  // The value at time 0, in terms of the symbols whose values are plain numbers.
+  Expression origin(std::size_t i) {
+    Entry& entry = entries_[i];
+    const Draft::Symbol& symbol = draft_.symbols[i];
+    if (entry.origin) return *entry.origin;
+    const std::optional<Expression>& definition = symbol.rule ? symbol.rule : symbol.initial;
+    if (!definition && symbol.kind != Kind::kSpecies) {
+      line_ = symbol.line;
+      throw Error("{} has no value; give it one", quote(symbol.name));
+    }
+    if (!definition || (!symbol.rule && definition->op() == Op::kNumber)) {
+      return *(entry.origin = Expression::symbol(entry.slot));
+    }
+    if (std::exchange(entry.open, true)) {
+      throw Error("{} is defined in terms of itself", quote(symbol.name));
+    }
+    return *(entry.origin = follow(*definition, &Resolver::origin));
+  }
+
+  // The value at any time. A parameter that is worked out from others stays tied to them if none
+  // can change, so that it follows them in a fit.
+  Expression meaning(std::size_t i) {
+    Entry& entry = entries_[i];
+    const Draft::Symbol& symbol = draft_.symbols[i];
+    if (entry.meaning) return *entry.meaning;
+    const Expression start = origin(i);
+    if (symbol.rule) return *(entry.meaning = follow(*symbol.rule, &Resolver::meaning));
+    const std::vector<std::size_t> sources = start.slots();
+    const bool tied = symbol.kind != Kind::kSpecies && !entry.set_by_event &&
+                      std::ranges::all_of(sources, [&](std::size_t slot) {
+                        return slot >= network_.species && slot != network_.time_slot() &&
+                               !changing_.contains(slot);
+                      });
+    if (tied) return *(entry.meaning = start);
+    if (symbol.initial && symbol.initial->op() != Op::kNumber) {
+      held_.insert(sources.begin(), sources.end());
+      held_.insert(entry.slot);
+    }
+    return *(entry.meaning = Expression::symbol(entry.slot));
+  }
+
+  Expression follow(const Expression& formula, Expression (Resolver::*lookup)(std::size_t)) {
+    if (++links_ > limits::kDefinitionChain) {
+      throw Error("definitions are chained past the limit of {} deep", limits::kDefinitionChain);
+    }
+    // Looking each symbol up first keeps the depth of one formula off the stack of the next.
+    for (const std::size_t i : formula.slots()) (this->*lookup)(i);
+    --links_;
+    return formula.substitute([&](std::size_t i) { return (this->*lookup)(i); });
+  }
+
+  Expression in_slots(const Expression& formula) { return follow(formula, &Resolver::meaning); }
+
+  void add_symbol(std::size_t i) {
+    const Draft::Symbol& symbol = draft_.symbols[i];
+    const bool species = symbol.kind == Kind::kSpecies;
+    line_ = symbol.line;
+    const Expression value = meaning(i);
+    if (species || symbol.rule) network_.outputs.push_back({symbol.name, value});
+    if (symbol.rule) return;
+    double& start = network_.values[entries_[i].slot] = origin(i)(network_.values.data());
+    if (std::isnan(start)) throw Error("the value of {} is not a number", quote(symbol.name));
+    if (!species) return;
+    if (!symbol.initial) network_.unstated.push_back(entries_[i].slot);
+    if (const std::optional<double> count = as_count(start)) {
+      start = *count;
+    } else if (!symbol.boundary || !(start >= 0 && start <= limits::kSpeciesCount)) {
+      throw Error("{} starts at {}, but a count is a whole number from 0 to {:g}",
+                  quote(symbol.name), start, limits::kSpeciesCount);
+    }
+  }
+
+  // For each species that reactions may change, the total count.
+  std::map<std::size_t, int> totals(std::span<const Draft::Part> parts) const {
+    std::map<std::size_t, int> counts;
+    for (const auto& [i, count] : parts) {
+      const Draft::Symbol& symbol = draft_.symbols[i];
+      if (symbol.boundary) continue;
+      if (symbol.rule) {
+        throw Error("both a rule and a reaction set {}; make it a boundary species",
+                    quote(symbol.name));
+      }
+      int& total = counts[entries_[i].slot];
+      if (count != std::floor(count) || count < 0 || total + count > limits::kStoichiometry) {
+        throw Error("the stoichiometry of {} is {}, but it must be a whole number from 0 to {}",
+                    quote(symbol.name), total + count, with_commas(limits::kStoichiometry));
+      }
+      total += static_cast<int>(count);
+    }
+    return counts;
+  }
+
+  void add_reaction(const Draft::Step& step) {
+    line_ = step.line;
+    Reaction reaction = {.name = step.name, .rate = in_slots(step.rate)};
+    if (reaction.rate.uses(network_.time_slot())) {
+      throw Error(
+          "the rate of {} depends on time, which is not supported; an event can change a "
+          "parameter at a given time",
+          quote(step.name));
+    }
+    std::map<std::size_t, int> changes = totals(step.products);
+    for (const auto& [species, count] : totals(step.reactants)) {
+      if (count > 0) reaction.reactants.push_back({species, count});
+      changes[species] -= count;
+    }
+    for (const auto& [species, count] : changes) {
+      if (count != 0) reaction.changes.push_back({species, count});
+    }
+    for (const std::size_t slot : reaction.rate.slots()) in_rates_.insert(slot);
+    network_.reactions.push_back(std::move(reaction));
+  }
+
+  void add_event(std::size_t line, Event event) {
+    line_ = line;
+    for (Expression* formula : {&event.trigger, &event.delay, &event.priority}) {
+      *formula = in_slots(*formula);
+    }
+    turning_times(event.trigger, network_.time_slot());  // Refuses what it cannot solve.
+    for (auto& [target, value] : event.assignments) {
+      const Draft::Symbol& symbol = draft_.symbols[target];
+      if (symbol.rule || symbol.kind == Kind::kTime) {
+        throw Error("an event cannot set {}", quote(symbol.name));
+      }
+      target = entries_[target].slot;
+      value = in_slots(value);
+    }
+    network_.events.push_back(std::move(event));
+  }
+
+  const Draft& draft_;
+  std::vector<Entry> entries_;
+  Network network_;
+  std::set<std::size_t> in_rates_;  // These three hold slots.
+  std::set<std::size_t> held_;
+  std::set<std::size_t> changing_;
+  std::size_t line_ = 0;
+  int links_ = 0;
+};
+
+}  // namespace
+
+std::size_t Draft::intern(const std::string& name, std::size_t line) {
+  const auto [place, is_new] = places.try_emplace(name, symbols.size());
+  if (is_new) symbols.push_back({name, line});
+  return place->second;
+}
+
+Network resolve(const Draft& draft) { return Resolver(draft).run(); }
+
+}  // namespace schuss::kinetics

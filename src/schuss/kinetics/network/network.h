@@ -1,0 +1,98 @@
+// A stochastic reaction network, whichever format it came from.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schuss/base/limits.h"
+#include "schuss/kinetics/network/expression.h"
+
+namespace schuss::kinetics {
+
+struct Term {
+  std::size_t species;
+  int count;
+};
+
+struct Reaction {
+  std::string name;
+  std::vector<Term> reactants;  ///< It cannot fire without these, whatever `rate` says.
+  std::vector<Term> changes;    ///< Products less reactants.
+  Expression rate;              ///< The whole propensity.
+};
+
+/// Sets values when its trigger turns from false to true. The fields are SBML's.
+struct Event {
+  struct Assignment {
+    std::size_t slot;
+    Expression value;
+  };
+  std::string name;
+  Expression trigger;
+  Expression delay;
+  Expression priority;
+  std::vector<Assignment> assignments;
+  bool initial_value = true;  ///< Of the trigger, just before time 0.
+  bool persistent = true;     ///< Whether it goes ahead if the trigger turns false in the delay.
+  bool values_from_trigger_time = true;
+};
+
+/// A column of a simulation: a species, or what an assignment rule defines.
+struct Output {
+  std::string name;
+  Expression value;
+};
+
+struct NamedValue {
+  std::string name;
+  double value;
+};
+
+/// Formulas refer to slots: the species, then the parameters, then the time. Assignment rules are
+/// written out wherever they are used.
+struct Network {
+  std::string source;  ///< The name to use in messages.
+  std::size_t species = 0;
+  std::vector<std::string> names;  ///< For each slot.
+  std::vector<double> values;      ///< For each slot, at time 0.
+  /// The parameters that could be fitted: those that rates use, but not compartments' sizes, nor
+  /// any that a starting count is worked out from.
+  std::vector<std::size_t> rate_parameters;
+  std::vector<Reaction> reactions;
+  std::vector<Event> events;
+  std::vector<Output> outputs;
+  std::vector<std::size_t> unstated;  ///< Species that start at 0 since the file gives no count.
+
+  bool is_sbml = false;
+  /// The text that the network was read from, with other values for these parameters.
+  std::function<std::string(std::span<const NamedValue>)> rewrite;
+
+  std::size_t time_slot() const { return names.size() - 1; }
+
+  bool affects_rates(std::size_t slot) const {
+    return std::ranges::any_of(reactions, [&](const Reaction& reaction) {
+      return reaction.rate.uses(slot) ||
+             std::ranges::count(reaction.reactants, slot, &Term::species) > 0;
+    });
+  }
+};
+
+/// Tells of a rate that may be a constant by mistake: other programs take "A -> B; k" for mass
+/// action.
+std::vector<std::string> rate_notices(const Network& network);
+
+/// The count that `amount` is, if it is one but for rounding, as a concentration times a volume is.
+inline std::optional<double> as_count(double amount) {
+  const double whole = std::round(amount);
+  const bool near = std::abs(amount - whole) <= std::min(1e-6 * std::max(whole, 1.0), 0.01);
+  return near && whole >= 0 && whole <= limits::kSpeciesCount ? std::optional(std::abs(whole))
+                                                              : std::nullopt;
+}
+
+}  // namespace schuss::kinetics

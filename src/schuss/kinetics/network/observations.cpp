@@ -1,0 +1,274 @@
+#include "schuss/kinetics/network/observations.h"
+
+#include <limits>
+#include <map>
+
+#include "schuss/base/error.h"
+#include "schuss/base/text.h"
+#include "schuss/data/cell_values.h"
+#include "schuss/data/dates.h"
+
+namespace schuss::kinetics {
+namespace {
+
+constexpr double kUnseen = std::numeric_limits<double>::quiet_NaN();
+constexpr double kSecondsInDay = 86'400;
+
+std::string cell_text(const Column& column, std::size_t row) {
+  if (column.has_texts()) return std::string(column.texts[row]);
+  return is_seen(column.numbers[row]) ? fmt::format("{}", column.numbers[row]) : "";
+}
+
+class ObservationReader {
+ public:
+  ObservationReader(const Table& table, const std::string& source, const Network& network)
+      : table_(table),
+        network_(network),
+        result_{.source = source, .notices = rate_notices(network)} {
+    for (const Column& column : table.columns) {
+      if (column.use != ColumnUse::kIgnore) unclaimed_.push_back(&column);
+    }
+  }
+
+  Observations read(const std::optional<std::string>& trajectory) && {
+    claim_columns(trajectory);
+    group_rows(read_rows());
+    for (Trajectory& each : result_.trajectories) complete(each);
+    std::erase_if(result_.trajectories, [](const auto& t) { return t.observations.size() < 2; });
+    if (result_.trajectories.empty()) {
+      throw Error("{} needs counts at two times or more in a trajectory", result_.source);
+    }
+    for (const Trajectory& each : result_.trajectories) check_intervals(each);
+    if (borrowed_) {
+      result_.notices.push_back(fmt::format("starting counts that {} lacks are taken from {}{}",
+                                            result_.source, network_.source,
+                                            from_time_zero_ ? ", as the counts at time 0" : ""));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  struct Row {
+    std::size_t number;
+    Observation observation;
+  };
+
+  // Takes the columns of these names out of those left. A name without one gets null.
+  std::vector<const Column*> claim(std::span<const std::string> wanted) {
+    std::vector<std::string> names;
+    for (const Column* column : unclaimed_) names.push_back(column->name);
+    std::vector<const Column*> found;
+    for (const std::size_t place : match_names(wanted, names)) {
+      found.push_back(place < names.size() ? std::exchange(unclaimed_[place], nullptr) : nullptr);
+    }
+    std::erase(unclaimed_, nullptr);
+    return found;
+  }
+
+  const Column* claim_first(std::initializer_list<std::string> names) {
+    for (const std::string& name : names) {
+      if (const Column* column = claim({&name, 1})[0]) return column;
+    }
+    return nullptr;
+  }
+
+  void claim_columns(const std::optional<std::string>& trajectory) {
+    const std::string& source = result_.source;
+    if (trajectory && (group_ = claim_first({*trajectory})) == nullptr) {
+      throw Error("{} has no column {} for --trajectory", source, quote(*trajectory));
+    }
+    const auto timed = std::ranges::find_if(unclaimed_, [](const Column* column) {
+      const std::string name = lower_case(column->name);  // Such as "Time (days)".
+      return name.starts_with("time") && name.find_first_of(" ([") <= 4;
+    });
+    time_ = claim_first({timed == unclaimed_.end() ? "time" : (*timed)->name});
+    species_ = claim(std::span(network_.names).first(network_.species));
+    if (time_ == nullptr) time_ = claim_first({"t", "date", "day"});
+    if (time_ == nullptr) throw Error("{} needs a header with a column called 'time'", source);
+    if (!trajectory) group_ = claim_first({"trajectory", "run", "replicate", "experiment", "id"});
+
+    for (const Column* column : unclaimed_) {
+      const bool ruled = std::ranges::count(network_.outputs, column->name, &Output::name) > 0;
+      if (ruled || std::ranges::none_of(column->numbers, is_seen)) {
+        result_.notices.push_back(
+            fmt::format("{}: left out the column {}, which {}", source, quote(column->name),
+                        ruled ? "a rule defines" : "is no species and has no numbers"));
+        continue;
+      }
+      throw Error(
+          "{}: the column {} is no species of {}; rename it, or name it in --trajectory or "
+          "--ignore",
+          source, quote(column->name), network_.source);
+    }
+    if (std::ranges::count(species_, nullptr) == std::ssize(species_)) {
+      throw Error("{} has no column for any species of {}", source, network_.source);
+    }
+  }
+
+  [[noreturn]] void refuse(const Column& column, std::size_t row, std::string_view why) const {
+    throw Error("{}, data row {}: {} is {}, {}", result_.source, row + 1, quote(column.name),
+                quote(cell_text(column, row)), why);
+  }
+
+  double number_in(const Column& column, std::size_t row) const {
+    if (!column.has_texts()) return column.numbers[row];
+    const std::string_view text = trim_cell(column.texts[row]);
+    if (text.empty() || spells_missing(text)) return kUnseen;
+    if (const std::optional<double> number = to_number(text)) return *number;
+    refuse(column, row, "which is not a number");
+  }
+
+  // Dates count days from the first row's.
+  double time_in(std::size_t row) {
+    std::optional<double> date;
+    if (time_->has_texts()) {
+      date = parse_date(time_->texts[row], DateOrder::kUnknown);
+    } else if (time_->use == ColumnUse::kDate && std::isfinite(time_->numbers[row])) {
+      date = time_->numbers[row];
+    } else if (row == 0 || first_date_) {
+      date = date_in_digits(time_->numbers[row]);
+    }
+    if (row == 0 && date) {
+      first_date_ = date;
+      result_.notices.push_back(result_.source + ": times are dates, so rates are per day");
+    }
+    if (first_date_ && date) return (*date - *first_date_) / kSecondsInDay;
+    const double time =
+        time_->has_texts() ? to_number(time_->texts[row]).value_or(kUnseen) : time_->numbers[row];
+    if (std::isfinite(time) && !first_date_) return time;
+    refuse(*time_, row, "but every row needs a time: a number, or a date such as 2024-01-31");
+  }
+
+  std::vector<Row> read_rows() {
+    std::vector<Row> rows;
+    for (std::size_t row = 0; row < table_.rows; ++row) {
+      Observation observation = {time_in(row)};
+      for (const Column* column : species_) {
+        const double count = column != nullptr ? number_in(*column, row) : kUnseen;
+        if (is_seen(count) && (count != std::floor(count) || !as_count(count))) {
+          refuse(*column, row,
+                 "but the method takes counts as exact, so they must be whole numbers from 0 to "
+                 "1e15. Leave the cell empty if the count is unknown");
+        }
+        observation.counts.push_back(count);
+      }
+      rows.push_back({row, std::move(observation)});
+    }
+    return rows;
+  }
+
+  // Without a column to tell them apart, a new trajectory begins where the first time comes again.
+  void group_rows(std::vector<Row> rows) {
+    std::map<std::string, std::size_t> places;
+    std::vector<std::map<double, Row>> groups;
+    const double first_time = rows.empty() ? 0 : rows[0].observation.time;
+    double last_time = std::numeric_limits<double>::infinity();
+    std::string name;
+    for (Row& row : rows) {
+      const double time = row.observation.time;
+      if (group_ != nullptr) {
+        // Spreadsheets often name a group on its first row alone.
+        if (std::string cell = cell_text(*group_, row.number); !cell.empty()) name = cell;
+      } else if (time == first_time && time < last_time) {
+        name = std::to_string(groups.size() + 1);
+      }
+      last_time = time;
+      const auto [place, is_new] = places.try_emplace(name, groups.size());
+      if (is_new) {
+        groups.emplace_back();
+        result_.trajectories.push_back({name});
+      }
+      const std::size_t number = row.number;
+      if (const auto [same, fresh] = groups[place->second].try_emplace(time, std::move(row));
+          !fresh) {
+        refuse(*time_, number,
+               fmt::format("as in row {}; to give several trajectories, add a column called 'run'",
+                           same->second.number + 1));
+      }
+    }
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      Trajectory& trajectory = result_.trajectories[i];
+      if (groups.size() == 1) trajectory.name.clear();
+      for (auto& [time, row] : groups[i]) {
+        if (std::ranges::none_of(row.observation.counts, is_seen) &&
+            time != groups[i].begin()->first)
+          continue;
+        trajectory.observations.push_back(std::move(row.observation));
+      }
+    }
+  }
+
+  // The network's counts are those at time 0, or at the first row if that agrees with them.
+  void complete(Trajectory& trajectory) {
+    const Observation& first = trajectory.observations.front();
+    trajectory.start.assign(network_.values.begin(), network_.values.begin() + network_.species);
+    bool agrees = true;
+    bool lacks = false;
+    for (std::size_t s = 0; s < network_.species; ++s) {
+      if (is_seen(first.counts[s])) {
+        agrees &= first.counts[s] == trajectory.start[s] || is_unstated(s);
+      } else {
+        lacks |= species_[s] != nullptr || matters(s);
+      }
+    }
+    borrowed_ |= lacks;
+    if (lacks && !agrees && first.time > 0) {
+      from_time_zero_ = true;
+      trajectory.observations.insert(trajectory.observations.begin(),
+                                     {0, std::vector(network_.species, kUnseen)});
+      return;
+    }
+    for (std::size_t s = 0; s < network_.species; ++s) {
+      if (is_seen(first.counts[s])) trajectory.start[s] = first.counts[s];
+    }
+  }
+
+  // Rates are about the inverses of these, and the sampler cuts them up and squares them.
+  void check_intervals(const Trajectory& trajectory) const {
+    for (std::size_t i = 1; i < trajectory.observations.size(); ++i) {
+      const double from = trajectory.observations[i - 1].time;
+      const double to = trajectory.observations[i].time;
+      if (to - from <= limits::kTableNumber && to - from >= 1 / limits::kTableNumber) continue;
+      throw Error("{}: the times {} and {} must be from {:g} to {:g} apart; use another unit",
+                  result_.source, from, to, 1 / limits::kTableNumber, limits::kTableNumber);
+    }
+  }
+
+  bool is_unstated(std::size_t s) const { return std::ranges::count(network_.unstated, s) > 0; }
+
+  // Whether a species both changes and bears on some rate.
+  bool matters(std::size_t s) const {
+    const auto changes = [&](const Reaction& reaction) {
+      return std::ranges::count(reaction.changes, s, &Term::species) > 0;
+    };
+    return std::ranges::any_of(network_.reactions, changes) && network_.affects_rates(s);
+  }
+
+  const Table& table_;
+  const Network& network_;
+  Observations result_;
+  std::vector<const Column*> unclaimed_;
+  std::vector<const Column*> species_;
+  const Column* time_ = nullptr;
+  const Column* group_ = nullptr;
+  std::optional<double> first_date_;
+  bool borrowed_ = false;
+  bool from_time_zero_ = false;
+};
+
+}  // namespace
+
+bool Observations::has(std::size_t species) const {
+  return std::ranges::any_of(trajectories, [&](const Trajectory& trajectory) {
+    return std::ranges::any_of(trajectory.observations,
+                               [&](const Observation& o) { return is_seen(o.counts[species]); });
+  });
+}
+
+Observations observations_from(const Table& table, const std::string& source,
+                               const Network& network,
+                               const std::optional<std::string>& trajectory) {
+  return ObservationReader(table, source, network).read(trajectory);
+}
+
+}  // namespace schuss::kinetics

@@ -1,0 +1,77 @@
+#include "schuss/metrics/metrics.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+#include "schuss/base/rounding.h"
+#include "schuss/base/sort.h"
+#include "schuss/base/text.h"
+
+namespace schuss {
+
+std::string Figure::text() const { return is_share ? percent(value) : rounded(value, 4); }
+
+std::vector<Figure> figures_of(const Metrics& metrics) {
+  std::vector<Figure> figures;
+  const auto add = [&](const char* key, const char* title, std::optional<double> value,
+                       bool share = false) {
+    if (value) figures.push_back({key, title, *value, share});
+  };
+  if (metrics.chunks) {
+    add("f1", "F1", metrics.chunks->f1(), true);
+    add("precision", "precision", metrics.chunks->precision(), true);
+    add("recall", "recall", metrics.chunks->recall(), true);
+  }
+  add("accuracy", "accuracy", metrics.accuracy, true);
+  add("auc", "AUC", metrics.auc);
+  add("rmse", "RMSE", metrics.rmse);
+  add("r2", "R2", metrics.r2);
+  add("inertia", "inertia", metrics.inertia);
+  add("loss", "loss", metrics.loss);
+  add("objective", "objective", metrics.objective);
+  add("log_loss", "log loss", metrics.log_loss);
+  return figures;
+}
+
+Json to_json(const Metrics& metrics) {
+  constexpr std::size_t kMostClassesInMatrix = 1000;
+  Json json = {{"rows", metrics.rows}};
+  for (const Figure& figure : figures_of(metrics)) json[figure.key] = figure.value;
+  if (metrics.tokens > 0) json["tokens"] = metrics.tokens;
+  for (const ClassMetrics& c : metrics.chunk_types) {
+    json["chunks"].push_back({{"name", c.name},
+                              {"count", c.rows},
+                              {"precision", c.precision()},
+                              {"recall", c.recall()},
+                              {"f1", c.f1()}});
+  }
+  for (const ClassMetrics& c : metrics.classes) {
+    json["classes"].push_back(
+        {{"name", c.name}, {"rows", c.rows}, {"precision", c.precision()}, {"recall", c.recall()}});
+  }
+  if (const std::size_t n = metrics.classes.size(); n > 0 && n <= kMostClassesInMatrix) {
+    std::vector matrix(n, std::vector<std::size_t>(n));
+    for (const auto& [cell, count] : metrics.confusion) matrix[cell.first][cell.second] = count;
+    json["confusion"] = matrix;
+  }
+  return json;
+}
+
+double area_under_roc(std::vector<float> negatives, std::vector<float> positives) {
+  radix_sort(negatives);
+  radix_sort(positives);
+  std::size_t below = 0;
+  std::size_t not_above = 0;
+  double wins = 0;
+  for (const float score : positives) {
+    while (below < negatives.size() && negatives[below] < score) ++below;
+    while (not_above < negatives.size() && negatives[not_above] <= score) ++not_above;
+    wins += static_cast<double>(below + not_above) / 2;
+  }
+  return wins / static_cast<double>(negatives.size()) / static_cast<double>(positives.size());
+}
+
+}  // namespace schuss

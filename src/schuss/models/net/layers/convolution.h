@@ -1,0 +1,47 @@
+// The two ways to compute a convolution. Each direction of a layer takes the cheaper one.
+#pragma once
+
+#include "schuss/kernels/instruction_set.h"
+#include "schuss/kernels/windows.h"
+#include "schuss/models/net/layers/affine.h"
+
+namespace schuss::net {
+
+/// One convolution in one Program.
+struct Convolving {
+  kernels::Window window;
+  AffineWeights weights;
+  Value x;
+  Value y;
+
+  std::size_t multiply_adds() const { return y.size() * weights.inputs; }
+  /// A lone example is cut up for the threads, if its work outweighs their meeting.
+  bool is_worth_threads(const Program& program) const {
+    return program.rows() == 1 && multiply_adds() >= (1U << 20);
+  }
+};
+
+/// The vectors that `count` floats fill.
+inline double vectors_for(std::size_t count) {
+  return static_cast<double>(divide_up(count, kernels::lanes()));
+}
+
+// The backward functions return the gradient of x, if it has one. Costs are rough cycles for an
+// example.
+
+namespace direct {
+double forward_cost(const Convolving& c);
+double backward_cost(const Convolving& c, const Value& dy);
+void emit_forward(Program& program, const Convolving& c);
+Value emit_backward(Program& program, const Convolving& c, const Value& dy);
+}  // namespace direct
+
+namespace winograd {
+bool applies(const kernels::Window& window);
+double forward_cost(const Program& program, const Convolving& c);
+double backward_cost(const Program& program, const Convolving& c);
+void emit_forward(Program& program, const Convolving& c);
+Value emit_backward(Program& program, const Convolving& c, const Value& dy);
+}  // namespace winograd
+
+}  // namespace schuss::net

@@ -1,0 +1,159 @@
+#include "schuss/onnx/export.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numbers>
+
+#include "schuss/base/text.h"
+#include "schuss/io/file/atomic_file.h"
+#include "schuss/models/linear/linear_model.h"
+#include "schuss/models/net/network.h"
+#include "schuss/onnx/features.h"
+#include "schuss/preprocess/text/text_encoding.h"
+
+namespace schuss::onnx {
+namespace {
+
+using net::LayerKind;
+
+Attributes window_attributes(const net::LayerSpec& layer) {
+  return {{"kernel_shape", Integers(2, static_cast<std::int64_t>(layer.size))},
+          {"strides", Integers(2, static_cast<std::int64_t>(layer.stride))},
+          {"pads", Integers(4, static_cast<std::int64_t>(layer.pad))}};
+}
+
+class ModelWriter {
+ public:
+  ModelWriter(const TrainedModel& trained, Graph& graph) : trained_(trained), graph_(graph) {}
+
+  Name network(const net::Network& network, Name x) {
+    const Preprocessor& preprocessor = trained_.preprocessor;
+    if (preprocessor.input_shape().pixels() == 1) x = graph_("Flatten", {x});
+    x = sequence(network.architecture(), x);
+    if (preprocessor.task() != Task::kRegression) return x;
+    const auto [mean, deviation] = preprocessor.target_moments();
+    return graph_("Add", {graph_("Mul", {x, number(deviation)}), number(mean)});
+  }
+
+  Name linear(Name x) {
+    x = affine("", graph_("Flatten", {x}));
+    if (trained_.model->layout().tensors().back().size() == trained_.model->outputs()) return x;
+    return graph_("Pad", {x, graph_.list(Integers{0, 1, 0, 0})});  // The first class scores 0.
+  }
+
+  // Minus the squared distances, which are |x|^2 - 2 x.c + |c|^2.
+  Name clusters(const Name& features) {
+    const auto squares = [&](const Name& rows, std::int64_t keep) {
+      return graph_("ReduceSumSquare", {rows}, {{"axes", Integers{1}}, {"keepdims", keep}});
+    };
+    const Name x = graph_("Flatten", {features});
+    const Name centres = weights("centres");
+    return graph_("Gemm", {x, centres, graph_("Add", {squares(x, 1), squares(centres, 0)})},
+                  {{"transB", std::int64_t{1}}, {"alpha", 2.0F}, {"beta", -1.0F}});
+  }
+
+ private:
+  Name number(double value) { return graph_.scalar(static_cast<float>(value)); }
+
+  Name weights(const std::string& name) {
+    const Tensor& tensor =
+        *std::ranges::find(trained_.model->layout().tensors(), name, &Tensor::name);
+    return graph_.constant<float>(tensor_values(tensor, trained_.weights), tensor.shape, name);
+  }
+
+  Name affine(const std::string& prefix, const Name& x) {
+    return graph_("Gemm", {x, weights(prefix + "weight"), weights(prefix + "bias")},
+                  {{"transB", std::int64_t{1}}});
+  }
+
+  Name sequence(const net::Architecture& layers, Name x) {
+    for (const net::LayerSpec& layer : layers) x = apply(layer, x);
+    return x;
+  }
+
+  Name apply(const net::LayerSpec& layer, const Name& x) {
+    const auto own = [&](const char* part) { return weights(layer.name + "." + part); };
+    switch (layer.kind) {
+      case LayerKind::kConv:
+        return graph_("Conv", {x, own("weight"), own("bias")}, window_attributes(layer));
+      case LayerKind::kDense:
+        return affine(layer.name + ".", x);
+      case LayerKind::kMaxPool:
+        return graph_("MaxPool", {x}, window_attributes(layer));
+      case LayerKind::kAvgPool: {
+        Attributes window = window_attributes(layer);
+        window["count_include_pad"] = std::int64_t{1};
+        return graph_("AveragePool", {x}, window);
+      }
+      case LayerKind::kGlobalMaxPool:
+        return graph_("GlobalMaxPool", {x});
+      case LayerKind::kGlobalAvgPool:
+        return graph_("GlobalAveragePool", {x});
+      case LayerKind::kBatchNorm:  // ONNX's default epsilon is ours.
+        return graph_("BatchNormalization",
+                      {x, own("weight"), own("bias"), own("running_mean"), own("running_var")});
+      case LayerKind::kDropout:
+      case LayerKind::kChannelDropout:
+        return x;
+      case LayerKind::kFlatten:
+        return graph_("Flatten", {x});
+      case LayerKind::kResidual:
+        return graph_("Add", {x, sequence(layer.inner, x)});
+      case LayerKind::kRelu:
+        return graph_("Relu", {x});
+      case LayerKind::kLeakyRelu:
+        return graph_("LeakyRelu", {x}, {{"alpha", static_cast<float>(layer.rate)}});
+      case LayerKind::kElu:
+        return graph_("Elu", {x});
+      case LayerKind::kTanh:
+        return graph_("Tanh", {x});
+      case LayerKind::kSigmoid:
+        return graph_("Sigmoid", {x});
+      case LayerKind::kSilu:
+        return graph_("Mul", {x, graph_("Sigmoid", {x})});
+      case LayerKind::kGelu: {
+        const Name erf = graph_("Erf", {graph_("Div", {x, number(std::numbers::sqrt2)})});
+        return graph_("Mul", {graph_("Mul", {x, graph_("Add", {erf, number(1)})}), number(0.5)});
+      }
+    }
+    throw Error("the layer {} cannot be exported to ONNX", to_text(layer));
+  }
+
+  const TrainedModel& trained_;
+  Graph& graph_;
+};
+
+}  // namespace
+}  // namespace schuss::onnx
+
+namespace schuss {
+
+std::string encode_onnx(const TrainedModel& trained) {
+  const Model& model = *trained.model;
+  const auto* network = dynamic_cast<const net::Network*>(&model);
+  const Task task = trained.preprocessor.task();
+  if (network == nullptr && task != Task::kClustering &&
+      dynamic_cast<const linear::LinearModel*>(&model) == nullptr) {
+    throw Error("the model {} cannot be exported to ONNX; networks, linear models and kmeans can",
+                quote(model.spec()));
+  }
+  onnx::Graph graph;
+  const onnx::Name features = onnx::add_features(trained.preprocessor, graph);
+  onnx::ModelWriter writer(trained, graph);
+  const onnx::Name result = network != nullptr          ? writer.network(*network, features)
+                            : task == Task::kClustering ? writer.clusters(features)
+                                                        : writer.linear(features);
+
+  std::map<std::string, std::string> metadata = {{"model", model.spec()},
+                                                 {"word_pattern", std::string(kWordPattern)}};
+  if (task == Task::kClassification)
+    metadata["classes"] = to_text(Json(trained.preprocessor.classes()));
+  return std::move(graph).finish(result, task == Task::kRegression ? "prediction" : "scores",
+                                 model.outputs(), metadata);
+}
+
+void export_onnx(const TrainedModel& trained, const std::string& path) {
+  write_file(path, encode_onnx(trained));
+}
+
+}  // namespace schuss

@@ -1,0 +1,20 @@
+// A model's preprocessing as the first part of an ONNX graph.
+#pragma once
+
+#include "schuss/onnx/graph.h"
+#include "schuss/preprocess/preprocessor.h"
+
+namespace schuss::onnx {
+
+/// Adds the graph's inputs, and returns the scaled features: floats shaped N,C,H,W or N,D.
+Name add_features(const Preprocessor& preprocessor, Graph& graph);
+
+/// The same, for a table or a matrix whose columns have encodings of their own.
+Name add_column_features(const Json& encoder, const FileLayout& layout, Graph& graph);
+
+/// x up to a size of `knee`, and from there on a logarithm with the same slope.
+Name damped(const Name& x, float knee, float largest, Graph& graph);
+/// Each row scaled to length 1, unless it is all zeros.
+Name unit_rows(const Name& x, Graph& graph);
+
+}  // namespace schuss::onnx

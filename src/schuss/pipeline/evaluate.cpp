@@ -1,0 +1,203 @@
+#include "schuss/pipeline/evaluate.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schuss/metrics/scoring.h"
+#include "schuss/pipeline/tagging.h"
+#include "schuss/train/trainer.h"
+
+namespace schuss {
+namespace {
+
+constexpr std::size_t kWorstMistakes = 48;
+
+// What one row's scores come to.
+struct Verdict {
+  double loss = 0;
+  float log_loss = -1;  // Negative if the model has no probabilities.
+  float value = 0;      // The predicted number, or the margin for the second of two classes.
+  std::int32_t predicted = 0;
+};
+
+Verdict judge_row(const TrainedModel& trained, std::span<float> scores, const Examples& examples,
+                  RowIndex row) {
+  const Model& model = *trained.model;
+  Verdict verdict = {.value = scores.size() == 2 ? scores[1] - scores[0] : scores[0],
+                     .predicted = static_cast<std::int32_t>(best_output(scores))};
+  const bool classifies = trained.preprocessor.task() == Task::kClassification;
+  if (classifies && examples.classes[row] == kUnknownClass) return verdict;
+  verdict.loss = model.loss(scores, examples, row);
+  if (classifies && model.to_probabilities(scores)) {
+    verdict.log_loss =
+        -std::log(std::max(scores[examples.classes[row]], std::numeric_limits<float>::min()));
+  }
+  return verdict;
+}
+
+class Tally {
+ public:
+  Tally(const Preprocessor& preprocessor, const Examples& examples, const MarginSink& sink)
+      : task_(preprocessor.task()), examples_(examples), sink_(sink) {
+    for (const std::string& name : preprocessor.classes()) metrics_.classes.push_back({name});
+  }
+
+  void add(RowIndex row, const Verdict& verdict) {
+    ++metrics_.rows;
+    if (task_ == Task::kClassification && !add_class(row, verdict)) return;
+    const double weight = examples_.weight(row);
+    weight_ += weight;
+    loss_ += weight * verdict.loss;
+    if (verdict.log_loss >= 0)
+      metrics_.log_loss = metrics_.log_loss.value_or(0) + weight * verdict.log_loss;
+    if (task_ != Task::kRegression) return;
+    add_number(examples_.targets[row], verdict.value, weight);
+    keep_if_worst({row, 0, 0, verdict.loss, examples_.targets[row], verdict.value});
+  }
+
+  Metrics finish() && {
+    metrics_.loss = loss_ / weight_;
+    if (metrics_.log_loss) *metrics_.log_loss /= weight_;
+    if (task_ == Task::kClustering) metrics_.inertia = 2 * metrics_.loss;
+    if (task_ == Task::kRegression) {
+      metrics_.rmse = std::sqrt(squared_error_ / weight_);
+      if (spread_ > 0) metrics_.r2 = 1 - squared_error_ / spread_;
+    }
+    if (task_ == Task::kClassification) finish_classes();
+    return std::move(metrics_);
+  }
+
+ private:
+  static bool is_worse(const Mistake& a, const Mistake& b) { return a.loss > b.loss; }
+
+  // Returns whether the model knows the row's class.
+  bool add_class(RowIndex row, const Verdict& verdict) {
+    const std::int32_t actual = examples_.classes[row];
+    ++metrics_.classes[verdict.predicted].predicted;
+    if (actual == kUnknownClass) return false;
+    ++metrics_.classes[actual].rows;
+    if (metrics_.classes.size() == 2 && !std::isnan(verdict.value))
+      sink_ ? sink_(actual, verdict.value) : margins_[actual].push_back(verdict.value);
+    if (actual == verdict.predicted) {
+      ++metrics_.classes[actual].correct;
+      return true;
+    }
+    ++metrics_.confusion[{actual, verdict.predicted}];
+    keep_if_worst({row, actual, verdict.predicted, verdict.loss});
+    return true;
+  }
+
+  void keep_if_worst(const Mistake& mistake) {
+    std::vector<Mistake>& worst = metrics_.worst;
+    if (worst.size() < kWorstMistakes || is_worse(mistake, worst.back())) {
+      worst.insert(std::upper_bound(worst.begin(), worst.end(), mistake, is_worse), mistake);
+      worst.resize(std::min(worst.size(), kWorstMistakes));
+    }
+  }
+
+  void add_number(double target, double predicted,
+                  double weight) {  // West's (1979) running variance.
+    const double from_mean = target - mean_;
+    mean_ += from_mean * weight / weight_;
+    spread_ += weight * from_mean * (target - mean_);
+    squared_error_ += weight * (predicted - target) * (predicted - target);
+  }
+
+  void finish_classes() {
+    double correct = 0;
+    for (std::int32_t c = 0; c < std::ssize(metrics_.classes); ++c) {
+      correct += static_cast<double>(metrics_.classes[c].correct);
+      if (metrics_.classes[c].correct > 0) metrics_.confusion[{c, c}] = metrics_.classes[c].correct;
+    }
+    metrics_.accuracy = correct / static_cast<double>(metrics_.rows);
+    if (!margins_[0].empty() && !margins_[1].empty()) {
+      metrics_.auc = area_under_roc(std::move(margins_[0]), std::move(margins_[1]));
+    }
+  }
+
+  Task task_;
+  const Examples& examples_;
+  const MarginSink& sink_;
+  Metrics metrics_;
+  double weight_ = 0;
+  double loss_ = 0;
+  double mean_ = 0;
+  double spread_ = 0;
+  double squared_error_ = 0;
+  std::vector<float> margins_[2];
+};
+
+}  // namespace
+
+Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
+                 const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool,
+                 const MarginSink& margins) {
+  const Model& model = *trained.model;
+  if (trained.preprocessor.task() == Task::kTagging) {
+    Metrics metrics = evaluate_tags(trained, weights, examples, rows, pool);
+    metrics.objective = metrics.loss + trained.penalty.value(model.layout(), weights);
+    return metrics;
+  }
+  const std::size_t outputs = model.outputs();
+  Tally tally(trained.preprocessor, examples, margins);
+  std::vector<Verdict> verdicts;
+  for_each_scored_block(
+      model, weights, examples, rows, pool,
+      [&](std::span<const RowIndex> block, std::span<float> scores) {
+        verdicts.resize(block.size());
+        pool.run_ranges(block.size(), 2048, [&](std::size_t first, std::size_t count) {
+          for (std::size_t i = first; i < first + count; ++i) {
+            verdicts[i] =
+                judge_row(trained, scores.subspan(i * outputs, outputs), examples, block[i]);
+          }
+        });
+        for (std::size_t i = 0; i < block.size(); ++i) tally.add(block[i], verdicts[i]);
+      });
+  Metrics metrics = std::move(tally).finish();
+  metrics.objective = metrics.loss + trained.penalty.value(model.layout(), weights);
+  return metrics;
+}
+
+Metrics evaluate(const TrainedModel& trained, const Dataset& data, ThreadPool& pool,
+                 std::vector<std::string>& notices) {
+  const Examples examples = labelled_examples(trained.preprocessor, data, pool, notices);
+  return evaluate(trained, trained.weights, examples,
+                  weighted_rows(examples, all_rows(examples.rows())), pool);
+}
+
+std::vector<float> row_losses(const Model& model, std::span<const float> weights,
+                              const Examples& examples, std::span<const RowIndex> rows,
+                              ThreadPool& pool) {
+  std::vector<float> losses;
+  const std::size_t outputs = model.outputs();
+  for_each_scored_block(model, weights, examples, rows, pool,
+                        [&](std::span<const RowIndex> block, std::span<float> scores) {
+                          for (std::size_t i = 0; i < block.size(); ++i) {
+                            losses.push_back(static_cast<float>(model.loss(
+                                scores.subspan(i * outputs, outputs), examples, block[i])));
+                          }
+                        });
+  return losses;
+}
+
+Examples labelled_examples(const Preprocessor& preprocessor, const Dataset& data, ThreadPool& pool,
+                           std::vector<std::string>& notices) {
+  if (!data.labels && preprocessor.task() != Task::kClustering) {
+    throw Error("{} has no labels to compare with; for predictions alone, use schuss predict",
+                data.source);
+  }
+  Examples examples = preprocessor.apply(data, pool, notices);
+  const Array<float>& weights = examples.weights;
+  if (!weights.empty() &&
+      std::none_of(weights.begin(), weights.end(), [](float w) { return w > 0; })) {
+    throw Error("{} has no row with a label and a weight above 0", data.source);
+  }
+  return examples;
+}
+
+std::vector<RowIndex> weighted_rows(const Examples& examples, std::vector<RowIndex> rows) {
+  std::erase_if(rows, [&](RowIndex row) { return examples.weight(row) <= 0; });
+  return rows;
+}
+
+}  // namespace schuss

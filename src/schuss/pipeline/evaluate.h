@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schuss/metrics/metrics.h"
+#include "schuss/pipeline/trained_model.h"
+
+namespace schuss {
+
+/// Throws Error if the data has no labels, or does not suit the model.
+Metrics evaluate(const TrainedModel& trained, const Dataset& data, ThreadPool& pool,
+                 std::vector<std::string>& notices);
+
+/// Takes a row's class, of two, and its score for the second.
+using MarginSink = std::function<void(std::size_t actual, float margin)>;
+
+/// On rows that are already prepared, with any weights for the model. Given `margins`, it leaves
+/// the AUC to that.
+Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
+                 const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool,
+                 const MarginSink& margins = nullptr);
+
+/// Each row's own loss, without its weight. The model must know the rows' classes.
+std::vector<float> row_losses(const Model& model, std::span<const float> weights,
+                              const Examples& examples, std::span<const RowIndex> rows,
+                              ThreadPool& pool);
+
+/// Preprocessor::apply, for data that must have labels.
+Examples labelled_examples(const Preprocessor& preprocessor, const Dataset& data, ThreadPool& pool,
+                           std::vector<std::string>& notices);
+
+/// The rows whose weight is above 0.
+std::vector<RowIndex> weighted_rows(const Examples& examples, std::vector<RowIndex> rows);
+
+}  // namespace schuss

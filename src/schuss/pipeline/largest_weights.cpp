@@ -1,0 +1,39 @@
+#include "schuss/pipeline/largest_weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schuss/models/linear/linear_model.h"
+
+namespace schuss {
+
+std::vector<NamedWeight> largest_weights(const TrainedModel& trained, std::size_t count) {
+  const bool tags = trained.preprocessor.task() == Task::kTagging;
+  if (!tags && dynamic_cast<const linear::LinearModel*>(trained.model.get()) == nullptr) return {};
+  const Tensor& tensor = trained.model->layout().tensors().front();
+  const Buffer<float> weights = tensor_values(tensor, trained.weights);
+  std::vector<std::uint32_t> order;
+  for (std::uint32_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] != 0) order.push_back(i);
+  }
+  const auto end = order.begin() + static_cast<std::ptrdiff_t>(std::min(count, order.size()));
+  std::ranges::partial_sort(order, end, {},
+                            [&](std::uint32_t i) { return std::pair(-std::abs(weights[i]), i); });
+
+  const std::vector<std::string>& classes = trained.preprocessor.classes();
+  const std::size_t features = tensor.shape[1];
+  std::vector<NamedWeight> largest;
+  for (const std::uint32_t i : std::span(order.begin(), end)) {
+    if (tags) {  // These are [feature][class].
+      largest.push_back({trained.preprocessor.feature_name(i / classes.size()),
+                         classes[i % classes.size()], weights[i]});
+      continue;
+    }
+    largest.push_back({trained.preprocessor.feature_name(i % features),
+                       classes.empty() ? "" : classes[classes.size() == 2 ? 1 : i / features],
+                       weights[i]});
+  }
+  return largest;
+}
+
+}  // namespace schuss

@@ -1,0 +1,172 @@
+#include "schuss/pipeline/metrics_sum.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "schuss/pipeline/evaluate.h"
+#include "schuss/train/trainer.h"
+
+namespace schuss {
+namespace {
+
+constexpr int kScoreBits = 18;
+
+// The leading bits of a float, in rising order of its value.
+std::size_t score_bin(float score) {
+  const auto bits = std::bit_cast<std::uint32_t>(score + 0.0F);
+  return (bits >> 31 != 0 ? ~bits : bits | 1U << 31) >> (32 - kScoreBits);
+}
+
+// A row has none if the model does not know its class, or one of its tags.
+bool has_loss(const Examples& examples, RowIndex row, std::size_t classes) {
+  if (const auto* sequences = std::get_if<Sequences>(&examples.features)) {
+    const auto tags =
+        std::span(sequences->tags).subspan(sequences->starts[row], sequences->length(row));
+    return static_cast<std::size_t>(std::ranges::max(tags)) < classes;
+  }
+  return examples.classes.empty() || examples.classes[row] != kUnknownClass;
+}
+
+void add_to(ClassMetrics& total, const ClassMetrics& part) {
+  total = {part.name, total.rows + part.rows, total.predicted + part.predicted,
+           total.correct + part.correct};
+}
+
+// Parts need not list the same names.
+void add_by_name(std::vector<ClassMetrics>& totals, const std::vector<ClassMetrics>& parts) {
+  for (const ClassMetrics& part : parts) {
+    const auto place = std::ranges::lower_bound(totals, part.name, {}, &ClassMetrics::name);
+    add_to(place != totals.end() && place->name == part.name ? *place : *totals.emplace(place),
+           part);
+  }
+}
+
+Json counts_to_json(const Metrics& metrics) {
+  const auto list = [](const std::vector<ClassMetrics>& classes) {
+    Json json = Json::array();
+    for (const ClassMetrics& c : classes) json.push_back({c.name, c.rows, c.predicted, c.correct});
+    return json;
+  };
+  return {metrics.rows, metrics.tokens, list(metrics.classes), list(metrics.chunk_types),
+          metrics.confusion};
+}
+
+Metrics counts_from_json(const Json& json) {
+  const auto list = [](const Json& classes) {
+    std::vector<ClassMetrics> all;
+    for (const Json& c : classes) all.push_back({c[0], c[1], c[2], c[3]});
+    return all;
+  };
+  Metrics metrics;
+  json[0].get_to(metrics.rows);
+  json[1].get_to(metrics.tokens);
+  metrics.classes = list(json[2]);
+  metrics.chunk_types = list(json[3]);
+  json[4].get_to(metrics.confusion);
+  return metrics;
+}
+
+}  // namespace
+
+MetricsSum::MetricsSum(const TrainedModel& trained, std::span<const float> weights)
+    : trained_(trained),
+      weights_(weights),
+      bins_(trained.preprocessor.classes().size() == 2 ? 2 << kScoreBits : 0) {}
+
+void MetricsSum::add(const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool) {
+  if (rows.empty()) return;
+  const Metrics part = evaluate(
+      trained_, weights_, examples, rows, pool,
+      [this](std::size_t actual, float margin) { ++bins_[2 * score_bin(margin) + actual]; });
+  add_counts(part);
+  const double origin = trained_.preprocessor.target_moments().mean;
+  double weight = 0;
+  for (const RowIndex row : rows) {
+    if (!has_loss(examples, row, trained_.preprocessor.classes().size())) continue;
+    weight += examples.weight(row);
+    if (examples.targets.empty()) continue;
+    const double target = examples.targets[row] - origin;
+    sums_[kTargets] += examples.weight(row) * target;
+    sums_[kSquares] += examples.weight(row) * target * target;
+  }
+  if (weight == 0) return;
+  sums_[kWeight] += weight;
+  sums_[kLoss] += weight * part.loss;
+  sums_[kLogLoss] += weight * part.log_loss.value_or(0);
+  sums_[kPartsWithLogLoss] += part.log_loss ? 1 : 0;
+  sums_[kSquaredError] += weight * std::pow(part.rmse.value_or(0), 2);
+}
+
+void MetricsSum::add(const Dataset& data, ThreadPool& pool, std::vector<std::string>& notices) {
+  if (!data.labels && trained_.preprocessor.task() != Task::kClustering) {
+    return notices.push_back(data.source +
+                             ": the label is missing in all rows, which do not count");
+  }
+  const Examples examples = trained_.preprocessor.apply(data, pool, notices);
+  add(examples, weighted_rows(examples, all_rows(examples.rows())), pool);
+}
+
+void MetricsSum::add_counts(const Metrics& part) {
+  counts_.rows += part.rows;
+  counts_.tokens += part.tokens;
+  counts_.classes.resize(std::max(counts_.classes.size(), part.classes.size()));
+  for (std::size_t c = 0; c < part.classes.size(); ++c) add_to(counts_.classes[c], part.classes[c]);
+  add_by_name(counts_.chunk_types, part.chunk_types);
+  for (const auto& [cell, count] : part.confusion) counts_.confusion[cell] += count;
+}
+
+void MetricsSum::add_other_ranks(Communicator& ranks) {
+  ranks.sum(sums_);
+  ranks.sum(bins_);
+  const std::vector<std::uint8_t> own = Json::to_cbor(counts_to_json(std::exchange(counts_, {})));
+  for (const Array<std::byte>& theirs : ranks.gather(std::as_bytes(std::span(own)))) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(theirs.data());
+    add_counts(counts_from_json(Json::from_cbor(bytes, bytes + theirs.size())));
+  }
+}
+
+std::optional<double> MetricsSum::area_under_bins() const {
+  double negatives = 0;
+  double positives = 0;
+  double wins = 0;
+  for (std::size_t i = 0; i < bins_.size(); i += 2) {
+    wins += bins_[i + 1] * (negatives + bins_[i] / 2);
+    negatives += bins_[i];
+    positives += bins_[i + 1];
+  }
+  return negatives * positives > 0 ? std::optional(wins / negatives / positives) : std::nullopt;
+}
+
+Metrics MetricsSum::finish(Communicator& ranks) && {
+  if (ranks.size() > 1) add_other_ranks(ranks);
+  if (counts_.rows == 0) {
+    throw Error(
+        "no row has a label and a weight above 0; for predictions alone, use schuss predict");
+  }
+  Metrics metrics = std::move(counts_);
+  const double weight = sums_[kWeight];
+  metrics.loss = sums_[kLoss] / weight;
+  metrics.objective = metrics.loss + trained_.penalty.value(trained_.model->layout(), weights_);
+  if (sums_[kPartsWithLogLoss] > 0) metrics.log_loss = sums_[kLogLoss] / weight;
+  metrics.auc = area_under_bins();
+  const Task task = trained_.preprocessor.task();
+  if (task == Task::kClustering) metrics.inertia = 2 * metrics.loss;
+  if (task == Task::kRegression) {
+    metrics.rmse = std::sqrt(sums_[kSquaredError] / weight);
+    const double spread = sums_[kSquares] - sums_[kTargets] * sums_[kTargets] / weight;
+    if (spread > 1e-12 * sums_[kSquares]) metrics.r2 = 1 - sums_[kSquaredError] / spread;
+  }
+  ClassMetrics all;
+  for (const ClassMetrics& one : metrics.classes) add_to(all, one);
+  if (!metrics.classes.empty()) {
+    metrics.accuracy = 1.0 * all.correct / (metrics.tokens > 0 ? metrics.tokens : metrics.rows);
+  }
+  if (!metrics.chunk_types.empty()) metrics.chunks.emplace();
+  for (const ClassMetrics& type : metrics.chunk_types)
+    add_to(*metrics.chunks, {"all", type.rows, type.predicted, type.correct});
+  return metrics;
+}
+
+}  // namespace schuss

@@ -1,0 +1,40 @@
+// All the options of training, under the names that users know.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schuss/models/family.h"
+#include "schuss/preprocess/options.h"
+#include "schuss/preprocess/spoil.h"
+#include "schuss/train/options.h"
+
+namespace schuss {
+
+inline constexpr std::uint64_t kAllRows = std::numeric_limits<std::uint64_t>::max();
+
+/// options.cpp and the parts' own files say what each field means.
+struct TrainOptions {
+  ModelOptions model;
+  TrainerOptions trainer;
+  PreprocessOptions preprocess;
+  std::optional<double> validation;
+  std::optional<std::string> init;
+  std::optional<std::uint64_t> train_rows;
+  SpoilOptions spoil;
+};
+
+/// The options are bound to the fields of `options`.
+std::vector<OptionGroup> describe(TrainOptions& options);
+
+using OptionValues = std::map<std::string, std::string>;
+
+/// Those that are set, as text.
+OptionValues values_of(TrainOptions options);
+
+/// Throws UsageError for a name that is no option, or a value that is not allowed.
+void set_options(TrainOptions& options, const OptionValues& values);
+
+}  // namespace schuss

@@ -1,0 +1,91 @@
+#include "schuss/pipeline/predict.h"
+
+#include <fmt/compile.h>
+
+#include "schuss/io/table/csv_writer.h"
+#include "schuss/metrics/scoring.h"
+#include "schuss/pipeline/tagging.h"
+#include "schuss/train/trainer.h"
+
+namespace schuss {
+namespace {
+
+class PredictionFormat {
+ public:
+  PredictionFormat(const TrainedModel& trained, const Dataset& data, bool probabilities)
+      : trained_(trained), id_(data.id), probabilities_(probabilities) {
+    std::vector<float> trial(trained.model->outputs());
+    if (probabilities && !trained.model->to_probabilities(trial)) {
+      throw UsageError(
+          "this model gives no probabilities; a network or a logistic classifier does");
+    }
+    for (const std::string& name : trained.preprocessor.classes())
+      class_cells_.push_back(csv_cell(name));
+  }
+
+  std::string header() const {
+    std::string line = "prediction";
+    if (id_) line += "," + csv_cell(id_->name);
+    for (const std::string& name : trained_.preprocessor.classes()) {
+      if (probabilities_) line += "," + csv_cell("p(" + name + ")");
+    }
+    return line + "\n";
+  }
+
+  void append_line(RowIndex row, std::span<float> scores, std::string& out) const {
+    const Task task = trained_.preprocessor.task();
+    if (task == Task::kClassification) out += class_cells_[best_output(scores)];
+    if (task == Task::kRegression) append_number(scores[0], out);
+    if (task == Task::kClustering) append_number(best_output(scores), out);
+    if (id_) out.append(",").append(csv_cell(id_->texts[row]));
+    if (probabilities_) {
+      trained_.model->to_probabilities(scores);
+      for (const float probability : scores) append_number(probability, out += ',');
+    }
+    out += '\n';
+  }
+
+ private:
+  template <class Number>
+  static void append_number(Number number, std::string& out) {
+    char digits[32];
+    out.append(digits, fmt::format_to(digits, FMT_COMPILE("{}"), number));
+  }
+
+  const TrainedModel& trained_;
+  const std::optional<Column>& id_;
+  bool probabilities_;
+  std::vector<std::string> class_cells_;
+};
+
+}  // namespace
+
+void write_predictions(const TrainedModel& trained, const Dataset& data, bool probabilities,
+                       ThreadPool& pool, std::vector<std::string>& notices,
+                       const std::function<void(std::string_view)>& write, bool header) {
+  if (trained.preprocessor.task() == Task::kTagging) {
+    const Examples examples = trained.preprocessor.apply(data, pool, notices);
+    return write_tags(trained, std::get<Sentences>(data.features),
+                      std::get<Sequences>(examples.features), probabilities, pool, write);
+  }
+  const PredictionFormat format(trained, data, probabilities);
+  const Examples examples = trained.preprocessor.apply(data, pool, notices);
+  const std::size_t outputs = trained.model->outputs();
+  if (header) write(format.header());
+  for_each_scored_block(*trained.model, trained.weights, examples, all_rows(examples.rows()), pool,
+                        [&](std::span<const RowIndex> block, std::span<float> scores) {
+                          std::vector<std::string> pieces(divide_up(block.size(), 4096));
+                          pool.run(pieces.size(), [&](std::size_t piece, int /*thread*/) {
+                            const Share share(block.size(), pieces.size(), piece);
+                            std::string text;
+                            for (std::size_t i = share.first; i < share.end(); ++i) {
+                              format.append_line(block[i], scores.subspan(i * outputs, outputs),
+                                                 text);
+                            }
+                            pieces[piece] = std::move(text);
+                          });
+                          for (const std::string& piece : pieces) write(piece);
+                        });
+}
+
+}  // namespace schuss

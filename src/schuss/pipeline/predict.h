@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schuss/pipeline/trained_model.h"
+
+namespace schuss {
+
+/// Gives `write` the predictions as CSV, piece by piece: a header, and a line for each row. The
+/// columns are "prediction", the data's id column if it has one, and if asked, "p(CLASS)" for each
+/// class.
+void write_predictions(const TrainedModel& trained, const Dataset& data, bool probabilities,
+                       ThreadPool& pool, std::vector<std::string>& notices,
+                       const std::function<void(std::string_view)>& write, bool header = true);
+
+}  // namespace schuss

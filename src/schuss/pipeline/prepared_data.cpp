@@ -1,0 +1,151 @@
+#include "schuss/pipeline/prepared_data.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include "schuss/base/random.h"
+#include "schuss/base/stopwatch.h"
+#include "schuss/base/text.h"
+#include "schuss/io/text/conll.h"
+#include "schuss/pipeline/evaluate.h"
+#include "schuss/pipeline/families.h"
+#include "schuss/pipeline/large_data.h"
+#include "schuss/train/trainer.h"
+
+namespace schuss {
+namespace {
+
+// With one seed, a smaller number of rows is a subset of a larger one.
+void split_rows(const TrainOptions& options, PreparedData& prepared) {
+  std::vector<RowIndex>& rows = prepared.rows;
+  if (options.validation.value_or(0) > 0) {
+    prepared.held_rows = hold_out(rows, *options.validation, options.trainer.seed);
+    if (rows.empty()) throw Error("--validation leaves no rows to train on; give a smaller share");
+  }
+  if (options.train_rows.value_or(kAllRows) >= rows.size()) return;
+  Random(options.trainer.seed, Purpose::kSubset).shuffle(std::span(rows));
+  rows.resize(*options.train_rows);
+  std::sort(rows.begin(), rows.end());
+}
+
+void tell_of_unused_options(PreprocessOptions given, std::vector<std::string>& notices) {
+  const OptionValues defaults = values_of({});
+  for (const Option& option : describe(given).options) {
+    const std::string& name = option.name();
+    if (name == "class-weights" || !option.get()) continue;
+    if (defaults.contains(name) && defaults.at(name) == option.get()) continue;
+    notices.push_back(
+        fmt::format("--{} is not used: the --init model keeps its own preprocessing", name));
+  }
+}
+
+// A model of ours given to --init brings its architecture, its classes and its preprocessing,
+// without which its weights would mean something else.
+void choose_preprocessor(const Dataset& data, const TrainOptions& options, ThreadPool& pool,
+                         const Preprocessor* given, PreparedData& prepared) {
+  if (options.init) prepared.start = std::make_shared<const Safetensors>(*options.init);
+  if (prepared.start && prepared.start->metadata().contains("schuss.format")) {
+    const TrainedModel earlier = decode_model(*prepared.start);
+    prepared.start_spec = earlier.model->spec();
+    prepared.preprocessor = earlier.preprocessor;
+    if (const auto& entries = options.preprocess.class_weights) {
+      prepared.preprocessor.learn_class_weights(data, prepared.rows, *entries);
+    }
+    tell_of_unused_options(options.preprocess, prepared.notices);
+    return;
+  }
+  if (given != nullptr) {
+    prepared.preprocessor = *given;
+    return;
+  }
+  PreprocessOptions preprocess = options.preprocess;
+  if (preprocess.template_file) preprocess.template_text = read_template(*preprocess.template_file);
+  prepared.preprocessor =
+      Preprocessor::learn(data, prepared.rows, demanded_task(options), preprocess, pool);
+}
+
+}  // namespace
+
+PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
+                          std::span<const RowIndex> set_aside, const Preprocessor* given) {
+  const Stopwatch clock;
+  PreparedData prepared;
+  const std::vector<RowIndex> all = all_rows(data.train.rows());
+  std::set_difference(all.begin(), all.end(), set_aside.begin(), set_aside.end(),
+                      std::back_inserter(prepared.rows));
+  if (!data.large || !data.large->is_sampled()) split_rows(options, prepared);
+  Dataset train = data.train;
+  if (data.large && data.large->train.own && train.sample_share) {
+    train.source = "a sample of " + train.source;  // A message may count its rows.
+  }
+  choose_preprocessor(train, options, pool, given, prepared);
+  const Examples& examples = prepared.examples =
+      labelled_examples(prepared.preprocessor, train, pool, prepared.notices);
+  prepared.rows = weighted_rows(examples, std::move(prepared.rows));
+  if (prepared.rows.empty()) throw Error("there are no rows to train on");
+  prepared.held_rows = weighted_rows(examples, std::move(prepared.held_rows));
+  for (const RowIndex row : examples.classes.empty() ? std::span<RowIndex>() : prepared.rows) {
+    if (examples.classes[row] != kUnknownClass) continue;
+    throw Error(
+        "{}, row {}: its class is not one of those that the --init model knows; leave such rows "
+        "out, or train afresh",
+        data.train.source, row + 1);
+  }
+  prepared.train_seconds = clock.seconds();
+
+  // Now, so that a test set that does not fit is refused before the work of training.
+  if (data.test) {
+    std::vector<std::string> notices;
+    prepared.test_examples = labelled_examples(prepared.preprocessor, *data.test, pool, notices);
+    if (data.large && data.large->test.own) notices = data.test->notices;  // It has but a few rows.
+    prepared.notices.insert(prepared.notices.end(), notices.begin(), notices.end());
+    prepared.test_rows = weighted_rows(*prepared.test_examples, all_rows(data.test->rows()));
+    prepared.test_seconds = clock.seconds() - prepared.train_seconds;
+  } else if (!set_aside.empty()) {
+    prepared.test_examples = examples;
+    prepared.test_rows = weighted_rows(examples, {set_aside.begin(), set_aside.end()});
+    if (prepared.test_rows.empty())
+      throw Error("no row that was set aside has a label; give --test");
+  }
+  return prepared;
+}
+
+std::optional<Task> demanded_task(const TrainOptions& options) {
+  const std::optional<std::string>& spec = options.model.model;
+  const std::optional<Task> of_model = spec ? family_named(*spec).task(*spec) : std::nullopt;
+  const std::optional<std::string>& name = options.preprocess.task;
+  if (!name) return of_model;
+  const Task task = name == "regression" ? Task::kRegression : Task::kClassification;
+  if (of_model && of_model != task) {
+    throw UsageError("the model {} is not for {}; leave out --task, or choose another --model",
+                     quote(*spec), *name);
+  }
+  return task;
+}
+
+OptionValues preparation_key(const TrainOptions& options) {
+  TrainOptions read;
+  read.preprocess = options.preprocess;
+  read.validation = options.validation;
+  read.train_rows = options.train_rows;
+  read.init = options.init;
+  if (options.validation || options.train_rows) read.trainer.seed = options.trainer.seed;
+  OptionValues key = values_of(read);
+  if (const std::optional<Task> task = demanded_task(options)) {
+    key["task"] = std::to_string(static_cast<int>(*task));
+  }
+  return key;
+}
+
+std::vector<RowIndex> hold_out(std::vector<RowIndex>& rows, double share, std::uint64_t seed) {
+  const auto count = static_cast<std::ptrdiff_t>(std::ceil(share * rows.size()));
+  Random(seed, Purpose::kHoldOut).shuffle(std::span(rows));
+  std::vector<RowIndex> held(rows.end() - count, rows.end());
+  rows.resize(rows.size() - count);
+  std::sort(rows.begin(), rows.end());
+  std::sort(held.begin(), held.end());
+  return held;
+}
+
+}  // namespace schuss

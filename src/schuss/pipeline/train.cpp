@@ -1,0 +1,308 @@
+#include "schuss/pipeline/train.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "schuss/base/stopwatch.h"
+#include "schuss/base/text.h"
+#include "schuss/models/spec.h"
+#include "schuss/pipeline/evaluate.h"
+#include "schuss/pipeline/families.h"
+#include "schuss/pipeline/fed_rows.h"
+#include "schuss/pipeline/importance.h"
+#include "schuss/pipeline/resume.h"
+#include "schuss/train/checkpoint.h"
+#include "schuss/train/optimizers.h"
+
+namespace schuss {
+namespace {
+
+void refuse_foreign_options(const Family& family, ModelOptions options) {
+  const std::string spec = options.model.value();
+  const std::vector<std::string_view> honoured = family.options(spec);
+  for (const Option& option : describe(options).options) {
+    if (option.name() == "model" || !option.get()) continue;
+    if (std::find(honoured.begin(), honoured.end(), option.name()) == honoured.end()) {
+      throw UsageError(
+          "the model {} has no --{}; choose the --model that it is for, or leave it out",
+          quote(spec), option.name());
+    }
+  }
+}
+
+// With no end in sight, the gain cannot aim for one.
+void suit_to_one_pass(const TrainerOptions& asked, TrainerOptions& chosen) {
+  if (!named_schedule(chosen.schedule.value_or("constant")).depends_on_length()) return;
+  if (asked.schedule)
+    throw UsageError("--one-pass has no known length for --schedule {}", *asked.schedule);
+  chosen.schedule = "1/t";
+  chosen.decay_power = 0.5;
+}
+
+class Fitting {
+ public:
+  Fitting(const TrainOptions& options, ThreadPool& pool, const RunSettings& settings)
+      : asked_(options), pool_(pool), settings_(settings) {
+    set_options(asked_, values_of(options));  // Checks each value's range.
+    if (!settings.resume.empty()) {
+      checkpoint_ = open_checkpoint(settings.resume);
+      asked_ = resumed_options(*checkpoint_, options);
+    }
+    result_.options = asked_;
+  }
+
+  // `data` must outlive the fitting.
+  PreparedData prepare(const TrainingData& data) {
+    source_ = &data;
+    const auto saved = checkpoint_ ? saved_preprocessor(*checkpoint_, data) : std::nullopt;
+    PreparedData prepared = prepare_data(data, asked_, pool_, {}, saved ? &*saved : nullptr);
+    tell(prepared.notices);
+    if (!data.large) return prepared;
+    const Stopwatch clock;
+    tell(fed_.emplace(*data.large, prepared.preprocessor, pool_).take_notices());
+    prepared.train_seconds += clock.seconds();
+    return prepared;
+  }
+
+  void make_model(const PreparedData& data) {
+    data_ = &data;
+    TrainOptions& options = result_.options;
+    TrainedModel& trained = result_.trained;
+    trained.preprocessor = data.preprocessor;
+    Problem problem = problem_of(trained.preprocessor);
+    problem.sampled_from = fed_ ? fed_->training_rows() : 0;
+    examples_ =
+        spoil(data.examples, data.rows, problem.classes, options.spoil, options.trainer.seed);
+
+    if (!options.model.model) options.model.model = data.start_spec;
+    if (options.trainer.rule) suggest(options.trainer.optimizer, "sgd");
+    if (options.trainer.decay_power) suggest(options.trainer.schedule, "1/t");
+    const Family& family = options.model.model ? family_named(*options.model.model)
+                                               : default_family(examples_, problem.sampled_from);
+    if (problem.task == Task::kTagging &&
+        family.task(options.model.model.value_or("crf")) != problem.task) {
+      throw Error(
+          "the data is sentences, which only --model crf takes; for rows, give --format table");
+    }
+    if (is_one_pass()) {
+      options.trainer.epochs = 1;
+      suggest(options.trainer.l2, 0.0);  // Rows that are seen once are not overfitted.
+    }
+    family.recommend(problem, examples_, data.rows, options.model, options.trainer);
+    if (is_one_pass()) suit_to_one_pass(asked_.trainer, options.trainer);
+    if (checkpoint_) adopt_checkpoint(*checkpoint_, identity(), options);
+    refuse_foreign_options(family, options.model);
+    with_optimizer_defaults(options.trainer);  // Refuses what the optimizer would ignore.
+
+    trained.model = family.make(problem, options.model);
+    trained.penalty = options.trainer.penalty();
+    trained.weights = Buffer<float>(trained.model->layout().size());
+    if (data.start) read_weights(*data.start, trained.model->layout(), trained.weights);
+  }
+
+  void check(const PreparedData& data) {
+    make_model(data);
+    TrainerOptions method = with_optimizer_defaults(result_.options.trainer);
+    suggest(method.lr, 1.0);
+    const auto objective = result_.trained.model->objective(examples_, pool_);
+    make_stepper(*objective, result_.trained.weights, method, Plan(method, data.rows.size()),
+                 pool_);
+  }
+
+  TrainResult run(const PreparedData& data) && {
+    const Stopwatch clock;
+    make_model(data);
+    if (TrainedModel& trained = result_.trained; !data.start) {
+      trained.model->initialize(trained.weights, examples_, data.rows, asked_.trainer.seed, pool_);
+    }
+    if (settings_.on_start) settings_.on_start(result_.trained, result_.options);
+    descend();
+    result_.train_seconds = clock.seconds() - result_.eval_seconds;
+
+    const StopReason reason = result_.summary.stop_reason;
+    const bool finished = reason != StopReason::kDiverged && reason != StopReason::kInterrupted;
+    if (finished && !settings_.skip_evaluation) evaluate_result();
+    if (fed_) tell(fed_->take_notices());
+    result_.eval_seconds = clock.seconds() - result_.train_seconds;
+    return std::move(result_);
+  }
+
+ private:
+  bool is_one_pass() const { return fed_ && fed_->is_pipe(); }
+
+  void tell(const std::vector<std::string>& notices) const {
+    for (const std::string& notice : notices) {
+      if (settings_.on_notice) settings_.on_notice(notice);
+    }
+  }
+
+  const Metadata& identity() {
+    if (!identity_.empty()) return identity_;
+    if (!fed_ || !fed_->has(RowSet::kTrain)) identity_ = data_identity(examples_);
+    if (source_ != nullptr) identity_.merge(portable_identity(*source_, *data_, pool_));
+    return identity_;
+  }
+
+  std::span<const RowIndex> rows_of(RowSet set) const {
+    return set == RowSet::kTrain  ? data_->rows
+           : set == RowSet::kTest ? data_->test_rows
+                                  : data_->held_rows;
+  }
+
+  bool has(RowSet set) const { return (fed_ && fed_->has(set)) || !rows_of(set).empty(); }
+
+  Metrics measure(RowSet set, std::span<const float> weights) {
+    if (fed_ && fed_->has(set)) return fed_->evaluate(set, result_.trained, weights);
+    const Examples& examples = set == RowSet::kTest ? *data_->test_examples : examples_;
+    return evaluate(result_.trained, weights, examples, rows_of(set), pool_);
+  }
+
+  void descend() {
+    const Checkpoints checkpoints = {
+        settings_.checkpoint, is_one_pass() ? "" : settings_.checkpoint_if_interrupted,
+        [this] { return run_identity(asked_, result_.options, identity()); },
+        checkpoint_ ? &*checkpoint_ : nullptr};
+    Observers observers = {.on_progress = settings_.on_progress,
+                           .on_epoch = std::bind_front(&Fitting::on_epoch, this),
+                           .watcher = settings_.watcher};
+    if (has(RowSet::kValidation)) {
+      observers.validate = [this](std::span<const float> weights) {
+        const Metrics metrics = measure(RowSet::kValidation, weights);
+        result_.validation_curve.push_back({{}, figures_of(metrics)});
+        // Smoothing holds confidence down on purpose, so there the loss only breaks ties.
+        const bool smoothed = result_.options.model.label_smoothing.value_or(0) > 0;
+        return smoothed ? 1 - metrics.accuracy.value() + 1e-9 * metrics.loss : metrics.loss;
+      };
+    }
+    Examples reweighted = examples_;
+    if (asked_.trainer.sampling == "importance") {
+      observers.importance =
+          importance_by_loss(*result_.trained.model, reweighted, data_->rows, pool_);
+    }
+    const auto objective = result_.trained.model->objective(reweighted, pool_);
+    const std::unique_ptr<Feed> feed =
+        fed_ ? fed_->make_feed(*result_.trained.model, examples_, data_->rows) : nullptr;
+    result_.summary = minimize(*objective, result_.trained.weights, data_->rows,
+                               result_.options.trainer, pool_, observers, checkpoints, feed.get());
+    result_.options.trainer = result_.summary.options;
+    if (const auto& history = result_.summary.history; !history.empty()) {
+      loss_ceiling_ = objective->loss_ceiling(history.front().loss);
+    }
+    result_.eval_seconds += result_.summary.observer_seconds;
+  }
+
+  void on_epoch(const Progress& progress, std::span<const float> weights) {
+    if (has(RowSet::kValidation)) result_.validation_curve.back().progress = progress;
+    // A run that backs off to a lower rate starts again.
+    if (progress.epochs_done == 1) {
+      result_.test_curve.clear();
+      auto& curve = result_.validation_curve;
+      if (!curve.empty()) curve.erase(curve.begin(), curve.end() - 1);
+    }
+    // Each of the first epochs, and then ever more rarely. The last is evaluated anyway.
+    const auto& curve = result_.test_curve;
+    const bool due =
+        curve.empty() || 4 * progress.epochs_done >= 5 * curve.back().progress.epochs_done;
+    if (settings_.follow_test && data_->test_examples && due &&
+        progress.epochs_done < progress.planned_epochs) {
+      const Metrics metrics = measure(RowSet::kTest, weights);
+      result_.test_curve.push_back({progress, figures_of(metrics)});
+    }
+    if (settings_.on_epoch) settings_.on_epoch(progress);
+  }
+
+  void evaluate_result() {
+    const std::span<const float> weights = result_.trained.weights;
+    const Metrics metrics = measure(RowSet::kTrain, weights);
+    // No later batch has tried the last update, so this is the test of it.
+    if (!std::isfinite(metrics.objective) || metrics.loss > loss_ceiling_) {
+      result_.summary.stop_reason = StopReason::kDiverged;
+      return;
+    }
+    if (!is_one_pass()) result_.train = metrics;  // A pipe has left only its first rows.
+    if (has(RowSet::kValidation)) result_.validation = measure(RowSet::kValidation, weights);
+    if (!data_->test_examples) return;
+    result_.test = measure(RowSet::kTest, weights);
+    const Progress& end = result_.summary.progress;
+    std::erase_if(result_.test_curve,
+                  [&](const auto& point) { return point.progress.updates == end.updates; });
+    result_.test_curve.push_back({end, figures_of(*result_.test)});
+  }
+
+  TrainOptions asked_;
+  ThreadPool& pool_;
+  const RunSettings& settings_;
+  std::optional<Safetensors> checkpoint_;
+
+  const TrainingData* source_ = nullptr;  // Null for data that came prepared.
+  const PreparedData* data_ = nullptr;
+  std::optional<FedRows> fed_;
+  Metadata identity_;  // Of the data.
+  Examples examples_;  // Those of `data_`, spoiled if that was asked for.
+  double loss_ceiling_ = std::numeric_limits<double>::infinity();
+  TrainResult result_;
+};
+
+}  // namespace
+
+TrainResult train(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
+                  const RunSettings& settings) {
+  Fitting fitting(options, pool, settings);
+  const PreparedData prepared = fitting.prepare(data);
+  TrainResult result = std::move(fitting).run(prepared);
+  result.train_seconds += prepared.train_seconds;
+  result.eval_seconds += prepared.test_seconds;
+  return result;
+}
+
+TrainResult train(const PreparedData& data, const TrainOptions& options, ThreadPool& pool,
+                  const RunSettings& settings) {
+  return Fitting(options, pool, settings).run(data);
+}
+
+void check_fit(const PreparedData& data, const TrainOptions& options, ThreadPool& pool) {
+  Fitting(options, pool, {}).check(data);
+}
+
+std::string explain_divergence(const TrainResult& result) {
+  const TrainerSummary& summary = result.summary;
+  const bool unscaled = result.options.preprocess.scale == "none";
+  return fmt::format(
+      "training diverged at update {}: the rate of {:g} is probably too high{}; lower --lr, or "
+      "leave it out",
+      with_commas(summary.progress.updates), summary.options.lr.value_or(0),
+      unscaled ? " for unscaled data" : "");
+}
+
+NamedMetrics named_metrics(const TrainResult& result) {
+  NamedMetrics sets;
+  if (result.train) sets.emplace_back("train", &*result.train);
+  if (result.validation) sets.emplace_back("validation", &*result.validation);
+  if (result.test) sets.emplace_back("test", &*result.test);
+  return sets;
+}
+
+Json to_json(const TrainResult& result) {
+  const TrainerSummary& summary = result.summary;
+  Json json = {{"model", result.trained.model->spec()},
+               {"parameters", result.trained.model->layout().parameters()},
+               {"samples_seen", summary.progress.samples_seen},
+               {"updates", summary.progress.updates},
+               {"epochs", summary.progress.epochs_done},
+               {"stop_reason", name_of(summary.stop_reason)},
+               {"train_seconds", result.train_seconds},
+               {"eval_seconds", result.eval_seconds},
+               {"settings", values_of(result.options)}};
+  // In a first pass, each row's loss is found before the row is learnt.
+  if (summary.progress.planned_epochs == 1) json["progressive_loss"] = summary.progress.loss;
+  if (summary.best_epoch > 0) json["best_epoch"] = summary.best_epoch;
+  for (const auto& [name, metrics] : named_metrics(result)) json[name] = to_json(*metrics);
+  json["history"] = Json::array();
+  for (const HistoryPoint& point : summary.history) {
+    json["history"].push_back({{"samples_seen", point.samples_seen}, {"loss", point.loss}});
+  }
+  return json;
+}
+
+}  // namespace schuss

@@ -1,0 +1,79 @@
+// From a data set to a trained model: preprocessing, the model's choices, descent and evaluation.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schuss/io/sources.h"
+#include "schuss/metrics/metrics.h"
+#include "schuss/pipeline/options.h"
+#include "schuss/pipeline/prepared_data.h"
+#include "schuss/pipeline/trained_model.h"
+#include "schuss/train/trainer.h"
+
+namespace schuss {
+
+/// What the caller wants from a run, apart from the model. None of it changes the weights.
+struct RunSettings {
+  std::string checkpoint;
+  std::string checkpoint_if_interrupted;
+  std::string resume;
+  /// Evaluates the test set after some of the epochs, for plots.
+  bool follow_test = false;
+  /// Leaves out the figures at the final weights, and with them the test of the last update.
+  bool skip_evaluation = false;
+  WeightWatcher* watcher = nullptr;
+
+  std::function<void(const std::string&)> on_notice;
+  /// Called once the data is prepared and all choices are made.
+  std::function<void(const TrainedModel&, const TrainOptions&)> on_start;
+  /// Returning false interrupts the run.
+  std::function<bool(const Progress&)> on_progress;
+  std::function<void(const Progress&)> on_epoch;
+};
+
+/// The held-out figures at the end of an epoch.
+struct EpochFigures {
+  Progress progress;
+  std::vector<Figure> figures;
+};
+
+struct TrainResult {
+  /// After divergence it has the starting weights.
+  TrainedModel trained;
+  TrainOptions options;  ///< As used, with every choice made.
+  TrainerSummary summary;
+  double train_seconds = 0;  ///< All the work of fitting, without reading or evaluating.
+  double eval_seconds = 0;
+
+  /// A run that diverged or was interrupted has none of these.
+  std::optional<Metrics> train;
+  std::optional<Metrics> validation;
+  std::optional<Metrics> test;
+  std::vector<EpochFigures> validation_curve;
+  std::vector<EpochFigures> test_curve;
+};
+
+/// Throws Error on bad data or options. Divergence is a result: see `summary.stop_reason`.
+TrainResult train(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
+                  const RunSettings& settings = {});
+
+/// On data that was prepared with the same preparation_key. Its times and notices are left out.
+TrainResult train(const PreparedData& data, const TrainOptions& options, ThreadPool& pool,
+                  const RunSettings& settings = {});
+
+/// Throws what `train` would throw before its first step.
+void check_fit(const PreparedData& data, const TrainOptions& options, ThreadPool& pool);
+
+/// Names the step at which a run diverged, the likely cause, and what to try.
+std::string explain_divergence(const TrainResult& result);
+
+/// Those of "train", "validation" and "test" that the run has, in that order.
+using NamedMetrics = std::vector<std::pair<std::string, const Metrics*>>;
+NamedMetrics named_metrics(const TrainResult& result);
+
+Json to_json(const TrainResult& result);
+
+}  // namespace schuss

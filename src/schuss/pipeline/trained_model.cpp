@@ -1,0 +1,164 @@
+#include "schuss/pipeline/trained_model.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "schuss/base/text.h"
+#include "schuss/io/file/atomic_file.h"
+#include "schuss/kernels/multiply.h"
+#include "schuss/pipeline/families.h"
+
+namespace schuss {
+namespace {
+
+// A later version must still open every file that has this number.
+constexpr const char* kModelFormat = "1";
+
+// The tensor of bytes that holds Preprocessor::vocabulary.
+constexpr const char* kVocabulary = "vocabulary";
+
+// Copies a tensor between the order in memory and the order in files.
+void reorder_tensor(const Tensor& tensor, const float* from, float* to, bool to_memory) {
+  if (!tensor.channels_last) {
+    std::copy_n(from, tensor.size(), to);
+    return;
+  }
+  // A matrix is transposed. More dimensions are [block][channel][rest] in files.
+  const std::size_t blocks = tensor.shape.size() > 2 ? tensor.shape[0] : 1;
+  std::size_t rows = tensor.shape[tensor.shape.size() > 2 ? 1 : 0];
+  std::size_t columns = tensor.size() / blocks / rows;
+  if (!to_memory) std::swap(rows, columns);
+  for (std::size_t i = 0; i < tensor.size(); i += rows * columns) {
+    kernels::transpose(rows, columns, from + i, columns, to + i, rows);
+  }
+}
+
+const std::string& metadata_field(const Safetensors& file, const std::string& key) {
+  const auto found = file.metadata().find(key);
+  if (found == file.metadata().end()) throw Error("it has no {}", key);
+  return found->second;
+}
+
+double penalty_field(const Safetensors& file, const std::string& key) {
+  const std::optional<double> value = to_number(metadata_field(file, key));
+  if (!value || *value < 0) throw Error("its {} is not a penalty", key);
+  return *value;
+}
+
+std::string_view vocabulary_in(const Safetensors& file) {
+  const auto found = std::ranges::find(file.tensors(), kVocabulary, &StoredTensor::name);
+  if (found == file.tensors().end()) return {};
+  return {reinterpret_cast<const char*>(found->bytes.data()), found->bytes.size()};
+}
+
+void check_model_format(const Safetensors& file) {
+  if (file.metadata().contains("schuss.checkpoint")) {
+    throw Error(
+        "{0} is a checkpoint, not a model; finish its run with: schuss train DATA --resume {0} -o "
+        "MODEL",
+        file.name());
+  }
+  if (file.metadata().contains("schuss.detector")) {
+    throw Error("{0} is an intrusion detector; use it with: schuss detect score {0} DATA",
+                file.name());
+  }
+  const auto format = file.metadata().find("schuss.format");
+  if (format == file.metadata().end()) {
+    throw Error(
+        "{0} has weights, but is not a schuss model; make one with: schuss train DATA --model "
+        "LAYERS --init {0} --epochs 0 -o MODEL",
+        file.name());
+  }
+  if (format->second != kModelFormat) {
+    throw Error("{} has model format {}, which needs a newer schuss", file.name(),
+                quote(format->second));
+  }
+}
+
+}  // namespace
+
+Buffer<float> tensor_values(const Tensor& tensor, std::span<const float> weights) {
+  Buffer<float> values(tensor.size());
+  reorder_tensor(tensor, &weights[tensor.offset], values.data(), false);
+  return values;
+}
+
+void read_weights(const Safetensors& file, const Layout& layout, std::span<float> weights) {
+  std::set<std::string> wanted = {kVocabulary};
+  for (const Tensor& tensor : layout.tensors()) {
+    const StoredTensor& stored = file.tensor(tensor.name);
+    if (stored.shape != tensor.shape) {
+      throw Error(
+          "{}: tensor {} has the shape {}, but the model needs {}; give the --model that the "
+          "weights were made for",
+          file.name(), tensor.name, stored.shape, tensor.shape);
+    }
+    const Buffer<float> values = floats_of(stored);
+    if (!std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) {
+      throw Error("{}: tensor {} has a value that is not finite", file.name(), tensor.name);
+    }
+    reorder_tensor(tensor, values.data(), &weights[tensor.offset], true);
+    wanted.insert(tensor.name);
+  }
+  for (const StoredTensor& stored : file.tensors()) {
+    // PyTorch counts a batch normalisation's batches, which has no bearing on its output.
+    if (!wanted.contains(stored.name) && !stored.name.ends_with(".num_batches_tracked")) {
+      throw Error(
+          "{} has a tensor {} that the model has no place for; give the --model that the weights "
+          "were made for",
+          file.name(), quote(stored.name));
+    }
+  }
+}
+
+std::string encode_model(const TrainedModel& trained) {
+  std::vector<Buffer<float>> values;
+  std::vector<StoredTensor> tensors;
+  for (const Tensor& tensor : trained.model->layout().tensors()) {
+    values.push_back(tensor_values(tensor, trained.weights));
+    tensors.push_back({tensor.name, "F32", tensor.shape, std::as_bytes(std::span(values.back()))});
+  }
+  if (const std::string_view names = trained.preprocessor.vocabulary(); !names.empty()) {
+    tensors.push_back({kVocabulary, "U8", {names.size()}, std::as_bytes(std::span(names))});
+  }
+  return encode_safetensors(std::move(tensors),
+                            {{"format", "pt"},
+                             {"schuss.format", kModelFormat},
+                             {"schuss.model", trained.model->spec()},
+                             {"schuss.preprocessing", to_text(trained.preprocessor.to_json())},
+                             {"schuss.l2", fmt::format("{}", trained.penalty.l2)},
+                             {"schuss.l1", fmt::format("{}", trained.penalty.l1)}});
+}
+
+TrainedModel decode_model(const Safetensors& file) {
+  check_model_format(file);
+  TrainedModel trained;
+  try {
+    trained.penalty = {penalty_field(file, "schuss.l2"), penalty_field(file, "schuss.l1")};
+    trained.preprocessor = Preprocessor::from_json(
+        parse_json(metadata_field(file, "schuss.preprocessing")), vocabulary_in(file));
+    const std::string& spec = metadata_field(file, "schuss.model");
+    const Family& family = family_named(spec);
+    if (trained.preprocessor.task() == Task::kTagging && family.task(spec) != Task::kTagging) {
+      throw Error("the model {} cannot tag sentences", quote(spec));
+    }
+    trained.model = family.make(problem_of(trained.preprocessor), {.model = spec});
+  } catch (const Error& error) {
+    throw Error("{} is damaged: {}", file.name(), error.what());
+  }
+  trained.weights = Buffer<float>(trained.model->layout().size());
+  read_weights(file, trained.model->layout(), trained.weights);
+  return trained;
+}
+
+void save_model(const TrainedModel& trained, const std::string& path) {
+  write_file(path, encode_model(trained));
+}
+
+TrainedModel load_model(const std::string& path) { return decode_model(Safetensors(path)); }
+
+}  // namespace schuss

@@ -1,0 +1,145 @@
+#include "schuss/preprocess/preprocessor.h"
+
+#include <algorithm>
+
+#include "schuss/base/text.h"
+#include "schuss/data/columns.h"
+#include "schuss/data/stored.h"
+#include "schuss/preprocess/feature_encoder.h"
+
+namespace schuss {
+namespace {
+
+std::vector<RowIndex> rows_that_count(const Dataset& data, std::span<const RowIndex> rows,
+                                      bool need_labels) {
+  if (need_labels && !data.labels)
+    throw Error("{} has no labels to learn from; give {}", data.source,
+                std::holds_alternative<Table>(data.features)
+                    ? "their column in --label"
+                    : "--labels FILE or, for pictures, a subfolder for each class");
+  std::vector<RowIndex> kept;
+  kept.reserve(rows.size());
+  std::copy_if(rows.begin(), rows.end(), std::back_inserter(kept), [&](RowIndex row) {
+    return (data.weights.empty() || data.weights[row] > 0) &&
+           !(need_labels && std::isnan(data.labels->values[row]));
+  });
+  if (kept.empty()) throw Error("{} has no row with a label and a weight above 0", data.source);
+  if (!std::is_sorted(kept.begin(), kept.end())) std::sort(kept.begin(), kept.end());
+  return kept;
+}
+
+SharedEncoder learn_features(const TrainingRows& training, ThreadPool& pool) {
+  if (training.task == Task::kTagging) return learn_sentence_encoder(training, pool);
+  if (training.options.template_file || training.options.min_count) {
+    throw UsageError("--template and --min-count apply to --model crf only");
+  }
+  if (std::holds_alternative<Images>(training.data.features)) {
+    return learn_image_encoder(training, pool);
+  }
+  if (columns_in(training.data) == 0) {
+    throw Error("{} has labels but no features; if its lines have several cells, give --separator",
+                training.data.source);
+  }
+  return suits_matrix_encoder(training, pool) ? learn_matrix_encoder(training, pool)
+                                              : learn_column_encoder(training, pool);
+}
+
+// Later files need not have the columns that give no features.
+void mark_unused(FileLayout& layout, const FeatureEncoder& features) {
+  std::size_t column = 0;
+  for (FileLayout::Field& field : layout.fields) {
+    if (field.is_label() || field.role == FileLayout::Role::kWeight) continue;
+    if (!features.uses_column(column++)) field.role = FileLayout::Role::kUnused;
+  }
+}
+
+SharedEncoder load_features(const Json& json, std::string_view vocabulary) {
+  const auto kind = json.at("kind").get<std::string>();
+  if (kind == "sentences") return load_sentence_encoder(json, vocabulary);
+  if (kind == "matrix") return load_matrix_encoder(json);
+  if (kind == "columns") return load_column_encoder(json);
+  stored::require(kind == "images", "kind");
+  return load_image_encoder(json);
+}
+
+}  // namespace
+
+Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> rows,
+                                 std::optional<Task> task, const PreprocessOptions& options,
+                                 ThreadPool& pool) {
+  if (std::holds_alternative<Sentences>(data.features)) {
+    task = Task::kTagging;
+  } else if (task == Task::kTagging) {
+    throw Error("crf needs sentences, as a CoNLL file has them, but {} holds none", data.source);
+  }
+  const std::vector<RowIndex> kept = rows_that_count(data, rows, task != Task::kClustering);
+  Preprocessor learnt;
+  learnt.layout_ = layout_of(data);
+  learnt.labels_ = LabelEncoder::learn(data, kept, task);
+  if (options.class_weights) learnt.labels_.learn_class_weights(data, kept, *options.class_weights);
+  Examples answers;
+  std::vector<std::string> notices;
+  if (task != Task::kTagging) learnt.labels_.apply(data, answers, notices);
+  learnt.features_ = learn_features({data, kept, learnt.task(), answers, options}, pool);
+  mark_unused(learnt.layout_, *learnt.features_);
+  return learnt;
+}
+
+void Preprocessor::learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
+                                       std::span<const std::string> entries) {
+  labels_.learn_class_weights(data, rows_that_count(data, rows, task() == Task::kClassification),
+                              entries);
+}
+
+Preprocessor Preprocessor::from_json(const Json& json, std::string_view vocabulary) {
+  try {
+    Preprocessor loaded;
+    loaded.layout_ = FileLayout::from_json(json.at("layout"));
+    loaded.labels_ = LabelEncoder::from_json(json.at("labels"));
+    loaded.features_ = load_features(json.at("features"), vocabulary);
+    stored::require((loaded.task() == Task::kTagging) != loaded.vocabulary().empty(), "task");
+    return loaded;
+  } catch (const Json::exception& error) {
+    throw Error("the model's preprocessing is damaged: {}", printable(error.what()));
+  }
+}
+
+Json Preprocessor::to_json() const {
+  return {{"layout", layout_.to_json()},
+          {"labels", labels_.to_json()},
+          {"features", features_->to_json()}};
+}
+
+Examples Preprocessor::apply(const Dataset& data, ThreadPool& pool,
+                             std::vector<std::string>& notices) const {
+  notices.insert(notices.end(), data.notices.begin(), data.notices.end());
+  Dataset matched = data;
+  if (data.layout.first_index && features_->source_columns() > 0) {
+    match_indices(matched, layout_.first_index.value_or(1), features_->source_columns(), pool,
+                  notices);
+  }
+  Examples examples = features_->apply(matched, pool, notices);
+  labels_.apply(data, examples, notices);
+  return examples;
+}
+
+std::string_view Preprocessor::vocabulary() const { return features_->vocabulary(); }
+
+Shape Preprocessor::input_shape() const { return features_->shape(); }
+
+std::size_t Preprocessor::pair_features() const { return features_->pair_features(); }
+
+std::string Preprocessor::feature_name(std::size_t feature) const {
+  return features_->feature_name(feature);
+}
+
+std::vector<std::string> Preprocessor::summary() const {
+  std::vector<std::string> lines = features_->summary();
+  if (task() != Task::kClustering) {
+    const std::string name = labels_.name().empty() ? "label" : printable(labels_.name());
+    lines.push_back(fmt::format("{}: {}", name, labels_.summary()));
+  }
+  return lines;
+}
+
+}  // namespace schuss

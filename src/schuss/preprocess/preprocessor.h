@@ -1,0 +1,67 @@
+// All that is learnt from the training data before training, and kept in the model.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schuss/base/json.h"
+#include "schuss/base/thread_pool.h"
+#include "schuss/data/dataset.h"
+#include "schuss/data/examples.h"
+#include "schuss/preprocess/label_encoder.h"
+#include "schuss/preprocess/options.h"
+
+namespace schuss {
+
+class FeatureEncoder;
+
+class Preprocessor {
+ public:
+  /// Learns from `rows` only. Those of weight 0, or without a label, are as if absent. With no task
+  /// given, it follows from the labels.
+  static Preprocessor learn(const Dataset& data, std::span<const RowIndex> rows,
+                            std::optional<Task> task, const PreprocessOptions& options,
+                            ThreadPool& pool);
+
+  /// Replaces the weights of the classes, as --class-weights would set them for these rows.
+  void learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
+                           std::span<const std::string> entries);
+  /// For a caller that knows its classes beforehand, whatever rows it has seen.
+  void set_labels(LabelEncoder labels) { labels_ = std::move(labels); }
+
+  /// Checks everything, and throws Error.
+  static Preprocessor from_json(const Json& json, std::string_view vocabulary = {});
+  Json to_json() const;
+  /// The names of a tagger's features, which are too many for JSON. Empty for other models.
+  std::string_view vocabulary() const;
+
+  /// Gives one example for each row, with or without labels. Adds to `notices` what the reader had
+  /// to tell, and counts of what training never saw.
+  Examples apply(const Dataset& data, ThreadPool& pool, std::vector<std::string>& notices) const;
+
+  Task task() const { return labels_.task(); }
+  /// {features, 1, 1} for matrices and tables.
+  Shape input_shape() const;
+  /// See Sequences.
+  std::size_t pair_features() const;
+  /// Numbers in numeric order, or names sorted.
+  const std::vector<std::string>& classes() const { return labels_.classes(); }
+  /// Targets stay in the user's units. A model may use these to condition its output.
+  TargetMoments target_moments() const { return labels_.target_moments(); }
+  /// For read_dataset, so that it reads later files as it read the training file.
+  const FileLayout& layout() const { return layout_; }
+
+  std::string feature_name(std::size_t feature) const;
+  /// A line for what was done with each column.
+  std::vector<std::string> summary() const;
+
+ private:
+  FileLayout layout_;
+  LabelEncoder labels_;
+  std::shared_ptr<const FeatureEncoder> features_;
+};
+
+}  // namespace schuss

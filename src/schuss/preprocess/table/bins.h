@@ -1,0 +1,60 @@
+// Finds where the target bends or jumps along one numeric column.
+//
+// A ramp is the feature clamp((z - low) / (high - low), 0, 1). With a few of them a linear model
+// can fit any piecewise-linear curve, and a network need not spend its first layer on finding
+// thresholds. They are chosen greedily, as in orthogonal least squares, and only on evidence: a
+// column that is noise, or that acts linearly, gets none.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "schuss/preprocess/feature_encoder.h"
+
+namespace schuss {
+
+struct Ramp {
+  float low;
+  float high;
+  float mean = 0;  ///< Over the training rows.
+
+  // Clamping to constants would compile to branches, which mispredict.
+  float operator()(float z) const {
+    return (std::min(std::max(z, low), high) - low) / (high - low);
+  }
+};
+
+/// What ramps are fitted to: the target, or an indicator for each class.
+class Responses {
+ public:
+  Responses(const TrainingRows& training, std::span<const RowIndex> rows);
+
+  /// 0 for clustering.
+  std::size_t size() const { return totals_.size(); }
+  /// Adds a row's responses to `sums`.
+  void add(RowIndex row, double* sums) const {
+    if (answers_.classes.empty()) {
+      sums[0] += answers_.targets[row];
+    } else {
+      sums[answers_.classes[row] % kMostResponses] += 1;
+    }
+  }
+  const std::vector<double>& totals() const { return totals_; }
+  const std::vector<double>& variances() const { return variances_; }
+
+ private:
+  static constexpr std::size_t kMostResponses = 16;  ///< Further classes share these.
+
+  const Examples& answers_;
+  std::vector<double> totals_;
+  std::vector<double> variances_;
+};
+
+/// The rows of `responses` have the value `usual`, except that `places` have `values`, which are
+/// NaN where missing. Gives at most `most` ramps, in rising order.
+std::vector<Ramp> find_ramps(std::size_t rows, float usual, std::span<const RowIndex> places,
+                             std::span<const float> values, const Responses& responses,
+                             std::size_t most);
+
+}  // namespace schuss

@@ -1,0 +1,126 @@
+#include "schuss/preprocess/table/category_encoding.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "schuss/base/limits.h"
+#include "schuss/base/text.h"
+#include "schuss/data/stored.h"
+
+namespace schuss {
+namespace {
+
+constexpr std::size_t kFewCategories = 32;  // So few are all kept, however rare.
+constexpr std::size_t kLeastRowsOfCategory = 5;
+constexpr std::size_t kNamedCategories = 10'000;
+constexpr std::size_t kMostBuckets = std::size_t{1} << 20;
+
+// Spellings of one category count together, and go by the commonest.
+std::vector<ValueCount> merge_spellings(std::span<const ValueCount> spellings) {
+  std::vector<ValueCount> sorted(spellings.begin(), spellings.end());
+  const auto commoner = [](const ValueCount& a, const ValueCount& b) {
+    return std::tie(b.count, a.text) < std::tie(a.count, b.text);
+  };
+  std::ranges::sort(sorted, commoner);
+  std::vector<ValueCount> merged;
+  std::unordered_map<std::string, std::size_t> places(sorted.size());
+  for (const auto& [text, count] : sorted) {
+    const auto [place, added] = places.emplace(category_key(text), merged.size());
+    if (added) merged.push_back({text, 0});
+    merged[place->second].count += count;
+  }
+  std::ranges::sort(merged, commoner);
+  return merged;
+}
+
+}  // namespace
+
+std::vector<ValueCount> count_values(const Texts& texts, std::span<const RowIndex> rows) {
+  std::vector<std::uint32_t> uses(texts.entries());
+  for (const RowIndex row : rows) ++uses[texts.codes[row]];
+  // Open addressing, since an identifier brings a value for each row. A slot holds a place plus 1.
+  std::vector<std::uint32_t> slots(std::bit_ceil(2 * uses.size()));
+  std::vector<ValueCount> values;
+  for (std::size_t entry = 0; entry < uses.size(); ++entry) {
+    if (uses[entry] == 0) continue;
+    const std::string_view text = texts.entry(entry);
+    std::size_t slot = XXH3_64bits(text.data(), text.size()) & (slots.size() - 1);
+    while (slots[slot] != 0 && values[slots[slot] - 1].text != text)
+      slot = (slot + 1) & (slots.size() - 1);
+    if (slots[slot] == 0) {
+      values.push_back({text, 0});
+      slots[slot] = static_cast<std::uint32_t>(values.size());
+    }
+    values[slots[slot] - 1].count += uses[entry];
+  }
+  return values;
+}
+
+CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, bool keep_all,
+                                         bool centred) {
+  std::vector<ValueCount> kept = merge_spellings(values);
+  const std::size_t distinct = kept.size();
+  double rows = 0;
+  for (const ValueCount& value : kept) rows += static_cast<double>(value.count);
+  if (!keep_all && distinct > kFewCategories) {
+    std::erase_if(kept, [](const ValueCount& value) { return value.count < kLeastRowsOfCategory; });
+  }
+  CategoryEncoding encoding;
+  encoding.buckets_ = kept.size() < distinct ? 1 : 0;
+  if (kept.size() > kNamedCategories) {
+    encoding.buckets_ = std::min(std::bit_ceil(2 * (distinct - kNamedCategories)), kMostBuckets);
+    kept.resize(kNamedCategories);
+  }
+  std::ranges::sort(kept, {}, &ValueCount::text);
+  for (const auto& [text, count] : kept) {
+    encoding.values_.emplace_back(text);
+    encoding.centres_.push_back(centred ? static_cast<float>(static_cast<double>(count) / rows)
+                                        : 0);
+  }
+  encoding.index_values();
+  return encoding;
+}
+
+void CategoryEncoding::index_values() {
+  for (std::size_t i = 0; i < values_.size(); ++i) features_.emplace(category_key(values_[i]), i);
+  for (std::size_t i = 0; i < values_.size(); ++i) features_.emplace(loose_spelling(values_[i]), i);
+}
+
+std::uint32_t CategoryEncoding::feature_of(std::string_view text) const {
+  const std::string key = category_key(text);
+  auto found = features_.find(key);
+  if (found == features_.end() && key.size() <= 2) found = features_.find(loose_spelling(text));
+  if (found != features_.end()) return found->second;
+  if (buckets_ == 0) return kUnseen;
+  return static_cast<std::uint32_t>(named() + XXH3_64bits(key.data(), key.size()) % buckets_);
+}
+
+std::string CategoryEncoding::suffix(std::size_t feature) const {
+  if (feature < named()) return values_[feature].empty() ? " is missing" : "=" + values_[feature];
+  return is_hashed() ? fmt::format(" hashed to {}", feature - named()) : " is rare";
+}
+
+std::string CategoryEncoding::summary() const {
+  const std::string text =
+      fmt::format("{} categor{}", with_commas(named()), named() == 1 ? "y" : "ies");
+  if (is_hashed())
+    return fmt::format("{}, and the rest hashed to {} features", text, with_commas(buckets_));
+  return buckets_ == 1 ? text + ", and one for all rare values" : text;
+}
+
+Json CategoryEncoding::to_json() const {
+  return {{"values", values_}, {"centres", centres_}, {"buckets", buckets_}};
+}
+
+CategoryEncoding CategoryEncoding::from_json(const Json& json) {
+  CategoryEncoding encoding;
+  json.at("values").get_to(encoding.values_);
+  encoding.centres_ = stored::numbers<float>(json, "centres", encoding.named());
+  encoding.buckets_ = stored::count(json, "buckets", 0, limits::kFeatures);
+  encoding.index_values();
+  return encoding;
+}
+
+}  // namespace schuss

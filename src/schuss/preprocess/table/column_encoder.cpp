@@ -1,0 +1,121 @@
+// Puts the features of all columns side by side.
+#include <algorithm>
+#include <map>
+
+#include "schuss/base/limits.h"
+#include "schuss/base/text.h"
+#include "schuss/data/stored.h"
+#include "schuss/preprocess/table/column_encoding.h"
+#include "schuss/preprocess/table/row_encoder.h"
+
+namespace schuss {
+namespace {
+
+// With more columns than this, the summary has a line for each treatment instead.
+constexpr std::size_t kListedColumns = 50;
+
+std::string treatment_of(const ColumnEncoding& column) {
+  return std::visit([](const auto& encoding) { return encoding.summary(); }, column.how);
+}
+
+bool keeps_its_numbers(const ColumnEncoding& column) {
+  const auto* number = std::get_if<NumberEncoding>(&column.how);
+  return number != nullptr && number->is_as_stored() && number->width() == 1;
+}
+
+class ColumnEncoder final : public FeatureEncoder {
+ public:
+  ColumnEncoder(std::vector<ColumnEncoding> columns, bool named)
+      : columns_(std::move(columns)), named_(named) {
+    for (const ColumnEncoding& column : columns_)
+      firsts_.push_back(firsts_.back() + column.width());
+  }
+
+  Examples apply(const Dataset& data, ThreadPool& pool,
+                 std::vector<std::string>& notices) const override {
+    const auto* dense = std::get_if<DenseMatrix>(&data.features);
+    if (dense != nullptr && keeps_numbers_ && dense->columns == columns_.size() &&
+        kernels::all_usable(dense->values.data(), dense->values.size(), false)) {
+      return {*dense};
+    }
+    std::vector<std::string> names;
+    if (named_) std::ranges::transform(columns_, std::back_inserter(names), &ColumnEncoding::name);
+    return encode_rows(columns_, in_column_order(data, names, columns_.size()), pool, notices);
+  }
+
+  Shape shape() const override { return {firsts_.back()}; }
+  std::size_t source_columns() const override { return columns_.size(); }
+  bool uses_column(std::size_t column) const override { return columns_[column].width() > 0; }
+
+  std::string feature_name(std::size_t feature) const override {
+    const std::size_t column = std::ranges::upper_bound(firsts_, feature) - firsts_.begin() - 1;
+    const auto suffix = [&](const auto& encoding) {
+      return encoding.suffix(feature - firsts_[column]);
+    };
+    return columns_.at(column).name + std::visit(suffix, columns_[column].how);
+  }
+
+  std::vector<std::string> summary() const override {
+    std::vector<std::string> lines;
+    std::map<std::string, std::vector<std::string>> groups;
+    for (const ColumnEncoding& column : columns_) {
+      const std::string treatment = printable(treatment_of(column));
+      const bool plain = std::holds_alternative<NumberEncoding>(column.how) || column.width() == 0;
+      if (!plain || (named_ && columns_.size() <= kListedColumns)) {
+        lines.push_back(fmt::format("{}: {}", printable(column.name), treatment));
+      } else {
+        const std::size_t ramps = treatment.find(", with ");
+        groups[ramps == treatment.npos ? treatment : treatment.substr(0, ramps) + ", with ramps"]
+            .push_back(printable(column.name));
+      }
+    }
+    for (const auto& [treatment, names] : groups) {
+      const std::size_t shown = names.size() <= 4 ? names.size() : 3;
+      const std::string more =
+          shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "";
+      lines.push_back(
+          fmt::format("{}{}: {}", join(std::span(names).first(shown), ", "), more, treatment));
+    }
+    return lines;
+  }
+
+  Json to_json() const override {
+    Json json = {{"kind", "columns"}, {"named", named_}, {"columns", Json::array()}};
+    for (const ColumnEncoding& column : columns_) json["columns"].push_back(column.to_json());
+    return json;
+  }
+
+ private:
+  std::vector<ColumnEncoding> columns_;
+  bool named_;
+  bool keeps_numbers_ = std::ranges::all_of(columns_, keeps_its_numbers);
+  std::vector<std::size_t> firsts_ = {0};  // Each column's first feature, and then their number.
+};
+
+}  // namespace
+
+SharedEncoder learn_column_encoder(const TrainingRows& training, ThreadPool& pool) {
+  const Dataset& data = training.data;
+  auto encoder = std::make_shared<ColumnEncoder>(learn_columns(training, pool),
+                                                 std::holds_alternative<Table>(data.features));
+  if (encoder->shape().size() == 0) {
+    throw Error("{} has no column to learn from ({})", data.source, join(encoder->summary(), "; "));
+  }
+  if (encoder->shape().size() > limits::kFeatures) {
+    throw Error("{} makes more than the limit of {} features", data.source,
+                with_commas(limits::kFeatures));
+  }
+  return encoder;
+}
+
+SharedEncoder load_column_encoder(const Json& json) {
+  std::vector<ColumnEncoding> columns;
+  for (const Json& column : stored::list(json, "columns"))
+    columns.push_back(ColumnEncoding::from_json(column));
+  auto encoder = std::make_shared<ColumnEncoder>(std::move(columns), json.at("named").get<bool>());
+  const std::size_t features = encoder->shape().size();
+  stored::require(features > 0 && features <= limits::kFeatures, "columns");
+  return encoder;
+}
+
+}  // namespace schuss

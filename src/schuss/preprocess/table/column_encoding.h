@@ -1,0 +1,45 @@
+// What is done with each column of a table or a narrow matrix.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "schuss/data/columns.h"
+#include "schuss/preprocess/feature_encoder.h"
+#include "schuss/preprocess/table/category_encoding.h"
+#include "schuss/preprocess/table/date_encoding.h"
+#include "schuss/preprocess/table/number_encoding.h"
+#include "schuss/preprocess/text/text_encoding.h"
+
+namespace schuss {
+
+struct LeftOut {
+  std::string reason;
+
+  static std::size_t width() { return 0; }
+  static std::string suffix(std::size_t /*feature*/) { return ""; }
+  std::string summary() const { return "left out: " + reason; }
+  Json to_json() const;
+};
+
+struct ColumnEncoding {
+  std::string name;
+  std::variant<LeftOut, NumberEncoding, DateEncoding, CategoryEncoding, TextEncoding> how;
+
+  static ColumnEncoding from_json(const Json& json);
+  Json to_json() const;
+
+  std::size_t width() const {
+    return std::visit([](const auto& encoding) { return encoding.width(); }, how);
+  }
+};
+
+/// Decides what each column is, and learns its encoding.
+std::vector<ColumnEncoding> learn_columns(const TrainingRows& training, ThreadPool& pool);
+
+/// Whether a numeric column only numbers or names its rows.
+bool is_identifier(const Column& column, const TrainingRows& training);
+
+}  // namespace schuss

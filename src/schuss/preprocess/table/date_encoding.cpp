@@ -1,0 +1,97 @@
+#include "schuss/preprocess/table/date_encoding.h"
+
+#include <array>
+#include <bitset>
+
+#include "schuss/data/stored.h"
+
+namespace schuss {
+namespace {
+
+constexpr std::array kOrderNames = {"day-first", "month-first", "unknown"};
+constexpr std::array kFormNames = {"calendar", "hours",        "minutes", "serial",
+                                   "seconds",  "milliseconds", "digits"};
+
+}  // namespace
+
+DateEncoding DateEncoding::learn(const NumberSample& sample, DateFormat format,
+                                 const TrainingRows& training, const Responses& responses,
+                                 std::size_t most_ramps) {
+  // Seconds from 1970 are no unit of the user's, so they are scaled whatever the options.
+  PreprocessOptions options = training.options;
+  if (options.scale == "none") options.scale = "standard";
+  const TrainingRows scaled = {training.data, training.rows, training.task, training.answers,
+                               options};
+  DateEncoding encoding = {format, NumberEncoding::learn(sample, scaled, responses, most_ramps)};
+
+  std::bitset<12> months;
+  std::bitset<7> weekdays;
+  std::bitset<24> hours;
+  for (const double seconds : sample.values) {
+    if (std::isnan(seconds)) continue;
+    const CalendarParts parts = calendar_parts(seconds);
+    months.set(parts.month);
+    weekdays.set(parts.weekday);
+    hours.set(parts.hour);
+  }
+  const auto supports = [&](const auto& seen, std::size_t least) {
+    return seen.count() >= least && sample.values.size() >= 4 * seen.count();
+  };
+  encoding.months = !format.is_clock() && supports(months, 4);
+  encoding.weekdays = !format.is_clock() && supports(weekdays, 2);
+  encoding.hours = supports(hours, 3);
+  return encoding;
+}
+
+void DateEncoding::encode(double seconds, float* out) const {
+  std::fill_n(out, width(), 0.0F);
+  time.encode(seconds, out);
+  if (!std::isfinite(seconds)) return;
+  out += time.width();
+  const CalendarParts parts = calendar_parts(seconds);
+  if (months) std::exchange(out, out + 12)[parts.month] = 1;
+  if (weekdays) std::exchange(out, out + 7)[parts.weekday] = 1;
+  if (hours) out[parts.hour] = 1;
+}
+
+std::string DateEncoding::suffix(std::size_t feature) const {
+  constexpr std::array kWeekdays = {"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                    "Friday", "Saturday", "Sunday"};
+  if (feature > 0 && feature <= time.ramps.size()) {
+    const auto shown = [&](float z) {  // In hours or in years.
+      return format.is_clock() ? time.original(z) / 3600 : 1970 + time.original(z) / 31'556'952;
+    };
+    const Ramp& ramp = time.ramps[feature - 1];
+    return fmt::format(" from {:.2f} to {:.2f}", shown(ramp.low), shown(ramp.high));
+  }
+  if (feature < time.width()) return time.suffix(feature);
+  feature -= time.width();
+  if (months && feature < 12) return fmt::format(" in month {}", feature + 1);
+  feature -= months ? 12 : 0;
+  if (weekdays && feature < 7) return fmt::format(" on {}", kWeekdays[feature]);
+  return fmt::format(" at hour {}", feature - (weekdays ? 7 : 0));
+}
+
+std::string DateEncoding::summary() const {
+  return fmt::format("{}{}{}{}", format.is_clock() ? "time, as a number" : "date, as time",
+                     months ? ", month" : "", weekdays ? ", weekday" : "", hours ? ", hour" : "");
+}
+
+Json DateEncoding::to_json() const {
+  return {{"form", kFormNames.at(format.form)},
+          {"order", kOrderNames.at(static_cast<std::size_t>(format.order))},
+          {"time", time.to_json()},
+          {"months", months},
+          {"weekdays", weekdays},
+          {"hours", hours}};
+}
+
+DateEncoding DateEncoding::from_json(const Json& json) {
+  DateFormat format = {.order = stored::choice<DateOrder>(json, "order", kOrderNames)};
+  if (json.contains("form"))
+    format.form = stored::choice<DateFormat::Form>(json, "form", kFormNames);
+  return {format, NumberEncoding::from_json(json.at("time")), json.at("months").get<bool>(),
+          json.at("weekdays").get<bool>(), json.at("hours").get<bool>()};
+}
+
+}  // namespace schuss

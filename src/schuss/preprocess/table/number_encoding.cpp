@@ -1,0 +1,219 @@
+#include "schuss/preprocess/table/number_encoding.h"
+
+#include "schuss/data/stored.h"
+
+namespace schuss {
+namespace {
+
+// The values that are present, zeros included, under some function.
+struct Spread {
+  double mean = 0;
+  double deviation = 0;
+  double least = HUGE_VAL;
+  double greatest = -HUGE_VAL;
+
+  Spread(std::span<const double> values, double zero, std::size_t zeros) {
+    const auto for_each = [&](const auto& add) {
+      if (zeros > 0) add(zero, static_cast<double>(zeros));
+      for (const double value : values) {
+        if (!std::isnan(value)) add(value, 1.0);
+      }
+    };
+    double count = 0;
+    for_each([&](double value, double times) {
+      count += times;
+      mean += value * times;
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
+    });
+    mean = count > 0 ? mean / count : 0;
+    for_each(
+        [&](double value, double times) { deviation += (value - mean) * (value - mean) * times; });
+    deviation = count > 0 ? std::sqrt(deviation / count) : 0;
+  }
+};
+
+double quantile_of(std::vector<double> values, double share) {
+  const auto place = values.begin() + static_cast<std::ptrdiff_t>(share * values.size());
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+// A tail is heavy if it reaches 25 times further from the median than the typical value that
+// differs from it. A normal sample reaches about 7, and an exponential one about 20.
+void choose_compression(const NumberSample& sample, const Spread& raw, NumberEncoding& encoding) {
+  const std::size_t step = divide_up(sample.values.size(), 1024);
+  std::vector<double> some;
+  for (std::size_t i = 0; i < sample.values.size(); i += step) {
+    if (!std::isnan(sample.values[i])) some.push_back(sample.values[i]);
+  }
+  if (some.empty()) return;
+  some.resize(some.size() + std::min(sample.zeros() / step, 2 * some.size()));
+  const auto distance_from = [&](double origin, double share) {
+    std::vector<double> distances;
+    for (const double value : some) {
+      if (value != origin) distances.push_back(std::abs(value - origin));
+    }
+    return distances.empty() ? 0 : quantile_of(std::move(distances), share);
+  };
+  const double median = quantile_of(some, 0.5);
+  const double typical = distance_from(median, 0.499);
+  if (std::max(raw.greatest - median, median - raw.least) <= 25 * typical || typical == 0) return;
+  // With one tail only, measuring from the other end makes this close to a logarithm.
+  const bool one_tail = median - raw.least <= 4 * typical;
+  encoding.origin = one_tail ? raw.least : median;
+  encoding.knee = one_tail ? distance_from(raw.least, 0.25) : typical;
+}
+
+// The size of the covariance with the target, over the deviation of the values.
+double strength(const NumberSample& sample, std::span<const double> values, double zero,
+                const TrainingRows& training, const Responses& responses) {
+  const Spread spread(values, zero, sample.zeros());
+  const double mean_target = responses.totals()[0] / static_cast<double>(sample.rows.size());
+  double covariance = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double value = std::isnan(values[i]) ? spread.mean : values[i];
+    covariance += (value - zero) * (training.answers.targets[sample.places[i]] - mean_target);
+  }
+  return std::abs(covariance) / spread.deviation;
+}
+
+bool has_two_values(const NumberSample& sample, const Spread& raw) {
+  return (sample.zeros() == 0 || raw.least == 0 || raw.greatest == 0) &&
+         std::ranges::none_of(sample.values,
+                              [&](double x) { return x > raw.least && x < raw.greatest; });
+}
+
+// The floor on the spread keeps training values within 8 of 0. Later values may lie one range
+// beyond those.
+void standardise(const Spread& spread, bool like_a_flag, NumberEncoding& encoding) {
+  if (spread.greatest <= spread.least) {
+    encoding.low = encoding.high = 0;
+    return;
+  }
+  const double range = spread.greatest - spread.least;
+  const double reach = std::max(spread.greatest - spread.mean, spread.mean - spread.least);
+  encoding.centre = spread.mean;
+  encoding.scale = 1 / (like_a_flag ? range : std::max(spread.deviation, reach / 8));
+  encoding.low = (spread.least - range - spread.mean) * encoding.scale;
+  encoding.high = (spread.greatest + range - spread.mean) * encoding.scale;
+}
+
+}  // namespace
+
+NumberEncoding NumberEncoding::as_stored(const kernels::NumberSurvey& survey, std::size_t count) {
+  NumberEncoding encoding;
+  const double mean = survey.sum / std::max<double>(count - survey.missing, 1);
+  encoding.fill = static_cast<float>(std::clamp(mean, encoding.low, encoding.high));
+  encoding.flags_missing = survey.missing > 0;
+  encoding.mostly_zero = 2 * survey.zeros > count;
+  return encoding;
+}
+
+NumberEncoding NumberEncoding::learn(const NumberSample& sample, const TrainingRows& training,
+                                     const Responses& responses, std::size_t most_ramps) {
+  if (training.options.scale == "none") {
+    kernels::NumberSurvey survey =
+        kernels::survey_numbers(sample.values.data(), sample.values.size());
+    survey.zeros = sample.zeros();
+    return as_stored(survey, sample.rows.size());
+  }
+  NumberEncoding encoding;
+  encoding.flags_missing =
+      std::ranges::any_of(sample.values, [](double x) { return std::isnan(x); });
+  encoding.mostly_zero = 2 * sample.zeros() > sample.rows.size();
+  const Spread raw(sample.values, 0, sample.zeros());
+  const bool automatic = training.options.scale == "auto";
+  if (!automatic || has_two_values(sample, raw)) {
+    standardise(raw, automatic, encoding);
+    return encoding;
+  }
+
+  choose_compression(sample, raw, encoding);
+  standardise(raw, false, encoding);
+  if (encoding.knee > 0) {
+    std::vector<double> values(sample.values.size());
+    std::ranges::transform(sample.values, values.begin(),
+                           [&](double x) { return encoding.compressed(x); });
+    const double zero = encoding.compressed(0);
+    // A target that grows in step with the column needs the tail as it is.
+    if (training.task == Task::kRegression &&
+        strength(sample, sample.values, 0, training, responses) >
+            strength(sample, values, zero, training, responses)) {
+      encoding.origin = encoding.knee = 0;
+    } else {
+      standardise(Spread(values, zero, sample.zeros()), false, encoding);
+    }
+  }
+  if (most_ramps == 0 || responses.size() == 0) return encoding;
+  std::vector<float> standard(sample.values.size());
+  std::ranges::transform(sample.values, standard.begin(),
+                         [&](double x) { return encoding.standardised(x); });
+  encoding.ramps = find_ramps(sample.rows.size(), encoding.standardised(0), sample.places, standard,
+                              responses, most_ramps);
+  return encoding;
+}
+
+double NumberEncoding::original(float z) const {
+  const double t = z / scale + centre;
+  const double x = knee > 0 ? origin + knee * std::sinh(t) : t;
+  return std::abs(z - standardised(0)) < 1e-6F ? 0 : x;
+}
+
+std::string NumberEncoding::suffix(std::size_t feature) const {
+  if (feature == 0) return "";
+  if (feature > ramps.size()) return " is missing";
+  const Ramp& ramp = ramps[feature - 1];
+  return fmt::format(" from {:.5g} to {:.5g}", original(ramp.low), original(ramp.high));
+}
+
+std::string NumberEncoding::summary() const {
+  std::string text = is_as_stored() ? "number, as stored"
+                     : knee > 0     ? "number, log-scaled"
+                                    : "number, scaled";
+  if (!ramps.empty())
+    text += fmt::format(", with {} ramp{}", ramps.size(), ramps.size() > 1 ? "s" : "");
+  return flags_missing ? text + "; missing values flagged" : text;
+}
+
+Json NumberEncoding::to_json() const {
+  Json json = {{"origin", origin},
+               {"knee", knee},
+               {"centre", centre},
+               {"scale", scale},
+               {"low", low},
+               {"high", high},
+               {"fill", fill},
+               {"ramps", Json::array()},
+               {"flags_missing", flags_missing},
+               {"mostly_zero", mostly_zero}};
+  for (const Ramp& ramp : ramps) {
+    json["ramps"].push_back({{"low", ramp.low}, {"high", ramp.high}, {"mean", ramp.mean}});
+  }
+  return json;
+}
+
+NumberEncoding NumberEncoding::from_json(const Json& json) {
+  NumberEncoding encoding = {stored::number(json, "origin"),
+                             stored::number(json, "knee"),
+                             stored::number(json, "centre"),
+                             stored::number(json, "scale"),
+                             stored::single(json, "low"),
+                             stored::single(json, "high"),
+                             static_cast<float>(stored::single(json, "fill"))};
+  stored::require(encoding.knee >= 0 && encoding.scale > 0 && encoding.low <= encoding.high,
+                  "scaling");
+  json.at("flags_missing").get_to(encoding.flags_missing);
+  json.at("mostly_zero").get_to(encoding.mostly_zero);
+  for (const Json& ramp : stored::list(json, "ramps")) {
+    const auto part = [&](const char* key) {
+      return static_cast<float>(stored::single(ramp, key));
+    };
+    const float rise = part("high") - part("low");
+    stored::require(std::isnormal(rise) && rise > 0, "ramps");
+    encoding.ramps.push_back({part("low"), part("high"), part("mean")});
+  }
+  return encoding;
+}
+
+}  // namespace schuss

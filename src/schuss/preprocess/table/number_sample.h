@@ -1,0 +1,29 @@
+// The values of numeric columns in some training rows, in one form for tables and matrices.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "schuss/preprocess/feature_encoder.h"
+
+namespace schuss {
+
+/// The rows where one column is not zero. NaN is a missing value.
+struct NumberSample {
+  std::span<const RowIndex> rows;  ///< All that were sampled.
+  std::vector<RowIndex> places;    ///< Those that have `values`.
+  std::vector<double> values;
+
+  std::size_t zeros() const { return rows.size() - values.size(); }
+  bool is_constant() const;
+};
+
+/// Up to `most` of `rows`, one from each of equal runs. The choice depends on the counts alone.
+std::vector<RowIndex> spread_sample(std::span<const RowIndex> rows, std::size_t most);
+
+/// A sample for each of `columns`, which rise.
+std::vector<NumberSample> sample_numbers(const Dataset& data, std::span<const std::size_t> columns,
+                                         std::span<const RowIndex> rows, ThreadPool& pool);
+
+}  // namespace schuss

@@ -1,0 +1,280 @@
+#include "schuss/preprocess/table/row_encoder.h"
+
+#include <algorithm>
+
+#include "schuss/base/text.h"
+#include "schuss/kernels/checks.h"
+#include "schuss/kernels/multiply.h"
+#include "schuss/preprocess/table/column_values.h"
+
+namespace schuss {
+namespace {
+
+// A column's encoding together with its values in one data set. One of the four kinds is set.
+struct BoundColumn {
+  std::size_t position = 0;
+  std::uint32_t first = 0;  // Its first feature.
+  std::uint32_t width = 0;
+  const NumberEncoding* number = nullptr;
+  const DateEncoding* date = nullptr;
+  const CategoryEncoding* category = nullptr;
+  const TextEncoding* text = nullptr;
+
+  Array<double> numbers;  // Empty if they are in a matrix.
+  Texts texts;
+  std::vector<std::uint32_t> features;  // For each entry of a column of categories.
+
+  bool is_one_scaled_number() const { return number != nullptr && width == 1 && number->knee == 0; }
+};
+
+std::size_t count_missing(const BoundColumn& column, const Dataset& data) {
+  const auto* dense = std::get_if<DenseMatrix>(&data.features);
+  if (dense == nullptr) {
+    return kernels::survey_numbers(column.numbers.data(), column.numbers.size()).missing;
+  }
+  std::size_t missing = 0;
+  for (std::size_t i = column.position; i < dense->values.size(); i += dense->columns) {
+    missing += std::isnan(dense->values[i]) ? 1 : 0;
+  }
+  return missing;
+}
+
+void report_unseen(const BoundColumn& column, const std::string& name, const Dataset& data,
+                   std::vector<std::string>& notices) {
+  const auto is_unseen = [&](std::uint32_t code) {
+    return column.features[code] == CategoryEncoding::kUnseen;
+  };
+  if (std::ranges::count(column.features, CategoryEncoding::kUnseen) == 0) return;
+  const auto* const example = std::ranges::find_if(column.texts.codes, is_unseen);
+  if (example == column.texts.codes.end()) return;
+  notices.push_back(fmt::format(
+      "{}: the column {} has values not seen in training, such as {}, in {} of {} rows",
+      data.source, quote(name), quote(column.texts.entry(*example)),
+      with_commas(std::ranges::count_if(column.texts.codes, is_unseen)), with_commas(data.rows())));
+}
+
+void report_missing(const BoundColumn& column, const std::string& name, const Dataset& data,
+                    std::vector<std::string>& notices) {
+  if (column.number == nullptr || column.number->flags_missing) return;
+  const std::size_t missing = count_missing(column, data);
+  if (missing == 0) return;
+  notices.push_back(
+      fmt::format("{}: the column {} has no value in {} of {} rows, which get its mean",
+                  data.source, quote(name), with_commas(missing), with_commas(data.rows())));
+}
+
+void bind_values(BoundColumn& bound, const std::string& name, const Dataset& data,
+                 ThreadPool& pool) {
+  const auto* table = std::get_if<Table>(&data.features);
+  if (table == nullptr) {
+    if (bound.number != nullptr) return;
+    throw Error("the model needs a table with the column {}, but {} is a matrix of numbers",
+                quote(name), data.source);
+  }
+  const Column& column = table->columns[bound.position];
+  if (column.numbers.size() + column.texts.codes.size() != table->rows) {
+    throw Error("{} lacks the column {}, which the model needs", data.source, quote(name));
+  }
+  if (bound.number != nullptr || bound.date != nullptr) {
+    const auto dates = bound.date != nullptr ? std::optional(bound.date->format) : std::nullopt;
+    bound.numbers = numbers_of(column, dates, data.source, pool);
+    return;
+  }
+  bound.texts = texts_of(column);
+  if (bound.category == nullptr) return;
+  bound.features.resize(bound.texts.entries());
+  pool.run_ranges(bound.features.size(), 4096, [&](std::size_t first, std::size_t count) {
+    for (std::size_t entry = first; entry < first + count; ++entry) {
+      bound.features[entry] = bound.category->feature_of(bound.texts.entry(entry));
+    }
+  });
+}
+
+class RowEncoder {
+ public:
+  RowEncoder(std::span<const ColumnEncoding> columns, const Dataset& data, ThreadPool& pool,
+             std::vector<std::string>& notices)
+      : data_(data), source_columns_(columns.size()) {
+    const auto* matrix = std::get_if<DenseMatrix>(&data.features);
+    const bool complete = matrix != nullptr &&
+                          kernels::all_usable(matrix->values.data(), matrix->values.size(), false);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const auto& how = columns[i].how;
+      const auto width = static_cast<std::uint32_t>(columns[i].width());
+      if (width == 0) continue;
+      BoundColumn bound = {i,
+                           static_cast<std::uint32_t>(rest_.size()),
+                           width,
+                           std::get_if<NumberEncoding>(&how),
+                           std::get_if<DateEncoding>(&how),
+                           std::get_if<CategoryEncoding>(&how),
+                           std::get_if<TextEncoding>(&how)};
+      bind_values(bound, columns[i].name, data, pool);
+      report_unseen(bound, columns[i].name, data, notices);
+      if (!complete) report_missing(bound, columns[i].name, data, notices);
+      rest_.resize(rest_.size() + width);
+      float* const rest = &rest_[bound.first];
+      if (bound.number != nullptr && bound.number->mostly_zero) bound.number->encode(0, rest);
+      if (bound.category != nullptr)
+        std::ranges::transform(bound.category->centres(), rest, std::negate());
+      columns_.push_back(std::move(bound));
+    }
+  }
+
+  // Dense rows are quicker to train on, unless they would take many times the memory.
+  bool suits_dense() const {
+    if (const auto* sparse = std::get_if<SparseMatrix>(&data_.features)) {
+      return 2 * sparse->values.size() >= sparse->rows * sparse->columns;
+    }
+    std::size_t filled = 0;
+    for (const BoundColumn& column : columns_) {
+      filled += column.number != nullptr ? column.width : column.category != nullptr ? 1 : 4;
+    }
+    return rest_.size() <= std::max<std::size_t>(256, 4 * filled);
+  }
+
+  Examples dense(ThreadPool& pool) const {
+    const std::size_t width = rest_.size();
+    Buffer<float> values(data_.rows() * width);
+    pool.run_ranges(data_.rows(), rows_for_a_task(width),
+                    [&](std::size_t first, std::size_t count) {
+                      write_dense(first, count, &values[first * width]);
+                    });
+    return {DenseMatrix{data_.rows(), width, std::move(values)}};
+  }
+
+  Examples sparse(ThreadPool& pool) const {
+    const RowWriter write = [this, scratch = Scratch()](std::size_t row, auto& out) mutable {
+      write_sparse(row, scratch, out);
+    };
+    Examples examples = {build_sparse(data_.rows(), rest_.size(), write, pool)};
+    if (std::ranges::any_of(rest_, [](float value) { return value != 0; })) {
+      std::ranges::transform(rest_, std::back_inserter(examples.scaling.centre), std::negate());
+      examples.scaling.scale.assign(rest_.size(), 1);
+    }
+    return examples;
+  }
+
+ private:
+  struct Scratch {
+    std::vector<float> row;
+    std::vector<float> features;
+    std::vector<SparseEntry> entries;
+  };
+
+  // A matrix's row with its zeros, or null for a table.
+  const float* matrix_row(std::size_t row, Scratch& scratch) const {
+    if (const auto* dense = std::get_if<DenseMatrix>(&data_.features))
+      return &dense->values[row * dense->columns];
+    const auto* sparse = std::get_if<SparseMatrix>(&data_.features);
+    if (sparse == nullptr) return nullptr;
+    scratch.row.assign(source_columns_, 0);
+    for (std::size_t k = sparse->starts[row]; k < sparse->starts[row + 1]; ++k) {
+      scratch.row[sparse->indices[k]] = sparse->values[k];
+    }
+    return scratch.row.data();
+  }
+
+  void write_dense(std::size_t first, std::size_t count, float* out) const {
+    const std::size_t width = rest_.size();
+    Scratch scratch;
+    if (!std::holds_alternative<Table>(data_.features)) {
+      for (std::size_t row = first; row < first + count; ++row, out += width) {
+        const float* const matrix = matrix_row(row, scratch);
+        for (const BoundColumn& column : columns_)
+          column.number->encode(matrix[column.position], out + column.first);
+      }
+      return;
+    }
+    write_plain_columns(first, count, out);
+    // The others go a column at a time, within a few rows that stay in the first-level cache.
+    constexpr std::size_t kBandRows = 64;
+    for (std::size_t done = 0; done < count; done += kBandRows) {
+      for (const BoundColumn& column : columns_) {
+        if (column.is_one_scaled_number()) continue;
+        write_column(column, first + done, std::min(kBandRows, count - done), scratch,
+                     out + done * width);
+      }
+    }
+  }
+
+  // Writes the columns that give one scaled number, and each other feature's value at rest. They
+  // are made as [feature][row], where the work runs along vectors.
+  void write_plain_columns(std::size_t first, std::size_t count, float* out) const {
+    Buffer<float> features(rest_.size() * count);
+    for (const BoundColumn& column : columns_) {
+      float* const own = &features[column.first * count];
+      if (column.is_one_scaled_number()) {
+        const NumberEncoding& number = *column.number;
+        kernels::standardise(&column.numbers[first], count,
+                             {number.centre, number.scale, number.low, number.high, number.fill},
+                             own);
+      } else {
+        for (std::size_t i = 0; i < column.width; ++i) {
+          std::fill_n(own + i * count, count, rest_[column.first + i]);
+        }
+      }
+    }
+    kernels::transpose(rest_.size(), count, features.data(), count, out, rest_.size());
+  }
+
+  void write_column(const BoundColumn& column, std::size_t first, std::size_t count,
+                    Scratch& scratch, float* out) const {
+    const auto for_each_row = [&, width = rest_.size()](const auto& write) {
+      for (std::size_t i = 0; i < count; ++i) write(first + i, out + i * width);
+    };
+    const auto encode = [&](const auto& encoding) {
+      for_each_row([&](std::size_t row, float* own) {
+        encoding.encode(column.numbers[row], own + column.first);
+      });
+    };
+    if (column.number != nullptr) return encode(*column.number);
+    if (column.date != nullptr) return encode(*column.date);
+    for_each_row([&](std::size_t row, float* own) {
+      scratch.entries.clear();
+      write_texts(column, row, scratch.entries);
+      for (const SparseEntry entry : scratch.entries) own[entry.index] += entry.value;
+    });
+  }
+
+  void write_sparse(std::size_t row, Scratch& scratch, std::vector<SparseEntry>& out) const {
+    const float* const matrix = matrix_row(row, scratch);
+    for (const BoundColumn& column : columns_) {
+      if (column.number == nullptr && column.date == nullptr) {
+        write_texts(column, row, out);
+        continue;
+      }
+      const double value = matrix != nullptr ? matrix[column.position] : column.numbers[row];
+      if (value == 0 && column.number != nullptr && column.number->mostly_zero) continue;
+      scratch.features.resize(column.width);
+      if (column.number != nullptr) column.number->encode(value, scratch.features.data());
+      if (column.date != nullptr) column.date->encode(value, scratch.features.data());
+      for (std::uint32_t i = 0; i < column.width; ++i) {
+        const float change = scratch.features[i] - rest_[column.first + i];
+        if (change != 0) out.push_back({column.first + i, change});
+      }
+    }
+  }
+
+  static void write_texts(const BoundColumn& column, std::size_t row,
+                          std::vector<SparseEntry>& out) {
+    if (column.text != nullptr) return column.text->encode(column.texts[row], column.first, out);
+    const std::uint32_t feature = column.features[column.texts.codes[row]];
+    if (feature != CategoryEncoding::kUnseen) out.push_back({column.first + feature, 1});
+  }
+
+  const Dataset& data_;
+  std::size_t source_columns_;
+  std::vector<BoundColumn> columns_;
+  std::vector<float> rest_;  // Each feature's value where a sparse row has no entry.
+};
+
+}  // namespace
+
+Examples encode_rows(std::span<const ColumnEncoding> columns, const Dataset& data, ThreadPool& pool,
+                     std::vector<std::string>& notices) {
+  const RowEncoder encoder(columns, data, pool, notices);
+  return encoder.suits_dense() ? encoder.dense(pool) : encoder.sparse(pool);
+}
+
+}  // namespace schuss
