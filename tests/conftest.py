@@ -81,6 +81,19 @@ def blobs(tmp_path):
     return tmp_path / "blobs"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--seeds", type=int, help="how many seeds each property test tries")
+    parser.addoption("--first-seed", type=int, default=0, help="the first of those seeds")
+
+
+def pytest_generate_tests(metafunc):
+    """A test in tests/properties that takes `seed` runs for each of its module's SEEDS."""
+    if metafunc.definition.path.parent.name == "properties" and "seed" in metafunc.fixturenames:
+        first = metafunc.config.getoption("first_seed")
+        count = metafunc.config.getoption("seeds") or metafunc.module.SEEDS
+        metafunc.parametrize("seed", range(first, first + count))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
