@@ -19,7 +19,7 @@ struct Move {
 };
 
 template <class Rule>
-HWY_INLINE void descend(const Descent step, float shrink, const Rule rule) {
+HWY_INLINE void descend(const UpdateOperands step, float shrink, const Rule rule) {
   for_each_vector(step.count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
     Vec w = hn::Mul(memory.load(step.weights + i), splat(shrink));
     const Move move =
@@ -34,36 +34,37 @@ HWY_INLINE void descend(const Descent step, float shrink, const Rule rule) {
   });
 }
 
-void sgd_update(const Descent& step) {
-  const Vec gain = splat(step.gain);
+void sgd_update(const UpdateOperands& step) {
+  const Vec learning_rate = splat(step.learning_rate);
   descend(step, 1, [=](Vec g, size_t /*i*/, auto /*memory*/) SCHUSS_INLINE_LAMBDA {
-    return Move{g, gain, gain};
+    return Move{g, learning_rate, learning_rate};
   });
 }
 
-void momentum_update(const Descent& step, float* velocity, float momentum, bool nesterov) {
-  const Vec gain = splat(step.gain);
-  const Vec settled_gain = splat(step.gain / (1 - momentum));  // What a steady gradient meets.
+void momentum_update(const UpdateOperands& step, float* velocity, float momentum, bool nesterov) {
+  const Vec learning_rate = splat(step.learning_rate);
+  // The effective rate of a constant gradient, such as that of L1.
+  const Vec steady_rate = splat(step.learning_rate / (1 - momentum));
   descend(step, 1, [=](Vec g, size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
     const Vec v = hn::MulAdd(splat(momentum), memory.load(velocity + i), g);
     memory.store(v, velocity + i);
-    return Move{nesterov ? hn::MulAdd(splat(momentum), v, g) : v, gain, settled_gain};
+    return Move{nesterov ? hn::MulAdd(splat(momentum), v, g) : v, learning_rate, steady_rate};
   });
 }
 
-void adagrad_update(const Descent& step, float* squares, float epsilon) {
-  const Vec gain = splat(step.gain);
+void adagrad_update(const UpdateOperands& step, float* squares, float epsilon) {
+  const Vec learning_rate = splat(step.learning_rate);
   descend(step, 1, [=](Vec g, size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
     const Vec sum = hn::MulAdd(g, g, memory.load(squares + i));
     memory.store(sum, squares + i);
-    const Vec rate = hn::Div(gain, hn::Add(hn::Sqrt(sum), splat(epsilon)));
+    const Vec rate = hn::Div(learning_rate, hn::Add(hn::Sqrt(sum), splat(epsilon)));
     return Move{g, rate, rate};
   });
 }
 
-void adam_update(const Descent& step, float* mean, float* square, const AdamStep& settings) {
+void adam_update(const UpdateOperands& step, float* mean, float* square, const AdamStep& settings) {
   const AdamStep adam = settings;  // A copy that the stores below cannot alias.
-  const Vec gain = splat(step.gain);
+  const Vec learning_rate = splat(step.learning_rate);
   descend(step, adam.shrink, [=](Vec g, size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
     const Vec m =
         hn::MulAdd(splat(adam.beta1), memory.load(mean + i), hn::Mul(splat(1 - adam.beta1), g));
@@ -72,7 +73,7 @@ void adam_update(const Descent& step, float* mean, float* square, const AdamStep
     memory.store(m, mean + i);
     memory.store(v, square + i);
     const Vec spread = hn::Sqrt(hn::Mul(v, splat(adam.square_correction)));
-    const Vec rate = hn::Div(gain, hn::Add(spread, splat(adam.epsilon)));
+    const Vec rate = hn::Div(learning_rate, hn::Add(spread, splat(adam.epsilon)));
     return Move{hn::Mul(m, splat(adam.mean_correction)), rate, rate};
   });
 }
@@ -83,14 +84,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace schuss::kernels {
 
-SCHUSS_DISPATCH(void, sgd_update, (const Descent& step), (step))
+SCHUSS_DISPATCH(void, sgd_update, (const UpdateOperands& step), (step))
 SCHUSS_DISPATCH(void, momentum_update,
-                (const Descent& step, float* velocity, float momentum, bool nesterov),
+                (const UpdateOperands& step, float* velocity, float momentum, bool nesterov),
                 (step, velocity, momentum, nesterov))
-SCHUSS_DISPATCH(void, adagrad_update, (const Descent& step, float* squares, float epsilon),
+SCHUSS_DISPATCH(void, adagrad_update, (const UpdateOperands& step, float* squares, float epsilon),
                 (step, squares, epsilon))
 SCHUSS_DISPATCH(void, adam_update,
-                (const Descent& step, float* mean, float* square, const AdamStep& adam),
+                (const UpdateOperands& step, float* mean, float* square, const AdamStep& adam),
                 (step, mean, square, adam))
 
 }  // namespace schuss::kernels

@@ -5,20 +5,20 @@
 
 namespace schuss::kernels {
 
-/// What every rule is told. `l2 * w` joins the gradient. `l1` then pulls each weight towards zero
-/// by `l1` times that weight's own rate, stopping at zero (the proximal step).
-struct Descent {
+/// The operands of every rule. `l2 * w` joins the gradient. `l1` then pulls each weight towards
+/// zero by `l1` times that weight's own rate, stopping at zero (the proximal step).
+struct UpdateOperands {
   float* weights;
   float* gradient;
   std::size_t count;
-  float gain;
+  float learning_rate;
   float l2;
   float l1;
 };
 
-void sgd_update(const Descent& step);
-void momentum_update(const Descent& step, float* velocity, float momentum, bool nesterov);
-void adagrad_update(const Descent& step, float* squares, float epsilon);
+void sgd_update(const UpdateOperands& step);
+void momentum_update(const UpdateOperands& step, float* velocity, float momentum, bool nesterov);
+void adagrad_update(const UpdateOperands& step, float* squares, float epsilon);
 
 struct AdamStep {
   float beta1;
@@ -28,6 +28,6 @@ struct AdamStep {
   float square_correction;  ///< 1 / (1 - beta2^t)
   float shrink;             ///< Multiplies the weights first, for decoupled decay.
 };
-void adam_update(const Descent& step, float* mean, float* square, const AdamStep& adam);
+void adam_update(const UpdateOperands& step, float* mean, float* square, const AdamStep& adam);
 
 }  // namespace schuss::kernels

@@ -9,7 +9,7 @@
 namespace schuss {
 namespace {
 
-// Calls `kernel(descent, first)` on each piece.
+// Calls `kernel(operands, first)` on each piece.
 template <class Kernel>
 void descend(const Update& update, const Kernel& kernel) {
   // At gain * l2 = 1 the penalty takes a weight to zero. More would flip its sign.
@@ -17,9 +17,9 @@ void descend(const Update& update, const Kernel& kernel) {
   const auto l1 = static_cast<float>(update.penalty.l1);
   update.for_each_piece([&](std::size_t index) {
     const Piece& piece = update.pieces[index];
-    kernel(kernels::Descent{&update.weights[piece.first], &update.gradient[piece.first],
-                            piece.count, static_cast<float>(update.gain), piece.penalised ? l2 : 0,
-                            piece.penalised ? l1 : 0},
+    kernel(kernels::UpdateOperands{&update.weights[piece.first], &update.gradient[piece.first],
+                                   piece.count, static_cast<float>(update.gain),
+                                   piece.penalised ? l2 : 0, piece.penalised ? l1 : 0},
            piece.first);
   });
 }
@@ -79,9 +79,9 @@ class Adam final : public UpdateRule {
         .mean_correction = static_cast<float>(1 / (1 - std::pow(beta1_, t))),
         .square_correction = static_cast<float>(1 / (1 - std::pow(beta2_, t))),
         .shrink = 1};
-    descend(update, [&](kernels::Descent step, std::size_t first) {
+    descend(update, [&](kernels::UpdateOperands step, std::size_t first) {
       kernels::AdamStep adam = shared;
-      if (decoupled_) adam.shrink = 1 - step.gain * std::exchange(step.l2, 0.0F);
+      if (decoupled_) adam.shrink = 1 - step.learning_rate * std::exchange(step.l2, 0.0F);
       kernels::adam_update(step, &mean_[first], &square_[first], adam);
     });
   }
