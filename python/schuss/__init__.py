@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from schuss._estimator import Epoch as Epoch
     from schuss._linear import SGDClassifier as SGDClassifier
     from schuss._linear import SGDRegressor as SGDRegressor
+    from schuss._load import load as load
     from schuss._model import Model as Model
-    from schuss._model import load as load
     from schuss._model import train as train
     from schuss._networks import MLPClassifier as MLPClassifier
     from schuss._networks import MLPRegressor as MLPRegressor
@@ -46,7 +46,7 @@ _HOMES = {
     "UsageError": "_core",
     "kinetics": "kinetics",
     "check_gradient": "_objective",
-    "load": "_model",
+    "load": "_load",
     "minimize": "_objective",
     "study": "_study",
     "train": "_model",

@@ -90,21 +90,6 @@ class Model:
         self._predictor.export_onnx(os.fspath(path))
 
 
-def load(path: Path) -> Any:
-    """Opens any model file. Most give a `Model`."""
-    os.stat(path)  # So that a missing file raises FileNotFoundError.
-    if "schuss.detector" in _core.read_metadata(os.fspath(path)):
-        from schuss._detector import Detector
-
-        return Detector.load(path)
-    predictor = _core.Predictor(os.fspath(path))
-    if predictor.spec == "crf":
-        from schuss._crf import CRF
-
-        return CRF()._adopt(predictor)
-    return Model(predictor)
-
-
 def train(
     X: Data,
     y: Any = None,
