@@ -19,6 +19,11 @@ void save_checkpoint(const std::string& path, const State& state, Metadata ident
   for (const auto& [name, bytes] : state.entries()) {
     tensors.push_back({name, "U8", {bytes.size()}, bytes});
   }
+  std::vector<std::vector<std::byte>> encodings;
+  for (const State::Encoded& part : state.encoded()) {
+    const std::vector<std::byte>& bytes = encodings.emplace_back(part.save());
+    tensors.push_back({part.name, "U8", {bytes.size()}, bytes});
+  }
   identity[kCheckpointKey] = kCheckpointVersion;
   write_file(path, encode_safetensors(std::move(tensors), std::move(identity)));
 }
@@ -44,6 +49,14 @@ void restore_checkpoint(const Safetensors& checkpoint, const State& state) {
                   quote(name), stored.size(), bytes.size());
     }
     std::copy(stored.begin(), stored.end(), bytes.begin());
+  }
+  for (const State::Encoded& part : state.encoded()) {
+    const std::span<const std::byte> stored = checkpoint.tensor(part.name).bytes;
+    try {
+      part.load(stored);
+    } catch (const Error& error) {
+      throw Error("{} is damaged: {}", checkpoint.name(), error.what());
+    }
   }
 }
 
