@@ -121,25 +121,6 @@ TEST(SpreadOrder, EveryWindowIsAFairSampleOfASortedFile) {
   }
 }
 
-TEST(AvailableMemory, HeedsTheTightestControlGroup) {
-  const TemporaryFolder root;
-  for (const char* folder : {"proc/self", "sys/fs/cgroup/job/step", "sys/fs/cgroup/memory"}) {
-    std::filesystem::create_directories(root.path() / folder);
-  }
-  root.write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:    5000 kB\n");
-  EXPECT_EQ(available_memory(root.path()), 5000U * 1024);
-
-  root.write("proc/self/cgroup", "0::/job/step\n");
-  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
-  root.write("sys/fs/cgroup/job/memory.max", "3000000\n");
-  root.write("sys/fs/cgroup/job/memory.stat", "anon 1000000\nfile 2000000\n");
-  EXPECT_EQ(available_memory(root.path()), 2'000'000U);
-
-  root.write("proc/self/cgroup", "4:memory:/docker/abc\n3:cpu:/\n");
-  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "700000\n");
-  EXPECT_EQ(available_memory(root.path()), 700'000U);
-}
-
 TEST(MemorySize, IsReadAsPeopleWriteIt) {
   const auto parse = memory_size_syntax().parse;
   for (const char* text : {"256M", "256mb", "256 MiB", "0.25G", "268435456"})

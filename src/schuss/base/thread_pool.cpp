@@ -8,7 +8,6 @@
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
-#include <fstream>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "schuss/base/denormals.h"
+#include "schuss/base/resources.h"
 #include "schuss/base/solo.h"
 #include "schuss/base/stopwatch.h"
 
@@ -73,10 +73,8 @@ int available_cores() {
     int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                     ? CPU_COUNT(&allowed)
                     : static_cast<int>(std::thread::hardware_concurrency());
-    double quota = 0;
-    double period = 0;
-    if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) {  // "max" if there is none.
-      count = std::min(count, static_cast<int>(std::ceil(quota / period)));
+    if (const std::optional<double> quota = cpu_quota(); quota && *quota < count) {
+      count = static_cast<int>(std::ceil(*quota));
     }
     return std::max(count, 1);
   }();
