@@ -7,7 +7,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(FastFloat REQUIRED)
 pkg_check_modules(hwy REQUIRED libhwy>=1.0.3)  # For its headers alone.
 pkg_check_modules(md REQUIRED IMPORTED_TARGET libmd)
-find_package(CURL 7.85 REQUIRED)  # For its header alone: the library is loaded on demand.
+find_package(CURL REQUIRED)  # For its header alone: the library is loaded on demand.
 find_package(PNG 1.6.32 REQUIRED)  # These two as well.
 find_package(JPEG REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)

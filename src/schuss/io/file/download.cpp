@@ -1,5 +1,7 @@
 #include "schuss/io/file/download.h"
 
+// CURLOPT_PROTOCOLS is deprecated, but a libcurl before 7.85 does not know its successor.
+#define CURL_DISABLE_DEPRECATION
 #include <curl/curl.h>
 #include <sha2.h>
 
@@ -43,7 +45,7 @@ std::string download(const std::string& url, std::size_t most_bytes) {
   Body body = {"", most_bytes};
   char reason[CURL_ERROR_SIZE] = "";
   set(curl.get(), CURLOPT_URL, url.c_str());
-  set(curl.get(), CURLOPT_PROTOCOLS_STR, "http,https");
+  set(curl.get(), CURLOPT_PROTOCOLS, long{CURLPROTO_HTTP | CURLPROTO_HTTPS});
   set(curl.get(), CURLOPT_FOLLOWLOCATION, 1L);
   set(curl.get(), CURLOPT_MAXREDIRS, 10L);
   set(curl.get(), CURLOPT_FAILONERROR, 1L);
