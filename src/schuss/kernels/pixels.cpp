@@ -1,7 +1,5 @@
 #include "schuss/kernels/pixels.h"
 
-#include <cstring>
-
 #include "schuss/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -35,65 +33,11 @@ void mix_words(const uint16_t* rows, size_t width, std::span<const float> weight
   mix_samples(rows, width, weights, out);
 }
 
-// Each sample is stored less a guess from its neighbours. A pixel depends on the one before it, so
-// the lanes hold its channels.
-template <size_t kChannels>
-void unfilter_pixels(int filter, const uint8_t* in, const uint8_t* above, size_t size,
-                     uint8_t* out) {
-  const hn::CappedTag<int16_t, kChannels == 3 ? 4 : 1> d;
-  const hn::Rebind<uint8_t, decltype(d)> bytes;
-  using Pixel = hn::Vec<decltype(d)>;
-  const auto add = [&](const auto& guess) SCHUSS_INLINE_LAMBDA {
-    for (size_t channel = 0; channel < kChannels; channel += hn::Lanes(d)) {
-      Pixel left = hn::Zero(d);
-      Pixel corner = left;
-      for (size_t i = channel; i < size; i += kChannels) {
-        const Pixel up = hn::PromoteTo(d, hn::LoadU(bytes, above + i));
-        const Pixel difference = hn::PromoteTo(d, hn::LoadU(bytes, in + i));
-        left = hn::And(hn::Add(difference, guess(left, up, corner)), hn::Set(d, 255));
-        hn::StoreU(hn::DemoteTo(bytes, left), bytes, out + i);
-        corner = up;
-      }
-    }
-  };
-  if (filter == 1) return add([](Pixel left, Pixel, Pixel) SCHUSS_INLINE_LAMBDA { return left; });
-  if (filter == 2) return add([](Pixel, Pixel up, Pixel) SCHUSS_INLINE_LAMBDA { return up; });
-  if (filter == 3) {
-    return add([](Pixel left, Pixel up, Pixel)
-                   SCHUSS_INLINE_LAMBDA { return hn::ShiftRight<1>(hn::Add(left, up)); });
-  }
-  // Paeth's guess is the neighbour nearest to left + up - corner.
-  add([](Pixel left, Pixel up, Pixel corner) SCHUSS_INLINE_LAMBDA {
-    const Pixel rise = hn::Sub(up, corner);
-    const Pixel run = hn::Sub(left, corner);
-    const Pixel side = hn::IfThenElse(hn::Lt(hn::Abs(run), hn::Abs(rise)), up, left);
-    const Pixel from_side = hn::Min(hn::Abs(run), hn::Abs(rise));
-    return hn::IfThenElse(hn::Lt(hn::Abs(hn::Add(rise, run)), from_side), corner, side);
-  });
-}
-
-void unfilter_row(const uint8_t* stored, const uint8_t* above, size_t channels, size_t size,
-                  uint8_t* out) {
-  const int filter = stored[0];
-  const uint8_t* in = stored + 1;
-  // With one lane the channels take turns, and must not write over those that are yet to be read.
-  if (filter == 0 || channels > hn::Lanes(kFloats))
-    in = static_cast<uint8_t*>(std::memmove(out, in, size));
-  if (filter == 0) return;
-  if (channels == 3) return unfilter_pixels<3>(filter, in, above, size, out);
-  unfilter_pixels<1>(filter, in, above, size, out);
-}
-
 }  // namespace schuss::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace schuss::kernels {
-
-SCHUSS_DISPATCH(void, unfilter_row,
-                (const uint8_t* stored, const uint8_t* above, size_t channels, size_t size,
-                 uint8_t* out),
-                (stored, above, channels, size, out))
 
 void mix_rows(const uint8_t* rows, size_t width, std::span<const float> weights, float* out) {
   SCHUSS_KERNEL(mix_bytes)(rows, width, weights, out);

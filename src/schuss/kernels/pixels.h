@@ -14,10 +14,4 @@ void mix_rows(const std::uint8_t* rows, std::size_t width, std::span<const float
 void mix_rows(const std::uint16_t* rows, std::size_t width, std::span<const float> weights,
               float* out);
 
-/// Undoes one of PNG's five filters, which `stored[0]` names, on the `size` bytes that follow it.
-/// There are 1 or 3 channels. `out` may overlap `stored` if it starts no later. With three channels
-/// it reads and writes one byte past each row.
-void unfilter_row(const std::uint8_t* stored, const std::uint8_t* above, std::size_t channels,
-                  std::size_t size, std::uint8_t* out);
-
 }  // namespace schuss::kernels

@@ -15,8 +15,11 @@ namespace schuss {
 namespace {
 
 struct Libjpeg {
-  SharedLibrary library{JPEG_LIB_VERSION == 62 ? "libjpeg.so.62" : "libjpeg.so.8", "a JPEG file",
-                        "libjpeg62-turbo"};
+  // The layout of its structures differs between versions, so it must be that of the header. Debian
+  // has 62 and Ubuntu 8, which is why a wheel carries its own.
+  std::string file =
+      fmt::format("libjpeg.so.{}", JPEG_LIB_VERSION == 62 ? 62 : JPEG_LIB_VERSION / 10);
+  SharedLibrary library{file.c_str(), "a JPEG file", "libjpeg62-turbo"};
   SCHUSS_FUNCTION_OF(library, jpeg_std_error);
   SCHUSS_FUNCTION_OF(library, jpeg_CreateDecompress);
   SCHUSS_FUNCTION_OF(library, jpeg_destroy_decompress);

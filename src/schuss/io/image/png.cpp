@@ -7,7 +7,6 @@
 #include "schuss/base/error.h"
 #include "schuss/io/file/shared_library.h"
 #include "schuss/io/image/picture.h"
-#include "schuss/io/image/png_rows.h"
 
 namespace schuss {
 namespace {
@@ -145,8 +144,6 @@ Picture decode_png(std::string_view file, const PictureRequest& request) {
   if (request.header_only) return picture;
   if (picture.deep) {
     picture.samples = decoder.read_samples<std::uint16_t>(picture.shape);
-  } else if (auto samples = plain_png_samples(file, picture.shape)) {
-    picture.samples = std::move(*samples);
   } else {
     picture.samples = decoder.read_samples<std::uint8_t>(picture.shape);
   }
