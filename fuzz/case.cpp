@@ -87,7 +87,7 @@ void use_model(const TrainedModel& trained, const Dataset& data, ThreadPool& poo
   to_plain_text(report::model_facts(trained));
   largest_weights(trained, 3);
   std::vector<std::string> notices;
-  write_predictions(trained, data, false, pool, notices, [](std::string_view /*text*/) {});
+  write_predictions(trained, data, {}, pool, notices, [](std::string_view /*text*/) {});
   if (data.labels) figures_of(evaluate(trained, data, pool, notices));
   encode_onnx(trained);
 }

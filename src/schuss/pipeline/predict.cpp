@@ -12,22 +12,23 @@ namespace {
 
 class PredictionFormat {
  public:
-  PredictionFormat(const TrainedModel& trained, const Dataset& data, bool probabilities)
-      : trained_(trained), id_(data.id), probabilities_(probabilities) {
+  PredictionFormat(const TrainedModel& trained, const Dataset& data, bool probabilities,
+                   const DataCells& cell)
+      : trained_(trained), id_(data.id), cell_(cell), probabilities_(probabilities) {
     std::vector<float> trial(trained.model->outputs());
     if (probabilities && !trained.model->to_probabilities(trial)) {
       throw UsageError(
           "this model gives no probabilities; a network or a logistic classifier does");
     }
     for (const std::string& name : trained.preprocessor.classes())
-      class_cells_.push_back(csv_cell(name));
+      class_cells_.push_back(cell_(name));
   }
 
   std::string header() const {
     std::string line = "prediction";
-    if (id_) line += "," + csv_cell(id_->name);
+    if (id_) line += "," + cell_(id_->name);
     for (const std::string& name : trained_.preprocessor.classes()) {
-      if (probabilities_) line += "," + csv_cell("p(" + name + ")");
+      if (probabilities_) line += "," + cell_("p(" + name + ")");
     }
     return line + "\n";
   }
@@ -37,7 +38,7 @@ class PredictionFormat {
     if (task == Task::kClassification) out += class_cells_[best_output(scores)];
     if (task == Task::kRegression) append_number(scores[0], out);
     if (task == Task::kClustering) append_number(best_output(scores), out);
-    if (id_) out.append(",").append(csv_cell(id_->texts[row]));
+    if (id_) out.append(",").append(cell_(id_->texts[row]));
     if (probabilities_) {
       trained_.model->to_probabilities(scores);
       for (const float probability : scores) append_number(probability, out += ',');
@@ -54,24 +55,27 @@ class PredictionFormat {
 
   const TrainedModel& trained_;
   const std::optional<Column>& id_;
+  const DataCells& cell_;
   bool probabilities_;
   std::vector<std::string> class_cells_;
 };
 
 }  // namespace
 
-void write_predictions(const TrainedModel& trained, const Dataset& data, bool probabilities,
-                       ThreadPool& pool, std::vector<std::string>& notices,
-                       const std::function<void(std::string_view)>& write, bool header) {
+void write_predictions(const TrainedModel& trained, const Dataset& data,
+                       const PredictionOptions& options, ThreadPool& pool,
+                       std::vector<std::string>& notices,
+                       const std::function<void(std::string_view)>& write) {
   if (trained.preprocessor.task() == Task::kTagging) {
     const Examples examples = trained.preprocessor.apply(data, pool, notices);
     return write_tags(trained, std::get<Sentences>(data.features),
-                      std::get<Sequences>(examples.features), probabilities, pool, write);
+                      std::get<Sequences>(examples.features), options.probabilities, pool, write);
   }
-  const PredictionFormat format(trained, data, probabilities);
+  const DataCells cells(options.raw_cells);
+  const PredictionFormat format(trained, data, options.probabilities, cells);
   const Examples examples = trained.preprocessor.apply(data, pool, notices);
   const std::size_t outputs = trained.model->outputs();
-  if (header) write(format.header());
+  if (options.header) write(format.header());
   for_each_scored_block(*trained.model, trained.weights, examples, all_rows(examples.rows()), pool,
                         [&](std::span<const RowIndex> block, std::span<float> scores) {
                           std::vector<std::string> pieces(divide_up(block.size(), 4096));
@@ -86,6 +90,7 @@ void write_predictions(const TrainedModel& trained, const Dataset& data, bool pr
                           });
                           for (const std::string& piece : pieces) write(piece);
                         });
+  cells.tell(notices);
 }
 
 }  // namespace schuss

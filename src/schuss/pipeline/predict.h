@@ -9,11 +9,18 @@
 
 namespace schuss {
 
+struct PredictionOptions {
+  bool probabilities = false;
+  bool raw_cells = false;  ///< See DataCells.
+  bool header = true;
+};
+
 /// Gives `write` the predictions as CSV, piece by piece: a header, and a line for each row. The
 /// columns are "prediction", the data's id column if it has one, and if asked, "p(CLASS)" for each
 /// class.
-void write_predictions(const TrainedModel& trained, const Dataset& data, bool probabilities,
-                       ThreadPool& pool, std::vector<std::string>& notices,
-                       const std::function<void(std::string_view)>& write, bool header = true);
+void write_predictions(const TrainedModel& trained, const Dataset& data,
+                       const PredictionOptions& options, ThreadPool& pool,
+                       std::vector<std::string>& notices,
+                       const std::function<void(std::string_view)>& write);
 
 }  // namespace schuss

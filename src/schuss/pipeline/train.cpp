@@ -212,7 +212,7 @@ class Fitting {
     if (settings_.on_epoch) settings_.on_epoch(progress);
   }
 
-  void evaluate_result() {
+  void evaluate_result() try {
     const std::span<const float> weights = result_.trained.weights;
     const Metrics metrics = measure(RowSet::kTrain, weights);
     // No later batch has tried the last update, so this is the test of it.
@@ -228,6 +228,9 @@ class Fitting {
     std::erase_if(result_.test_curve,
                   [&](const auto& point) { return point.progress.updates == end.updates; });
     result_.test_curve.push_back({end, figures_of(*result_.test)});
+  } catch (...) {
+    if (settings_.on_failed_evaluation) settings_.on_failed_evaluation(result_.trained);
+    throw;
   }
 
   TrainOptions asked_;

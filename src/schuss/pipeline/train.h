@@ -32,6 +32,8 @@ struct RunSettings {
   /// Returning false interrupts the run.
   std::function<bool(const Progress&)> on_progress;
   std::function<void(const Progress&)> on_epoch;
+  /// Gets the finished model if its evaluation throws, before the exception goes on.
+  std::function<void(const TrainedModel&)> on_failed_evaluation;
 };
 
 /// The held-out figures at the end of an epoch.
