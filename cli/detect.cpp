@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "console.h"
+#include "outputs.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/summary.h"
 #include "schuss/detect/train.h"
@@ -37,10 +38,10 @@ class DetectCommand : public Command {
   }
 
   int save(const Detector& detector, const Json& more = Json::object()) const {
-    write_file(output_.value(), encode_detector(detector));
     Json json = to_json(detector);
     json.update(more);
-    json_ ? print_json(json) : print(to_plain_text(facts_of(detector)));
+    deliver({[&] { write_or_rescue(output_.value(), encode_detector(detector)); },
+             [&] { json_ ? print_json(json) : print(to_plain_text(facts_of(detector))); }});
     if (!json_) notify("saved " + printable(*output_));
     return kDone;
   }
@@ -131,13 +132,15 @@ class DetectEvalCommand final : public DetectCommand {
     if (output_) check_output(*output_, inputs);
     ThreadPool pool(machine_.apply());
     const detect::Evaluation result = evaluate(load(model_), flows_, pool);
-    if (output_) write_file(*output_, report_html(result));
-    if (json_) {
-      print_json(to_json(result));
-      return kDone;
-    }
-    print(to_plain_text(figures_of(result)));
-    if (!result.attacks.empty()) print(fmt::format("\n{}", to_plain_text(kinds_of(result))));
+    deliver({[&] {
+               if (output_) write_file(*output_, report_html(result));
+             },
+             [&] {
+               if (json_) return print_json(to_json(result));
+               print(to_plain_text(figures_of(result)));
+               if (!result.attacks.empty()) print("\n" + to_plain_text(kinds_of(result)));
+             }});
+    if (json_) return kDone;
     notify(output_ ? "wrote " + printable(*output_) : "--report FILE draws the ROC curve");
     return kDone;
   }

@@ -4,6 +4,7 @@
 
 #include "command.h"
 #include "console.h"
+#include "outputs.h"
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/kinetics/report.h"
@@ -79,10 +80,13 @@ class KineticsFitCommand final : public Command {
       since_line = {};
     };
     const kinetics::Fit fit = kinetics::fit(network, data, options_, pool, {notify, show_progress});
-    // The results are shown first, so that they outlive a failure to write the files.
-    json_ ? print_json(to_json(fit)) : print(report::kinetics_text(fit));
-    if (output_) write_file(*output_, kinetics::fitted_text(fit));
-    if (report_) write_file(*report_, report::kinetics_page(fit, data, pool));
+    deliver({[&] {
+               if (output_) write_file(*output_, kinetics::fitted_text(fit));
+             },
+             [&] { json_ ? print_json(to_json(fit)) : print(report::kinetics_text(fit)); },
+             [&] {
+               if (report_) write_file(*report_, report::kinetics_page(fit, data, pool));
+             }});
     return kDone;
   }
 
