@@ -19,7 +19,8 @@ class AuditCommand final : public Command {
          .groups = {{"Audit",
                      {{"folds", folds_, syntax::integer(2, limits::kStudySeeds),
                        "Cut the rows into N parts, and judge each by a model of the others"},
-                      {"top", top_, syntax::count_or("all"), "Print the N most suspect rows"}}}},
+                      {"top", top_, syntax::count_or("all"), "Print the N most suspect rows"},
+                      raw_cells_option(raw_cells_)}}},
          .examples = {"schuss audit people.csv --label income --id name --top 50",
                       "schuss audit mnist --corrupt-labels 0.1 > ranking.csv"}});
     std::erase_if(description.arguments, [](const Argument& one) { return one.name == "--test"; });
@@ -39,7 +40,11 @@ class AuditCommand final : public Command {
         study::audit_labels(data.train, arguments_.options, folds_, pool, settings);
     display.reset();
     if (audit.interrupted) return kInterrupted;
-    print(to_csv(audit, data.train, top_));
+    const DataCells cells(raw_cells_);
+    print(to_csv(audit, data.train, top_, cells));
+    std::vector<std::string> notices;
+    cells.tell(notices);
+    notify_all(notices);
     tell_hits(audit.suspects);
     return kDone;
   }
@@ -57,6 +62,7 @@ class AuditCommand final : public Command {
   TrainingArguments arguments_;
   std::uint64_t folds_ = 3;
   std::uint64_t top_ = kAllRows;
+  bool raw_cells_ = false;
 };
 
 }  // namespace

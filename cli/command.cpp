@@ -1,15 +1,14 @@
 #include "command.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <thread>
 
 #include "ranks.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/memory.h"
+#include "schuss/base/resources.h"
 #include "schuss/base/text.h"
 #include "schuss/base/thread_pool.h"
-#include "schuss/io/file/atomic_file.h"
 #include "schuss/kernels/instruction_set.h"
 
 namespace schuss::cli {
@@ -70,27 +69,6 @@ MemoryPlan plan_memory(std::optional<std::uint64_t> ceiling) {
 
 Option json_option(bool& field) {
   return {"json", field, syntax::flag(), "Print one JSON object in place of the table"};
-}
-
-void check_output(const std::string& output, const std::vector<std::string>& inputs) {
-  namespace fs = std::filesystem;
-  if (output.empty()) throw UsageError("the name of a file to write is empty");
-  for (const std::string& input : inputs) {
-    std::error_code ignored;  // A path that cannot be resolved is reported when it is opened.
-    if (!input.empty() && fs::weakly_canonical(fs::absolute(input), ignored) ==
-                              fs::weakly_canonical(fs::absolute(output))) {
-      throw UsageError("{} is needed for something else in this command; write to another file",
-                       printable(output));
-    }
-  }
-  if (ranks().is_first()) check_writable(output);
-}
-
-std::string unused_path(const std::string& stem, const std::string& extension) {
-  std::string path = stem + extension;
-  for (int number = 2; std::filesystem::exists(path); ++number)
-    path = fmt::format("{}-{}{}", stem, number, extension);
-  return path;
 }
 
 }  // namespace schuss::cli

@@ -80,11 +80,4 @@ Option json_option(bool& field);
 Option memory_option(std::optional<std::uint64_t>& field);
 MemoryPlan plan_memory(std::optional<std::uint64_t> ceiling);
 
-/// Throws UsageError if writing `output` would replace one of `inputs`, and Error if it cannot be
-/// written.
-void check_output(const std::string& output, const std::vector<std::string>& inputs);
-
-/// `stem`, or else the first of stem-2, stem-3, ... that does not exist, with `extension`.
-std::string unused_path(const std::string& stem, const std::string& extension);
-
 }  // namespace schuss::cli

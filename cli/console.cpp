@@ -1,5 +1,6 @@
 #include "console.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -36,9 +37,17 @@ double share_done(const Progress& progress) {
 
 }  // namespace
 
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // In the wrong direction, so that using it still fails.
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 void print(std::string_view text) {
   if (!ranks().is_first()) return;
   if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0) {
+    if (errno == EPIPE) throw ClosedOutput();
     throw Error("cannot write to standard output: {}", std::strerror(errno));
   }
 }

@@ -2,6 +2,7 @@
 // only the first prints.
 #pragma once
 
+#include <exception>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +14,14 @@
 
 namespace schuss::cli {
 
-/// Throws Error if standard output cannot take it, as on a full disk.
+/// The reader of standard output has gone, as `head` does. It ends the program without a message.
+struct ClosedOutput : std::exception {};
+
+/// Opens something harmless in place of a standard stream that is closed. Otherwise the next file
+/// to be opened would get its number, and the notices with it.
+void reserve_standard_streams();
+
+/// Throws ClosedOutput, or Error if standard output cannot take it, as on a full disk.
 void print(std::string_view text);
 void print_json(const Json& json);
 

@@ -12,11 +12,11 @@ constexpr const char* kDataHelp = "Files, a folder, a data set's name, or - for 
 }  // namespace
 
 Description TrainingArguments::with(Description own) {
-  own.arguments.insert(
-      own.arguments.begin(),
-      {{"DATA", kDataHelp, &data},
-       {"--test", "Data to evaluate on; by default the test set that comes with DATA", &test,
-        "DATA"}});
+  own.arguments.insert(own.arguments.begin(), {{"DATA", kDataHelp, &data},
+                                               {"--test",
+                                                "Data to evaluate on; by default the test set that "
+                                                "comes with DATA. Repeat it for more files",
+                                                &test, "DATA"}});
   for (const OptionGroup& group : describe(options)) own.groups.push_back(group);
   own.groups.push_back(describe(read));
   own.groups.push_back(machine.describe());

@@ -2,6 +2,7 @@
 
 #include "console.h"
 #include "data_arguments.h"
+#include "outputs.h"
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/pipeline/evaluate.h"
@@ -32,27 +33,29 @@ class EvalCommand final : public Command {
     ThreadPool pool(arguments_.machine.apply());
     const TrainedModel trained = load_model(arguments_.model);
     const Metrics metrics = measure(trained, pool);
-    if (report_) write_file(*report_, report::evaluation_page(trained, metrics, data_));
-    if (json_) {
-      print_json(to_json(metrics));
-      return kDone;
-    }
+    deliver({[&] {
+               if (report_) write_file(*report_, report::evaluation_page(trained, metrics, data_));
+             },
+             [&] { json_ ? print_json(to_json(metrics)) : show(metrics); }});
+    return kDone;
+  }
+
+ private:
+  void show(const Metrics& metrics) const {
     constexpr std::size_t kMostClassesInList = 100;
     constexpr std::size_t kMostClassesInMatrix = 12;
     const std::size_t classes = metrics.classes.size();
     print(to_plain_text(report::metrics_table({{data_.source, &metrics}})));
     if (metrics.chunks) {
       print(fmt::format("\n{}", to_plain_text(report::chunk_table(metrics))));
-      return kDone;
+      return;
     }
     if (classes > 0 && classes <= kMostClassesInList)
       print(fmt::format("\n{}", to_plain_text(report::class_table(metrics))));
     if (classes > 0 && classes <= kMostClassesInMatrix)
       print(fmt::format("\n{}", to_plain_text(report::confusion_table(metrics))));
-    return kDone;
   }
 
- private:
   Metrics measure(const TrainedModel& trained, ThreadPool& pool) {
     std::optional<Metrics> whole;
     MetricsSum parts(trained, trained.weights);

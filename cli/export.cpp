@@ -1,6 +1,7 @@
 #include "schuss/onnx/export.h"
 #include "command.h"
 #include "console.h"
+#include "outputs.h"
 #include "schuss/base/text.h"
 
 namespace schuss::cli {
@@ -18,7 +19,8 @@ class ExportCommand final : public Command {
 
   int run() override {
     check_output(output_, {model_});
-    export_onnx(load_model(model_), output_);
+    const TrainedModel trained = load_model(model_);
+    deliver({[&] { export_onnx(trained, output_); }});
     notify("saved " + printable(output_));
     return kDone;
   }

@@ -4,7 +4,6 @@
 #include <map>
 #include "command.h"
 #include "console.h"
-#include "heap.h"
 #include "ranks.h"
 #include "schuss/base/spelling.h"
 #include "schuss/base/text.h"
@@ -13,6 +12,7 @@ namespace schuss::cli {
 namespace {
 
 constexpr std::size_t kNameWidth = 28;
+constexpr const char* kListType = "LIST";
 const std::map<std::string, std::string> kGroupTopics = {
     {"data", "Public data sets"},
     {"detect", "Intrusion detection in network flows"},
@@ -56,7 +56,8 @@ void add_option(CLI::App& app, const Option& option, const std::string& group) {
          names, [option](const std::string& text) { option.set(text); },
          wrapped(option.help() + (fallback ? fmt::format(" (default: {})", *fallback) : "")))
       ->option_text(option.placeholder())
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+      ->type_name(option.rule() == syntax::list("").rule ? kListType : "TEXT")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)  // For refuse_repetition to explain.
       ->group(group);
 }
 
@@ -130,6 +131,16 @@ std::string explain_unknown(const std::string& argument, const CLI::App& app) {
                      *meant);
 }
 
+void refuse_repetition(const CLI::Option& option) {
+  const bool is_repeatable = option.get_expected_max() > 1;
+  if (is_repeatable || option.count() <= 1) return;
+  const std::string name = option.get_single_name();
+  if (option.get_expected_max() == 0) throw UsageError("--{} is given twice", name);
+  throw UsageError("--{} is given twice, as {} and {}; give it once{}", name,
+                   quote(option.results()[0]), quote(option.results()[1]),
+                   option.get_type_name() == kListType ? ", with commas between the names" : "");
+}
+
 int run(int count, char** arguments) {
   CLI::App root("schuss trains models by stochastic gradient descent, fast, on ordinary CPUs.",
                 "schuss");
@@ -175,9 +186,11 @@ int run(int count, char** arguments) {
       std::find_if(apps.begin(), apps.end(), [](CLI::App* app) { return app->parsed(); });
   Command& command = *commands[chosen - apps.begin()];
   for (const CLI::Option* option : (*chosen)->parse_order()) {
+    refuse_repetition(*option);
     command.named_options.push_back(option->get_single_name());
   }
-  return command.run();
+  const int status = command.run();
+  return stop_is_asked() ? kInterrupted : status;
 }
 
 }  // namespace
@@ -185,7 +198,7 @@ int run(int count, char** arguments) {
 
 int main(int count, char** arguments) {
   using namespace schuss::cli;
-  start_heap_on_huge_pages();
+  reserve_standard_streams();
   handle_signals();
   const auto fail = [](const char* reason, int status) { return leave_ranks(status, reason); };
   try {
@@ -197,6 +210,9 @@ int main(int count, char** arguments) {
       refuse_ranks();
     }
     return leave_ranks(run(count, arguments));
+  } catch (const ClosedOutput&) {
+    leave_ranks(kDone);
+    end_by_closed_pipe();
   } catch (const schuss::UsageError& error) {
     return fail(error.what(), kWrongUsage);
   } catch (const std::bad_alloc&) {

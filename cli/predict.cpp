@@ -2,7 +2,9 @@
 
 #include "console.h"
 #include "data_arguments.h"
+#include "outputs.h"
 #include "schuss/io/file/atomic_file.h"
+#include "schuss/io/table/csv_writer.h"
 #include "schuss/stream/notices.h"
 
 namespace schuss::cli {
@@ -17,8 +19,9 @@ class PredictCommand final : public Command {
          .groups = {{"Output",
                      {{"output", output_, syntax::text("FILE"),
                        "Write to this file, and not to standard output"},
-                      {"probabilities", probabilities_, syntax::flag(),
-                       "Add a column with each class's probability"}}}},
+                      {"probabilities", format_.probabilities, syntax::flag(),
+                       "Add a column with each class's probability"},
+                      raw_cells_option(format_.raw_cells)}}},
          .examples = {"schuss predict model.safetensors new-rows.csv > predictions.csv",
                       "schuss predict model.safetensors fashion-mnist --probabilities"}});
   }
@@ -33,22 +36,21 @@ class PredictCommand final : public Command {
     ThreadPool pool(arguments_.machine.apply());
     const TrainedModel trained = load_model(arguments_.model);
     Notices all_notices;
-    bool header = true;
     arguments_.read_parts(trained, pool, [&](const Dataset& data, bool is_whole) {
       std::vector<std::string> notices;
-      write_predictions(trained, data, probabilities_, pool, notices, write,
-                        std::exchange(header, false));
+      write_predictions(trained, data, format_, pool, notices, write);
+      format_.header = false;
       is_whole ? notify_all(notices) : all_notices.add(notices);
     });
     notify_all(all_notices.lines());
-    if (file) file->commit();
+    if (file) deliver({[&] { file->commit(); }});
     return kDone;
   }
 
  private:
   ApplyingArguments arguments_;
   std::optional<std::string> output_;
-  bool probabilities_ = false;
+  PredictionOptions format_;
 };
 
 }  // namespace

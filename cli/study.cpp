@@ -5,6 +5,7 @@
 
 #include "console.h"
 #include "data_arguments.h"
+#include "outputs.h"
 #include "ranks.h"
 #include "schuss/base/text.h"
 #include "schuss/study/files.h"
@@ -49,7 +50,7 @@ class StudyCommand final : public Command {
 
     ThreadPool pool(arguments_.machine.apply());
     const TrainingData data = arguments_.read_data(pool);
-    study::Study result = run_study(data, design_, pool, hooks());
+    study::Study result = conduct(data, pool);
     display_.reset();
     study::gather_runs(result, ranks());
     if (!ranks().is_first()) return result.interrupted ? kInterrupted : kDone;
@@ -65,6 +66,16 @@ class StudyCommand final : public Command {
   }
 
  private:
+  study::Study conduct(const TrainingData& data, ThreadPool& pool) try {
+    return run_study(data, design_, pool, hooks());
+  } catch (const std::exception&) {
+    if (has_kept_runs_) {
+      notify("the finished runs are kept; to use them, repeat the command with -o " +
+             printable(shell_word(folder_.string())));
+    }
+    throw;
+  }
+
   std::string data_words() const {
     std::vector<std::string> words;
     for (const std::string& source : arguments_.data) words.push_back(shell_word(source));
@@ -91,7 +102,11 @@ class StudyCommand final : public Command {
             [this](const study::Job& job, const Progress& progress) {
               return job.number == shown_ ? shown_run_.on_progress(progress) : !stop_is_asked();
             },
-        .on_finish = [this](const study::Run& run) { journal_->keep(run); }};
+        .on_finish =
+            [this](const study::Run& run) {
+              journal_->keep(run);
+              has_kept_runs_ = true;
+            }};
   }
 
   void open_folder() {
@@ -99,7 +114,7 @@ class StudyCommand final : public Command {
     if (std::error_code error; !create_directories(folder_, error) && error) {
       throw Error("cannot make the folder {}: {}", printable(folder_.string()), error.message());
     }
-    for (const char* name : {"runs.csv", "history.csv", "curves.csv"}) {
+    for (const char* name : {"report.html", "runs.csv", "history.csv", "curves.csv"}) {
       check_output(folder_ / name, arguments_.inputs());
     }
     journal_.emplace(folder_, ranks().rank());
@@ -113,10 +128,9 @@ class StudyCommand final : public Command {
     display_.emplace(label + " ", false).attach(shown_run_);
   }
 
-  // The results are shown first, so that they outlive a failure to write the files.
   void show_and_save(const study::Study& result) const {
-    json_ ? print_json(to_json(result)) : print(to_plain_text(result));
-    write_files(result, folder_);
+    deliver({[&] { write_files(result, folder_); },
+             [&] { json_ ? print_json(to_json(result)) : print(to_plain_text(result)); }});
     const std::string line = "report: " + printable((folder_ / "report.html").string());
     json_ ? notify(line) : print("\n" + line + "\n");
   }
@@ -130,6 +144,7 @@ class StudyCommand final : public Command {
   std::size_t runs_ = 0;
   std::filesystem::path folder_;
   std::optional<study::Journal> journal_;
+  bool has_kept_runs_ = false;
   std::optional<GentleStop> gentle_stop_;  // Also between the runs.
   std::optional<ProgressDisplay> display_;
   std::size_t shown_ = 0;

@@ -4,6 +4,7 @@
 
 #include "console.h"
 #include "data_arguments.h"
+#include "outputs.h"
 #include "ranks.h"
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
@@ -58,9 +59,13 @@ class TrainCommand final : public Command {
     const TrainingData data = read_large_training_data(
         arguments_.data, arguments_.test, arguments_.reading(), arguments_.options, one_pass_,
         plan_memory(memory_), ranks(), pool);
+    const GentleStop until_saved;
     const TrainResult result = [&] {
       ProgressDisplay display("");
       display.attach(settings);
+      settings.on_failed_evaluation = [this](const TrainedModel& trained) {
+        if (save(trained)) notify("saved " + printable(*output_) + ", but could not evaluate it");
+      };
       return train(data, arguments_.options, pool, settings);
     }();
 
@@ -71,11 +76,20 @@ class TrainCommand final : public Command {
       return kInterrupted;
     }
     const bool diverged = result.summary.stop_reason == StopReason::kDiverged;
-    if (output_ && !diverged && ranks().is_first()) save_model(result.trained, *output_);
-    if (report_ && ranks().is_first()) write_file(*report_, report::training_page(result, data));
-    if (json_) print_json(to_json(result));
-    if (diverged) throw Error("{}", explain_divergence(result));
-    if (!json_) show(result);
+    // The model goes first, as printing may wait on a full pipe.
+    bool saved = false;
+    deliver({[&] {
+               if (diverged) throw Error("{}", explain_divergence(result));
+               saved = save(result.trained);
+             },
+             [&] {
+               if (json_) print_json(to_json(result));
+               if (!json_ && !diverged) show(result, saved);
+             },
+             [&] {
+               if (report_ && ranks().is_first())
+                 write_file(*report_, report::training_page(result, data));
+             }});
     return interrupted ? kInterrupted : kDone;
   }
 
@@ -94,7 +108,7 @@ class TrainCommand final : public Command {
     return settings;
   }
 
-  void show(const TrainResult& result) const {
+  void show(const TrainResult& result, bool saved) const {
     print(to_plain_text(report::run_facts(result)));
     const NamedMetrics sets = named_metrics(result);
     if (!sets.empty()) print("\n" + to_plain_text(report::metrics_table(sets)));
@@ -104,7 +118,14 @@ class TrainCommand final : public Command {
           "these figures are for the rows that were learnt; --test DATA or --validation 0.1 "
           "measures on others");
     }
-    notify(output_ ? "saved " + printable(*output_) : "not saved; -o MODEL keeps the model");
+    if (saved) notify("saved " + printable(*output_));
+    if (!output_) notify("not saved; -o MODEL keeps the model");
+  }
+
+  bool save(const TrainedModel& trained) const {
+    if (!output_ || !ranks().is_first()) return false;
+    write_or_rescue(*output_, encode_model(trained));
+    return true;
   }
 
   // Before the work, so that none is lost.

@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.harness import PROGRAM, Row, mpirun, run_program, take_turns
 from benchmarks.suites.sparse import EPOCHS, L2, sparse_file
 
-NETWORK = ("fashion-mnist", "--model", "cnn", "--optimizer", "sgd", "--lr", 0.01, "--epochs", 3)
+NETWORK = ("fashion-mnist", "--model", "cnn", "--optimizer", "sgd", "--lr", 0.01)
 MACHINES = (2, 4, 8, 16, 32, 64)
 
 
@@ -53,7 +53,7 @@ def predictions(task: str, work: dict[int, float], size: int, grows: bool = Fals
 def run(scratch: Path) -> Iterator[Row | str]:
     sparse = (sparse_file(scratch), "--l2", L2, "--epochs", EPOCHS)
     for task, arguments in (
-        ("the paper's network", (*NETWORK, "--batch-size", 256)),
+        ("the paper's network", (*NETWORK, "--batch-size", 256, "--epochs", 3)),
         ("940 MB, sparse", sparse),
     ):
         speeds = take_turns({str(ranks): partial(speed, ranks, *arguments) for ranks in (1, 2)})

@@ -6,6 +6,7 @@
 
 #include "bindings.h"
 #include "schuss/study/files.h"
+#include "schuss/study/journal.h"
 #include "schuss/study/summary.h"
 
 namespace schuss::python {
@@ -44,11 +45,20 @@ nb::dict make_study(const Dataset& data, const std::optional<Dataset>& test,
     }
     return !interruption;
   };
+  std::optional<study::Journal> journal;
+  if (folder) {
+    journal.emplace(*folder);
+    hooks.recall = [&](const std::string& key) { return journal->recall(key); };
+    hooks.on_finish = [&](const study::Run& run) { journal->keep(run); };
+  }
   const study::Study result = without_gil(threads, [&](ThreadPool& pool) {
     return run_study({data, test}, design, pool, hooks);
   });
   if (interruption) std::rethrow_exception(interruption);
-  if (folder) write_files(result, *folder);
+  if (folder) {
+    write_files(result, *folder);
+    journal->forget(result);
+  }
   nb::dict parts;
   parts["data"] = to_python(to_json(result));
   parts["text"] = to_str(to_plain_text(result));

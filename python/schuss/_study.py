@@ -54,7 +54,8 @@ def study(
 ) -> Study:
     """Does what `schuss study` does, as in `vary={"batch_size": [1, 64, "full"]}, seeds=3`.
 
-    The report and the CSV files are written only if there is an `output` folder.
+    The report and the CSV files are written only if there is an `output` folder. It also keeps
+    each run as it finishes, so the same call carries on after an interruption.
     """
     settings = []
     for name, values in vary.items():

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "schuss/base/random.h"
-#include "schuss/io/table/csv_writer.h"
 #include "schuss/metrics/scoring.h"
 
 namespace schuss::study {
@@ -91,21 +90,22 @@ Audit audit_labels(const Dataset& data, const TrainOptions& options, std::uint64
   return audit;
 }
 
-std::string to_csv(const Audit& audit, const Dataset& data, std::size_t count) {
+std::string to_csv(const Audit& audit, const Dataset& data, std::size_t count,
+                   const DataCells& cell) {
   const bool marks = std::any_of(audit.suspects.begin(), audit.suspects.end(),
                                  [](const Suspect& suspect) { return suspect.corrupted; });
   const auto label_cell = [&](float label) {
     return audit.classes.empty() ? fmt::format("{}", label)
-                                 : csv_cell(audit.classes[static_cast<std::size_t>(label)]);
+                                 : cell(audit.classes[static_cast<std::size_t>(label)]);
   };
   std::string csv = "row,label,prediction,loss";
-  if (data.id) csv += "," + csv_cell(data.id->name);
+  if (data.id) csv += "," + cell(data.id->name);
   csv += marks ? ",corrupted\n" : "\n";
   for (const Suspect& one :
        std::span(audit.suspects).first(std::min(count, audit.suspects.size()))) {
     csv += fmt::format("{},{},{},{:.4g}", one.row + 1, label_cell(one.label),
                        label_cell(one.predicted), one.loss);
-    if (data.id) csv += "," + csv_cell(data.id->texts[one.row]);
+    if (data.id) csv += "," + cell(data.id->texts[one.row]);
     csv += !marks ? "\n" : one.corrupted ? ",1\n" : ",0\n";
   }
   return csv;

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "schuss/io/table/csv_writer.h"
 #include "schuss/pipeline/train.h"
 
 namespace schuss::study {
@@ -33,6 +34,7 @@ Audit audit_labels(const Dataset& data, const TrainOptions& options, std::uint64
 
 /// The first `count` suspects. Rows count from 1, and there is a column for the data's ids if it
 /// has any, and one that marks the corrupted rows if there are any.
-std::string to_csv(const Audit& audit, const Dataset& data, std::size_t count);
+std::string to_csv(const Audit& audit, const Dataset& data, std::size_t count,
+                   const DataCells& cell);
 
 }  // namespace schuss::study
