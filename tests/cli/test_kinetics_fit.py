@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks import kinetics
+from benchmarks.master_equation import MasterEquation, Reaction
 
 SIR = kinetics.with_rates(kinetics.SIR, alpha=1, beta=0.01)
 DECAY = "A -> ; k*A\nk = 1 # per day\nA = 40\n"
@@ -83,6 +84,28 @@ def test_a_last_count_that_is_the_sum_of_the_rest_is_kept(schuss, files):
 def test_a_hidden_species_starts_from_the_network_at_time_zero(schuss, files):
     fit = schuss.json(*files("A -> B; k*A\nA = 80; B = 0; k = 9", "time,B\n1,60\n"))
     assert fit["rates"]["k"] == pytest.approx(RATE, rel=0.005)
+
+
+def test_a_hidden_stage_feeds_the_observed_one(schuss, files):
+    """More people fall ill than the counts show at once, and the fit must find how many."""
+    network = "S + I -> 2 I; b*S*I\nI -> B; i*I\nB -> ; r*B\nS = 7; I = 2; b = 1; i = 2; r = 1"
+    beds = [0, 2, 3, 2, 3, 2, 1, 1, 0, 0, 0, 0]
+    data = "time,B\n" + "".join(f"{time},{count}\n" for time, count in enumerate(beds))
+    fit = schuss.json(*files(network, data), "--effort", 0.005)
+    reactions = [Reaction((0, 1), (1, 1)), Reaction((1,), (2,)), Reaction((2,), ())]
+    master = MasterEquation(reactions, (7, 2, 0))
+    runs = np.array([[[np.nan, np.nan, count] for count in beds]])
+    rates = [fit["rates"][name] for name in "bir"]
+    assert master.log_likelihood(rates, runs) > master.maximum(runs, [[0.3, 1, 0.4]]) - 0.05
+
+
+def test_both_directions_of_a_net_rate_are_fitted(schuss, files):
+    data = "time,A,B\n0,30,0\n0.5,20,10\n1,17,13\n1.5,19,11\n2,14,16\n"
+    net, split = (
+        schuss.json(*files(reactions + "\nf = 1; r = 1", data), "--effort", 0.005)["rates"]
+        for reactions in ("A -> B; f*A - r*B", "A -> B; f*A\nB -> A; r*B")
+    )
+    assert net == pytest.approx(split, rel=0.05)
 
 
 def test_parameters_that_the_data_cannot_tell_apart(schuss, files):
@@ -188,6 +211,11 @@ def test_sbml_is_written_back_with_its_local_parameters(schuss, files, shared):
         (DECAY, "time,A,B\n0,9,1\n1,5,1", "'B' is no species"),
         (DECAY, "when,A\n0,9\n1,5", "a column called 'time'"),
         (DECAY, "time,A\n0,9", "two times or more"),
+        (
+            "-> A; k*(2.5 - A)\nk = 1",
+            "time,A\n0,0\n1,2\n2,3",
+            "at the fitted values, the rate of '-> A' is -",
+        ),
         (DECAY + "at time > 1: A = 5", HALVINGS, "with events"),
         ("A -> ; (k + 1)*A\nk = 0", HALVINGS, "start it above 0, or --fix it"),
     ],

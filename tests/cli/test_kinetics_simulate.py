@@ -21,10 +21,15 @@ SBML = """<?xml version="1.0" encoding="UTF-8"?>
 </listOfReactants><kineticLaw>{law}</kineticLaw></reaction></listOfReactions>
 {after}</model></sbml>"""
 TIME = '<csymbol definitionURL="http://www.sbml.org/sbml/symbols/time">t</csymbol>'
+K, X = "<ci>k</ci>", "<ci>X</ci>"
 
 
 def math(content):
     return f'<math xmlns="http://www.w3.org/1998/Math/MathML">{content}</math>'
+
+
+def apply(operator, *arguments):
+    return f"<apply><{operator}/>{''.join(arguments)}</apply>"
 
 
 def sbml(law="<apply><times/><ci>k</ci><ci>X</ci></apply>", **changes):
@@ -33,11 +38,11 @@ def sbml(law="<apply><times/><ci>k</ci><ci>X</ci></apply>", **changes):
     return SBML.format(law=math(law), **plain | empty | changes)
 
 
-def event(trigger, value, extra="", persistent="true", at_trigger="true"):
+def event(trigger, value, extra="", persistent="true", at_trigger="true", variable="X"):
     return f"""<event useValuesFromTriggerTime="{at_trigger}">
     <trigger initialValue="false" persistent="{persistent}">{math(trigger)}</trigger>{extra}
-    <listOfEventAssignments><eventAssignment variable="X">{math(value)}</eventAssignment>
-    </listOfEventAssignments></event>"""
+    <listOfEventAssignments><eventAssignment variable="{variable}">{math(value)}
+    </eventAssignment></listOfEventAssignments></event>"""
 
 
 def simulate(schuss, network, *options):
@@ -130,6 +135,120 @@ def test_sbml_events_keep_their_delays_priorities_and_values(schuss):
     assert list(found["X"]) == [100, 202, 102, 102, 102, 18]  # Amounts, in a volume of 2.
 
 
+@pytest.mark.parametrize(
+    ("value", "at_trigger", "amount"),
+    [("<cn>5</cn>", "true", 40), ("<cn>5</cn>", "false", 40), (X, "true", 400), (X, "false", 100)],
+)
+def test_a_delayed_concentration_fills_the_volume_of_its_time(schuss, value, at_trigger, amount):
+    """The volume goes from 2 to 8 during the delay, which dilutes X from 50 to 12.5."""
+    first, second = (apply("geq", TIME, f"<cn>{time}</cn>") for time in (1, 2))
+    events = event(first, value, f"<delay>{math('<cn>2</cn>')}</delay>", at_trigger=at_trigger)
+    events += event(second, "<cn>8</cn>", variable="cell")
+    network = sbml(k=0, after=f"<listOfEvents>{events}</listOfEvents>")
+    found = simulate(schuss, network, "--until", 4, "--steps", 4)
+    assert list(found["X"]) == [100, 100, 100, amount, amount]
+
+
+def test_one_event_sets_a_concentration_in_the_volume_before_it(schuss):
+    grow = f'<eventAssignment variable="cell">{math("<cn>8</cn>")}</eventAssignment>'
+    both = event(apply("geq", TIME, "<cn>1</cn>"), "<cn>5</cn>")
+    both = both.replace("<listOfEventAssignments>", "<listOfEventAssignments>" + grow)
+    network = sbml(k=0, after=f"<listOfEvents>{both}</listOfEvents>")
+    assert list(simulate(schuss, network, "--until", 1, "--steps", 1)["X"]) == [100, 10]
+
+
+VALUES = "\nA = 60; B = 0; f = 1; r = 3; m = -3; K = 40; p = 0.5; E = 2"
+MASS_ACTION = "A -> B; f*A\nB -> A; r*B"
+NET_RATES = {
+    "A -> B; f*A - r*B": MASS_ACTION,
+    "A -> B; f*A + -1*r*B": MASS_ACTION,
+    "A -> B; f*A + m*B": MASS_ACTION,
+    "A -> B; -(r*B - f*A)": MASS_ACTION,
+    "A -> B; (r*B - f*A)/-1": MASS_ACTION,
+    "A -> B; r*(A/3 - B)": MASS_ACTION,
+    "A -> B; p*(f*A - (B + (2*r*B - f*A)) + B)": MASS_ACTION,
+    "A -> B; piecewise(f*A - r*B, E > 1, 0)": MASS_ACTION,
+    "A -> B; v\nv := f*A - back; back := r*B": MASS_ACTION,
+    "A -> B; f*A - z*B\nz = 0; at time > 0: z = 3": MASS_ACTION,
+    "A + E -> B + E; E*(f*A - r*B)/2": MASS_ACTION,
+    "A -> B; K*(f*A - r*B)/(K + A + B)": "A -> B; K*f*A/(K + A + B)\nB -> A; K*r*B/(K + A + B)",
+    "2 A -> B; f*A*(A - 1)/K - r*B": "2 A -> B; f*A*(A - 1)/K\nB -> 2 A; r*B",
+    "2 A -> B; f*A^2/K - f*A/K - r*B": "2 A -> B; f*A*(A - 1)/K\nB -> 2 A; r*B",
+    "A -> 2 B; f*A - r*B*(B - 1)/K": "A -> 2 B; f*A\n2 B -> A; r*B*(B - 1)/K",
+    "A -> ; f*A - K": "A -> ; f*A\n-> A; K",
+    "$E -> A; K*E - r*A": "-> A; 2*K\nA -> ; r*A",
+    "A -> $E; f*A - 9*E": "A -> ; f*A\n-> A; 18",
+}
+
+
+@pytest.mark.parametrize("net", NET_RATES)
+def test_a_net_rate_is_split_however_it_is_written(schuss, net):
+    options = ("--until", 1, "--steps", 1, "--runs", 2000, "--summary")
+    done = schuss("kinetics", "simulate", "-", *options, input=net + VALUES)
+    found = pd.read_csv(io.StringIO(done.stdout)).iloc[1]
+    right = simulate(schuss, NET_RATES[net] + VALUES, *options).iloc[1]
+    assert found["A-mean"] == pytest.approx(right["A-mean"], abs=0.15 * right["A-sd"])
+    assert found["A-sd"] == pytest.approx(right["A-sd"], rel=0.1)
+    assert "was split into one reaction for each direction" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "net",
+    [
+        "-> B; K - r*B",
+        "-> B; p*(K - r*B)",
+        "-> B; K - B/r",
+        "A -> 2 A; r*A - f*A",
+        "A -> 2 A; (r - f)*A",
+        "A -> B; f*A - r",
+        "A -> B + C; f*A - r*B",
+        "A -> B; f*A*(1 - B/(K*A))",
+        "A -> B; f*ln(A/(B + 1))",
+        "A -> B; f*tanh(A - B)",
+    ],
+)
+def test_a_net_rate_without_clear_directions_is_refused(schuss, net):
+    message = schuss.error("kinetics", "simulate", "-", "--until", 1, input=net + VALUES)
+    assert "line 1" in message and "one reaction for each direction" in message
+
+
+@pytest.mark.parametrize(
+    ("reaction", "end"),
+    [
+        ("-> A; f*(100 - A)", 100),
+        ("A -> 2 A; r*A*(1 - A/(2*K))", 80),
+        ("A -> B; f*A*(K - B)", 20),
+        ("A -> B; f*(A - K)", 40),
+        ("A -> B; (1 - p)*A", 0),
+        ("A -> B; r*(1 - K/(K + A))*K", 0),
+        ("2 A -> B; f*A*A - f*A", 0),
+        ("2 A -> A; f*A*(A - 1)", 1),
+        ("A -> B; max(0, f*A - r*B)", 45),
+    ],
+)
+def test_a_difference_within_one_propensity_is_no_net_rate(schuss, reaction, end):
+    found = simulate(schuss, reaction + VALUES, "--until", 99, "--steps", 1, "--runs", 9)
+    assert set(found["A"][found["time"] > 0]) == {end}
+
+
+@pytest.mark.parametrize("reversible", ["true", "false"])
+@pytest.mark.parametrize("through", ["law", "rule", "function"])
+def test_a_net_rate_in_sbml_is_split(schuss, through, reversible):
+    """X/2 goes and 25 come in a unit of time, so X settles to a Poisson count with a mean of 50."""
+    law, parts = apply("plus", X, apply("times", "<cn>-1</cn>", "<cn>25</cn>")), {}
+    if through == "rule":
+        rule = f'<assignmentRule variable="k">{math(law)}</assignmentRule>'
+        law, parts = K, {"before": f"<listOfRules>{rule}</listOfRules>"}
+    if through == "function":
+        body = math(f"<lambda><bvar>{X}</bvar>{law}</lambda>")
+        function = f'<functionDefinition id="net">{body}</functionDefinition>'
+        law = f"<apply><ci>net</ci>{X}</apply>"
+        parts = {"functions": f"<listOfFunctionDefinitions>{function}</listOfFunctionDefinitions>"}
+    network = sbml(law, reversible=reversible, **parts)
+    found = simulate(schuss, network, "--until", 20, "--steps", 1, "--runs", 1000, "--summary")
+    assert (found["X-mean"][1], found["X-sd"][1]) == pytest.approx((50, 50**0.5), abs=0.8)
+
+
 def test_sbml_functions_and_initial_assignments(schuss):
     body = "<lambda><bvar><ci>k</ci></bvar><apply><times/><cn>3</cn><ci>k</ci></apply></lambda>"
     network = sbml(
@@ -177,7 +296,7 @@ REFUSALS = {
         before=f"<listOfConstraints><constraint>{math('<true/>')}</constraint></listOfConstraints>"
     ),
     "line 9: fast reactions are not": sbml(fast="true"),
-    "split 'decay'": sbml("<apply><minus/><ci>X</ci><ci>k</ci></apply>", reversible="true"),
+    "split 'decay'": sbml(apply("times", K, apply("minus", X, K)), reversible="true"),
     "stoichiometry of 'X' is 1.5": sbml(count=1.5),
     "'X' starts at 0.5": sbml(start=0.25),
     "depends on time": sbml(TIME),
@@ -199,7 +318,7 @@ REFUSALS = {
     "100,000 terms": "X -> ; a0\n"
     + "".join(f"a{i} := a{i + 1}*a{i + 1}\n" for i in range(50))
     + "a50 := X",
-    "is -0.5 at time": "-> X; 1.5 - X\nX = 0",
+    "is -0.5 at time": "-> X; 0.5*(1 - 2*X)\nX = 0",
     "sets 'X' to 0.5": "-> X; 0\nat time > 1: X = 0.5",
     "trigger one another": "-> X; 0\nat time > 1 && X == 0: X = 1\nat X == 1: X = 0",
     "has no reactions": "",

@@ -204,6 +204,10 @@ Fit fit(const Network& network, const Observations& data, const FitOptions& opti
   best->descend(fine, "refining", observers);
   result.starts[result.best_start].trace = trace_of(*best);
   take_estimate(problem, *best, result);
+  for (int i = 0; i < 8; ++i) {
+    best->chains.refuse_negative_rates(best->weights);
+    best->chains.run(best->chains.within_reach(best->weights), 1);
+  }
   for (std::size_t i = 0; i < ends.size(); ++i) {
     using enum Start::Verdict;
     const auto [gap, close] = best->compare(ends[i], work / 16);

@@ -8,6 +8,7 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/kinetics/network/events.h"
+#include "schuss/kinetics/network/net_rate.h"
 
 namespace schuss::kinetics {
 namespace {
@@ -25,7 +26,8 @@ class Resolver {
     try {
       lay_out_slots();
       for (std::size_t i = 0; i < entries_.size(); ++i) add_symbol(i);
-      for (const Draft::Step& step : draft_.reactions) add_reaction(step);
+      NetRateSplitter splitter(network_, first_constant_, boundary_);
+      for (const Draft::Step& step : draft_.reactions) add_step(step, splitter);
       for (const auto& [line, event] : draft_.events) add_event(line, event);
     } catch (const Error& error) {
       throw Error("{}, line {}: {}", draft_.source, line_, error.what());
@@ -56,11 +58,13 @@ class Resolver {
         if (symbol.kind != kind || symbol.rule) continue;
         entries_[i].slot = network_.names.size();
         if (kind == Kind::kConstant) held_.insert(entries_[i].slot);
+        if (kind == Kind::kSpecies) boundary_.push_back(symbol.boundary);
         network_.names.push_back(symbol.name);
         const bool given = symbol.initial && symbol.initial->op() == Op::kNumber;
         network_.values.push_back(given ? symbol.initial->number() : 0);
       }
       if (kind == Kind::kSpecies) network_.species = network_.names.size();
+      if (kind == Kind::kParameter) first_constant_ = network_.names.size();
     }
     for (const Draft::PlacedEvent& placed : draft_.events) {
       for (const Event::Assignment& assignment : placed.event.assignments) {
@@ -162,17 +166,37 @@ class Resolver {
     return counts;
   }
 
-  void add_reaction(const Draft::Step& step) {
+  // Boundary species count here, but not those that rules define, which have no slot.
+  std::map<std::size_t, double> as_written(std::span<const Draft::Part> parts) const {
+    std::map<std::size_t, double> counts;
+    for (const auto& [i, count] : parts) {
+      if (!draft_.symbols[i].rule && count > 0) counts[entries_[i].slot] += count;
+    }
+    return counts;
+  }
+
+  void add_step(const Draft::Step& step, NetRateSplitter& splitter) {
     line_ = step.line;
-    Reaction reaction = {.name = step.name, .rate = in_slots(step.rate)};
-    if (reaction.rate.uses(network_.time_slot())) {
+    const Expression law = in_slots(step.rate);
+    if (law.uses(network_.time_slot())) {
       throw Error(
           "the rate of {} depends on time, which is not supported; an event can change a "
           "parameter at a given time",
           quote(step.name));
     }
-    std::map<std::size_t, int> changes = totals(step.products);
-    for (const auto& [species, count] : totals(step.reactants)) {
+    const std::optional<Propensities> both = splitter.split(
+        {step.name, law, as_written(step.reactants), as_written(step.products), step.reversible});
+    add_reaction(step.name, step.reactants, step.products, both ? both->forward : law);
+    if (!both) return;
+    add_reaction(step.name + " (reverse)", step.products, step.reactants, both->reverse);
+    network_.split.push_back(step.name);
+  }
+
+  void add_reaction(const std::string& name, std::span<const Draft::Part> from,
+                    std::span<const Draft::Part> to, const Expression& rate) {
+    Reaction reaction = {.name = name, .rate = rate};
+    std::map<std::size_t, int> changes = totals(to);
+    for (const auto& [species, count] : totals(from)) {
       if (count > 0) reaction.reactants.push_back({species, count});
       changes[species] -= count;
     }
@@ -189,13 +213,14 @@ class Resolver {
       *formula = in_slots(*formula);
     }
     turning_times(event.trigger, network_.time_slot());  // Refuses what it cannot solve.
-    for (auto& [target, value] : event.assignments) {
+    for (auto& [target, value, volume] : event.assignments) {
       const Draft::Symbol& symbol = draft_.symbols[target];
       if (symbol.rule || symbol.kind == Kind::kTime) {
         throw Error("an event cannot set {}", quote(symbol.name));
       }
       target = entries_[target].slot;
       value = in_slots(value);
+      volume = in_slots(volume);
     }
     network_.events.push_back(std::move(event));
   }
@@ -206,6 +231,8 @@ class Resolver {
   std::set<std::size_t> in_rates_;  // These three hold slots.
   std::set<std::size_t> held_;
   std::set<std::size_t> changing_;
+  std::vector<bool> boundary_;  // For each species.
+  std::size_t first_constant_ = 0;
   std::size_t line_ = 0;
   int links_ = 0;
 };

@@ -33,6 +33,8 @@ struct Draft {
     std::vector<Part> reactants;
     std::vector<Part> products;
     Expression rate;
+    /// As the file says. SBML Level 2 says so by default, so this alone does not make a net rate.
+    bool reversible = false;
   };
   struct PlacedEvent {
     std::size_t line;

@@ -144,6 +144,9 @@ void EventQueue::carry_out(Pending pending, std::span<double> values) const {
   const Event& event = *pending.event;
   if (pending.values.empty()) pending.values = assigned_values(event, values);
   for (std::size_t i = 0; i < pending.values.size(); ++i) {
+    pending.values[i] *= event.assignments[i].volume(values.data());
+  }
+  for (std::size_t i = 0; i < pending.values.size(); ++i) {
     const std::size_t slot = event.assignments[i].slot;
     const std::optional<double> count = as_count(pending.values[i]);
     if (slot < network_.species && !count) {

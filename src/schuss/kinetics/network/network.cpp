@@ -7,18 +7,35 @@
 namespace schuss::kinetics {
 
 std::vector<std::string> rate_notices(const Network& network) {
+  std::vector<std::string> notices;
+  if (!network.split.empty()) {
+    const std::size_t more = network.split.size() - 1;
+    notices.push_back(fmt::format(
+        "{}: the net rate of {}{} was split into one reaction for each direction", network.source,
+        quote(network.split[0]), more > 0 ? fmt::format(", and of {} more,", more) : ""));
+  }
   for (const Reaction& reaction : network.reactions) {
     const auto used_up =
         std::ranges::find_if(reaction.changes, [](Term term) { return term.count < 0; });
     const std::vector<std::size_t> slots = reaction.rate.slots();
     const bool is_constant = slots.empty() || slots.front() >= network.species;
     if (network.is_sbml || used_up == reaction.changes.end() || !is_constant) continue;
-    return {fmt::format(
+    notices.push_back(fmt::format(
         "{}: a reaction uses up {}, but its rate depends on no count; for mass action, multiply "
         "the rate by its reactants",
-        network.source, printable(network.names[used_up->species]))};
+        network.source, printable(network.names[used_up->species])));
+    break;
   }
-  return {};
+  return notices;
+}
+
+std::string describe_counts(const Network& network, std::span<const std::size_t> species,
+                            std::span<const double> counts) {
+  std::string text;
+  for (const std::size_t s : species) {
+    text += fmt::format("{} {} = {}", text.empty() ? ", with" : ",", network.names[s], counts[s]);
+  }
+  return printable(text);
 }
 
 }  // namespace schuss::kinetics

@@ -32,6 +32,9 @@ struct Event {
   struct Assignment {
     std::size_t slot;
     Expression value;
+    /// Turns a concentration into an amount. It is read just before the event is carried out, even
+    /// if `value` is from the time of the trigger.
+    Expression volume = 1;
   };
   std::string name;
   Expression trigger;
@@ -68,6 +71,7 @@ struct Network {
   std::vector<Event> events;
   std::vector<Output> outputs;
   std::vector<std::size_t> unstated;  ///< Species that start at 0 since the file gives no count.
+  std::vector<std::string> split;     ///< Reactions whose net rate became two reactions.
 
   bool is_sbml = false;
   /// The text that the network was read from, with other values for these parameters.
@@ -83,9 +87,13 @@ struct Network {
   }
 };
 
-/// Tells of a rate that may be a constant by mistake: other programs take "A -> B; k" for mass
-/// action.
+/// Tells of net rates that were split, and of a rate that may be a constant by mistake: other
+/// programs take "A -> B; k" for mass action.
 std::vector<std::string> rate_notices(const Network& network);
+
+/// Such as ", with A = 3, B = 0", for a message. `counts` has one for each species.
+std::string describe_counts(const Network& network, std::span<const std::size_t> species,
+                            std::span<const double> counts);
 
 /// The count that `amount` is, if it is one but for rounding, as a concentration times a volume is.
 inline std::optional<double> as_count(double amount) {

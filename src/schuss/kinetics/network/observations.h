@@ -15,6 +15,12 @@ inline bool is_seen(double count) { return !std::isnan(count); }
 struct Observation {
   double time;
   std::vector<double> counts;  ///< For each species; NaN if it was not seen.
+
+  /// Whether `state` has every count that was seen.
+  bool allows(std::span<const double> state) const {
+    return std::equal(counts.begin(), counts.end(), state.begin(),
+                      [](double seen, double count) { return !is_seen(seen) || seen == count; });
+  }
 };
 
 struct Trajectory {

@@ -205,15 +205,16 @@ class SbmlReader {
 
   Event::Assignment assignment(const char* name, const ASTNode_t* math) {
     const std::size_t target = find(text_of(name));
-    return {target, formula(math) * volume_of(target)};
+    return {target, formula(math), volume_of(target)};
   }
 
   void read_initial(const InitialAssignment_t* initial) {
     visit(initial);
-    const auto [target, value] = assignment(SCHUSS_LIBSBML(InitialAssignment_getSymbol)(initial),
-                                            SCHUSS_LIBSBML(InitialAssignment_getMath)(initial));
+    const auto [target, value, volume] =
+        assignment(SCHUSS_LIBSBML(InitialAssignment_getSymbol)(initial),
+                   SCHUSS_LIBSBML(InitialAssignment_getMath)(initial));
     Draft::Symbol& symbol = draft_.symbols[target];
-    symbol.initial = value;
+    symbol.initial = value * volume;
     // A fitted value, written to the parameter, would lose to the assignment when read again.
     if (symbol.kind == Draft::Kind::kParameter) symbol.kind = Draft::Kind::kConstant;
   }
@@ -222,9 +223,9 @@ class SbmlReader {
     visit(rule);
     refuse_if(SCHUSS_LIBSBML(Rule_isRate)(rule), "rate rules");
     refuse_if(SCHUSS_LIBSBML(Rule_isAlgebraic)(rule), "algebraic rules");
-    const auto [target, value] =
+    const auto [target, value, volume] =
         assignment(SCHUSS_LIBSBML(Rule_getVariable)(rule), SCHUSS_LIBSBML(Rule_getMath)(rule));
-    draft_.symbols[target].rule = value;
+    draft_.symbols[target].rule = value * volume;
   }
 
   std::vector<Draft::Part> parts(const std::vector<SpeciesReference_t*>& references) const {
@@ -243,17 +244,6 @@ class SbmlReader {
     return side;
   }
 
-  // Whether a law is a net rate: one that takes away a term in a product, or in no reactant.
-  bool subtracts_flow(const Expression& law, const Draft::Step& step) const {
-    if (law.op() == Op::kMultiply || law.op() == Op::kAdd) {
-      return subtracts_flow(law.arguments()[0], step) || subtracts_flow(law.arguments()[1], step);
-    }
-    if (law.op() == Op::kDivide) return subtracts_flow(law.arguments()[0], step);
-    if (law.op() != Op::kSubtract || law.arguments()[1].op() == Op::kNumber) return false;
-    const auto in = [&](const Draft::Part& part) { return law.arguments()[1].uses(part.symbol); };
-    return std::ranges::any_of(step.products, in) || std::ranges::none_of(step.reactants, in);
-  }
-
   void read_reaction(Reaction_t* reaction) {
     visit(reaction);
     scope_ = text_of(SCHUSS_LIBSBML(Reaction_getId)(reaction));
@@ -263,13 +253,7 @@ class SbmlReader {
     Draft::Step step = {scope_, line_, parts(SCHUSS_SBML_LIST(Reaction, Reactant, s, reaction)),
                         parts(SCHUSS_SBML_LIST(Reaction, Product, s, reaction)),
                         formula(SCHUSS_LIBSBML(KineticLaw_getMath)(law))};
-    // Level 2 calls a reaction reversible unless told otherwise, so the flag alone says little.
-    if (SCHUSS_LIBSBML(Reaction_getReversible)(reaction) != 0 && subtracts_flow(step.rate, step)) {
-      throw Error(
-          "reversible reactions with a net rate are not supported; split {} into one for each "
-          "direction",
-          quote(scope_));
-    }
+    step.reversible = SCHUSS_LIBSBML(Reaction_getReversible)(reaction) != 0;
     draft_.reactions.push_back(std::move(step));
     scope_.clear();
   }

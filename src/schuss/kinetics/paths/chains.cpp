@@ -1,7 +1,10 @@
 #include "schuss/kinetics/paths/chains.h"
 
+#include "schuss/base/error.h"
+#include "schuss/base/text.h"
 #include "schuss/kinetics/fit/algebra.h"
 #include "schuss/kinetics/paths/jump_moves.h"
+#include "schuss/kinetics/paths/particle_moves.h"
 #include "schuss/kinetics/paths/scorer.h"
 #include "schuss/kinetics/paths/window_moves.h"
 
@@ -25,12 +28,24 @@ struct Chains::Worker {
       : walker(problem),
         windows(problem, walker),
         jumps(problem, walker),
+        particles(walker),
         scorer(problem, walker),
         probes(problem, scorer) {}
+
+  // Windows do most of the mixing. The other moves cost more, and are there for hidden counts. With
+  // none hidden they are rare, and without null vectors windows reach every path alone.
+  void sweep(const Problem& problem, const Stretch& stretch, Path& path, Random& random) {
+    windows.sweep(stretch, path, random);
+    const bool hidden = has_hidden_counts(stretch);
+    if (!hidden && problem.closed.basic == 0) return;
+    if (hidden || random.below(8) == 0) jumps.sweep(stretch, path, random);
+    if (random.below(hidden ? 128 : 4096) == 0) particles.sweep(stretch, path, random);
+  }
 
   Walker walker;
   WindowMoves windows;
   JumpMoves jumps;
+  ParticleMoves particles;
   Scorer scorer;
   Probes probes;
 };
@@ -102,6 +117,36 @@ Sample Chains::run(std::span<const double> weights, std::size_t sweeps) {
   return combine(sweeps);
 }
 
+void Chains::refuse_negative_rates(std::span<const double> weights) const {
+  const Network& network = problem_.network;
+  Walker walker(problem_);
+  walker.hazards.set_parameters(problem_.values_at(weights));
+  const auto check = [&] {
+    for (std::size_t r = 0; r < walker.h.size(); ++r) {
+      if (walker.h[r] > 0) continue;
+      const double rate = walker.hazards(r, walker.x.data());
+      if (rate >= 0) continue;
+      throw Error(
+          "{}: at the fitted values, the rate of {} is {:g}{}; a rate must be 0 or more, so write "
+          "max(0, ...) if it should stop there",
+          network.source, quote(network.reactions[r].name), rate,
+          describe_counts(network, walker.hazards.inputs(r), walker.x));
+    }
+  };
+  for (const std::vector<Path>& chain : paths_) {
+    for (const Path& path : chain) {
+      walker.start(path.start);
+      check();
+      for (const std::vector<Firing>& interval : path.firings) {
+        for (const Firing& firing : interval) {
+          walker.fire(firing.reaction);
+          check();
+        }
+      }
+    }
+  }
+}
+
 void Chains::use_controls() {
   constexpr std::size_t kMostControls = 24;
   if (std::exchange(controls_tried_, true)) return;
@@ -146,10 +191,7 @@ void Chains::run_task(Task& task, Worker& worker, std::size_t sweeps) {
     Controls& controls = controls_[place];
 
     for (double done = 0; done < static_cast<double>(sweeps); ++done) {
-      worker.windows.sweep(stretch, path, random);
-      if (has_hidden_counts(stretch) || (problem_.closed.basic > 0 && random.below(8) == 0)) {
-        worker.jumps.sweep(stretch, path, random);
-      }
+      worker.sweep(problem_, stretch, path, random);
       refuse_long_paths(problem_, firings_in(path));
       const double density_before = task.sums.log_density;
       // Welford's running mean and variance. The first offset is from the mean of the last run.

@@ -45,6 +45,9 @@ class Chains {
   /// Carries the chains on. `weights` are the logarithms of the parameters, and within reach.
   Sample run(std::span<const double> weights, std::size_t sweeps);
 
+  /// Throws Error if some rate is negative, or no number, anywhere on the present paths.
+  void refuse_negative_rates(std::span<const double> weights) const;
+
   /// From now on, samples are corrected by control variates wherever those prove to help.
   void use_controls();
 

@@ -162,8 +162,7 @@ class PathSearch {
     for (int r = 0; r < std::ssize(*plan); ++r) {
       if (walker_.h[r] > 0) options.push({id, r, detours + ((*plan)[r] > 0 ? 0.25 : 1), left});
     }
-    const auto matches = [](double seen, double count) { return !is_seen(seen) || seen == count; };
-    if (std::equal(ahead[0].begin(), ahead[0].end(), state.begin(), matches)) arrive(id);
+    if (stretch_.intervals[stage].end->allows(state)) arrive(id);
   }
 
   void arrive(std::size_t id) {

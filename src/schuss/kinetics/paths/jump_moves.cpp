@@ -3,6 +3,18 @@
 #include "schuss/kinetics/paths/jump.h"
 
 namespace schuss::kinetics {
+namespace {
+
+// How many times over to take a move. Counts near n spread by about sqrt(n), so single steps would
+// need n jumps to cross that.
+int draw_multiple(const Observation& nearby, Random& random) {
+  double largest = 1;
+  for (const double count : nearby.counts) largest = std::fmax(largest, count);
+  const double u = random.uniform();
+  return static_cast<int>(std::pow(std::min(std::sqrt(largest), 64.0), u * u));
+}
+
+}  // namespace
 
 void JumpMoves::sweep(const Stretch& stretch, Path& path, Random& random) {
   const std::size_t count = stretch.intervals.size();
@@ -28,12 +40,14 @@ void JumpMoves::offer(const Stretch& stretch, Path& path, Random& random) {
   if (moves.basic == 0) return;
   const std::span<const Moves::Step> steps =
       moves.all[random.below(random.below(2) == 0 ? moves.all.size() : moves.basic)];
-  const int sign = random.below(2) == 0 ? 1 : -1;
+  const std::ptrdiff_t begin = std::max<std::ptrdiff_t>(first, 0);
+  const int size = within ? 1 : draw_multiple(*stretch.intervals[begin].end, random);
+  const int multiple = random.below(2) == 0 ? size : -size;
   // A distance above d has the chance 1 / d, so every scale gets the same work.
   const auto distance = static_cast<std::ptrdiff_t>(within ? 0 : 1 / (1 - random.uniform()));
   const std::ptrdiff_t last = std::min(first + distance, count);
   if (last == count && !stretch.ends_open()) return;
-  if (!find_shift(stretch, steps, sign, first, last)) return;
+  if (!find_shift(stretch, steps, multiple, first, last)) return;
 
   double log_odds = 0;
   const std::ptrdiff_t halves[] = {first, within ? -1 : last};
@@ -41,11 +55,10 @@ void JumpMoves::offer(const Stretch& stretch, Path& path, Random& random) {
   for (const std::size_t half : {0, 1}) {
     if (!is_interval(halves[half])) continue;
     edited_[half] = path.firings[halves[half]];
-    log_odds += jump(edited_[half], stretch.intervals[halves[half]].duration, steps, sign, half,
+    log_odds += jump(edited_[half], stretch.intervals[halves[half]].duration, steps, multiple, half,
                      problem_.effects.size(), [&] { return random.uniform(); });
     if (log_odds == kImpossible) return;
   }
-  const std::ptrdiff_t begin = std::max<std::ptrdiff_t>(first, 0);
   const std::ptrdiff_t end = std::min(last + 1, count);
   state_ = visits_[begin].start;
   if (at_start) {
@@ -69,11 +82,11 @@ void JumpMoves::offer(const Stretch& stretch, Path& path, Random& random) {
 }
 
 // Returns false if the shift would change a count that was seen.
-bool JumpMoves::find_shift(const Stretch& stretch, std::span<const Moves::Step> steps, int sign,
+bool JumpMoves::find_shift(const Stretch& stretch, std::span<const Moves::Step> steps, int multiple,
                            std::ptrdiff_t first, std::ptrdiff_t last) {
   shift_.assign(problem_.network.species + 1, 0);
   for (const auto& [r, count] : steps) {
-    if (r < problem_.effects.size()) problem_.effects[r].apply(shift_.data(), sign * count);
+    if (r < problem_.effects.size()) problem_.effects[r].apply(shift_.data(), multiple * count);
   }
   for (std::size_t s = 0; s < problem_.network.species; ++s) {
     for (std::ptrdiff_t k = first + 1; k < last && shift_[s] != 0; ++k) {

@@ -21,7 +21,7 @@ class JumpMoves {
 
  private:
   void offer(const Stretch& stretch, Path& path, Random& random);
-  bool find_shift(const Stretch& stretch, std::span<const Moves::Step> steps, int sign,
+  bool find_shift(const Stretch& stretch, std::span<const Moves::Step> steps, int multiple,
                   std::ptrdiff_t first, std::ptrdiff_t last);
   double start_odds(const Stretch& stretch, std::span<const double> start) const;
   /// Walks on through one interval.

@@ -16,14 +16,29 @@ Network without_idle_species(Network network, const Observations& data) {
   return network;
 }
 
-Moves moves_from(const std::vector<Integers>& basis) {
+void refuse_large_step(std::int64_t firings) {
+  if (std::abs(firings) <= static_cast<std::int64_t>(limits::kPathFirings)) return;
+  throw Error("the stoichiometries are too large to sample paths with");
+}
+
+// A Graver basis keeps the numbers of firings from going negative, but the hidden counts must not
+// either. So each vector is extended by its change to the state before the basis is completed. In
+// S -> I -> B -> with only B seen, that adds one whole passage from S, which leaves I as it is.
+// Either of its two parts alone would change I for the rest of time.
+Moves moves_from(std::vector<Integers> basis, const Network& network) {
   Moves moves = {.basic = basis.size()};
-  for (const Integers& vector : with_graver_steps(basis)) {
+  const std::size_t length = basis.empty() ? 0 : basis[0].size();
+  for (Integers& vector : basis) {
+    vector.resize(length + network.species);
+    for (std::size_t r = 0; r < network.reactions.size(); ++r) {
+      refuse_large_step(vector[r]);
+      for (const auto& [s, by] : network.reactions[r].changes) vector[length + s] += by * vector[r];
+    }
+  }
+  for (const Integers& vector : with_graver_steps(std::move(basis))) {
     std::vector<Moves::Step>& steps = moves.all.emplace_back();
-    for (std::uint32_t r = 0; r < vector.size(); ++r) {
-      if (std::abs(vector[r]) > static_cast<std::int64_t>(limits::kPathFirings)) {
-        throw Error("the stoichiometries are too large to sample paths with");
-      }
+    for (std::uint32_t r = 0; r < length; ++r) {
+      refuse_large_step(vector[r]);
       if (vector[r] != 0) steps.push_back({r, static_cast<int>(vector[r])});
     }
   }
@@ -56,7 +71,7 @@ Problem::Problem(const Network& given, const Observations& observed,
       hazards(network),
       effects(effects_of(network, hazards)),
       null_basis_(Lattice(stoichiometry(std::vector(network.species, 0.0))).null_basis()) {
-  closed = moves_from(null_basis_);
+  closed = moves_from(null_basis_, network);
   for (const Trajectory& trajectory : data.trajectories) {
     const std::vector<Observation>& seen = trajectory.observations;
     std::vector<double> known = trajectory.start;
@@ -95,8 +110,8 @@ const Pattern* Problem::pattern_of(std::span<const double> counts) {
   const std::vector<Integers> open = Lattice(stoichiometry(counts)).null_basis();
   pattern.complete = open.size() == null_basis_.size();
   if (pattern.complete) return &pattern;
-  pattern.open = moves_from(open);
-  pattern.across = moves_from(across_basis(null_basis_, open));
+  pattern.open = moves_from(open, network);
+  pattern.across = moves_from(across_basis(null_basis_, open), network);
   return &pattern;
 }
 

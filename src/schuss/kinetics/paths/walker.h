@@ -5,12 +5,16 @@
 #include <span>
 #include <vector>
 
+#include "schuss/base/random.h"
 #include "schuss/kinetics/paths/problem.h"
 
 namespace schuss::kinetics {
 
 /// The logarithm of a probability of 0.
 inline constexpr double kImpossible = -std::numeric_limits<double>::infinity();
+
+/// Uniform between 0 and 1, and never either.
+inline double open_uniform(Random& random) { return (random.bits() + 0.5) * 0x1p-32; }
 
 /// The logarithm of a product of many factors, without a logarithm for each.
 class LogProduct {
@@ -26,7 +30,8 @@ class LogProduct {
   double log_ = 0;
 };
 
-/// Follows a path, and keeps the hazards up to date. A rate below 0 counts as 0.
+/// Follows a path, and keeps the hazards up to date. A rate below 0 counts as 0, so that a
+/// search may pass through such parameters. Chains::refuse_negative_rates checks where it ends.
 class Walker {
  public:
   explicit Walker(const Problem& problem)

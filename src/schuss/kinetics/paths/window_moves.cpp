@@ -7,8 +7,6 @@ namespace {
 
 constexpr double kWantedAcceptance = 0.6;
 
-double open_uniform(Random& random) { return (random.bits() + 0.5) * 0x1p-32; }
-
 }  // namespace
 
 WindowMoves::WindowMoves(const Problem& problem, Walker& walker)

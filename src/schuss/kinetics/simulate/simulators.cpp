@@ -140,12 +140,9 @@ class SingleRuns final : public Simulator {
   }
 
   [[noreturn]] void report_rate(std::size_t r, double hazard, double time) const {
-    std::string state;
-    for (const std::size_t s : hazards_.inputs(r)) {
-      state += fmt::format("{} {} = {}", state.empty() ? ", with" : ",", network_.names[s], x_[s]);
-    }
+    const std::string state = describe_counts(network_, hazards_.inputs(r), x_);
     throw Error("{}: the rate of {} is {:g} at time {:.4g}{}; a rate must be finite and 0 or more",
-                network_.source, quote(network_.reactions[r].name), hazard, time, printable(state));
+                network_.source, quote(network_.reactions[r].name), hazard, time, state);
   }
 
   const Experiment& experiment_;
