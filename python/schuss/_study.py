@@ -32,8 +32,8 @@ class Study:
 
     @property
     def table(self) -> Any:
-        """A pandas frame with a row for each arm."""
-        return _frame_of(self.data["arms"])
+        """A pandas frame with a row for each configuration."""
+        return _frame_of(self.data["configurations"])
 
     @property
     def runs(self) -> Any:

@@ -77,7 +77,7 @@ def test_the_verdict_names_what_diverged_and_its_command_makes_the_winner(schuss
 def test_seeds_give_intervals_agreement_and_distances(schuss):
     common = (*CLASSES, *TEXTBOOK, "--lr", 0.3, "--epochs", 1)
     study = schuss.json("study", *common, "--vary", "batch-size=1,full", "--seeds", 3)
-    noisy, exact = study["arms"]
+    noisy, exact = study["configurations"]
     accuracies = [run["test"]["accuracy"] for run in study["runs"][:3]]
     assert noisy["accuracy"] == pytest.approx(np.mean(accuracies))
     margin = stats.t.ppf(0.975, 2) * stats.sem(accuracies)
@@ -99,16 +99,19 @@ def test_seeds_that_meet_other_classes_still_agree(schuss):
     data = ("rare.csv", "--test", "test.csv", "--model", "logistic", "--train-rows", 100)
     study = schuss.json("study", *data, "--seeds", 8)
     assert {len(run["test"]["classes"]) for run in study["runs"]} == {2, 3}
-    assert study["arms"][0]["agreement"] == 1 and "weight_distance" not in study["arms"][0]
+    assert (
+        study["configurations"][0]["agreement"] == 1
+        and "weight_distance" not in study["configurations"][0]
+    )
 
 
 def test_a_fair_study_mends_bad_rates_without_the_test_set(schuss):
     method = (*TEXTBOOK, "--lr", 50, "--epochs", 5, "--vary", "batch-size=1,full", "--fair")
-    arms = schuss.json("study", *NUMBERS, *method)["arms"]
-    assert [arm["rmse"] for arm in arms] == pytest.approx([0.3, 0.3], abs=0.03)
-    assert float(arms[0]["tuned"]["lr"]) < 0.02 < 0.5 < float(arms[1]["tuned"]["lr"]) < 1.5
-    other = schuss.json("study", *NUMBERS, "--test", "classes.csv", *method)["arms"]
-    assert [arm["tuned"] for arm in other] == [arm["tuned"] for arm in arms]
+    results = schuss.json("study", *NUMBERS, *method)["configurations"]
+    assert [one["rmse"] for one in results] == pytest.approx([0.3, 0.3], abs=0.03)
+    assert float(results[0]["tuned"]["lr"]) < 0.02 < 0.5 < float(results[1]["tuned"]["lr"]) < 1.5
+    other = schuss.json("study", *NUMBERS, "--test", "classes.csv", *method)["configurations"]
+    assert [one["tuned"] for one in other] == [one["tuned"] for one in results]
 
 
 def test_the_target_is_met_at_the_update_reported(schuss):
@@ -123,11 +126,78 @@ def test_the_target_is_met_at_the_update_reported(schuss):
     assert 0.05 < at_target["test"]["loss"] <= 0.1
 
 
+def test_a_large_model_meets_the_target_at_the_update_reported(schuss):
+    """Only three copies of six million weights fit in the room for snapshots."""
+    (schuss.folder / "wide.svm").write_text("1.5 1:1\n-1.5 1:-1\n" * 2 + "0 6000000:1\n")
+    (schuss.folder / "narrow.svm").write_text("1.5 1:1\n-1.5 1:-1\n" * 2 + "0 2:1\n")
+    common = ("--model", "least-squares", *TEXTBOOK, "--l2", 0, "--lr", 0.02, "--no-shuffle")
+    asked = ("--batch-size", "full", "--epochs", 60, "--hold-out", 0, "--target-loss", 0.6)
+    # Each update leaves 1 - 0.8 lr of the weight's error, and the loss starts at 0.9.
+    first = int(np.ceil(np.log(0.6 / 0.9) / np.log(0.984**2)))
+    for data in ("narrow.svm", "wide.svm"):
+        assert schuss.json("study", data, *common, *asked)["runs"][0]["target"]["updates"] == first
+
+
+def save_rare(folder, classes):
+    """Class 0 has nineteen rows in twenty, and is the likeliest almost everywhere."""
+    random = np.random.default_rng(0)
+    features = random.normal(size=(12_000, 20))
+    chances = np.exp(
+        -3 + 0.2 * features[:, :16].reshape(-1, classes - 1, 16 // (classes - 1)).sum(2)
+    )
+    odds = np.column_stack([np.ones(len(features)), chances / (classes - 1)])
+    save(folder / "rare.csv", features, np.argmax(np.log(odds) + random.gumbel(size=odds.shape), 1))
+
+
+@pytest.mark.parametrize(
+    ("model", "classes", "metric"),
+    [("logistic", 2, "auc"), ("logistic", 3, "log_loss"), ("dense(2)", 2, "auc")],
+)
+def test_with_a_rare_class_a_finer_score_decides(schuss, model, classes, metric):
+    save_rare(schuss.folder, classes)
+    vary = ("--vary", "train-rows=600,all", "--hold-out", 0.4, "--seeds", 2)
+    study = schuss.json("study", "rare.csv", "--model", model, *vary)
+    few, many = study["configurations"]
+    assert few["accuracy"] == pytest.approx(many["accuracy"], abs=0.01)
+    assert many[metric] == pytest.approx(
+        np.mean([run["test"][metric] for run in study["runs"][2:]])
+    )
+    verdict = study["verdict"]
+    assert verdict["judged_by"] == metric
+    assert verdict["most_accurate"][:1] == verdict["fastest"] == [verdict["recommended"]]
+    assert verdict["recommended"] == {"train-rows": "all"}
+
+
+def test_a_fair_study_of_a_rare_class_tunes_by_the_loss(schuss):
+    save_rare(schuss.folder, 2)
+    common = ("study", "rare.csv", "--model", "logistic", *TEXTBOOK, "--epochs", 2)
+    tuned = schuss.json(*common, "--lr", 1e-5, "--fair")["configurations"][0]
+    grid = schuss.json(*common, "--vary", "lr=1e-4,3e-4,1e-3,3e-3,0.01,0.03")["configurations"]
+    assert tuned["loss"] < 1.01 * min(one["loss"] for one in grid)
+
+
+@pytest.mark.parametrize("data", [NUMBERS, CLASSES])
+def test_nothing_is_praised_that_is_no_better_than_guessing(schuss, data):
+    verdict = schuss.json("study", *data, "--vary", "epochs=0,20")["verdict"]
+    assert verdict["at_chance"] == [{"epochs": "0"}]
+    assert verdict["fastest"] == verdict["most_accurate"] == [{"epochs": "20"}]
+
+    random = np.random.default_rng(1)
+    noise = random.normal(size=500)
+    save(
+        schuss.folder / data[2],
+        random.normal(size=(500, 5)),
+        noise > 0 if data is CLASSES else noise,
+    )
+    said = schuss("study", *data, "--vary", "epochs=1,20").stdout
+    assert "no better than guessing" in said and "none of these" in said and "fastest" not in said
+
+
 def test_a_time_limit_without_epochs_is_a_budget(schuss):
     def tuned_epochs(seconds):
         vary = "--vary", "schedule=constant,linear"
         study = schuss.json("study", *CLASSES, "--time-limit", seconds, *vary)
-        epochs = [arm["tuned"]["epochs"] for arm in study["arms"]]
+        epochs = [one["tuned"]["epochs"] for one in study["configurations"]]
         assert epochs == [run["settings"]["epochs"] for run in study["runs"]]
         return epochs
 
@@ -147,7 +217,7 @@ def test_clusters_are_studied_too(schuss, blobs):
     vary = ("--vary", "clusters=1,3", "--seeds", 2, "--noise-scale")
     study = schuss.json("study", blobs, "--model", "kmeans", *vary)
     assert study["verdict"]["most_accurate"] == [{"clusters": "3"}]
-    assert study["arms"][1]["agreement"] == 1
+    assert study["configurations"][1]["agreement"] == 1
 
 
 def test_taggers_are_studied_too(schuss):
@@ -158,19 +228,19 @@ def test_taggers_are_studied_too(schuss):
     model = ("tagged.txt", "--model", "crf", "--template", "template", "--epochs", 3)
     asked = ("--fair", "--noise-scale", "--target-accuracy", 0.99, "--seeds", 2)
     study = schuss.json("study", *model, "--vary", "sampling=shuffle,importance", *asked)
-    for arm in study["arms"]:
-        assert (arm["f1"], arm["agreement"]) == (1, 1)
-        assert arm["weight_distance"] > 0 and arm["target_updates"] < 240
+    for one in study["configurations"]:
+        assert (one["f1"], one["agreement"]) == (1, 1)
+        assert one["weight_distance"] > 0 and one["target_updates"] < 240
 
 
 def test_a_robust_loss_and_clipping_withstand_bad_data(schuss):
     common = ("study", *NUMBERS, *TEXTBOOK, "--lr", 0.003, "--epochs", 3)
-    arms = schuss.json(
+    results = schuss.json(
         *common, "--corrupt-labels", 0.2, "--vary", "model=least-squares,huber(0.3)"
-    )["arms"]
-    assert arms[0]["rmse"] > 0.45 and arms[1]["rmse"] < 0.35
-    arms = schuss.json(*common, "--outliers", 0.02, "--vary", "clip=default,1")["arms"]
-    assert arms[0]["diverged"] == 1 and arms[1]["rmse"] < 0.35
+    )["configurations"]
+    assert results[0]["rmse"] > 0.45 and results[1]["rmse"] < 0.35
+    results = schuss.json(*common, "--outliers", 0.02, "--vary", "clip=default,1")["configurations"]
+    assert results[0]["diverged"] == 1 and results[1]["rmse"] < 0.35
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])

@@ -22,3 +22,16 @@ def test_a_study_gives_a_table_a_report_and_the_runs_that_train_makes(tmp_path):
     assert "&lt;svg" in result._repr_html_()
     with pytest.raises(schuss.UsageError, match="batch_size must be"):
         schuss.study(X, y, vary={"batch_size": [1, 0]})
+
+
+def test_a_study_with_a_folder_keeps_its_runs_when_its_files_cannot_be_written(tmp_path):
+    X, y = load_wine(return_X_y=True)
+    options = {"vary": {"epochs": [1, 2]}, "model": "logistic", "test": (X, y), "output": tmp_path}
+    (tmp_path / "report.html").mkdir()
+    with pytest.raises(schuss.Error, match="report"):
+        schuss.study(X, y, **options)
+    kept = (tmp_path / "finished-runs.txt").read_text()
+    (tmp_path / "report.html").rmdir()
+    for seconds in schuss.study(X, y, **options).runs.train_seconds:
+        assert f"{seconds:.15f}"[2:].lstrip("0")[:6] in kept.replace(".", "")
+    assert not (tmp_path / "finished-runs.txt").exists()

@@ -19,6 +19,8 @@ CASES = {
     "kmeans": ("images.npz", "--model", "kmeans", "--clusters", "3", "--batch-size", "8"),
     "crf": ("sentences.conll", "--model", "crf"),
 }
+# The folder `study` is what Ctrl-C leaves in the third run of `--vary epochs=0,30,1000000000`.
+STUDY = ("--model", "dense(3)", "--hold-out", "0", "--threads", "1")
 
 
 def main():

@@ -1,12 +1,13 @@
 """Files that any released version wrote still open, and give the same results."""
 
+import csv
 import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.stored.record import CASES, PORTABLE
+from tests.stored.record import CASES, PORTABLE, STUDY
 
 pytestmark = pytest.mark.parametrize(
     "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
@@ -42,6 +43,20 @@ def test_a_checkpoint_resumes_to_the_same_model(schuss, folder, name):
     data = folder / CASES[name][0]
     schuss("train", data, "--resume", "state", "--epochs", 4, "-o", "model", *PORTABLE)
     check(schuss, "model", folder, name)
+
+
+def test_an_interrupted_study_carries_on(schuss, folder):
+    shutil.copytree(folder / "study", schuss.folder / "out")
+    command = ("study", folder / "images.npz", *STUDY, *PORTABLE, "-o", "out", "--json")
+    done = schuss(*command, "--vary", "epochs=0,30,31")
+    assert [line[:7] for line in done.stderr.splitlines() if ", seed" in line] == ["run 3/3"]
+    study = json.loads(done.stdout)
+    with (folder / "study" / "runs.csv").open() as file:
+        for run, row in zip(study["runs"][:2], csv.DictReader(file), strict=True):
+            assert run["train_seconds"] == pytest.approx(float(row["train_seconds"]), rel=1e-5)
+    # Three classes of one size, all of them learnt.
+    assert study["verdict"]["quality"] == {"accuracy": pytest.approx(1 - 0.1 * 2 / 3)}
+    assert study["arms"][1]["log_loss"] == study["runs"][1]["train"]["log_loss"]
 
 
 def test_a_detector_scores_as_it_did(schuss, folder):

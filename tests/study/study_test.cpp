@@ -2,7 +2,10 @@
 
 #include <cmath>
 #include <fstream>
+#include <numeric>
 
+#include "schuss/pipeline/evaluate.h"
+#include "schuss/study/fine_scores.h"
 #include "schuss/study/journal.h"
 #include "schuss/study/noise.h"
 #include "schuss/study/sharing.h"
@@ -30,15 +33,16 @@ Design two_batch_sizes() {
 }
 
 // One seed on 1,000 rows, of which it gets `wrong` wrong, starting at `first`.
-Arm arm_with(const std::string& lr, double seconds, std::size_t first, std::size_t wrong) {
+Configuration configuration_with(const std::string& lr, double seconds, std::size_t first, std::size_t wrong) {
   study::Run run = {.rows = 1, .train_seconds = seconds, .judged_on = "test", .judged_rows = 1000};
   run.figures["test"] = run.figures["train"] = figures_of({.accuracy = 1 - wrong / 1000.0});
+  run.class_counts = {500, 500};
   run.errors.resize(1000);
   std::fill_n(&run.errors[first], wrong, 1);
   return {{{"lr", lr}}, {run}};
 }
 
-std::vector<std::string> arm_names(const std::vector<const Outcome*>& outcomes) {
+std::vector<std::string> configuration_names(const std::vector<const Outcome*>& outcomes) {
   std::vector<std::string> names;
   names.reserve(outcomes.size());
   for (const Outcome* one : outcomes) names.push_back(one->name);
@@ -77,8 +81,8 @@ TEST(GradientNoise, GrowsAlongARunAsItsClosedFormDoes) {
                          .hold_out = 0};
   ThreadPool pool(1);
   const Study study = run_study(noisy_sums(50'000, kColumns, 2), design, pool);
-  ASSERT_GE(study.arms[0].runs[0].noise.size(), 2U);
-  for (const NoisePoint& point : study.arms[0].runs[0].noise) {
+  ASSERT_GE(study.configurations[0].runs[0].noise.size(), 2U);
+  for (const NoisePoint& point : study.configurations[0].runs[0].noise) {
     const double squared_error = kColumns * std::pow(0.25, point.updates);
     const double expected = kColumns + 2 + (kColumns + 1) * 4 / squared_error;  // With the bias.
     EXPECT_NEAR(point.scale / expected, 1, 0.25) << point.updates;
@@ -109,27 +113,76 @@ TEST(Statistics, AgreeWithPublishedOnes) {
 
 TEST(Verdict, CallsATieWithinTheNoiseAndRecommendsTheFasterOfIt) {
   const Study study = {
-      .arms = {arm_with("1", 5, 0, 50),
-               arm_with("2", 2, 20, 54),  // Loses 24 rows and wins 20.
-               arm_with("3", 1, 0, 60),   // Loses 10 and wins none.
-               arm_with("4", 1.05, 0, 500),
+      .configurations = {configuration_with("1", 5, 0, 50),
+               configuration_with("2", 2, 20, 54),  // Loses 24 rows and wins 20.
+               configuration_with("3", 1, 0, 60),   // Loses 10 and wins none.
+               configuration_with("4", 1.05, 0, 500),
                {{{"lr", "5"}}, {{.stop_reason = StopReason::kDiverged, .rows = 1}}}}};
   const std::vector<Outcome> outcomes = outcomes_of(study);
   const Verdict verdict = judge(study.design, outcomes);
-  EXPECT_THAT(arm_names(verdict.most_accurate), ElementsAre("lr=1", "lr=2"));
-  EXPECT_THAT(arm_names(verdict.fastest), ElementsAre("lr=3", "lr=4"));
-  EXPECT_THAT(arm_names(verdict.diverged), ElementsAre("lr=5"));
+  EXPECT_THAT(configuration_names(verdict.most_accurate), ElementsAre("lr=1", "lr=2"));
+  EXPECT_THAT(configuration_names(verdict.fastest), ElementsAre("lr=3"));
+  EXPECT_THAT(configuration_names(verdict.at_chance), ElementsAre("lr=4"));
+  EXPECT_THAT(configuration_names(verdict.diverged), ElementsAre("lr=5"));
   EXPECT_EQ(verdict.command, "schuss train DATA --lr 2 -o model.safetensors");
 }
 
-TEST(Verdict, DoesNotRecommendAnArmThatTiesByScattering) {
-  Study study = {.arms = {arm_with("1", 5, 0, 50), arm_with("2", 1, 0, 60)}};
-  study.arms[0].runs.push_back(arm_with("1", 5, 0, 51).runs[0]);
-  study.arms[1].runs.push_back(arm_with("2", 1, 0, 300).runs[0]);
+TEST(Verdict, DoesNotRecommendAConfigurationThatTiesByScattering) {
+  Study study = {.configurations = {configuration_with("1", 5, 0, 50), configuration_with("2", 1, 0, 60)}};
+  study.configurations[0].runs.push_back(configuration_with("1", 5, 0, 51).runs[0]);
+  study.configurations[1].runs.push_back(configuration_with("2", 1, 0, 300).runs[0]);
   const std::vector<Outcome> outcomes = outcomes_of(study);
   const Verdict verdict = judge(study.design, outcomes);
   EXPECT_EQ(verdict.most_accurate.size(), 2U);
   EXPECT_EQ(verdict.recommended->name, "lr=1");
+}
+
+TEST(Verdict, CallsFastestTheFirstToReachAndKeepNineTenthsOfTheBestLead) {
+  Study study = {.configurations = {configuration_with("1", 9, 0, 100), configuration_with("2", 5, 0, 120),
+                                    configuration_with("3", 1, 0, 150)}};
+  const auto curve = [](double early, double later, double last) {
+    return std::vector<CurvePoint>{
+        {.seconds = 1, .score = early}, {.seconds = 2, .score = later}, {.seconds = 4, .score = last}};
+  };
+  study.configurations[0].runs[0].curve = curve(0.7, 0.87, 0.9);
+  study.configurations[1].runs[0].curve = curve(0.87, 0.8, 0.88);
+  const std::vector<Outcome> outcomes = outcomes_of(study);
+  const Verdict verdict = judge(study.design, outcomes);
+  EXPECT_DOUBLE_EQ(verdict.quality->value, 0.86);
+  EXPECT_THAT(configuration_names(verdict.fastest), ElementsAre("lr=1"));
+  EXPECT_EQ(verdict.fastest_seconds, 2);
+}
+
+// The slow twin compares every pair of rows, as DeLong, DeLong and Clarke-Pearson define it.
+TEST(FineScores, GiveTheAucAndItsStandardError) {
+  constexpr std::size_t kRows = 400;
+  TrainingData data = noisy_sums(kRows, 2, 2);
+  Buffer<double> labels(kRows);
+  for (std::size_t i = 0; i < kRows; ++i) labels[i] = data.train.labels->values[i] > 2 ? 1 : 0;
+  data.train.labels->values = std::move(labels);
+  ThreadPool pool(1);
+  const TrainOptions options = options_from({{"model", "logistic"}});
+  const PreparedData prepared = prepare_data(data, options, pool);
+  const TrainResult result = train(prepared, options, pool);
+  const auto fine = fine_scores_of(result.trained, kRows, prepared.examples, prepared.rows, pool);
+  EXPECT_NEAR(fine.at("auc").value, *result.train->auc, 1e-9);
+  EXPECT_NEAR(fine.at("log_loss").value, *result.train->log_loss, 1e-6);
+
+  std::vector<float> margins[2];
+  evaluate(result.trained, result.trained.weights, prepared.examples, prepared.rows, pool,
+           [&](std::size_t actual, float margin) { margins[actual].push_back(margin); });
+  double variance = 0;
+  for (const int side : {0, 1}) {
+    for (const float own : margins[side]) {
+      const auto beaten = std::ranges::count_if(
+          margins[1 - side], [&](float other) { return side == 1 ? own > other : own < other; });
+      const double share = 1.0 * beaten / margins[1 - side].size();
+      variance += std::pow((share - *result.train->auc) / margins[side].size(), 2);
+    }
+  }
+  const std::vector<float>& influence = fine.at("auc").influence;
+  EXPECT_NEAR(std::inner_product(influence.begin(), influence.end(), influence.begin(), 0.0) / variance,
+              1, 1e-4);
 }
 
 TEST(Snapshots, StayWithinTheirMemoryAndStartAgainWithTheRun) {
@@ -162,10 +215,10 @@ TEST(Study, RunsMadeApartAndSentAsTextMakeTheSameStudy) {
                  }});
   ASSERT_EQ(merged.finished_runs(), 4U);
   for (std::size_t i = 0; i < 4; ++i) {
-    const study::Run& run = merged.arms[i % 2].runs[i / 2];
-    EXPECT_EQ(run.key, whole.arms[i % 2].runs[i / 2].key);
+    const study::Run& run = merged.configurations[i % 2].runs[i / 2];
+    EXPECT_EQ(run.key, whole.configurations[i % 2].runs[i / 2].key);
     EXPECT_THAT(run.sketch, AllOf(testing::Not(testing::IsEmpty()),
-                                  testing::Eq(whole.arms[i % 2].runs[i / 2].sketch)));
+                                  testing::Eq(whole.configurations[i % 2].runs[i / 2].sketch)));
   }
 }
 
@@ -175,7 +228,7 @@ TEST(Journal, SurvivesALineCutShortAndKeepsOtherStudiesRuns) {
       std::filesystem::path(
           folder.write("finished-runs.txt", encode_run({.key = "cut"}).substr(0, 40)))
           .parent_path();
-  const auto study_of = [](const char* key) { return Study{.arms = {{.runs = {{.key = key}}}}}; };
+  const auto study_of = [](const char* key) { return Study{.configurations = {{.runs = {{.key = key}}}}}; };
   Journal(path).keep({.key = "ours"});
   Journal(path, 3).keep({.key = "ours"});
   Journal(path, 3).keep({.key = "theirs"});
@@ -196,11 +249,11 @@ TEST(Tuning, TakesTheSpeedOfARunFromTheLaterHalfOfItsStart) {
   EXPECT_DOUBLE_EQ(examples_within(12, pilot), 10 * 400);
 }
 
-TEST(Sharing, KeepsAnArmWithABudgetOfTimeOnOneRank) {
+TEST(Sharing, KeepsAConfigurationWithABudgetOfTimeOnOneRank) {
   struct Three : Communicator {
     std::size_t size() const override { return 3; }
   } ranks;
-  const Job second_seed = {.number = 2, .arm = 0, .seed_index = 1};
+  const Job second_seed = {.number = 2, .configuration = 0, .seed_index = 1};
   EXPECT_FALSE(falls_to(second_seed, {.variations = {{"lr", {"1", "2"}}}}, ranks));
   EXPECT_TRUE(falls_to(second_seed, {.variations = {{"time-limit", {"1", "2"}}}}, ranks));
 }

@@ -10,7 +10,7 @@ namespace {
 
 void check_variations(const Design& design) {
   std::set<std::string> varied;
-  std::size_t arms = 1;
+  std::size_t configurations = 1;
   for (const auto& [option, values] : design.variations) {
     if (!varied.insert(option).second) {
       throw UsageError("--vary names {} twice; give all its values at once", quote(option));
@@ -19,12 +19,12 @@ void check_variations(const Design& design) {
       throw UsageError("--vary needs each value of {} once; to repeat runs, use --seeds",
                        quote(option));
     }
-    if ((arms *= values.size()) > limits::kStudyArms) {
-      throw UsageError("the study would have more than the limit of {} arms", limits::kStudyArms);
+    if ((configurations *= values.size()) > limits::kStudyArms) {
+      throw UsageError("the study would have more than the limit of {} configurations", limits::kStudyArms);
     }
   }
   if (design.fair && varied.contains("lr")) {
-    throw UsageError("--fair chooses each arm's rate, so it cannot go with --vary lr");
+    throw UsageError("--fair chooses each configuration's rate, so it cannot go with --vary lr");
   }
 }
 
@@ -59,7 +59,7 @@ OptionGroup describe(Design& design) {
   using namespace syntax;
   return {"Study",
           {{"seeds", design.seeds, integer(1, limits::kStudySeeds), "Runs for each combination"},
-           {"fair", design.fair, flag(), "Tune each arm's rate on held-out training rows"},
+           {"fair", design.fair, flag(), "Tune each configuration's rate on held-out training rows"},
            {"target-loss", design.target_loss, non_negative(),
             "Measure the time until the test loss is X or less"},
            {"target-accuracy", design.target_accuracy, fraction(),
@@ -77,19 +77,19 @@ std::vector<Choices> choices_of(const Design& design) {
   if (design.target_loss && design.target_accuracy) {
     throw UsageError("give --target-loss or --target-accuracy, not both");
   }
-  std::vector<Choices> arms(1);
+  std::vector<Choices> configurations(1);
   for (const auto& [option, values] : design.variations) {
     std::vector<Choices> product;
-    for (const Choices& arm : arms) {
-      for (const std::string& value : values) product.emplace_back(arm).emplace_back(option, value);
+    for (const Choices& configuration : configurations) {
+      for (const std::string& value : values) product.emplace_back(configuration).emplace_back(option, value);
     }
-    arms = std::move(product);
+    configurations = std::move(product);
   }
-  for (const Choices& arm : arms) options_of(design, arm);
-  return arms;
+  for (const Choices& configuration : configurations) options_of(design, configuration);
+  return configurations;
 }
 
-std::string arm_name(const Choices& choices) {
+std::string configuration_name(const Choices& choices) {
   std::vector<std::string> parts;
   for (const auto& [option, value] : choices) parts.push_back(fmt::format("{}={}", option, value));
   return parts.empty() ? "as given" : join(parts, ", ");

@@ -1,4 +1,4 @@
-// What a study is to do: one arm for each combination of the varied options, and a run of each arm
+// What a study is to do: one configuration for each combination of the varied options, and a run of each configuration
 // for each seed.
 #pragma once
 
@@ -26,7 +26,7 @@ struct Design {
   TrainOptions base;
   std::vector<Variation> variations;
 
-  /// Seeds count up from that of `base`. With one seed and model, all arms start from the same
+  /// Seeds count up from that of `base`. With one seed and model, all configurations start from the same
   /// weights.
   std::uint64_t seeds = 1;
   bool fair = false;
@@ -45,16 +45,16 @@ struct Design {
 /// The study's own options, bound to the fields of `design`.
 OptionGroup describe(Design& design);
 
-/// The varied options and one arm's values of them, in the order that they were given.
+/// The varied options and one configuration's values of them, in the order that they were given.
 using Choices = std::vector<std::pair<std::string, std::string>>;
 
 /// Throws UsageError for any option, value or combination that is not allowed.
 std::vector<Choices> choices_of(const Design& design);
 
 /// Such as "batch-size=64, lr=0.1".
-std::string arm_name(const Choices& choices);
+std::string configuration_name(const Choices& choices);
 
-/// Those of the arm's run with the given place among the seeds, before any tuning.
+/// Those of the configuration's run with the given place among the seeds, before any tuning.
 TrainOptions options_of(const Design& design, const Choices& choices, std::uint64_t seed_index = 0);
 
 /// A time limit with no number of epochs is a budget, which each run is to use up.

@@ -19,10 +19,10 @@ using report::paragraph;
 // What all runs have in common.
 std::vector<std::pair<std::string, std::string>> shared_facts(const Study& study,
                                                               std::span<const Outcome> outcomes) {
-  const Run& first = outcomes.front().arm->runs.front();
+  const Run& first = outcomes.front().configuration->runs.front();
   OptionValues shared = first.settings;
   for (const Outcome& one : outcomes) {
-    for (const Run& run : one.arm->runs) {
+    for (const Run& run : one.configuration->runs) {
       std::erase_if(shared, [&](const auto& option) {
         return !run.settings.contains(option.first) ||
                run.settings.at(option.first) != option.second;
@@ -54,7 +54,7 @@ std::string table_notes(const Study& study) {
         "With one seed, ties allow for the choice of test rows but not for the luck "
         "of a run. --seeds 3 measures both.");
   }
-  if (design.fair) notes += paragraph("Each arm's rate was tuned on held-out training rows.");
+  if (design.fair) notes += paragraph("Each configuration's rate was tuned on held-out training rows.");
   if (design.noise_scale) {
     notes += paragraph(
         "The gradient variance is that of one batch at the starting weights. Past "
@@ -69,12 +69,12 @@ std::string section(const std::string& title, const std::string& note, const Plo
          legend_html(group.plots.front().series) + plot_grid(group.plots);
 }
 
-std::string arms_apart(const report::Plot& together) {
+std::string configurations_apart(const report::Plot& together) {
   std::vector<report::Plot> apart;
   for (const report::Series& series : together.series) {
     apart.push_back({series.name, together.x_label, together.y_label, false, false, {series}});
   }
-  return apart.size() > 1 ? heading("Each arm's training loss") + plot_grid(apart, true) : "";
+  return apart.size() > 1 ? heading("Each configuration's training loss") + plot_grid(apart, true) : "";
 }
 
 }  // namespace
@@ -85,16 +85,16 @@ std::string report_html(const Study& study) {
   std::string body;
   if (study.interrupted) {
     body += paragraph(fmt::format("The study was interrupted after {} of its {} runs.",
-                                  study.finished_runs(), study.arms.size() * design.seeds));
+                                  study.finished_runs(), study.configurations.size() * design.seeds));
   }
   body += report::definitions(verdict_lines(design, judge(design, outcomes)), true);
   body += report::to_html(summary_table(study)) + table_notes(study);
   body += report::definitions(shared_facts(study, outcomes));
 
   const PlotGroup along = plots_along_runs(outcomes);
-  body += section("Across the arms", "", plots_across_arms(design, outcomes));
-  body += section("Along the runs", "The legend gives each arm's final score.", along);
-  body += arms_apart(along.plots.front());
+  body += section("Across the configurations", "", plots_across_configurations(design, outcomes));
+  body += section("Along the runs", "The legend gives each configuration's final score.", along);
+  body += configurations_apart(along.plots.front());
 
   std::vector<std::string> varied;
   for (const Variation& variation : design.variations) varied.push_back(variation.option);
@@ -112,7 +112,7 @@ void write_files(const Study& study, const std::filesystem::path& folder) {
   add("curves.csv", curves_csv(study));
   const std::vector<Outcome> outcomes = outcomes_of(study);
   for (const PlotGroup& group :
-       {plots_along_runs(outcomes), plots_across_arms(study.design, outcomes)}) {
+       {plots_along_runs(outcomes), plots_across_configurations(study.design, outcomes)}) {
     for (std::size_t i = 0; i < group.plots.size(); ++i) {
       add(group.names[i] + ".svg", to_svg(group.plots[i]));
     }

@@ -59,8 +59,8 @@ void Journal::keep(const Run& run) const {
 void Journal::forget(const Study& study) const {
   for (const fs::path& file : journal_files(folder_)) {
     std::map<std::string, Run> others = runs_in(file);
-    for (const Arm& arm : study.arms) {
-      for (const Run& run : arm.runs) others.erase(run.key);
+    for (const Configuration& configuration : study.configurations) {
+      for (const Run& run : configuration.runs) others.erase(run.key);
     }
     std::string lines;
     for (const auto& [key, run] : others) lines += "\n" + encode_run(run);

@@ -7,11 +7,11 @@
 
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/limits.h"
-#include "schuss/base/random.h"
 #include "schuss/metrics/scoring.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/tagging.h"
 #include "schuss/preprocess/table/number_sample.h"
+#include "schuss/study/fine_scores.h"
 #include "schuss/study/noise.h"
 #include "schuss/study/snapshots.h"
 
@@ -28,19 +28,6 @@ constexpr std::size_t kSketchSize = 4096;
 constexpr std::size_t kTargetChecks = 8;
 constexpr std::size_t kNoisePoints = 10;
 
-// Each weight goes to one random place with a random sign, which keeps distances to about 1%
-// (Charikar, Chen and Farach-Colton 2002).
-std::vector<float> sketch_of(std::span<const float> weights) {
-  if (weights.size() <= kSketchSize) return {weights.begin(), weights.end()};
-  std::vector<float> sketch(kSketchSize);
-  Random random(0, Purpose::kSampling);
-  for (const float weight : weights) {
-    const std::uint32_t bits = random.bits();
-    sketch[bits % kSketchSize] += bits >> 31 != 0 ? weight : -weight;
-  }
-  return sketch;
-}
-
 // A number for each class that follows from its name, as runs on other rows may know other classes.
 std::vector<float> class_codes(const Preprocessor& preprocessor) {
   std::vector<float> codes;
@@ -56,6 +43,7 @@ class Measurement {
  public:
   Measurement(const Bench& bench, const TrainOptions& options, bool is_trial)
       : bench_(bench),
+        options_(options),
         data_(bench.data),
         examples_(data_.test_examples ? *data_.test_examples : data_.examples),
         rows_(data_.test_examples ? data_.test_rows : data_.rows),
@@ -81,7 +69,7 @@ class Measurement {
 
   Run trial() && {
     if (run_.diverged()) return std::move(run_);
-    run_.curve = {point_at(last(), rows_)};
+    end_curve(evaluate(result_.trained, result_.trained.weights, examples_, rows_, bench_.pool));
     find_target();
     return std::move(run_);
   }
@@ -93,7 +81,8 @@ class Measurement {
         run_.figures[set] = figures_of(*metrics);
       }
       trace_curve();
-      run_.curve.push_back(point_of(last(), result_.test ? *result_.test : *result_.train));
+      end_curve(result_.test ? *result_.test : *result_.train);
+      run_.fine_scores = fine_scores_of(result_.trained, run_.rows, examples_, rows_, bench_.pool);
       find_target();
       predict_sample();
       const std::vector<float> codes = class_codes(data_.preprocessor);
@@ -105,7 +94,7 @@ class Measurement {
       const bool same_rows =
           options.validation.value_or(0) == 0 && options.train_rows.value_or(kAllRows) == kAllRows;
       if (bench_.design.seeds > 1 && same_rows && result_.trained.model->is_convex()) {
-        run_.sketch = sketch_of(result_.trained.weights);
+        run_.sketch = sketch_of(result_.trained.weights, kSketchSize);
       }
     }
     if (bench_.design.noise_scale) measure_noise();
@@ -131,15 +120,23 @@ class Measurement {
   std::size_t last() const { return snapshots_.all().size() - 1; }
   const Progress& moment(std::size_t index) const { return snapshots_.all()[index].progress; }
 
-  CurvePoint point_of(std::size_t index, const Metrics& metrics) const {
-    const Progress& at = moment(index);
+  CurvePoint point_of(const Progress& at, const Metrics& metrics) const {
     return {at.samples_seen, at.updates, at.seconds + setup_seconds(), metrics.loss,
             figures_of(metrics).front().value};
   }
 
-  CurvePoint point_at(std::size_t index, std::span<const RowIndex> rows) const {
-    return point_of(index, evaluate(result_.trained, snapshots_.all()[index].weights, examples_,
-                                    rows, bench_.pool));
+  CurvePoint point_at(const Snapshot& snapshot, std::span<const RowIndex> rows) const {
+    return point_of(snapshot.progress,
+                    evaluate(result_.trained, snapshot.weights, examples_, rows, bench_.pool));
+  }
+
+  void end_curve(const Metrics& metrics) {
+    run_.curve.push_back(point_of(moment(last()), metrics));
+    if (metrics.classes.empty()) return;
+    run_.unknown_class_count = static_cast<double>(std::max(metrics.tokens, metrics.rows));
+    for (const ClassMetrics& one : metrics.classes) {
+      run_.unknown_class_count -= run_.class_counts.emplace_back(one.rows);
+    }
   }
 
   // Up to `count` snapshots between the first and `end`, in an order of which any start covers the
@@ -174,7 +171,7 @@ class Measurement {
     for (const std::size_t index : spread_before(last(), kMostCurvePoints)) {
       const double before = clock.seconds();
       if (before + cost > allowed) break;
-      run_.curve.push_back(point_at(index, rows));
+      run_.curve.push_back(point_at(snapshots_.all()[index], rows));
       cost = clock.seconds() - before;
     }
     std::sort(run_.curve.begin(), run_.curve.end(),
@@ -188,24 +185,65 @@ class Measurement {
                               : point.score >= *design.target_accuracy;
   }
 
-  // Finds the first of a few checks that meets the target, and by bisection a crossing before it.
+  // Notes the point as the one at the target, if it meets it.
+  bool try_point(const CurvePoint& point) {
+    if (meets_target(point)) run_.at_target = point;
+    return meets_target(point);
+  }
+
+  // By bisection, among snapshots that lie between a miss and a hit. Returns how many come before
+  // the crossing.
+  std::size_t find_crossing(std::span<const Snapshot> between) {
+    std::size_t first = 0;
+    for (std::size_t end = between.size(); first < end;) {
+      const std::size_t middle = (first + end) / 2;
+      if (try_point(point_at(between[middle], rows_))) {
+        end = middle;
+      } else {
+        first = middle + 1;
+      }
+    }
+    return first;
+  }
+
+  // Finds the first of a few checks that meets the target, and then a crossing before it.
   void find_target() {
     if (!bench_.design.has_target()) return;
-    const auto try_snapshot = [&](std::size_t index) {
-      const CurvePoint point = index == last() ? run_.curve.back() : point_at(index, rows_);
-      if (!meets_target(point)) return false;
-      run_.at_target = point;
-      target_index_ = index;
-      return true;
-    };
+    const std::span<const Snapshot> all = snapshots_.all();
     std::vector<std::size_t> checks = spread_before(last(), kTargetChecks - 1);
     checks.push_back(last());
     std::sort(checks.begin(), checks.end());
-    const auto met = std::find_if(checks.begin(), checks.end(), try_snapshot);
+    const auto met = std::find_if(checks.begin(), checks.end(), [&](std::size_t index) {
+      return try_point(index == last() ? run_.curve.back() : point_at(all[index], rows_));
+    });
     if (met == checks.end()) return;
-    for (std::size_t first = met == checks.begin() ? 1 : met[-1] + 1; first < *target_index_;) {
-      const std::size_t middle = (first + *target_index_) / 2;
-      if (!try_snapshot(middle)) first = middle + 1;
+    const std::size_t first = std::min(met == checks.begin() ? 1 : met[-1] + 1, *met);
+    target_index_ = first + find_crossing(all.subspan(first, *met - first));
+    if (snapshots_.were_thinned() && *target_index_ > 0) {
+      narrow_crossing(moment(*target_index_ - 1).samples_seen);
+    }
+  }
+
+  // A large model leaves room for few snapshots. A run repeats exactly, so this makes it again with
+  // all of them between the last miss and the hit, until they are as close as a small model's.
+  void narrow_crossing(std::uint64_t missed_at) {
+    while (true) {
+      const CurvePoint hit = *run_.at_target;
+      SnapshotsBetween closer(missed_at, hit.samples_seen, result_.trained.weights.size());
+      bool interrupted = false;
+      const auto on_progress = [&](const Progress& progress) {
+        interrupted = bench_.on_progress && !bench_.on_progress(progress);
+        // A run that backed off passes the hit more than once, and the last time counts.
+        return !interrupted &&
+               (progress.samples_seen < hit.samples_seen || result_.summary.back_offs > 0);
+      };
+      train(data_, options_, bench_.pool,
+            {.skip_evaluation = true, .watcher = &closer, .on_progress = on_progress});
+      if (interrupted) throw Interruption();
+      const std::size_t misses = find_crossing(closer.all());
+      run_.at_target->seconds = std::min(run_.at_target->seconds, hit.seconds);
+      if (closer.all().empty() || !closer.were_thinned()) return;
+      if (misses > 0) missed_at = closer.all()[misses - 1].progress.samples_seen;
     }
   }
 
@@ -261,6 +299,7 @@ class Measurement {
   }
 
   const Bench& bench_;
+  const TrainOptions& options_;  // As asked for.
   const PreparedData& data_;
   const Examples& examples_;  // Those to judge by.
   std::span<const RowIndex> rows_;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "schuss/base/text.h"
+#include "schuss/study/guessing.h"
 #include "schuss/study/noise.h"
 
 namespace schuss::study {
@@ -35,6 +37,7 @@ void add_result(const Run& run, Outcome& outcome) {
   figure.value = outcome.score.mean();
   figure.title = run.judged_on + " " + figure.title;
   outcome.figure = figure;
+  for (const auto& [key, fine] : run.fine_scores) outcome.fine_scores[key].add(fine.value);
   outcome.loss.add(run.figure(run.judged_on, "loss").value());
   outcome.train_loss.add(run.figure("train", "loss").value());
   if (run.at_target) {
@@ -44,10 +47,10 @@ void add_result(const Run& run, Outcome& outcome) {
   if (!run.noise.empty()) outcome.useful_batch.add(useful_batch(run.noise, outcome.batch_size));
 }
 
-Outcome outcome_of(const Arm& arm) {
-  Outcome outcome = {&arm, arm_name(arm.choices), 0, batch_size_of(arm.runs.front())};
+Outcome outcome_of(const Configuration& configuration) {
+  Outcome outcome = {&configuration, configuration_name(configuration.choices), 0, batch_size_of(configuration.runs.front())};
   const Run* previous = nullptr;
-  for (const Run& run : arm.runs) {
+  for (const Run& run : configuration.runs) {
     outcome.seconds.add(run.train_seconds);
     outcome.updates.add(static_cast<double>(run.updates));
     outcome.samples_seen.add(static_cast<double>(run.samples_seen));
@@ -60,13 +63,15 @@ Outcome outcome_of(const Arm& arm) {
     if (previous != nullptr) compare_seeds(*previous, run, outcome);
     previous = &run;
   }
+  std::erase_if(outcome.fine_scores,
+                [&](const auto& fine) { return fine.second.count() < outcome.score.count(); });
   return outcome;
 }
 
 // Each sampled row's error, as a mean over the seeds.
 std::vector<double> mean_errors(const Outcome& outcome) {
   std::vector<double> errors;
-  for (const Run& run : outcome.arm->runs) {
+  for (const Run& run : outcome.configuration->runs) {
     errors.resize(std::max(errors.size(), run.errors.size()));
     for (std::size_t i = 0; i < run.errors.size(); ++i) {
       errors[i] += run.errors[i] / static_cast<double>(outcome.score.count());
@@ -75,36 +80,75 @@ std::vector<double> mean_errors(const Outcome& outcome) {
   return errors;
 }
 
-// Both arms were judged on the same rows, so it is the spread of the rows' differences that counts.
+// Both configurations were judged on the same rows, so it is the spread of the rows' differences that counts.
 double margin_of_rows(const Outcome& a, const Outcome& b) {
   const std::vector<double> errors_a = mean_errors(a);
   const std::vector<double> errors_b = mean_errors(b);
   if (errors_a.size() != errors_b.size()) return 0;
   Estimate difference;
   for (std::size_t i = 0; i < errors_a.size(); ++i) difference.add(errors_a[i] - errors_b[i]);
-  const double sampled = static_cast<double>(errors_a.size()) / a.arm->runs.front().judged_rows;
+  const double sampled = static_cast<double>(errors_a.size()) / a.configuration->runs.front().judged_rows;
   const double margin = difference.margin() * std::sqrt(sampled);
   const double sum = a.score.mean() + b.score.mean();  // x - y = (x^2 - y^2) / (x + y)
   return a.figure->key == "rmse" && sum > 0 ? margin / sum : margin;
 }
 
+// A run that an earlier release recorded has no sketch, and then any difference counts.
+double margin_of_influence(const Outcome& a, const Outcome& b, const std::string& key) {
+  std::vector<double> difference;
+  for (const Outcome* one : {&a, &b}) {
+    const double factor = (one == &a ? 1 : -1) / static_cast<double>(one->score.count());
+    for (const Run& run : one->configuration->runs) {
+      const std::vector<float>& influence = run.fine_scores.at(key).influence;
+      if (influence.empty()) return 0;
+      difference.resize(std::max(difference.size(), influence.size()));
+      for (std::size_t i = 0; i < influence.size(); ++i) difference[i] += factor * influence[i];
+    }
+  }
+  return kNormal95 *
+         std::sqrt(std::inner_product(difference.begin(), difference.end(), difference.begin(), 0.0));
+}
+
 }  // namespace
+
+Figure Outcome::figure_in(const std::string& key) const {
+  if (key == figure->key) return *figure;
+  const std::string title = key == "auc" ? " AUC" : " log loss";
+  return {key, configuration->runs.front().judged_on + title, score_in(key).mean()};
+}
+
+// Seeds that draw their own rows may know other classes, so the bar is a mean as well.
+bool Outcome::beats_guessing_in(const std::string& key) const {
+  Estimate bar;
+  for (const Run& run : configuration->runs) {
+    if (const std::optional<Guessing> guessing = guessing_for(run, key)) bar.add(guessing->bar);
+  }
+  const double mean = score_in(key).mean();
+  return bar.count() == 0 || (higher_is_better(key) ? mean > bar.mean() : mean < bar.mean());
+}
+
+bool Outcome::beats_guessing() const {
+  return beats_guessing_in(figure->key) ||
+         std::ranges::any_of(fine_scores, [&](auto& fine) { return beats_guessing_in(fine.first); });
+}
 
 std::vector<Outcome> outcomes_of(const Study& study) {
   std::vector<Outcome> outcomes;
-  for (const Arm& arm : study.arms) {
-    if (!arm.runs.empty()) outcomes.push_back(outcome_of(arm));
+  for (const Configuration& configuration : study.configurations) {
+    if (!configuration.runs.empty()) outcomes.push_back(outcome_of(configuration));
   }
   return outcomes;
 }
 
-bool scores_match(const Outcome& a, const Outcome& b) {
-  return std::abs(a.score.mean() - b.score.mean()) <= margin_of_rows(a, b);
+bool scores_match(const Outcome& a, const Outcome& b, const std::string& key) {
+  return std::abs(a.score_in(key).mean() - b.score_in(key).mean()) <=
+         (key == a.figure->key ? margin_of_rows(a, b) : margin_of_influence(a, b, key));
 }
 
-bool scores_tie(const Outcome& a, const Outcome& b) {
-  return std::abs(a.score.mean() - b.score.mean()) <= margin_between(a.score, b.score) ||
-         scores_match(a, b);
+bool scores_tie(const Outcome& a, const Outcome& b, const std::string& key) {
+  const Estimate& x = a.score_in(key);
+  const Estimate& y = b.score_in(key);
+  return std::abs(x.mean() - y.mean()) <= margin_between(x, y) || scores_match(a, b, key);
 }
 
 bool times_match(const Estimate& a, const Estimate& b) {

@@ -1,6 +1,7 @@
-// What an arm's runs come to, over its seeds.
+// What a configuration's runs come to, over its seeds.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,7 +13,7 @@ namespace schuss::study {
 
 /// Each Estimate is over the runs that have the figure, and may be empty.
 struct Outcome {
-  const Arm* arm;
+  const Configuration* configuration;
   std::string name;
   std::size_t diverged = 0;  ///< Runs.
   double batch_size = 0;
@@ -20,6 +21,8 @@ struct Outcome {
   /// The mean of `score`, titled as in "test accuracy". There is none if every run diverged.
   std::optional<Figure> figure;
   Estimate score;
+  /// Those that every run has, by key.
+  std::map<std::string, Estimate> fine_scores;
   Estimate loss;
   Estimate train_loss;
 
@@ -36,17 +39,26 @@ struct Outcome {
   Estimate batch_variance;
   Estimate useful_batch;
 
-  bool always_reached_target() const { return target_seconds.count() == arm->runs.size(); }
+  bool always_reached_target() const { return target_seconds.count() == configuration->runs.size(); }
+
+  /// These take the key of `figure`, or of a fine score.
+  const Estimate& score_in(const std::string& key) const {
+    return key == figure->key ? score : fine_scores.at(key);
+  }
+  Figure figure_in(const std::string& key) const;
+  bool beats_guessing_in(const std::string& key) const;
+  /// In any of them.
+  bool beats_guessing() const;
 };
 
-/// For the arms that have a run. The study must outlive them.
+/// For the configurations that have a run. The study must outlive them.
 std::vector<Outcome> outcomes_of(const Study& study);
 
-/// Whether two arms' scores differ by no more than another draw of the test rows could explain, at
+/// Whether two configurations' scores differ by no more than another draw of the test rows could explain, at
 /// the 95% level.
-bool scores_match(const Outcome& a, const Outcome& b);
+bool scores_match(const Outcome& a, const Outcome& b, const std::string& key);
 /// The same, or by no more than their seeds could.
-bool scores_tie(const Outcome& a, const Outcome& b);
+bool scores_tie(const Outcome& a, const Outcome& b, const std::string& key);
 
 /// Whether two times differ by under a tenth, as a machine's speed drifts by that much.
 bool times_match(const Estimate& a, const Estimate& b);

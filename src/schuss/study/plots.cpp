@@ -25,13 +25,13 @@ std::string titled(std::string y, std::string_view x) {
   return fmt::format("{} against {}", y, x);
 }
 
-// How the scores of the first arm that has any are shown.
+// How the scores of the first configuration that has any are shown.
 struct ScoreAxis {
   explicit ScoreAxis(std::span<const Outcome> outcomes) {
     for (const Outcome& one : outcomes) {
       if (!one.figure) continue;
       figure = *one.figure;
-      loss_title = one.arm->runs.front().judged_on + " loss";
+      loss_title = one.configuration->runs.front().judged_on + " loss";
       break;
     }
   }
@@ -51,7 +51,7 @@ Plot run_plot(std::span<const Outcome> outcomes, const std::string& what, Along 
                true};
   for (const Outcome& one : outcomes) {
     std::vector<report::Trace> traces;
-    for (const Run& run : one.arm->runs) traces.push_back(trace_of(one, run));
+    for (const Run& run : one.configuration->runs) traces.push_back(trace_of(one, run));
     plot.series.push_back({one.name + ": " + (one.figure ? one.figure->text() : "diverged"),
                            mean_curve(traces, along), plot.series.size()});
   }
@@ -67,9 +67,9 @@ report::Trace test_trace(const Run& run, double CurvePoint::*field, double facto
 }
 
 std::optional<double> numeric_choice(const Outcome& one, std::size_t variation) {
-  const auto& [option, value] = one.arm->choices[variation];
+  const auto& [option, value] = one.configuration->choices[variation];
   if (option == "batch-size") return one.batch_size;
-  if (option == "train-rows") return static_cast<double>(one.arm->runs.front().rows);
+  if (option == "train-rows") return static_cast<double>(one.configuration->runs.front().rows);
   return option == "seed" ? std::nullopt : to_number(value);
 }
 
@@ -109,9 +109,9 @@ class Sweep {
 
  private:
   report::Series& series_for(const Outcome& one, Plot& plot) const {
-    Choices others = one.arm->choices;
+    Choices others = one.configuration->choices;
     others.erase(others.begin() + static_cast<std::ptrdiff_t>(along_));
-    const std::string name = others.empty() ? "" : arm_name(others);
+    const std::string name = others.empty() ? "" : configuration_name(others);
     for (report::Series& series : plot.series) {
       if (series.name == name) return series;
     }
@@ -156,7 +156,7 @@ PlotGroup plots_along_runs(std::span<const Outcome> outcomes) {
   return group;
 }
 
-PlotGroup plots_across_arms(const Design& design, std::span<const Outcome> outcomes) {
+PlotGroup plots_across_configurations(const Design& design, std::span<const Outcome> outcomes) {
   const Sweep sweep(design, outcomes);
   PlotGroup group;
   if (!sweep.exists()) return group;

@@ -16,11 +16,11 @@ struct PlotGroup {
   std::vector<report::Plot> plots;
 };
 
-/// A series for each arm, along its runs. The first is the training loss against examples seen.
+/// A series for each configuration, along its runs. The first is the training loss against examples seen.
 PlotGroup plots_along_runs(std::span<const Outcome> outcomes);
 
 /// Results against the varied option that has the most numbers as values, with a series for each
 /// combination of the others. It is empty if no option is numeric.
-PlotGroup plots_across_arms(const Design& design, std::span<const Outcome> outcomes);
+PlotGroup plots_across_configurations(const Design& design, std::span<const Outcome> outcomes);
 
 }  // namespace schuss::study

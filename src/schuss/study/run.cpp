@@ -10,7 +10,8 @@
 namespace schuss::study {
 namespace {
 
-// A record is an array of its fields, which are listed once for both directions.
+// A record is an array of its fields, which are listed once for both directions. New fields go
+// at the end, and older records lack them.
 template <class T>
 auto fields_of(T& x) {
   using Record = std::remove_const_t<T>;
@@ -22,12 +23,14 @@ auto fields_of(T& x) {
     return std::tie(x.samples_seen, x.updates, x.seconds, x.loss, x.score);
   } else if constexpr (std::is_same_v<Record, NoisePoint>) {
     return std::tie(x.samples_seen, x.updates, x.scale);
+  } else if constexpr (std::is_same_v<Record, FineScore>) {
+    return std::tie(x.value, x.influence);
   } else {
-    return std::tie(x.arm, x.seed_index, x.seed, x.key, x.tuned, x.settings, x.details,
+    return std::tie(x.configuration, x.seed_index, x.seed, x.key, x.tuned, x.settings, x.details,
                     x.stop_reason, x.rows, x.parameters, x.samples_seen, x.updates, x.train_seconds,
                     x.eval_seconds, x.curve_seconds, x.tuning_seconds, x.figures, x.history,
                     x.judged_on, x.judged_rows, x.curve, x.at_target, x.predictions, x.errors,
-                    x.sketch, x.noise, x.batch_variance);
+                    x.sketch, x.noise, x.batch_variance, x.class_counts, x.unknown_class_count, x.fine_scores);
   }
 }
 
@@ -81,7 +84,23 @@ void unpack(const Json& json, T& value) {
     for (const Json& item : json) unpack(item, value.emplace_back());
   } else {
     std::size_t next = 0;
-    std::apply([&](auto&... all) { (unpack(json.at(next++), all), ...); }, fields_of(value));
+    const auto unpack_next = [&](auto& field) {
+      if (next < json.size()) unpack(json.at(next++), field);
+    };
+    std::apply([&](auto&... all) { (unpack_next(all), ...); }, fields_of(value));
+  }
+}
+
+// A record of release 0.1.0 has a classifier's counts and fine scores only among its details.
+void upgrade_record(Run& run) {
+  if (!run.class_counts.empty() || !run.figure(run.judged_on, "accuracy")) return;
+  const Json judged = parse_json(run.details).at(run.judged_on);
+  run.unknown_class_count = judged.value("tokens", judged.at("rows").get<double>());
+  for (const Json& one : judged.at("classes")) {
+    run.unknown_class_count -= run.class_counts.emplace_back(one.at("rows").get<double>());
+  }
+  for (const char* key : {"auc", "log_loss"}) {
+    if (const auto value = run.figure(run.judged_on, key)) run.fine_scores[key] = {*value};
   }
 }
 
@@ -112,6 +131,7 @@ Run decode_run(std::string_view text) try {
   if (text.substr(0, space) != checksum_of(body)) throw Error("its checksum does not match");
   Run run;
   unpack(parse_json(body), run);
+  upgrade_record(run);
   return run;
 } catch (const std::exception& error) {
   throw Error("the record of a run is damaged: {}", error.what());

@@ -29,13 +29,21 @@ struct NoisePoint {
   double scale = 0;  ///< The batch size at which a gradient is as much noise as signal.
 };
 
+/// See fine_scores.h.
+struct FineScore {
+  double value = 0;
+  /// A sketch of how far each judged row moves the value. The distance between two runs' sketches is
+  /// the standard error of their difference.
+  std::vector<float> influence;
+};
+
 struct Run {
-  std::uint64_t arm = 0;  ///< Its place in choices_of(design).
+  std::uint64_t configuration = 0;  ///< Its place in choices_of(design).
   std::uint64_t seed_index = 0;
   std::uint64_t seed = 0;
   std::string key;  ///< A hash of the data, the options and what was to be measured.
 
-  OptionValues tuned;     ///< What the study chose for the arm: "lr" or "epochs".
+  OptionValues tuned;     ///< What the study chose for the configuration: "lr" or "epochs".
   OptionValues settings;  ///< All options as used.
   std::string details;    ///< The JSON that `schuss train` would print.
 
@@ -48,7 +56,7 @@ struct Run {
   double train_seconds = 0;  ///< Without preparing the data, which runs share.
   double eval_seconds = 0;   ///< All measuring, of which the next is a part.
   double curve_seconds = 0;
-  double tuning_seconds = 0;  ///< The arm's trials. Only one of its runs has them.
+  double tuning_seconds = 0;  ///< The configuration's trials. Only one of its runs has them.
 
   /// By "train", "validation" and "test". A run that diverged has none.
   std::map<std::string, std::vector<Figure>> figures;
@@ -63,6 +71,11 @@ struct Run {
   /// 1, or a squared distance).
   std::vector<float> predictions;
   std::vector<float> errors;
+  /// Of all those rows, or of a tagger's tokens: how many have each class, and how many have one
+  /// that the model does not know.
+  std::vector<double> class_counts;
+  double unknown_class_count = 0;
+  std::map<std::string, FineScore> fine_scores;
 
   /// A convex model's weights, or past a few thousand a random projection that keeps distances.
   std::vector<float> sketch;

@@ -6,19 +6,19 @@
 
 namespace schuss::study {
 
-// An arm that is tuned stays on one rank, so that all its seeds get the same tuning.
+// A configuration that is tuned stays on one rank, so that all its seeds get the same tuning.
 bool falls_to(const Job& job, const Design& design, const Communicator& ranks) {
   const bool tuned = design.fair || design.base.trainer.time_limit ||
                      std::ranges::count(design.variations, "time-limit", &Variation::option) > 0;
-  return (tuned ? job.arm : job.number) % ranks.size() == ranks.rank();
+  return (tuned ? job.configuration : job.number) % ranks.size() == ranks.rank();
 }
 
 void gather_runs(Study& study, Communicator& ranks) {
   if (ranks.size() == 1) return;
   study.interrupted = ranks.any(study.interrupted);
   std::string lines;
-  for (const Arm& arm : study.arms) {
-    for (const Run& run : arm.runs) lines += encode_run(run) + '\n';
+  for (const Configuration& configuration : study.configurations) {
+    for (const Run& run : configuration.runs) lines += encode_run(run) + '\n';
   }
   std::vector<Communicator::Bytes> outgoing(ranks.size());
   if (!ranks.is_first()) outgoing.front() = std::as_bytes(std::span(lines));

@@ -30,6 +30,7 @@ class Snapshots final : public WeightWatcher {
   void look(const Progress& progress, std::span<const float> weights) override;
 
   const std::vector<Snapshot>& all() const { return snapshots_; }
+  bool were_thinned() const { return stretch_ > 1; }
   /// Spent on taking them.
   double seconds() const { return seconds_; }
 
@@ -40,6 +41,27 @@ class Snapshots final : public WeightWatcher {
   std::uint64_t stretch_ = 1;  // Of the gaps, after thinning.
   Stopwatch since_due_;
   double seconds_ = 0;
+};
+
+/// Snapshots strictly between two counts of examples seen. They are as close as those above or, if
+/// that would take more than 64 MB, evenly spread.
+class SnapshotsBetween final : public WeightWatcher {
+ public:
+  SnapshotsBetween(std::uint64_t after, std::uint64_t before, std::size_t weights);
+
+  bool is_due(const Progress& progress) override;
+  void look(const Progress& progress, std::span<const float> weights) override;
+
+  const std::vector<Snapshot>& all() const { return snapshots_; }
+  bool were_thinned() const { return were_thinned_; }
+
+ private:
+  std::uint64_t after_;
+  std::uint64_t before_;
+  std::uint64_t least_gap_;
+  std::uint64_t seen_ = 0;
+  std::vector<Snapshot> snapshots_;
+  bool were_thinned_ = false;
 };
 
 }  // namespace schuss::study

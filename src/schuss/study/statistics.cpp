@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "schuss/base/random.h"
+
 namespace schuss::study {
 namespace {
 
@@ -15,7 +17,7 @@ double student_quantile(double freedom) {
   constexpr double kFew[] = {12.706, 4.303, 3.182, 2.776};
   const double whole = std::max(std::floor(freedom + 1e-9), 1.0);
   if (whole < 5) return kFew[static_cast<int>(whole) - 1];
-  return 1.95996 + (2.37227 + (2.8225 + 2.5558 / freedom) / freedom) / freedom;
+  return kNormal95 + (2.37227 + (2.8225 + 2.5558 / freedom) / freedom) / freedom;
 }
 
 double squared_distance(std::span<const float> a, std::span<const float> b) {
@@ -87,6 +89,18 @@ double cluster_agreement(std::span<const float> a, std::span<const float> b) {
 double relative_distance(std::span<const float> a, std::span<const float> b) {
   const double size = (squares_about(a, 0) + squares_about(b, 0)) / 2;
   return size > 0 ? std::sqrt(squared_distance(a, b) / size) : 0;
+}
+
+// Each value goes to one random place, with a random sign.
+std::vector<float> sketch_of(std::span<const float> values, std::size_t size) {
+  if (values.size() <= size) return {values.begin(), values.end()};
+  std::vector<float> sketch(size);
+  Random random(0, Purpose::kSampling);
+  for (const float value : values) {
+    const std::uint32_t bits = random.bits();
+    sketch[bits % size] += bits >> 31 != 0 ? value : -value;
+  }
+  return sketch;
 }
 
 }  // namespace schuss::study

@@ -3,8 +3,12 @@
 
 #include <cstddef>
 #include <span>
+#include <vector>
 
 namespace schuss::study {
+
+/// Standard errors in half of a 95% interval.
+inline constexpr double kNormal95 = 1.95996;
 
 class Estimate {
  public:
@@ -39,5 +43,9 @@ double cluster_agreement(std::span<const float> a, std::span<const float> b);
 
 /// |a - b|, as a share of the two lengths' root mean square.
 double relative_distance(std::span<const float> a, std::span<const float> b);
+
+/// At most `size` numbers that keep the distances between long vectors, to about 1 / sqrt(2 size)
+/// of each: a count sketch (Charikar, Chen and Farach-Colton 2002). A short vector is kept whole.
+std::vector<float> sketch_of(std::span<const float> values, std::size_t size);
 
 }  // namespace schuss::study

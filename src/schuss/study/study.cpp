@@ -27,12 +27,12 @@ class Conductor {
           "are {}",
           design.jobs, threads);
     }
-    for (Choices& choices : choices_of(design)) study_.arms.push_back({std::move(choices)});
-    tunings_ = std::vector<Tuning>(study_.arms.size());
+    for (Choices& choices : choices_of(design)) study_.configurations.push_back({std::move(choices)});
+    tunings_ = std::vector<Tuning>(study_.configurations.size());
   }
 
   Study conduct(ThreadPool& pool) && {
-    for (const Arm& arm : study_.arms) check(arm, pool);
+    for (const Configuration& configuration : study_.configurations) check(configuration, pool);
     if (hooks_.on_checked) hooks_.on_checked();
     if (design_.jobs == 1) {
       work(pool);
@@ -53,8 +53,8 @@ class Conductor {
     std::optional<OptionValues> values;
   };
 
-  void check(const Arm& arm, ThreadPool& pool) {
-    const TrainOptions options = options_of(design_, arm.choices);
+  void check(const Configuration& configuration, ThreadPool& pool) {
+    const TrainOptions options = options_of(design_, configuration.choices);
     const auto prepared = preparations_.get(options, pool);
     check_fit(prepared->data, options, pool);
     if (design_.target_accuracy && prepared->data.preprocessor.classes().empty()) {
@@ -66,9 +66,9 @@ class Conductor {
   }
 
   void work(ThreadPool& pool) try {
-    const std::size_t arms = study_.arms.size();
-    for (std::size_t number = 0; !stopped_ && (number = next_++) < arms * design_.seeds;) {
-      perform({number, number % arms, number / arms}, pool);
+    const std::size_t configurations = study_.configurations.size();
+    for (std::size_t number = 0; !stopped_ && (number = next_++) < configurations * design_.seeds;) {
+      perform({number, number % configurations, number / configurations}, pool);
     }
   } catch (const Interruption&) {
     stopped_ = true;
@@ -80,24 +80,24 @@ class Conductor {
   void perform(const Job& job, ThreadPool& pool) {
     std::unique_lock lock(mutex_);
     if (hooks_.takes && !hooks_.takes(job)) return;
-    const Choices& choices = study_.arms[job.arm].choices;
+    const Choices& choices = study_.configurations[job.configuration].choices;
     const TrainOptions options = options_of(design_, choices, job.seed_index);
     const auto prepared = preparations_.get(options, pool);
     const std::string key = key_of(options, *prepared);
     std::optional<Run> run = hooks_.recall ? hooks_.recall(key) : std::nullopt;
     const bool is_new = !run;
     if (is_new && hooks_.on_start) {
-      hooks_.on_start(job, fmt::format("{}, seed {}", arm_name(choices), options.trainer.seed));
+      hooks_.on_start(job, fmt::format("{}, seed {}", configuration_name(choices), options.trainer.seed));
     }
     lock.unlock();
 
     if (is_new) {
       run = make_run(job, options, prepared->data, pool);
     } else {
-      const std::lock_guard tuning(tunings_[job.arm].mutex);
-      tunings_[job.arm].values = run->tuned;
+      const std::lock_guard tuning(tunings_[job.configuration].mutex);
+      tunings_[job.configuration].values = run->tuned;
     }
-    run->arm = job.arm;
+    run->configuration = job.configuration;
     run->seed_index = job.seed_index;
     run->key = key;
 
@@ -111,11 +111,11 @@ class Conductor {
       const std::lock_guard lock(mutex_);
       return !stopped_ && (!hooks_.on_progress || hooks_.on_progress(job, progress));
     };
-    Tuning& tuning = tunings_[job.arm];
+    Tuning& tuning = tunings_[job.configuration];
     std::unique_lock tuning_lock(tuning.mutex);
     double tuning_seconds = 0;
     if (!tuning.values) {  // With the first seed, whichever run comes to it.
-      const TrainOptions first = options_of(design_, study_.arms[job.arm].choices);
+      const TrainOptions first = options_of(design_, study_.configurations[job.configuration].choices);
       const auto prepared = job.seed_index > 0 ? preparation_for(first, pool) : nullptr;
       const Stopwatch clock;
       tuning.values = tune({design_, prepared ? prepared->data : data, pool, on_progress}, first);
@@ -163,7 +163,7 @@ class Conductor {
 }  // namespace
 
 void Study::add(Run run) {
-  std::vector<Run>& runs = arms.at(run.arm).runs;
+  std::vector<Run>& runs = configurations.at(run.configuration).runs;
   const auto later = std::find_if(runs.begin(), runs.end(), [&](const Run& other) {
     return other.seed_index > run.seed_index;
   });
@@ -172,7 +172,7 @@ void Study::add(Run run) {
 
 std::size_t Study::finished_runs() const {
   std::size_t count = 0;
-  for (const Arm& arm : arms) count += arm.runs.size();
+  for (const Configuration& configuration : configurations) count += configuration.runs.size();
   return count;
 }
 

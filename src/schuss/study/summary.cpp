@@ -34,8 +34,14 @@ TableColumn mean_column(std::string title, Estimate Outcome::*field, std::string
 
 TableColumn tuned_column(const std::string& option) {
   return {option, [option](const Outcome& one) {
-            const OptionValues& tuned = one.arm->runs.front().tuned;
+            const OptionValues& tuned = one.configuration->runs.front().tuned;
             return tuned.contains(option) ? tuned.at(option) : kNothing;
+          }};
+}
+
+TableColumn fine_column(const Figure& figure) {
+  return {figure.title, [key = figure.key](const Outcome& one) {
+            return one.fine_scores.contains(key) ? four_figures(one.score_in(key).mean()) : kNothing;
           }};
 }
 
@@ -59,12 +65,12 @@ std::string target_cell(const Outcome& one) {
   if (reached == 0) return "never";
   if (one.always_reached_target()) return time_text(one.target_seconds);
   return fmt::format("{} ({} of {})", rounded(one.target_seconds.mean()), reached,
-                     one.arm->runs.size());
+                     one.configuration->runs.size());
 }
 
 std::string stop_cell(const Outcome& one) {
   std::map<std::string_view, std::size_t> counts;
-  for (const Run& run : one.arm->runs) ++counts[name_of(run.stop_reason)];
+  for (const Run& run : one.configuration->runs) ++counts[name_of(run.stop_reason)];
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [reason, count] : counts) {
@@ -80,6 +86,13 @@ std::vector<TableColumn> result_columns(const Design& design, std::span<const Ou
   const std::string title = scored != outcomes.end() ? scored->figure->title : "result";
   std::vector<TableColumn> columns = {tuned_column("lr"),
                                       {title, std::bind_front(score_cell, title)}};
+  if (const Verdict verdict = judge(design, outcomes); !verdict.most_accurate.empty()) {
+    const Outcome& best = *verdict.most_accurate.front();
+    const Figure decisive = best.figure_in(verdict.judged_by);
+    // A model's own loss is usually its log loss, and that has a column already.
+    const bool is_shown = decisive.text() == four_figures(best.loss.mean());
+    if (!is_shown) columns.push_back(fine_column(decisive));
+  }
   if (title.starts_with("test")) {
     columns.push_back(mean_column("test loss", &Outcome::loss, four_figures));
   }
@@ -111,7 +124,7 @@ report::Table summary_table(const Study& study) {
   }
   for (const Outcome& one : outcomes) {
     std::vector<std::string>& row = table.rows.emplace_back();
-    for (const auto& choice : one.arm->choices) row.push_back(choice.second);
+    for (const auto& choice : one.configuration->choices) row.push_back(choice.second);
   }
   for (const TableColumn& column : result_columns(study.design, outcomes)) {
     const auto is_empty = [&](const Outcome& one) { return column.cell(one) == kNothing; };

@@ -1,4 +1,4 @@
-// A study's results as text, as JSON and as CSV. Arms that have no run yet are left out.
+// A study's results as text, as JSON and as CSV. Configurations that have no run yet are left out.
 #pragma once
 
 #include <string>
@@ -9,13 +9,13 @@
 
 namespace schuss::study {
 
-/// A row for each arm, with means over its seeds. Columns with nothing to show are left out.
+/// A row for each configuration, with means over its seeds. Columns with nothing to show are left out.
 report::Table summary_table(const Study& study);
 
 /// The verdict, and then the table.
 std::string to_plain_text(const Study& study);
 
-/// "verdict"; "arms", which is the table in numbers; and "runs".
+/// "verdict"; "configurations", which is the table in numbers; and "runs".
 Json to_json(const Study& study);
 
 /// A line for each run.

@@ -10,36 +10,41 @@
 namespace schuss::study {
 namespace {
 
-Json choices_json(const Arm& arm) { return OptionValues(arm.choices.begin(), arm.choices.end()); }
+Json choices_json(const Configuration& configuration) { return OptionValues(configuration.choices.begin(), configuration.choices.end()); }
 
 Json verdict_json(const Verdict& verdict) {
-  const auto arms = [](const std::vector<const Outcome*>& outcomes) {
+  const auto configurations = [](const std::vector<const Outcome*>& outcomes) {
     Json list = Json::array();
-    for (const Outcome* one : outcomes) list.push_back(choices_json(*one->arm));
+    for (const Outcome* one : outcomes) list.push_back(choices_json(*one->configuration));
     return list;
   };
-  Json json = {{"most_accurate", arms(verdict.most_accurate)},
-               {"fastest", arms(verdict.fastest)},
-               {"diverged", arms(verdict.diverged)}};
+  Json json = {{"most_accurate", configurations(verdict.most_accurate)},
+               {"fastest", configurations(verdict.fastest)},
+               {"diverged", configurations(verdict.diverged)},
+{"at_chance", configurations(verdict.at_chance)}};
   if (verdict.recommended != nullptr) {
-    json["recommended"] = choices_json(*verdict.recommended->arm);
+    json["recommended"] = choices_json(*verdict.recommended->configuration);
+    json["judged_by"] = verdict.judged_by;
     json["command"] = verdict.command;
   }
+  if (verdict.quality) json["quality"] = {{verdict.quality->key, verdict.quality->value}};
+  if (!verdict.fastest.empty()) json["fastest_seconds"] = verdict.fastest_seconds;
   if (verdict.useful_batch) json["useful_batch"] = *verdict.useful_batch;
   if (verdict.knee) json["knee"] = *verdict.knee;
   return json;
 }
 
 Json outcome_json(const Outcome& one) {
-  Json json = {{"options", choices_json(*one.arm)},
-               {"tuned", one.arm->runs.front().tuned},
-               {"runs", one.arm->runs.size()},
+  Json json = {{"options", choices_json(*one.configuration)},
+               {"tuned", one.configuration->runs.front().tuned},
+               {"runs", one.configuration->runs.size()},
                {"diverged", one.diverged}};
   const auto add = [&](const std::string& name, const Estimate& estimate) {
     if (estimate.count() > 0) json[name] = estimate.mean();
     if (estimate.count() > 1) json[name + "_margin"] = estimate.margin();
   };
   if (one.figure) add(one.figure->key, one.score);
+  for (const auto& [key, score] : one.fine_scores) add(key, score);
   add("loss", one.loss);
   add("train_loss", one.train_loss);
   add("train_seconds", one.seconds);
@@ -53,8 +58,8 @@ Json outcome_json(const Outcome& one) {
   return json;
 }
 
-Json run_json(const Arm& arm, const Run& run) {
-  Json json = {{"seed", run.seed}, {"options", choices_json(arm)}};
+Json run_json(const Configuration& configuration, const Run& run) {
+  Json json = {{"seed", run.seed}, {"options", choices_json(configuration)}};
   json.update(parse_json(run.details));
   json["curve_seconds"] = run.curve_seconds;
   json["tuning_seconds"] = run.tuning_seconds;
@@ -77,12 +82,12 @@ std::string csv_of(const Study& study, const std::string& header, const Lines& l
     if (varied.option != "seed") csv += varied.option + ",";
   }
   csv += "seed," + header + "\n";
-  for (const Arm& arm : study.arms) {
+  for (const Configuration& configuration : study.configurations) {
     std::string key;
-    for (const auto& [option, value] : arm.choices) {
+    for (const auto& [option, value] : configuration.choices) {
       if (option != "seed") key += csv_cell(value) + ",";
     }
-    for (const Run& run : arm.runs) {
+    for (const Run& run : configuration.runs) {
       for (const std::string& line : lines(run))
         csv += fmt::format("{}{},{}\n", key, run.seed, line);
     }
@@ -109,23 +114,25 @@ std::map<std::string, double> optional_cells(const Run& run) {
 
 Json to_json(const Study& study) {
   const std::vector<Outcome> outcomes = outcomes_of(study);
-  Json arms = Json::array();
+  Json configurations = Json::array();
   Json runs = Json::array();
   for (const Outcome& one : outcomes) {
-    arms.push_back(outcome_json(one));
-    for (const Run& run : one.arm->runs) runs.push_back(run_json(*one.arm, run));
+    configurations.push_back(outcome_json(one));
+    for (const Run& run : one.configuration->runs) runs.push_back(run_json(*one.configuration, run));
   }
   return {{"verdict", verdict_json(judge(study.design, outcomes))},
           {"interrupted", study.interrupted},
           {"prepare_seconds", study.prepare_seconds},
-          {"arms", arms},
+          {"configurations", configurations},
+{"arms", configurations},  // Its name in release 0.1.0.
+
           {"runs", runs}};
 }
 
 std::string runs_csv(const Study& study) {
   std::set<std::string> columns;
-  for (const Arm& arm : study.arms) {
-    for (const Run& run : arm.runs) {
+  for (const Configuration& configuration : study.configurations) {
+    for (const Run& run : configuration.runs) {
       for (const auto& cell : optional_cells(run)) columns.insert(cell.first);
     }
   }

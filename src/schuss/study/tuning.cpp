@@ -8,6 +8,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/optim/schedule.h"
+#include "schuss/study/guessing.h"
 
 namespace schuss::study {
 namespace {
@@ -106,7 +107,12 @@ class RateTrials {
     if (run.diverged() || !std::isfinite(run.curve.back().loss)) return true;
     if (run.at_target) trial.examples_to_target = static_cast<double>(run.at_target->samples_seen);
     trial.loss = run.curve.back().loss;
-    trial.error = (data_.preprocessor.classes().empty() ? 1 : -1) * run.curve.back().score;
+    trial.error = run.curve.back().score;
+    if (!run.class_counts.empty()) {
+      // Accuracies that a guess could reach count as equal, which leaves the choice to the loss.
+      const bool tags = data_.preprocessor.task() == Task::kTagging;
+      trial.error = -std::max(trial.error, tags ? 0 : guessing_for(run, "accuracy")->bar);
+    }
     return true;
   }
 

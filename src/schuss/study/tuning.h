@@ -1,4 +1,4 @@
-// What a study chooses for an arm before its runs. It never looks at the test set.
+// What a study chooses for a configuration before its runs. It never looks at the test set.
 #pragma once
 
 #include "schuss/study/measured_run.h"

@@ -12,19 +12,28 @@
 namespace schuss::study {
 
 struct Verdict {
-  /// Each has the winner, and then those that tie with it. An arm of which any run diverged cannot
-  /// win. With a target, the fastest is the first to reach it, among those that always did.
-  std::vector<const Outcome*> most_accurate;
-  std::vector<const Outcome*> fastest;
+  /// These cannot win: some run diverged, or the result is no better than guessing.
   std::vector<const Outcome*> diverged;
+  std::vector<const Outcome*> at_chance;
+
+  /// The winner, and then those that tie with it.
+  std::vector<const Outcome*> most_accurate;
+  /// The key of the figure that decided that. It is a fine score where accuracy could not.
+  std::string judged_by;
+
+  /// Likewise, by the time to the target, among those that always reached it. Without a target it
+  /// is the time to `quality`: nine tenths of the way from guessing to the best result.
+  std::vector<const Outcome*> fastest;
+  std::optional<Figure> quality;
+  double fastest_seconds = 0;
 
   /// The fastest to the target if there is one, and else the fastest of those whose score matches
   /// the best.
   const Outcome* recommended = nullptr;
-  /// Trains as that arm did, but with no data spoiled.
+  /// Trains as that configuration did, but with no data spoiled.
   std::string command;
 
-  std::optional<double> useful_batch;  ///< The median of the arms' own.
+  std::optional<double> useful_batch;  ///< The median of the configurations' own.
   std::optional<double> knee;          ///< Of a sweep of batch sizes to a target.
 };
 

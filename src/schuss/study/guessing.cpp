@@ -1,0 +1,43 @@
+#include "schuss/study/guessing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "schuss/study/statistics.h"
+
+namespace schuss::study {
+namespace {
+
+// Without a signal, rows * R^2 is at most chi-squared with one degree of freedom.
+std::optional<Guessing> guessing_the_mean(const Run& run) {
+  const std::optional<double> r2 = run.figure(run.judged_on, "r2");
+  if (!r2 || *r2 >= 1) return std::nullopt;
+  const double deviation = run.figure(run.judged_on, "rmse").value() / std::sqrt(1 - *r2);
+  const double by_luck = kNormal95 * kNormal95 / static_cast<double>(run.judged_rows);
+  return Guessing{deviation, deviation * std::sqrt(std::max(1 - by_luck, 0.5))};
+}
+
+}  // namespace
+
+std::optional<Guessing> guessing_for(const Run& run, std::string_view key) {
+  if (key == "f1") return Guessing{0, 0};
+  if (key == "rmse") return guessing_the_mean(run);
+  const std::vector<double>& counts = run.class_counts;
+  if (counts.empty()) return std::nullopt;
+  const double known = std::accumulate(counts.begin(), counts.end(), 0.0);
+  const double all = known + run.unknown_class_count;
+  if (key == "accuracy") {  // A binomial share.
+    const double share = std::ranges::max(counts) / all;
+    return Guessing{share, share + kNormal95 * std::sqrt(share * (1 - share) / all)};
+  }
+  if (key == "auc") {  // Mann and Whitney's statistic.
+    return Guessing{0.5, 0.5 + kNormal95 * std::sqrt((known + 1) / (12 * counts[0] * counts[1]))};
+  }
+  // The log loss. By Markov's inequality, a likelihood ratio passes 20 at most one time in twenty.
+  double loss = run.unknown_class_count * std::log1p(run.rows);
+  for (const double count : counts) loss -= count > 0 ? count * std::log(count / known) : 0;
+  return Guessing{loss / all, (loss - std::log(20)) / all};
+}
+
+}  // namespace schuss::study

@@ -1,0 +1,25 @@
+// What a model that ignores the features would score: the commonest class, each class's share, or
+// the mean.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "schuss/study/run.h"
+
+namespace schuss::study {
+
+struct Guessing {
+  double score;
+  /// Luck in the judged rows takes a guess past this at most one time in twenty.
+  double bar;
+};
+
+/// On the rows that the run was judged on, in the figure with that key. Clustering has none.
+std::optional<Guessing> guessing_for(const Run& run, std::string_view key);
+
+inline bool higher_is_better(std::string_view key) {
+  return key == "accuracy" || key == "f1" || key == "auc";
+}
+
+}  // namespace schuss::study
