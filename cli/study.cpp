@@ -8,10 +8,10 @@
 #include "outputs.h"
 #include "ranks.h"
 #include "schuss/base/text.h"
-#include "schuss/study/files.h"
 #include "schuss/study/journal.h"
+#include "schuss/study/results/files.h"
+#include "schuss/study/results/summary.h"
 #include "schuss/study/sharing.h"
-#include "schuss/study/summary.h"
 
 namespace schuss::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "bindings.h"
-#include "schuss/study/files.h"
 #include "schuss/study/journal.h"
-#include "schuss/study/summary.h"
+#include "schuss/study/results/files.h"
+#include "schuss/study/results/summary.h"
 
 namespace schuss::python {
 namespace {

@@ -8,10 +8,10 @@
 #include "schuss/study/fine_scores.h"
 #include "schuss/study/journal.h"
 #include "schuss/study/noise.h"
+#include "schuss/study/results/verdict.h"
 #include "schuss/study/sharing.h"
 #include "schuss/study/snapshots.h"
 #include "schuss/study/tuning.h"
-#include "schuss/study/verdict.h"
 #include "study/problems.h"
 #include "support/least_squares.h"
 
@@ -33,7 +33,8 @@ Design two_batch_sizes() {
 }
 
 // One seed on 1,000 rows, of which it gets `wrong` wrong, starting at `first`.
-Configuration configuration_with(const std::string& lr, double seconds, std::size_t first, std::size_t wrong) {
+Configuration configuration_with(const std::string& lr, double seconds, std::size_t first,
+                                 std::size_t wrong) {
   study::Run run = {.rows = 1, .train_seconds = seconds, .judged_on = "test", .judged_rows = 1000};
   run.figures["test"] = run.figures["train"] = figures_of({.accuracy = 1 - wrong / 1000.0});
   run.class_counts = {500, 500};
@@ -114,10 +115,10 @@ TEST(Statistics, AgreeWithPublishedOnes) {
 TEST(Verdict, CallsATieWithinTheNoiseAndRecommendsTheFasterOfIt) {
   const Study study = {
       .configurations = {configuration_with("1", 5, 0, 50),
-               configuration_with("2", 2, 20, 54),  // Loses 24 rows and wins 20.
-               configuration_with("3", 1, 0, 60),   // Loses 10 and wins none.
-               configuration_with("4", 1.05, 0, 500),
-               {{{"lr", "5"}}, {{.stop_reason = StopReason::kDiverged, .rows = 1}}}}};
+                         configuration_with("2", 2, 20, 54),  // Loses 24 rows and wins 20.
+                         configuration_with("3", 1, 0, 60),   // Loses 10 and wins none.
+                         configuration_with("4", 1.05, 0, 500),
+                         {{{"lr", "5"}}, {{.stop_reason = StopReason::kDiverged, .rows = 1}}}}};
   const std::vector<Outcome> outcomes = outcomes_of(study);
   const Verdict verdict = judge(study.design, outcomes);
   EXPECT_THAT(configuration_names(verdict.most_accurate), ElementsAre("lr=1", "lr=2"));
@@ -128,7 +129,8 @@ TEST(Verdict, CallsATieWithinTheNoiseAndRecommendsTheFasterOfIt) {
 }
 
 TEST(Verdict, DoesNotRecommendAConfigurationThatTiesByScattering) {
-  Study study = {.configurations = {configuration_with("1", 5, 0, 50), configuration_with("2", 1, 0, 60)}};
+  Study study = {
+      .configurations = {configuration_with("1", 5, 0, 50), configuration_with("2", 1, 0, 60)}};
   study.configurations[0].runs.push_back(configuration_with("1", 5, 0, 51).runs[0]);
   study.configurations[1].runs.push_back(configuration_with("2", 1, 0, 300).runs[0]);
   const std::vector<Outcome> outcomes = outcomes_of(study);
@@ -138,11 +140,13 @@ TEST(Verdict, DoesNotRecommendAConfigurationThatTiesByScattering) {
 }
 
 TEST(Verdict, CallsFastestTheFirstToReachAndKeepNineTenthsOfTheBestLead) {
-  Study study = {.configurations = {configuration_with("1", 9, 0, 100), configuration_with("2", 5, 0, 120),
+  Study study = {.configurations = {configuration_with("1", 9, 0, 100),
+                                    configuration_with("2", 5, 0, 120),
                                     configuration_with("3", 1, 0, 150)}};
   const auto curve = [](double early, double later, double last) {
-    return std::vector<CurvePoint>{
-        {.seconds = 1, .score = early}, {.seconds = 2, .score = later}, {.seconds = 4, .score = last}};
+    return std::vector<CurvePoint>{{.seconds = 1, .score = early},
+                                   {.seconds = 2, .score = later},
+                                   {.seconds = 4, .score = last}};
   };
   study.configurations[0].runs[0].curve = curve(0.7, 0.87, 0.9);
   study.configurations[1].runs[0].curve = curve(0.87, 0.8, 0.88);
@@ -181,8 +185,9 @@ TEST(FineScores, GiveTheAucAndItsStandardError) {
     }
   }
   const std::vector<float>& influence = fine.at("auc").influence;
-  EXPECT_NEAR(std::inner_product(influence.begin(), influence.end(), influence.begin(), 0.0) / variance,
-              1, 1e-4);
+  EXPECT_NEAR(
+      std::inner_product(influence.begin(), influence.end(), influence.begin(), 0.0) / variance, 1,
+      1e-4);
 }
 
 TEST(Snapshots, StayWithinTheirMemoryAndStartAgainWithTheRun) {
@@ -228,7 +233,9 @@ TEST(Journal, SurvivesALineCutShortAndKeepsOtherStudiesRuns) {
       std::filesystem::path(
           folder.write("finished-runs.txt", encode_run({.key = "cut"}).substr(0, 40)))
           .parent_path();
-  const auto study_of = [](const char* key) { return Study{.configurations = {{.runs = {{.key = key}}}}}; };
+  const auto study_of = [](const char* key) {
+    return Study{.configurations = {{.runs = {{.key = key}}}}};
+  };
   Journal(path).keep({.key = "ours"});
   Journal(path, 3).keep({.key = "ours"});
   Journal(path, 3).keep({.key = "theirs"});

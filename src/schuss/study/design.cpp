@@ -20,7 +20,8 @@ void check_variations(const Design& design) {
                        quote(option));
     }
     if ((configurations *= values.size()) > limits::kStudyArms) {
-      throw UsageError("the study would have more than the limit of {} configurations", limits::kStudyArms);
+      throw UsageError("the study would have more than the limit of {} configurations",
+                       limits::kStudyArms);
     }
   }
   if (design.fair && varied.contains("lr")) {
@@ -57,19 +58,20 @@ Variation parse_variation(std::string_view text) {
 
 OptionGroup describe(Design& design) {
   using namespace syntax;
-  return {"Study",
-          {{"seeds", design.seeds, integer(1, limits::kStudySeeds), "Runs for each combination"},
-           {"fair", design.fair, flag(), "Tune each configuration's rate on held-out training rows"},
-           {"target-loss", design.target_loss, non_negative(),
-            "Measure the time until the test loss is X or less"},
-           {"target-accuracy", design.target_accuracy, fraction(),
-            "Measure the time until the test accuracy is P or more, such as 0.97"},
-           {"noise-scale", design.noise_scale, flag(),
-            "Measure the gradient's noise along each run, and the largest useful batch"},
-           {"hold-out", design.hold_out, fraction(),
-            "Without a test set, set this share of the rows aside as one; 0.2 if not given"},
-           {"jobs", design.jobs, integer(1, limits::kThreads),
-            "Make N runs at once, each on its own share of the threads"}}};
+  return {
+      "Study",
+      {{"seeds", design.seeds, integer(1, limits::kStudySeeds), "Runs for each combination"},
+       {"fair", design.fair, flag(), "Tune each configuration's rate on held-out training rows"},
+       {"target-loss", design.target_loss, non_negative(),
+        "Measure the time until the test loss is X or less"},
+       {"target-accuracy", design.target_accuracy, fraction(),
+        "Measure the time until the test accuracy is P or more, such as 0.97"},
+       {"noise-scale", design.noise_scale, flag(),
+        "Measure the gradient's noise along each run, and the largest useful batch"},
+       {"hold-out", design.hold_out, fraction(),
+        "Without a test set, set this share of the rows aside as one; 0.2 if not given"},
+       {"jobs", design.jobs, integer(1, limits::kThreads),
+        "Make N runs at once, each on its own share of the threads"}}};
 }
 
 std::vector<Choices> choices_of(const Design& design) {
@@ -81,7 +83,8 @@ std::vector<Choices> choices_of(const Design& design) {
   for (const auto& [option, values] : design.variations) {
     std::vector<Choices> product;
     for (const Choices& configuration : configurations) {
-      for (const std::string& value : values) product.emplace_back(configuration).emplace_back(option, value);
+      for (const std::string& value : values)
+        product.emplace_back(configuration).emplace_back(option, value);
     }
     configurations = std::move(product);
   }

@@ -1,5 +1,5 @@
-// What a study is to do: one configuration for each combination of the varied options, and a run of each configuration
-// for each seed.
+// What a study is to do: one configuration for each combination of the varied options, and a run of
+// each configuration for each seed.
 #pragma once
 
 #include <cstdint>
@@ -26,8 +26,8 @@ struct Design {
   TrainOptions base;
   std::vector<Variation> variations;
 
-  /// Seeds count up from that of `base`. With one seed and model, all configurations start from the same
-  /// weights.
+  /// Seeds count up from that of `base`. With one seed and model, all configurations start from the
+  /// same weights.
   std::uint64_t seeds = 1;
   bool fair = false;
   std::optional<double> target_loss;

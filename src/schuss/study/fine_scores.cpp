@@ -29,7 +29,8 @@ struct ScoredRow {
 // The AUC is the mean, over either class, of the share of the other class that a row is on the
 // right side of (DeLong, DeLong and Clarke-Pearson 1988). Ties count half.
 std::optional<FineScore> auc_score(std::vector<ScoredRow> scored, std::size_t rows) {
-  const auto positives = static_cast<double>(std::ranges::count(scored, true, &ScoredRow::is_positive));
+  const auto positives =
+      static_cast<double>(std::ranges::count(scored, true, &ScoredRow::is_positive));
   const double counts[] = {static_cast<double>(scored.size()) - positives, positives};
   if (counts[0] == 0 || counts[1] == 0) return std::nullopt;
   std::ranges::sort(scored, {}, &ScoredRow::margin);
@@ -47,7 +48,8 @@ std::optional<FineScore> auc_score(std::vector<ScoredRow> scored, std::size_t ro
     for (const int side : {0, 1}) below[side] += tied[side];
   }
   for (const ScoredRow& row : scored) {
-    influence[row.place] = static_cast<float>((influence[row.place] - auc) / counts[row.is_positive]);
+    influence[row.place] =
+        static_cast<float>((influence[row.place] - auc) / counts[row.is_positive]);
   }
   return FineScore{auc, sketch_of(influence, kInfluenceSketchSize)};
 }

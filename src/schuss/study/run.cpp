@@ -30,7 +30,8 @@ auto fields_of(T& x) {
                     x.stop_reason, x.rows, x.parameters, x.samples_seen, x.updates, x.train_seconds,
                     x.eval_seconds, x.curve_seconds, x.tuning_seconds, x.figures, x.history,
                     x.judged_on, x.judged_rows, x.curve, x.at_target, x.predictions, x.errors,
-                    x.sketch, x.noise, x.batch_variance, x.class_counts, x.unknown_class_count, x.fine_scores);
+                    x.sketch, x.noise, x.batch_variance, x.class_counts, x.unknown_class_count,
+                    x.fine_scores);
   }
 }
 

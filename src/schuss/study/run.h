@@ -32,8 +32,8 @@ struct NoisePoint {
 /// See fine_scores.h.
 struct FineScore {
   double value = 0;
-  /// A sketch of how far each judged row moves the value. The distance between two runs' sketches is
-  /// the standard error of their difference.
+  /// A sketch of how far each judged row moves the value. The distance between two runs' sketches
+  /// is the standard error of their difference.
   std::vector<float> influence;
 };
 

@@ -27,7 +27,8 @@ class Conductor {
           "are {}",
           design.jobs, threads);
     }
-    for (Choices& choices : choices_of(design)) study_.configurations.push_back({std::move(choices)});
+    for (Choices& choices : choices_of(design))
+      study_.configurations.push_back({std::move(choices)});
     tunings_ = std::vector<Tuning>(study_.configurations.size());
   }
 
@@ -67,7 +68,8 @@ class Conductor {
 
   void work(ThreadPool& pool) try {
     const std::size_t configurations = study_.configurations.size();
-    for (std::size_t number = 0; !stopped_ && (number = next_++) < configurations * design_.seeds;) {
+    for (std::size_t number = 0;
+         !stopped_ && (number = next_++) < configurations * design_.seeds;) {
       perform({number, number % configurations, number / configurations}, pool);
     }
   } catch (const Interruption&) {
@@ -87,7 +89,8 @@ class Conductor {
     std::optional<Run> run = hooks_.recall ? hooks_.recall(key) : std::nullopt;
     const bool is_new = !run;
     if (is_new && hooks_.on_start) {
-      hooks_.on_start(job, fmt::format("{}, seed {}", configuration_name(choices), options.trainer.seed));
+      hooks_.on_start(
+          job, fmt::format("{}, seed {}", configuration_name(choices), options.trainer.seed));
     }
     lock.unlock();
 
@@ -115,7 +118,8 @@ class Conductor {
     std::unique_lock tuning_lock(tuning.mutex);
     double tuning_seconds = 0;
     if (!tuning.values) {  // With the first seed, whichever run comes to it.
-      const TrainOptions first = options_of(design_, study_.configurations[job.configuration].choices);
+      const TrainOptions first =
+          options_of(design_, study_.configurations[job.configuration].choices);
       const auto prepared = job.seed_index > 0 ? preparation_for(first, pool) : nullptr;
       const Stopwatch clock;
       tuning.values = tune({design_, prepared ? prepared->data : data, pool, on_progress}, first);

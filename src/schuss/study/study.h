@@ -31,7 +31,8 @@ struct Study {
   std::size_t finished_runs() const;
 };
 
-/// Which run is meant. They are numbered from 0 seed by seed, so the first few cover every configuration.
+/// Which run is meant. They are numbered from 0 seed by seed, so the first few cover every
+/// configuration.
 struct Job {
   std::size_t number;
   std::size_t configuration;
@@ -41,8 +42,9 @@ struct Job {
 /// How the caller takes part. Anything may be left empty. Calls never overlap, but with several
 /// jobs at once they come from several threads.
 struct Hooks {
-  /// Whether this process is to make the run. Each process tunes the configurations that it has a run of, so
-  /// it is best to share out whole configurations if the study is fair or has a budget of time.
+  /// Whether this process is to make the run. Each process tunes the configurations that it has a
+  /// run of, so it is best to share out whole configurations if the study is fair or has a budget
+  /// of time.
   std::function<bool(const Job&)> takes;
   /// A finished run with this key, to use instead of making it again.
   std::function<std::optional<Run>(const std::string& key)> recall;
@@ -58,8 +60,8 @@ struct Hooks {
 };
 
 /// Runs go one at a time on all of the pool's threads, or `design.jobs` at a time on equal shares
-/// of them, so their times compare. Throws before the first if a configuration does not fit the data. A configuration
-/// that diverges is a result.
+/// of them, so their times compare. Throws before the first if a configuration does not fit the
+/// data. A configuration that diverges is a result.
 Study run_study(const TrainingData& data, const Design& design, ThreadPool& pool,
                 const Hooks& hooks = {});
 

@@ -8,7 +8,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/optim/schedule.h"
-#include "schuss/study/guessing.h"
+#include "schuss/study/results/guessing.h"
 
 namespace schuss::study {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "schuss/report/plot.h"
-#include "schuss/study/outcome.h"
+#include "schuss/study/results/outcome.h"
 
 namespace schuss::study {
 
@@ -16,7 +16,8 @@ struct PlotGroup {
   std::vector<report::Plot> plots;
 };
 
-/// A series for each configuration, along its runs. The first is the training loss against examples seen.
+/// A series for each configuration, along its runs. The first is the training loss against examples
+/// seen.
 PlotGroup plots_along_runs(std::span<const Outcome> outcomes);
 
 /// Results against the varied option that has the most numbers as values, with a series for each

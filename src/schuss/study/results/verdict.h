@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "schuss/study/outcome.h"
+#include "schuss/study/results/outcome.h"
 
 namespace schuss::study {
 

@@ -9,7 +9,8 @@
 
 namespace schuss::study {
 
-/// A row for each configuration, with means over its seeds. Columns with nothing to show are left out.
+/// A row for each configuration, with means over its seeds. Columns with nothing to show are left
+/// out.
 report::Table summary_table(const Study& study);
 
 /// The verdict, and then the table.

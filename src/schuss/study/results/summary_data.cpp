@@ -4,13 +4,15 @@
 
 #include "schuss/base/text.h"
 #include "schuss/io/table/csv_writer.h"
-#include "schuss/study/summary.h"
-#include "schuss/study/verdict.h"
+#include "schuss/study/results/summary.h"
+#include "schuss/study/results/verdict.h"
 
 namespace schuss::study {
 namespace {
 
-Json choices_json(const Configuration& configuration) { return OptionValues(configuration.choices.begin(), configuration.choices.end()); }
+Json choices_json(const Configuration& configuration) {
+  return OptionValues(configuration.choices.begin(), configuration.choices.end());
+}
 
 Json verdict_json(const Verdict& verdict) {
   const auto configurations = [](const std::vector<const Outcome*>& outcomes) {
@@ -21,7 +23,7 @@ Json verdict_json(const Verdict& verdict) {
   Json json = {{"most_accurate", configurations(verdict.most_accurate)},
                {"fastest", configurations(verdict.fastest)},
                {"diverged", configurations(verdict.diverged)},
-{"at_chance", configurations(verdict.at_chance)}};
+               {"at_chance", configurations(verdict.at_chance)}};
   if (verdict.recommended != nullptr) {
     json["recommended"] = choices_json(*verdict.recommended->configuration);
     json["judged_by"] = verdict.judged_by;
@@ -118,13 +120,14 @@ Json to_json(const Study& study) {
   Json runs = Json::array();
   for (const Outcome& one : outcomes) {
     configurations.push_back(outcome_json(one));
-    for (const Run& run : one.configuration->runs) runs.push_back(run_json(*one.configuration, run));
+    for (const Run& run : one.configuration->runs)
+      runs.push_back(run_json(*one.configuration, run));
   }
   return {{"verdict", verdict_json(judge(study.design, outcomes))},
           {"interrupted", study.interrupted},
           {"prepare_seconds", study.prepare_seconds},
           {"configurations", configurations},
-{"arms", configurations},  // Its name in release 0.1.0.
+          {"arms", configurations},  // Its name in release 0.1.0.
 
           {"runs", runs}};
 }

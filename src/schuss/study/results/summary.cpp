@@ -1,4 +1,4 @@
-#include "schuss/study/summary.h"
+#include "schuss/study/results/summary.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
-#include "schuss/study/verdict.h"
+#include "schuss/study/results/verdict.h"
 
 namespace schuss::study {
 namespace {
@@ -41,7 +41,8 @@ TableColumn tuned_column(const std::string& option) {
 
 TableColumn fine_column(const Figure& figure) {
   return {figure.title, [key = figure.key](const Outcome& one) {
-            return one.fine_scores.contains(key) ? four_figures(one.score_in(key).mean()) : kNothing;
+            return one.fine_scores.contains(key) ? four_figures(one.score_in(key).mean())
+                                                 : kNothing;
           }};
 }
 

@@ -1,4 +1,4 @@
-#include "schuss/study/files.h"
+#include "schuss/study/results/files.h"
 
 #include <list>
 
@@ -6,9 +6,9 @@
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/report/html.h"
 #include "schuss/report/run_text.h"
-#include "schuss/study/plots.h"
-#include "schuss/study/summary.h"
-#include "schuss/study/verdict.h"
+#include "schuss/study/results/plots.h"
+#include "schuss/study/results/summary.h"
+#include "schuss/study/results/verdict.h"
 
 namespace schuss::study {
 namespace {
@@ -54,7 +54,8 @@ std::string table_notes(const Study& study) {
         "With one seed, ties allow for the choice of test rows but not for the luck "
         "of a run. --seeds 3 measures both.");
   }
-  if (design.fair) notes += paragraph("Each configuration's rate was tuned on held-out training rows.");
+  if (design.fair)
+    notes += paragraph("Each configuration's rate was tuned on held-out training rows.");
   if (design.noise_scale) {
     notes += paragraph(
         "The gradient variance is that of one batch at the starting weights. Past "
@@ -74,7 +75,8 @@ std::string configurations_apart(const report::Plot& together) {
   for (const report::Series& series : together.series) {
     apart.push_back({series.name, together.x_label, together.y_label, false, false, {series}});
   }
-  return apart.size() > 1 ? heading("Each configuration's training loss") + plot_grid(apart, true) : "";
+  return apart.size() > 1 ? heading("Each configuration's training loss") + plot_grid(apart, true)
+                          : "";
 }
 
 }  // namespace
@@ -84,8 +86,9 @@ std::string report_html(const Study& study) {
   const std::vector<Outcome> outcomes = outcomes_of(study);
   std::string body;
   if (study.interrupted) {
-    body += paragraph(fmt::format("The study was interrupted after {} of its {} runs.",
-                                  study.finished_runs(), study.configurations.size() * design.seeds));
+    body +=
+        paragraph(fmt::format("The study was interrupted after {} of its {} runs.",
+                              study.finished_runs(), study.configurations.size() * design.seeds));
   }
   body += report::definitions(verdict_lines(design, judge(design, outcomes)), true);
   body += report::to_html(summary_table(study)) + table_notes(study);

@@ -1,4 +1,4 @@
-#include "schuss/study/guessing.h"
+#include "schuss/study/results/guessing.h"
 
 #include <algorithm>
 #include <cmath>

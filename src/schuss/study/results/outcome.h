@@ -39,7 +39,9 @@ struct Outcome {
   Estimate batch_variance;
   Estimate useful_batch;
 
-  bool always_reached_target() const { return target_seconds.count() == configuration->runs.size(); }
+  bool always_reached_target() const {
+    return target_seconds.count() == configuration->runs.size();
+  }
 
   /// These take the key of `figure`, or of a fine score.
   const Estimate& score_in(const std::string& key) const {
@@ -54,8 +56,8 @@ struct Outcome {
 /// For the configurations that have a run. The study must outlive them.
 std::vector<Outcome> outcomes_of(const Study& study);
 
-/// Whether two configurations' scores differ by no more than another draw of the test rows could explain, at
-/// the 95% level.
+/// Whether two configurations' scores differ by no more than another draw of the test rows could
+/// explain, at the 95% level.
 bool scores_match(const Outcome& a, const Outcome& b, const std::string& key);
 /// The same, or by no more than their seeds could.
 bool scores_tie(const Outcome& a, const Outcome& b, const std::string& key);

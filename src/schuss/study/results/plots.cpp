@@ -1,4 +1,4 @@
-#include "schuss/study/plots.h"
+#include "schuss/study/results/plots.h"
 
 #include <algorithm>
 #include <cctype>

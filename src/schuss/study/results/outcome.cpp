@@ -1,12 +1,12 @@
-#include "schuss/study/outcome.h"
+#include "schuss/study/results/outcome.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "schuss/base/text.h"
-#include "schuss/study/guessing.h"
 #include "schuss/study/noise.h"
+#include "schuss/study/results/guessing.h"
 
 namespace schuss::study {
 namespace {
@@ -48,7 +48,8 @@ void add_result(const Run& run, Outcome& outcome) {
 }
 
 Outcome outcome_of(const Configuration& configuration) {
-  Outcome outcome = {&configuration, configuration_name(configuration.choices), 0, batch_size_of(configuration.runs.front())};
+  Outcome outcome = {&configuration, configuration_name(configuration.choices), 0,
+                     batch_size_of(configuration.runs.front())};
   const Run* previous = nullptr;
   for (const Run& run : configuration.runs) {
     outcome.seconds.add(run.train_seconds);
@@ -80,14 +81,16 @@ std::vector<double> mean_errors(const Outcome& outcome) {
   return errors;
 }
 
-// Both configurations were judged on the same rows, so it is the spread of the rows' differences that counts.
+// Both configurations were judged on the same rows, so it is the spread of the rows' differences
+// that counts.
 double margin_of_rows(const Outcome& a, const Outcome& b) {
   const std::vector<double> errors_a = mean_errors(a);
   const std::vector<double> errors_b = mean_errors(b);
   if (errors_a.size() != errors_b.size()) return 0;
   Estimate difference;
   for (std::size_t i = 0; i < errors_a.size(); ++i) difference.add(errors_a[i] - errors_b[i]);
-  const double sampled = static_cast<double>(errors_a.size()) / a.configuration->runs.front().judged_rows;
+  const double sampled =
+      static_cast<double>(errors_a.size()) / a.configuration->runs.front().judged_rows;
   const double margin = difference.margin() * std::sqrt(sampled);
   const double sum = a.score.mean() + b.score.mean();  // x - y = (x^2 - y^2) / (x + y)
   return a.figure->key == "rmse" && sum > 0 ? margin / sum : margin;
@@ -105,8 +108,8 @@ double margin_of_influence(const Outcome& a, const Outcome& b, const std::string
       for (std::size_t i = 0; i < influence.size(); ++i) difference[i] += factor * influence[i];
     }
   }
-  return kNormal95 *
-         std::sqrt(std::inner_product(difference.begin(), difference.end(), difference.begin(), 0.0));
+  return kNormal95 * std::sqrt(std::inner_product(difference.begin(), difference.end(),
+                                                  difference.begin(), 0.0));
 }
 
 }  // namespace
@@ -128,8 +131,9 @@ bool Outcome::beats_guessing_in(const std::string& key) const {
 }
 
 bool Outcome::beats_guessing() const {
-  return beats_guessing_in(figure->key) ||
-         std::ranges::any_of(fine_scores, [&](auto& fine) { return beats_guessing_in(fine.first); });
+  return beats_guessing_in(figure->key) || std::ranges::any_of(fine_scores, [&](auto& fine) {
+           return beats_guessing_in(fine.first);
+         });
 }
 
 std::vector<Outcome> outcomes_of(const Study& study) {

@@ -1,4 +1,4 @@
-#include "schuss/study/verdict.h"
+#include "schuss/study/results/verdict.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,8 +7,8 @@
 #include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
 #include "schuss/report/run_text.h"
-#include "schuss/study/guessing.h"
 #include "schuss/study/noise.h"
+#include "schuss/study/results/guessing.h"
 
 namespace schuss::study {
 namespace {
@@ -52,7 +52,8 @@ Leaders leaders_in(const Ranking& all, const std::string& key, ScoreTest tie) {
 
 std::optional<std::string> shared_fine_score(const Ranking& all) {
   for (const char* key : {"auc", "log_loss"}) {
-    if (std::ranges::all_of(all, [&](auto* one) { return one->fine_scores.contains(key); })) return key;
+    if (std::ranges::all_of(all, [&](auto* one) { return one->fine_scores.contains(key); }))
+      return key;
   }
   return std::nullopt;
 }
@@ -65,7 +66,8 @@ Leaders most_accurate_of(Ranking all, ScoreTest tie) {
     return leaders_in(all, shared_fine_score(all).value_or(key), tie);
   }
   const Leaders tied = leaders_in(all, key, tie);
-  const Leaders finer = leaders_in(tied.ranking, shared_fine_score(tied.ranking).value_or(key), tie);
+  const Leaders finer =
+      leaders_in(tied.ranking, shared_fine_score(tied.ranking).value_or(key), tie);
   return finer.ranking.size() < tied.ranking.size() ? finer : tied;
 }
 
@@ -95,7 +97,8 @@ Estimate seconds_to(const Figure& quality, const Outcome& one) {
         since = at->seconds;
       }
       seconds.add(since);
-    } else if (run.fine_scores.contains(quality.key) && meets(run.fine_scores.at(quality.key).value)) {
+    } else if (run.fine_scores.contains(quality.key) &&
+               meets(run.fine_scores.at(quality.key).value)) {
       seconds.add(run.train_seconds);
     }
   }
@@ -103,7 +106,8 @@ Estimate seconds_to(const Figure& quality, const Outcome& one) {
 }
 
 void find_fastest(Ranking all, const TimeOf& time, Verdict& verdict) {
-  std::erase_if(all, [&](auto* one) { return time(*one).count() < one->configuration->runs.size(); });
+  std::erase_if(all,
+                [&](auto* one) { return time(*one).count() < one->configuration->runs.size(); });
   verdict.fastest = quickest(all, time, times_tie);
   if (!all.empty()) verdict.fastest_seconds = time(*verdict.fastest.front()).mean();
 }
@@ -191,7 +195,9 @@ Verdict judge(const Design& design, std::span<const Outcome> outcomes) {
   Verdict verdict;
   Ranking sound;
   for (const Outcome& one : outcomes) {
-    (one.diverged > 0 ? verdict.diverged : one.beats_guessing() ? sound : verdict.at_chance)
+    (one.diverged > 0       ? verdict.diverged
+     : one.beats_guessing() ? sound
+                            : verdict.at_chance)
         .push_back(&one);
   }
   if (sound.empty()) return verdict;
