@@ -10,26 +10,57 @@
 
 namespace schuss {
 
-Json parse_json(std::string_view text) {
-  std::vector<std::set<std::string>> keys;  // Of the objects that are open.
-  const auto check = [&](int depth, Json::parse_event_t event, Json& value) {
-    if (depth > limits::kJsonNesting) {
-      throw Error("JSON is nested deeper than the limit of {}", limits::kJsonNesting);
-    }
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key && !keys.back().insert(value.get<std::string>()).second) {
-      throw Error("the JSON key {} occurs twice", quote(value.get<std::string>()));
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text, check);
-  } catch (const Json::parse_error& error) {
-    throw Error("invalid JSON at byte {}", error.byte);
-  } catch (const Json::out_of_range&) {
-    throw Error("invalid JSON: a number is out of range");
+namespace {
+
+// A pass that builds nothing. The library's parser can make such checks through a callback, but
+// then takes time quadratic in the length of an array of objects.
+class JsonChecker final : public Json::json_sax_t {
+ public:
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
+  bool string(string_t& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return open(); }
+  bool start_array(std::size_t /*size*/) override { return open(); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+
+  bool key(string_t& name) override {
+    if (keys_.back().insert(name).second) return true;
+    throw Error("the JSON key {} occurs twice", quote(name));
   }
+
+  bool parse_error(std::size_t byte, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    if (dynamic_cast<const Json::out_of_range*>(&error) != nullptr)
+      throw Error("invalid JSON: a number is out of range");
+    throw Error("invalid JSON at byte {}", byte);
+  }
+
+ private:
+  bool open() {
+    if (std::ssize(keys_) >= limits::kJsonNesting)
+      throw Error("JSON is nested deeper than the limit of {}", limits::kJsonNesting);
+    keys_.emplace_back();
+    return true;
+  }
+  bool close() {
+    keys_.pop_back();
+    return true;
+  }
+
+  std::vector<std::set<std::string>> keys_;  // Of each object or array that is open.
+};
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  JsonChecker checker;
+  Json::sax_parse(text, &checker);
+  return Json::parse(text);
 }
 
 std::string to_text(const Json& json) {
