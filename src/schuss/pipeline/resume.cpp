@@ -103,12 +103,9 @@ Metadata portable_identity(const TrainingData& data, const PreparedData& prepare
       {kVocabularyKey, to_hex(prepared.preprocessor.vocabulary())}};
 }
 
-std::optional<Preprocessor> saved_preprocessor(const Safetensors& checkpoint,
-                                               const TrainingData& data) {
+std::optional<Preprocessor> saved_preprocessor(const Safetensors& checkpoint) {
   const Metadata& saved = checkpoint.metadata();
-  const bool both_whole = saved.contains(kDataKey) && !(data.large && data.large->is_sampled());
-  if (both_whole || !saved.contains(kPreprocessingKey) || !saved.contains(kVocabularyKey))
-    return std::nullopt;
+  if (!saved.contains(kPreprocessingKey) || !saved.contains(kVocabularyKey)) return std::nullopt;
   return Preprocessor::from_json(parse_json(saved.at(kPreprocessingKey)),
                                  from_hex(saved.at(kVocabularyKey)));
 }

@@ -18,9 +18,9 @@ Metadata data_identity(const Examples& examples);
 Metadata portable_identity(const TrainingData& data, const PreparedData& prepared,
                            ThreadPool& pool);
 
-/// That of the checkpoint's run, unless `data` will give the same again.
-std::optional<Preprocessor> saved_preprocessor(const Safetensors& checkpoint,
-                                               const TrainingData& data);
+/// That of the checkpoint's run. Learning it again might give another: from another sample, or in
+/// another release.
+std::optional<Preprocessor> saved_preprocessor(const Safetensors& checkpoint);
 
 /// Fills in the label and the missing values with which the run behind a model or a checkpoint read
 /// its table, and for a checkpoint the weight, where `options` leaves them open.

@@ -55,7 +55,7 @@ class Fitting {
   // `data` must outlive the fitting.
   PreparedData prepare(const TrainingData& data) {
     source_ = &data;
-    const auto saved = checkpoint_ ? saved_preprocessor(*checkpoint_, data) : std::nullopt;
+    const auto saved = checkpoint_ ? saved_preprocessor(*checkpoint_) : std::nullopt;
     PreparedData prepared = prepare_data(data, asked_, pool_, {}, saved ? &*saved : nullptr);
     tell(prepared.notices);
     if (!data.large) return prepared;
