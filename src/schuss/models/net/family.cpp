@@ -27,7 +27,13 @@ class NetworkFamily final : public Family {
            spec.find('(') != std::string_view::npos;
   }
 
-  std::optional<Task> task(std::string_view /*spec*/) const override { return std::nullopt; }
+  // A last layer of several units scores classes, and one of a single unit gives an amount.
+  std::optional<Task> task(std::string_view spec) const override {
+    if (spec.find('(') == std::string_view::npos) return std::nullopt;
+    const LayerSpec last = parse_layers(spec).back();
+    if (last.kind != LayerKind::kDense) return std::nullopt;
+    return last.outputs > 1 ? Task::kClassification : Task::kRegression;
+  }
 
   void recommend(const Problem& problem, const Examples& examples, std::span<const RowIndex> rows,
                  ModelOptions& model, TrainerOptions& trainer) const override {
