@@ -60,10 +60,13 @@ class Model:
 
     def decision_function(self, X: Data) -> Array:
         """A score for each class or cluster. Two classes share one, which speaks for the second."""
-        scores = self._predictor.scores(features_of(X, self.threads), self.threads)
+        features = features_of(X, self.threads)
+        if self.task == "regression":
+            return self._predictor.double_scores(features, self.threads).ravel()
+        scores = self._predictor.scores(features, self.threads)
         if self.task == "classification" and scores.shape[1] == 2:
             return np.diff(scores).ravel()
-        return scores.ravel() if self.task == "regression" else scores
+        return scores
 
     def evaluate(self, X: Data, y: Any = None, sample_weight: Any = None) -> dict[str, Any]:
         """What `schuss eval --json` prints."""

@@ -106,4 +106,14 @@ bool is_padded_with_zeros(std::string_view cell) {
   return cell.size() > 1 && cell[0] == '0' && cell.find_first_not_of("0123456789") == cell.npos;
 }
 
+bool is_long_integer(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  return cell.size() > 15 && cell.find_first_not_of("0123456789") == cell.npos;
+}
+
+std::optional<bool> truth_in_cell(std::string_view cell) {
+  const std::string lower = lower_case(cell.substr(0, 6));
+  return lower == "true" || lower == "false" ? std::optional(lower == "true") : std::nullopt;
+}
+
 }  // namespace schuss

@@ -19,4 +19,10 @@ std::optional<double> number_in_cell(std::string_view cell, char point);
 /// Such as 007, which is a code and not a quantity.
 bool is_padded_with_zeros(std::string_view cell);
 
+/// Whether a cell is a whole number of more than 15 digits, which a double may not hold exactly.
+bool is_long_integer(std::string_view cell);
+
+/// For true and false, in any letter case.
+std::optional<bool> truth_in_cell(std::string_view cell);
+
 }  // namespace schuss

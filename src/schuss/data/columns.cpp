@@ -63,6 +63,12 @@ void match_indices(Dataset& data, std::uint32_t first_index, std::size_t columns
   matrix = std::move(matched);
 }
 
+bool any_beyond(std::span<const float> values, float bound) {
+  unsigned found = 0;  // A loop with no exit is vectorised.
+  for (const float value : values) found |= static_cast<unsigned>(std::abs(value) > bound);
+  return found != 0;
+}
+
 SparseMatrix as_sparse(const Dataset& data, ThreadPool& pool) {
   if (const auto* sparse = std::get_if<SparseMatrix>(&data.features)) return *sparse;
   const std::size_t columns = columns_in(data);

@@ -23,6 +23,9 @@ Dataset in_column_order(Dataset data, std::span<const std::string> names, std::s
 void match_indices(Dataset& data, std::uint32_t first_index, std::size_t columns, ThreadPool& pool,
                    std::vector<std::string>& notices);
 
+/// Whether any value is larger in size than `bound`.
+bool any_beyond(std::span<const float> values, float bound);
+
 /// The non-zeros of a matrix, or of a table of numbers. Missing values become zeros.
 SparseMatrix as_sparse(const Dataset& data, ThreadPool& pool);
 

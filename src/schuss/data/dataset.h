@@ -1,6 +1,7 @@
 // Data as a file or a caller gave it, before anything is learnt from it.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -14,6 +15,8 @@
 
 namespace schuss {
 
+struct Population;
+
 struct Dataset {
   std::string source;  ///< The name to use in messages.
   std::variant<Images, DenseMatrix, SparseMatrix, Table, Sentences> features;
@@ -25,6 +28,8 @@ struct Dataset {
   /// Set if the source has more rows: these are this share of the stretch that they were drawn
   /// from.
   std::optional<double> sample_share;
+  /// Set if those other rows can be read as well, as a pipe's cannot.
+  std::shared_ptr<const Population> population;
 
   std::size_t rows() const {
     return std::visit([](const auto& form) { return form.rows; }, features);

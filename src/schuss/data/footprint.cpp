@@ -9,8 +9,9 @@ namespace {
 
 // A row's class, weight and places in lists.
 constexpr std::size_t kBookkeeping = 24;
-// Floats that a row of few columns may grow by: ramps, and indicators while rows stay dense.
-constexpr std::size_t kRampFeatures = 160;
+// Floats that a row of few columns may grow by: piecewise-linear bins, and indicators while rows
+// stay dense.
+constexpr std::size_t kBinFeatures = 160;
 constexpr std::size_t kDenseFeatures = 256;
 
 struct ByteCounter {
@@ -28,20 +29,20 @@ struct ByteCounter {
 struct EncodedBytes {
   std::size_t stored;
 
-  static std::size_t ramps(std::size_t rows, std::size_t columns) {
-    return rows * sizeof(float) * std::min(kRampFeatures, 24 * columns);
+  static std::size_t bins(std::size_t rows, std::size_t columns) {
+    return rows * sizeof(float) * std::min(kBinFeatures, 24 * columns);
   }
 
   std::size_t operator()(const Images& /*images*/) const { return 0; }
   std::size_t operator()(const DenseMatrix& matrix) const {
-    return stored + ramps(matrix.rows, matrix.columns);
+    return stored + bins(matrix.rows, matrix.columns);
   }
   std::size_t operator()(const SparseMatrix& matrix) const {
-    return matrix.columns > 1024 ? stored / 2 : 2 * stored + ramps(matrix.rows, matrix.columns);
+    return matrix.columns > 1024 ? stored / 2 : 2 * stored + bins(matrix.rows, matrix.columns);
   }
   std::size_t operator()(const Table& table) const {
     if (std::ranges::none_of(table.columns, &Column::has_texts)) {
-      return stored / 2 + ramps(table.rows, table.columns.size());
+      return stored / 2 + bins(table.rows, table.columns.size());
     }
     return 4 * stored + table.rows * sizeof(float) * kDenseFeatures;
   }

@@ -1,4 +1,5 @@
 #include "schuss/data/row_runs.h"
+#include "schuss/data/long_labels.h"
 
 #include <algorithm>
 #include <cmath>
@@ -157,8 +158,16 @@ class Gathering {
     if (labelled == labelled_.end()) return std::nullopt;
     Labels gathered = {labelled->data->labels->name};
     Buffer<double> values(items_in(labelled_));
-    std::unordered_map<std::string_view, std::uint32_t> places;
-    Renumbering renumber(labelled->data->labels->names.empty() ? 0 : values.size());
+    std::unordered_map<std::string, std::uint32_t> places;
+    const bool named = std::ranges::any_of(labelled_, [](const ItemRange& range) {
+      return range.data->labels && !range.data->labels->names.empty();
+    });
+    const auto place_of = [&](const std::string& name) {
+      const auto [place, is_new] = places.try_emplace(name, places.size());
+      if (is_new) gathered.names.push_back(name);
+      return place->second;
+    };
+    Renumbering renumber(named ? values.size() : 0);
     double* out = values.data();
     for (const ItemRange& range : labelled_) {
       const std::span<double> own(std::exchange(out, out + range.count), range.count);
@@ -168,14 +177,14 @@ class Gathering {
       }
       const Labels& from = *range.data->labels;
       std::copy_n(from.values.data() + range.first, range.count, own.begin());
-      for (double& value : from.names.empty() ? own.first(0) : own) {
+      for (double& value : named ? own : own.first(0)) {
         if (std::isnan(value)) continue;
+        if (from.names.empty()) {  // Only other pieces have labels too long for a double.
+          value = place_of(class_name_of(value));
+          continue;
+        }
         const auto entry = static_cast<std::size_t>(value);
-        value = renumber(range.data, entry, [&] {
-          const auto [place, is_new] = places.try_emplace(from.names[entry], places.size());
-          if (is_new) gathered.names.push_back(from.names[entry]);
-          return place->second;
-        });
+        value = renumber(range.data, entry, [&] { return place_of(from.names[entry]); });
       }
     }
     gathered.values = std::move(values);

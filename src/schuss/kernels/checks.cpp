@@ -88,6 +88,18 @@ NumberSurvey survey_numbers(const double* values, size_t count) {
           hn::GetLane(hn::MaxOfLanes(kDoubles, largest))};
 }
 
+size_t count_within(const double* values, size_t count, double low, double high) {
+  size_t within = 0;
+  size_t i = 0;
+  for (; i + kStep <= count; i += kStep) {
+    const auto x = hn::LoadU(kDoubles, values + i);
+    within += hn::CountTrue(
+        kDoubles, hn::And(hn::Ge(x, hn::Set(kDoubles, low)), hn::Le(x, hn::Set(kDoubles, high))));
+  }
+  for (; i < count; ++i) within += values[i] >= low && values[i] <= high ? 1 : 0;
+  return within;
+}
+
 void standardise(const double* from, size_t count, const Standard& standard, float* to) {
   const Standard s = standard;
   const auto take = [&](auto doubles, size_t i) SCHUSS_INLINE_LAMBDA {
@@ -132,6 +144,8 @@ SCHUSS_DISPATCH(bool, narrow,
                  bool allow_nan),
                 (from, stride, count, to, allow_nan))
 SCHUSS_DISPATCH(NumberSurvey, survey_numbers, (const double* values, size_t count), (values, count))
+SCHUSS_DISPATCH(size_t, count_within, (const double* values, size_t count, double low, double high),
+                (values, count, low, high))
 SCHUSS_DISPATCH(void, standardise,
                 (const double* from, size_t count, const Standard& standard, float* to),
                 (from, count, standard, to))

@@ -25,6 +25,9 @@ struct NumberSurvey {
 
 NumberSurvey survey_numbers(const double* values, std::size_t count);
 
+/// How many values lie from `low` to `high`. NaN never does.
+std::size_t count_within(const double* values, std::size_t count, double low, double high);
+
 /// x -> clamp((x - centre) * scale, low, high), or `fill` for what is NaN or infinite.
 struct Standard {
   double centre;

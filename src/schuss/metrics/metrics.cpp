@@ -30,6 +30,10 @@ std::vector<Figure> figures_of(const Metrics& metrics) {
   add("rmse", "RMSE", metrics.rmse);
   add("r2", "R2", metrics.r2);
   add("inertia", "inertia", metrics.inertia);
+  // A row has no loss if the model does not know its class, or one of its tags.
+  const bool none_known =
+      !metrics.classes.empty() && std::ranges::none_of(metrics.classes, &ClassMetrics::rows);
+  if (std::isnan(metrics.loss) && (none_known || metrics.tokens > 0)) return figures;
   add("loss", "loss", metrics.loss);
   add("objective", "objective", metrics.objective);
   add("log_loss", "log loss", metrics.log_loss);

@@ -17,8 +17,8 @@ struct Mistake {
   std::int32_t actual;
   std::int32_t predicted;
   double loss;
-  float target = 0;  ///< For regression, which has no classes: the actual and predicted numbers.
-  float value = 0;
+  double target = 0;  ///< For regression, which has no classes: the actual and predicted numbers.
+  double value = 0;
 };
 
 struct ClassMetrics {

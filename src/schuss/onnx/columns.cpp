@@ -140,7 +140,7 @@ class ColumnWriter {
     return graph_.list(values);
   }
 
-  // Runtimes have Asinh in single precision only, whose errors a steep ramp would magnify.
+  // Runtimes have Asinh in single precision only, whose errors a steep bin would magnify.
   Name compressed(const Name& x) {
     const auto has_knee = [](const Number& number) { return number.encoding->knee > 0; };
     if (std::ranges::none_of(numbers_, has_knee)) return x;
@@ -165,7 +165,7 @@ class ColumnWriter {
     // For each kind of feature, the column that it comes from and its place in the model.
     struct {
       Integers columns, features;
-    } values, ramps, flags;
+    } values, bins, flags;
     std::vector<float> lows, rises, means;
     for (std::int64_t column = 0; column < std::ssize(numbers_); ++column) {
       const NumberEncoding& encoding = *numbers_[column].encoding;
@@ -175,22 +175,22 @@ class ColumnWriter {
         kind.features.push_back(feature++);
       };
       add_to(values);
-      for (const Ramp& ramp : encoding.ramps) {
-        add_to(ramps);
-        lows.push_back(ramp.low);
-        rises.push_back(ramp.high - ramp.low);
-        means.push_back(ramp.mean);
+      for (const Bin& bin : encoding.bins) {
+        add_to(bins);
+        lows.push_back(bin.low);
+        rises.push_back(bin.high - bin.low);
+        means.push_back(bin.mean);
       }
       if (encoding.flags_missing) add_to(flags);
     }
     add_block(z, values.features);
     const Name counts = graph_.cast(present, Type::kFloat);
-    if (!ramps.columns.empty()) {
-      Name ramp = graph_("Sub", {pick(z, ramps.columns), graph_.list(lows)});
-      ramp = graph_("Div", {ramp, graph_.list(rises)});
-      ramp = graph_("Clip", {ramp, graph_.scalar(0.0F), graph_.scalar(1.0F)});
-      ramp = graph_("Sub", {ramp, graph_.list(means)});
-      add_block(graph_("Mul", {ramp, pick(counts, ramps.columns)}), ramps.features);
+    if (!bins.columns.empty()) {
+      Name bin = graph_("Sub", {pick(z, bins.columns), graph_.list(lows)});
+      bin = graph_("Div", {bin, graph_.list(rises)});
+      bin = graph_("Clip", {bin, graph_.scalar(0.0F), graph_.scalar(1.0F)});
+      bin = graph_("Sub", {bin, graph_.list(means)});
+      add_block(graph_("Mul", {bin, pick(counts, bins.columns)}), bins.features);
     }
     if (!flags.columns.empty()) {
       add_block(graph_("Sub", {graph_.scalar(1.0F), pick(counts, flags.columns)}), flags.features);
@@ -206,6 +206,7 @@ class ColumnWriter {
       for (const std::string& spelling : spellings_of(value))
         known.emplace(spelling, encoding.feature_of(spelling));
     }
+    known.emplace("", encoding.feature_of(""));
     known.emplace("nan", encoding.feature_of(""));  // What a gap in a pandas column arrives as.
     std::vector<std::string> keys;
     Integers features;

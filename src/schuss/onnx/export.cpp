@@ -140,15 +140,18 @@ std::string encode_onnx(const TrainedModel& trained) {
   onnx::Graph graph;
   const onnx::Name features = onnx::add_features(trained.preprocessor, graph);
   onnx::ModelWriter writer(trained, graph);
-  const onnx::Name result = network != nullptr          ? writer.network(*network, features)
-                            : task == Task::kClustering ? writer.clusters(features)
-                                                        : writer.linear(features);
+  onnx::Name result = network != nullptr          ? writer.network(*network, features)
+                      : task == Task::kClustering ? writer.clusters(features)
+                                                  : writer.linear(features);
+  const double origin = trained.preprocessor.target_origin();
+  const onnx::Type type = origin != 0 ? onnx::Type::kDouble : onnx::Type::kFloat;
+  if (origin != 0) result = graph("Add", {graph.cast(result, type), graph.scalar(origin)});
 
   std::map<std::string, std::string> metadata = {{"model", model.spec()},
                                                  {"word_pattern", std::string(kWordPattern)}};
   if (task == Task::kClassification)
     metadata["classes"] = to_text(Json(trained.preprocessor.classes()));
-  return std::move(graph).finish(result, task == Task::kRegression ? "prediction" : "scores",
+  return std::move(graph).finish(result, task == Task::kRegression ? "prediction" : "scores", type,
                                  model.outputs(), metadata);
 }
 

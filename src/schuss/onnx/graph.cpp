@@ -147,11 +147,11 @@ Name Graph::add_node(const std::string& op, const std::vector<Name>& inputs,
   return unique;
 }
 
-std::string Graph::finish(const Name& result, const std::string& name, std::size_t width,
+std::string Graph::finish(const Name& result, const std::string& name, Type type, std::size_t width,
                           const std::map<std::string, std::string>& metadata) && {
   const Name output = add_node("Identity", {result}, {}, name);
   pbf_writer graph(fields_);
-  describe_value({graph, GraphField::kOutput}, output, Type::kFloat, {&width, 1});
+  describe_value({graph, GraphField::kOutput}, output, type, {&width, 1});
   graph.add_string(GraphField::kName, "schuss");
 
   std::string bytes;

@@ -45,8 +45,8 @@ class Graph {
                   const Attributes& attributes = {});
   Name cast(const Name& x, Type to) { return (*this)("Cast", {x}, {{"to", std::int64_t(to)}}); }
 
-  /// The bytes of a model whose one output is `result`, with `width` floats in each row.
-  std::string finish(const Name& result, const std::string& name, std::size_t width,
+  /// The bytes of a model whose one output is `result`, with `width` values of `type` in each row.
+  std::string finish(const Name& result, const std::string& name, Type type, std::size_t width,
                      const std::map<std::string, std::string>& metadata) &&;
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "schuss/base/text.h"
 #include "schuss/metrics/scoring.h"
 #include "schuss/pipeline/tagging.h"
 #include "schuss/train/trainer.h"
@@ -38,7 +39,10 @@ Verdict judge_row(const TrainedModel& trained, std::span<float> scores, const Ex
 class Tally {
  public:
   Tally(const Preprocessor& preprocessor, const Examples& examples, const MarginSink& sink)
-      : task_(preprocessor.task()), examples_(examples), sink_(sink) {
+      : task_(preprocessor.task()),
+        origin_(preprocessor.target_origin()),
+        examples_(examples),
+        sink_(sink) {
     for (const std::string& name : preprocessor.classes()) metrics_.classes.push_back({name});
   }
 
@@ -52,7 +56,8 @@ class Tally {
       metrics_.log_loss = metrics_.log_loss.value_or(0) + weight * verdict.log_loss;
     if (task_ != Task::kRegression) return;
     add_number(examples_.targets[row], verdict.value, weight);
-    keep_if_worst({row, 0, 0, verdict.loss, examples_.targets[row], verdict.value});
+    keep_if_worst(
+        {row, 0, 0, verdict.loss, origin_ + examples_.targets[row], origin_ + verdict.value});
   }
 
   Metrics finish() && {
@@ -95,8 +100,8 @@ class Tally {
     }
   }
 
-  void add_number(double target, double predicted,
-                  double weight) {  // West's (1979) running variance.
+  // West's (1979) running variance.
+  void add_number(double target, double predicted, double weight) {
     const double from_mean = target - mean_;
     mean_ += from_mean * weight / weight_;
     spread_ += weight * from_mean * (target - mean_);
@@ -116,6 +121,7 @@ class Tally {
   }
 
   Task task_;
+  double origin_;
   const Examples& examples_;
   const MarginSink& sink_;
   Metrics metrics_;
@@ -161,8 +167,18 @@ Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
 Metrics evaluate(const TrainedModel& trained, const Dataset& data, ThreadPool& pool,
                  std::vector<std::string>& notices) {
   const Examples examples = labelled_examples(trained.preprocessor, data, pool, notices);
-  return evaluate(trained, trained.weights, examples,
-                  weighted_rows(examples, all_rows(examples.rows())), pool);
+  Metrics metrics = evaluate(trained, trained.weights, examples,
+                             weighted_rows(examples, all_rows(examples.rows())), pool);
+  require_known_class(metrics, trained.preprocessor, data.source);
+  return metrics;
+}
+
+void require_known_class(const Metrics& metrics, const Preprocessor& preprocessor,
+                         const std::string& source) {
+  if (metrics.classes.empty() || std::ranges::any_of(metrics.classes, &ClassMetrics::rows)) return;
+  const std::string& name = preprocessor.label_name();
+  throw Error("{}: none of the labels{} is one of the model's classes, which are {}", source,
+              name.empty() ? "" : " in " + quote(name), quote(join(preprocessor.classes(), ", ")));
 }
 
 std::vector<float> row_losses(const Model& model, std::span<const float> weights,

@@ -14,6 +14,10 @@ namespace schuss {
 Metrics evaluate(const TrainedModel& trained, const Dataset& data, ThreadPool& pool,
                  std::vector<std::string>& notices);
 
+/// Throws Error if the model has classes, and no row had one of them.
+void require_known_class(const Metrics& metrics, const Preprocessor& preprocessor,
+                         const std::string& source);
+
 /// Takes a row's class, of two, and its score for the second.
 using MarginSink = std::function<void(std::size_t actual, float margin)>;
 

@@ -36,7 +36,7 @@ class PredictionFormat {
   void append_line(RowIndex row, std::span<float> scores, std::string& out) const {
     const Task task = trained_.preprocessor.task();
     if (task == Task::kClassification) out += class_cells_[best_output(scores)];
-    if (task == Task::kRegression) append_number(scores[0], out);
+    if (task == Task::kRegression) append_target(scores[0], out);
     if (task == Task::kClustering) append_number(best_output(scores), out);
     if (id_) out.append(",").append(cell_(id_->texts[row]));
     if (probabilities_) {
@@ -51,6 +51,11 @@ class PredictionFormat {
   static void append_number(Number number, std::string& out) {
     char digits[32];
     out.append(digits, fmt::format_to(digits, FMT_COMPILE("{}"), number));
+  }
+
+  void append_target(float score, std::string& out) const {
+    const double origin = trained_.preprocessor.target_origin();
+    origin == 0 ? append_number(score, out) : append_number(origin + score, out);
   }
 
   const TrainedModel& trained_;

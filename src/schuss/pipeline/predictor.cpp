@@ -45,8 +45,11 @@ void Predictor::for_each_block(const Examples& examples, ThreadPool& pool, const
 template <class Number>
 void Predictor::scores(const Examples& examples, std::span<Number> out, ThreadPool& pool,
                        const Poll& poll) const {
+  const double origin = trained_.preprocessor.target_origin();
   for_each_block(examples, pool, poll, [&](auto rows, std::span<float> scores) {
-    std::ranges::copy(scores, &out[rows[0] * outputs()]);
+    Number* const own = &out[rows[0] * outputs()];
+    std::ranges::copy(scores, own);
+    for (std::size_t i = 0; origin != 0 && i < scores.size(); ++i) own[i] = origin + scores[i];
   });
 }
 

@@ -63,6 +63,8 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
   if (preprocess.template_file) preprocess.template_text = read_template(*preprocess.template_file);
   prepared.preprocessor =
       Preprocessor::learn(data, prepared.rows, demanded_task(options), preprocess, pool);
+  if (prepared.start) prepared.preprocessor.measure_targets_from_zero();
+  prepared.notices = prepared.preprocessor.doubts();
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ struct TrainingRows {
   Task task;
   const Examples& answers;  ///< Classes or targets, with no features yet.
   const PreprocessOptions& options;
+  std::vector<std::string>& doubts;  ///< For guesses that could have gone the other way.
 };
 
 /// Immutable once it is learnt, so copies of a Preprocessor share one.

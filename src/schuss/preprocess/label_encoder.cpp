@@ -9,65 +9,39 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
+#include "schuss/data/long_labels.h"
+#include "schuss/data/population.h"
 #include "schuss/data/stored.h"
+#include "schuss/preprocess/figures.h"
+#include "schuss/preprocess/respelling.h"
+#include "schuss/preprocess/table/number_sample.h"
 #include "schuss/preprocess/tags.h"
+#include "schuss/preprocess/task_guess.h"
 
 namespace schuss {
 namespace {
 
 constexpr std::array kTaskNames = {"classification", "regression", "clustering", "tagging"};
 
-// Whole numbers are classes up to the first count, and up to the second if they look like codes.
-constexpr std::size_t kFewClasses = 20;
-constexpr std::size_t kCodedClasses = 1000;
-
-using LabelCounts = std::map<double, std::size_t>;
-
-// Stops as soon as there are more than `most` distinct values.
-LabelCounts count_labels(const Labels& labels, std::span<const RowIndex> rows, std::size_t most) {
-  std::array<std::size_t, 256> small{};  // For -1 .. 254, which spares most rows a search.
-  LabelCounts counts;
-  for (const RowIndex row : rows) {
-    const double value = labels.values[row];
-    if (value >= -1 && value < 255 && value == static_cast<int>(value)) {
-      ++small[static_cast<int>(value) + 1];
-    } else if (++counts[value] == 1 && counts.size() > most) {
-      break;
-    }
-  }
-  for (std::size_t i = 0; i < small.size(); ++i) {
-    if (small[i] > 0) counts[static_cast<double>(i) - 1] = small[i];
-  }
-  return counts;
+PercentSigns percent_signs_of(const Labels& labels) {
+  const auto has_sign = [](const std::string& name) { return name.find('%') != name.npos; };
+  if (std::ranges::none_of(labels.names, has_sign)) return nullptr;
+  return [&labels, has_sign](std::size_t row) {
+    const double code = labels.values[row];
+    return !std::isnan(code) && has_sign(labels.names[static_cast<std::size_t>(code)]);
+  };
 }
 
-// Class codes run from 0 or 1 without gaps, and none is rare. Counts and scores have thin tails.
-Task task_suggested_by(const Labels& labels, std::span<const RowIndex> rows) {
-  if (!labels.names.empty()) return Task::kClassification;
-  const LabelCounts counts = count_labels(labels, rows, kCodedClasses);
-  const std::size_t distinct = counts.size();
-  if (distinct <= 2) return Task::kClassification;
-  std::size_t rarest = rows.size();
-  for (const auto& [value, count] : counts) {
-    if (value != std::floor(value)) return Task::kRegression;
-    rarest = std::min(rarest, count);
-  }
-  const double first = counts.begin()->first;
-  const bool coded = (first == 0 || first == 1) && distinct <= kCodedClasses &&
-                     counts.rbegin()->first - first + 1 == static_cast<double>(distinct) &&
-                     rarest >= 5 && 4 * rarest * distinct >= rows.size();
-  const bool few = distinct <= kFewClasses && 2 * distinct <= rows.size();
-  return few || coded ? Task::kClassification : Task::kRegression;
-}
-
-// Labels that were read as text only because the file's first rows had none.
-Labels numbers_where_meant(const Dataset& data) {
+// Numbers come as text if the file's first rows had none, if they have percent signs, or if they
+// are too long for a double. Long ones that repeat are codes.
+Labels numbers_where_meant(const Dataset& data, std::size_t rows) {
   const Labels& labels = *data.labels;
   const auto& fields = data.layout.fields;
-  if (labels.names.empty() ||
-      std::ranges::count(fields, FileLayout::Role::kNumberLabel, &FileLayout::Field::role) == 0) {
-    return labels;
-  }
+  const bool numeric = std::ranges::any_of(labels.names, is_long_integer)
+                           ? 2 * labels.names.size() > rows
+                           : std::ranges::count(fields, FileLayout::Role::kNumberLabel,
+                                                &FileLayout::Field::role) > 0;
+  if (labels.names.empty() || !numeric) return labels;
   std::vector<double> numbers;
   for (const std::string& name : labels.names) {
     const std::optional<double> number = number_in_cell(name, '.');
@@ -81,7 +55,24 @@ Labels numbers_where_meant(const Dataset& data) {
   return {labels.name, std::move(values)};
 }
 
-std::string class_name_of(double value) { return fmt::format("{}", value + 0.0); }  // Never "-0".
+std::string labels_called(const std::string& name) {
+  return name.empty() ? "the labels" : "the labels in " + quote(name);
+}
+
+Task guessed_task(const Dataset& data, std::span<const RowIndex> rows,
+                  std::vector<std::string>& doubts) {
+  const Labels labels = numbers_where_meant(data, rows.size());
+  if (!labels.names.empty()) return Task::kClassification;
+  const TaskGuess guess = guess_task(labels, data, rows);
+  if (guess.doubtful) {
+    doubts.push_back(
+        labels_called(labels.name) +
+        (guess.task == Task::kRegression
+             ? " are taken as amounts; if they name classes, give --task classification"
+             : " are taken as classes; if they are amounts, give --task regression"));
+  }
+  return guess.task;
+}
 
 std::vector<std::string> class_names(const Labels& labels, std::span<const RowIndex> rows) {
   const LabelCounts counts = count_labels(labels, rows, limits::kClasses);
@@ -109,30 +100,32 @@ std::vector<std::string> class_names(const Labels& labels, std::span<const RowIn
 // Finds a class by its name, by another spelling of that, or by its value as a number.
 class ClassFinder {
  public:
-  explicit ClassFinder(std::span<const std::string> classes) {
+  explicit ClassFinder(std::span<const std::string> classes) : classes_(classes) {
     for (std::size_t i = 0; i < classes.size(); ++i) by_name_.emplace(category_key(classes[i]), i);
-    for (std::size_t i = 0; i < classes.size(); ++i) {
+    for (std::size_t i = 0; i < classes.size(); ++i)
       by_name_.emplace(loose_spelling(classes[i]), i);
-      if (const auto number = to_number(classes[i])) by_number_.emplace(*number, i);
-    }
   }
 
-  std::int32_t operator()(double number) const {
-    const auto found = by_number_.find(number);
-    return found != by_number_.end() ? found->second : kUnknownClass;
+  std::int32_t operator()(double number) {
+    const auto [found, added] = by_number_.try_emplace(number);
+    if (added) found->second = (*this)(class_name_of(number));
+    return found->second;
   }
 
-  std::int32_t operator()(std::string_view name) const {
+  std::int32_t operator()(std::string_view name) {
     auto found = by_name_.find(category_key(name));
     if (found == by_name_.end()) found = by_name_.find(loose_spelling(name));
     if (found != by_name_.end()) return found->second;
-    const auto number = to_number(name);
-    return number ? (*this)(*number) : kUnknownClass;
+    if (!respellings_) respellings_.emplace(classes_);
+    const std::vector<std::uint32_t> candidates = respellings_->candidates(name);
+    return candidates.size() == 1 ? static_cast<std::int32_t>(candidates[0]) : kUnknownClass;
   }
 
  private:
+  std::span<const std::string> classes_;
   std::unordered_map<std::string, std::int32_t> by_name_;
   std::map<double, std::int32_t> by_number_;
+  std::optional<Respellings> respellings_;
 };
 
 std::string label_text(const Labels& labels, std::size_t row) {
@@ -141,61 +134,121 @@ std::string label_text(const Labels& labels, std::size_t row) {
                               : labels.names.at(static_cast<std::size_t>(value));
 }
 
-Buffer<float> targets_of(const Dataset& data) {
+Array<double> amounts_of(const Dataset& data) {
   const Labels& labels = *data.labels;
-  Buffer<float> targets(labels.values.size());
-  for (std::size_t row = 0; row < targets.size(); ++row) {
-    if (std::isnan(labels.values[row])) continue;
-    const auto value =
-        labels.names.empty() ? labels.values[row] : number_in_cell(label_text(labels, row), '.');
-    if (!value || std::abs(*value) > std::numeric_limits<float>::max()) {
-      throw Error(
-          "{}: regression needs numbers within 3e38 as labels, but row {} has {}; name another "
-          "--label, or choose a model for classes",
-          data.source, row + 1, quote(label_text(labels, row)));
+  const auto checked = [&](std::optional<double> value, std::size_t row) {
+    if (value && std::abs(*value) <= std::numeric_limits<float>::max()) return *value;
+    throw Error(
+        "{}: regression needs numbers within 3e38 as labels, but row {} has {}; name another "
+        "--label, or choose a model for classes",
+        data.source, row + 1, quote(label_text(labels, row)));
+  };
+  Buffer<double> amounts(labels.names.empty() ? 0 : labels.values.size());
+  for (std::size_t row = 0; row < labels.values.size(); ++row) {
+    const double value = labels.values[row];
+    if (!labels.names.empty()) {
+      amounts[row] =
+          std::isnan(value) ? value : checked(number_in_cell(label_text(labels, row), '.'), row);
+    } else if (!std::isnan(value)) {
+      checked(value, row);
     }
-    targets[row] = static_cast<float>(*value);
   }
-  return targets;
+  return labels.names.empty() ? labels.values : std::move(amounts);
 }
 
-TargetMoments moments_of(const Buffer<float>& targets, std::span<const RowIndex> rows) {
-  const auto count = static_cast<double>(rows.size());
-  double sum = 0;
-  for (const RowIndex row : rows) sum += targets[row];
-  const double mean = sum / count;
-  double squares = 0;
-  for (const RowIndex row : rows) squares += (targets[row] - mean) * (targets[row] - mean);
-  return {mean, squares > 0 ? std::sqrt(squares / count) : 1};
+// Floats resolve 1e-7 of a value. So targets that lie hundreds of times further from 0 than from
+// each other are measured from their median. Outliers move neither that nor the typical distance.
+double origin_for(std::span<const double> amounts, std::span<const RowIndex> rows) {
+  constexpr double kFarFromZero = 256;
+  std::vector<double> values;
+  for (const RowIndex row : spread_sample(rows, 1001)) values.push_back(amounts[row]);
+  const auto middle_value = [&] {
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::ranges::nth_element(values, middle);
+    return values.empty() ? 0 : *middle;
+  };
+  const double median = middle_value();
+  for (double& value : values) value = std::abs(value - median);
+  std::erase(values, 0.0);
+  return std::abs(median) > kFarFromZero * middle_value() ? median : 0;
 }
 
 }  // namespace
 
 LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> rows,
-                                 std::optional<Task> task) {
+                                 std::optional<Task> task, std::vector<std::string>& doubts) {
   LabelEncoder encoder;
-  if (task != Task::kClustering) {
-    encoder.name_ = data.labels->name;
-    encoder.task_ = task ? *task : task_suggested_by(numbers_where_meant(data), rows);
-  }
+  if (task == Task::kClustering) return encoder;
+  encoder.name_ = data.labels->name;
+  encoder.task_ = task ? *task : guessed_task(data, rows, doubts);
   if (encoder.task_ == Task::kTagging) encoder.classes_ = learn_tags(data, rows);
-  if (encoder.task_ == Task::kRegression) encoder.moments_ = moments_of(targets_of(data), rows);
+  if (encoder.task_ == Task::kRegression) encoder.learn_targets(data, rows);
   if (encoder.task_ != Task::kClassification) return encoder;
+  encoder.learn_classes(data, rows, task.has_value());
+  const auto is_rounded = [](const std::string& name) {
+    return std::abs(to_number(name).value_or(0)) >= 0x1p53;
+  };
+  if (data.labels->names.empty() && std::ranges::any_of(encoder.classes_, is_rounded)) {
+    doubts.push_back(labels_called(encoder.name_) +
+                     " have been rounded to 16 digits, so classes may have merged; give them as "
+                     "text");
+  }
+  return encoder;
+}
 
-  encoder.classes_ = class_names(*data.labels, rows);
-  if (encoder.classes_.size() < 2) {
+void LabelEncoder::learn_targets(const Dataset& data, std::span<const RowIndex> rows) {
+  Array<double> amounts = amounts_of(data);
+  const PercentSigns has_sign = percent_signs_of(*data.labels);
+  percent_ = PercentStyle::of(amounts, has_sign);
+  std::string doubt;  // Applying the encoder will tell of it.
+  if (percent_->signs) amounts = percent_->adopt(amounts, has_sign, doubt);
+  origin_ = origin_for(amounts, rows);
+  const auto count = static_cast<double>(rows.size());
+  double sum = 0;
+  for (const RowIndex row : rows) {
+    sum += amounts[row] - origin_;
+    percent_->largest = std::max(percent_->largest, std::abs(amounts[row]));
+  }
+  const double mean = sum / count;
+  double squares = 0;
+  for (const RowIndex row : rows) squares += std::pow(amounts[row] - origin_ - mean, 2);
+  moments_ = {mean, squares > 0 ? std::sqrt(squares / count) : 1};
+  percent_->typical = std::hypot(origin_ + mean, std::sqrt(squares / count));
+}
+
+void LabelEncoder::learn_classes(const Dataset& data, std::span<const RowIndex> rows,
+                                 bool demanded) {
+  classes_ = class_names(*data.labels, rows);
+  if (classes_.size() < 2) {
     throw Error(
         "{}: every training row has the label {}; one class only is nothing to learn from, so "
         "check --label or the data",
-        data.source, quote(encoder.classes_.front()));
+        data.source, quote(classes_.front()));
   }
-  if (rows.size() >= 20 && 10 * encoder.classes_.size() > 9 * rows.size()) {
+  // One picture of each class is little to learn from, but no sign of a wrong column.
+  if (demanded && std::holds_alternative<Images>(data.features)) return;
+  if (rows.size() >= 20 && 10 * classes_.size() > 9 * rows.size()) {
     throw Error(
         "{}: nearly every row has a label of its own, such as {}, so there are no classes to "
         "learn; name the target with --label or, for amounts, choose a model for regression",
-        data.source, quote(encoder.classes_.front()));
+        data.source, quote(classes_.front()));
   }
-  return encoder;
+}
+
+// Rows without a label get 0.
+Buffer<float> LabelEncoder::targets_of(const Dataset& data,
+                                       std::vector<std::string>& notices) const {
+  Array<double> amounts = amounts_of(data);
+  std::string doubt;
+  if (percent_) amounts = percent_->adopt(amounts, percent_signs_of(*data.labels), doubt);
+  if (!doubt.empty())
+    notices.push_back(fmt::format("{}: {} {}", data.source, labels_called(name_), doubt));
+  Buffer<float> targets(amounts.size());
+  std::ranges::transform(amounts, targets.begin(), [&](double amount) {
+    constexpr double kLargest = std::numeric_limits<float>::max();
+    return std::isnan(amount) ? 0 : std::clamp(amount - origin_, -kLargest, kLargest);
+  });
+  return targets;
 }
 
 void LabelEncoder::learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
@@ -208,11 +261,18 @@ void LabelEncoder::learn_class_weights(const Dataset& data, std::span<const RowI
   class_weights_.assign(classes_.size(), 1);
   if (entries.size() == 1 && entries[0] == "balanced") {
     // A model that trains on with new data may meet other classes, and only some of its own.
-    const Buffer<std::int32_t> classes = classes_of(*data.labels);
     std::vector<double> totals(classes_.size());
-    for (const RowIndex row : rows) {
-      if (classes[row] == kUnknownClass) continue;
-      totals[classes[row]] += data.weights.empty() ? 1 : data.weights[row];
+    const auto add = [&](const Dataset& part, std::span<const RowIndex> own_rows) {
+      const Buffer<std::int32_t> classes = classes_of(*part.labels);
+      for (const RowIndex row : own_rows) {
+        if (classes[row] == kUnknownClass) continue;
+        totals[classes[row]] += part.weights.empty() ? 1 : part.weights[row];
+      }
+    };
+    if (data.population) {
+      data.population->for_each_part([&](const Dataset& part) { add(part, rows_of_part(part)); });
+    } else {
+      add(data, rows);
     }
     const auto met = static_cast<double>(std::ssize(totals) - std::ranges::count(totals, 0.0));
     const double mean = std::accumulate(totals.begin(), totals.end(), 0.0) / met;
@@ -221,7 +281,7 @@ void LabelEncoder::learn_class_weights(const Dataset& data, std::span<const RowI
     }
     return;
   }
-  const ClassFinder find(classes_);
+  ClassFinder find(classes_);
   for (const std::string_view entry : entries) {
     const std::size_t sign = entry.rfind('=');
     const auto weight = sign != entry.npos ? to_number(trim(entry.substr(sign + 1))) : std::nullopt;
@@ -241,7 +301,7 @@ void LabelEncoder::learn_class_weights(const Dataset& data, std::span<const RowI
 
 // Rows without a label get class 0.
 Buffer<std::int32_t> LabelEncoder::classes_of(const Labels& labels) const {
-  const ClassFinder find(classes_);
+  ClassFinder find(classes_);
   std::vector<std::int32_t> class_of_name;
   class_of_name.reserve(labels.names.size());
   for (const std::string& name : labels.names) class_of_name.push_back(find(name));
@@ -264,7 +324,7 @@ void LabelEncoder::apply(const Dataset& data, Examples& examples,
   }
   const Labels& labels = *data.labels;
   if (task_ == Task::kRegression) {
-    examples.targets = targets_of(data);
+    examples.targets = targets_of(data, notices);
   } else {
     examples.classes = classes_of(labels);
   }
@@ -273,8 +333,9 @@ void LabelEncoder::apply(const Dataset& data, Examples& examples,
   if (const auto unknown = std::count(classes.begin(), classes.end(), kUnknownClass)) {
     const auto row = std::find(classes.begin(), classes.end(), kUnknownClass) - classes.begin();
     notices.push_back(fmt::format(
-        "{}: labels not seen in training, such as {}, are in {} of {} rows", data.source,
-        quote(label_text(labels, row)), with_commas(unknown), with_commas(data.rows())));
+        "{}: labels not seen in training{}, such as {}, are in {} of {} rows", data.source,
+        name_.empty() ? "" : " for " + quote(name_), quote(label_text(labels, row)),
+        with_commas(unknown), with_commas(data.rows())));
   }
   const auto unlabelled = std::count_if(labels.values.begin(), labels.values.end(),
                                         [](double value) { return std::isnan(value); });
@@ -295,7 +356,8 @@ void LabelEncoder::apply(const Dataset& data, Examples& examples,
 
 std::string LabelEncoder::summary() const {
   if (task_ == Task::kRegression) {
-    return fmt::format("the target, a number with mean {:.4g} and deviation {:.4g}", moments_.mean,
+    return fmt::format("the target, a number with mean {} and deviation {:.4g}",
+                       fine_enough(origin_ + moments_.mean, moments_.deviation, 4),
                        moments_.deviation);
   }
   return fmt::format("the target, {} classes{}", with_commas(classes_.size()),
@@ -309,6 +371,12 @@ Json LabelEncoder::to_json() const {
   if (task_ == Task::kRegression) {
     json["mean"] = moments_.mean;
     json["deviation"] = moments_.deviation;
+    if (origin_ != 0) json["origin"] = origin_;
+    if (percent_) {
+      json["percent_signs"] = percent_->signs;
+      json["typical"] = percent_->typical;
+      json["largest"] = percent_->largest;
+    }
   }
   return json;
 }
@@ -320,6 +388,11 @@ LabelEncoder LabelEncoder::from_json(const Json& json) {
   if (encoder.task_ == Task::kRegression) {
     encoder.moments_ = {stored::number(json, "mean"), stored::number(json, "deviation")};
     stored::require(encoder.moments_.deviation > 0, "deviation");
+    if (json.contains("origin")) encoder.origin_ = stored::number(json, "origin");
+    if (json.contains("percent_signs")) {
+      encoder.percent_ = {json.at("percent_signs").get<bool>(), stored::number(json, "typical"),
+                          stored::number(json, "largest")};
+    }
   }
   if (encoder.task_ == Task::kRegression || encoder.task_ == Task::kClustering) return encoder;
   json.at("classes").get_to(encoder.classes_);

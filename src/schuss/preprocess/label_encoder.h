@@ -4,12 +4,14 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "schuss/base/json.h"
 #include "schuss/data/dataset.h"
 #include "schuss/data/examples.h"
 #include "schuss/preprocess/options.h"
+#include "schuss/preprocess/percentages.h"
 
 namespace schuss {
 
@@ -21,9 +23,10 @@ struct TargetMoments {
 
 class LabelEncoder {
  public:
-  /// Each of `rows` has a label, unless the task is clustering.
+  /// Each of `rows` has a label, unless the task is clustering. With no task given it is guessed,
+  /// and `doubts` gets a notice if the other one is plausible too.
   static LabelEncoder learn(const Dataset& data, std::span<const RowIndex> rows,
-                            std::optional<Task> task);
+                            std::optional<Task> task, std::vector<std::string>& doubts);
   /// `entries` are those of --class-weights, and each of `rows` has a label.
   void learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
                            std::span<const std::string> entries);
@@ -38,17 +41,25 @@ class LabelEncoder {
   Task task() const { return task_; }
   const std::string& name() const { return name_; }
   const std::vector<std::string>& classes() const { return classes_; }
+  /// See Preprocessor.
+  double target_origin() const { return origin_; }
+  void measure_targets_from_zero() { moments_.mean += std::exchange(origin_, 0); }
   TargetMoments target_moments() const { return moments_; }
   std::string summary() const;
 
  private:
+  void learn_targets(const Dataset& data, std::span<const RowIndex> rows);
+  void learn_classes(const Dataset& data, std::span<const RowIndex> rows, bool demanded);
+  Buffer<float> targets_of(const Dataset& data, std::vector<std::string>& notices) const;
   Buffer<std::int32_t> classes_of(const Labels& labels) const;
 
   Task task_ = Task::kClustering;
   std::string name_;
   std::vector<std::string> classes_;
   std::vector<float> class_weights_;  ///< Empty if all are 1.
+  double origin_ = 0;
   TargetMoments moments_;
+  std::optional<PercentStyle> percent_;  ///< Unknown in the files of release 0.1.0.
 };
 
 }  // namespace schuss

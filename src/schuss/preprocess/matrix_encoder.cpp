@@ -8,6 +8,7 @@
 // What is learnt is a small level for each column, which a model file holds as one character.
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <numeric>
 
@@ -17,6 +18,7 @@
 #include "schuss/kernels/checks.h"
 #include "schuss/preprocess/matrix_scaling.h"
 #include "schuss/preprocess/table/column_encoding.h"
+#include "schuss/preprocess/table/column_guess.h"
 
 namespace schuss {
 namespace {
@@ -54,12 +56,22 @@ std::span<const float> values_of(const SparseMatrix& matrix, std::size_t row) {
       .subspan(matrix.starts[row], matrix.starts[row + 1] - matrix.starts[row]);
 }
 
-bool has_unit_rows(const SparseMatrix& matrix, std::span<const RowIndex> rows) {
-  return std::ranges::all_of(spread_sample(rows, 2000), [&](RowIndex row) {
+// A sample shows the lengths, but one huge value outside it would ruin training.
+bool has_unit_rows(const SparseMatrix& matrix, std::span<const RowIndex> rows, ThreadPool& pool) {
+  const bool sampled = std::ranges::all_of(spread_sample(rows, 2000), [&](RowIndex row) {
     double squares = 0;
     for (const float value : values_of(matrix, row)) squares += double{value} * value;
     return squares == 0 || std::abs(squares - 1) < 0.02;
   });
+  if (!sampled) return false;
+  std::atomic<bool> huge = false;
+  pool.run_ranges(rows.size(), 4096, [&](std::size_t first, std::size_t count) {
+    const auto is_huge = [&](RowIndex row) {
+      return any_beyond(values_of(matrix, row), kMagnitudeKnee);
+    };
+    if (std::ranges::any_of(rows.subspan(first, count), is_huge)) huge = true;
+  });
+  return !huge;
 }
 
 class MatrixEncoder final : public FeatureEncoder {
@@ -72,7 +84,7 @@ class MatrixEncoder final : public FeatureEncoder {
     }
     if (training.options.scale == "none") return;
     const SparseMatrix matrix = as_sparse(training.data, pool);
-    if (!has_unit_rows(matrix, training.rows)) learn_levels(matrix, training);
+    if (!has_unit_rows(matrix, training.rows, pool)) learn_levels(matrix, training);
   }
 
   explicit MatrixEncoder(const Json& json)

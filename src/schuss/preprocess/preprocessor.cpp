@@ -75,12 +75,13 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
   const std::vector<RowIndex> kept = rows_that_count(data, rows, task != Task::kClustering);
   Preprocessor learnt;
   learnt.layout_ = layout_of(data);
-  learnt.labels_ = LabelEncoder::learn(data, kept, task);
+  learnt.labels_ = LabelEncoder::learn(data, kept, task, learnt.doubts_);
   if (options.class_weights) learnt.labels_.learn_class_weights(data, kept, *options.class_weights);
   Examples answers;
   std::vector<std::string> notices;
   if (task != Task::kTagging) learnt.labels_.apply(data, answers, notices);
-  learnt.features_ = learn_features({data, kept, learnt.task(), answers, options}, pool);
+  learnt.features_ =
+      learn_features({data, kept, learnt.task(), answers, options, learnt.doubts_}, pool);
   mark_unused(learnt.layout_, *learnt.features_);
   return learnt;
 }

@@ -47,9 +47,16 @@ class Preprocessor {
   Shape input_shape() const;
   /// See Sequences.
   std::size_t pair_features() const;
+  /// Of the column of labels. Empty if it had none.
+  const std::string& label_name() const { return labels_.name(); }
   /// Numbers in numeric order, or names sorted.
   const std::vector<std::string>& classes() const { return labels_.classes(); }
-  /// Targets stay in the user's units. A model may use these to condition its output.
+  /// A model's targets and scores are in the user's units, but measured from this origin. It is 0
+  /// unless the labels lie so far from 0 that a float would blur them.
+  double target_origin() const { return labels_.target_origin(); }
+  /// For weights that come from elsewhere, and so know of no origin.
+  void measure_targets_from_zero() { labels_.measure_targets_from_zero(); }
+  /// Measured from that origin. A model may use these to scale its output.
   TargetMoments target_moments() const { return labels_.target_moments(); }
   /// For read_dataset, so that it reads later files as it read the training file.
   const FileLayout& layout() const { return layout_; }
@@ -57,11 +64,14 @@ class Preprocessor {
   std::string feature_name(std::size_t feature) const;
   /// A line for what was done with each column.
   std::vector<std::string> summary() const;
+  /// Notices of the guesses that `learn` could have made the other way. A model file has none.
+  const std::vector<std::string>& doubts() const { return doubts_; }
 
  private:
   FileLayout layout_;
   LabelEncoder labels_;
   std::shared_ptr<const FeatureEncoder> features_;
+  std::vector<std::string> doubts_;
 };
 
 }  // namespace schuss

@@ -7,6 +7,7 @@
 #include "schuss/base/text.h"
 #include "schuss/data/columns.h"
 #include "schuss/io/image/picture.h"
+#include "schuss/preprocess/figures.h"
 #include "schuss/report/html.h"
 #include "schuss/report/table.h"
 
@@ -91,7 +92,8 @@ std::string thumbnail(const Pixel* image, const ImageStyle& style) {
 // What the row is, and what the model took it for.
 std::pair<std::string, std::string> answers_of(const Mistake& mistake, const Metrics& metrics) {
   if (metrics.classes.empty()) {
-    return {fmt::format("{:.7g}", mistake.target), fmt::format("{:.5g}", mistake.value)};
+    const double error = std::abs(mistake.target - mistake.value);
+    return {fine_enough(mistake.target, error, 7), fine_enough(mistake.value, error, 5)};
   }
   return {metrics.classes[mistake.actual].name, metrics.classes[mistake.predicted].name};
 }

@@ -11,6 +11,7 @@
 #include "schuss/base/thread_pool.h"
 #include "schuss/stream/counted_rows.h"
 #include "schuss/stream/dealer.h"
+#include "schuss/stream/stored_population.h"
 
 namespace schuss {
 namespace {
@@ -131,8 +132,10 @@ class Reading {
     held_.store()->close(pattern);
     data.notices = std::move(notices_);
     check_counts(data);
-    if (data.rows() < kept_.dealt())
+    if (data.rows() < kept_.dealt()) {
       data.sample_share = static_cast<double>(data.rows()) / static_cast<double>(kept_.dealt());
+      data.population = std::make_shared<Population>(stored_population(kept_.store(), ranks_));
+    }
     return {std::move(data),
             std::move(sample.numbers),
             {kept_.store(), kept_.dealt()},

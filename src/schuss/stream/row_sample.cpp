@@ -7,6 +7,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/data/columns.h"
+#include "schuss/data/population.h"
 #include "schuss/io/packed_rows.h"
 
 namespace schuss {
@@ -33,7 +34,7 @@ void RowSample::offer(const RowRun& piece, std::size_t first) {
   pattern_ = whole_run(gather_rows({pattern_.data ? pattern_ : none, none}));
   if (piece.count == 0) return;
   if (piece.data->labels && follows_labels_) note_new_labels(*piece.data, first);
-  note_varying_columns(*piece.data, first);
+  note_outliers(*piece.data, first);
   Part part = {piece, std::vector<RowIndex>(piece.count)};
   std::iota(part.numbers.begin(), part.numbers.end(), first);
   if (halvings_ > 0) thin(part);
@@ -87,31 +88,58 @@ void RowSample::note_new_labels(const Dataset& piece, std::size_t first) {
   }
 }
 
-// Wider data is left alone, since a row for each column would crowd the sample. If it is sparse, it
-// keeps all its columns anyway.
-void RowSample::note_varying_columns(const Dataset& piece, std::size_t first) {
-  constexpr std::size_t kMostColumns = 1024;
-  const auto* sparse = std::get_if<SparseMatrix>(&piece.features);
-  const auto* dense = std::get_if<DenseMatrix>(&piece.features);
-  const auto* table = std::get_if<Table>(&piece.features);
-  if ((!sparse && !dense && !table) || columns_in(piece) > kMostColumns) return;
-  columns_.resize(std::max(columns_.size(), columns_in(piece)));
-  const auto see = [&](ColumnWatch& column, std::size_t row, double value) {
-    if (std::isnan(value) || value == column.first_value) return;
-    column = {value, column.first_value.has_value()};
-    kept_.insert(static_cast<RowIndex>(first + row));
+bool RowSample::RangeWatch::widen(double value) {
+  if (std::isinf(value)) return false;
+  least = std::min(least, value);
+  greatest = std::max(greatest, value);
+  low = least - (greatest - least);
+  high = greatest + (greatest - least);
+  return true;
+}
+
+// Wide data's columns are not watched one by one, since a row for each would crowd the sample.
+void RowSample::note_outliers(const Dataset& piece, std::size_t first) {
+  const auto see = [&](RangeWatch& watch, std::size_t row, double value) {
+    if (watch.is_widened_by(value)) kept_.insert(static_cast<RowIndex>(first + row));
   };
-  for (std::size_t row = 0; sparse && row < sparse->rows; ++row) {
-    for (std::size_t k = sparse->starts[row]; k < sparse->starts[row + 1]; ++k) {
-      ColumnWatch& column = columns_[sparse->indices[k]];
-      if (!column.varies) see(column, row, sparse->values[k]);
-    }
+  const auto see_all = [&](RangeWatch& watch, const auto& values) {
+    for (std::size_t row = 0; row < values.size(); ++row) see(watch, row, values[row]);
+  };
+  if (std::holds_alternative<Sentences>(piece.features)) return;
+  if (piece.labels && piece.labels->names.empty()) see_all(label_range_, piece.labels->values);
+  see_all(weight_range_, piece.weights);
+  if (std::holds_alternative<Images>(piece.features)) return;
+
+  const auto* sparse = std::get_if<SparseMatrix>(&piece.features);
+  const std::size_t columns = columns_in(piece);
+  if (columns > Population::kWatchedColumns) {
+    if (sparse != nullptr) note_huge_entries(*sparse, first);
+    return;
   }
-  for (std::size_t i = 0; !sparse && i < columns_in(piece); ++i) {
-    const std::size_t rows = dense ? dense->rows : table->columns[i].numbers.size();
-    for (std::size_t row = 0; row < rows && !columns_[i].varies; ++row) {
-      see(columns_[i], row,
-          dense ? dense->values[row * dense->columns + i] : table->columns[i].numbers[row]);
+  columns_.resize(std::max(columns_.size(), columns));
+  if (sparse != nullptr) {
+    for (std::size_t row = 0; row < sparse->rows; ++row) {
+      for (std::size_t k = sparse->starts[row]; k < sparse->starts[row + 1]; ++k)
+        see(columns_[sparse->indices[k]], row, sparse->values[k]);
+    }
+  } else if (const auto* dense = std::get_if<DenseMatrix>(&piece.features)) {
+    for (std::size_t row = 0; row < dense->rows; ++row) {
+      for (std::size_t i = 0; i < columns; ++i)
+        see(columns_[i], row, dense->values[row * columns + i]);
+    }
+  } else {
+    for (std::size_t i = 0; i < columns; ++i)
+      see_all(columns_[i], std::get<Table>(piece.features).columns[i].numbers);
+  }
+}
+
+void RowSample::note_huge_entries(const SparseMatrix& matrix, std::size_t first) {
+  if (!any_beyond(matrix.values, 2 * largest_entry_)) return;
+  for (std::size_t row = 0; row < matrix.rows; ++row) {
+    for (std::size_t k = matrix.starts[row]; k < matrix.starts[row + 1]; ++k) {
+      if (std::abs(matrix.values[k]) <= 2 * largest_entry_) continue;
+      largest_entry_ = std::abs(matrix.values[k]);
+      kept_.insert(static_cast<RowIndex>(first + row));
     }
   }
 }

@@ -5,6 +5,7 @@
 // the rows were cut into pieces, or on which rank saw them, and data that fits is kept whole.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -31,8 +32,9 @@ struct Sample {
 class RowSample {
  public:
   /// The first row of each label is kept too, so that no class is missed. Numbers that are not
-  /// known to be classes count as such only while they might be. So is the first row in which a
-  /// column of numbers varies, so that none is taken for a constant.
+  /// known to be classes count as such only while they might be. So is each row that more than
+  /// doubles the range of a numeric column, the labels or the weights, so that no column is taken
+  /// for a constant and no outlier comes as a surprise.
   RowSample(std::size_t room, bool labels_are_classes)
       : room_(room), labels_are_classes_(labels_are_classes) {}
 
@@ -52,7 +54,8 @@ class RowSample {
   bool stays(RowIndex number) const;
   void thin(Part& part) const;
   void note_new_labels(const Dataset& piece, std::size_t first);
-  void note_varying_columns(const Dataset& piece, std::size_t first);
+  void note_outliers(const Dataset& piece, std::size_t first);
+  void note_huge_entries(const SparseMatrix& matrix, std::size_t first);
 
   std::size_t room_;
   bool labels_are_classes_;
@@ -64,12 +67,21 @@ class RowSample {
   bool follows_labels_ = true;
   std::unordered_set<double> numbers_seen_;
   std::unordered_set<std::string> names_seen_;
-  struct ColumnWatch {
-    std::optional<double> first_value;
-    bool varies = false;
+  /// The range of one column in the rows that are kept for it.
+  struct RangeWatch {
+    double least = HUGE_VAL;
+    double greatest = -HUGE_VAL;
+    double low = HUGE_VAL;  ///< One range beyond each end.
+    double high = -HUGE_VAL;
+
+    bool is_widened_by(double value) { return (value < low || value > high) && widen(value); }
+    bool widen(double value);
   };
-  std::vector<ColumnWatch> columns_;
-  std::set<RowIndex> kept_;  // The rows that first showed a label, or that a column varies.
+  std::vector<RangeWatch> columns_;
+  RangeWatch label_range_;
+  RangeWatch weight_range_;
+  float largest_entry_ = 0;  // In the rows that are kept of a wide sparse matrix.
+  std::set<RowIndex> kept_;  // The rows that first showed a label, or widened a range.
 };
 
 }  // namespace schuss

@@ -62,7 +62,7 @@ Audit audit_labels(const Dataset& data, const TrainOptions& options, std::uint64
     if (settings.on_notice) settings.on_notice(notice);
   }
 
-  Audit audit = {prepared.preprocessor.classes()};
+  Audit audit = {prepared.preprocessor.classes(), {}, prepared.preprocessor.target_origin()};
   TrainOptions each = options;
   prepared.examples = spoil(clean, prepared.rows, audit.classes.size(),
                             std::exchange(each.spoil, {}), options.trainer.seed);
@@ -95,6 +95,7 @@ std::string to_csv(const Audit& audit, const Dataset& data, std::size_t count,
   const bool marks = std::any_of(audit.suspects.begin(), audit.suspects.end(),
                                  [](const Suspect& suspect) { return suspect.corrupted; });
   const auto label_cell = [&](float label) {
+    if (audit.origin != 0) return fmt::format("{}", audit.origin + label);
     return audit.classes.empty() ? fmt::format("{}", label)
                                  : cell(audit.classes[static_cast<std::size_t>(label)]);
   };

@@ -25,6 +25,7 @@ struct Suspect {
 struct Audit {
   std::vector<std::string> classes;  ///< Empty if the labels are numbers to predict.
   std::vector<Suspect> suspects;     ///< Every training row, by falling loss.
+  double origin = 0;                 ///< That such numbers are measured from.
   bool interrupted = false;          ///< If so, there are no suspects.
 };
 

@@ -1,9 +1,9 @@
 // Finds where the target bends or jumps along one numeric column.
 //
-// A ramp is the feature clamp((z - low) / (high - low), 0, 1). With a few of them a linear model
-// can fit any piecewise-linear curve, and a network need not spend its first layer on finding
-// thresholds. They are chosen greedily, as in orthogonal least squares, and only on evidence: a
-// column that is noise, or that acts linearly, gets none.
+// A piecewise-linear bin is the feature clamp((z - low) / (high - low), 0, 1). With a few of them a
+// linear model can fit any piecewise-linear curve, and a network need not spend its first layer on
+// finding thresholds. They may overlap. They are chosen greedily, as in orthogonal least squares,
+// and only on evidence: a column that is noise, or that acts linearly, gets none.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@
 
 namespace schuss {
 
-struct Ramp {
+struct Bin {
   float low;
   float high;
   float mean = 0;  ///< Over the training rows.
@@ -25,7 +25,7 @@ struct Ramp {
   }
 };
 
-/// What ramps are fitted to: the target, or an indicator for each class.
+/// What bins are fitted to: the target, or an indicator for each class.
 class Responses {
  public:
   Responses(const TrainingRows& training, std::span<const RowIndex> rows);
@@ -52,9 +52,9 @@ class Responses {
 };
 
 /// The rows of `responses` have the value `usual`, except that `places` have `values`, which are
-/// NaN where missing. Gives at most `most` ramps, in rising order.
-std::vector<Ramp> find_ramps(std::size_t rows, float usual, std::span<const RowIndex> places,
-                             std::span<const float> values, const Responses& responses,
-                             std::size_t most);
+/// NaN where missing. Gives at most `most` bins, in rising order.
+std::vector<Bin> find_bins(std::size_t rows, float usual, std::span<const RowIndex> places,
+                           std::span<const float> values, const Responses& responses,
+                           std::size_t most);
 
 }  // namespace schuss

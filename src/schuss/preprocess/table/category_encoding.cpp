@@ -12,8 +12,6 @@
 namespace schuss {
 namespace {
 
-constexpr std::size_t kFewCategories = 32;  // So few are all kept, however rare.
-constexpr std::size_t kLeastRowsOfCategory = 5;
 constexpr std::size_t kNamedCategories = 10'000;
 constexpr std::size_t kMostBuckets = std::size_t{1} << 20;
 
@@ -58,14 +56,14 @@ std::vector<ValueCount> count_values(const Texts& texts, std::span<const RowInde
   return values;
 }
 
-CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, bool keep_all,
+CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, std::size_t least_rows,
                                          bool centred) {
   std::vector<ValueCount> kept = merge_spellings(values);
   const std::size_t distinct = kept.size();
   double rows = 0;
   for (const ValueCount& value : kept) rows += static_cast<double>(value.count);
-  if (!keep_all && distinct > kFewCategories) {
-    std::erase_if(kept, [](const ValueCount& value) { return value.count < kLeastRowsOfCategory; });
+  if (distinct > kFewValues) {
+    std::erase_if(kept, [&](const ValueCount& value) { return value.count < least_rows; });
   }
   CategoryEncoding encoding;
   encoding.buckets_ = kept.size() < distinct ? 1 : 0;
@@ -86,15 +84,26 @@ CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, boo
 void CategoryEncoding::index_values() {
   for (std::size_t i = 0; i < values_.size(); ++i) features_.emplace(category_key(values_[i]), i);
   for (std::size_t i = 0; i < values_.size(); ++i) features_.emplace(loose_spelling(values_[i]), i);
+  respellings_ = Respellings(values_);
 }
 
 std::uint32_t CategoryEncoding::feature_of(std::string_view text) const {
-  const std::string key = category_key(text);
+  std::string key = category_key(text);
   auto found = features_.find(key);
   if (found == features_.end() && key.size() <= 2) found = features_.find(loose_spelling(text));
   if (found != features_.end()) return found->second;
+  if (const auto meant = respellings_.candidates(text); meant.size() == 1) return meant[0];
   if (buckets_ == 0) return kUnseen;
+  if (is_hashed() && hashes_by_number_) {
+    if (std::string number = number_key(text); !number.empty()) key = std::move(number);
+  }
   return static_cast<std::uint32_t>(named() + XXH3_64bits(key.data(), key.size()) % buckets_);
+}
+
+std::vector<std::string> CategoryEncoding::rival_values(std::string_view text) const {
+  const std::vector<std::uint32_t> meant = respellings_.candidates(text);
+  if (meant.size() < 2) return {};
+  return {values_[meant[0]], values_[meant[1]]};
 }
 
 std::string CategoryEncoding::suffix(std::size_t feature) const {
@@ -111,7 +120,9 @@ std::string CategoryEncoding::summary() const {
 }
 
 Json CategoryEncoding::to_json() const {
-  return {{"values", values_}, {"centres", centres_}, {"buckets", buckets_}};
+  Json json = {{"values", values_}, {"centres", centres_}, {"buckets", buckets_}};
+  if (is_hashed()) json["hashes_by_number"] = hashes_by_number_;
+  return json;
 }
 
 CategoryEncoding CategoryEncoding::from_json(const Json& json) {
@@ -119,6 +130,7 @@ CategoryEncoding CategoryEncoding::from_json(const Json& json) {
   json.at("values").get_to(encoding.values_);
   encoding.centres_ = stored::numbers<float>(json, "centres", encoding.named());
   encoding.buckets_ = stored::count(json, "buckets", 0, limits::kFeatures);
+  encoding.hashes_by_number_ = json.value("hashes_by_number", false);
   encoding.index_values();
   return encoding;
 }

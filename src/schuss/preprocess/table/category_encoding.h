@@ -11,14 +11,10 @@
 #include "schuss/base/json.h"
 #include "schuss/data/features.h"
 #include "schuss/data/table.h"
+#include "schuss/preprocess/respelling.h"
+#include "schuss/preprocess/text/vocabulary.h"
 
 namespace schuss {
-
-/// A distinct text among the training rows, and how many have it.
-struct ValueCount {
-  std::string_view text;
-  std::size_t count;
-};
 
 /// In order of first appearance.
 std::vector<ValueCount> count_values(const Texts& texts, std::span<const RowIndex> rows);
@@ -30,8 +26,12 @@ class CategoryEncoding {
   /// For a value that is known to be new, since training had no rare ones.
   static constexpr std::uint32_t kUnseen = -1;
 
-  /// With `keep_all`, no value is too rare for a feature.
-  static CategoryEncoding learn(std::span<const ValueCount> values, bool keep_all, bool centred);
+  /// So few values all get features. Among more, one usually needs this many rows.
+  static constexpr std::size_t kFewValues = 32;
+  static constexpr std::size_t kLeastRows = 5;
+
+  static CategoryEncoding learn(std::span<const ValueCount> values, std::size_t least_rows,
+                                bool centred);
   static CategoryEncoding from_json(const Json& json);
   Json to_json() const;
 
@@ -42,7 +42,11 @@ class CategoryEncoding {
   /// What to subtract from each of the named features.
   const std::vector<float>& centres() const { return centres_; }
 
+  /// A text that training spelt otherwise gets that value's feature, if only one value fits.
   std::uint32_t feature_of(std::string_view text) const;
+  /// For a text without a feature of its own, two of the values that it may stand for, if several
+  /// fit.
+  std::vector<std::string> rival_values(std::string_view text) const;
   std::string suffix(std::size_t feature) const;
   std::string summary() const;
 
@@ -53,6 +57,9 @@ class CategoryEncoding {
   std::vector<float> centres_;
   std::size_t buckets_ = 0;
   std::unordered_map<std::string, std::uint32_t> features_;  ///< By each spelling that is taken.
+  Respellings respellings_;
+  /// Whether 7 and 7.0 are hashed alike, as they are not in the files of release 0.1.0.
+  bool hashes_by_number_ = true;
 };
 
 }  // namespace schuss

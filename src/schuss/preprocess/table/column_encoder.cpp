@@ -64,8 +64,9 @@ class ColumnEncoder final : public FeatureEncoder {
       if (!plain || (named_ && columns_.size() <= kListedColumns)) {
         lines.push_back(fmt::format("{}: {}", printable(column.name), treatment));
       } else {
-        const std::size_t ramps = treatment.find(", with ");
-        groups[ramps == treatment.npos ? treatment : treatment.substr(0, ramps) + ", with ramps"]
+        const std::size_t bins = treatment.find(", with ");
+        groups[bins == treatment.npos ? treatment
+                                      : treatment.substr(0, bins) + ", with piecewise-linear bins"]
             .push_back(printable(column.name));
       }
     }

@@ -39,7 +39,4 @@ struct ColumnEncoding {
 /// Decides what each column is, and learns its encoding.
 std::vector<ColumnEncoding> learn_columns(const TrainingRows& training, ThreadPool& pool);
 
-/// Whether a numeric column only numbers or names its rows.
-bool is_identifier(const Column& column, const TrainingRows& training);
-
 }  // namespace schuss

@@ -55,7 +55,7 @@ Array<double> numbers_of(const Column& column, std::optional<DateFormat> dates,
     for (std::size_t entry = first; entry < first + count; ++entry) {
       const std::string_view text = texts.entry(entry);
       values[entry] = dates ? dates->seconds_of(text) : number_in_cell(text, '.');
-      if (!dates && (text == "True" || text == "False")) values[entry] = text == "True" ? 1 : 0;
+      if (!dates && !values[entry]) values[entry] = truth_in_cell(text);
       if (!values[entry] && spells_missing(text)) values[entry] = std::nan("");
     }
   });
@@ -66,6 +66,12 @@ Array<double> numbers_of(const Column& column, std::optional<DateFormat> dates,
     numbers[row] = *value;
   }
   return numbers;
+}
+
+PercentSigns percent_signs_in(const Column& column) {
+  const Texts& texts = column.texts;
+  if (std::ranges::find(texts.bytes, '%') == texts.bytes.end()) return nullptr;
+  return [&texts](std::size_t row) { return texts[row].find('%') != std::string_view::npos; };
 }
 
 Texts texts_of(const Column& column) {

@@ -7,6 +7,7 @@
 #include "schuss/base/thread_pool.h"
 #include "schuss/data/dates.h"
 #include "schuss/data/table.h"
+#include "schuss/preprocess/percentages.h"
 
 namespace schuss {
 
@@ -16,6 +17,8 @@ DateOrder find_date_order(const Column& column, const std::string& source);
 /// A column's values as numbers or, given a format, as dates. Throws Error for any other text.
 Array<double> numbers_of(const Column& column, std::optional<DateFormat> dates,
                          const std::string& source, ThreadPool& pool);
+/// The column must outlive the result.
+PercentSigns percent_signs_in(const Column& column);
 /// A column's values as texts.
 Texts texts_of(const Column& column);
 

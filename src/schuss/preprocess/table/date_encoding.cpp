@@ -16,13 +16,13 @@ constexpr std::array kFormNames = {"calendar", "hours",        "minutes", "seria
 
 DateEncoding DateEncoding::learn(const NumberSample& sample, DateFormat format,
                                  const TrainingRows& training, const Responses& responses,
-                                 std::size_t most_ramps) {
+                                 std::size_t most_bins) {
   // Seconds from 1970 are no unit of the user's, so they are scaled whatever the options.
   PreprocessOptions options = training.options;
   if (options.scale == "none") options.scale = "standard";
-  const TrainingRows scaled = {training.data, training.rows, training.task, training.answers,
-                               options};
-  DateEncoding encoding = {format, NumberEncoding::learn(sample, scaled, responses, most_ramps)};
+  const TrainingRows scaled = {training.data,    training.rows, training.task,
+                               training.answers, options,       training.doubts};
+  DateEncoding encoding = {format, NumberEncoding::learn(sample, scaled, responses, most_bins)};
 
   std::bitset<12> months;
   std::bitset<7> weekdays;
@@ -57,12 +57,12 @@ void DateEncoding::encode(double seconds, float* out) const {
 std::string DateEncoding::suffix(std::size_t feature) const {
   constexpr std::array kWeekdays = {"Monday", "Tuesday",  "Wednesday", "Thursday",
                                     "Friday", "Saturday", "Sunday"};
-  if (feature > 0 && feature <= time.ramps.size()) {
+  if (feature > 0 && feature <= time.bins.size()) {
     const auto shown = [&](float z) {  // In hours or in years.
       return format.is_clock() ? time.original(z) / 3600 : 1970 + time.original(z) / 31'556'952;
     };
-    const Ramp& ramp = time.ramps[feature - 1];
-    return fmt::format(" from {:.2f} to {:.2f}", shown(ramp.low), shown(ramp.high));
+    const Bin& bin = time.bins[feature - 1];
+    return fmt::format(" from {:.2f} to {:.2f}", shown(bin.low), shown(bin.high));
   }
   if (feature < time.width()) return time.suffix(feature);
   feature -= time.width();

@@ -19,7 +19,7 @@ struct DateEncoding {
   /// `sample` holds seconds from 1970. The rest is as for NumberEncoding.
   static DateEncoding learn(const NumberSample& sample, DateFormat format,
                             const TrainingRows& training, const Responses& responses,
-                            std::size_t most_ramps);
+                            std::size_t most_bins);
   static DateEncoding from_json(const Json& json);
   Json to_json() const;
 

@@ -1,9 +1,13 @@
 #include "schuss/preprocess/table/number_encoding.h"
 
 #include "schuss/data/stored.h"
+#include "schuss/preprocess/figures.h"
 
 namespace schuss {
 namespace {
+
+// In standard deviations. Squares of this are still far from overflow.
+constexpr double kExtrapolated = 1e9;
 
 // The values that are present, zeros included, under some function.
 struct Spread {
@@ -78,13 +82,38 @@ double strength(const NumberSample& sample, std::span<const double> values, doub
   return std::abs(covariance) / spread.deviation;
 }
 
+// Without a logarithm, a few values that lie a thousand ranges away from all the rest would leave
+// those with one and the same feature. They are left out of the spread, and so get clipped.
+Spread without_gross_outliers(const NumberSample& sample, const Spread& raw,
+                              const TrainingRows& training, const Responses& responses) {
+  constexpr std::size_t kFewOutliers = 4;
+  if (raw.greatest - raw.least < 8 * raw.deviation) return raw;
+  std::vector<double> values = sample.values;
+  std::erase_if(values, [](double x) { return std::isnan(x); });
+  if (values.size() < 50 * kFewOutliers) return raw;
+  const double share = std::max(1e-3, kFewOutliers / static_cast<double>(values.size()));
+  const double first = quantile_of(values, share);
+  const double last = quantile_of(values, 1 - share);
+  const double reach = 1000 * (last - first);
+  if (reach == 0 || (raw.least >= first - reach && raw.greatest <= last + reach)) return raw;
+  values = sample.values;
+  for (double& x : values) x = x < first - reach || x > last + reach ? std::nan("") : x;
+  // A target that grows in step with the column needs them as they are.
+  if (training.task == Task::kRegression &&
+      strength(sample, sample.values, 0, training, responses) >
+          strength(sample, values, 0, training, responses)) {
+    return raw;
+  }
+  return {values, 0, sample.zeros()};
+}
+
 bool has_two_values(const NumberSample& sample, const Spread& raw) {
   return (sample.zeros() == 0 || raw.least == 0 || raw.greatest == 0) &&
          std::ranges::none_of(sample.values,
                               [&](double x) { return x > raw.least && x < raw.greatest; });
 }
 
-// The floor on the spread keeps training values within 8 of 0. Later values may lie one range
+// The floor on the spread keeps training values within 8 of 0. Later values are clipped one range
 // beyond those.
 void standardise(const Spread& spread, bool like_a_flag, NumberEncoding& encoding) {
   if (spread.greatest <= spread.least) {
@@ -107,11 +136,13 @@ NumberEncoding NumberEncoding::as_stored(const kernels::NumberSurvey& survey, st
   encoding.fill = static_cast<float>(std::clamp(mean, encoding.low, encoding.high));
   encoding.flags_missing = survey.missing > 0;
   encoding.mostly_zero = 2 * survey.zeros > count;
+  encoding.least = -survey.largest;
+  encoding.greatest = survey.largest;
   return encoding;
 }
 
 NumberEncoding NumberEncoding::learn(const NumberSample& sample, const TrainingRows& training,
-                                     const Responses& responses, std::size_t most_ramps) {
+                                     const Responses& responses, std::size_t most_bins) {
   if (training.options.scale == "none") {
     kernels::NumberSurvey survey =
         kernels::survey_numbers(sample.values.data(), sample.values.size());
@@ -122,8 +153,11 @@ NumberEncoding NumberEncoding::learn(const NumberSample& sample, const TrainingR
   encoding.flags_missing =
       std::ranges::any_of(sample.values, [](double x) { return std::isnan(x); });
   encoding.mostly_zero = 2 * sample.zeros() > sample.rows.size();
-  const Spread raw(sample.values, 0, sample.zeros());
   const bool automatic = training.options.scale == "auto";
+  Spread raw(sample.values, 0, sample.zeros());
+  if (!automatic) raw = without_gross_outliers(sample, raw, training, responses);
+  encoding.least = raw.least;
+  encoding.greatest = raw.greatest;
   if (!automatic || has_two_values(sample, raw)) {
     standardise(raw, automatic, encoding);
     return encoding;
@@ -145,16 +179,43 @@ NumberEncoding NumberEncoding::learn(const NumberSample& sample, const TrainingR
       standardise(Spread(values, zero, sample.zeros()), false, encoding);
     }
   }
-  if (most_ramps == 0 || responses.size() == 0) return encoding;
+  if (most_bins == 0 || responses.size() == 0) return encoding;
   std::vector<float> standard(sample.values.size());
   std::ranges::transform(sample.values, standard.begin(),
                          [&](double x) { return encoding.standardised(x); });
-  encoding.ramps = find_ramps(sample.rows.size(), encoding.standardised(0), sample.places, standard,
-                              responses, most_ramps);
+  encoding.bins = find_bins(sample.rows.size(), encoding.standardised(0), sample.places, standard,
+                            responses, most_bins);
   return encoding;
 }
 
-double NumberEncoding::original(float z) const {
+void NumberEncoding::extrapolate(const NumberSample& sample) {
+  const auto is_beyond = [this](double x) { return x < least || x > greatest; };
+  if (is_as_stored() || low == high || std::ranges::any_of(sample.values, is_beyond)) return;
+  low = -kExtrapolated;
+  high = kExtrapolated;
+}
+
+bool NumberEncoding::extrapolates() const { return high >= kExtrapolated; }
+
+std::pair<double, double> NumberEncoding::familiar_range() const {
+  constexpr double kLargest = std::numeric_limits<double>::max();
+  if (is_as_stored() || low == high) return {-kLargest, kLargest};
+  const double first = compressed(least);
+  const double last = compressed(greatest);
+  const auto expanded = [&](double t) {
+    return std::clamp(knee > 0 ? origin + knee * std::sinh(t) : t, -kLargest, kLargest);
+  };
+  return {expanded(first - (last - first)), expanded(last + (last - first))};
+}
+
+std::optional<PercentStyle> NumberEncoding::percent_style() const {
+  if (!percent_signs) return std::nullopt;
+  const double largest = std::max(-least, greatest);
+  const double typical = is_as_stored() ? largest : std::max(-original(-1), original(1));
+  return PercentStyle{*percent_signs, typical, largest};
+}
+
+double NumberEncoding::original(double z) const {
   const double t = z / scale + centre;
   const double x = knee > 0 ? origin + knee * std::sinh(t) : t;
   return std::abs(z - standardised(0)) < 1e-6F ? 0 : x;
@@ -162,20 +223,25 @@ double NumberEncoding::original(float z) const {
 
 std::string NumberEncoding::suffix(std::size_t feature) const {
   if (feature == 0) return "";
-  if (feature > ramps.size()) return " is missing";
-  const Ramp& ramp = ramps[feature - 1];
-  return fmt::format(" from {:.5g} to {:.5g}", original(ramp.low), original(ramp.high));
+  if (feature > bins.size()) return " is missing";
+  const Bin& bin = bins[feature - 1];
+  const double from = original(bin.low);
+  const double to = original(bin.high);
+  return fmt::format(" from {} to {}", fine_enough(from, to - from, 5),
+                     fine_enough(to, to - from, 5));
 }
 
 std::string NumberEncoding::summary() const {
   std::string text = is_as_stored() ? "number, as stored"
                      : knee > 0     ? "number, log-scaled"
                                     : "number, scaled";
-  if (!ramps.empty())
-    text += fmt::format(", with {} ramp{}", ramps.size(), ramps.size() > 1 ? "s" : "");
+  if (!bins.empty())
+    text +=
+        fmt::format(", with {} piecewise-linear bin{}", bins.size(), bins.size() > 1 ? "s" : "");
   return flags_missing ? text + "; missing values flagged" : text;
 }
 
+// Model files call the bins "ramps".
 Json NumberEncoding::to_json() const {
   Json json = {{"origin", origin},
                {"knee", knee},
@@ -186,9 +252,12 @@ Json NumberEncoding::to_json() const {
                {"fill", fill},
                {"ramps", Json::array()},
                {"flags_missing", flags_missing},
-               {"mostly_zero", mostly_zero}};
-  for (const Ramp& ramp : ramps) {
-    json["ramps"].push_back({{"low", ramp.low}, {"high", ramp.high}, {"mean", ramp.mean}});
+               {"mostly_zero", mostly_zero},
+               {"least", least},
+               {"greatest", greatest}};
+  if (percent_signs) json["percent_signs"] = *percent_signs;
+  for (const Bin& bin : bins) {
+    json["ramps"].push_back({{"low", bin.low}, {"high", bin.high}, {"mean", bin.mean}});
   }
   return json;
 }
@@ -205,13 +274,20 @@ NumberEncoding NumberEncoding::from_json(const Json& json) {
                   "scaling");
   json.at("flags_missing").get_to(encoding.flags_missing);
   json.at("mostly_zero").get_to(encoding.mostly_zero);
-  for (const Json& ramp : stored::list(json, "ramps")) {
-    const auto part = [&](const char* key) {
-      return static_cast<float>(stored::single(ramp, key));
-    };
+  if (json.contains("least")) {
+    encoding.least = stored::number(json, "least");
+    encoding.greatest = stored::number(json, "greatest");
+  } else if (!encoding.is_as_stored()) {  // Release 0.1.0 always clipped one range beyond each end.
+    const double range = (encoding.high - encoding.low) / 3;
+    encoding.least = encoding.original(encoding.low + range);
+    encoding.greatest = encoding.original(encoding.high - range);
+  }
+  if (json.contains("percent_signs")) encoding.percent_signs = json.at("percent_signs").get<bool>();
+  for (const Json& bin : stored::list(json, "ramps")) {
+    const auto part = [&](const char* key) { return static_cast<float>(stored::single(bin, key)); };
     const float rise = part("high") - part("low");
     stored::require(std::isnormal(rise) && rise > 0, "ramps");
-    encoding.ramps.push_back({part("low"), part("high"), part("mean")});
+    encoding.bins.push_back({part("low"), part("high"), part("mean")});
   }
   return encoding;
 }

@@ -3,17 +3,19 @@
 //   t = asinh((x - origin) / knee), or x itself if knee is 0
 //   z = clamp((t - centre) * scale, low, high)
 //
-// then z, each ramp of z less its mean, and a flag for a missing value if training had any. A
-// missing value has z = fill, and 0 for each ramp.
+// then z, each piecewise-linear bin of z less its mean, and a flag for a missing value if training
+// had any. A missing value has z = fill, and 0 for each bin.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "schuss/kernels/checks.h"
+#include "schuss/preprocess/percentages.h"
 #include "schuss/preprocess/table/bins.h"
 #include "schuss/preprocess/table/number_sample.h"
 
@@ -27,20 +29,33 @@ struct NumberEncoding {
   double low = -std::numeric_limits<float>::max();
   double high = std::numeric_limits<float>::max();
   float fill = 0;
-  std::vector<Ramp> ramps;
+  std::vector<Bin> bins;
   bool flags_missing = false;
   /// Whether 0 is the usual value, so that sparse rows should leave it out.
   bool mostly_zero = false;
+  /// The ends of the training values. For numbers as stored, only the larger size is known.
+  double least = 0;
+  double greatest = 0;
+  /// Whether training wrote 5% for 5. Unknown in the files of release 0.1.0.
+  std::optional<bool> percent_signs;
 
   /// `responses` is for the rows of `sample`.
   static NumberEncoding learn(const NumberSample& sample, const TrainingRows& training,
-                              const Responses& responses, std::size_t most_ramps);
+                              const Responses& responses, std::size_t most_bins);
   /// For --scale none, from a survey of `count` values.
   static NumberEncoding as_stored(const kernels::NumberSurvey& survey, std::size_t count);
   static NumberEncoding from_json(const Json& json);
   Json to_json() const;
 
-  std::size_t width() const { return 1 + ramps.size() + std::size_t{flags_missing}; }
+  /// Moves `low` and `high` from one training range beyond each end to where only floats need them,
+  /// unless values of the training sample itself must be clipped.
+  void extrapolate(const NumberSample& sample);
+  bool extrapolates() const;
+  /// Values outside these two, which are finite, are more than one training range beyond an end.
+  std::pair<double, double> familiar_range() const;
+  std::optional<PercentStyle> percent_style() const;
+
+  std::size_t width() const { return 1 + bins.size() + std::size_t{flags_missing}; }
   bool is_as_stored() const { return high == std::numeric_limits<float>::max(); }
   double compressed(double x) const { return knee > 0 ? std::asinh((x - origin) / knee) : x; }
   float standardised(double x) const {
@@ -52,12 +67,12 @@ struct NumberEncoding {
     const bool missing = !std::isfinite(x);
     const float z = missing ? fill : standardised(x);
     *out++ = z;
-    for (const Ramp& ramp : ramps) *out++ = missing ? 0 : ramp(z) - ramp.mean;
+    for (const Bin& bin : bins) *out++ = missing ? 0 : bin(z) - bin.mean;
     if (flags_missing) *out = missing ? 1 : 0;
   }
 
   /// The value that `standardised` takes to z.
-  double original(float z) const;
+  double original(double z) const;
   /// What follows the column's name in a feature's name.
   std::string suffix(std::size_t feature) const;
   std::string summary() const;

@@ -17,6 +17,8 @@ struct NumberSample {
 
   std::size_t zeros() const { return rows.size() - values.size(); }
   bool is_constant() const;
+  /// A value for each of `rows`.
+  std::vector<double> with_zeros() const;
 };
 
 /// Up to `most` of `rows`, one from each of equal runs. The choice depends on the counts alone.
@@ -25,5 +27,11 @@ std::vector<RowIndex> spread_sample(std::span<const RowIndex> rows, std::size_t 
 /// A sample for each of `columns`, which rise.
 std::vector<NumberSample> sample_numbers(const Dataset& data, std::span<const std::size_t> columns,
                                          std::span<const RowIndex> rows, ThreadPool& pool);
+
+/// Those of `rows` that have the least or the greatest value of a column, where that is more than
+/// its sample's range beyond that range.
+std::vector<RowIndex> find_outliers(const Dataset& data, std::span<const std::size_t> columns,
+                                    std::span<const NumberSample> samples,
+                                    std::span<const RowIndex> rows, ThreadPool& pool);
 
 }  // namespace schuss

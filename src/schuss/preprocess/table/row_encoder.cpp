@@ -5,6 +5,7 @@
 #include "schuss/base/text.h"
 #include "schuss/kernels/checks.h"
 #include "schuss/kernels/multiply.h"
+#include "schuss/preprocess/table/column_notices.h"
 #include "schuss/preprocess/table/column_values.h"
 
 namespace schuss {
@@ -27,44 +28,9 @@ struct BoundColumn {
   bool is_one_scaled_number() const { return number != nullptr && width == 1 && number->knee == 0; }
 };
 
-std::size_t count_missing(const BoundColumn& column, const Dataset& data) {
-  const auto* dense = std::get_if<DenseMatrix>(&data.features);
-  if (dense == nullptr) {
-    return kernels::survey_numbers(column.numbers.data(), column.numbers.size()).missing;
-  }
-  std::size_t missing = 0;
-  for (std::size_t i = column.position; i < dense->values.size(); i += dense->columns) {
-    missing += std::isnan(dense->values[i]) ? 1 : 0;
-  }
-  return missing;
-}
-
-void report_unseen(const BoundColumn& column, const std::string& name, const Dataset& data,
-                   std::vector<std::string>& notices) {
-  const auto is_unseen = [&](std::uint32_t code) {
-    return column.features[code] == CategoryEncoding::kUnseen;
-  };
-  if (std::ranges::count(column.features, CategoryEncoding::kUnseen) == 0) return;
-  const auto* const example = std::ranges::find_if(column.texts.codes, is_unseen);
-  if (example == column.texts.codes.end()) return;
-  notices.push_back(fmt::format(
-      "{}: the column {} has values not seen in training, such as {}, in {} of {} rows",
-      data.source, quote(name), quote(column.texts.entry(*example)),
-      with_commas(std::ranges::count_if(column.texts.codes, is_unseen)), with_commas(data.rows())));
-}
-
-void report_missing(const BoundColumn& column, const std::string& name, const Dataset& data,
-                    std::vector<std::string>& notices) {
-  if (column.number == nullptr || column.number->flags_missing) return;
-  const std::size_t missing = count_missing(column, data);
-  if (missing == 0) return;
-  notices.push_back(
-      fmt::format("{}: the column {} has no value in {} of {} rows, which get its mean",
-                  data.source, quote(name), with_commas(missing), with_commas(data.rows())));
-}
-
-void bind_values(BoundColumn& bound, const std::string& name, const Dataset& data,
-                 ThreadPool& pool) {
+void bind_values(BoundColumn& bound, const ColumnEncoding& encoding, const Dataset& data,
+                 ThreadPool& pool, ColumnNotices& notices) {
+  const std::string& name = encoding.name;
   const auto* table = std::get_if<Table>(&data.features);
   if (table == nullptr) {
     if (bound.number != nullptr) return;
@@ -78,7 +44,12 @@ void bind_values(BoundColumn& bound, const std::string& name, const Dataset& dat
   if (bound.number != nullptr || bound.date != nullptr) {
     const auto dates = bound.date != nullptr ? std::optional(bound.date->format) : std::nullopt;
     bound.numbers = numbers_of(column, dates, data.source, pool);
-    return;
+    if (const auto style = dates ? std::nullopt : bound.number->percent_style()) {
+      std::string doubt;
+      bound.numbers = style->adopt(bound.numbers, percent_signs_in(column), doubt);
+      if (!doubt.empty()) notices.add(name, doubt);
+    }
+    return notices.check_numbers(encoding, bound.numbers);
   }
   bound.texts = texts_of(column);
   if (bound.category == nullptr) return;
@@ -88,6 +59,7 @@ void bind_values(BoundColumn& bound, const std::string& name, const Dataset& dat
       bound.features[entry] = bound.category->feature_of(bound.texts.entry(entry));
     }
   });
+  notices.check_categories(encoding, bound.texts, bound.features);
 }
 
 class RowEncoder {
@@ -95,9 +67,7 @@ class RowEncoder {
   RowEncoder(std::span<const ColumnEncoding> columns, const Dataset& data, ThreadPool& pool,
              std::vector<std::string>& notices)
       : data_(data), source_columns_(columns.size()) {
-    const auto* matrix = std::get_if<DenseMatrix>(&data.features);
-    const bool complete = matrix != nullptr &&
-                          kernels::all_usable(matrix->values.data(), matrix->values.size(), false);
+    ColumnNotices remarks(data);
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const auto& how = columns[i].how;
       const auto width = static_cast<std::uint32_t>(columns[i].width());
@@ -109,9 +79,7 @@ class RowEncoder {
                            std::get_if<DateEncoding>(&how),
                            std::get_if<CategoryEncoding>(&how),
                            std::get_if<TextEncoding>(&how)};
-      bind_values(bound, columns[i].name, data, pool);
-      report_unseen(bound, columns[i].name, data, notices);
-      if (!complete) report_missing(bound, columns[i].name, data, notices);
+      bind_values(bound, columns[i], data, pool, remarks);
       rest_.resize(rest_.size() + width);
       float* const rest = &rest_[bound.first];
       if (bound.number != nullptr && bound.number->mostly_zero) bound.number->encode(0, rest);
@@ -119,6 +87,8 @@ class RowEncoder {
         std::ranges::transform(bound.category->centres(), rest, std::negate());
       columns_.push_back(std::move(bound));
     }
+    if (!std::holds_alternative<Table>(data.features)) remarks.check_matrix(columns);
+    remarks.append_to(notices);
   }
 
   // Dense rows are quicker to train on, unless they would take many times the memory.

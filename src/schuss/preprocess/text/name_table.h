@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "schuss/base/buffer.h"
@@ -33,6 +34,12 @@ struct NameKey {
 /// A number above 0 for each key, in one array with linear probing.
 class NameTable {
  public:
+  struct Slot {
+    std::uint64_t key;
+    std::uint32_t number;
+    std::uint32_t mark;  ///< For the caller's own use. It starts as 0.
+  };
+
   explicit NameTable(std::size_t expected = 0)
       : slots_(std::bit_ceil(2 * expected + 64)),
         spare_bits_(std::countl_zero(slots_.size() - 1)) {}
@@ -41,22 +48,22 @@ class NameTable {
   std::uint32_t find(std::uint64_t key) const { return slots_[place_of(key)].number; }
 
   /// For a new key this is 0, and the caller must change that.
-  std::uint32_t& operator[](std::uint64_t key) {
+  std::uint32_t& operator[](std::uint64_t key) { return slot_for(key).number; }
+  Slot& slot_for(std::uint64_t key) {
     if (2 * used_ >= slots_.size()) grow();
     Slot& slot = slots_[place_of(key)];
     used_ += static_cast<std::size_t>(slot.number == 0);
     slot.key = key;
-    return slot.number;
+    return slot;
   }
+
+  std::size_t size() const { return used_; }
+  /// Those whose number is 0 are free.
+  std::span<const Slot> slots() const { return slots_; }
 
   void prefetch(std::uint64_t key) const { prefetch_line(&slots_[home_of(key)]); }
 
  private:
-  struct Slot {
-    std::uint64_t key;
-    std::uint32_t number;
-  };
-
   std::size_t home_of(std::uint64_t key) const { return key * 0x9e3779b97f4a7c15 >> spare_bits_; }
 
   std::size_t place_of(std::uint64_t key) const {

@@ -4,6 +4,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/data/population.h"
 #include "schuss/data/stored.h"
 #include "schuss/preprocess/feature_encoder.h"
 #include "schuss/preprocess/text/feature_template.h"
@@ -213,19 +214,30 @@ SharedEncoder learn_from_template(const TrainingRows& training, const Sentences&
       sentences.columns, printable(options.template_file.value_or("the template")));
   NameCounter unigrams(min_count);
   NameCounter pairs(min_count);
-  TemplateExpander expander(patterns, sentences);
-  for (const RowIndex row : training.rows) {
-    const std::span<const std::uint64_t> keys = expander.keys(row);
-    const std::size_t length = keys.size() / patterns.patterns().size();
-    for (const std::uint64_t key : keys) unigrams.prefetch(key);
-    for (std::size_t p = 0; p < patterns.patterns().size(); ++p) {
-      const bool pair = p >= patterns.unigram_patterns();
-      for (std::size_t t = pair ? 1 : 0; t < length; ++t) {
-        (pair ? pairs : unigrams).add(keys[p * length + t], [&] {
-          return expander.name(row, p, t);
-        });
+  const Population* const population = training.data.population.get();
+  const std::size_t room = population != nullptr ? population->room : SIZE_MAX;
+  const auto count = [&](const Dataset& part, std::span<const RowIndex> rows) {
+    TemplateExpander expander(patterns, std::get<Sentences>(part.features));
+    for (const RowIndex row : rows) {
+      const std::span<const std::uint64_t> keys = expander.keys(row);
+      const std::size_t length = keys.size() / patterns.patterns().size();
+      for (const std::uint64_t key : keys) unigrams.prefetch(key);
+      for (std::size_t p = 0; p < patterns.patterns().size(); ++p) {
+        const bool pair = p >= patterns.unigram_patterns();
+        for (std::size_t t = pair ? 1 : 0; t < length; ++t) {
+          (pair ? pairs : unigrams).add(keys[p * length + t], [&] {
+            return expander.name(row, p, t);
+          });
+        }
       }
+      unigrams.shrink_to(room);
+      pairs.shrink_to(room / 4);
     }
+  };
+  if (population != nullptr) {
+    population->for_each_part([&](const Dataset& part) { count(part, rows_of_part(part)); });
+  } else {
+    count(training.data, training.rows);
   }
   require_features(unigrams, training.data, min_count);
   return std::make_shared<TemplateEncoder>(std::move(patterns), sentences.columns,

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kMostTerms = std::size_t{1} << 17;
 constexpr std::size_t kLongestTerm = 160;
-// Terms are counted in a sample of this much text, which bounds the memory.
+// Of data in memory, terms are counted in a sample of this much text.
 constexpr std::size_t kSampledTextBytes = std::size_t{1} << 25;
 
 bool is_word_byte(unsigned char c) {
@@ -77,46 +77,37 @@ std::size_t count_words(std::string_view text) {
   return count;
 }
 
-TextEncoding TextEncoding::learn(const Texts& texts, std::span<const RowIndex> rows) {
-  std::size_t bytes = 0;
-  for (const RowIndex row : rows) bytes += texts[row].size();
+TermCounter::TermCounter(const Texts& texts, std::span<const RowIndex> rows, std::size_t room)
+    : room_(room) {
+  for (const RowIndex row : rows) bytes_ += texts[row].size();
   // A document's rare words add up to evidence. In a few words, such as a name, they only tell one
   // row from another.
-  const std::uint32_t least = rows.size() < 100 ? 1 : bytes >= 40 * rows.size() ? 2 : 8;
-  const std::vector<RowIndex> sample =
-      spread_sample(rows, 1 + rows.size() * kSampledTextBytes / (bytes + 1));
+  terms_ = NameCounter(rows.size() < 100 ? 1 : bytes_ >= 40 * rows.size() ? 2 : 8);
+}
 
-  struct Tally {
-    std::uint32_t rows = 0;
-    RowIndex after_last = 0;
-  };
-  std::vector<Tally> tallies(1);
-  NameTable places;
-  std::vector<std::pair<std::uint32_t, std::string>> kept;
-  for (const RowIndex row : sample) {
+void TermCounter::add(const Texts& texts, std::span<const RowIndex> rows) {
+  for (const RowIndex row : rows) {
+    ++rows_;
     for_each_term(texts[row], [&](const Term& term) {
       if (term.before.size() + term.word.size() > kLongestTerm) return;
-      std::uint32_t& place = places[term.key];
-      if (place == 0) {
-        place = static_cast<std::uint32_t>(tallies.size());
-        tallies.emplace_back();
-      }
-      if (std::exchange(tallies[place].after_last, row + 1) == row + 1) return;
-      if (++tallies[place].rows == least) kept.emplace_back(place, term.text());
+      terms_.add_for_document(
+          term.key, [&] { return term.text(); }, rows_);
     });
+    terms_.shrink_to(room_);
   }
-  const auto rank = [&](const auto& term) {
-    return std::pair(~tallies[term.first].rows, term.first);
-  };
-  const auto end = kept.begin() + static_cast<std::ptrdiff_t>(std::min(kept.size(), kMostTerms));
-  std::ranges::nth_element(kept, end, {}, rank);
-  std::ranges::sort(kept.begin(), end, {}, rank);
+}
 
+void TermCounter::add_sample(const Texts& texts, std::span<const RowIndex> rows) {
+  add(texts, spread_sample(rows, 1 + rows.size() * kSampledTextBytes / (bytes_ + 1)));
+}
+
+TextEncoding TextEncoding::learn(const TermCounter& counter) {
   TextEncoding encoding;
-  encoding.rows_ = sample.size();
-  for (auto& [place, term] : std::span(kept.begin(), end)) {
-    encoding.terms_.push_back(std::move(term));
-    encoding.counts_.push_back(tallies[place].rows);
+  encoding.rows_ = counter.rows();
+  for (const auto& [term, count] : counter.terms().counted()) {
+    if (encoding.width() == kMostTerms) break;
+    encoding.terms_.emplace_back(term);
+    encoding.counts_.push_back(count);
   }
   encoding.index_terms();
   return encoding;

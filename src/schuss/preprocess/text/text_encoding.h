@@ -13,7 +13,7 @@
 #include "schuss/base/json.h"
 #include "schuss/data/sparse_rows.h"
 #include "schuss/data/table.h"
-#include "schuss/preprocess/text/name_table.h"
+#include "schuss/preprocess/text/vocabulary.h"
 
 namespace schuss {
 
@@ -32,9 +32,30 @@ inline constexpr std::string_view kWordPattern =
 
 std::size_t count_words(std::string_view text);
 
+/// Counts the rows that have each term.
+class TermCounter {
+ public:
+  /// The length of the texts in `rows` decides how rare a term may be. They are not yet counted.
+  /// The counts take about `room` bytes at most.
+  TermCounter(const Texts& texts, std::span<const RowIndex> rows, std::size_t room);
+
+  void add(const Texts& texts, std::span<const RowIndex> rows);
+  /// Of the rows that the constructor saw, adds enough to find the commonest terms.
+  void add_sample(const Texts& texts, std::span<const RowIndex> rows);
+
+  std::size_t rows() const { return rows_; }
+  const NameCounter& terms() const { return terms_; }
+
+ private:
+  std::size_t bytes_ = 0;
+  std::size_t room_;
+  std::uint32_t rows_ = 0;
+  NameCounter terms_;
+};
+
 class TextEncoding {
  public:
-  static TextEncoding learn(const Texts& texts, std::span<const RowIndex> rows);
+  static TextEncoding learn(const TermCounter& counter);
   static TextEncoding from_json(const Json& json);
   Json to_json() const;
 

@@ -15,14 +15,56 @@ Vocabulary::Vocabulary(std::string names) : names_(std::move(names)) {
   for (std::size_t i = 0; i < keys.size(); ++i) table_[keys[i]] = i + 1;
 }
 
+std::string_view NameCounter::kept_name(std::size_t i) const {
+  const std::size_t start = i == 0 ? 0 : kept_[i - 1].end;
+  return {&names_[start], kept_[i].end - start};
+}
+
+// Tables and vectors are up to twice as large as they need be, and growing copies them.
+void NameCounter::shrink_to(std::size_t bytes) {
+  while (counts_.size() > 1 && 5 * sizeof(NameTable::Slot) * counts_.size() +
+                                       2 * (sizeof(Kept) * kept_.size() + names_.size()) >
+                                   bytes) {
+    forget_rarer_half();
+  }
+}
+
+// Ties go by the key. The same names then stay each time, and their counts can grow.
+void NameCounter::forget_rarer_half() {
+  std::vector<NameTable::Slot> slots;
+  slots.reserve(counts_.size());
+  std::ranges::copy_if(counts_.slots(), std::back_inserter(slots), &NameTable::Slot::number);
+  const auto middle = slots.begin() + std::ssize(slots) / 2;
+  std::ranges::nth_element(slots, middle, {}, [](const NameTable::Slot& slot) {
+    return std::pair(slot.number, slot.key);
+  });
+  counts_ = NameTable();
+  counts_ = NameTable(slots.size());
+  for (const NameTable::Slot& slot : std::span(middle, slots.end()))
+    counts_.slot_for(slot.key) = slot;
+
+  std::vector<Kept> kept;
+  std::string names;
+  for (std::size_t i = 0; i < kept_.size(); ++i) {
+    if (counts_.find(kept_[i].key) > 0)
+      kept.push_back({kept_[i].key, names.append(kept_name(i)).size()});
+  }
+  kept_ = std::move(kept);
+  names_ = std::move(names);
+}
+
+std::vector<ValueCount> NameCounter::counted() const {
+  std::vector<ValueCount> values(kept_.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = {kept_name(i), counts_.find(kept_[i].key)};
+  std::ranges::stable_sort(values, std::greater(), &ValueCount::count);
+  return values;
+}
+
 std::string NameCounter::names() const {
-  std::vector<std::pair<std::uint32_t, std::size_t>> order;
-  order.reserve(kept_.size());
-  for (const auto& [key, start] : kept_) order.emplace_back(counts_.find(key), start);
-  std::ranges::stable_sort(order, std::greater(), [](const auto& entry) { return entry.first; });
   std::string sorted;
-  sorted.reserve(names_.size());
-  for (const auto& entry : order) sorted.append(&names_[entry.second]).push_back('\0');
+  sorted.reserve(names_.size() + kept_.size());
+  for (const ValueCount& value : counted()) sorted.append(value.text).push_back('\0');
   return sorted;
 }
 

@@ -1,9 +1,11 @@
-// The names of a tagger's features, and the counting that chooses them.
+// The names of a tagger's features, and the counting that chooses features, words and categories.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "schuss/preprocess/text/name_table.h"
@@ -27,35 +29,58 @@ class Vocabulary {
   NameTable table_;
 };
 
+/// A distinct text among the training rows, and how often it comes.
+struct ValueCount {
+  std::string_view text;
+  std::size_t count;
+};
+
 /// Keeps the names that come at least `min_count` times.
 class NameCounter {
  public:
   explicit NameCounter(std::uint32_t min_count) : min_count_(min_count) {}
+  NameCounter() = default;
 
   void prefetch(std::uint64_t key) const { counts_.prefetch(key); }
 
   /// Calls `name()` only when the count first suffices.
   template <class Name>
   void add(std::uint64_t key, const Name& name, std::uint32_t times = 1) {
-    std::uint32_t& count = counts_[key];
-    if (count < min_count_ && times >= min_count_ - count) {
-      kept_.push_back({key, names_.size()});
-      names_.append(name()).push_back('\0');
-    }
-    count += std::min(times, UINT32_MAX - count);
+    add_to(counts_.slot_for(key), name, times);
+  }
+  /// The same, but a name counts once for each document. Those are numbered from 1.
+  template <class Name>
+  void add_for_document(std::uint64_t key, const Name& name, std::uint32_t document) {
+    NameTable::Slot& slot = counts_.slot_for(key);
+    if (std::exchange(slot.mark, document) != document) add_to(slot, name, 1);
   }
 
+  /// While the counter takes more than about `bytes`, forgets the rarer half of its names. Those
+  /// that come again start from 0, as in lossy counting (Manku and Motwani 2002).
+  void shrink_to(std::size_t bytes);
+
   std::size_t size() const { return kept_.size(); }
-  /// As Vocabulary takes them. The commonest come first, so that their weights share the cache.
+  /// The commonest come first, so that their weights share the cache.
+  std::vector<ValueCount> counted() const;
+  /// The same, as Vocabulary takes them.
   std::string names() const;
 
  private:
   struct Kept {
     std::uint64_t key;
-    std::size_t start;
+    std::size_t end;  ///< Of its name, in `names_`.
   };
 
-  std::uint32_t min_count_;
+  template <class Name>
+  void add_to(NameTable::Slot& slot, const Name& name, std::uint32_t times) {
+    if (slot.number < min_count_ && times >= min_count_ - slot.number)
+      kept_.push_back({slot.key, names_.append(name()).size()});
+    slot.number += std::min(times, UINT32_MAX - slot.number);
+  }
+  std::string_view kept_name(std::size_t i) const;
+  void forget_rarer_half();
+
+  std::uint32_t min_count_ = 1;
   NameTable counts_;
   std::vector<Kept> kept_;
   std::string names_;

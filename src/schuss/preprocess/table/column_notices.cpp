@@ -1,0 +1,148 @@
+#include "schuss/preprocess/table/column_notices.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "schuss/base/text.h"
+#include "schuss/preprocess/figures.h"
+
+namespace schuss {
+namespace {
+
+// Null for a column that is neither a number nor a date.
+const NumberEncoding* numbers_in(const ColumnEncoding& column) {
+  const auto* date = std::get_if<DateEncoding>(&column.how);
+  return date != nullptr ? &date->time : std::get_if<NumberEncoding>(&column.how);
+}
+
+// For each column of a matrix, whether it has a value that is missing or unfamiliar.
+std::vector<unsigned> find_odd_columns(const Dataset& data,
+                                       std::span<const ColumnEncoding> columns) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  std::vector<float> lows(columns.size(), -HUGE_VALF);
+  std::vector<float> highs(columns.size(), HUGE_VALF);
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (numbers_in(columns[i]) == nullptr) continue;
+    const auto [low, high] = numbers_in(columns[i])->familiar_range();
+    lows[i] = static_cast<float>(std::clamp(low, -kLargest, kLargest));
+    highs[i] = static_cast<float>(std::clamp(high, -kLargest, kLargest));
+  }
+  std::vector<unsigned> odd(columns.size());
+  const auto see = [&](std::size_t i, float value) {  // Without branches, so that it is vectorised.
+    odd[i] |= static_cast<unsigned>(!(value >= lows[i])) | static_cast<unsigned>(value > highs[i]);
+  };
+  if (const auto* dense = std::get_if<DenseMatrix>(&data.features)) {
+    for (std::size_t first = 0; first < dense->values.size(); first += odd.size()) {
+      for (std::size_t i = 0; i < odd.size(); ++i) see(i, dense->values[first + i]);
+    }
+  } else {
+    const auto& sparse = std::get<SparseMatrix>(data.features);
+    for (std::size_t k = 0; k < sparse.values.size(); ++k) see(sparse.indices[k], sparse.values[k]);
+  }
+  return odd;
+}
+
+}  // namespace
+
+std::string ColumnNotices::in_rows(std::size_t count) const {
+  return fmt::format("in {} of {} rows", with_commas(count), with_commas(data_.rows()));
+}
+
+void ColumnNotices::add(const std::string& column, std::string_view what) {
+  lines_.push_back(fmt::format("{}: the column {} {}", data_.source, quote(column), what));
+}
+
+void ColumnNotices::check_numbers(const ColumnEncoding& column, std::span<const double> values) {
+  const NumberEncoding& number = *numbers_in(column);
+  const bool is_date = std::holds_alternative<DateEncoding>(column.how);
+  const std::pair<double, double> range = number.familiar_range();
+  const std::size_t odd = values.size() - kernels::count_within(values.data(), values.size(),
+                                                                range.first, range.second);
+  if (odd == 0) return;
+  const std::size_t missing = kernels::survey_numbers(values.data(), values.size()).missing;
+  if (missing > 0 && !number.flags_missing && !is_date)
+    add(column.name, fmt::format("has no value {}, which get its mean", in_rows(missing)));
+  if (odd == missing) return;
+  const char* const treatment =
+      number.extrapolates() ? "the model extrapolates to them" : "they are clipped";
+  if (is_date) {
+    return add(column.name, fmt::format("has times far outside those of training {}; {}",
+                                        in_rows(odd - missing), treatment));
+  }
+  const auto shown = [&](double x) { return fine_enough(x, number.greatest - number.least, 6); };
+  const double example = *std::ranges::find_if(
+      values, [&](double x) { return std::isfinite(x) && (x < range.first || x > range.second); });
+  add(column.name,
+      fmt::format("has values far outside the training range of {} to {}, such as {}, {}; {}",
+                  shown(number.least), shown(number.greatest), shown(example),
+                  in_rows(odd - missing), treatment));
+}
+
+void ColumnNotices::check_matrix(std::span<const ColumnEncoding> columns) {
+  const std::vector<unsigned> odd = find_odd_columns(data_, columns);
+  const auto is_told = [&](std::size_t i) { return odd[i] != 0 && numbers_in(columns[i]); };
+  if (const auto* dense = std::get_if<DenseMatrix>(&data_.features)) {
+    std::vector<double> values;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (!is_told(i)) continue;
+      values.resize(dense->rows);
+      for (std::size_t row = 0; row < dense->rows; ++row)
+        values[row] = dense->values[row * dense->columns + i];
+      check_numbers(columns[i], values);
+    }
+  } else if (std::ranges::count(odd, 1U) > 0) {
+    const auto& sparse = std::get<SparseMatrix>(data_.features);
+    std::vector<std::vector<double>> values(columns.size());
+    for (std::size_t k = 0; k < sparse.values.size(); ++k) {
+      if (is_told(sparse.indices[k])) values[sparse.indices[k]].push_back(sparse.values[k]);
+    }
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (is_told(i)) check_numbers(columns[i], values[i]);
+    }
+  }
+}
+
+// Where training had rare values, new ones look like those, until there are far more of them.
+void ColumnNotices::check_categories(const ColumnEncoding& column, const Texts& texts,
+                                     std::span<const std::uint32_t> features) {
+  const auto& encoding = std::get<CategoryEncoding>(column.how);
+  if (std::ranges::all_of(features, [&](auto feature) { return feature < encoding.named(); }))
+    return;
+  const auto is_unnamed = [&](std::uint32_t code) { return features[code] >= encoding.named(); };
+  const auto* const example = std::ranges::find_if(texts.codes, is_unnamed);
+  if (example == texts.codes.end()) return;
+  const std::size_t count = std::ranges::count_if(texts.codes, is_unnamed);
+  const double named_share = std::reduce(encoding.centres().begin(), encoding.centres().end(), 0.0);
+  const bool far_more = count >= 10 && static_cast<double>(data_.rows() - count) <
+                                           named_share / 2 * static_cast<double>(data_.rows());
+  if (encoding.width() == encoding.named() || far_more) {
+    add(column.name,
+        fmt::format("has values {} in training, such as {}, {}",
+                    encoding.width() == encoding.named() ? "not seen" : "rare or not seen",
+                    quote(texts.entry(*example)), in_rows(count)));
+  }
+  constexpr std::size_t kMostTried = 1000;
+  for (std::size_t code = 0, tried = 0; code < features.size() && tried < kMostTried; ++code) {
+    if (!is_unnamed(code)) continue;
+    ++tried;
+    const std::vector<std::string> rivals = encoding.rival_values(texts.entry(code));
+    if (rivals.empty()) continue;
+    return add(
+        column.name,
+        fmt::format("has values that fit several of training, and count as none of them, such "
+                    "as {} for {} or {}",
+                    quote(texts.entry(code)), quote(rivals[0]), quote(rivals[1])));
+  }
+}
+
+void ColumnNotices::append_to(std::vector<std::string>& notices) const {
+  constexpr std::size_t kMostLines = 20;
+  const std::size_t shown = std::min(lines_.size(), kMostLines);
+  notices.insert(notices.end(), lines_.begin(),
+                 lines_.begin() + static_cast<std::ptrdiff_t>(shown));
+  if (shown == lines_.size()) return;
+  notices.push_back(fmt::format("{}: there are {} more such notices about its columns",
+                                data_.source, with_commas(lines_.size() - shown)));
+}
+
+}  // namespace schuss
