@@ -10,6 +10,7 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/base/unicode.h"
+#include "schuss/data/long_labels.h"
 
 namespace schuss {
 namespace {
@@ -164,6 +165,18 @@ Labels read_one_hot_labels(const StoredArray& array) {
   return {.values = std::move(values)};
 }
 
+template <class Integer>
+Labels read_wide_integer_labels(const StoredArray& array) {
+  const Buffer<Integer> stored = read_array_values<Integer>(array);
+  Buffer<double> values(stored.size());
+  std::vector<LongLabel> exact;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    values[row] = static_cast<double>(stored[row]);
+    if (std::abs(values[row]) >= 1e15) exact.push_back({row, std::to_string(stored[row])});
+  }
+  return with_long_labels(std::move(values), exact);
+}
+
 }  // namespace
 
 std::size_t checked_value_count(const StoredArray& array) {
@@ -209,6 +222,10 @@ Labels read_array_labels(const StoredArray& array) {
   }
   if (!single) return read_one_hot_labels(array);
   if (array.characters > 0) return read_array_names(array);
+  if (const NumberType type = array.type; type.bytes == 8 && !type.big_endian) {
+    if (type.kind == NumberType::kSigned) return read_wide_integer_labels<std::int64_t>(array);
+    if (type.kind == NumberType::kUnsigned) return read_wide_integer_labels<std::uint64_t>(array);
+  }
   return {.values = read_array_values<double>(array)};
 }
 

@@ -49,6 +49,13 @@ class HeadReader {
       head_.unseen.push_back(
           std::ranges::all_of(rows_, [&](Row row) { return is_missing(cell(row, column)); }));
       head_.coded.push_back(!head_.unseen.back() && holds_codes(column));
+      const auto any_cell = [&](const auto& test) {
+        return std::ranges::any_of(rows_, [&](Row row) { return test(cell(row, column)); });
+      };
+      head_.spelt.push_back(any_cell([](std::string_view text) {
+        return text.ends_with('%') || (text.size() >= 4 && text[0] > '9' && truth_in_cell(text));
+      }));
+      head_.long_integers.push_back(any_cell(is_long_integer));
     }
     return std::move(head_);
   }

@@ -25,6 +25,11 @@ struct TableHead {
   std::vector<bool> unseen;
   /// For each column, whether it holds codes in capitals, such as EU, among which NA is one more.
   std::vector<bool> coded;
+  /// For each column, whether it has numbers that only their text tells in full: percentages, or
+  /// true and false.
+  std::vector<bool> spelt;
+  /// For each column, whether it has integers too long for a double.
+  std::vector<bool> long_integers;
   char point = '.';
   std::vector<std::string> missing;  ///< The user's own spellings of a missing value.
   /// What comes before the first row of data.

@@ -65,7 +65,8 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
       std::vector(head.names.size(), ColumnUse::kAuto)};
   std::vector<FileLayout::Field>& fields = chosen.layout.fields;
   for (std::size_t i = 0; i < head.names.size(); ++i) {
-    fields.push_back({head.names[i], head.numeric[i] ? FieldRole::kNumbers : FieldRole::kTexts});
+    const bool numbers = head.numeric[i] && !head.long_integers[i];
+    fields.push_back({head.names[i], numbers ? FieldRole::kNumbers : FieldRole::kTexts});
   }
   const auto assign = [&](std::string_view option, const std::string& name, FieldRole role,
                           ColumnUse use) {

@@ -168,7 +168,7 @@ void TableParser::append_entry(std::size_t cell, WantedColumn::Form form, std::s
   const bool has_decimal_comma =
       form == kTexts && head_.point == ',' && text.find(',') != text.npos;
   if (const auto number = has_decimal_comma ? number_in_cell(text, ',') : std::nullopt) {
-    out += fmt::format("{}", *number);
+    out += fmt::format("{}{}", *number, text.ends_with('%') ? "%" : "");
   } else {
     cells_.append_text(cell, out);
   }

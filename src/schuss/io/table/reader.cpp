@@ -200,11 +200,13 @@ void TableReader::open_sinks(const TableHead& head,
     const FileLayout::Role role = chosen_.layout.fields[field].role;
     if (!places[field] || role == kUnused) continue;
     // A file to predict for may have any placeholder where the labels were.
+    const bool spelt = head.spelt[*places[field]];
+    if (spelt && role == kNumbers) chosen_.uses[field] = ColumnUse::kNumber;
     const bool numbers =
         role == kNumbers || (role == kNumberLabel && (head.numeric[*places[field]] ||
                                                       chosen_.uses[field] == ColumnUse::kNumber));
     sinks_.push_back({field, role == kWeight      ? Form::kWeights
-                             : numbers            ? Form::kNumbers
+                             : numbers && !spelt  ? Form::kNumbers
                              : role == kTextLabel ? Form::kClasses
                                                   : Form::kTexts});
   }

@@ -5,6 +5,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/data/cell_values.h"
 #include "schuss/kernels/text_scan.h"
 
 namespace schuss {
@@ -67,6 +68,7 @@ void LibsvmParser::parse(std::span<char> text) {
   room_for(indices_, fields / 2);
   room_for(values_, fields / 2);
   labels_.clear();
+  long_labels_.clear();
   ends_.clear();
   entries_ = 0;
   for (std::size_t i = 0; i < fields;) i = parse_line(i);
@@ -104,6 +106,8 @@ std::size_t LibsvmParser::parse_line(std::size_t i) {
                       "any classes",
                       quote(word));
       label = *number;
+      if (std::abs(label) >= 1e15 && is_long_integer(word))
+        long_labels_.push_back({labels_.size(), std::string(word)});
       started = true;
     }
   } while (!is_line_end(mark_after(i - 1)));
@@ -181,6 +185,8 @@ class LibsvmReader::Worker final : public BlockWorker {
   void claim(Forecast& forecast) override {
     const std::size_t rows = parser_.labels().size();
     first_entry_ = reader_.indices_.size();
+    for (const auto& [row, digits] : parser_.long_labels())
+      reader_.long_labels_.push_back({reader_.labels_.size() + row, digits});
     labels_ = reader_.labels_.claim(rows, forecast);
     starts_ = reader_.starts_.claim(rows, forecast);
     indices_ = reader_.indices_.claim(parser_.indices().size(), forecast);
@@ -237,7 +243,7 @@ Dataset LibsvmReader::finish() && {
       SparseMatrix{labels.size(), greatest_index_ + 1 - least_index_, std::move(starts_).finish(),
                    std::move(indices), std::move(values_).finish()};
   if (!std::ranges::all_of(labels, [](double label) { return std::isnan(label); })) {
-    data.labels = Labels{.values = std::move(labels)};
+    data.labels = with_long_labels(std::move(labels), std::exchange(long_labels_, {}));
   }
   return data;
 }

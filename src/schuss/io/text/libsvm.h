@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "schuss/data/dataset.h"
+#include "schuss/data/long_labels.h"
 #include "schuss/io/appender.h"
 #include "schuss/io/text/text_blocks.h"
 #include "schuss/io/text/text_sample.h"
@@ -26,6 +27,7 @@ class LibsvmParser {
   /// For each row, its label or NaN, and where its entries end.
   std::span<const double> labels() const { return labels_; }
   std::span<const std::uint32_t> ends() const { return ends_; }
+  std::span<const LongLabel> long_labels() const { return long_labels_; }
   /// The indices as written, rising within each row.
   std::span<const std::uint32_t> indices() const { return {indices_.data(), entries_}; }
   std::span<const float> values() const { return {values_.data(), entries_}; }
@@ -43,6 +45,7 @@ class LibsvmParser {
   Buffer<std::uint32_t> marks_;  ///< Field i is between marks_[i] and marks_[i + 1].
   Buffer<double> numbers_;       ///< For each field, if it is a plain decimal.
   std::vector<double> labels_;
+  std::vector<LongLabel> long_labels_;
   std::vector<std::uint32_t> ends_;
   Buffer<std::uint32_t> indices_;
   Buffer<float> values_;
@@ -60,6 +63,7 @@ class LibsvmReader {
   class Worker;
 
   Appender<double> labels_;
+  std::vector<LongLabel> long_labels_;
   Appender<std::uint64_t> starts_;
   Appender<std::uint32_t> indices_;
   Appender<float> values_;
