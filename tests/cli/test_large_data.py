@@ -213,3 +213,30 @@ def test_a_column_that_varies_in_one_row_only_is_no_constant(schuss, name):
     summary = streamed(schuss, name, "--model", "logistic", "--epochs", 1).stdout
     (left_out,) = (line for line in summary.splitlines() if "left out" in line)
     assert [letter for letter in left_out if letter.isdigit()] == ["3"]
+
+
+def test_categories_and_words_outside_the_sample_get_weights(schuss):
+    """Each shop and each word has 12 rows, and the sample has a few hundred rows in all."""
+    random = np.random.default_rng(0)
+    values, sides = random.permutation(36_000) % 3000, random.integers(0, 2, 3000)
+    for cell in ("shop{}", "it is a w{} of course"):
+        lines = (f"{cell.format(value)},{'pq'[sides[value]]}" for value in values)
+        write_lines(schuss.folder / "rows.csv", ["x,y", *lines])
+        whole = schuss.json("train", "rows.csv", "--model", "logistic", "--epochs", 2)
+        parts = schuss.json("train", "rows.csv", "--model", "logistic", "--epochs", 2, *SMALL)
+        assert parts["parameters"] == whole["parameters"] > 3000
+        assert parts["train"]["accuracy"] > 0.99
+
+
+def test_a_taggers_features_outside_the_sample_get_weights(schuss, files):
+    command = "train", files / "rows.conll", "--model", "crf", "--epochs", 1
+    assert schuss.json(*command, *SMALL)["parameters"] == schuss.json(*command)["parameters"]
+
+
+def test_balanced_class_weights_come_from_all_rows(schuss):
+    lines = (f"{i % 7},{'rare' if i % 4000 == 5 else 'usual'}" for i in range(40_000))
+    write_lines(schuss.folder / "rows.csv", ["x,y", *lines])
+    options = "--model", "logistic", "--epochs", 1, "--class-weights", "balanced", "-o", "model"
+    streamed(schuss, "rows.csv", *options)
+    weights = schuss.json("info", "model")["preprocessing"]["labels"]["class_weights"]
+    assert weights == pytest.approx([20_000 / 10, 20_000 / 39_990])

@@ -146,7 +146,7 @@ def test_tables_with_categories_dates_and_missing_values(schuss, model):
         "model",
     )
     summary = schuss("train", "train.csv", *options).stdout
-    assert "ramp" in summary or model == "kmeans"
+    assert "piecewise-linear bin" in summary or model == "kmeans"
     for treatment in ("log-scaled", "flagged", "rare values", "month, weekday, hour"):
         assert treatment in summary
 

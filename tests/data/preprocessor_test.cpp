@@ -7,6 +7,7 @@
 #include "schuss/base/random.h"
 #include "schuss/base/text.h"
 #include "schuss/data/dates.h"
+#include "schuss/preprocess/text/vocabulary.h"
 #include "support/datasets.h"
 
 namespace schuss {
@@ -112,7 +113,7 @@ TEST(Preprocessing, KeepsTheBulkApartUnderAHeavyTail) {
   EXPECT_GT(ends[ends.size() / 2] - ends[0], 0.4);
 }
 
-TEST(Preprocessing, AddsRampsOnlyWhereTheTargetBends) {
+TEST(Preprocessing, AddsBinsOnlyWhereTheTargetBends) {
   const Learnt learnt(table_of("noise,straight,step,y", 5000, [](int /*row*/, Random& random) {
     const double straight = std::exp(2 * random.normal());
     const int step = static_cast<int>(random.below(100));
@@ -195,6 +196,28 @@ TEST(Preprocessing, LeavesOutIdentifiers) {
   EXPECT_THAT(learnt.preprocessor.summary(),
               Contains("column 1: left out: a row number or an identifier"));
   EXPECT_EQ(learnt.examples("paid,store_id\n5,1\n").rows(), 1);
+}
+
+TEST(NameCounter, KeepsTheCommonNamesWithinItsRoom) {
+  NameCounter counter(1);
+  for (int i = 0; i < 50'000; ++i) {
+    const std::string name = i % 10 == 0 ? fmt::format("common {}", i % 200) : std::to_string(i);
+    counter.add(NameKey(name).value, [&] { return std::string_view(name); });
+    counter.shrink_to(100'000);
+  }
+  EXPECT_LT(counter.size(), 1000);
+  const std::vector<ValueCount> counted = counter.counted();
+  for (const ValueCount& value : std::span(counted).first(20)) {
+    EXPECT_TRUE(value.text.starts_with("common")) << value.text;
+    EXPECT_EQ(value.count, 250);
+  }
+}
+
+TEST(Preprocessing, ScalesRowsOfLengthOneIfAnyRowIsHuge) {
+  std::string rows;
+  for (int row = 0; row < 20'000; ++row)
+    rows += fmt::format("{} 1:0.6 2000:{}\n", row % 2, row == 12'345 ? 1e9 : 0.8);
+  EXPECT_LT(Learnt(rows).features("1 2000:1e9\n").back(), 20);
 }
 
 TEST(Preprocessing, EncodesTextAndDates) {
