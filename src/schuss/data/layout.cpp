@@ -1,6 +1,7 @@
 #include "schuss/data/layout.h"
 
 #include <array>
+#include <cmath>
 
 #include "schuss/base/limits.h"
 #include "schuss/data/dataset.h"
@@ -30,6 +31,9 @@ Json FileLayout::to_json() const {
   for (const Field& field : fields) {
     json["fields"].push_back(
         {{"name", field.name}, {"role", kRoleNames.at(static_cast<std::size_t>(field.role))}});
+    if (!field.magnitude) continue;
+    json["fields"].back()["magnitude"] = field.magnitude->power_of_ten;
+    json["fields"].back()["whole"] = field.magnitude->whole;
   }
   return json;
 }
@@ -51,6 +55,10 @@ FileLayout FileLayout::from_json(const Json& json) {
   for (const Json& field : stored::list(json, "fields")) {
     layout.fields.push_back(
         {field.at("name").get<std::string>(), stored::choice<Role>(field, "role", kRoleNames)});
+    if (!field.contains("magnitude")) continue;
+    const double power = stored::number(field, "magnitude");
+    stored::require(std::abs(power) < 400, "magnitude");
+    layout.fields.back().magnitude = {static_cast<int>(power), field.at("whole").get<bool>()};
   }
   return layout;
 }

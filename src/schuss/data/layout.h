@@ -15,9 +15,15 @@ namespace schuss {
 struct FileLayout {
   /// kUnused columns may be absent from later files, as may the label and the weight.
   enum class Role { kNumbers, kTexts, kNumberLabel, kTextLabel, kWeight, kUnused };
+  /// The size of a column's numbers, which tells whether a later 10.298 is ten or ten thousand.
+  struct Magnitude {
+    int power_of_ten;  ///< The nearest to their median.
+    bool whole;
+  };
   struct Field {
     std::string name;
     Role role;
+    std::optional<Magnitude> magnitude;
 
     bool is_label() const { return role == Role::kNumberLabel || role == Role::kTextLabel; }
   };
