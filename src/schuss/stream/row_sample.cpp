@@ -20,11 +20,15 @@ std::uint32_t draw_for_row(std::uint64_t key, std::size_t row) {
   return static_cast<std::uint32_t>(x >> 32);
 }
 
-void RowSample::expect(std::size_t bytes) {
-  bytes_ += bytes;
+bool SampleBar::expect(std::size_t amount) {
+  total_ += amount;
   const int before = halvings_;
-  while (bytes_ >> halvings_ > room_ && halvings_ < 32) ++halvings_;
-  if (halvings_ == before) return;
+  while (total_ >> halvings_ > room_ && halvings_ < 32) ++halvings_;
+  return halvings_ != before;
+}
+
+void RowSample::expect(std::size_t bytes) {
+  if (!bar_.expect(bytes)) return;
   for (Part& part : parts_) thin(part);
   std::erase_if(parts_, [](const Part& part) { return part.numbers.empty(); });
 }
@@ -37,13 +41,11 @@ void RowSample::offer(const RowRun& piece, std::size_t first) {
   note_outliers(*piece.data, first);
   Part part = {piece, std::vector<RowIndex>(piece.count)};
   std::iota(part.numbers.begin(), part.numbers.end(), first);
-  if (halvings_ > 0) thin(part);
+  if (!bar_.admits_all()) thin(part);
   if (!part.numbers.empty()) parts_.push_back(std::move(part));
 }
 
-bool RowSample::stays(RowIndex number) const {
-  return std::uint64_t{draw_for_row(0, number)} << halvings_ >> 32 == 0 || is_landmark(number);
-}
+bool RowSample::stays(RowIndex number) const { return bar_.admits(number) || is_landmark(number); }
 
 void RowSample::thin(Part& part) const {
   std::vector<RowRun> runs = {{part.rows.data, 0, 0}};

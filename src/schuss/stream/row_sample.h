@@ -24,6 +24,26 @@ std::uint32_t draw_for_row(std::uint64_t key, std::size_t row);
 /// Rows 1, 2, 4, 8 and so on. Every sample has them, so they can tell whether data has changed.
 constexpr bool is_landmark(std::size_t row) { return (row & (row + 1)) == 0; }
 
+/// The bar, for any kind of row.
+class SampleBar {
+ public:
+  /// `room` is in any unit, such as bytes or rows. Each `key` gives another sample.
+  explicit SampleBar(std::size_t room, std::uint64_t key = 0) : room_(room), key_(key) {}
+
+  /// Says how much more is about to go by. Returns whether the bar fell, so that rows must go.
+  bool expect(std::size_t amount);
+  bool admits(std::size_t row) const {
+    return std::uint64_t{draw_for_row(key_, row)} << halvings_ >> 32 == 0;
+  }
+  bool admits_all() const { return halvings_ == 0; }
+
+ private:
+  std::size_t room_;
+  std::uint64_t key_;
+  std::size_t total_ = 0;
+  int halvings_ = 0;
+};
+
 struct Sample {
   RowRun rows;                    ///< In the order of the data.
   std::vector<RowIndex> numbers;  ///< Each one's place among all rows.
@@ -36,7 +56,7 @@ class RowSample {
   /// doubles the range of a numeric column, the labels or the weights, so that no column is taken
   /// for a constant and no outlier comes as a surprise.
   RowSample(std::size_t room, bool labels_are_classes)
-      : room_(room), labels_are_classes_(labels_are_classes) {}
+      : bar_(room), labels_are_classes_(labels_are_classes) {}
 
   /// Says how many more bytes of rows all ranks together are about to offer.
   void expect(std::size_t bytes);
@@ -57,10 +77,8 @@ class RowSample {
   void note_outliers(const Dataset& piece, std::size_t first);
   void note_huge_entries(const SparseMatrix& matrix, std::size_t first);
 
-  std::size_t room_;
+  SampleBar bar_;
   bool labels_are_classes_;
-  std::size_t bytes_ = 0;
-  int halvings_ = 0;
   std::vector<Part> parts_;
   RowRun pattern_;  // No rows, but the columns of all.
 
