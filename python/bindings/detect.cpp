@@ -1,6 +1,7 @@
 // Intrusion detectors.
 #include <nanobind/stl/variant.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -62,11 +63,16 @@ nb::tuple detector_verdicts(const Detector& detector, const Flows& flows, const 
   const detect::FlowSource source = flow_source(flows, given);
   std::vector<float> scores;
   std::vector<std::uint32_t> kinds;
-  // A line that is skipped keeps its place, so that the answers line up with the rows.
+  // A malformed line keeps its place, so that the answers line up with the rows. So does any row of
+  // a frame.
   const auto take = [&](const detect::FlowBlock& block, std::span<const detect::Verdict> verdicts) {
-    auto skipped = block.malformed.begin();
+    std::vector<std::uint32_t> gaps =
+        source.table ? block.other_events : std::vector<std::uint32_t>();
+    for (const auto& skipped : block.malformed) gaps.push_back(skipped.line);
+    std::ranges::sort(gaps);
+    auto gap = gaps.begin();
     const auto skip_to = [&](std::size_t line) {
-      for (; skipped != block.malformed.end() && skipped->line < line; ++skipped) {
+      for (; gap != gaps.end() && *gap < line; ++gap) {
         scores.push_back(NAN);
         kinds.push_back(0);
       }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -141,6 +142,8 @@ def _prepare(
     frame = X
     if all(isinstance(name, int | np.integer) for name in frame.columns):
         frame = frame.set_axis([f"column {i + 1}" for i in range(frame.shape[1])], axis=1)
+    else:
+        frame = _flattened(_with_index_as_columns(frame))
     # CIC's files have infinite rates, which are missing values here as they are in a file.
     floats = [name for name, dtype in frame.dtypes.items() if dtype.kind == "f"]
     infinite = {name: [np.inf, -np.inf] for name in floats if np.isinf(frame[name]).any(axis=None)}
@@ -152,6 +155,36 @@ def _prepare(
         frame = frame.assign(label=as_vector(y, "y"))
         options = options | {"label": list(frame.columns).index("label") + 1}
     return table_of(frame, _core.ColumnUse.AUTO), options
+
+
+def _with_index_as_columns(frame: Any) -> Any:
+    """An index that has a name or holds times is part of the flows, as it would be in a file."""
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    columns = {
+        "index" if level.name is None else level.name: level
+        for level in levels
+        if level.name is not None or level.dtype.kind == "M"
+    }
+    frame = frame.reset_index(drop=True)
+    for name, level in reversed(columns.items()):
+        if name not in frame.columns:
+            frame.insert(0, name, level)
+    return frame
+
+
+def _flattened(frame: Any) -> Any:
+    """A column of dictionaries becomes one for each key, named as in a line of JSON."""
+    pandas = sys.modules["pandas"]
+    for name in [name for name, dtype in frame.dtypes.items() if dtype == np.dtype(object)]:
+        values = frame[name]
+        first = values.first_valid_index() if values.ndim == 1 else None
+        if first is None or not isinstance(values[first], dict):
+            continue
+        members = pandas.json_normalize([v if isinstance(v, dict) else {} for v in values])
+        place = list(frame.columns).index(name)
+        parts = frame.iloc[:, :place], members.add_prefix(f"{name}."), frame.iloc[:, place + 1 :]
+        frame = pandas.concat(parts, axis=1)
+    return frame
 
 
 def _table_of_arrays(X: Flows, y: Any) -> _core.Dataset:

@@ -234,8 +234,10 @@ def test_json_is_not_judged_by_its_first_flows_alone(schuss, tmp_path):
     assert "left out 99 flows" in done.stderr
 
     rows = [{"bytes": i % 97, "note": 200 * "x"} for i in range(1500)]
-    late = train([*rows, {"bytes": 1, "errors": 2}], "--benign-only")
-    assert late["left_out"] == {"errors": "absent from the first flows"}
+    late = [*rows, {"bytes": 1, "errors": 2}]
+    assert train(late, "--benign-only")["features"] == ["bytes", "errors", "note"]
+    piped = schuss.json("detect", "train", "-", "--benign-only", "-o", "m", input=json_lines(late))
+    assert piped["left_out"] == {"errors": "absent from the first flows"}
     text = json_lines([*rows, {"bytes": 1, "label": "scan"}])
     assert "'label'" in schuss.error("detect", "train", "-", "--benign-only", "-o", "m", input=text)
 

@@ -3,6 +3,8 @@
 import csv
 import gzip
 import random
+import subprocess
+import sys
 import unicodedata
 from datetime import UTC, datetime, timedelta
 
@@ -95,6 +97,19 @@ def test_bad_input_is_named_and_saves_nothing(schuss, tmp_path, text, options, m
     errors = schuss.error("train", tmp_path / "data", *options, "-o", tmp_path / "model")
     assert message in errors
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize("rows_before", [0, 100_000])
+def test_a_row_past_the_limit_is_refused_in_little_memory(schuss, tmp_path, rows_before):
+    with open(tmp_path / "long.csv", "w") as file:
+        file.write("a,b\n" + rows_before * "1,2\n")
+        file.writelines(33 * ["1," * 2**20])
+    # A child's peak counts from its parent's size, so a small program stands between them.
+    measure = "import os, sys; print(os.wait4(os.spawnv(1, sys.argv[1], sys.argv[1:]), 0)[2][2])"
+    command = [sys.executable, "-c", measure, schuss.program, "train", tmp_path / "long.csv"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert f"line {rows_before + 2}: the row is longer than the limit" in done.stderr
+    assert int(done.stdout) < 3 * 66 * 1024
 
 
 def test_adult_needs_no_options(schuss, shared):

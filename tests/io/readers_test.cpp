@@ -3,6 +3,7 @@
 #include "schuss/base/random.h"
 #include "schuss/base/text.h"
 #include "schuss/io/read.h"
+#include "schuss/io/text/text_blocks.h"
 #include "support/datasets.h"
 
 namespace schuss {
@@ -119,6 +120,51 @@ TEST_P(Reading, GivesTheSameRowsHoweverBlocksFall) {
   EXPECT_TRUE(rows_in(gzipped(text)) == expected);
 }
 
+// Bytes come in pieces of any size, as from a pipe. One line is too long, and one fails late.
+TEST(TextBlocks, AreDeliveredInOrderUpToTheFirstFault) {
+  struct Worker final : BlockWorker {
+    explicit Worker(std::vector<std::string>& all) : all_(all) {}
+    void parse(std::span<char> text) override { text_.assign(text.begin(), text.end()); }
+    void skip_row(const BadText& /*fault*/) override { text_ = "long\n"; }
+    void claim(Forecast& /*forecast*/) override {}
+    void store() override {
+      if (const auto at = text_.find("after"); at != text_.npos) throw BadText(at, "a later fault");
+    }
+    void deliver() override {
+      std::string_view rest = text_;
+      for (std::size_t line = first_line_number; !rest.empty(); ++line) {
+        const std::size_t offset = text_.size() - rest.size();
+        const std::string_view word = trim(pop_line(rest));
+        if (word == "bad") throw BadText(offset, "the first fault");
+        if (!word.empty()) all_.push_back(fmt::format("{}:{}", line, word));
+      }
+    }
+    std::vector<std::string>& all_;
+    std::string text_;
+  };
+  std::string text;
+  std::vector<std::string> expected;
+  for (int line = 1; line <= 100'000; ++line) {
+    text += line == 50'000 ? std::string(900'000, 'x') + "\r\n" : fmt::format("row{}\r\n", line);
+    expected.push_back(line == 50'000 ? "50000:long" : fmt::format("{0}:row{0}", line));
+  }
+  text += "bad\n" + repeated("\n", 200'000) + "after\n";
+  for (const std::size_t piece : {std::size_t{4099}, std::size_t{1} << 17, text.size()}) {
+    ThreadPool pool(3);
+    std::vector<std::string> found;
+    BlockReader reader("log",
+                       {.make_worker = [&] { return std::make_unique<Worker>(found); },
+                        .row_bytes = 300'000,
+                        .delivers = true},
+                       pool);
+    const auto read = [&] {
+      for (std::size_t at = 0; at < text.size(); at += piece) reader.take(text.substr(at, piece));
+    };
+    EXPECT_EQ(error_from(read), "log, line 100001: the first fault");
+    EXPECT_TRUE(found == expected) << piece;
+  }
+}
+
 TEST(Tables, ReadAlikeHoweverTheyAreSaved) {
   for (const char* text : {
            "a,b,y\n1200.5,red,no\n-2,blue,yes\n3,red,no\n",
@@ -149,10 +195,97 @@ TEST(Tables, TellHeadersFromData) {
               ElementsAre("1|5|0", "2|6|1", "3|7|0"));
 }
 
+TEST(Tables, TellHeadersOfNumbersFromData) {
+  Random random(3, Purpose::kSampling);
+  // Each letter is a column: a fraction, a count, a class, or the row's number.
+  const auto rows_of = [&](std::string_view kinds) {
+    std::string text;
+    for (int row = 0; row < 40; ++row) {
+      for (const char kind : kinds) {
+        text += kind == 'f'   ? fmt::format("{:.3f},", random.normal())
+                : kind == 'n' ? fmt::format("{},", random.below(5000))
+                : kind == 'c' ? std::string(row % 2 == 0 ? "cat," : "dog,")
+                              : fmt::format("{},", row);
+      }
+      text.back() = '\n';
+    }
+    return text;
+  };
+  const std::pair<std::string, std::string> headers[] = {{"0,target", "fc"},
+                                                         {"0,1,target", "nnc"},
+                                                         {"0,1", "ff"},
+                                                         {",0,1", "iff"},
+                                                         {",0,1,2", "innc"},
+                                                         {"0,1,2,0", "fffc"},
+                                                         {"1,2,3", "fff"},
+                                                         {"2019,2020,2021,2022", "nnnn"},
+                                                         {"2020,2021,kind", "ffc"},
+                                                         {"400.5,401,401.5", "fff"},
+                                                         {"2500,1800,950,700,410", "fffff"}};
+  for (const auto& [header, kinds] : headers) {
+    const std::string rows = rows_of(kinds);
+    const Dataset data = dataset_from(header + "\n" + rows);
+    EXPECT_EQ(data.rows(), 40) << header;
+    EXPECT_EQ(rows_in(header + "\n" + rows, {}, &data.layout).size(), 40) << header;
+    EXPECT_EQ(rows_in(rows, {}, &data.layout).size(), 40) << header;
+    EXPECT_EQ(rows_in(fmt::format("{0}\n{1}{0}\n{1}", header, rows)).size(), 80) << header;
+  }
+  for (int trial = 0; trial < 100; ++trial) {
+    for (const char* kinds : {"fc", "ff", "nn", "nnc", "iff", "fffff", "nnnn"}) {
+      const std::string rows = rows_of(kinds);
+      EXPECT_EQ(rows_in(rows).size(), 40) << rows;
+    }
+  }
+  EXPECT_EQ(rows_in("0,1\n1,2.718\n2,7.389\n3,20.09\n4,54.6\n5,148.4\n6,403.4\n").size(), 7);
+}
+
+TEST(Tables, NameTheOptionWhereAHeaderCouldBeData) {
+  const std::string rows = repeated("1,0,2\n2,1,0\n0,2,1\n0,1,2\n", 10);
+  const Dataset doubtful = dataset_from("0,1,2\n" + rows);
+  EXPECT_EQ(doubtful.rows(), 40);
+  EXPECT_THAT(doubtful.notices, ElementsAre(HasSubstr("--header no")));
+  EXPECT_EQ(rows_in(rows, {}, &doubtful.layout).size(), 40);
+
+  const FileLayout bare = dataset_from(rows).layout;
+  const Dataset later = dataset_from("0,1,2\n" + rows, {}, &bare);
+  EXPECT_EQ(later.rows(), 41);
+  EXPECT_THAT(later.notices, ElementsAre(HasSubstr("--header yes")));
+}
+
+TEST(Tables, ReadAnAmbiguousMarkByWhatTrainingSaw) {
+  const FileLayout whole = dataset_from("km,y\n12000,a\n48000,b\n7500,a\n").layout;
+  const FileLayout fractions = dataset_from("km,y\n12.5,a\n48.25,b\n7.5,a\n").layout;
+  for (const char* text : {"km;y\n10.298;a\n", "km;y\n10,298;a\n", "km\ty\n10,298\ta\n",
+                           "km,y\n\"10,298\",a\n", "y;km\na;10.298\n", "10.298;a\n"}) {
+    EXPECT_THAT(rows_in(text, {}, &whole), ElementsAre("10298|a")) << text;
+    EXPECT_THAT(rows_in(text, {}, &fractions), ElementsAre("10.298|a")) << text;
+  }
+  const FileLayout neither = dataset_from("km,y\n120000000,a\n480000000,b\n").layout;
+  EXPECT_THAT(dataset_from("km;y\n10.298;a\n", {}, &neither).notices,
+              ElementsAre(AllOf(HasSubstr("'km'"), HasSubstr("--decimal comma"))));
+  EXPECT_THAT(error_from([&] { dataset_from("km\ty\n10,298\ta\n", {}, &neither); }),
+              HasSubstr("'km'"));
+}
+
 TEST(Tables, SkipARowOfTotals) {
   const std::string table = "c,x,y\n" + repeated("a,1.5,2\nb,2,1\n", 5);
   EXPECT_EQ(rows_in(table + "Total,17.5,15\n"), rows_in(table));
   EXPECT_EQ(rows_in(table + "c,18,14\n").size(), 11);
+  for (const char* totals : {",17.5,15\n", "Summe,17.5,\n", "Total,17.5,1.5\n", "Total,17.5,2\n",
+                             "Summary\nrows,sum\n10,17.5\n"}) {
+    EXPECT_EQ(rows_in(table + totals), rows_in(table)) << totals;
+  }
+  const std::string numbers = "x,y\n" + repeated("1.5,2\n2,1\n", 5);
+  EXPECT_EQ(rows_in(numbers + "Total,15\n"), rows_in(numbers));
+}
+
+TEST(Tables, KeepALastRowThatIsASumInOneColumnOnly) {
+  const Dataset data =
+      dataset_from("a,b,c,y\n" + repeated("1,5,2,no\n2,7,3,yes\n", 5) + "15,7,2,no\n");
+  EXPECT_EQ(data.rows(), 11);
+  EXPECT_THAT(data.notices, ElementsAre(HasSubstr("taken as data")));
+  const std::string regions = "region,x,y\n" + repeated("North,1,2\nTotal,3,4\n", 5);
+  EXPECT_EQ(rows_in(regions).size(), 10);
 }
 
 TEST(Tables, KnowMissingValuesAndCodes) {

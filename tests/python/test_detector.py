@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.flows import FIELDS, START, office, probes, zeek_log
+from benchmarks.flows import FIELDS, START, eve_event, json_lines, office, probes, zeek_log
 from schuss import Detector, Error, UsageError, load
 
 pytestmark = pytest.mark.filterwarnings("ignore:the threshold rests")
@@ -121,6 +121,38 @@ def test_an_alert_has_a_frames_own_time_and_id(flows):
     last = Detector().fit(flows).alerts(flows.assign(ts=times, uid=2**60 + flows.index))[-1]
     assert last["id"] == str(2**60 + 1599)
     assert last["time"] == pytest.approx(flows["ts"].iloc[-1], abs=1e-3)
+
+
+def test_an_index_of_times_or_names_is_part_of_the_flows(flows):
+    flows = flows.assign(ts=pd.to_datetime(flows["ts"], unit="s"))
+    expected = Detector().fit(flows).decision_function(flows)
+    by_time = flows.set_index("ts")
+    for frame in (by_time, by_time.rename_axis(None), flows.set_index(["ts", "id.orig_h"])):
+        np.testing.assert_array_equal(Detector().fit(frame).decision_function(frame), expected)
+        np.testing.assert_array_equal(Detector().fit(flows).decision_function(frame), expected)
+
+
+def test_a_frame_of_suricatas_events_is_read_as_its_file_is(tmp_path):
+    events = [eve_event(flow, i) for i, flow in enumerate(office(900) + probes(60, START + 90))]
+    for place in range(0, 900, 3):
+        common = {key: value for key, value in events[place].items() if key not in ("flow", "tcp")}
+        events[place] = common | {"event_type": "dns", "dns": {"rrname": "example.org"}}
+    (log := tmp_path / "eve.json").write_text(json_lines(events))
+    expected = Detector(benign_only=True).fit(log).decision_function(log)
+    for frame in (pd.json_normalize(events), pd.read_json(log, lines=True)):
+        scores = Detector(benign_only=True).fit(frame).decision_function(frame)
+        assert list(np.flatnonzero(np.isnan(scores))) == list(range(0, 900, 3))
+        np.testing.assert_array_equal(scores[~np.isnan(scores)], expected)
+
+
+def test_many_flows_are_sampled_evenly():
+    """The sample must cover the last fifth of the flows, which alone has large values."""
+    X = np.random.default_rng(0).lognormal(3, 0.3, (300_000, 1))
+    X[240_000:] *= 1000
+    detector = Detector(benign_only=True).fit(X)
+    assert detector.summary_["threshold_rows"] == pytest.approx(150_000 / 4, rel=0.02)
+    # The whole budget of 1% would be 5% of that fifth.
+    assert detector.predict(X[280_000:]).mean() < 0.06
 
 
 def test_watching_ends_when_the_callback_raises(flows, tmp_path):

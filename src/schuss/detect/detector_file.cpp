@@ -12,6 +12,8 @@ constexpr const char* kDetectorKey = "schuss.detector";
 // A later version must still open every file that has this number.
 constexpr int kDetectorFormat = 1;
 
+constexpr std::array kMatchingNames = {"any case", "any spelling", "protocol", "same case"};
+
 using Sizes = std::vector<std::size_t>;
 
 // What the shapes of the tensors follow from.
@@ -54,6 +56,11 @@ Json schema_json(const FlowSchema& schema) {
                {"benign", schema.benign},   {"counts_hosts", schema.counts_hosts},
                {"left_out", Json::array()}};
   for (std::size_t role = 0; role < kRoles; ++role) json[kRoleFacts[role].key] = schema.roles[role];
+  if (schema.times) {
+    json["times"] = {{"calendar", schema.times->is_calendar},
+                     {"resolution", schema.times->resolution}};
+  }
+  json["optional"] = schema.optional;
   for (const auto& [name, reason] : schema.left_out) {
     json["left_out"].push_back({{"name", name}, {"reason", reason}});
   }
@@ -67,8 +74,15 @@ FlowSchema schema_from(const Json& json) {
   json.at("benign").get_to(schema.benign);
   json.at("counts_hosts").get_to(schema.counts_hosts);
   for (std::size_t role = 0; role < kRoles; ++role) {
-    json.at(kRoleFacts[role].key).get_to(schema.roles[role]);
+    schema.roles[role] = json.value(kRoleFacts[role].key, "");
   }
+  if (json.contains("times")) {
+    schema.times = {json.at("times").at("calendar"),
+                    stored::number(json.at("times"), "resolution")};
+    const double resolution = schema.times->resolution;
+    stored::require(resolution == 0 || (resolution >= 1 && resolution <= 86'400), "resolution");
+  }
+  schema.optional = json.value("optional", schema.optional);
   for (const Json& column : stored::list(json, "left_out")) {
     schema.left_out.push_back({column.at("name"), column.at("reason")});
   }
@@ -99,7 +113,11 @@ void check_values(const Detector& detector) {
 Detector detector_from(const Json& json, const Safetensors& file) {
   Detector detector = {schema_from(json.at("schema"))};
   for (const Json& values : stored::list(json, "vocabularies")) {
-    Vocabulary& words = detector.encoder.vocabularies.emplace_back();
+    std::vector<Vocabulary>& all = detector.encoder.vocabularies;
+    Vocabulary& words = json.contains("matching")
+                            ? all.emplace_back(stored::choice<Vocabulary::Matching>(
+                                  json.at("matching").at(all.size()), "by", kMatchingNames))
+                            : all.emplace_back();
     for (const Json& value : values) words.add(value.get<std::string>());
   }
   stored::require(detector.encoder.vocabularies.size() == detector.schema.categories.size(),
@@ -151,6 +169,8 @@ std::string encode_detector(const Detector& detector) {
                {"calibrated", detector.threshold.is_calibrated}};
   for (const Vocabulary& words : detector.encoder.vocabularies) {
     json["vocabularies"].emplace_back(words.values());
+    json["matching"].push_back(
+        {{"by", kMatchingNames.at(static_cast<std::size_t>(words.matching()))}});
   }
   for (const auto& [name, seen, sample] : detector.kinds) {
     json["kinds"].push_back({{"name", name}, {"seen", seen}, {"kept", sample.rows}});

@@ -5,8 +5,7 @@
 #include <cstring>
 #include <numbers>
 
-#include "schuss/base/text.h"
-#include "schuss/base/unicode.h"
+#include "schuss/io/appender.h"
 
 namespace schuss::detect {
 namespace {
@@ -31,39 +30,10 @@ std::pair<std::uint64_t, std::uint64_t> ends_of(std::string_view text) {
   return {text.empty() ? 0 : text[0], 0};
 }
 
-// One spelling for texts that look alike. A port that went through a spreadsheet may be 80.0.
-std::string plain_form(std::string_view text) {
-  std::string plain = normalized(as_utf8(text));
-  if (plain.ends_with(".0") && to_number(plain)) plain.resize(plain.size() - 2);
-  return plain;
-}
-
 }  // namespace
 
-std::uint32_t Vocabulary::find(std::string_view text) const {
-  if (const auto found = codes_.find(text); found != codes_.end()) return found->second;
-  const std::string plain = plain_form(text);
-  if (const auto found = codes_.find(plain); found != codes_.end()) return found->second;
-  const auto found = loose_codes_.find(loose_spelling(plain));
-  return found == loose_codes_.end() ? 0 : found->second;
-}
-
-std::uint32_t Vocabulary::add(std::string_view text) {
-  if (const auto found = codes_.find(text); found != codes_.end()) return found->second;
-  const auto code = static_cast<std::uint32_t>(size());
-  values_.push_back(as_utf8(text));
-  codes_.emplace(text, code);
-  loose_codes_.emplace(loose_spelling(plain_form(text)), code);
-  return code;
-}
-
-std::uint32_t Vocabulary::learn(std::string_view text) {
-  if (const auto found = codes_.find(text); found != codes_.end()) return found->second;
-  return codes_.emplace(text, add(plain_form(text))).first->second;
-}
-
 void plain_numbers(std::span<const double> numbers, float* out) {
-  kernels::narrow_to_floats(numbers, 1e30F, -1, out);
+  kernels::narrow_to_floats(numbers, 1e30F, kMissingNumber, out);
 }
 
 void Tile::apply(const kernels::Polynomials& polynomials, float* out) const {

@@ -10,37 +10,14 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "schuss/base/buffer.h"
 #include "schuss/detect/flow_parser.h"
+#include "schuss/detect/vocabulary.h"
 #include "schuss/kernels/flows.h"
 
 namespace schuss::detect {
-
-/// Numbers a column's values from 1. Code 0 is for all others.
-class Vocabulary {
- public:
-  std::size_t size() const { return values_.size() + 1; }
-  const std::vector<std::string>& values() const { return values_; }
-
-  /// Letter case tells values apart, as in Zeek's history, unless only another case is known.
-  std::uint32_t find(std::string_view text) const;
-  std::uint32_t add(std::string_view text);
-  /// As add, but texts that look alike, such as one in full-width letters, are one value.
-  std::uint32_t learn(std::string_view text);
-
- private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-  using Codes = std::unordered_map<std::string, std::uint32_t, Hash, std::equal_to<>>;
-
-  std::vector<std::string> values_;
-  Codes codes_;
-  Codes loose_codes_;
-};
 
 /// Flows with their numbers in their own units, and their categories as codes.
 struct FlowValues {
@@ -49,7 +26,9 @@ struct FlowValues {
   std::vector<std::uint32_t> codes;  ///< [flow][category]
 };
 
-/// A missing number counts as -1, which no count is and which CIC's files use in the same sense.
+/// No count is -1, and CIC's files use it in the same sense.
+inline constexpr float kMissingNumber = -1;
+/// Narrows numbers to floats, with kMissingNumber for NaN.
 void plain_numbers(std::span<const double> numbers, float* out);
 
 /// Encoded flows, few enough to stay in the cache with all that is computed from them.

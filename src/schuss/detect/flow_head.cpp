@@ -7,11 +7,14 @@
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/detect/json_flows.h"
+#include "schuss/io/table/row_parser.h"
+#include "schuss/kernels/text_scan.h"
 
 namespace schuss::detect {
 namespace {
 
-constexpr std::size_t kSampledRows = 2000;
+// Training chooses the columns from the sample. Scoring needs it only to find and read the times.
+std::size_t rows_to_sample(const HeadHints& hints) { return hints.layout == nullptr ? 2000 : 100; }
 
 // Zeek writes the separator itself as \x09.
 char escaped_separator(std::string_view text) {
@@ -28,32 +31,38 @@ std::string spaces_to_tabs(std::string text) {
   return text;
 }
 
-void sample_cells(FlowHead& head, std::string_view lines) {
+void sample_cells(FlowHead& head, std::string_view lines, std::size_t most) {
+  std::string text(kernels::kTextMargin, ' ');
+  for (std::size_t count = 0; count < most && !lines.empty();) {
+    const std::string line(pop_line(lines));
+    if (trim(line).empty() || trim(line).starts_with('#')) continue;
+    text.append(head.has_spaced_labels ? spaces_to_tabs(line) : line).push_back('\n');
+    ++count;
+  }
+  const std::size_t size = text.size() - kernels::kTextMargin;
+  text.append(kernels::kTextMargin, ' ');
+  RowParser rows(head.table, BadRows::kSkip, {});
   head.samples.resize(head.table.names.size());
-  Cells cells;
-  for (std::size_t rows = 0; rows < kSampledRows && !lines.empty(); ++rows) {
-    const std::string line(take_line(lines));
-    const TextSample padded(head.has_spaced_labels ? spaces_to_tabs(line) : line);
-    try {
-      cells.split(padded.text(), head.table.dialect);
-    } catch (const BadText&) {
-      continue;  // The parser reports it.
-    }
-    if (cells.size() < head.samples.size() || line.starts_with('#')) continue;
+  try {
+    rows.parse({&text[kernels::kTextMargin], size});
+  } catch (const BadText&) {
+    return;  // Reading the flows will report it, with its line.
+  }
+  for (std::size_t row = 0; row < rows.size(); ++row) {
     for (std::size_t column = 0; column < head.samples.size(); ++column) {
-      std::string text = cells.text(column);
-      if (head.is_missing(text) || text == head.table.names[column]) continue;
-      head.samples[column].push_back(std::move(text));
+      std::string cell = rows.cells().text(rows.first_cell(row) + column);
+      if (!head.table.is_missing(cell)) head.samples[column].push_back(std::move(cell));
     }
   }
 }
 
-std::vector<std::string> sample_of(const FlowHead& head, const Column& column, std::size_t rows) {
+std::vector<std::string> sample_of(const FlowHead& head, const Column& column, std::size_t rows,
+                                   std::size_t most) {
   std::vector<std::string> values;
-  for (std::size_t row = 0; row < rows && values.size() < kSampledRows; ++row) {
+  for (std::size_t row = 0; row < rows && values.size() < most; ++row) {
     if (column.has_texts()) {
       const std::string_view text = trim_cell(column.texts[row]);
-      if (!head.is_missing(text)) values.emplace_back(text);
+      if (!head.table.is_missing(text)) values.emplace_back(text);
     } else if (!column.numbers.empty() && !std::isnan(column.numbers[row])) {
       values.push_back(fmt::format("{}", column.numbers[row]));
     }
@@ -61,19 +70,10 @@ std::vector<std::string> sample_of(const FlowHead& head, const Column& column, s
   return values;
 }
 
-void find_numeric_columns(FlowHead& head) {
-  for (const std::vector<std::string>& values : head.samples) {
-    const auto numbers = std::ranges::count_if(values, [&](const std::string& text) {
-      return number_in_cell(text, head.table.point).has_value();
-    });
-    head.table.numeric.push_back(10 * numbers >= 9 * std::ssize(values));
-  }
-}
-
 void read_zeek_head(FlowHead& head, std::string_view lines) {
   head.syntax = FlowHead::Syntax::kZeek;
   head.table.dialect = {'\t', false};
-  while (head.table.names.empty() && !lines.empty()) head.take_directive(take_line(lines));
+  while (head.table.names.empty() && !lines.empty()) head.take_directive(pop_line(lines));
   if (head.table.names.empty()) throw Error("{} has Zeek's header without #fields", head.file);
 }
 
@@ -101,12 +101,11 @@ TableHead read_cell_head(const std::string& file, std::string_view lines, ReadOp
 }
 
 // A published file without a header shows by its width, and by the place of its protocol.
-void name_by_format(FlowHead& head, std::string_view lines) {
+void name_by_format(FlowHead& head) {
   const std::size_t width = head.table.names.size();
   for (const FlowFormat& format : known_formats()) {
     std::vector<std::string> columns = format.columns.names();
     if (width > columns.size() || width + 2 < columns.size()) continue;
-    if (head.samples.empty()) sample_cells(head, lines);
     const auto& protocols = head.samples[format.categories.find_in(columns).value()];
     if (!NameList("tcp,udp,icmp").find_in(protocols)) continue;
     columns.resize(width);
@@ -117,15 +116,16 @@ void name_by_format(FlowHead& head, std::string_view lines) {
 
 bool is_zeek_log(std::string_view lines) {
   for (int count = 0; count < 8; ++count) {
-    const std::string_view line = trim(take_line(lines));
+    const std::string_view line = trim(pop_line(lines));
     if (line.starts_with("#separator") || line.starts_with("#fields")) return true;
   }
   return false;
 }
 
-FlowHead empty_head(const std::string& file, const ReadOptions& options, const FileLayout* known) {
+FlowHead empty_head(const std::string& file, const HeadHints& hints) {
   FlowHead head = {file};
-  head.table.missing = options.missing.value_or(known ? known->missing : head.table.missing);
+  if (hints.layout != nullptr) head.table.missing = hints.layout->missing;
+  if (hints.options.missing) head.table.missing = *hints.options.missing;
   return head;
 }
 
@@ -133,23 +133,11 @@ FlowHead empty_head(const std::string& file, const ReadOptions& options, const F
 bool is_json_log(std::string_view lines) {
   lines = trim(lines);
   if (lines.starts_with('{')) return true;
-  take_line(lines);
+  pop_line(lines);
   return lines.starts_with("{\"");
 }
 
 }  // namespace
-
-std::string_view take_line(std::string_view& lines) {
-  std::string_view line = lines.substr(0, lines.find('\n'));
-  line = line.substr(0, line.find('\r'));
-  lines.remove_prefix(line.size());
-  lines.remove_prefix(lines.starts_with("\r\n") ? 2 : std::min<std::size_t>(lines.size(), 1));
-  return line;
-}
-
-bool FlowHead::is_missing(std::string_view text) const {
-  return spells_missing(text) || std::ranges::count(table.missing, text) > 0;
-}
 
 void FlowHead::take_directive(std::string_view line) {
   line = trim(line);
@@ -171,47 +159,45 @@ void FlowHead::take_directive(std::string_view line) {
   }
 }
 
-FlowHead read_flow_head(const std::string& file, std::string_view lines, const ReadOptions& options,
-                        const FileLayout* known) {
+FlowHead read_flow_head(const std::string& file, std::string_view lines, const HeadHints& hints) {
+  // A log that was emptied while it was being written starts with a run of zeros. UTF-16 has none.
   if (std::ranges::count(lines.substr(0, 64), '\0') > 16 && lines.find("\0\0", 0, 2) > 64) {
-    throw Error("{} is not UTF-8 text; for UTF-16, give --encoding utf-16", file);
+    throw not_text(file);
   }
   if (trim(lines).starts_with('[') && trim(trim(lines).substr(1)).starts_with('{')) {
     throw Error("{} is a JSON array; give one flow on each line, as jq -c '.[]' writes them", file);
   }
-  FlowHead head = empty_head(file, options, known);
+  FlowHead head = empty_head(file, hints);
   if (is_json_log(lines)) {
-    read_json_head(head, lines, known);
+    read_json_head(head, lines, hints);
   } else if (is_zeek_log(lines)) {
     read_zeek_head(head, lines);
-    if (known == nullptr) sample_cells(head, lines);
+    sample_cells(head, lines, rows_to_sample(hints));
   } else {
-    head.table = read_cell_head(file, lines, options, known);
+    head.table = read_cell_head(file, lines, hints.options, hints.layout);
     head.has_names = head.table.has_header;
     if (!head.has_names) {
       // Without a header below them, short lines are malformed flows and no titles.
       head.table.skipped_bytes = head.table.skipped_lines = 0;
       head.table.notices.clear();
     }
-    if (known == nullptr) sample_cells(head, lines.substr(head.table.skipped_bytes));
-    if (!head.has_names) name_by_format(head, lines);
+    sample_cells(head, lines.substr(std::min(head.table.skipped_bytes, lines.size())),
+                 rows_to_sample(hints));
+    if (!head.has_names) name_by_format(head);
     head.format = &format_with(head.table.names);
   }
-  if (head.syntax != FlowHead::Syntax::kTable) find_numeric_columns(head);
   return head;
 }
 
-FlowHead read_flow_head(const Table& table, const ReadOptions& options, const FileLayout* known) {
-  FlowHead head = empty_head("the table", options, known);
+FlowHead read_flow_head(const Table& table, const HeadHints& hints) {
+  FlowHead head = empty_head("the table", hints);
   head.has_names = table.columns.empty() || table.columns[0].name != default_column_name(0);
   for (const Column& column : table.columns) {
     head.table.names.emplace_back(trim_cell(column.name));
-    if (known == nullptr || !head.has_names)
-      head.samples.push_back(sample_of(head, column, table.rows));
+    head.samples.push_back(sample_of(head, column, table.rows, rows_to_sample(hints)));
   }
-  if (!head.has_names) name_by_format(head, "");
+  if (!head.has_names) name_by_format(head);
   head.format = &format_with(head.table.names);
-  find_numeric_columns(head);
   return head;
 }
 

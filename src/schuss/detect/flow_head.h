@@ -23,20 +23,31 @@ struct FlowHead {
   bool has_names = true;
   /// IoT-23 has three spaces for a tab before each of its labels.
   bool has_spaced_labels = false;
-  /// The first flows, as [column][flow], without their missing values. Only training needs them.
+  bool has_serial_dates = false;
+  /// The first flows, as [column][flow], without their missing values.
   std::vector<std::vector<std::string>> samples;
 
-  bool is_missing(std::string_view text) const;
   /// Follows a line of Zeek's that starts with #. These come again wherever logs were joined.
   void take_directive(std::string_view line);
 };
 
-/// `lines` are whole. `known` is the layout of the training data, if there is a model.
-FlowHead read_flow_head(const std::string& file, std::string_view lines, const ReadOptions& options,
-                        const FileLayout* known);
-FlowHead read_flow_head(const Table& table, const ReadOptions& options, const FileLayout* known);
+/// What is known of a file before it is read.
+struct HeadHints {
+  const ReadOptions& options;
+  const FileLayout* layout =
+      nullptr;  ///< Of the training data if there is a model, as is the next.
+  std::string_view format;
+  /// Keys that lines of JSON may have, though the first lines lack them.
+  std::span<const std::string> optional_keys;
+};
 
-/// The first of `lines`, without its end. It is taken off them.
-std::string_view take_line(std::string_view& lines);
+/// `lines` are whole.
+FlowHead read_flow_head(const std::string& file, std::string_view lines, const HeadHints& hints);
+FlowHead read_flow_head(const Table& table, const HeadHints& hints);
+
+/// The values of a sample as TableHead::facts_of takes them.
+inline std::vector<std::string_view> views_of(std::span<const std::string> values) {
+  return {values.begin(), values.end()};
+}
 
 }  // namespace schuss::detect

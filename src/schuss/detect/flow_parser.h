@@ -26,7 +26,7 @@ struct FlowBlock {
   std::string_view file;
   std::uint64_t first_line = 1;  ///< The other line numbers count from 0 here.
   std::size_t line_count = 0;
-  std::size_t other_events = 0;
+  std::vector<std::uint32_t> other_events;  ///< Lines whose records are no flows.
   std::vector<Malformed> malformed;
   std::vector<std::uint32_t> totals;  ///< Lines that sum up the others.
   /// Keys of JSON that the file's head lacks, if they are wanted.
@@ -44,7 +44,7 @@ struct FlowBlock {
   const std::string_view* texts_of(std::size_t row) const { return &texts[row * text_count]; }
 };
 
-/// What is to be read from a file. It must outlive its parsers.
+/// What is to be read from a file, or from one part of logs that were joined.
 struct ParsePlan {
   FlowHead head;
   Binding binding;
@@ -56,7 +56,9 @@ struct ParsePlan {
 /// What all syntaxes share: the block, and the meaning of a cell's text.
 class BlockBuilder {
  public:
-  explicit BlockBuilder(const ParsePlan& plan);
+  /// The flows that follow are read by this plan. All plans have one schema.
+  void use(std::shared_ptr<const ParsePlan> plan);
+  const ParsePlan* plan() const { return plan_.get(); }
 
   FlowBlock& block() { return block_; }
   void clear(std::size_t line_count);
@@ -87,7 +89,8 @@ class BlockBuilder {
   void grow();
   std::string_view unusual_text(std::string_view cell) const;
 
-  const ParsePlan& plan_;
+  std::shared_ptr<const ParsePlan> plan_;
+  bool has_stale_texts_ = false;            // Of roles that only an earlier plan had.
   std::array<bool, 256> is_plain_start_{};  // Neither a space nor the start of a missing value.
   std::vector<double> missing_numbers_;
   FlowBlock block_;
@@ -95,21 +98,19 @@ class BlockBuilder {
   std::pmr::monotonic_buffer_resource memory_{first_memory_.data(), first_memory_.size()};
 };
 
+/// Adds flows to a builder, by the plan that it had when the parser was made.
 class FlowParser {
  public:
   virtual ~FlowParser() = default;
-  /// `lines` are whole and have the margins that kernels need.
-  virtual FlowBlock& parse(std::string_view lines) = 0;
+  /// `lines` are as for BlockWorker::parse. There are `count`, from the block's line `first` on.
+  virtual void parse(std::span<char> lines, std::uint32_t first, std::size_t count) = 0;
 };
 
 /// For tables and Zeek's logs.
-std::unique_ptr<FlowParser> make_cell_parser(const ParsePlan& plan);
+std::unique_ptr<FlowParser> make_cell_parser(BlockBuilder& builder);
 
-/// Takes rows of a table in memory, whose line numbers are their places from 1.
-void take_table_rows(const ParsePlan& plan, const Table& table, std::size_t first,
-                     std::size_t count, BlockBuilder& builder);
-
-/// Seconds from 1970, from a date or from a number of seconds, milliseconds or less.
-std::optional<double> parse_time(std::string_view text);
+/// Makes a block of rows of a table in memory.
+void take_table_rows(const Table& table, std::size_t first, std::size_t count,
+                     BlockBuilder& builder);
 
 }  // namespace schuss::detect

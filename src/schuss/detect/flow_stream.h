@@ -36,7 +36,9 @@ struct FlowVisitor {
   /// Null for training, which then gives `choose`. That is called once, before any block.
   const FlowSchema* schema = nullptr;
   std::function<const FlowSchema*(const FlowHead&)> choose;
-  /// Makes each flow's time and source a need, though the schema may not count hosts.
+  /// For training: keys that lines of JSON have, though the first lines lack them.
+  std::vector<std::string> late_keys;
+  /// Requires each flow's time and source, though the schema may not count hosts.
   bool groups = false;
   /// Called for several blocks at once. It may be empty.
   std::function<void(const FlowBlock&, std::size_t slot)> work;
@@ -50,7 +52,8 @@ struct FlowTotals {
   std::uint64_t flows = 0;
   std::uint64_t malformed = 0;
   std::uint64_t other_events = 0;
-  bool is_shuffled = false;  ///< Known only where hosts are counted.
+  bool is_shuffled = false;  ///< Known only where hosts are counted, as is the next.
+  double time_resolution = 0;
 };
 
 /// Gives each flow to the visitor as soon as its line is whole.

@@ -4,35 +4,54 @@
 #include <map>
 
 #include "schuss/base/text.h"
-#include "schuss/base/unicode.h"
 #include "schuss/data/table.h"
+#include "schuss/io/text/text_lines.h"
 
 namespace schuss::detect {
 
+// The names are those of Zeek, Suricata, Argus, nfdump, SiLK, pmacct, GoFlow, NFStream, NetFlow 9,
+// IPFIX, AWS and Google's VPC logs, the Elastic Common Schema and OCSF.
 constexpr std::array<RoleFacts, kRoles> kRoleFacts = {{
     {"time", "a time",
-     "flow.start,ts,timestamp,stime,start_time,time,datetime,first_seen,flow_start_milliseconds"},
+     "flow.start,ts,timestamp,stime,start_time,time,datetime,first_seen,flow_start_milliseconds,"
+     "flow_start_seconds,flow_start_microseconds,flow_start_nanoseconds,event.start,t_first,"
+     "date_first_seen,date_flow_start,timestamp_start,time_flow_start_ns,time_flow_start,"
+     "bidirectional_first_seen_ms,start,first"},
     {"id", "an identifier", "uid,flow_id,id"},
     {"source", "an address",
      "id.orig_h,src_ip,source_ip,src_addr,source_address,saddr,ipv4_src_addr,src_host,client_ip,"
-     "src,source,sa"},
+     "src,source,sa,src4_addr,sourceIPv4Address,src_ip_addr,src_ip_address,source_ip_address,"
+     "source_addr,src_address,ip_src,sip,orig_h,src_endpoint.ip,src6_addr,ipv6_src_addr,"
+     "sourceIPv6Address"},
     {"source_port", "a port that the client picks at random",
-     "id.orig_p,src_port,source_port,sport,l4_src_port,client_port,sp"},
+     "id.orig_p,src_port,source_port,sport,l4_src_port,client_port,sp,src_pt,sourceTransportPort,"
+     "port_src,orig_p,src_endpoint.port"},
     {"destination", "an address",
      "id.resp_h,dest_ip,dst_ip,destination_ip,dst_addr,destination_address,daddr,ipv4_dst_addr,"
-     "dst_host,server_ip,dst,dest,destination,da"},
+     "dst_host,server_ip,dst,dest,destination,da,dst4_addr,destinationIPv4Address,dst_ip_addr,"
+     "dst_ip_address,destination_ip_address,dest_addr,dst_address,ip_dst,dip,resp_h,"
+     "dst_endpoint.ip,dst6_addr,ipv6_dst_addr,destinationIPv6Address"},
     {"destination_port", "",
-     "id.resp_p,dest_port,dst_port,destination_port,dport,dsport,l4_dst_port,server_port,port,dp"},
+     "id.resp_p,dest_port,dst_port,destination_port,dport,dsport,l4_dst_port,server_port,port,dp,"
+     "dst_pt,destinationTransportPort,port_dst,resp_p,dst_endpoint.port"},
     {"label", "the label", "label,labels,class,is_attack,is_malicious,malicious"},
     {"kind", "restates the label",
      "detailed-label,det_label,attack_cat,attack_category,attack_type,attack_name,attack"},
+    {"source6", "an address"},
+    {"destination6", "an address"},
+    {"event", "the type of record"},
 }};
 
+constexpr std::string_view kSuricata = "Suricata EVE";
 constexpr NameList kBenignLabels = "benign,normal,0,false";
-constexpr NameList kNoLabels = "NeedManualLabel,No Label";
+constexpr NameList kNoLabels = "NeedManualLabel,No Label,unknown,unlabeled,unlabelled,none";
 constexpr NameList kAttackFlags = "1,true";
 constexpr NameList kRowNumbers = "Unnamed: 0,Unnamed: 0.1,row,row_number,row_num,idx";
-constexpr NameList kCategoryColumns = "proto,protocol,ip_proto";
+constexpr NameList kProtocolColumns =
+    "proto,protocol,ip_proto,pr,prot,protocolIdentifier,network.transport,network.iana_number,"
+    "connection.protocol,connection_info.protocol_num";
+constexpr NameList kCaseSensitiveColumns = "history,conn.history,zeek.connection.history";
+constexpr NameList kVagueTimeNames = "time,start,first";
 
 namespace {
 
@@ -78,8 +97,8 @@ constexpr FlowFormat kKnownFormats[] = {
      .identifiers = "tunnel_parents,community_id"},
 
     // "Eve JSON Format", in Suricata's user guide. ICMP flows have no ports.
-    {.name = "Suricata EVE",
-     .signature = "timestamp,event_type",
+    {.name = kSuricata,
+     .signature = "event_type,flow.pkts_toserver,flow.bytes_toserver",
      .features = "dest_port,proto,app_proto,flow.pkts_toserver,flow.pkts_toclient,"
                  "flow.bytes_toserver,flow.bytes_toclient,flow.age,flow.state,tcp.tcp_flags_ts,"
                  "tcp.tcp_flags_tc",
@@ -90,6 +109,19 @@ constexpr FlowFormat kKnownFormats[] = {
      .event_key = "event_type",
      .event = "flow",
      .event_columns = "flow.start,flow_id,src_ip,dest_ip"},
+
+    // A record whose status is NODATA or SKIPDATA stands for an interval, and not for a flow.
+    {.name = "AWS VPC flow log",
+     .signature = "srcaddr,dstaddr,log-status",
+     .identifiers = "version",
+     .event_key = "log-status",
+     .event = "OK"},
+
+    // As CTU-13 has them. Its background flows are those that nobody has judged.
+    {.name = "Argus",
+     .signature = "StartTime,Dur,Proto,SrcAddr,DstAddr,State,TotPkts",
+     .benign = "flow=*Normal*",
+     .unlabelled = "flow=*Background*"},
 };
 
 constexpr FlowFormat kOtherTable = {.name = "table"};
@@ -153,6 +185,18 @@ std::optional<std::size_t> NameList::find_in(std::span<const std::string> column
   return std::nullopt;
 }
 
+std::optional<std::size_t> find_role(std::size_t role, std::span<const std::string> columns) {
+  const NameList& names = kRoleFacts[role].names;
+  if (const auto place = names.find_in(columns); place || role >= kLabel) return place;
+  // A short name says too little after a prefix: source.port is not the destination's.
+  std::vector<std::string> endings;
+  for (const std::string& column : columns) {
+    const std::string ending = column.substr(column.rfind('.') + 1);
+    endings.push_back(ending.size() > 5 && ending.find_first_of("_4") != ending.npos ? ending : "");
+  }
+  return names.find_in(endings);
+}
+
 std::span<const FlowFormat> known_formats() { return kKnownFormats; }
 
 const FlowFormat& format_with(std::span<const std::string> columns) {
@@ -163,6 +207,40 @@ const FlowFormat& format_with(std::span<const std::string> columns) {
     if (std::ranges::count(places, usual.size()) == 0) return format;
   }
   return kOtherTable;
+}
+
+const FlowFormat& format_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kKnownFormats, name, &FlowFormat::name);
+  return found == std::end(kKnownFormats) ? kOtherTable : *found;
+}
+
+std::string ipv6_twin(std::string name) {
+  const std::size_t digit = name.find('4');
+  if (digit == name.npos) return "";
+  name[digit] = '6';
+  return name;
+}
+
+std::string_view protocol_name(std::string_view text) {
+  constexpr std::pair<std::string_view, std::string_view> kNames[] = {{"1", "icmp"},
+                                                                      {"2", "igmp"},
+                                                                      {"6", "tcp"},
+                                                                      {"17", "udp"},
+                                                                      {"41", "ipv6"},
+                                                                      {"47", "gre"},
+                                                                      {"50", "esp"},
+                                                                      {"51", "ah"},
+                                                                      {"58", "ipv6-icmp"},
+                                                                      {"icmp6", "ipv6-icmp"},
+                                                                      {"icmpv6", "ipv6-icmp"},
+                                                                      {"89", "ospf"},
+                                                                      {"103", "pim"},
+                                                                      {"112", "vrrp"},
+                                                                      {"132", "sctp"}};
+  for (const auto& [other, name] : kNames) {
+    if (text == other) return name;
+  }
+  return text;
 }
 
 std::string usual_column_name(const std::string& name) {
@@ -189,16 +267,6 @@ std::string tidy_label(std::string_view label) {
   }
   if (tidy.size() > 1 && tidy.ends_with('.')) tidy.pop_back();
   return tidy;
-}
-
-std::string as_utf8(std::string_view text) {
-  if (is_utf8(text)) return std::string(text);
-  std::string converted;
-  for (const unsigned char byte : text) {
-    if (byte >= 0x80) converted += static_cast<char>(0xc0 | byte >> 6);
-    converted += static_cast<char>(byte >= 0x80 ? byte & 0xbf : byte);
-  }
-  return converted;
 }
 
 }  // namespace schuss::detect

@@ -35,7 +35,10 @@ enum FlowRole : std::size_t {
   kDestination,
   kDestinationPort,
   kLabel,
-  kKind,  ///< Names the attack, where the label only says that there is one.
+  kKind,     ///< Names the attack, where the label only says that there is one.
+  kSource6,  ///< Where IPv6 addresses have columns of their own, as has the next.
+  kDestination6,
+  kEvent,  ///< Tells flows from other records.
   kRoles
 };
 
@@ -46,16 +49,23 @@ struct RoleFacts {
 };
 extern const std::array<RoleFacts, kRoles> kRoleFacts;
 
+/// The column with the role's most preferred name, as it is or after a prefix such as "netflow.".
+std::optional<std::size_t> find_role(std::size_t role, std::span<const std::string> columns);
+
 /// The labels that mean a benign flow, unless the user names others.
 extern const NameList kBenignLabels;
-/// What CICFlowMeter writes in place of a label.
+/// What stands in place of a label.
 extern const NameList kNoLabels;
 /// Labels that mean an attack without naming it.
 extern const NameList kAttackFlags;
 /// What programs call the rows' numbers, which may be in any order.
 extern const NameList kRowNumbers;
-/// Columns that are categories in any layout, though they may hold numbers.
-extern const NameList kCategoryColumns;
+/// They are categories in any layout, though they may hold numbers.
+extern const NameList kProtocolColumns;
+/// Columns in which letter case has a meaning. In Zeek's history it is the direction.
+extern const NameList kCaseSensitiveColumns;
+/// Names that a column of times may have, but so may any other.
+extern const NameList kVagueTimeNames;
 
 struct FlowFormat {
   std::string_view name;
@@ -71,6 +81,9 @@ struct FlowFormat {
   NameList optional;
   NameList identifiers;
   NameList restate_label;
+  /// Patterns for the labels of benign flows, and for those that say nothing of a flow.
+  NameList benign;
+  NameList unlabelled;
   /// If the log holds other events too: the key and the value that mark a flow.
   std::string_view event_key;
   std::string_view event;
@@ -83,13 +96,19 @@ struct FlowFormat {
 
 std::span<const FlowFormat> known_formats();
 const FlowFormat& format_with(std::span<const std::string> columns);
+const FlowFormat& format_named(std::string_view name);
+extern const std::string_view kSuricata;
+
+/// For a column of IPv4 addresses such as src4_addr, the name of its twin for IPv6. Otherwise
+/// empty.
+std::string ipv6_twin(std::string name);
+/// IANA's name for a protocol's number in lower case, or else the text as it is.
+std::string_view protocol_name(std::string_view text);
 
 /// One name for a column that the releases of a data set spell in different ways.
 std::string usual_column_name(const std::string& name);
 
 /// A label in UTF-8, with a plain hyphen for each of the dashes that CIC's files have.
 std::string tidy_label(std::string_view label);
-/// `text` if it is UTF-8, and otherwise what it says in Latin-1.
-std::string as_utf8(std::string_view text);
 
 }  // namespace schuss::detect

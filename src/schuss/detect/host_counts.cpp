@@ -22,9 +22,7 @@ constexpr double kTicksInSecond = 16;
 // A flow is logged when it ends, so many come late. Only a run of very late flows, of one host or
 // of the whole log, means that the clock went back, or that one time was far in the future.
 constexpr double kStaleSeconds = 5 * kLongWindow;
-constexpr std::uint32_t kStaleRun = 16;
-// Times in no order fall so often in a row once in billions of flows.
-constexpr std::uint64_t kFallsOfNewestFirst = 12;
+constexpr std::uint32_t kStaleRun = LogClock::kBatch;
 
 std::size_t host_place(std::uint64_t key) { return key % (kHostPlaces / 2) * 2; }
 std::uint32_t tag_of(std::uint64_t key) { return static_cast<std::uint32_t>(key >> 32) | 1; }
@@ -46,6 +44,12 @@ float short_weight(float long_weight) {
   return (cube * cube) * (cube * cube);
 }
 
+// Where times are rounded, all flows of one interval have the age 0. At a steady rate, the count at
+// the interval's end is then too high by this factor.
+double overcount(double resolution, double window) {
+  return resolution == 0 ? 1 : resolution / window / -std::expm1(-resolution / window);
+}
+
 }  // namespace
 
 FlowKeys FlowKeys::of(double time, std::string_view source, std::string_view destination,
@@ -57,25 +61,24 @@ FlowKeys FlowKeys::of(double time, std::string_view source, std::string_view des
           XXH3_64bits_withSeed(port.data(), port.size(), ~from)};
 }
 
-double LogClock::advance(double time) {
-  const double step = time - std::exchange(last_, time);
-  if (flows_ > 0) travelled_ += std::abs(step);
-  least_ = std::min(least_, time);
-  greatest_ = std::max(greatest_, time);
-  falls_ = (falls_ + (step < 0)) * (step <= 0);
-  if (falls_ >= kFallsOfNewestFirst) shift_ -= 2 * step;
-  if (flows_++ % kStaleRun == 0) latest_before_ = std::exchange(latest_, -HUGE_VAL);
-  latest_ = std::max(latest_, time + shift_);
-  return time + shift_;
-}
+HostCounts::HostCounts(std::optional<double> trained_resolution)
+    : sources_(kHostPlaces),
+      destinations_(kHostPlaces),
+      pairs_(kPairPlaces),
+      trained_resolution_(trained_resolution) {}
 
-// Between times in no order, the mean step is about a third of their range.
-bool LogClock::is_shuffled() const {
-  const double least_step = std::max<double>(kShortWindow, (greatest_ - least_) / 8);
-  return flows_ >= 100 && travelled_ > least_step * static_cast<double>(flows_);
+// This makes a count right at the end of an interval and low before it, which raises no alert.
+void HostCounts::correct_for_rounding(double resolution, double* counts) {
+  for (std::size_t i = 0; i < corrections_.size(); ++i) {
+    if (resolution != corrected_resolution_) {
+      const bool is_short = std::string_view(kHostCountNames[i]).ends_with("_5s");
+      const double window = is_short ? kShortWindow : kLongWindow;
+      corrections_[i] = overcount(*trained_resolution_, window) / overcount(resolution, window);
+    }
+    counts[i] = std::min(counts[i], 1 + (counts[i] - 1) * corrections_[i]);
+  }
+  corrected_resolution_ = resolution;
 }
-
-HostCounts::HostCounts() : sources_(kHostPlaces), destinations_(kHostPlaces), pairs_(kPairPlaces) {}
 
 HostCounts::Counted HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key,
                                            double time) const {
@@ -129,7 +132,10 @@ void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_
     __builtin_prefetch(&pairs_[later.source_and_port % kPairPlaces]);
 
     const FlowKeys& flow = flows[i];
-    const double time = clock_.advance(flow.time);
+    const double resolution = resolution_.advance(flow.time);
+    const double trained = trained_resolution_.value_or(resolution);
+    const double time = clock_.advance(
+        resolution < trained ? TimeResolution::round_down(flow.time, trained) : flow.time);
     const auto [source, at_source] = count_flow(sources_, flow.source, time);
     const auto [destination, at_destination] = count_flow(destinations_, flow.destination, time);
     const float new_peer = refresh(flow.hosts, time, source.time);
@@ -141,6 +147,7 @@ void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_
     std::ranges::copy(std::array{source.recent_flows, source.flows, source.peers, source.ports,
                                  destination.recent_flows, destination.flows, destination.peers},
                       counts);
+    if (resolution > trained) correct_for_rounding(resolution, counts);
   }
 }
 

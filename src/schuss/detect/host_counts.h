@@ -6,14 +6,13 @@
 // flows that come out of order can make a count too low, but never too high.
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdint>
 #include <span>
 #include <string_view>
 
 #include "schuss/base/buffer.h"
+#include "schuss/detect/flow_time.h"
 
 namespace schuss::detect {
 
@@ -33,37 +32,18 @@ struct FlowKeys {
                      std::string_view port);
 };
 
-/// Makes a log's times run forwards, even if it has its newest flows first.
-class LogClock {
- public:
-  /// Takes each flow's own time in turn, and gives that by which to count it.
-  double advance(double time);
-  /// The latest of the last few dozen times that it gave.
-  double recent() const { return std::max(latest_, latest_before_); }
-  /// Whether the times have come in no order, so that counts mean little.
-  bool is_shuffled() const;
-
- private:
-  double last_ = 0;
-  double shift_ = 0;
-  std::uint64_t falls_ = 0;  // Since the time last rose.
-  std::uint64_t flows_ = 0;
-  double latest_ = -HUGE_VAL;  // In this batch of flows, and in the one before.
-  double latest_before_ = -HUGE_VAL;
-  double least_ = HUGE_VAL;  // Of the flows' own times, as are the next.
-  double greatest_ = -HUGE_VAL;
-  double travelled_ = 0;
-};
-
 class HostCounts {
  public:
-  HostCounts();
+  /// Given the resolution of the training data's times, it makes the counts comparable with those
+  /// of training: finer times are rounded alike, and coarser ones have their counts scaled down.
+  explicit HostCounts(std::optional<double> trained_resolution = {});
 
   /// Adds flows in the order of their log, which need not be that of their times. Writes each
   /// one's counts, itself included, to `counts`, `stride` apart.
   void add(std::span<const FlowKeys> flows, double* counts, std::size_t stride);
 
   const LogClock& clock() const { return clock_; }
+  double usual_resolution() const { return resolution_.usual(); }
 
  private:
   struct Host {
@@ -85,12 +65,17 @@ class HostCounts {
   };
 
   Counted count_flow(Buffer<Host>& hosts, std::uint64_t key, double time) const;
+  void correct_for_rounding(double resolution, double* counts);
   float refresh(std::uint64_t key, double time, double now);
 
   Buffer<Host> sources_;
   Buffer<Host> destinations_;
   Buffer<Pair> pairs_;
   LogClock clock_;
+  TimeResolution resolution_;
+  std::optional<double> trained_resolution_;
+  double corrected_resolution_ = 0;  // What the next are for.
+  std::array<double, kHostCountNames.size()> corrections_{};
 };
 
 }  // namespace schuss::detect

@@ -67,13 +67,14 @@ std::string text_of(element value) {
 
 class JsonParser final : public FlowParser {
  public:
-  explicit JsonParser(const ParsePlan& plan) : plan_(plan), out_(plan) {
+  explicit JsonParser(BlockBuilder& out) : plan_(*out.plan()), out_(out) {
+    const ParsePlan& plan = plan_;
     const FlowFormat& format = *plan.head.format;
     const auto& [numbers, texts] = plan.binding;
     std::map<std::size_t, Key> keys;
     for (std::size_t i = 0; i < numbers.size(); ++i) keys[numbers[i]].number = i;
     for (std::size_t i = 0; i < texts.size(); ++i) {
-      if (texts[i]) keys[*texts[i]].texts.push_back(i);
+      if (texts[i] && i != kEvent) keys[*texts[i]].texts.push_back(i);
     }
     for (std::size_t i = 0; plan.wants_other_keys && i < plan.head.table.names.size(); ++i) {
       keys.try_emplace(i);
@@ -88,21 +89,20 @@ class JsonParser final : public FlowParser {
     }
   }
 
-  FlowBlock& parse(std::string_view lines) override {
-    out_.clear(kernels::count_line_ends(lines));
-    for (std::uint32_t line = 0; !lines.empty(); ++line) {
-      const std::string_view text = trim(take_line(lines));
+  void parse(std::span<char> block, std::uint32_t first, std::size_t /*count*/) override {
+    std::string_view lines(block.data(), block.size());
+    for (std::uint32_t line = first; !lines.empty(); ++line) {
+      const std::string_view text = trim(pop_line(lines));
       if (text.empty()) continue;
       const std::optional<object> members = parser_.parse(text, true);
       if (!members) {
         out_.reject(line, fmt::format("{} is not a JSON object", quote(as_utf8(text))));
       } else if (is_other_event(*members, *plan_.head.format)) {
-        ++out_.block().other_events;
+        out_.block().other_events.push_back(line);
       } else {
         take_flow(*members, line);
       }
     }
-    return out_.block();
   }
 
  private:
@@ -170,7 +170,7 @@ class JsonParser final : public FlowParser {
   }
 
   const ParsePlan& plan_;
-  BlockBuilder out_;
+  BlockBuilder& out_;
   LineParser parser_;
   std::vector<Key> keys_;
   std::size_t next_ = 0;
@@ -186,9 +186,22 @@ std::optional<std::string> implied_label(const FlowHead& head, const FileLayout*
   return label == known->fields.end() ? "label" : label->name;
 }
 
+// Suricata's log may start with events of other types. Each has its details under its type's name.
+bool starts_as_suricata(const FlowHead& head, const HeadHints& hints) {
+  const std::vector<std::string>& names = head.table.names;
+  const std::optional<std::size_t> type = NameList("event_type").find_in(names);
+  if (!type || !NameList("timestamp").find_in(names)) return false;
+  if (hints.layout != nullptr) return hints.format == kSuricata;
+  return !head.samples[*type].empty() &&
+         std::ranges::all_of(head.samples[*type], [&](const std::string& event) {
+           const auto is_detail = [&](auto& name) { return name.starts_with(event + '.'); };
+           return event != "flow" && std::ranges::any_of(names, is_detail);
+         });
+}
+
 }  // namespace
 
-void read_json_head(FlowHead& head, std::string_view lines, const FileLayout* known) {
+void read_json_head(FlowHead& head, std::string_view lines, const HeadHints& hints) {
   head.syntax = FlowHead::Syntax::kJson;
   head.table.has_header = true;
   std::vector<std::string>& names = head.table.names;
@@ -202,21 +215,22 @@ void read_json_head(FlowHead& head, std::string_view lines, const FileLayout* kn
   LineParser parser;
   const auto gather = [&](const FlowFormat& format) {
     for (std::string_view rest = lines; !rest.empty();) {
-      const std::optional<object> members = parser.parse(take_line(rest), false);
+      const std::optional<object> members = parser.parse(pop_line(rest), false);
       if (!members || is_other_event(*members, format)) continue;
       parser.for_each_value(*members, [&](std::string_view name, element value) {
         const std::size_t place = place_of(name);
         std::string text = text_of(value);
-        if (!head.is_missing(trim(text))) head.samples[place].push_back(std::move(text));
+        if (!head.table.is_missing(trim(text))) head.samples[place].push_back(std::move(text));
       });
     }
   };
   gather({});
   if (names.empty()) throw Error("{} starts as JSON, but no line is a whole object", head.file);
 
-  const FlowFormat& format = *(head.format = &format_with(names));
+  head.format = starts_as_suricata(head, hints) ? &format_named(kSuricata) : &format_with(names);
+  const FlowFormat& format = *head.format;
   std::vector<NameList> implied = {format.optional};
-  if (!format.event.empty()) {
+  if (!format.event_columns.empty()) {
     names.clear();
     places.clear();
     head.samples.clear();
@@ -226,11 +240,18 @@ void read_json_head(FlowHead& head, std::string_view lines, const FileLayout* kn
   for (const NameList& list : implied) {
     for (const std::string& name : list.names()) place_of(name);
   }
-  if (const auto label = implied_label(head, known)) place_of(*label);
+  for (const std::string& key : hints.optional_keys) {
+    if (match_names({&key, 1}, names)[0] == names.size()) place_of(key);
+  }
+  for (const FlowRole role : {kSource, kDestination}) {
+    const std::optional<std::size_t> place = find_role(role, names);
+    if (place && !ipv6_twin(names[*place]).empty()) place_of(ipv6_twin(names[*place]));
+  }
+  if (const auto label = implied_label(head, hints.layout)) place_of(*label);
 }
 
-std::unique_ptr<FlowParser> make_json_parser(const ParsePlan& plan) {
-  return std::make_unique<JsonParser>(plan);
+std::unique_ptr<FlowParser> make_json_parser(BlockBuilder& builder) {
+  return std::make_unique<JsonParser>(builder);
 }
 
 }  // namespace schuss::detect

@@ -1,5 +1,7 @@
 #include "schuss/detect/labels.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include "schuss/base/limits.h"
@@ -15,11 +17,21 @@ std::string label_key(std::string_view label) {
   return number ? fmt::format("{}", *number) : folded(tidy_label(label));
 }
 
+// A pattern is a label's key, or has a * and is matched as a shell would.
+bool matches_any(std::span<const std::string> patterns, const std::string& key) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return pattern == key || (pattern.find('*') != pattern.npos &&
+                              fnmatch(pattern.c_str(), key.c_str(), FNM_NOESCAPE) == 0);
+  });
+}
+
 }  // namespace
 
 KindNumbers::KindNumbers(const FlowSchema& schema, const FlowOptions& options,
                          std::span<const Kind> known)
-    : benign_(options.benign.value_or(schema.benign)) {
+    : benign_(options.benign.value_or(schema.benign)),
+      unlabelled_(format_named(schema.format).unlabelled.names()) {
+  std::ranges::transform(unlabelled_, unlabelled_.begin(), label_key);
   std::ranges::transform(benign_, benign_.begin(), label_key);
   for (std::uint32_t kind = 1; kind < known.size(); ++kind) {
     names_.push_back(known[kind].name);
@@ -40,9 +52,14 @@ std::optional<std::uint32_t> KindNumbers::kind_of(const FlowBlock& block, std::s
 }
 
 std::optional<std::uint32_t> KindNumbers::look_up(std::string_view label, std::string_view detail) {
-  if (std::ranges::count(benign_, label_key(label)) > 0) return 0;
-  if (spells_missing(label) || kNoLabels.has(label)) return std::nullopt;
-  std::string name = tidy_label(spells_missing(detail) ? label : detail);
+  const std::string key = label_key(label);
+  if (matches_any(benign_, key)) return 0;
+  // A kind that the detector already has stays one, whatever its name.
+  const auto says_nothing = [&](std::string_view text) {
+    return spells_missing(text) || (kNoLabels.has(text) && !numbers_.contains(label_key(text)));
+  };
+  if (says_nothing(label) || matches_any(unlabelled_, key)) return std::nullopt;
+  std::string name = tidy_label(says_nothing(detail) ? label : detail);
   if (std::ranges::count(kAttackFlags.names(), label_key(name)) > 0) name = "attack";
   const auto [place, is_new] = numbers_.emplace(label_key(name), names_.size());
   if (is_new) names_.push_back(name);
@@ -61,7 +78,8 @@ Error KindNumbers::no_benign_flows(const FlowSource& source) const {
     shown.push_back(quote(names_[kind]));
   }
   return Error(
-      "no flow of {} is labelled {}; its labels include {}. Name the benign one with --benign",
+      "no flow of {} is labelled {}; its labels include {}. Name the benign ones with --benign, "
+      "where * stands for any text",
       source.name(), printable(join(benign_, " or ")), join(shown, ", "));
 }
 

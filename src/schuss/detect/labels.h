@@ -28,7 +28,8 @@ class KindNumbers {
  private:
   std::optional<std::uint32_t> look_up(std::string_view label, std::string_view detail);
 
-  std::vector<std::string> benign_;
+  std::vector<std::string> benign_;  // Patterns, as are the next.
+  std::vector<std::string> unlabelled_;
   std::vector<std::string> names_ = {"benign"};
   std::map<std::string, std::uint32_t> numbers_;  // By loose spelling.
   std::unordered_map<std::string, std::optional<std::uint32_t>> known_cells_;

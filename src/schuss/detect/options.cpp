@@ -45,7 +45,7 @@ OptionGroup describe(FlowOptions& options, bool labels) {
         {"label", options.table.label, syntax::text("COLUMN"),
          "The column that tells attacks from benign flows, by name or number from 1, or none"},
         {"benign", options.benign, syntax::list("VALUES"),
-         "The labels of benign flows. Default: benign, normal, 0 and false"},
+         "The labels of benign flows, with * for any text. Default: benign, normal, 0 and false"},
         {"skip-malformed", options.skip_malformed, syntax::flag(),
          "Report a malformed line and go on, as score does"}};
   }

@@ -31,24 +31,6 @@ bool restates_label(const FlowSample& sample, Matrix<T> matrix, std::size_t widt
   return attacks >= kLeastAttacks && values.size() <= most_values;
 }
 
-// Returns the places that the dropped columns had, from the last.
-template <class T, class Exempt>
-std::vector<std::size_t> drop_columns(FlowSample& sample, std::vector<std::string>& names,
-                                      Matrix<T> matrix, std::size_t width, const Exempt& exempt) {
-  std::vector<std::size_t> dropped;
-  for (std::size_t column = names.size(); column-- > 0;) {
-    if (exempt(names[column]) || !restates_label(sample, matrix, width, column)) continue;
-    for (Kind& kind : sample.kinds) {
-      keep_columns(kind.sample.*matrix, width, [&](std::size_t other) { return other != column; });
-    }
-    --width;
-    sample.schema.left_out.push_back({names[column], kRoleFacts[kKind].reason});
-    names.erase(names.begin() + column);
-    dropped.push_back(column);
-  }
-  return dropped;
-}
-
 }  // namespace
 
 void drop_restated_labels(FlowSample& sample, const DetectOptions& options) {
@@ -63,13 +45,20 @@ void drop_restated_labels(FlowSample& sample, const DetectOptions& options) {
       return match_names({&name, 1}, *list)[0] < list->size() || std::ranges::count(*list, number);
     };
     return is_listed(options.numeric) || is_listed(options.categorical) ||
-           format.features.has(name) || format.columns.has(name) || kCategoryColumns.has(name) ||
+           format.features.has(name) || format.columns.has(name) || kProtocolColumns.has(name) ||
            name == schema.roles[kDestinationPort] || schema.field_count() == 1;
   };
-  drop_columns(sample, schema.numbers, &FlowValues::numbers, schema.number_count(), exempt);
-  for (const std::size_t column : drop_columns(sample, schema.categories, &FlowValues::codes,
-                                               schema.categories.size(), exempt)) {
-    sample.vocabularies.erase(sample.vocabularies.begin() + column);
+  for (std::size_t i = schema.numbers.size(); i-- > 0;) {
+    if (exempt(schema.numbers[i])) continue;
+    if (!restates_label(sample, &FlowValues::numbers, schema.number_count(), i)) continue;
+    schema.left_out.push_back({schema.numbers[i], kRoleFacts[kKind].reason});
+    sample.drop_number(i);
+  }
+  for (std::size_t i = schema.categories.size(); i-- > 0;) {
+    if (exempt(schema.categories[i])) continue;
+    if (!restates_label(sample, &FlowValues::codes, schema.categories.size(), i)) continue;
+    schema.left_out.push_back({schema.categories[i], kRoleFacts[kKind].reason});
+    sample.drop_category(i);
   }
 }
 

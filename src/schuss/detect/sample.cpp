@@ -1,18 +1,23 @@
 #include "schuss/detect/sample.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "schuss/base/limits.h"
 #include "schuss/base/random.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/labels.h"
+#include "schuss/stream/row_sample.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss::detect {
 namespace {
 
-constexpr std::size_t kMostBenign = 200'000;
-constexpr std::size_t kMostOfAttack = 50'000;
+// Where there are more flows, the sample has between half of this and all of it.
+constexpr std::size_t kMostBenign = 280'000;
+constexpr std::size_t kMostOfAttack = 70'000;
+// Counts of a host's last minute mean nothing if times are rounded to the hour.
+constexpr double kCoarsestResolution = 600;
 constexpr std::size_t kMostValues = 1 << 17;
 
 template <class T>
@@ -32,32 +37,69 @@ FlowValues rows_of(const FlowValues& flows, const FlowSchema& schema,
   return chosen;
 }
 
-// A reservoir for each kind (Vitter 1985). Flows that an earlier model kept hold their places.
+// Narrows a matrix of `width` columns to those for which `keeps(column)` holds.
+template <class T, class Keeps>
+void keep_columns(std::vector<T>& values, std::size_t width, const Keeps& keeps) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (keeps(i % width)) values[kept++] = values[i];
+  }
+  values.resize(kept);
+}
+
+bool can_be_read_again(const FlowSource& source) {
+  return std::ranges::all_of(source.paths, [](const std::string& path) {
+    std::error_code ignored;
+    return path != "-" && std::filesystem::is_regular_file(path, ignored);
+  });
+}
+
+// Samples each kind apart. Flows that an earlier model kept hold their places.
 class Sampler {
  public:
   Sampler(const FlowSource& source, const DetectOptions& options, const Detector* earlier)
-      : source_(source), options_(options), random_(options.seed, Purpose::kSampling) {
+      : source_(source),
+        options_(options),
+        random_(options.seed, Purpose::kSampling),
+        is_update_(earlier != nullptr) {
     if (earlier == nullptr) return;
     sample_ = {earlier->schema, earlier->encoder.vocabularies, earlier->kinds};
-    for (const Kind& kind : sample_.kinds) reservoirs_.push_back({kind.sample.rows});
+    for (const Kind& kind : sample_.kinds) add_stratum(kind.sample.rows);
+    most_values_.assign(sample_.vocabularies.size(), kMostValues);
     labels_.emplace(sample_.schema, source.options, sample_.kinds);
   }
 
-  FlowSample read(ThreadPool& pool) && {
+  // `late_keys` are those that an earlier pass has found.
+  void read(std::vector<std::string> late_keys, ThreadPool& pool) {
     const FlowVisitor visitor = {
-        .schema = labels_ ? &sample_.schema : nullptr,
+        .schema = is_update_ ? &sample_.schema : nullptr,
         .choose = std::bind_front(&Sampler::choose, this),
+        .late_keys = std::move(late_keys),
         .take = [this](const FlowBlock& block, std::size_t /*slot*/) { take(block); }};
-    const FlowTotals totals = read_flows(source_, visitor, pool);
-    if (totals.flows == 0) throw Error("{} has no flows", source_.name());
-    if (totals.is_shuffled && visitor.schema != nullptr) {
+    totals_ = read_flows(source_, visitor, pool);
+  }
+
+  // Keys of JSON that the first flows lacked, if there is room for them among the features.
+  std::vector<std::string> late_keys() const {
+    const bool fit = sample_.schema.field_count() + late_keys_.size() <= limits::kFlowFields;
+    return fit ? late_keys_ : std::vector<std::string>();
+  }
+
+  FlowSample finish() && {
+    if (totals_.flows == 0) throw Error("{} has no flows", source_.name());
+    if (totals_.is_shuffled && is_update_) {
       throw Error("a model that counts hosts can learn only from flows in time order");
     }
-    if (totals.is_shuffled) drop_host_counts();
+    for (const std::string& key : late_keys_) leave_out_late_key(key);
+    if (!is_update_) {
+      if (sample_.schema.times) sample_.schema.times->resolution = totals_.time_resolution;
+      if (totals_.is_shuffled || totals_.time_resolution > kCoarsestResolution) drop_host_counts();
+    }
     if (!labels_->has_labels() && !options_.benign_only) throw no_labels();
     if (sample_.kinds.empty() || sample_.kinds[0].seen == 0)
       throw labels_->no_benign_flows(source_);
     if (seeks_label_) check_last_column();
+    settle_columns(sample_);
     if (label_may_be_absent_ && !labels_->has_labels()) {
       std::erase_if(sample_.schema.left_out, [&](const auto& column) {
         return column.name == sample_.schema.roles[kLabel];
@@ -77,10 +119,26 @@ class Sampler {
   }
 
  private:
-  struct Reservoir {
-    std::size_t held = 0;
+  struct Stratum {
+    SampleBar bar;
+    std::size_t held = 0;  // From an earlier model.
     std::uint64_t offered = 0;
+    std::vector<std::uint64_t> numbers;  // Of the others in the sample, among those offered.
   };
+
+  void add_stratum(std::size_t held) {
+    const std::size_t room = strata_.empty() ? kMostBenign : kMostOfAttack;
+    strata_.push_back({SampleBar(room, options_.seed), held});
+  }
+
+  void thin(Stratum& stratum, FlowValues& flows) const {
+    std::vector<RowIndex> rows = all_rows(stratum.held);
+    for (std::size_t i = 0; i < stratum.numbers.size(); ++i) {
+      if (stratum.bar.admits(stratum.numbers[i])) rows.push_back(stratum.held + i);
+    }
+    std::erase_if(stratum.numbers, [&](auto number) { return !stratum.bar.admits(number); });
+    flows = rows_of(flows, sample_.schema, rows);
+  }
 
   // Those of shuffled flows are so low that any flow in its order would seem a flood beside them.
   void drop_host_counts() {
@@ -107,7 +165,12 @@ class Sampler {
     seeks_label_ = sample_.schema.roles[kLabel].empty() && !source_.options.table.label &&
                    !head.format->is_known();
     label_may_be_absent_ = head.syntax == FlowHead::Syntax::kJson;
-    sample_.vocabularies.resize(sample_.schema.categories.size());
+    for (const std::string& name : sample_.schema.categories) {
+      sample_.vocabularies.emplace_back();
+      // Each of its values may turn out to be a number.
+      const bool is_undecided = std::ranges::count(sample_.schema.undecided, name) > 0;
+      most_values_.push_back(is_undecided ? SIZE_MAX : kMostValues);
+    }
     labels_.emplace(sample_.schema, source_.options, sample_.kinds);
     return &sample_.schema;
   }
@@ -123,22 +186,21 @@ class Sampler {
                 quote(last.name), source_.name(), quote(values[*benign]));
   }
 
-  void leave_out_late_key(std::string_view file, const std::string& name) {
-    std::vector<LeftOutColumn>& left_out = sample_.schema.left_out;
-    if (left_out.size() >= limits::kFlowFields ||
-        std::ranges::count(left_out, name, &LeftOutColumn::name) > 0)
-      return;
+  void leave_out_late_key(const std::string& name) {
     if (seeks_label_ && kRoleFacts[kLabel].names.has(name)) {
       throw Error(
           "the first flows of {} lack the key {}, which later ones have; label them all, or give "
           "--label none",
-          file, quote(name));
+          source_.name(), quote(name));
     }
-    left_out.push_back({name, "absent from the first flows"});
+    sample_.schema.left_out.push_back({name, "absent from the first flows"});
   }
 
   void take(const FlowBlock& block) {
-    for (const std::string& key : block.other_keys) leave_out_late_key(block.file, key);
+    for (const std::string& key : block.other_keys) {
+      const bool is_new = std::ranges::count(late_keys_, key) == 0;
+      if (is_new && late_keys_.size() < limits::kFlowFields) late_keys_.push_back(key);
+    }
     for (std::size_t row = 0; row < block.rows(); ++row) {
       const std::optional<std::uint32_t> kind = labels_->kind_of(block, row);
       unlabelled_ += !kind;
@@ -151,38 +213,39 @@ class Sampler {
   void offer(const FlowBlock& block, std::size_t row, std::size_t kind) {
     while (sample_.kinds.size() <= kind) {
       sample_.kinds.push_back({labels_->names()[sample_.kinds.size()]});
-      reservoirs_.emplace_back();
+      add_stratum(0);
     }
     ++sample_.kinds[kind].seen;
     FlowValues& flows = sample_.kinds[kind].sample;
-    auto& [held, offered] = reservoirs_[kind];
-    const std::size_t room = kind == 0 ? kMostBenign : kMostOfAttack;
+    Stratum& stratum = strata_[kind];
+    const std::uint64_t number = stratum.offered++;
+    if (stratum.bar.expect(1)) thin(stratum, flows);
+    if (!stratum.bar.admits(number)) return;
+    stratum.numbers.push_back(number);
     const std::size_t categories = sample_.vocabularies.size();
-    std::size_t place = offered++;
-    if (place < room) {
-      flows.numbers.resize(++flows.rows * block.number_count);
-      flows.codes.resize(flows.rows * categories);
-    } else {
-      place = static_cast<std::size_t>(random_.uniform() * static_cast<double>(offered));
-      if (place >= room) return;
-    }
-    place += held;
+    const std::size_t place = flows.rows++;
+    flows.numbers.resize(flows.rows * block.number_count);
+    flows.codes.resize(flows.rows * categories);
     plain_numbers({block.numbers_of(row), block.number_count},
                   flows.numbers.data() + place * block.number_count);
     for (std::size_t i = 0; i < categories; ++i) {
       Vocabulary& words = sample_.vocabularies[i];
       const std::string_view text = block.texts_of(row)[kRoles + i];
       flows.codes[place * categories + i] =
-          words.size() < kMostValues ? words.learn(text) : words.find(text);
+          words.size() < most_values_[i] ? words.learn(text) : words.find(text);
     }
   }
 
   const FlowSource& source_;
   const DetectOptions& options_;
   Random random_;
+  bool is_update_;
   FlowSample sample_;
+  FlowTotals totals_;
   std::optional<KindNumbers> labels_;
-  std::vector<Reservoir> reservoirs_;
+  std::vector<Stratum> strata_;           // For each kind.
+  std::vector<std::size_t> most_values_;  // For each category.
+  std::vector<std::string> late_keys_;
   std::uint64_t unlabelled_ = 0;
   bool label_may_be_absent_ = false;
   bool seeks_label_ = false;  // Neither the user nor the first flows have named one.
@@ -192,7 +255,32 @@ class Sampler {
 
 FlowSample FlowSample::read(const FlowSource& source, const DetectOptions& options,
                             const Detector* earlier, ThreadPool& pool) {
-  return Sampler(source, options, earlier).read(pool);
+  std::optional<Sampler> sampler(std::in_place, source, options, earlier);
+  sampler->read({}, pool);
+  std::vector<std::string> late_keys = sampler->late_keys();
+  if (late_keys.empty() || !can_be_read_again(source)) return std::move(*sampler).finish();
+
+  // The second pass gives the notices of reading no second time.
+  FlowSource again = source;
+  again.on_notice = [](const std::string& /*notice*/) {};
+  sampler.emplace(again, options, earlier).read(std::move(late_keys), pool);
+  again.on_notice = source.on_notice;
+  return std::move(*sampler).finish();
+}
+
+void FlowSample::drop_number(std::size_t number) {
+  for (Kind& kind : kinds) {
+    keep_columns(kind.sample.numbers, schema.number_count(), [&](auto i) { return i != number; });
+  }
+  schema.numbers.erase(schema.numbers.begin() + number);
+}
+
+void FlowSample::drop_category(std::size_t category) {
+  for (Kind& kind : kinds) {
+    keep_columns(kind.sample.codes, vocabularies.size(), [&](auto i) { return i != category; });
+  }
+  schema.categories.erase(schema.categories.begin() + category);
+  vocabularies.erase(vocabularies.begin() + category);
 }
 
 FlowValues FlowSample::slice(std::size_t kind, std::size_t first, std::size_t count) const {

@@ -17,21 +17,18 @@ struct FlowSample {
   static FlowSample read(const FlowSource& source, const DetectOptions& options,
                          const Detector* earlier, ThreadPool& pool);
 
+  /// Takes a feature out of the schema and of every flow.
+  void drop_number(std::size_t number);
+  void drop_category(std::size_t category);
+
   /// `count` flows of a kind from the `first`, or as many as there are.
   FlowValues slice(std::size_t kind, std::size_t first, std::size_t count) const;
 };
 
+/// Decides, from the whole sample, what the schema's undecided columns are.
+void settle_columns(FlowSample& sample);
+
 /// Leaves out the columns of an unknown layout whose values give the label away.
 void drop_restated_labels(FlowSample& sample, const DetectOptions& options);
-
-/// Narrows a matrix of `width` columns to those for which `keeps(column)` holds.
-template <class T, class Keeps>
-void keep_columns(std::vector<T>& values, std::size_t width, const Keeps& keeps) {
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (keeps(i % width)) values[kept++] = values[i];
-  }
-  values.resize(kept);
-}
 
 }  // namespace schuss::detect

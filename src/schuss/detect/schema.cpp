@@ -83,7 +83,8 @@ Binding bind_columns(const FlowHead& head, const FlowSchema& schema, const FlowO
   for (std::size_t role = 0; role < kRoles; ++role) {
     const std::string& name = schema.roles[role];
     std::optional<std::size_t> place = finder.find(name);
-    if (!place) place = kRoleFacts[role].names.find_in(head.table.names);
+    if (!place) place = find_role(role, head.table.names);
+    if (!place && role == kTime && !name.empty()) place = find_times(head);
     const bool counted = schema.counts_hosts && role != kId && role != kSourcePort && role < kLabel;
     if (!place && counted && !name.empty()) need(name);
     binding.texts.push_back(place);
@@ -105,6 +106,7 @@ Binding bind_columns(const FlowHead& head, const FlowSchema& schema, const FlowO
       place.reset();
     }
   }
+  binding.texts[kEvent] = finder.find(std::string(head.format->event_key));
   if (!label_place) label_place = binding.texts[kKind];
   if (label == "none") {
     label_place.reset();

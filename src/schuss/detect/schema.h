@@ -8,6 +8,7 @@
 
 #include "schuss/data/layout.h"
 #include "schuss/detect/flow_head.h"
+#include "schuss/detect/flow_time.h"
 #include "schuss/detect/options.h"
 
 namespace schuss::detect {
@@ -26,6 +27,12 @@ struct FlowSchema {
   std::vector<std::string> benign;
   bool counts_hosts = false;
   std::vector<LeftOutColumn> left_out;
+  /// Detectors from schuss 0.1 have none, and count hosts by times as they are written.
+  std::optional<TimeFormat> times;
+  /// Columns that some training flows lacked, so that lines of JSON may leave them out.
+  std::vector<std::string> optional;
+  /// While training: the categories that were empty in the first flows, and may yet be numbers.
+  std::vector<std::string> undecided;
 
   std::size_t host_count_fields() const;
   /// The numbers that a flow has: those of its columns, and then its hosts' counts.
@@ -44,6 +51,12 @@ struct Binding {
 
 FlowSchema choose_schema(const FlowHead& head, const DetectOptions& options,
                          const FlowOptions& reading);
+
+/// Why a column with this name and these first values is no feature. Empty if it is one.
+std::string reason_to_leave_out(const std::string& name, std::span<const std::string> values,
+                                bool is_numeric);
+/// The first column whose values are moments in time.
+std::optional<std::size_t> find_times(const FlowHead& head);
 
 /// Throws Error, with their names, if the file lacks columns that the schema needs.
 Binding bind_columns(const FlowHead& head, const FlowSchema& schema, const FlowOptions& reading);

@@ -6,8 +6,6 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
-#include "schuss/data/dates.h"
-#include "schuss/detect/flow_parser.h"
 #include "schuss/detect/schema.h"
 #include "schuss/io/table/layout.h"
 
@@ -25,18 +23,6 @@ bool is_address(const std::string& text) {
   const std::string host = text.substr(0, text.find_first_of(":/"));  // Without a port or a mask.
   return is_mac || inet_pton(AF_INET, host.c_str(), &parsed) == 1 ||
          inet_pton(AF_INET6, text.c_str(), &parsed) == 1;
-}
-
-// A date, a time of day, or the seconds, milliseconds ... from 1970 to a day in 2001 to 2065.
-bool is_time(const std::string& text) {
-  std::optional<double> number = to_number(text);
-  if (!number) {
-    return parse_date(text, DateOrder::kDayFirst) || parse_date(text, DateOrder::kMonthFirst) ||
-           parse_date("2000-01-01 " + text, DateOrder::kDayFirst);
-  }
-  if (date_in_digits(*number)) return true;
-  while (*number >= 1e12) *number /= 1000;
-  return *number >= 1e9 && *number < 3e9;
 }
 
 template <class Test>
@@ -60,17 +46,30 @@ bool ends_with_word(const std::string& name, const NameList& words) {
   return words.has(name.substr(name.find_last_of(" _.-") + 1));
 }
 
+bool is_time(const std::string& text) { return parse_time(text).has_value(); }
+
+// As seconds from the start of a capture do.
+bool runs_forwards(Values values) {
+  return values.size() >= kTellingValues && values.front() != values.back() &&
+         std::ranges::is_sorted(values, {}, parse_time);
+}
+
 class SchemaChooser {
  public:
   SchemaChooser(const FlowHead& head, const DetectOptions& options, const FlowOptions& reading)
-      : head_(head), names_(head.table.names), options_(options), reading_(reading) {}
+      : head_(head), names_(head.table.names), options_(options), reading_(reading) {
+    for (const Values values : head.samples)
+      facts_.push_back(head.table.facts_of(views_of(values)));
+  }
 
   FlowSchema choose() && {
     schema_.format = head_.format->name;
     schema_.layout = {.has_header = head_.has_names,
                       .decimal_comma = head_.table.point == ',',
                       .missing = reading_.table.missing.value_or(std::vector<std::string>())};
-    schema_.benign = reading_.benign.value_or(kBenignLabels.names());
+    schema_.benign = kBenignLabels.names();
+    std::ranges::copy(head_.format->benign.names(), std::back_inserter(schema_.benign));
+    if (reading_.benign) schema_.benign = *reading_.benign;
     force("numeric", options_.numeric, ColumnUse::kNumber);
     force("categorical", options_.categorical, ColumnUse::kCategory);
     force("ignore", options_.ignore, ColumnUse::kIgnore);
@@ -78,6 +77,11 @@ class SchemaChooser {
     for (std::size_t column = 0; column < names_.size(); ++column) place(column);
     schema_.counts_hosts =
         !options_.no_host_counts && roles_[kTime] && roles_[kSource] && roles_[kDestination];
+    if (roles_[kTime]) {
+      const Values times = head_.samples[*roles_[kTime]];
+      schema_.times = {times.empty() || nearly_all(times, looks_like_time) ||
+                       are_serial_dates(times)};
+    }
     if (schema_.field_count() == 0) throw Error("{} has no column to learn from", head_.file);
     if (schema_.field_count() > limits::kFlowFields) {
       throw Error("{} has more than the limit of {} features; leave some out with --ignore",
@@ -102,16 +106,51 @@ class SchemaChooser {
     const Values values = head_.samples[column];
     if (forced_[column] != ColumnUse::kAuto && role != kDestinationPort) return false;
     if (role != kTime || head_.format->is_known()) return true;
-    return nearly_all(values,
-                      [](const std::string& text) { return parse_time(text).has_value(); }) &&
-           (nearly_all(values, is_time) || lower_case(names_[column]) != "time");
+    return nearly_all(values, is_time) &&
+           (!kVagueTimeNames.has(names_[column]) || nearly_all(values, looks_like_time) ||
+            are_serial_dates(values) || runs_forwards(values));
+  }
+
+  void find_roles_by_name() {
+    for (std::size_t role = 0; role < kRoles; ++role) {
+      std::vector<std::string> names = names_;
+      while (const std::optional<std::size_t> found = find_role(role, names)) {
+        if (suits(role, *found)) {
+          roles_[role] = found;
+          break;
+        }
+        names[*found].clear();
+      }
+    }
+    const std::string event_key(head_.format->event_key);
+    if (!event_key.empty()) roles_[kEvent] = NameList(event_key.c_str()).find_in(names_);
+  }
+
+  // A table with just two columns of addresses has the source first, as every known layout does.
+  void find_roles_by_values() {
+    std::vector<std::size_t> hosts;
+    for (std::size_t column = 0; column < names_.size(); ++column) {
+      if (suits(kSource, column) && nearly_all(head_.samples[column], is_address)) {
+        hosts.push_back(column);
+      }
+    }
+    if (!roles_[kSource] && !roles_[kDestination] && hosts.size() == 2) {
+      roles_[kSource] = hosts[0];
+      roles_[kDestination] = hosts[1];
+    }
+    const std::optional<std::size_t> times = roles_[kTime] ? std::nullopt : find_times(head_);
+    if (times && forced_[*times] == ColumnUse::kAuto) roles_[kTime] = times;
+  }
+
+  void find_ipv6_twin(FlowRole role, FlowRole twin_role) {
+    if (!roles_[role]) return;
+    const auto twin = std::ranges::find(names_, ipv6_twin(names_[*roles_[role]]));
+    if (twin != names_.end() && !twin->empty()) roles_[twin_role] = twin - names_.begin();
   }
 
   void find_roles() {
-    for (std::size_t role = 0; role < kRoles; ++role) {
-      const std::optional<std::size_t> found = kRoleFacts[role].names.find_in(names_);
-      if (found && suits(role, *found)) roles_[role] = found;
-    }
+    find_roles_by_name();
+    find_roles_by_values();
     const auto take = [&](FlowRole role, const char* option, const auto& name) {
       if (name) roles_[role] = named(option, *name);
     };
@@ -120,6 +159,8 @@ class SchemaChooser {
     take(kSource, "source", options_.source);
     take(kDestination, "destination", options_.destination);
     take(kDestinationPort, "port", options_.port);
+    find_ipv6_twin(kSource, kSource6);
+    find_ipv6_twin(kDestination, kDestination6);
     if (!roles_[kLabel]) roles_[kLabel] = roles_[kKind];
     if (!roles_[kLabel] && !head_.format->is_known() && last_column_is_label()) {
       roles_[kLabel] = names_.size() - 1;
@@ -137,11 +178,11 @@ class SchemaChooser {
   // Zeros in the last column are too common to make it a label by themselves.
   bool last_column_is_label() const {
     return reading_.benign ||
-           (!head_.table.numeric.back() && kBenignLabels.find_in(head_.samples.back()));
+           (!facts_.back().numeric && kBenignLabels.find_in(head_.samples.back()));
   }
 
   // Empty for a feature.
-  std::string reason_to_leave_out(std::size_t column) const {
+  std::string reason_against(std::size_t column) const {
     const std::string& name = names_[column];
     const FlowFormat& format = *head_.format;
     if (column == roles_[kLabel]) return kRoleFacts[kLabel].reason;
@@ -161,46 +202,42 @@ class SchemaChooser {
     if (is_index || kRowNumbers.has(name) || format.identifiers.has(name))
       return kRoleFacts[kId].reason;
     if (format.features.has(name) || format.categories.has(name)) return "";
-    if (std::string reason = reason_in_values(column); !reason.empty()) return reason;
+    std::string reason = reason_to_leave_out(name, head_.samples[column], facts_[column].numeric);
+    if (!reason.empty()) return reason;
     if (!format.features.empty()) return "not a feature of this layout";
     const std::string stem = name.substr(0, std::min(name.find(" (column "), name.rfind(".1")));
     const bool repeats = format.is_known() && stem != name && std::ranges::count(names_, stem) > 0;
     return repeats ? "repeats another column" : "";
   }
 
-  std::string reason_in_values(std::size_t column) const {
+  // kAuto if nothing shows it yet.
+  ColumnUse use_of(std::size_t column) const {
+    using enum ColumnUse;
+    if (forced_[column] != kAuto) return forced_[column];
     const std::string& name = names_[column];
-    const Values values = head_.samples[column];
-    if (nearly_all(values, is_address) || ends_with_word(name, "ip,addr,address,mac")) {
-      return kRoleFacts[kSource].reason;
+    const FlowFormat& format = *head_.format;
+    if (column == roles_[kDestinationPort] || kProtocolColumns.has(name) ||
+        format.categories.has(name)) {
+      return kCategory;
     }
-    if (nearly_all(values, is_time) || ends_with_word(name, "timestamp,date,ltime")) {
-      return kRoleFacts[kTime].reason;
-    }
-    const bool tells_apart =
-        head_.table.numeric[column] ? only_rises(values) : is_nearly_distinct(values);
-    return tells_apart || ends_with_word(name, "id,uid,uuid,index") ? kRoleFacts[kId].reason : "";
-  }
-
-  bool is_category(std::size_t column) const {
-    if (forced_[column] != ColumnUse::kAuto) return forced_[column] == ColumnUse::kCategory;
-    const std::string& name = names_[column];
-    if (column == roles_[kDestinationPort] || kCategoryColumns.has(name)) return true;
-    if (head_.format->categories.has(name)) return true;
-    return !head_.table.numeric[column] && !head_.samples[column].empty();
+    if (format.features.has(name) || facts_[column].numeric) return kNumber;
+    return facts_[column].unseen ? kAuto : kCategory;
   }
 
   void place(std::size_t column) {
     using enum FileLayout::Role;
     const std::string& name = names_[column];
     FileLayout::Role role = column == roles_[kLabel] ? kTextLabel : kUnused;
-    if (std::string reason = reason_to_leave_out(column); !reason.empty()) {
+    if (std::string reason = reason_against(column); !reason.empty()) {
       schema_.left_out.push_back({name, std::move(reason)});
     } else {
-      role = is_category(column) ? kTexts : kNumbers;
+      const ColumnUse use = use_of(column);
+      if (use == ColumnUse::kAuto) schema_.undecided.push_back(name);
+      role = use == ColumnUse::kNumber ? kNumbers : kTexts;
       (role == kTexts ? schema_.categories : schema_.numbers).push_back(name);
     }
-    schema_.layout.fields.push_back({name, role});
+    schema_.layout.fields.push_back(
+        {name, role, role == kNumbers ? facts_[column].magnitude : std::nullopt});
   }
 
   const FlowHead& head_;
@@ -208,11 +245,33 @@ class SchemaChooser {
   const DetectOptions& options_;
   const FlowOptions& reading_;
   std::vector<ColumnUse> forced_ = std::vector(names_.size(), ColumnUse::kAuto);
+  std::vector<ColumnFacts> facts_;
   std::array<std::optional<std::size_t>, kRoles> roles_;
   FlowSchema schema_;
 };
 
 }  // namespace
+
+std::string reason_to_leave_out(const std::string& name, Values values, bool is_numeric) {
+  if (nearly_all(values, is_address) || ends_with_word(name, "ip,addr,address,mac")) {
+    return kRoleFacts[kSource].reason;
+  }
+  if (nearly_all(values, looks_like_time) || ends_with_word(name, "timestamp,date,ltime") ||
+      (values.size() >= kTellingValues && values.front() != values.back() &&
+       are_serial_dates(values))) {
+    return kRoleFacts[kTime].reason;
+  }
+  const bool tells_apart = is_numeric ? only_rises(values) : is_nearly_distinct(values);
+  return tells_apart || ends_with_word(name, "id,uid,uuid,index") ? kRoleFacts[kId].reason : "";
+}
+
+std::optional<std::size_t> find_times(const FlowHead& head) {
+  for (std::size_t column = 0; column < head.samples.size(); ++column) {
+    const Values values = head.samples[column];
+    if (nearly_all(values, is_time) && nearly_all(values, looks_like_time)) return column;
+  }
+  return std::nullopt;
+}
 
 FlowSchema choose_schema(const FlowHead& head, const DetectOptions& options,
                          const FlowOptions& reading) {

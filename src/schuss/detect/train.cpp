@@ -23,8 +23,9 @@ constexpr std::size_t kLeastUsesOfValue = 3;
 // that are held out have no say, so that they meet new values as often as later flows will.
 std::vector<Vocabulary> choose_vocabularies(FlowSample& sample, std::size_t fitted_benign) {
   const std::size_t categories = sample.vocabularies.size();
-  std::vector<Vocabulary> chosen(categories);
+  std::vector<Vocabulary> chosen;
   for (std::size_t i = 0; i < categories; ++i) {
+    chosen.emplace_back(Vocabulary::matching_for(sample.schema.categories[i]));
     const std::vector<std::string>& values = sample.vocabularies[i].values();
     std::vector<std::size_t> uses(values.size() + 1);
     for (const Kind& kind : sample.kinds) {

@@ -20,8 +20,25 @@ constexpr std::string_view kAsPng = "convert it to PNG or JPEG";
 constexpr std::string_view kThroughPandas =
     "save it as CSV, or load it with pandas and call schuss.train";
 constexpr std::string_view kAsNumpy = "save its arrays with numpy.savez";
+constexpr std::string_view kAsFlows =
+    "turn its packets into flows first, as zeek -r or suricata -r does";
 
-constexpr ForeignFormat kForeignFormats[] = {
+constexpr ForeignFormat kTextFormats[] = {{"{\"", 0, "JSON", kThroughPandas},
+                                          {"[{\"", 0, "JSON", kThroughPandas},
+                                          {"[\n", 0, "JSON", kThroughPandas},
+                                          {"__label__", 0, "in fastText's format",
+                                           "make a table with a column of text and one of labels"}};
+
+constexpr ForeignFormat kBinaryFormats[] = {
+    // pcap, in either byte order and with microseconds or nanoseconds; then pcapng.
+    {"\xd4\xc3\xb2\xa1", 0, "a packet capture", kAsFlows},
+    {"\xa1\xb2\xc3\xd4", 0, "a packet capture", kAsFlows},
+    {"\x4d\x3c\xb2\xa1", 0, "a packet capture", kAsFlows},
+    {"\xa1\xb2\x3c\x4d", 0, "a packet capture", kAsFlows},
+    {"\x4d\x3c\x2b\x1a", 8, "a packet capture", kAsFlows},
+    {"\x1a\x2b\x3c\x4d", 8, "a packet capture", kAsFlows},
+    {"\x0c\xa5", 0, "one of nfcapd's files",
+     "pipe it through nfdump -o csv -r, and give - as the data"},
     {"1AY&SY", 4, "packed by bzip2", "pipe it through bzcat, and give - as the data"},
     {"\xfd\x37zXZ\0"sv, 0, "packed by xz", "pipe it through xzcat, and give - as the data"},
     {"\x28\xb5\x2f\xfd", 0, "packed by Zstandard",
@@ -32,11 +49,6 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"PAR1\x15", 0, "a Parquet file", kThroughPandas},
     {"ARROW1\0"sv, 0, "an Arrow file", kThroughPandas},
     {"SQLite format 3\0"sv, 0, "an SQLite database", "save one of its tables as CSV"},
-    {"{\"", 0, "JSON", kThroughPandas},
-    {"[{\"", 0, "JSON", kThroughPandas},
-    {"[\n", 0, "JSON", kThroughPandas},
-    {"__label__", 0, "in fastText's format",
-     "make a table with a column of text and one of labels"},
     {"\x89HDF", 0, "an HDF5 file", kAsNumpy},
     {"MATLAB 5.0 MAT", 0, "a MATLAB file", kAsNumpy},
     {"\x80\x04\x95", 0, "a Python pickle", kAsNumpy},
@@ -49,15 +61,25 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"ftypheic", 4, "a HEIC picture", kAsPng},
     {"\0\0\0\0{\""sv, 4, "a model or a checkpoint", "data belongs in this place"}};
 
+void refuse_any(std::span<const ForeignFormat> formats, const std::string& file,
+                std::string_view start) {
+  for (const auto& [mark, offset, kind, advice] : formats) {
+    if (start.substr(std::min(offset, start.size())).starts_with(mark)) {
+      throw Error("{} is {}; {}", file, kind, advice);
+    }
+  }
+}
+
 }  // namespace
+
+void refuse_binary_format(const std::string& file, std::string_view start) {
+  refuse_any(kBinaryFormats, file, start);
+}
 
 void refuse_foreign_format(Input& input) {
   const std::string_view start = input.peek(4096);
-  for (const auto& [mark, offset, kind, advice] : kForeignFormats) {
-    if (start.substr(std::min(offset, start.size())).starts_with(mark)) {
-      throw Error("{} is {}; {}", input.name(), kind, advice);
-    }
-  }
+  refuse_binary_format(input.name(), start);
+  refuse_any(kTextFormats, input.name(), start);
   if (("\n" + lower_case(start)).find("\n@relation ") != std::string::npos) {
     throw Error("{} is an ARFF file; keep only the lines after @data", input.name());
   }

@@ -60,11 +60,7 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
   };
   if (pieces != nullptr) pieces->cut = [&] { return rows_so_far(false); };
   const auto read = [&](Input& input) {
-    if (options.encoding) {
-      input.decode(*options.encoding);
-    } else if (input.peek(2) == "\xff\xfe" || input.peek(2) == "\xfe\xff") {
-      input.decode("utf-16");
-    }
+    decode_text(input, options.encoding);
     if (!options.format) refuse_foreign_format(input);
     const TextSample sample(input);
     if (&input == &first && holds_conll(sample, options, trained))

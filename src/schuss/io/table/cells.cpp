@@ -3,7 +3,7 @@
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/io/appender.h"
-#include "schuss/io/text/text_blocks.h"
+#include "schuss/io/text/text_lines.h"
 #include "schuss/kernels/text_scan.h"
 
 namespace schuss {
@@ -20,10 +20,11 @@ bool starts_cell(std::string_view text, std::size_t place, char separator) {
 }  // namespace
 
 std::size_t Dialect::whole_rows(std::string_view text) const {
-  if (!quotes) return whole_lines(text);
+  std::size_t whole = whole_lines(text);
+  if (!quotes || whole == 0) return whole;
   // Finds the quoted cells, then steps back over any that hold the last line end.
   std::vector<std::pair<std::size_t, std::size_t>> quoted;
-  for (std::size_t open = text.find('"'); open != text.npos; open = text.find('"', open + 1)) {
+  for (std::size_t open = text.find('"'); open < whole; open = text.find('"', open + 1)) {
     if (!starts_cell(text, open, separator)) continue;
     std::size_t close = text.find('"', open + 1);
     while (close < text.size() - 1 && text[close + 1] == '"') close = text.find('"', close + 2);
@@ -31,7 +32,6 @@ std::size_t Dialect::whole_rows(std::string_view text) const {
     if (close == text.npos) break;
     open = close;
   }
-  std::size_t whole = whole_lines(text);
   for (; !quoted.empty() && whole <= quoted.back().second; quoted.pop_back()) {
     const std::size_t open = quoted.back().first;
     if (whole > open) whole = whole_lines(text.substr(0, open + 1));
@@ -140,10 +140,6 @@ std::string Cells::text(std::size_t cell) const {
   std::string out;
   append_text(cell, out);
   return out;
-}
-
-void Cells::parse_decimals(char point, double* values) const {
-  kernels::parse_decimals(text_.data(), before_.data(), {after_.data(), size_}, point, values);
 }
 
 }  // namespace schuss

@@ -56,9 +56,6 @@ class Cells {
   void append_text(std::size_t cell, std::string& out) const;
   std::string text(std::size_t cell) const;
 
-  /// Runs kernels::parse_decimals on every cell.
-  void parse_decimals(char point, double* values) const;
-
  private:
   const std::uint32_t* closing_quote(const std::uint32_t* mark, const std::uint32_t* end) const;
   void end_row(std::size_t first);

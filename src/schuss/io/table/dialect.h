@@ -6,7 +6,7 @@
 #include "schuss/data/layout.h"
 #include "schuss/io/read_options.h"
 #include "schuss/io/table/cells.h"
-#include "schuss/io/text/text_blocks.h"
+#include "schuss/io/text/text_lines.h"
 #include "schuss/io/text/text_sample.h"
 
 namespace schuss {

@@ -65,8 +65,10 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
       std::vector(head.names.size(), ColumnUse::kAuto)};
   std::vector<FileLayout::Field>& fields = chosen.layout.fields;
   for (std::size_t i = 0; i < head.names.size(); ++i) {
-    const bool numbers = head.numeric[i] && !head.long_integers[i];
-    fields.push_back({head.names[i], numbers ? FieldRole::kNumbers : FieldRole::kTexts});
+    const ColumnFacts& facts = head.columns[i];
+    const bool numbers = facts.numeric && !facts.long_integers;
+    fields.push_back(
+        {head.names[i], numbers ? FieldRole::kNumbers : FieldRole::kTexts, facts.magnitude});
   }
   const auto assign = [&](std::string_view option, const std::string& name, FieldRole role,
                           ColumnUse use) {
@@ -100,11 +102,11 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
   }
   // Labels that the first rows lack are read as text, and are numbers if they all turn out to be.
   const bool numbers = fields[label].role == FieldRole::kNumbers ||
-                       (head.unseen[label] && chosen.uses[label] == ColumnUse::kAuto);
+                       (head.columns[label].unseen && chosen.uses[label] == ColumnUse::kAuto);
   fields[label].role = numbers ? FieldRole::kNumberLabel : FieldRole::kTextLabel;
   if (chosen.uses[label] == ColumnUse::kCategory) {
     chosen.layout.class_words = FileLayout::ClassWords::kAll;
-  } else if (head.coded[label]) {
+  } else if (head.columns[label].coded) {
     chosen.layout.class_words = FileLayout::ClassWords::kNa;
   }
   return chosen;

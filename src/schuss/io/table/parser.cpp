@@ -1,21 +1,17 @@
 #include "schuss/io/table/parser.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <limits>
 
 #include "schuss/base/text.h"
 #include "schuss/base/unicode.h"
 #include "schuss/data/cell_values.h"
-#include "schuss/io/appender.h"
-#include "schuss/kernels/text_scan.h"
 
 namespace schuss {
 namespace {
 
 constexpr int kRecentBits = 12;
-constexpr double kMissingNumber = std::numeric_limits<double>::quiet_NaN();
 
 // Up to eight bytes of a block's text, which has margins, without a branch on their number.
 std::uint64_t leading_bytes(const char* text, std::size_t size) {
@@ -39,105 +35,55 @@ struct TextEnds {
   }
 };
 
+std::vector<std::size_t> number_positions(std::span<const WantedColumn> wanted) {
+  std::vector<std::size_t> positions;
+  for (const WantedColumn column : wanted) {
+    if (column.is_numbers()) positions.push_back(column.position);
+  }
+  return positions;
+}
+
 }  // namespace
 
 TableParser::TableParser(const TableHead& head, std::span<const WantedColumn> wanted)
-    : head_(head), wanted_(wanted), texts_(wanted.size()), recent_(1U << kRecentBits) {
-  for (const std::string& spelling : head.missing) {
-    if (const auto number = to_number(spelling)) missing_numbers_.push_back(*number);
-  }
+    : head_(head),
+      wanted_(wanted),
+      rows_(head, BadRows::kRefuse, number_positions(wanted)),
+      texts_(wanted.size()),
+      recent_(1U << kRecentBits) {
+  std::size_t next = 0;
+  for (const WantedColumn column : wanted)
+    number_places_.push_back(column.is_numbers() ? next++ : 0);
 }
 
-void TableParser::parse(std::string_view text) {
-  cells_.split(text, head_.dialect);
-  find_rows();
-  cells_.parse_decimals(head_.point, room_for(numbers_, cells_.size() + kernels::kTextMargin));
+void TableParser::parse(std::span<char> text) {
+  rows_.parse(text);
   for (std::size_t i = 0; i < wanted_.size(); ++i) {
-    if (wanted_[i].is_numbers()) {
-      check_numbers(wanted_[i]);
-    } else {
-      gather_texts(wanted_[i], texts_[i]);
-    }
+    if (wanted_[i].form == WantedColumn::Form::kWeights) check_weights(i);
+    if (!wanted_[i].is_numbers()) gather_texts(wanted_[i], texts_[i]);
   }
 }
 
-void TableParser::find_rows() {
-  const std::size_t width = head_.names.size();
-  firsts_.clear();
-  for (const Cells::Row row : cells_.rows()) {
-    if (repeats_header(row)) continue;
-    std::size_t size = row.size;
-    while (size > width && cells_.is_blank(row.first + size - 1)) --size;
-    if (size != width) {
-      throw BadText(cells_.offset(row.first),
-                    "the row that starts {} has {} cell{}, but the table has {} column{}; mend the "
-                    "row, and put quotes round any cell that holds a separator",
-                    quote(cells_.raw(row.first)), size, size == 1 ? "" : "s", width,
-                    width == 1 ? "" : "s");
-    }
-    firsts_.push_back(row.first);
+void TableParser::check_weights(std::size_t column) const {
+  for (std::size_t row = 0; row < rows(); ++row) {
+    const double weight = rows_.numbers(row)[number_places_[column]];
+    if (weight >= 0 && weight <= std::numeric_limits<float>::max()) continue;
+    const std::size_t cell = rows_.first_cell(row) + wanted_[column].position;
+    throw BadText(rows_.cells().offset(cell), "a weight must be a number from 0 to 3e38, not {}",
+                  quote(rows_.cells().raw(cell)));
   }
-}
-
-// Files that were joined with `cat` have their header more than once.
-bool TableParser::repeats_header(Cells::Row row) const {
-  if (row.size != head_.header_cells.size() || row.size < 2) return false;
-  for (std::size_t i = row.size - 1; i > 0; --i) {
-    if (cells_.raw(row.first + i) != head_.header_cells[i]) return false;
-  }
-  // A byte order mark may stand before the first name. Names that are numbers may be data too.
-  return cells_.raw(row.first).find(head_.header_cells[0]) != std::string_view::npos &&
-         !std::ranges::all_of(head_.header_cells,
-                              [](auto& name) { return to_number(name).has_value(); });
-}
-
-void TableParser::check_numbers(WantedColumn column) {
-  double* const numbers = numbers_.data() + column.position;
-  for (const std::uint32_t first : firsts_) {
-    if (std::isnan(numbers[first])) [[unlikely]] {
-      numbers[first] = unusual_number(first + column.position, column.position);
-    }
-  }
-  for (const double missing : missing_numbers_) {
-    for (const std::uint32_t first : firsts_) {
-      if (numbers[first] == missing) numbers[first] = kMissingNumber;
-    }
-  }
-  if (column.form != WantedColumn::Form::kWeights) return;
-  for (const std::uint32_t first : firsts_) {
-    if (numbers[first] >= 0 && numbers[first] <= std::numeric_limits<float>::max()) continue;
-    throw BadText(cells_.offset(first + column.position),
-                  "a weight must be a number from 0 to 3e38, not {}",
-                  quote(cells_.raw(first + column.position)));
-  }
-}
-
-double TableParser::unusual_number(std::size_t cell, std::size_t position) const {
-  const std::string_view text = trim_cell(cells_.raw(cell));
-  if (text.empty()) return kMissingNumber;
-  if (head_.point == '.') {
-    if (const std::optional<double> number = to_number(text)) return *number;
-  }
-  if (spells_missing(text) || std::ranges::count(head_.missing, text) > 0) return kMissingNumber;
-  if (const std::optional<double> number = number_in_cell(text, head_.point)) return *number;
-  if (!is_utf8(text)) throw not_utf8(cells_.offset(cell));
-  const bool other_mark = number_in_cell(text, head_.point == '.' ? ',' : '.').has_value();
-  throw BadText(cells_.offset(cell), "{} is not a number, but the column {} holds numbers; {}",
-                quote(text), quote(head_.names[position]),
-                other_mark ? "correct it, or give --decimal"
-                           : "correct it, list it in --missing, or train with the column in "
-                             "--categorical");
 }
 
 // Repeats share an entry if a small cache finds them. A miss costs only a second entry.
 void TableParser::gather_texts(WantedColumn column, BlockTexts& texts) {
+  const Cells& cells = rows_.cells();
   texts.codes.resize(rows());
   texts.ends.clear();
   texts.bytes.clear();
   spellings_.clear();
   for (std::size_t row = 0; row < rows(); ++row) {
-    const std::size_t cell = firsts_[row] + column.position;
-    const std::string_view raw = cells_.raw(cell);
+    const std::size_t cell = rows_.first_cell(row) + column.position;
+    const std::string_view raw = cells.raw(cell);
     const TextEnds ends(raw);
     std::uint32_t& code = recent_[ends.slot()];
     const bool known =
@@ -152,31 +98,33 @@ void TableParser::gather_texts(WantedColumn column, BlockTexts& texts) {
     texts.codes[row] = code;
   }
   if (is_ascii(texts.bytes)) return;
-  for (const std::uint32_t first : firsts_) {
-    const std::size_t cell = first + column.position;
-    if (!is_utf8(cells_.raw(cell))) throw not_utf8(cells_.offset(cell));
+  for (std::size_t row = 0; row < rows(); ++row) {
+    const std::size_t cell = rows_.first_cell(row) + column.position;
+    if (!is_utf8(cells.raw(cell))) throw not_utf8(cells.offset(cell));
   }
 }
 
 void TableParser::append_entry(std::size_t cell, WantedColumn::Form form, std::string& out) const {
   using enum WantedColumn::Form;
+  const Cells& cells = rows_.cells();
   if (form == kVerbatim || (head_.missing.empty() && head_.point == '.')) {
-    return cells_.append_text(cell, out);
+    return cells.append_text(cell, out);
   }
-  const std::string_view text = trim_cell(cells_.raw(cell));
+  const std::string_view text = trim_cell(cells.raw(cell));
   if (std::ranges::count(head_.missing, text) > 0) return;
   const bool has_decimal_comma =
       form == kTexts && head_.point == ',' && text.find(',') != text.npos;
   if (const auto number = has_decimal_comma ? number_in_cell(text, ',') : std::nullopt) {
     out += fmt::format("{}{}", *number, text.ends_with('%') ? "%" : "");
   } else {
-    cells_.append_text(cell, out);
+    cells.append_text(cell, out);
   }
 }
 
 void TableParser::copy_numbers(std::size_t column, double* out) const {
-  const double* const numbers = numbers_.data() + wanted_[column].position;
-  for (const std::uint32_t first : firsts_) *out++ = numbers[first];
+  const double* number = rows_.numbers(0) + number_places_[column];
+  const std::size_t stride = rows_.numbers_in_row();
+  for (double* const end = out + rows(); out < end; number += stride) *out++ = *number;
 }
 
 }  // namespace schuss

@@ -7,8 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schuss/io/table/cells.h"
-#include "schuss/io/table/head.h"
+#include "schuss/io/table/row_parser.h"
 
 namespace schuss {
 
@@ -38,27 +37,23 @@ class TableParser {
   TableParser(const TableHead& head, std::span<const WantedColumn> wanted);
 
   /// As BlockWorker::parse.
-  void parse(std::string_view text);
+  void parse(std::span<char> text);
 
-  std::size_t rows() const { return firsts_.size(); }
+  std::size_t rows() const { return rows_.size(); }
+  std::span<const SkippedRow> skipped() const { return rows_.skipped(); }
   /// These take a place in `wanted`.
   void copy_numbers(std::size_t column, double* out) const;
   const BlockTexts& texts(std::size_t column) const { return texts_[column]; }
 
  private:
-  void find_rows();
-  bool repeats_header(Cells::Row row) const;
-  void check_numbers(WantedColumn column);
-  double unusual_number(std::size_t cell, std::size_t position) const;
+  void check_weights(std::size_t column) const;
   void gather_texts(WantedColumn column, BlockTexts& texts);
   void append_entry(std::size_t cell, WantedColumn::Form form, std::string& out) const;
 
   const TableHead& head_;
   std::span<const WantedColumn> wanted_;
-  std::vector<double> missing_numbers_;
-  Cells cells_;
-  std::vector<std::uint32_t> firsts_;  ///< The first cell of each row of data.
-  Buffer<double> numbers_;             ///< For each cell.
+  std::vector<std::size_t> number_places_;  ///< For each wanted column, among a row's numbers.
+  RowParser rows_;
   std::vector<BlockTexts> texts_;
   std::vector<std::string_view> spellings_;  ///< For each entry of the column being gathered.
   std::vector<std::uint32_t> recent_;        ///< By hash, the entry that last had it.

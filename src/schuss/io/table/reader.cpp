@@ -89,12 +89,19 @@ class TableReader::Worker final : public BlockWorker {
         claims_(wanted.size()) {}
 
   void parse(std::span<char> text) override {
-    parser_.parse(dialect_.without_empty_end({text.data(), text.size()}));
+    text_ = {text.data(), text.size()};
+    parser_.parse(text.first(dialect_.without_empty_end(text_).size()));
   }
 
   void claim(Forecast& forecast) override {
     const std::size_t rows = parser_.rows();
     reader_.rows_ += rows;
+    for (const SkippedRow& row : parser_.skipped()) {
+      if (reader_.skipped_totals_++ > 0) continue;
+      const std::size_t line =
+          first_line_number + kernels::count_line_ends(text_.substr(0, row.offset));
+      reader_.notices_.push_back("skipped " + totals_at(reader_.file_, line));
+    }
     for (std::size_t i = 0; i < claims_.size(); ++i) {
       Sink& sink = reader_.sinks_[i];
       if (wanted_[i].is_numbers()) {
@@ -138,6 +145,7 @@ class TableReader::Worker final : public BlockWorker {
 
   TableReader& reader_;
   Dialect dialect_;
+  std::string_view text_;
   TableParser parser_;
   std::span<const WantedColumn> wanted_;
   std::vector<Claim> claims_;
@@ -183,7 +191,8 @@ void TableReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
   if (keeps_empty) keep_empty_rows(sample, head);
   // Empty rows then wait for a block with a filled one, so only the file's last are left out.
   const auto whole_rows = [&](std::string_view text) {
-    const std::string_view rows = text.substr(0, head.dialect.whole_rows(text));
+    const std::string_view rows =
+        without_open_summary(text.substr(0, head.dialect.whole_rows(text)));
     return (keeps_empty ? head.dialect.without_empty_end(rows) : rows).size();
   };
   read_blocks(input,
@@ -200,10 +209,10 @@ void TableReader::open_sinks(const TableHead& head,
     const FileLayout::Role role = chosen_.layout.fields[field].role;
     if (!places[field] || role == kUnused) continue;
     // A file to predict for may have any placeholder where the labels were.
-    const bool spelt = head.spelt[*places[field]];
+    const bool spelt = head.columns[*places[field]].spelt;
     if (spelt && role == kNumbers) chosen_.uses[field] = ColumnUse::kNumber;
     const bool numbers =
-        role == kNumbers || (role == kNumberLabel && (head.numeric[*places[field]] ||
+        role == kNumbers || (role == kNumberLabel && (head.columns[*places[field]].numeric ||
                                                       chosen_.uses[field] == ColumnUse::kNumber));
     sinks_.push_back({field, role == kWeight      ? Form::kWeights
                              : numbers && !spelt  ? Form::kNumbers
@@ -231,11 +240,16 @@ std::vector<Column> TableReader::close_sinks(ThreadPool& pool) {
 
 Dataset TableReader::take(ThreadPool& pool, bool are_last) {
   std::vector<Column> columns = close_sinks(pool);
-  if (!options_.keep_totals) totals_.add(columns, rows_);
+  if (!options_.keep_totals) totals_.add(columns, rows_, are_last);
   if (are_last && files_ == 1 && striped_ && totals_.could_be_totals()) {
     throw Error("{} may end in a row of totals, which only all its rows can tell", file_);
   }
-  if (are_last && files_ == 1 && rows_ > 0 && totals_.are_totals()) {
+  const auto last_row = are_last && files_ == 1 && rows_ > 0 ? totals_.last_row() : LastRow::kData;
+  if (last_row == LastRow::kDoubtful) {
+    notices_.push_back(file_ +
+                       ": the last row is taken as data, though it has the sum of a column; if it "
+                       "holds totals, delete it");
+  } else if (last_row == LastRow::kTotals) {
     notices_.push_back(file_ + ": skipped the last row, which holds totals");
     --rows_;
     for (Column& column : columns) {

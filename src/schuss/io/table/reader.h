@@ -11,6 +11,7 @@
 #include "schuss/io/table/layout.h"
 #include "schuss/io/table/parser.h"
 #include "schuss/io/table/totals.h"
+#include "schuss/io/text/text_blocks.h"
 #include "schuss/io/text/text_sample.h"
 
 namespace schuss {
@@ -53,6 +54,7 @@ class TableReader {
   std::string file_;  ///< The last to be read.
   std::size_t files_ = 0;
   std::size_t rows_ = 0;
+  std::size_t skipped_totals_ = 0;  ///< A notice names only the first.
   std::string id_name_;
   std::vector<std::string> notices_;
 };

@@ -3,107 +3,60 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
-#include <thread>
 #include <vector>
 
-#include "schuss/base/limits.h"
-#include "schuss/base/stopwatch.h"
-#include "schuss/base/text.h"
+#include "schuss/io/text/row_cutter.h"
+#include "schuss/io/text/turnstile.h"
 #include "schuss/kernels/text_scan.h"
 
 namespace schuss {
 namespace {
 
-using kernels::kTextMargin;
+// The first row that starts after an offset. Rows longer than the limit are for the cutter to
+// refuse.
+std::size_t row_after(const Input& input, const BlockFormat& format, std::size_t offset) {
+  std::string text;
+  for (std::size_t size = 1024; size <= 4 * format.row_bytes; size *= 4) {
+    text.resize(size);
+    text.resize(input.read_at(offset, std::as_writable_bytes(std::span(text))));
+    if (const std::size_t length = format.until_row(text)) return offset + length;
+    if (text.size() < size) break;
+  }
+  return *input.size_bound();
+}
 
-// With what is parsed from it, a chunk stays in a core's second-level cache.
-constexpr std::size_t kChunkBytes = std::size_t{1} << 17;
+}  // namespace
 
-// Lets numbered blocks through one at a time, in order.
-class Turnstile {
+// Each thread takes a block through all the steps while it is in the cache: fetch, cut (in order),
+// parse, claim (in order), store and deliver (in order).
+class BlockReader::Pipeline {
  public:
-  void enter(std::uint32_t ticket) {
-    if (now_.load() == ticket) return;
-    // Most waits are shorter than a sleep and a wake-up.
-    constexpr double kPatience = 500e-6;
-    const Stopwatch waited;
-    for (std::uint32_t now = now_.load(); now != ticket; now = now_.load()) {
-      if (waited.seconds() < kPatience) {
-        std::this_thread::yield();
-      } else {
-        now_.wait(now);
-      }
-    }
-  }
+  // Some of a file's bytes: those between two offsets, or else all that a stream still has.
+  struct ByteRange {
+    Input::ReadAt read_at;
+    std::size_t start = 0;
+    std::size_t end = 0;
+    Input* stream = nullptr;
+    bool ends_a_row = false;
+  };
 
-  void leave() {
-    ++now_;
-    now_.notify_all();
-  }
-
- private:
-  std::atomic<std::uint32_t> now_ = 0;
-};
-
-// A chunk of the file, with room in front for the unfinished row of the chunk before.
-struct TextBlock {
-  std::vector<char> memory = std::vector<char>(kChunkBytes + kChunkBytes / 8 + 2 * kTextMargin);
-  std::span<char> text;
-  std::uint32_t ticket = 0;
-  bool last = false;
-  std::exception_ptr fault;
-
-  std::span<char> chunk() {
-    return std::span(memory).last(kChunkBytes + kTextMargin).first(kChunkBytes);
-  }
-
-  void prepend(std::string_view start) {
-    const std::size_t size = text.size();
-    if (memory.size() < start.size() + kChunkBytes + 2 * kTextMargin) {
-      memory.insert(memory.begin(), start.size(), '\0');
-    }
-    text = {chunk().data() - start.size(), start.size() + size};
-    start.copy(text.data(), start.size());
-  }
-
-  std::string_view view() const { return {text.data(), text.size()}; }
-
-  // A block that has failed skips its other steps, but must still pass each turnstile.
-  template <class Step>
-  void attempt(const Step& step) {
-    try {
-      if (!fault) step();
-    } catch (...) {
-      fault = std::current_exception();
-    }
-  }
-};
-
-// Each thread takes a block through all the steps: fetch, cut (in order), parse, claim (in order)
-// and store.
-class BlockPipeline {
- public:
-  BlockPipeline(Input& input, const BlockFormat& format, ThreadPool& pool)
-      : input_(input),
-        format_(format),
+  Pipeline(std::string file, BlockFormat format, ThreadPool& pool)
+      : file_(std::move(file)),
+        format_(std::move(format)),
         pool_(pool),
         hands_(pool.threads()),
-        line_(format.skipped_lines + 1) {
-    std::vector<std::byte> skipped(format.skipped_bytes);
-    input.read(skipped);
-  }
+        line_(format_.skipped_lines + 1) {}
 
-  // Reads whole rows between two offsets, which only a seekable file heeds.
-  void read(std::size_t start, std::size_t end) {
-    start_ = start;
-    end_ = end;
+  // Returns the number of bytes that there were.
+  std::size_t read(ByteRange range) {
+    range_ = std::move(range);
     first_ticket_ = tickets_;
     ended_ = false;
-    unfinished_.clear();
-    next_look_ = piece_text_ = 0;
-    const std::size_t chunks = (end - start) / (2 * kChunkBytes) + 1;
-    for (text_left_ = end - start; !ended_;) {
-      pool_.run(std::min(chunks, hands_.size()), [&](std::size_t task, int /*thread*/) {
+    taken_ = piece_text_ = 0;
+    text_left_ = range_.end - range_.start;
+    const std::size_t tasks = std::min(text_left_ / (2 * kChunkBytes) + 1, hands_.size());
+    while (!ended_) {
+      pool_.run(tasks, [&](std::size_t task, int /*thread*/) {
         if (!hands_[task]) hands_[task] = Hand{format_.make_worker()};
         work(*hands_[task]);
       });
@@ -115,33 +68,44 @@ class BlockPipeline {
         hand_over_if_due();
       }
     }
+    return taken_;
   }
+
+  void restart_lines() { line_ = 1; }
 
  private:
   struct Hand {
     std::unique_ptr<BlockWorker> worker;
     TextBlock block;
-    std::size_t lines = 0;
     Forecast forecast;
   };
 
   void work(Hand& hand) {
     TextBlock& block = hand.block;
+    BlockWorker& worker = *hand.worker;
     while (!ended_ && !failed_ && !paused_) {
       fetch(block);
       cutting_.enter(block.ticket);
       block.attempt([&] { cut(block); });
+      block.attempt([&] { worker.preview(block.text); });
       cutting_.leave();
 
-      hand.lines = kernels::count_line_ends(block.view());
-      block.attempt([&] { hand.worker->parse(block.text); });
+      worker.line_count = kernels::count_line_ends(block.view());
+      block.attempt([&] { worker.parse(block.text); });
+      if (block.is_too_long) {
+        block.attempt([&] { worker.skip_row(row_too_long(0, format_.row_bytes)); });
+      }
 
       // A block that comes after a full piece waits for the next, so threads change no piece.
       claiming_.enter(block.ticket);
       if (paused_) waiting_.push_back(&hand);
       const bool claimed = !paused_ && claim(hand);
       claiming_.leave();
-      if (claimed) hand.worker->store();
+      if (format_.delivers) {
+        store_and_deliver(hand, claimed);
+      } else if (claimed) {
+        worker.store();
+      }
       hand.forecast.map_pages();
     }
   }
@@ -149,11 +113,20 @@ class BlockPipeline {
   bool claim(Hand& hand) {
     TextBlock& block = hand.block;
     hand.forecast.growth = growth_after(block);
+    hand.worker->first_line_number = std::exchange(line_, line_ + hand.worker->line_count);
     if (!failed_) block.attempt([&] { hand.worker->claim(hand.forecast); });
     count_claim(block, std::exchange(hand.forecast.claimed_bytes, 0));
-    if (!failed_ && block.fault) fail(block);
-    line_ += hand.lines;
+    if (!format_.delivers) note_fault(hand);
     return !failed_;
+  }
+
+  // Faults are noted in the last ordered step, so that all blocks before the first are delivered.
+  void store_and_deliver(Hand& hand, bool claimed) {
+    if (claimed) hand.block.attempt([&] { hand.worker->store(); });
+    delivering_.enter(hand.block.ticket);
+    if (!failed_) hand.block.attempt([&] { hand.worker->deliver(); });
+    note_fault(hand);
+    delivering_.leave();
   }
 
   void hand_over_if_due() {
@@ -170,7 +143,7 @@ class BlockPipeline {
     try {
       std::rethrow_exception(fault_);
     } catch (const BadText& bad) {
-      throw bad.located(input_.name(), {faulty_text_.data(), faulty_text_.size()}, faulty_line_);
+      throw bad.located(file_, {faulty_text_.data(), faulty_text_.size()}, faulty_line_);
     }
   }
 
@@ -178,54 +151,37 @@ class BlockPipeline {
     std::unique_lock lock(fetching_);
     block.ticket = tickets_++;
     std::size_t size = 0;
-    if (input_.is_seekable()) {
+    if (range_.read_at) {
       lock.unlock();
       block.attempt([&] { size = read_chunk(block); });
     } else if (!drained_) {
-      block.attempt([&] { size = input_.read(std::as_writable_bytes(block.chunk())); });
+      block.attempt([&] { size = range_.stream->read(std::as_writable_bytes(block.chunk())); });
       drained_ = size < kChunkBytes;
     }
     block.text = block.chunk().first(size);
     block.last = size < kChunkBytes;
+    block.is_too_long = false;
   }
 
   std::size_t read_chunk(TextBlock& block) const {
     const std::size_t offset =
-        std::min(start_ + (block.ticket - first_ticket_) * kChunkBytes, end_);
-    const std::span<char> chunk = block.chunk().first(std::min(kChunkBytes, end_ - offset));
-    return input_.read_at(offset, std::as_writable_bytes(chunk));
+        std::min(range_.start + (block.ticket - first_ticket_) * kChunkBytes, range_.end);
+    const std::span<char> chunk = block.chunk().first(std::min(kChunkBytes, range_.end - offset));
+    return range_.read_at(offset, std::as_writable_bytes(chunk));
   }
 
   void cut(TextBlock& block) {
-    if (ended_) {
-      block.text = block.text.first(0);
-    } else if (block.last) {
-      ended_ = true;
-      block.prepend(unfinished_);
-      block.text = {block.text.data(), block.text.size() + 1};
-      block.text.back() = '\n';
-    } else if (unfinished_.size() < next_look_) {
-      unfinished_ += block.view();
-      block.text = block.text.first(0);
-    } else {
-      block.prepend(unfinished_);
-      const std::size_t whole = format_.whole_rows(block.view());
-      unfinished_ = block.view().substr(whole);
-      block.text = block.text.first(whole);
-      // Looking through a long row only when it has doubled keeps the time linear.
-      next_look_ = whole == 0 ? std::min(2 * unfinished_.size(), limits::kRowBytes) : 0;
-      if (whole == 0 && unfinished_.size() > limits::kRowBytes) {
-        throw BadText(0, "the row is longer than the limit of {} bytes, or has an unclosed quote",
-                      with_commas(limits::kRowBytes));
-      }
-    }
+    if (ended_) return block.keep(0);
+    ended_ = block.last;
+    taken_ += block.text.size();
+    block.last&& range_.ends_a_row ? cutter_.cut_last(block) : cutter_.cut(block);
   }
 
   // The estimate is generous, since memory that is never touched costs nothing.
   double growth_after(const TextBlock& block) {
     constexpr double kSmallPieceBytes = 32 << 20;
     piece_text_ += block.text.size();
-    if (block.last || piece_text_ == 0 || !input_.is_seekable()) return 1;
+    if (block.last || piece_text_ == 0 || !range_.read_at) return 1;
     auto expected = static_cast<double>(text_left_ + piece_text_ - block.text.size());
     if (const Pieces* pieces = format_.pieces; pieces != nullptr && pieces->parts == 1) {
       const double text_per_byte =
@@ -248,19 +204,19 @@ class BlockPipeline {
     if (pieces->held_bytes > pieces->limit() && !block.last) paused_ = true;
   }
 
-  void fail(const TextBlock& block) {
-    fault_ = block.fault;
-    faulty_text_ = block.view();
-    faulty_line_ = line_;
+  void note_fault(const Hand& hand) {
+    if (failed_ || !hand.block.fault) return;
+    fault_ = hand.block.fault;
+    faulty_text_ = hand.block.view();
+    faulty_line_ = hand.worker->first_line_number;
     failed_ = true;
   }
 
-  Input& input_;
-  const BlockFormat& format_;
+  std::string file_;
+  BlockFormat format_;
   ThreadPool& pool_;
   std::vector<std::optional<Hand>> hands_;
-  std::size_t start_ = 0;
-  std::size_t end_ = 0;
+  ByteRange range_;
   std::uint32_t first_ticket_ = 0;
   std::atomic<bool> ended_ = false;
   std::atomic<bool> paused_ = false;  // Until a piece has been handed over.
@@ -271,10 +227,11 @@ class BlockPipeline {
   bool drained_ = false;
 
   Turnstile cutting_;
-  std::string unfinished_;
-  std::size_t next_look_ = 0;
+  RowCutter cutter_{format_};
+  std::size_t taken_ = 0;
 
   Turnstile claiming_;
+  Turnstile delivering_;
   std::vector<Hand*> waiting_;
   std::size_t line_;
   std::size_t text_left_ = 0;
@@ -286,56 +243,53 @@ class BlockPipeline {
   std::size_t faulty_line_ = 0;
 };
 
-// The first row that starts after an offset. Rows longer than the limit are for the cutter to
-// refuse.
-std::size_t row_after(const Input& input, const BlockFormat& format, std::size_t offset) {
-  std::string text;
-  for (std::size_t size = 1024; size <= 4 * limits::kRowBytes; size *= 4) {
-    text.resize(size);
-    text.resize(input.read_at(offset, std::as_writable_bytes(std::span(text))));
-    if (const std::size_t length = format.until_row(text)) return offset + length;
-    if (text.size() < size) break;
-  }
-  return *input.size_bound();
+BlockReader::BlockReader(std::string file, BlockFormat format, ThreadPool& pool)
+    : pipeline_(std::make_unique<Pipeline>(std::move(file), std::move(format), pool)) {}
+
+BlockReader::~BlockReader() = default;
+
+void BlockReader::take(std::string_view bytes) {
+  const auto read_at = [&](std::size_t offset, std::span<std::byte> out) {
+    return bytes.copy(reinterpret_cast<char*>(out.data()), out.size(), offset);
+  };
+  take(read_at, 0, bytes.size());
 }
 
-void read_stripes(const Input& input, const BlockFormat& format, BlockPipeline& pipeline) {
+std::size_t BlockReader::take(const Input::ReadAt& read_at, std::size_t start, std::size_t end) {
+  return pipeline_->read({read_at, start, end});
+}
+
+void BlockReader::finish() {
+  const auto nothing = [](std::size_t, std::span<std::byte>) { return std::size_t{0}; };
+  pipeline_->read({.read_at = nothing, .ends_a_row = true});
+}
+
+void BlockReader::restart_lines() { pipeline_->restart_lines(); }
+
+void read_blocks(Input& input, const BlockFormat& format, ThreadPool& pool) {
+  BlockReader::Pipeline pipeline(input.name(), format, pool);
+  const auto read = [&](std::size_t start, std::size_t end) {
+    BlockReader::Pipeline::ByteRange range = {nullptr, start, end, &input, true};
+    if (input.is_seekable()) range.read_at = std::bind_front(&Input::read_at, &input);
+    pipeline.read(std::move(range));
+  };
+  std::vector<std::byte> skipped(format.skipped_bytes);
+  input.read(skipped);
+  const std::size_t end = std::max(input.size_bound().value_or(SIZE_MAX), format.skipped_bytes);
+  if (format.pieces == nullptr || format.pieces->parts == 1) return read(format.skipped_bytes, end);
+
   if (!input.is_seekable()) throw Error("{} cannot be read in stripes", input.name());
   Pieces& pieces = *format.pieces;
-  const std::size_t bytes =
-      *input.size_bound() - std::min(*input.size_bound(), format.skipped_bytes);
+  const std::size_t bytes = end - format.skipped_bytes;
   const std::size_t stripes = pieces.stripes(bytes);
   const auto start_of = [&](std::size_t stripe) {
     const std::size_t offset = format.skipped_bytes + Share(bytes, stripes, stripe).first;
     return stripe == 0 ? offset : std::max(offset, row_after(input, format, offset));
   };
   for (std::size_t stripe = pieces.part; stripe < stripes; stripe += pieces.parts) {
-    pipeline.read(start_of(stripe), start_of(stripe + 1));
+    read(start_of(stripe), start_of(stripe + 1));
     pieces.hand_over(pieces.cut());
   }
-}
-
-}  // namespace
-
-Error BadText::located(std::string_view file, std::string_view text, std::size_t line) const {
-  return Error("{}, line {}: {}", file, line + kernels::count_line_ends(text.substr(0, offset_)),
-               what());
-}
-
-std::size_t whole_lines(std::string_view text) {
-  if (text.ends_with('\r')) text.remove_suffix(1);
-  return text.rend() - std::find_if(text.rbegin(), text.rend(), is_line_end);
-}
-
-std::size_t first_line(std::string_view text) { return text.find_first_of("\r\n") + 1; }
-
-void read_blocks(Input& input, const BlockFormat& format, ThreadPool& pool) {
-  BlockPipeline pipeline(input, format, pool);
-  if (format.pieces != nullptr && format.pieces->parts > 1) {
-    return read_stripes(input, format, pipeline);
-  }
-  const std::size_t end = input.size_bound().value_or(SIZE_MAX);
-  pipeline.read(format.skipped_bytes, std::max(end, format.skipped_bytes));
 }
 
 }  // namespace schuss

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "schuss/base/error.h"
 #include "schuss/io/file/input.h"
 
 namespace schuss {
+
+/// Makes the input UTF-8, from `encoding` or else from UTF-16 if a byte order mark shows that.
+void decode_text(Input& input, const std::optional<std::string>& encoding);
+
+/// For a file whose zero bytes show that it is binary, or UTF-16 without a byte order mark.
+Error not_text(const std::string& file);
 
 /// The first lines of a file, from which its format is told. They stay in the input.
 class TextSample {

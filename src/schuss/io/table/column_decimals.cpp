@@ -1,15 +1,13 @@
-#include "schuss/detect/column_decimals.h"
+#include "schuss/io/table/column_decimals.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "schuss/io/appender.h"
 #include "schuss/kernels/text_scan.h"
 
-namespace schuss::detect {
+namespace schuss {
 
-ColumnDecimals::ColumnDecimals(std::span<const std::size_t> columns, std::size_t row_size)
-    : width_(columns.size()), row_size_(row_size) {
+ColumnDecimals::ColumnDecimals(std::span<const std::size_t> columns) : width_(columns.size()) {
   for (const std::size_t column : columns) {
     const bool goes_on = !runs_.empty() && runs_.back().count < Run::kLongest &&
                          runs_.back().first + runs_.back().count == column;
@@ -18,25 +16,24 @@ ColumnDecimals::ColumnDecimals(std::span<const std::size_t> columns, std::size_t
   }
 }
 
-void ColumnDecimals::parse(const Cells& cells, char point) {
+double* ColumnDecimals::parse(const Cells& cells, std::span<const std::uint32_t> firsts,
+                              char point) {
   static_assert(Run::kLongest <= kernels::kTextMargin);
-  const std::size_t count =
-      width_ * std::ranges::count_if(cells.rows(), [&](Cells::Row row) { return is_whole(row); });
+  const std::size_t count = width_ * firsts.size();
   std::uint32_t* before = room_for(before_, count + kernels::kTextMargin);
   std::uint32_t* after = room_for(after_, count + kernels::kTextMargin);
   const Cells::Bounds all = cells.bounds();
-  for (const Cells::Row row : cells.rows()) {
-    if (!is_whole(row)) continue;
+  for (const std::uint32_t first : firsts) {
     for (const Run run : runs_) {
-      std::memcpy(before, all.before + row.first + run.first, Run::kLongest * sizeof *before);
-      std::memcpy(after, all.after + row.first + run.first, Run::kLongest * sizeof *after);
+      std::memcpy(before, all.before + first + run.first, Run::kLongest * sizeof *before);
+      std::memcpy(after, all.after + first + run.first, Run::kLongest * sizeof *after);
       before += run.count;
       after += run.count;
     }
   }
   kernels::parse_decimals(all.text, before_.data(), {after_.data(), count}, point,
                           room_for(values_, count + kernels::kTextMargin));
-  rows_given_ = 0;
+  return values_.data();
 }
 
-}  // namespace schuss::detect
+}  // namespace schuss

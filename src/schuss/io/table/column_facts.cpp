@@ -1,0 +1,108 @@
+// What a table's cells mean, and what a column's first values show.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "schuss/base/text.h"
+#include "schuss/data/cell_values.h"
+#include "schuss/data/dates.h"
+#include "schuss/io/table/head.h"
+
+namespace schuss {
+namespace {
+
+using CellTexts = std::span<const std::string_view>;
+
+// A few words among numbers are faults, for the parser to report, and not categories. Dates in
+// digits are read as text, like any others, so that a later file may spell them another way.
+bool holds_numbers(CellTexts texts, char point) {
+  constexpr std::size_t kManyValues = 20;
+  std::size_t numbers = 0;
+  std::size_t dates = 0;
+  std::size_t words = 0;
+  std::set<double> values;
+  std::set<std::string_view> distinct_words;
+  for (const std::string_view text : texts) {
+    if (const auto number = number_in_cell(text, point)) {
+      if (is_padded_with_zeros(text)) return false;
+      ++numbers;
+      dates += date_in_digits(*number) && to_number(text);
+      if (values.size() <= kManyValues) values.insert(*number);
+    } else {
+      if (++words > texts.size() / 2) return false;
+      if (distinct_words.size() <= 3) distinct_words.insert(text);
+    }
+  }
+  return 10 * dates < 9 * numbers && (50 * words <= numbers || (words == 1 && values.size() >= 2) ||
+                                      (values.size() > kManyValues && distinct_words.size() <= 3));
+}
+
+bool is_capital_code(std::string_view text) {
+  constexpr std::array<std::string_view, 6> kAnswers = {"YES", "NO", "TRUE", "FALSE", "POS", "NEG"};
+  return text.size() >= 2 && text.size() <= 5 && std::ranges::count(kAnswers, text) == 0 &&
+         std::ranges::all_of(text, [](char c) { return c >= 'A' && c <= 'Z'; });
+}
+
+// It takes a fixed number of values, so that how a file is saved does not change it.
+std::optional<FileLayout::Magnitude> magnitude_of(CellTexts texts, char point) {
+  std::vector<double> sizes;
+  for (const std::string_view text : texts.first(std::min<std::size_t>(texts.size(), 200))) {
+    const double size = std::abs(number_in_cell(text, point).value_or(0));
+    if (size > 0) sizes.push_back(size);
+  }
+  if (sizes.empty()) return std::nullopt;
+  const auto median = sizes.begin() + std::ssize(sizes) / 2;
+  std::ranges::nth_element(sizes, median);
+  return FileLayout::Magnitude{
+      static_cast<int>(std::lround(std::log10(*median))),
+      std::ranges::all_of(sizes, [](double size) { return size == std::floor(size); })};
+}
+
+}  // namespace
+
+bool TableHead::is_missing(std::string_view cell) const {
+  return spells_missing(cell) || std::ranges::count(missing, cell) > 0;
+}
+
+std::optional<double> TableHead::number_in(std::string_view cell) const {
+  if (cell.empty() || cell == "-") return std::nan("");
+  if (point == '.') {
+    if (const std::optional<double> number = to_number(cell)) return number;
+  }
+  if (is_missing(cell)) return std::nan("");
+  if (const std::optional<bool> truth = truth_in_cell(cell)) return *truth ? 1 : 0;
+  return number_in_cell(cell, point);
+}
+
+std::string TableHead::not_a_number(std::string_view cell, std::size_t column) const {
+  const bool other_mark = number_in_cell(cell, point == '.' ? ',' : '.').has_value();
+  return fmt::format("{} is not a number, but the column {} holds numbers; {}",
+                     quote(as_utf8(cell)), quote(names[column]),
+                     other_mark ? "correct it, or give --decimal"
+                                : "correct it, list it in --missing, or train with the column in "
+                                  "--categorical");
+}
+
+std::vector<double> TableHead::missing_numbers() const {
+  std::vector<double> numbers;
+  for (const std::string& spelling : missing) {
+    if (const std::optional<double> number = to_number(spelling)) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+ColumnFacts TableHead::facts_of(CellTexts values) const {
+  const auto is_spelt = [](std::string_view text) {
+    return text.ends_with('%') || (text.size() >= 4 && text[0] > '9' && truth_in_cell(text));
+  };
+  const bool numeric = holds_numbers(values, point);
+  return {.numeric = numeric,
+          .unseen = values.empty(),
+          .coded = !values.empty() && std::ranges::all_of(values, is_capital_code),
+          .spelt = std::ranges::any_of(values, is_spelt),
+          .long_integers = std::ranges::any_of(values, is_long_integer),
+          .magnitude = numeric ? magnitude_of(values, point) : std::nullopt};
+}
+
+}  // namespace schuss
