@@ -53,6 +53,10 @@ class KineticsFitCommand final : public Command {
             {kinetics::describe(options_),
              {"Output",
               {{"output", output_, syntax::text("FILE"), "Write the network with the fitted rates"},
+               {"checkpoint", checkpoint_, syntax::text("FILE"),
+                "Save the fit's whole state here as it goes"},
+               {"resume", resume_, syntax::text("FILE"),
+                "Carry on from a checkpoint, with its options, and keep saving to it"},
                {"report", report_, syntax::text("FILE"),
                 "Write an HTML page with the traces, and the data over simulated bands"},
                json_option(json_)}},
@@ -69,17 +73,27 @@ class KineticsFitCommand final : public Command {
       check_output(*output_, {network_, data_});
       kinetics::check_network_name(network, *output_);
     }
-    if (report_) check_output(*report_, {network_, data_, output_.value_or("")});
+    const kinetics::FitCheckpoints files = checked_checkpoints();
     const kinetics::Observations data = kinetics::read_observations(data_, network, reading_, pool);
     notify_all(data.notices);
 
     Stopwatch since_line;
     const auto show_progress = [&](const std::string& where) {
-      if (since_line.seconds() < 3) return;
-      notify(where);
-      since_line = {};
+      if (since_line.seconds() >= 3) {
+        notify(where);
+        since_line = {};
+      }
+      return !stop_is_asked();
     };
-    const kinetics::Fit fit = kinetics::fit(network, data, options_, pool, {notify, show_progress});
+    const GentleStop until_saved;
+    const auto result =
+        kinetics::fit(network, data, options_, pool, {notify, show_progress}, files);
+    if (!result) {
+      notify("interrupted; to carry on, repeat the command with --resume " +
+             printable(shell_word(files.save + files.save_if_interrupted)));
+      return kInterrupted;
+    }
+    const kinetics::Fit& fit = *result;
     deliver({[&] {
                if (output_) write_file(*output_, kinetics::fitted_text(fit));
              },
@@ -91,11 +105,29 @@ class KineticsFitCommand final : public Command {
   }
 
  private:
+  // Before the work, so that none is lost.
+  kinetics::FitCheckpoints checked_checkpoints() const {
+    kinetics::FitCheckpoints files = {.save = checkpoint_.value_or(resume_.value_or("")),
+                                      .resume = resume_.value_or(""),
+                                      .named_options = named_options};
+    std::vector<std::string> taken = {network_, data_, output_.value_or("")};
+    if (files.save.empty()) {
+      files.save_if_interrupted = unused_path(output_.value_or("schuss"), ".checkpoint");
+    } else {
+      check_output(files.save, taken);
+    }
+    taken.insert(taken.end(), {files.save, files.resume});
+    if (report_) check_output(*report_, taken);
+    return files;
+  }
+
   std::string network_;
   std::string data_;
   kinetics::FitOptions options_;
   kinetics::ObservationOptions reading_;
   std::optional<std::string> output_;
+  std::optional<std::string> checkpoint_;
+  std::optional<std::string> resume_;
   std::optional<std::string> report_;
   bool json_ = false;
   MachineOptions machine_;

@@ -39,7 +39,7 @@ void observations(Case& input, ThreadPool& pool) {
     }
   }
   fit(network, data, {.starts = 1, .effort = 1e-3}, pool,
-      {.on_progress = [](const std::string& /*place*/) { throw Error("enough"); }});
+      {.on_progress = [](const std::string& /*place*/) { return false; }});
 }
 
 }  // namespace schuss::fuzz

@@ -32,6 +32,16 @@ def test_a_folder_includes_only_those_before_it():
     assert [(file, to) for file, to in crossings if file.parts[0] == "models"] == []
 
 
+def test_a_folder_of_kinetics_includes_only_those_before_it():
+    order = ["network", "simulate", "paths", "fit"]
+
+    def rank(parts):
+        return order.index(parts[1]) if len(parts) > 2 else len(order)
+
+    ours = [(file, to) for file, to in includes() if to.parts[:2] == ("schuss", "kinetics")]
+    assert [(file, to) for file, to in ours if rank(to.parts[1:]) > rank(file.parts)] == []
+
+
 def test_only_kernels_include_highway():
     assert {file.parts[0] for file, to in includes() if to.parts[0] == "hwy"} == {"kernels"}
 

@@ -54,17 +54,20 @@ std::pair<nb::object, nb::object> simulate_network(const Network& network, const
 
 // `table` is used if there is no `path`.
 KineticsFit fit_network(const Network& network, const std::optional<std::string>& path,
-                        const Dataset* table, const nb::dict& given, int threads) {
+                        const Dataset* table, const nb::dict& given, const std::string& checkpoint,
+                        const std::string& resume, int threads) {
   kinetics::FitOptions options;
   kinetics::ObservationOptions reading;
   set_options({describe(options), describe(reading)}, given);
+  kinetics::FitCheckpoints files = {.save = checkpoint, .resume = resume};
+  for (const auto& [name, value] : option_values(given)) files.named_options.push_back(name);
   return without_gil(threads, [&](ThreadPool& pool) {
     kinetics::Observations data = path ? read_observations(*path, network, reading, pool)
                                        : observations_from(std::get<Table>(table->features), "data",
                                                            network, reading.trajectory);
     warn(data.notices);
     const auto notice = [](const std::string& text) { warn({&text, 1}); };
-    kinetics::Fit found = fit(network, data, options, pool, {notice, kUntilInterrupted});
+    kinetics::Fit found = *fit(network, data, options, pool, {notice, kUntilInterrupted}, files);
     return KineticsFit{std::move(found), std::move(data)};
   });
 }
@@ -93,7 +96,8 @@ void bind_kinetics(nb::module_& module) {
       .def_static("from_text", kinetics::network_from_text)
       .def("outputs", output_names)
       .def("simulate", simulate_network)
-      .def("fit", fit_network, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+      .def("fit", fit_network, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg());
   nb::class_<KineticsFit>(module, "KineticsFit")
       .def("fields", [](const KineticsFit& result) { return to_python(to_json(result.fit)); })
       .def("table",

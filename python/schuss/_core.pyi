@@ -64,7 +64,14 @@ class ReactionNetwork:
         self, options: dict[str, Any], summary: bool, threads: int, /
     ) -> tuple[Array, Array]: ...
     def fit(
-        self, path: str | None, table: Dataset | None, options: dict[str, Any], threads: int, /
+        self,
+        path: str | None,
+        table: Dataset | None,
+        options: dict[str, Any],
+        checkpoint: str,
+        resume: str,
+        threads: int,
+        /,
     ) -> KineticsFit: ...
 
 class KineticsFit:

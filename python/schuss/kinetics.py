@@ -89,16 +89,26 @@ def simulate(
     return columns
 
 
-def fit(network: Source, data: Any, *, threads: int = 0, **options: Any) -> Fit:
+def fit(
+    network: Source,
+    data: Any,
+    *,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: str | os.PathLike[str] | None = None,
+    threads: int = 0,
+    **options: Any,
+) -> Fit:
     """Fits the network's rates, starting from its own values.
 
     `data` is a CSV file's path, a data frame, or a mapping like the one that `simulate` returns.
     NaN is a count that was not seen. The options are those of `schuss kinetics fit`, such as
-    `fix=["k1"]`, `starts` and `seed`.
+    `fix=["k1"]`, `starts` and `seed`. The fit saves its whole state to `checkpoint` as it goes.
+    `resume` carries on from such a file, with its options, to the result of an unbroken fit.
     """
     model = _network_of(network)
+    files = os.fspath(checkpoint or ""), os.fspath(resume or "")
     if isinstance(data, str | os.PathLike):
-        return Fit(model.fit(os.fspath(data), None, options, threads))
+        return Fit(model.fit(os.fspath(data), None, options, *files, threads))
     ignored = options.pop("ignore", None) or []
     ignored = ignored.split(",") if isinstance(ignored, str) else ignored
     if is_frame(data):
@@ -108,7 +118,7 @@ def fit(network: Source, data: Any, *, threads: int = 0, **options: Any) -> Fit:
         table = _table_of({name: data[name] for name in data if name not in ignored})
     else:
         raise Error("data must be a path, a pandas data frame, or a mapping from names to counts")
-    return Fit(model.fit(None, table, options, threads))
+    return Fit(model.fit(None, table, options, *files, threads))
 
 
 def _table_of(data: Mapping[str, Any]) -> Dataset:

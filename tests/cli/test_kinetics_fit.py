@@ -1,6 +1,9 @@
 """schuss kinetics fit, against exact maxima."""
 
 import gzip
+import json
+import signal
+import time
 
 import numpy as np
 import pytest
@@ -76,7 +79,7 @@ def test_data_as_people_save_it(schuss, files, data):
 
 
 def test_a_last_count_that_is_the_sum_of_the_rest_is_kept(schuss, files):
-    rows = "".join(f"{time},{count}\n" for time, count in enumerate([1] * 9 + [9]))
+    rows = "".join(f"{day},{count}\n" for day, count in enumerate([1] * 9 + [9]))
     fit = schuss.json(*files("-> A; k\nk = 1", "time,A\n" + rows))
     assert fit["rates"]["k"] == pytest.approx(8 / 9, rel=0.005)
 
@@ -90,7 +93,7 @@ def test_a_hidden_stage_feeds_the_observed_one(schuss, files):
     """More people fall ill than the counts show at once, and the fit must find how many."""
     network = "S + I -> 2 I; b*S*I\nI -> B; i*I\nB -> ; r*B\nS = 7; I = 2; b = 1; i = 2; r = 1"
     beds = [0, 2, 3, 2, 3, 2, 1, 1, 0, 0, 0, 0]
-    data = "time,B\n" + "".join(f"{time},{count}\n" for time, count in enumerate(beds))
+    data = "time,B\n" + "".join(f"{day},{count}\n" for day, count in enumerate(beds))
     fit = schuss.json(*files(network, data), "--effort", 0.005)
     reactions = [Reaction((0, 1), (1, 1)), Reaction((1,), (2,)), Reaction((2,), ())]
     master = MasterEquation(reactions, (7, 2, 0))
@@ -148,6 +151,53 @@ def test_results_do_not_depend_on_the_threads(schuss, files):
     command = (*files(SIR, "time,R\n0,0\n1,20\n2,90\n"), "--effort", 0.005)
     one, three = (schuss(*command, "--threads", threads).stdout for threads in (1, 3))
     assert one == three and "alpha" in one
+
+
+def until_interrupted(schuss, command, checkpoint):
+    """Runs until the checkpoint is written anew, and then presses Ctrl-C. Returns the output if the
+    fit ended all the same."""
+
+    def version():
+        return checkpoint.stat().st_mtime_ns if checkpoint.exists() else None
+
+    before, process = version(), schuss.start(*command, "--json")
+    while process.poll() is None and version() == before:
+        time.sleep(0.002)
+    process.send_signal(signal.SIGINT)
+    stdout, stderr = process.communicate()
+    assert stdout or (process.returncode == 130 and "--resume state" in stderr), stderr
+    return json.loads(stdout) if stdout else None
+
+
+@pytest.mark.parametrize(
+    ("network", "data"),
+    [
+        (SIR, "time,R\n0,0\n1,20\n2,90\n"),  # Hidden counts.
+        ("-> X; b\nX -> ; d*X\nb = 9; d = 1", "time,X\n0,0\n1,9\n2,14\n3,11\n4,17\n"),  # Controls.
+    ],
+)
+def test_a_resumed_fit_is_the_unbroken_one(schuss, files, tmp_path, network, data):
+    command, options = files(network, data), ("--effort", 0.01, "--seed", 7, "--starts", 3)
+    whole = schuss.json(*command, *options)
+    fit = until_interrupted(
+        schuss, (*command, *options, "--checkpoint", "state"), tmp_path / "state"
+    )
+    while fit is None:
+        fit = until_interrupted(schuss, (*command, "--resume", "state"), tmp_path / "state")
+    finished = schuss.json(*command, *options, "--resume", "state")
+    for result in (whole, fit, finished):
+        del result["fit_seconds"]
+    assert fit == whole and finished == whole
+
+
+def test_a_checkpoint_resumes_only_its_own_fit(schuss, files):
+    schuss(*files(DECAY, HALVINGS), "--checkpoint", "state", "--seed", 5)
+    resume = ("--resume", "state")
+    assert "--seed: its fit had 5" in schuss.error(*files(DECAY, HALVINGS), *resume, "--seed", 1)
+    assert "other counts" in schuss.error(*files(DECAY, HALVINGS.replace("11", "12")), *resume)
+    assert "another network" in schuss.error(*files("A -> ; 2*k*A\nk = 1", HALVINGS), *resume)
+    command = (*files(DECAY, HALVINGS), "--checkpoint", "data.csv")
+    assert "another file" in schuss.error(*command, status=2)
 
 
 def test_the_fitted_network_and_the_report_are_written(schuss, files, tmp_path):

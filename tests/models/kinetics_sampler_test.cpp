@@ -140,9 +140,7 @@ TEST_P(PathSampler, MatchesTheMasterEquation) {
   const Trajectory& trajectory = data.trajectories[0];
   const Problem problem(network, data, network.rate_parameters,
                         std::vector<std::size_t>(given.first_is_uncertain ? 1 : 0));
-  Counts weights;
-  for (const std::size_t slot : problem.parameters)
-    weights.push_back(std::log(network.values[slot]));
+  const VectorXd weights = problem.given_weights();
 
   Counts top = trajectory.start;
   if (given.first_is_uncertain) top[0] = given.cap;
@@ -151,8 +149,8 @@ TEST_P(PathSampler, MatchesTheMasterEquation) {
     if (!given.first_is_uncertain) return state == top ? 1.0 : 0.0;
     return state[1] == top[1] ? std::pow(6.0 / 7, state[0]) : 0;
   };
-  const auto exact = [&](std::size_t i, double step) {
-    Counts at = weights;
+  const auto exact = [&](Index i, double step) {
+    VectorXd at = weights;
     at[i] += step;
     return master.log_likelihood(problem.values_at(at), trajectory, prior);
   };
@@ -176,12 +174,18 @@ TEST_P(PathSampler, MatchesTheMasterEquation) {
   };
   constexpr double kStep = 1e-3;
   const double middle = exact(0, 0);
-  for (std::size_t i = 0; i < weights.size(); ++i) {
+  const std::optional<Measured> filtered = chains.log_likelihood(weights, 20'000);
+  ASSERT_EQ(filtered.has_value(), !given.first_is_uncertain);
+  if (filtered) {
+    EXPECT_NEAR(filtered->value, middle, 4 * filtered->error);
+    EXPECT_LT(filtered->error, 0.2);
+  }
+  for (Index i = 0; i < weights.size(); ++i) {
     SCOPED_TRACE(network.names[problem.parameters[i]]);
     const double up = exact(i, kStep);
     const double down = exact(i, -kStep);
     expect_near([&](const auto& batch) { return batch.score[i]; }, (up - down) / (2 * kStep), 0.1);
-    expect_near([&](const auto& batch) { return batch.information[i * (weights.size() + 1)]; },
+    expect_near([&](const auto& batch) { return batch.information(i, i); },
                 (2 * middle - up - down) / (kStep * kStep), 0.3);
   }
 }

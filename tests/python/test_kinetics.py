@@ -41,6 +41,16 @@ def test_a_fit_takes_simulations_frames_and_files(tmp_path):
     assert "<svg" in (tmp_path / "fit.html").read_text() and "standard error" in repr(fit)
 
 
+def test_a_fit_resumes_with_the_options_of_its_checkpoint(tmp_path):
+    counts, state = {"time": [0, 1, 2], "A": [40, 22, 9]}, tmp_path / "state"
+    whole = kinetics.fit(DECAY, counts, seed=3, starts=2, checkpoint=state)
+    resumed = kinetics.fit(DECAY, counts, resume=state)
+    assert (resumed.rates, resumed.starts) == (whole.rates, whole.starts)
+    assert kinetics.fit(DECAY, counts, starts=2).rates != whole.rates
+    with pytest.raises(Error, match="its fit had 3"):
+        kinetics.fit(DECAY, counts, resume=state, seed=1)
+
+
 def test_sbml_and_errors(shared):
     path = shared / "dsmts" / "00028" / "00028-sbml-l3v1.xml"
     assert kinetics.simulate(path, 50, 2)["X"][0, 1] == 50

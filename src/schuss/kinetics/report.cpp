@@ -145,7 +145,7 @@ std::string kinetics_page(const kinetics::Fit& fit, const kinetics::Observations
     body += band_plots(fit, trajectory, pool);
   }
   body += heading("Starts") +
-          paragraph("Where each rough descent ended, with its log-likelihood less the result's.") +
+          paragraph("Where each rough search ended, with its log-likelihood less the result's.") +
           to_html(start_table(fit)) + trace_plots(fit);
   return page(fmt::format("{}, fitted to {}", fit.network.source, data.source), body);
 }

@@ -2,8 +2,9 @@
 
 #include <array>
 #include <limits>
+#include <numeric>
 
-#include "schuss/kinetics/fit/algebra.h"
+#include "schuss/kinetics/fit/spectrum.h"
 
 namespace schuss::kinetics {
 namespace {
@@ -23,11 +24,11 @@ double variance_of_mean(const std::array<double, kChains>& values) {
 
 }  // namespace
 
-void Evidence::add(std::span<const double> weights, const Sample& sample) {
+void Evidence::add(const VectorXd& weights, const Sample& sample) {
   const double share = std::max(1 - decay_, 1 / static_cast<double>(++updates_));
   for (Entry& entry : entries_) entry.share *= 1 - share;
-  entries_.push_back({{weights.begin(), weights.end()}, sample, share});
-  if (entries_.front().share < 1e-4) {
+  entries_.push_back({weights, sample, share});
+  if (entries_.size() > 1 && entries_.front().share < 1e-4) {
     entries_[1].share += entries_.front().share;
     entries_.pop_front();
   }
@@ -50,49 +51,60 @@ double Evidence::error_of(const Measure& measure) const {
 }
 
 Estimate Evidence::estimate() const {
-  const std::size_t size = entries_.back().weights.size();
-  const std::vector<double> zeros(size);
-  const std::vector<double> square(size * size);
-  Estimate result = {zeros, square, zeros, {}, square, zeros};
-  std::vector<double> score = zeros;
+  const Index size = entries_.back().weights.size();
+  const VectorXd zeros = VectorXd::Zero(size);
+  const MatrixXd square = MatrixXd::Zero(size, size);
+  Estimate result = {zeros, square, zeros, square, square, zeros, zeros};
+  VectorXd score = zeros;
   for (const auto& [weights, sample, share] : entries_) {
-    add_scaled(result.maximum, share, weights);
-    add_scaled(score, share, sample.mean.score);
-    add_scaled(result.information, share, sample.mean.information);
-    for (std::size_t i = 0; i < size; ++i) result.fisher[i] += share * sample.fisher[i * size + i];
+    result.maximum += share * weights;
+    score += share * sample.mean.score;
+    result.information += share * sample.mean.information;
+    result.fisher += share * sample.fisher.diagonal();
   }
+  const auto error_of_slope = [&](const VectorXd& v) {
+    return error_of([&](const Sample::Chain& chain) { return v.dot(chain.score); });
+  };
 
-  std::vector<double> variances = zeros;
-  std::vector<double> unknown = zeros;  // Each parameter's share in directions of no information.
-  for (const EigenPair& pair : eigenpairs(result.information)) {
-    const std::vector<double>& v = pair.vector;
-    const double error = error_of([&](const auto& chain) { return form(v, chain.information, v); });
-    const bool curved = pair.value > std::max(3 * error, 1e-3);
-    for (std::size_t i = 0; i < size; ++i) {
-      curved ? variances[i] += v[i] * v[i] / pair.value : unknown[i] += v[i] * v[i];
-    }
-    if (curved && pair.value >= kFlatInformation) {
-      add_outer(result.covariance, 1 / pair.value, v);
-      result.information_error = std::max(result.information_error, error / pair.value);
+  VectorXd variances = zeros;
+  VectorXd unknown = zeros;  // Each parameter's share in directions of no information.
+  const Spectrum spectrum(result.information);
+  for (Index i = 0; i < size; ++i) {
+    const double curvature = spectrum.values[i];
+    const VectorXd v = spectrum.vectors.col(i);
+    const double error =
+        error_of([&](const Sample::Chain& chain) { return quadratic_form(chain.information, v); });
+    const bool curved = curvature > std::max(3 * error, 1e-3);
+    (curved ? variances : unknown) += v.cwiseAbs2() / (curved ? curvature : 1);
+    const MatrixXd projection = v * v.transpose();
+    if (curved && curvature >= kFlatInformation) {
+      result.covariance += projection / curvature;
+      result.information_error = std::max(result.information_error, error / curvature);
       continue;
     }
-    result.flat.push_back(v);
-    const bool settled = std::abs(pair.value) + 2 * error < 2 * kFlatInformation;
+    result.flat += projection;
+    const bool settled = std::abs(curvature) + 2 * error < 2 * kFlatInformation;
     if (!settled) result.information_error = kUnbounded;
-    result.overlooked = std::max(result.overlooked, std::max(pair.value, 0.0) + 2 * error);
-    const double noise = error_of([&](const auto& chain) { return dot(v, chain.score); });
-    result.level &= std::abs(dot(v, score)) < 0.03 + 2 * noise;
+    result.overlooked = std::max(result.overlooked, std::max(curvature, 0.0) + 2 * error);
+    result.flat_slope = std::max(result.flat_slope, std::abs(v.dot(score)) - 2 * error_of_slope(v));
   }
 
-  add_scaled(result.maximum, 1, times(result.covariance, score));
-  for (std::size_t i = 0; i < size; ++i) {
-    const auto row = std::span(result.covariance).subspan(i * size, size);
-    result.monte_carlo_errors.push_back(
-        error_of([&](const auto& chain) { return dot(row, chain.score); }));
+  result.maximum += result.covariance * score;
+  for (Index i = 0; i < size; ++i) {
+    result.monte_carlo_errors[i] = error_of_slope(result.covariance.col(i));
     result.standard_errors[i] =
         unknown[i] > kLeastShareInDirection ? kUnbounded : std::sqrt(variances[i]);
   }
   return result;
+}
+
+void Evidence::transfer(Archive& archive, Index size) {
+  archive(updates_);
+  archive.list(entries_, {VectorXd::Zero(size), Sample(size), 0}, [&](Entry& entry) {
+    archive(entry.weights, entry.share);
+    entry.sample.transfer(archive);
+  });
+  archive.require(entries_.empty() == (updates_ == 0));
 }
 
 }  // namespace schuss::kinetics

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <deque>
-#include <span>
-#include <vector>
 
 #include "schuss/kinetics/paths/chains.h"
 
@@ -15,40 +13,50 @@ inline constexpr double kLeastShareInDirection = 0.02;
 /// A direction with less information than this has a standard error above a factor of e.
 inline constexpr double kWeakInformation = 1;
 
+/// v' square v.
+inline double quadratic_form(const MatrixXd& square, const VectorXd& v) {
+  return v.dot(square * v);
+}
+
 /// Everything is in the logarithms of the fitted parameters.
 struct Estimate {
   /// Infinite for a parameter whose information cannot be told from none.
-  std::vector<double> standard_errors;
-  std::vector<double> information;  ///< A square.
-  std::vector<double> fisher;       ///< The diagonal of Sample::fisher.
+  VectorXd standard_errors;
+  MatrixXd information;
+  VectorXd fisher;  ///< The diagonal of Sample::fisher.
 
-  /// Orthonormal directions in which the data say next to nothing. They are left out of the rest.
-  std::vector<std::vector<double>> flat;
-  std::vector<double> covariance;          ///< A square.
-  std::vector<double> maximum;             ///< By a Newton step from the mean of the weights.
-  std::vector<double> monte_carlo_errors;  ///< Of `maximum`.
+  /// Projects onto the directions in which the data say next to nothing. They are left out of the
+  /// rest.
+  MatrixXd flat;
+  MatrixXd covariance;
+  VectorXd maximum;             ///< By a Newton step from the mean of the weights.
+  VectorXd monte_carlo_errors;  ///< Of `maximum`.
 
   /// The largest relative Monte Carlo error of the information in any direction. It is infinite
   /// while some direction is neither surely flat nor surely curved.
   double information_error = 0;
-  /// The most information that a direction in `flat` could have, given the noise.
+  /// The most information that a flat direction could have, given the noise.
   double overlooked = 0;
-  bool level = true;  ///< Whether the gradient is about 0 in the flat directions too.
+  /// The steepest slope that a flat direction surely has, given the noise.
+  double flat_slope = 0;
 };
 
-/// Keeps samples with the same shares as the trainer's moving average gives their weights.
+/// The recent samples, each with the share that its weights have in the trainer's moving average.
 class Evidence {
  public:
   explicit Evidence(double decay) : decay_(decay) {}
 
-  void add(std::span<const double> weights, const Sample& sample);
+  void add(const VectorXd& weights, const Sample& sample);
   std::size_t updates() const { return updates_; }
   /// There must be a sample.
   Estimate estimate() const;
 
+  /// `size` is the number of weights.
+  void transfer(Archive& archive, Index size);
+
  private:
   struct Entry {
-    std::vector<double> weights;
+    VectorXd weights;
     Sample sample;
     double share;
   };

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "schuss/base/text.h"
-#include "schuss/kinetics/fit/algebra.h"
 
 namespace schuss::kinetics {
 namespace {
@@ -18,11 +17,10 @@ std::string in_words(std::span<const std::string> names) {
 
 // Parameters belong together if the projection onto the flat directions links them. Unlike the
 // directions themselves, it does not depend on how they happen to be chosen.
-std::vector<std::vector<std::size_t>> flat_groups(std::span<const double> projection,
-                                                  std::size_t size) {
+std::vector<std::vector<std::size_t>> flat_groups(const MatrixXd& projection) {
+  const std::size_t size = projection.rows();
   std::vector<bool> left(size);
-  for (std::size_t i = 0; i < size; ++i)
-    left[i] = projection[i * size + i] > kLeastShareInDirection;
+  for (std::size_t i = 0; i < size; ++i) left[i] = projection(i, i) > kLeastShareInDirection;
   std::vector<std::vector<std::size_t>> groups;
   for (std::size_t first = 0; first < size; ++first) {
     if (!left[first]) continue;
@@ -30,7 +28,7 @@ std::vector<std::vector<std::size_t>> flat_groups(std::span<const double> projec
     std::vector<std::size_t>& group = groups.emplace_back(1, first);
     for (std::size_t next = 0; next < group.size(); ++next) {
       for (std::size_t i = 0; i < size; ++i) {
-        if (!left[i] || std::abs(projection[group[next] * size + i]) < 0.1) continue;
+        if (!left[i] || std::abs(projection(group[next], i)) < 0.1) continue;
         left[i] = false;
         group.push_back(i);
       }
@@ -41,10 +39,7 @@ std::vector<std::vector<std::size_t>> flat_groups(std::span<const double> projec
 }
 
 void state_flat_groups(const Estimate& estimate, Fit& fit) {
-  const std::size_t size = fit.rates.size();
-  std::vector<double> projection(size * size);
-  for (const std::vector<double>& direction : estimate.flat) add_outer(projection, 1, direction);
-  for (const std::vector<std::size_t>& group : flat_groups(projection, size)) {
+  for (const std::vector<std::size_t>& group : flat_groups(estimate.flat)) {
     std::vector<std::string>& names = fit.undetermined.emplace_back();
     for (const std::size_t i : group) names.push_back(fit.rates[i].name);
     if (estimate.overlooked >= kWeakInformation) {
@@ -59,9 +54,9 @@ void state_flat_groups(const Estimate& estimate, Fit& fit) {
                       idle ? ": it has next to no effect on the paths, and may be 0" : ""));
       continue;
     }
-    const char* how = group.size() > 2                             ? "changing them together"
-                      : projection[group[0] * size + group[1]] > 0 ? "raising both together"
-                                                                   : "trading one for the other";
+    const char* how = group.size() > 2                        ? "changing them together"
+                      : estimate.flat(group[0], group[1]) > 0 ? "raising both together"
+                                                              : "trading one for the other";
     fit.findings.push_back(fmt::format(
         "The data cannot tell {} apart: {} makes no measurable difference to the likelihood.",
         in_words(names), how));
@@ -71,9 +66,7 @@ void state_flat_groups(const Estimate& estimate, Fit& fit) {
 void state_correlations(const Estimate& estimate, Fit& fit) {
   constexpr double kStrong = 0.95;
   const std::size_t size = fit.rates.size();
-  const auto covariance = [&](std::size_t i, std::size_t j) {
-    return estimate.covariance[i * size + j];
-  };
+  const MatrixXd& covariance = estimate.covariance;
   const auto is_open = [&](std::size_t i) {
     return std::ranges::any_of(fit.undetermined, [&](const auto& names) {
       return std::ranges::count(names, fit.rates[i].name) > 0;

@@ -27,8 +27,18 @@ OptionGroup describe(FitOptions& options);
 
 struct FitObservers {
   std::function<void(const std::string&)> on_notice;
-  /// Called between updates, with words for where the fit is. It may throw to end the fit.
-  std::function<void(const std::string&)> on_progress;
+  /// Called between updates, with words for where the fit is. Returning false interrupts it.
+  std::function<bool(const std::string&)> on_progress;
+};
+
+/// Paths of checkpoints. Any may be empty.
+struct FitCheckpoints {
+  std::string save;  ///< About once a second, and when a search ends or is interrupted.
+  std::string save_if_interrupted;  ///< Used if there is no `save`.
+  std::string resume;               ///< Without `save`, the fit goes on saving here.
+  /// The options that the user named. A resumed fit has those of its checkpoint, and refuses other
+  /// values for these.
+  std::vector<std::string> named_options;
 };
 
 /// Errors are on the natural scale.
@@ -41,7 +51,7 @@ struct FittedRate {
 
 struct Start {
   std::vector<std::vector<double>> trace;  ///< The rates at each update.
-  std::vector<double> rates;               ///< Where its first, rough descent ended.
+  std::vector<double> rates;               ///< Where its first, rough search ended.
   /// How far its log-likelihood there is below that of the result, and the error of that.
   double shortfall = 0;
   double shortfall_error = 0;
@@ -57,14 +67,16 @@ struct Fit {
   std::vector<std::string> findings;
   std::vector<Start> starts;
   std::size_t best_start = 0;  ///< The one that was carried on to full precision.
-  bool converged = false;      ///< If not, the effort allowed ran out.
+  bool converged = false;      ///< If not, the effort ran out before it was at the best peak found.
   std::size_t firings = 0;     ///< In a typical path.
   double seconds = 0;
   Network network;  ///< With the fitted values.
 };
 
-/// Throws Error if no path can give the counts, or the network cannot be fitted.
-Fit fit(const Network& network, const Observations& data, const FitOptions& options,
-        ThreadPool& pool, const FitObservers& observers = {});
+/// Returns nothing if it was interrupted. Throws Error if no path can give the counts, or the
+/// network cannot be fitted.
+std::optional<Fit> fit(const Network& network, const Observations& data, FitOptions options,
+                       ThreadPool& pool, const FitObservers& observers = {},
+                       const FitCheckpoints& files = {});
 
 }  // namespace schuss::kinetics

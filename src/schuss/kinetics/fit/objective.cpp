@@ -1,105 +1,39 @@
 #include "schuss/kinetics/fit/objective.h"
 
-#include "schuss/kinetics/fit/algebra.h"
-
 namespace schuss::kinetics {
 namespace {
 
-// Added to the curvature, so that a rate which the data barely constrain moves gently.
-constexpr double kRidge = 0.25;
-constexpr double kLongestStep = 1;
-// Batches grow by this at each update while noise is what holds the descent up. The moving average
+// Batches grow by this at each update while noise is what holds the search up. The moving average
 // then weighs updates nearly by their sweeps, and still forgets where it started.
 constexpr double kGrowth = 1.12;
-// A descent that needs no more sweeps than this in an update has too little noise to repay
+// A search that needs no more sweeps than this in an update has too little noise to repay
 // controls.
 constexpr double kSweepsWorthControls = 16;
-
-std::vector<double> with_ridge(std::vector<double> square, std::size_t size) {
-  for (std::size_t i = 0; i < size; ++i) square[i * size + i] += kRidge;
-  return square;
-}
-
-void blend(std::vector<double>& mean, const std::vector<double>& fresh) {
-  if (mean.empty()) mean = fresh;
-  for (std::size_t i = 0; i < mean.size(); ++i) mean[i] += 0.25 * (fresh[i] - mean[i]);
-}
 
 }  // namespace
 
 PathObjective::PathObjective(const Problem& problem, Chains& chains)
-    : chains_(chains), size_(problem.parameters.size()) {
-  layout_.add({"log_rates", {size_}, Role::kBias});
+    : chains_(chains), size_(problem.size()), sample_(size_) {
+  layout_.add({"log_rates", {problem.parameters.size()}, Role::kBias});
 }
 
-TrainerOptions PathObjective::pursue(const Goal& goal) {
+void PathObjective::pursue(const Goal& goal, State::Encoded context) {
   goal_ = goal;
+  context_ = std::move(context);
   work_before_ = chains_.work();
   evidence_ = Evidence(goal.decay);
+  trace_.clear();
   reached_goal_ = false;
-  // With no memory and no damping of its own, the rule steps by curvature^-1 gradient.
-  return {.optimizer = "second-order",
-          .lr = 1e9,
-          .beta2 = 0,
-          .batch_size = kChains,
-          .average_decay = goal.decay,
-          .epochs = 500};
 }
 
 double PathObjective::add_gradient(std::span<const float> weights, const Batch& /*batch*/,
                                    float scale, std::span<float> target) {
-  const std::vector<double>& at = trace_.emplace_back(weights.begin(), weights.begin() + size_);
+  const VectorXd& at =
+      trace_.emplace_back(Eigen::Map<const Eigen::VectorXf>(weights.data(), size_).cast<double>());
   sample_ = chains_.run(at, sweeps_per_update());
   evidence_.add(at, sample_);
-  for (std::size_t i = 0; i < size_; ++i)
-    target[i] -= scale * static_cast<float>(sample_.mean.score[i]);
+  Eigen::Map<Eigen::VectorXf>(target.data(), size_) -= scale * sample_.mean.score.cast<float>();
   return -sample_.log_density;
-}
-
-// A step by the Fisher information of whole paths is EM, which is safe but crawls when the paths
-// know far more than the data do. Newton's step is quick, but needs chains that have caught up with
-// the weights and a precise information. So each direction goes as far towards Newton's step as the
-// scatter between the chains allows.
-void PathObjective::add_curvature(std::span<const float> /*weights*/, const Batch& /*batch*/,
-                                  std::span<double> target) {
-  const std::vector<EigenPair> fisher = eigenpairs(with_ridge(sample_.fisher, size_));
-  const auto root_of = [](const EigenPair& pair) {
-    return std::sqrt(std::max(pair.value, kRidge));
-  };
-  const std::vector<double> root = recomposed(fisher, root_of);
-  const std::vector<double> unroot = recomposed(fisher, [&](auto& p) { return 1 / root_of(p); });
-  blend(observed_, sandwich(unroot, with_ridge(sample_.mean.information, size_)));
-  blend(scatter_, sandwich(unroot, sample_.scatter));
-
-  const std::vector<EigenPair> directions = eigenpairs(observed_);
-  const std::vector<double> score = times(unroot, sample_.mean.score);
-  for (double caution = 1;; caution *= 1.5) {
-    const auto curvature = [&](const EigenPair& pair) {
-      const double scatter = std::max(form(pair.vector, scatter_, pair.vector), 0.0);
-      // Controls cancel the chains' lag as they do their noise.
-      const double lag = 3 / sweeps_ * std::min(1.0, std::sqrt(scatter * sweeps_));
-      const double least = std::max(scatter + 0.5 * std::sqrt(scatter / kChains), lag);
-      // Where all paths have one score there is no scatter, and caution must still shorten the
-      // step.
-      return std::max(pair.value + scatter, caution * std::clamp(least, 1e-9, 1.0));
-    };
-    const auto inverse = recomposed(directions, [&](auto& pair) { return 1 / curvature(pair); });
-    const std::vector<double> step = times(unroot, times(inverse, score));
-    if (std::ranges::any_of(step, [](double x) { return std::abs(x) > kLongestStep; })) continue;
-
-    held_back_ = caution == 1 && curvature(directions[0]) > 1.5 * directions[0].value;
-    const std::vector<double> square = sandwich(root, recomposed(directions, curvature));
-    for (std::size_t i = 0; i < size_; ++i) {
-      add_scaled(target.subspan(i * layout_.size(), size_), 1,
-                 std::span(square).subspan(i * size_));
-    }
-    return;
-  }
-}
-
-void PathObjective::finish_step(std::span<float> weights) {
-  std::ranges::copy(chains_.within_reach({weights.begin(), weights.begin() + size_}),
-                    weights.begin());
 }
 
 bool PathObjective::converged(std::span<const float> weights) {
@@ -111,8 +45,8 @@ bool PathObjective::converged(std::span<const float> weights) {
   const double precision = slack * goal_.precision;
   bool precise = patient ? estimate_.information_error <= slack * goal_.information_error
                          : estimate_.overlooked < kWeakInformation;
-  bool arrived = estimate_.level;
-  for (std::size_t i = 0; i < size_; ++i) {
+  bool arrived = estimate_.flat_slope < goal_.flat_slope;
+  for (Index i = 0; i < size_; ++i) {
     const double error = std::min(estimate_.standard_errors[i], 3.0);
     double allowed = goal_.share * error;
     const double wanted = precision * std::max(1.0, error * error / 0.09);
@@ -124,10 +58,24 @@ bool PathObjective::converged(std::span<const float> weights) {
     precise &= estimate_.monte_carlo_errors[i] <= allowed;
     arrived &= std::abs(weights[i] - estimate_.maximum[i]) <= allowed / 2;
   }
-  if (!precise || held_back_) sweeps_ *= kGrowth;
+  if (!precise || noise_limited_) sweeps_ *= kGrowth;
   if (sweeps_ > kSweepsWorthControls) chains_.use_controls();
   reached_goal_ = precise && arrived;
   return evidence_.updates() >= kLeastUpdates && (reached_goal_ || work > goal_.most_work);
+}
+
+void PathObjective::list_state(State& state) {
+  state.add_encoded(Archive::part("chains", chains_));
+  state.add_encoded(Archive::part("samples", *this));
+  state.add_encoded(context_);
+}
+
+void PathObjective::transfer(Archive& archive) {
+  archive(work_before_, sweeps_, reached_goal_);
+  evidence_.transfer(archive, size_);
+  archive.list(trace_, VectorXd::Zero(size_), [&](VectorXd& weights) { archive(weights); });
+  archive.require(sweeps_ >= 1 && sweeps_ < 1e15 && trace_.size() == evidence_.updates());
+  if (archive.is_loading() && !trace_.empty()) estimate_ = evidence_.estimate();
 }
 
 }  // namespace schuss::kinetics

@@ -2,9 +2,8 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
-#include "schuss/kinetics/fit/algebra.h"
 #include "schuss/kinetics/paths/jump_moves.h"
-#include "schuss/kinetics/paths/particle_moves.h"
+#include "schuss/kinetics/paths/particle_filter.h"
 #include "schuss/kinetics/paths/scorer.h"
 #include "schuss/kinetics/paths/window_moves.h"
 
@@ -21,7 +20,32 @@ bool has_hidden_counts(const Stretch& stretch) {
   return stretch.intervals.size() > 1 || stretch.ends_open() || stretch.start_pattern != nullptr;
 }
 
+void transfer_path(Archive& archive, const Problem& problem, const Stretch& stretch, Path& path) {
+  archive(path.start, path.widths, path.sweeps);
+  for (const double count : path.start)
+    archive.require(count >= 0 && count <= limits::kSpeciesCount);
+  for (std::size_t k = 0; k < path.firings.size(); ++k) {
+    archive.require(path.widths[k] >= WindowMoves::kLeastLogWidth);
+    archive.list(path.firings[k], {}, [&](Firing& firing) {
+      archive(firing.time, firing.reaction);
+      archive.require(firing.reaction < problem.effects.size() && firing.time >= 0 &&
+                      firing.time <= stretch.intervals[k].duration);
+    });
+  }
+}
+
 }  // namespace
+
+Sample::Sample(Index size)
+    : mean{VectorXd::Zero(size), MatrixXd::Zero(size, size)},
+      chains(kChains, mean),
+      scatter(mean.information),
+      fisher(mean.information) {}
+
+void Sample::transfer(Archive& archive) {
+  archive(mean.score, mean.information, scatter, fisher, log_density);
+  for (Chain& chain : chains) archive(chain.score, chain.information);
+}
 
 struct Chains::Worker {
   explicit Worker(const Problem& problem)
@@ -39,13 +63,13 @@ struct Chains::Worker {
     const bool hidden = has_hidden_counts(stretch);
     if (!hidden && problem.closed.basic == 0) return;
     if (hidden || random.below(8) == 0) jumps.sweep(stretch, path, random);
-    if (random.below(hidden ? 128 : 4096) == 0) particles.sweep(stretch, path, random);
+    if (random.below(hidden ? 128 : 4096) == 0) particles.redraw(stretch, path, random);
   }
 
   Walker walker;
   WindowMoves windows;
   JumpMoves jumps;
-  ParticleMoves particles;
+  ParticleFilter particles;
   Scorer scorer;
   Probes probes;
 };
@@ -63,13 +87,11 @@ Chains::Chains(const Problem& problem, const std::vector<Path>& paths, std::uint
       position_(std::uint64_t{stream} << 32),
       pool_(pool),
       paths_(kChains, paths),
-      mean_scores_(kChains * paths.size() * problem.parameters.size()),
+      mean_scores_(MatrixXd::Zero(problem.size(), kChains * paths.size())),
       corrected_scores_(mean_scores_),
       controls_(kChains * paths.size()),
+      last_weights_(problem.given_weights()),
       workers_(pool.threads()) {
-  for (const std::size_t slot : problem.parameters) {
-    last_weights_.push_back(std::log(problem.network.values[slot]));
-  }
   constexpr std::size_t kMostGroups = 8;
   const std::size_t groups = std::min(paths.size(), kMostGroups);
   for (std::size_t chain = 0; chain < kChains; ++chain) {
@@ -79,7 +101,7 @@ Chains::Chains(const Problem& problem, const std::vector<Path>& paths, std::uint
 
 Chains::~Chains() = default;
 
-std::vector<double> Chains::within_reach(std::vector<double> weights) const {
+VectorXd Chains::within_reach(VectorXd weights) const {
   Walker walker(problem_);
   const auto is_possible = [&](const Path& path) {
     walker.start(path.start);
@@ -97,19 +119,22 @@ std::vector<double> Chains::within_reach(std::vector<double> weights) const {
                             [&](auto& chain) { return std::ranges::all_of(chain, is_possible); })) {
       return weights;
     }
-    for (std::size_t i = 0; i < weights.size(); ++i)
-      weights[i] = (weights[i] + last_weights_[i]) / 2;
+    weights = (weights + last_weights_) / 2;
   }
   return last_weights_;
 }
 
-Sample Chains::run(std::span<const double> weights, std::size_t sweeps) {
-  last_weights_.assign(weights.begin(), weights.end());
+Chains::Worker& Chains::worker_at(int thread, std::span<const double> values) {
+  if (!workers_[thread]) workers_[thread] = std::make_unique<Worker>(problem_);
+  workers_[thread]->scorer.set_parameters(values);
+  return *workers_[thread];
+}
+
+Sample Chains::run(const VectorXd& weights, std::size_t sweeps) {
+  last_weights_ = weights;
   const std::vector<double> values = problem_.values_at(weights);
   pool_.run(tasks_.size(), [&](std::size_t task, int thread) {
-    if (!workers_[thread]) workers_[thread] = std::make_unique<Worker>(problem_);
-    workers_[thread]->scorer.set_parameters(values);
-    run_task(tasks_[task], *workers_[thread], sweeps);
+    run_task(tasks_[task], worker_at(thread, values), sweeps);
   });
   ++position_;
   refuse_long_paths(problem_, firings());
@@ -117,7 +142,41 @@ Sample Chains::run(std::span<const double> weights, std::size_t sweeps) {
   return combine(sweeps);
 }
 
-void Chains::refuse_negative_rates(std::span<const double> weights) const {
+std::optional<Measured> Chains::log_likelihood(const VectorXd& weights, std::size_t particles) {
+  const std::vector<double> values = problem_.values_at(weights);
+  const auto runs = static_cast<double>(particles);
+  Eigen::Array<double, kChains, 1> logs = Eigen::Array<double, kChains, 1>::Zero();
+  auto variances = logs;  // As they would be if no hidden state linked the intervals.
+  pool_.run(kChains, [&](std::size_t chain, int thread) {
+    Worker& worker = worker_at(thread, values);
+    Random random(seed_, Purpose::kSampling, position_, static_cast<std::uint32_t>(chain + 1));
+    for (std::size_t i = 0; i < problem_.stretches.size(); ++i) {
+      const Stretch& stretch = problem_.stretches[i];
+      const Path& path = paths_[chain][i];
+      const double most_firings = 20 * runs * (firings_in(path) + 5.0 * path.firings.size());
+      const auto hits =
+          stretch.start_pattern == nullptr
+              ? worker.particles.count_hits(stretch, path.start, particles, most_firings, random)
+              : std::nullopt;
+      if (!hits) {
+        logs[chain] = kImpossible;
+        return;
+      }
+      for (const double count : *hits) {
+        logs[chain] += std::log(count / runs);
+        variances[chain] += 1 / count - 1 / runs;
+      }
+    }
+  });
+  ++position_;
+  if (!logs.allFinite()) return std::nullopt;
+  const double spread = (logs - logs.mean()).square().sum() / (kChains - 1);
+  const double variance = std::max(spread, variances.mean());
+  // The likelihoods are unbiased, so their logarithms are low by about half their variance.
+  return Measured{logs.mean() + variance / 2, std::sqrt(variance / kChains)};
+}
+
+void Chains::refuse_negative_rates(const VectorXd& weights) const {
   const Network& network = problem_.network;
   Walker walker(problem_);
   walker.hazards.set_parameters(problem_.values_at(weights));
@@ -148,13 +207,13 @@ void Chains::refuse_negative_rates(std::span<const double> weights) const {
 }
 
 void Chains::use_controls() {
-  constexpr std::size_t kMostControls = 24;
+  constexpr Index kMostControls = 24;
   if (std::exchange(controls_tried_, true)) return;
-  const std::size_t count = Worker(problem_).probes.controls();
+  const Index count = Worker(problem_).probes.controls();
   if (count > kMostControls) return;
   for (std::size_t i = 0; i < controls_.size(); ++i) {
     if (has_hidden_counts(problem_.stretches[i % problem_.stretches.size()])) continue;
-    controls_[i] = {count, problem_.parameters.size()};
+    controls_[i] = {count, problem_.size()};
   }
 }
 
@@ -178,81 +237,89 @@ double Chains::work_per_sweep() const {
 }
 
 void Chains::run_task(Task& task, Worker& worker, std::size_t sweeps) {
-  const std::size_t size = problem_.parameters.size();
   task.sums = worker.scorer.zero_sums();
-  std::vector<double> score(size);
-  std::vector<double> offset(size);
+  VectorXd score;
+  VectorXd offset;
+  VectorXd mean;
   for (std::size_t i = task.stretches.first; i < task.stretches.end(); ++i) {
     const Stretch& stretch = problem_.stretches[i];
     const std::size_t place = task.chain * problem_.stretches.size() + i;
     Path& path = paths_[task.chain][i];
     Random random(seed_, Purpose::kSampling, position_, static_cast<std::uint32_t>(place + 1));
-    double* mean = &mean_scores_[place * size];
     Controls& controls = controls_[place];
 
+    mean.setZero(problem_.size());
     for (double done = 0; done < static_cast<double>(sweeps); ++done) {
       worker.sweep(problem_, stretch, path, random);
       refuse_long_paths(problem_, firings_in(path));
       const double density_before = task.sums.log_density;
-      // Welford's running mean and variance. The first offset is from the mean of the last run.
-      std::ranges::copy(worker.scorer.score(stretch, path, task.sums), score.begin());
-      for (std::size_t p = 0; p < size; ++p)
-        mean[p] += (offset[p] = score[p] - mean[p]) / (done + 1);
-      add_outer(task.sums.information, -done / (done + 1), offset);
+      score = worker.scorer.score(stretch, path, task.sums);
+      // Welford's running mean and variance.
+      offset = (score - mean) / (done + 1);
+      mean += offset;
+      offset *= std::sqrt(done * (done + 1));
+      task.sums.information.noalias() -= offset * offset.transpose();
       if (!controls.active()) continue;
       const double density = task.sums.log_density - density_before;
       controls.add(worker.probes.weigh(stretch, path, score, density, random), score);
     }
-    const auto corrected = std::span(corrected_scores_).subspan(place * size, size);
-    std::copy_n(mean, size, corrected.begin());
-    if (controls.active()) controls.correct(corrected, task.sums.information, sweeps);
+    mean_scores_.col(place) = mean;
+    if (controls.active()) controls.correct(mean, task.sums.information, sweeps);
+    corrected_scores_.col(place) = mean;
   }
 }
 
 Sample Chains::combine(std::size_t sweeps) const {
-  const std::size_t size = problem_.parameters.size();
-  const std::size_t stretches = problem_.stretches.size();
   const double share = 1 / static_cast<double>(sweeps);
-  const Sample::Chain zero = {std::vector<double>(size), std::vector<double>(size * size)};
-  Sample sample = {std::vector(kChains, zero), zero, zero.information, zero.information};
+  Sample sample(problem_.size());
   for (const Task& task : tasks_) {
     sample.log_density += share / kChains * task.sums.log_density;
-    add_scaled(sample.chains[task.chain].information, share, task.sums.information);
-    add_scaled(sample.fisher, share / kChains, task.sums.fisher);
+    sample.chains[task.chain].information += share * task.sums.information;
+    sample.fisher += share / kChains * task.sums.fisher;
   }
   // The variance of the scores is that within a chain's sweeps, plus that between the chains.
   // Controls have been taken from one of its two factors.
   constexpr double kUnbiased = 1.0 * kChains / (kChains - 1);
-  std::vector<double> plain;
-  std::vector<double> corrected;
-  for (std::size_t i = 0; i < stretches; ++i) {
-    const auto of_chain = [&](std::span<const double> scores, std::size_t chain) {
-      return scores.subspan((chain * stretches + i) * size, size);
-    };
-    for (std::size_t c = 0; c < kChains; ++c) {
-      const auto centre = [&](std::span<const double> scores, std::vector<double>& offset) {
-        offset.assign(size, 0);
-        add_scaled(offset, 1, of_chain(scores, c));
-        for (std::size_t d = 0; d < kChains; ++d) {
-          add_scaled(offset, -1.0 / kChains, of_chain(scores, d));
-        }
-      };
-      centre(mean_scores_, plain);
-      centre(corrected_scores_, corrected);
-      add_scaled(sample.chains[c].score, 1, of_chain(corrected_scores_, c));
-      add_outer(sample.scatter, kUnbiased / kChains, corrected);
-      for (std::size_t p = 0; p < size; ++p) {
-        const auto row = std::span(sample.chains[c].information).subspan(p * size, size);
-        add_scaled(row, -kUnbiased / 2 * plain[p], corrected);
-        add_scaled(row, -kUnbiased / 2 * corrected[p], plain);
-      }
-    }
-  }
-  for (const Sample::Chain& chain : sample.chains) {
-    add_scaled(sample.mean.score, 1.0 / kChains, chain.score);
-    add_scaled(sample.mean.information, 1.0 / kChains, chain.information);
+  const Index stretches = std::ssize(problem_.stretches);
+  const auto of_chain = [&](const MatrixXd& scores, std::size_t chain) {
+    return scores.middleCols(chain * stretches, stretches);
+  };
+  const auto centred = [&](const MatrixXd& scores, std::size_t chain) {
+    MatrixXd offsets = of_chain(scores, chain);
+    for (std::size_t c = 0; c < kChains; ++c) offsets -= of_chain(scores, c) / kChains;
+    return offsets;
+  };
+  for (std::size_t c = 0; c < kChains; ++c) {
+    Sample::Chain& chain = sample.chains[c];
+    const MatrixXd plain = centred(mean_scores_, c);
+    const MatrixXd corrected = centred(corrected_scores_, c);
+    const MatrixXd between = plain.lazyProduct(corrected.transpose());
+    chain.score = of_chain(corrected_scores_, c).rowwise().sum();
+    chain.information -= kUnbiased / 2 * (between + between.transpose());
+    sample.scatter += kUnbiased / kChains * corrected.lazyProduct(corrected.transpose());
+    sample.mean.score += chain.score / kChains;
+    sample.mean.information += chain.information / kChains;
   }
   return sample;
+}
+
+void Chains::transfer(Archive& archive) {
+  bool tried = controls_tried_;
+  archive(position_, work_, last_weights_, tried);
+  if (tried) use_controls();
+  for (std::size_t place = 0; place < controls_.size(); ++place) {
+    const std::size_t i = place % problem_.stretches.size();
+    transfer_path(archive, problem_, problem_.stretches[i],
+                  paths_[place / problem_.stretches.size()][i]);
+    bool active = controls_[place].active();
+    archive(active);
+    archive.require(!active || controls_[place].active());
+    if (active) {
+      controls_[place].transfer(archive);
+    } else {
+      controls_[place] = {};
+    }
+  }
 }
 
 }  // namespace schuss::kinetics

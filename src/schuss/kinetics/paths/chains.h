@@ -6,7 +6,7 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
+#include <optional>
 #include <vector>
 
 #include "schuss/base/thread_pool.h"
@@ -21,14 +21,25 @@ inline constexpr std::size_t kChains = 4;
 /// Means over some sweeps. Vectors and square matrices are in the logs of the fitted parameters.
 struct Sample {
   struct Chain {
-    std::vector<double> score;
-    std::vector<double> information;
+    VectorXd score;
+    MatrixXd information;
   };
-  std::vector<Chain> chains;
+
+  /// All zeros.
+  explicit Sample(Index size);
+  void transfer(Archive& archive);
+
   Chain mean;
-  std::vector<double> scatter;  ///< The covariance of one chain's mean score.
-  std::vector<double> fisher;   ///< What the information would be if paths were seen whole.
+  std::vector<Chain> chains;
+  MatrixXd scatter;  ///< The covariance of one chain's mean score.
+  MatrixXd fisher;   ///< What the information would be if paths were seen whole.
   double log_density = 0;
+};
+
+/// A number found by sampling, and its standard error.
+struct Measured {
+  double value = 0;
+  double error = 0;
 };
 
 class Chains {
@@ -40,13 +51,17 @@ class Chains {
 
   /// `weights`, moved back towards the last ones if that is needed to keep the present paths
   /// possible. A rate such as k (1 - N / K) is 0 for some values of its parameters.
-  std::vector<double> within_reach(std::vector<double> weights) const;
+  VectorXd within_reach(VectorXd weights) const;
 
   /// Carries the chains on. `weights` are the logarithms of the parameters, and within reach.
-  Sample run(std::span<const double> weights, std::size_t sweeps);
+  Sample run(const VectorXd& weights, std::size_t sweeps);
+
+  /// By a particle filter for each chain. Returns nothing if counts are too large for so few
+  /// particles, or if some starting counts are unknown.
+  std::optional<Measured> log_likelihood(const VectorXd& weights, std::size_t particles);
 
   /// Throws Error if some rate is negative, or no number, anywhere on the present paths.
-  void refuse_negative_rates(std::span<const double> weights) const;
+  void refuse_negative_rates(const VectorXd& weights) const;
 
   /// From now on, samples are corrected by control variates wherever those prove to help.
   void use_controls();
@@ -57,10 +72,13 @@ class Chains {
   /// In one chain's present paths.
   std::size_t firings() const;
 
+  void transfer(Archive& archive);
+
  private:
   struct Worker;
   struct Task;
 
+  Worker& worker_at(int thread, std::span<const double> values);
   void run_task(Task& task, Worker& worker, std::size_t sweeps);
   Sample combine(std::size_t sweeps) const;
 
@@ -69,10 +87,10 @@ class Chains {
   std::uint64_t position_;
   ThreadPool& pool_;
   std::vector<std::vector<Path>> paths_;  ///< [chain][stretch]
-  std::vector<double> mean_scores_;       ///< [chain][stretch][parameter]
-  std::vector<double> corrected_scores_;  ///< The same, after control variates.
-  std::vector<Controls> controls_;        ///< [chain][stretch]
-  std::vector<double> last_weights_;
+  MatrixXd mean_scores_;            ///< Of the last run, with a column for each chain and stretch.
+  MatrixXd corrected_scores_;       ///< The same, after control variates.
+  std::vector<Controls> controls_;  ///< [chain][stretch]
+  VectorXd last_weights_;
   std::vector<Task> tasks_;
   std::vector<std::unique_ptr<Worker>> workers_;
   double work_ = 0;

@@ -1,73 +1,68 @@
 #include "schuss/kinetics/paths/controls.h"
 
-#include "schuss/kinetics/fit/algebra.h"
-
 namespace schuss::kinetics {
 
-Controls::Controls(std::size_t count, std::size_t parameters)
-    : count_(count),
-      recent_{std::vector<double>(count), std::vector<double>(parameters * count),
-              std::vector<double>(parameters * count)},
-      squares_(count * count),
-      products_(parameters * count),
-      multiples_(parameters * count) {}
+Controls::Controls(Index count, Index parameters)
+    : recent_{VectorXd::Zero(count), MatrixXd::Zero(count, parameters),
+              MatrixXd::Zero(count, parameters)},
+      squares_(MatrixXd::Zero(count, count)),
+      products_(recent_.products),
+      multiples_(recent_.products) {}
 
-void Controls::add(const Imbalance& imbalance, std::span<const double> score) {
-  add_scaled(recent_.controls, 1, imbalance.controls);
-  add_scaled(recent_.drifts, 1, imbalance.drifts);
-  for (std::size_t p = 0; p < score.size(); ++p) {
-    add_scaled(row(recent_.products, p), score[p], imbalance.controls);
-  }
-  add_outer(squares_, 1, imbalance.controls);
-  variation_ += dot(score, score);
+void Controls::add(const Imbalance& imbalance, const VectorXd& score) {
+  recent_.controls += imbalance.controls;
+  recent_.drifts += imbalance.drifts;
+  recent_.products.noalias() += imbalance.controls * score.transpose();
+  squares_.noalias() += imbalance.controls * imbalance.controls.transpose();
+  variation_ += score.squaredNorm();
 }
 
-void Controls::correct(std::span<double> mean_score, std::span<double> information,
-                       std::size_t count) {
+void Controls::correct(VectorXd& mean_score, MatrixXd& information, std::size_t count) {
   constexpr double kSurePaths = 200;
   constexpr double kMemory = 0.8;
   const auto paths = static_cast<double>(count);
-  const std::size_t size = mean_score.size();
-  add_scaled(recent_.drifts, 1, recent_.products);
-  add_scaled(products_, 1, recent_.products);
-  for (std::size_t p = 0; p < size; ++p) {
-    // By how much these paths' covariance of the controls and the score exceeds the true one.
-    const std::span<double> excess = row(recent_.drifts, p);
-    add_scaled(excess, -mean_score[p], recent_.controls);
-    for (std::size_t q = 0; q < size; ++q) {
-      const double half = dot(excess, row(multiples_, q)) / 2;
-      information[p * size + q] += half;
-      information[q * size + p] += half;
-    }
-    const double plain = mean_score[p];
-    mean_score[p] -= dot(recent_.controls, row(multiples_, p)) / paths;
-    // The fit measures scores from the corrected mean, which is far nearer the true one.
-    add_scaled(row(products_, p), -mean_score[p], recent_.controls);
-    variation_ -= paths * mean_score[p] * (2 * plain - mean_score[p]);
-  }
-  for (auto* sums : {&recent_.controls, &recent_.drifts, &recent_.products}) {
-    std::ranges::fill(*sums, 0);
-  }
-  if ((paths_ += paths) < 10 + 5 * static_cast<double>(count_)) return;
+  // By how much these paths' covariance of the controls and the score exceeds the true one.
+  MatrixXd excess = recent_.drifts + recent_.products;
+  excess.noalias() -= recent_.controls * mean_score.transpose();
+  const MatrixXd half = excess.transpose().lazyProduct(multiples_) / 2;
+  information += half + half.transpose();
+
+  const VectorXd plain = mean_score;
+  mean_score -= multiples_.transpose().lazyProduct(recent_.controls) / paths;
+  // The regression measures scores from the corrected mean, which is far nearer the true one.
+  products_ += recent_.products;
+  products_.noalias() -= recent_.controls * mean_score.transpose();
+  variation_ -= paths * mean_score.dot(2 * plain - mean_score);
+  recent_.controls.setZero();
+  recent_.drifts.setZero();
+  recent_.products.setZero();
+
+  if ((paths_ += paths) < 10 + 5 * static_cast<double>(squares_.rows())) return;
   refit();
-  if (paths_ >= kSurePaths && !(dot(multiples_, products_) > variation_ / 2)) *this = {};
-  for (std::vector<double>* sums : {&squares_, &products_}) add_scaled(*sums, kMemory - 1, *sums);
+  const double explained = multiples_.cwiseProduct(products_).sum();
+  if (paths_ >= kSurePaths && !(explained > variation_ / 2)) *this = {};
+  squares_ *= kMemory;
+  products_ *= kMemory;
   variation_ *= kMemory;
   paths_ *= kMemory;
 }
 
-// Least squares, by Gauss and Seidel's iteration from the last fit. The ridge keeps a control that
-// has hardly varied yet from getting a huge multiple.
+// Ridge regression, by Gauss-Seidel iteration from the last solution. The ridge keeps a control
+// that has hardly varied yet from getting a huge multiple.
 void Controls::refit() {
   constexpr double kRidge = 0.02;
-  for (int round = 0; round < 10; ++round) {
-    for (std::size_t place = 0; place < multiples_.size(); ++place) {
-      const std::size_t i = place % count_;
-      const std::span<const double> squares = row(squares_, i);
-      const double residual = products_[place] - dot(squares, row(multiples_, place / count_));
-      multiples_[place] += (residual - kRidge * multiples_[place]) / (squares[i] + kRidge);
+  for (Index p = 0; p < multiples_.cols(); ++p) {
+    for (int round = 0; round < 10; ++round) {
+      for (Index i = 0; i < multiples_.rows(); ++i) {
+        const double residual = products_(i, p) - squares_.col(i).dot(multiples_.col(p));
+        multiples_(i, p) += (residual - kRidge * multiples_(i, p)) / (squares_(i, i) + kRidge);
+      }
     }
   }
+}
+
+void Controls::transfer(Archive& archive) {
+  archive(squares_, products_, multiples_, variation_, paths_);
 }
 
 }  // namespace schuss::kinetics

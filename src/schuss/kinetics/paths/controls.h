@@ -7,9 +7,7 @@
 // serve for the score's variance, of which the information is a small remainder.
 #pragma once
 
-#include <span>
-#include <vector>
-
+#include "schuss/kinetics/paths/archive.h"
 #include "schuss/kinetics/paths/probes.h"
 
 namespace schuss::kinetics {
@@ -17,34 +15,34 @@ namespace schuss::kinetics {
 class Controls {
  public:
   Controls() = default;
-  Controls(std::size_t count, std::size_t parameters);
+  Controls(Index count, Index parameters);
 
   /// Controls cost time, so they give up if they explain little.
-  bool active() const { return count_ > 0; }
+  bool active() const { return squares_.size() > 0; }
 
   /// Takes one path.
-  void add(const Imbalance& imbalance, std::span<const double> score);
+  void add(const Imbalance& imbalance, const VectorXd& score);
 
   /// Corrects the mean score of the `count` paths since the last call, and the sum of their
   /// information. The multiples come from the paths before those, so the correction has no bias.
-  void correct(std::span<double> mean_score, std::span<double> information, std::size_t count);
+  void correct(VectorXd& mean_score, MatrixXd& information, std::size_t count);
+
+  /// Just after a correction.
+  void transfer(Archive& archive);
 
  private:
   void refit();
-  std::span<double> row(std::span<double> matrix, std::size_t index) const {
-    return matrix.subspan(index * count_, count_);
-  }
 
-  std::size_t count_ = 0;
+  // Matrices have a row for each control and, but for squares_, a column for each parameter.
   struct {
-    std::vector<double> controls;
-    std::vector<double> drifts;    ///< [parameter][control]
-    std::vector<double> products;  ///< [parameter][control], of the score and the control.
-  } recent_;                       ///< Sums since the last correction.
-  std::vector<double> squares_;    ///< [control][control]. These sums fade with each correction.
-  std::vector<double> products_;   ///< [parameter][control]
-  std::vector<double> multiples_;  ///< [parameter][control]
-  double variation_ = 0;           ///< Of the scores.
+    VectorXd controls;
+    MatrixXd drifts;
+    MatrixXd products;  ///< Of the control and the score.
+  } recent_;            ///< Sums since the last correction.
+  MatrixXd squares_;    ///< These sums fade with each correction.
+  MatrixXd products_;
+  MatrixXd multiples_;
+  double variation_ = 0;  ///< Of the scores.
   double paths_ = 0;
 };
 

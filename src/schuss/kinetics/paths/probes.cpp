@@ -7,19 +7,18 @@ namespace schuss::kinetics {
 Probes::Probes(const Problem& problem, Scorer& scorer)
     : problem_(problem), scorer_(scorer), sums_(scorer.zero_sums()) {
   jumped_.firings.resize(1);
-  std::size_t controls = 0;
+  Index controls = 0;
   for (const auto& steps : std::span(problem.closed.all).first(problem.closed.basic)) {
-    std::vector<std::size_t>& used = parameters_.emplace_back();
-    for (std::size_t p = 0; p < problem.parameters.size(); ++p) {
+    std::vector<Index>& used = parameters_.emplace_back();
+    for (Index p = 0; p < problem.size(); ++p) {
       const auto uses = [&](const Moves::Step& step) {
         return problem.hazards.formula(step.reaction).uses(problem.parameters[p]);
       };
       if (std::ranges::any_of(steps, uses)) used.push_back(p);
     }
-    controls += 1 + used.size();
+    controls += 1 + std::ssize(used);
   }
-  imbalance_ = {std::vector<double>(controls),
-                std::vector<double>(problem.parameters.size() * controls)};
+  imbalance_ = {VectorXd::Zero(controls), MatrixXd::Zero(controls, problem.size())};
 }
 
 // In a short path, little of the noise that the controls leave is the probes' own.
@@ -29,15 +28,15 @@ std::size_t Probes::count_for(std::size_t firings) {
 
 // The log-odds of a jump are nearly a sum of one term for each firing's time. So the probes take
 // each time from evenly spaced places, whose errors cancel as those of independent draws would not.
-const Imbalance& Probes::weigh(const Stretch& stretch, const Path& path,
-                               std::span<const double> score, double log_density, Random& random) {
+const Imbalance& Probes::weigh(const Stretch& stretch, const Path& path, const VectorXd& score,
+                               double log_density, Random& random) {
   const std::size_t probes = count_for(path.firings[0].size());
   const double share = 1 / static_cast<double>(probes);
-  std::ranges::fill(imbalance_.controls, 0);
-  std::ranges::fill(imbalance_.drifts, 0);
+  imbalance_.controls.setZero();
+  imbalance_.drifts.setZero();
   jumped_.start = path.start;
-  for (std::size_t i = 0, control = 0; i < parameters_.size();
-       control += 1 + parameters_[i++].size()) {
+  Index control = 0;
+  for (std::size_t i = 0; i < parameters_.size(); control += 1 + std::ssize(parameters_[i++])) {
     offsets_.clear();
     for (std::size_t probe = 0; probe < 2 * probes; ++probe) {
       const int sign = probe < probes ? 1 : -1;
@@ -51,12 +50,12 @@ const Imbalance& Probes::weigh(const Stretch& stretch, const Path& path,
                                problem_.closed.all[i], sign, 0, problem_.effects.size(), uniform);
       if (odds == kImpossible) continue;
       sums_.log_density = odds - log_density;
-      const std::span<const double> after = scorer_.score(stretch, jumped_, sums_);
+      const VectorXd& after = scorer_.score(stretch, jumped_, sums_);
       const double chance = 1 / (1 + std::exp(-sums_.log_density));
       if (!(chance > 0)) continue;
       const double amount = share * sign * chance;
       add(control, amount, score, after);
-      for (std::size_t next = control + 1; const std::size_t p : parameters_[i]) {
+      for (Index next = control + 1; const Index p : parameters_[i]) {
         add(next++, amount * (score[p] + after[p]) / 2, score, after);
       }
     }
@@ -64,12 +63,9 @@ const Imbalance& Probes::weigh(const Stretch& stretch, const Path& path,
   return imbalance_;
 }
 
-void Probes::add(std::size_t control, double amount, std::span<const double> before,
-                 std::span<const double> after) {
+void Probes::add(Index control, double amount, const VectorXd& before, const VectorXd& after) {
   imbalance_.controls[control] += amount;
-  for (std::size_t p = 0; p < before.size(); ++p) {
-    imbalance_.drifts[p * controls() + control] += amount * (after[p] - before[p]) / 2;
-  }
+  imbalance_.drifts.row(control) += amount / 2 * (after - before).transpose();
 }
 
 }  // namespace schuss::kinetics

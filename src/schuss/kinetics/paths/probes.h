@@ -1,4 +1,4 @@
-// Jumps that are weighed but never made, to give quantities with a known mean.
+// The control variates: jumps whose acceptance is worked out, but which are never made.
 //
 // Let a jump add (s = 1) or delete (s = -1) a null vector, and let Barker's rule accept it with the
 // chance A. By detailed balance, the sum over both signs of s A g has a mean of 0, for any g that
@@ -7,7 +7,6 @@
 // score.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "schuss/base/random.h"
@@ -17,33 +16,31 @@ namespace schuss::kinetics {
 
 /// Both `controls` and `controls * S + drifts` have means of 0.
 struct Imbalance {
-  std::vector<double> controls;  ///< The sums of s A g.
-  std::vector<double> drifts;    ///< [parameter][control]: the sums of s A g (S' - S) / 2.
+  VectorXd controls;  ///< The sums of s A g.
+  MatrixXd drifts;    ///< For each control and parameter, the sums of s A g (S' - S) / 2.
 };
 
 class Probes {
  public:
   Probes(const Problem& problem, Scorer& scorer);
 
-  std::size_t controls() const { return imbalance_.controls.size(); }
+  Index controls() const { return imbalance_.controls.size(); }
 
   /// How many jumps are weighed each way along each vector, for a path with this many firings.
   static std::size_t count_for(std::size_t firings);
 
   /// The stretch has one interval, and the path has the given score and log-density. The result is
   /// valid until the next call.
-  const Imbalance& weigh(const Stretch& stretch, const Path& path, std::span<const double> score,
+  const Imbalance& weigh(const Stretch& stretch, const Path& path, const VectorXd& score,
                          double log_density, Random& random);
 
  private:
-  void add(std::size_t control, double amount, std::span<const double> before,
-           std::span<const double> after);
+  void add(Index control, double amount, const VectorXd& before, const VectorXd& after);
 
   const Problem& problem_;
   Scorer& scorer_;
   Scorer::Sums sums_;
-  std::vector<std::vector<std::size_t>>
-      parameters_;  ///< Of the reactions in each basic null vector.
+  std::vector<std::vector<Index>> parameters_;  ///< Of the reactions in each basic null vector.
   Path jumped_;
   std::vector<double> offsets_;
   Imbalance imbalance_;

@@ -63,9 +63,10 @@ std::vector<Integers> across_basis(const std::vector<Integers>& closed,
 
 }  // namespace
 
-Problem::Problem(const Network& given, const Observations& observed,
-                 std::vector<std::size_t> fitted, std::span<const std::size_t> uncertain)
-    : network(without_idle_species(given, observed)),
+Problem::Problem(const Network& read, const Observations& observed, std::vector<std::size_t> fitted,
+                 std::span<const std::size_t> uncertain)
+    : given(read),
+      network(without_idle_species(read, observed)),
       data(observed),
       parameters(std::move(fitted)),
       hazards(network),
@@ -86,9 +87,15 @@ Problem::Problem(const Network& given, const Observations& observed,
   }
 }
 
-std::vector<double> Problem::values_at(std::span<const double> weights) const {
+VectorXd Problem::given_weights() const {
+  VectorXd weights(size());
+  for (Index i = 0; i < size(); ++i) weights[i] = std::log(network.values[parameters[i]]);
+  return weights;
+}
+
+std::vector<double> Problem::values_at(const VectorXd& weights) const {
   std::vector<double> values = network.values;
-  for (std::size_t i = 0; i < parameters.size(); ++i) values[parameters[i]] = std::exp(weights[i]);
+  for (Index i = 0; i < size(); ++i) values[parameters[i]] = std::exp(weights[i]);
   return values;
 }
 

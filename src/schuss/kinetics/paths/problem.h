@@ -1,6 +1,7 @@
 // A network and its data, laid out for sampling the paths between observations.
 #pragma once
 
+#include <Eigen/Core>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -12,10 +13,14 @@
 
 namespace schuss::kinetics {
 
+using Eigen::Index;
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
 /// Ways to change the numbers of firings that leave some counts as they are.
 struct Moves {
   struct Step {
-    std::uint32_t reaction;  ///< Or the number of reactions more than that, in a second interval.
+    std::uint32_t reaction;  ///< In a move's second interval, plus the number of reactions.
     int count;
   };
   std::vector<std::vector<Step>> all;
@@ -61,18 +66,23 @@ struct Path {
 class Problem {
  public:
   /// `fitted` are the slots of the parameters to fit, and `uncertain` the species whose starting
-  /// count in the network is only a guess. `observed` must outlive the problem.
-  Problem(const Network& given, const Observations& observed, std::vector<std::size_t> fitted,
+  /// count in the network is only a guess. `read` and `observed` must outlive the problem.
+  Problem(const Network& read, const Observations& observed, std::vector<std::size_t> fitted,
           std::span<const std::size_t> uncertain = {});
   Problem(const Problem&) = delete;
   Problem& operator=(const Problem&) = delete;
 
-  /// The values of all slots, given the logarithms of the fitted parameters.
-  std::vector<double> values_at(std::span<const double> weights) const;
+  /// The number of weights, which are the logarithms of the fitted parameters.
+  Index size() const { return std::ssize(parameters); }
+  /// Those of the network's own values.
+  VectorXd given_weights() const;
+  /// The values of all slots.
+  std::vector<double> values_at(const VectorXd& weights) const;
   /// For each reaction, its change to each species that has a count in `counts`.
   std::vector<Integers> stoichiometry(std::span<const double> counts) const;
 
-  /// Reactions do not change the species that are never seen and bear on no rate.
+  const Network& given;
+  /// The same, but reactions do not change the species that are never seen and bear on no rate.
   const Network network;
   const Observations& data;
   const std::vector<std::size_t> parameters;

@@ -4,18 +4,18 @@ namespace schuss::kinetics {
 
 Scorer::Scorer(const Problem& problem, Walker& walker) : problem_(problem), walker_(walker) {
   const Hazards& hazards = problem.hazards;
-  const auto in_log = [&](const Expression& formula, std::size_t i) {
+  const auto in_log = [&](const Expression& formula, Index i) {
     return Expression::symbol(problem.parameters[i]) * formula.derivative(problem.parameters[i]);
   };
   for (std::size_t r = 0; r < hazards.size(); ++r) {
     Law& law = laws_.emplace_back();
-    for (std::size_t i = 0; i < problem.parameters.size(); ++i) {
+    for (Index i = 0; i < problem.size(); ++i) {
       if (!hazards.formula(r).uses(problem.parameters[i])) continue;
       law.parameters.push_back(i);
       law.derivatives.push_back(in_log(hazards.formula(r), i));
     }
     for (std::size_t first = 0; first < law.parameters.size(); ++first) {
-      for (const std::size_t i : law.parameters) {
+      for (const Index i : law.parameters) {
         law.derivatives.push_back(in_log(law.derivatives[first], i));
       }
     }
@@ -36,13 +36,13 @@ void Scorer::set_parameters(std::span<const double> values) {
 }
 
 Scorer::Sums Scorer::zero_sums() const {
-  const std::vector<double> square(problem_.parameters.size() * problem_.parameters.size());
-  const std::vector<double> each(laws_.size());
+  const MatrixXd square = MatrixXd::Zero(problem_.size(), problem_.size());
+  const VectorXd each = VectorXd::Zero(std::ssize(laws_));
   return {square, square, each, each};
 }
 
-std::span<const double> Scorer::score(const Stretch& stretch, const Path& path, Sums& sums) {
-  score_.assign(problem_.parameters.size(), 0);
+const VectorXd& Scorer::score(const Stretch& stretch, const Path& path, Sums& sums) {
+  score_.setZero(problem_.size());
   firings_.assign(laws_.size(), 0);
   expected_.assign(laws_.size(), 0);
   LogProduct product;
@@ -90,9 +90,10 @@ void Scorer::add(std::size_t reaction, double firings, double expected, Sums& su
   for (std::size_t i = 0; i < count; ++i) {
     score_[law.parameters[i]] += (firings - expected) * a[i];
     for (std::size_t j = 0; j < count; ++j) {
-      const std::size_t place = law.parameters[i] * score_.size() + law.parameters[j];
-      sums.information[place] += firings * a[i] * a[j] - (firings - expected) * *b++;
-      sums.fisher[place] += (firings + expected) / 2 * a[i] * a[j];
+      const Index row = law.parameters[j];
+      const Index column = law.parameters[i];
+      sums.information(row, column) += firings * a[i] * a[j] - (firings - expected) * *b++;
+      sums.fisher(row, column) += (firings + expected) / 2 * a[i] * a[j];
     }
   }
 }

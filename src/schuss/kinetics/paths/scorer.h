@@ -19,10 +19,10 @@ class Scorer {
  public:
   /// Matrices are square, in the fitted parameters.
   struct Sums {
-    std::vector<double> information;
-    std::vector<double> fisher;
-    std::vector<double> firings;   ///< For each reaction.
-    std::vector<double> expected;  ///< For each reaction.
+    MatrixXd information;
+    MatrixXd fisher;
+    VectorXd firings;   ///< For each reaction.
+    VectorXd expected;  ///< For each reaction.
     double log_density = 0;
   };
 
@@ -33,11 +33,11 @@ class Scorer {
   Sums zero_sums() const;
 
   /// Returns the path's score, valid until the next call, and adds the rest to `sums`.
-  std::span<const double> score(const Stretch& stretch, const Path& path, Sums& sums);
+  const VectorXd& score(const Stretch& stretch, const Path& path, Sums& sums);
 
  private:
   struct Law {
-    std::vector<std::size_t> parameters;  ///< Places among the fitted ones.
+    std::vector<Index> parameters;        ///< Places among the fitted ones.
     std::vector<Expression> derivatives;  ///< The first ones, then the square of second ones.
     StateMemo memo;                       ///< Of a and b.
   };
@@ -50,7 +50,7 @@ class Scorer {
   std::vector<Law> laws_;
   std::vector<std::size_t> varying_;  ///< The reactions whose a and b depend on the state.
   std::vector<double> values_;
-  std::vector<double> score_;
+  VectorXd score_;
   std::vector<double> firings_;
   std::vector<double> expected_;
 };

@@ -19,7 +19,7 @@ WindowMoves::WindowMoves(const Problem& problem, Walker& walker)
 
 void WindowMoves::sweep(const Stretch& stretch, Path& path, Random& random) {
   state_ = path.start;
-  const double gain = 6 / (10 + static_cast<double>(path.sweeps++));
+  const double adaptation = 6 / (10 + static_cast<double>(path.sweeps++));
   Part parts[2];
   std::size_t count = 0;
   for (std::size_t k = 0; k < stretch.intervals.size(); ++k) {
@@ -46,7 +46,7 @@ void WindowMoves::sweep(const Stretch& stretch, Path& path, Random& random) {
         firings.insert(firings.end(), part.firings.begin(), part.firings.end());
         const double share = (part.to - part.from) / stretch.intervals[part.interval].duration;
         double& log_width = path.widths[part.interval];
-        log_width = std::clamp(log_width + gain * share * surprise, -14.0, 3.0);
+        log_width = std::clamp(log_width + adaptation * share * surprise, kLeastLogWidth, 3.0);
       }
     }
   }

@@ -21,6 +21,9 @@ namespace schuss::kinetics {
 
 class WindowMoves {
  public:
+  /// Of a window, as a share of its interval.
+  static constexpr double kLeastLogWidth = -14;
+
   WindowMoves(const Problem& problem, Walker& walker);
 
   /// Cuts the stretch into windows at random, and offers each a new path. Each interval's width of

@@ -1,0 +1,118 @@
+#include "schuss/kinetics/fit/local_search.h"
+
+#include "schuss/kinetics/fit/damped_newton.h"
+
+namespace schuss::kinetics {
+namespace {
+
+constexpr int kPanels = 12;  // Of Simpson's rule, on the line between two sets of weights.
+
+}  // namespace
+
+LocalSearch::LocalSearch(const Problem& problem, const std::vector<Path>& paths, std::uint64_t seed,
+                         std::uint32_t stream, ThreadPool& pool)
+    : problem_(problem),
+      pool_(pool),
+      chains_(problem, paths, seed, stream, pool),
+      objective_(problem, chains_),
+      weights_(problem.given_weights()) {}
+
+void LocalSearch::start_at(const VectorXd& weights, double most_work) {
+  weights_ = chains_.within_reach(weights);
+  const auto is_long = [](const Stretch& stretch) { return stretch.intervals.size() > 1; };
+  const int rounds = std::ranges::any_of(problem_.stretches, is_long) ? 100 : 5;
+  for (int i = 0; i < rounds && chains_.work() < most_work; ++i) chains_.run(weights_, 2);
+}
+
+bool LocalSearch::minimize(const Goal& goal, const Observers& observers,
+                           const Checkpoints& checkpoints, State::Encoded context) {
+  objective_.pursue(goal, std::move(context));
+  const TrainerOptions options = {
+      .lr = 1,
+      .batch_size = kChains,
+      .average_decay = goal.decay,
+      .epochs = 500,
+      .rule = [&](const Layout& /*layout*/) { return std::make_unique<DampedNewton>(objective_); }};
+  Buffer<float> buffer(objective_.layout().size());
+  Eigen::Map<Eigen::VectorXf> log_rates(buffer.data(), objective_.size());
+  log_rates = chains_.within_reach(weights_).cast<float>();
+  const StopReason reason = schuss::minimize(objective_, buffer, all_rows(kChains), options, pool_,
+                                             observers, checkpoints)
+                                .stop_reason;
+  if (reason == StopReason::kDiverged) {
+    throw Error("the fit diverged, since a rate became infinite; check the rates' formulas");
+  }
+  weights_ = log_rates.cast<double>();
+  return reason != StopReason::kInterrupted;
+}
+
+// Nearby, the information tells the gain. Further off there are two estimates with opposite
+// strengths. A particle filter needs runs that hit the observations, so counts must be small.
+// Integrating the gradient needs chains that keep up, which is hardest when counts are small.
+Comparison LocalSearch::compare(const VectorXd& other, double most_work) {
+  constexpr double kPreciseEnough = 0.25;
+  constexpr std::size_t kMostParticles = 8192;
+  const VectorXd step = other - weights_;
+  const double drop = quadratic_form(objective_.estimate().information, step) / 2;
+  if ((step.array().abs() < 1).all() && drop < 2) return {{-std::max(drop, 0.0)}, true};
+
+  const auto sweeps = static_cast<std::size_t>(
+      std::clamp(most_work / (4 * (kPanels + 1)) / chains_.work_per_sweep(), 1.0,
+                 20.0 + static_cast<double>(objective_.sweeps_per_update())));
+  // These many particles cost about as much as the integral.
+  const std::optional<Measured> filtered =
+      filtered_gain(other, std::min(200 * sweeps, kMostParticles));
+  if (filtered && filtered->error < std::max(kPreciseEnough, std::abs(filtered->value) / 3)) {
+    return {*filtered};
+  }
+  const Measured integrated = integrated_gain(other, sweeps);
+  // The integral's error leaves out what slow chains hide, so it has to be clearly the smaller.
+  return {filtered && filtered->error < 3 * integrated.error ? *filtered : integrated};
+}
+
+std::optional<Measured> LocalSearch::filtered_gain(const VectorXd& other, std::size_t particles) {
+  const std::optional<Measured> here = chains_.log_likelihood(weights_, particles);
+  const auto there = here ? chains_.log_likelihood(other, particles) : std::nullopt;
+  if (!there) return std::nullopt;
+  return Measured{there->value - here->value, std::hypot(here->error, there->error)};
+}
+
+// Thermodynamic integration. The chains go there and back, so that their lag cancels.
+Measured LocalSearch::integrated_gain(const VectorXd& other, std::size_t sweeps) {
+  const VectorXd line = other - weights_;
+  double ways[2] = {};
+  double variance = 0;
+  double by_trapezia = 0;
+  for (const int way : {0, 1}) {
+    for (int i = 0; i <= kPanels; ++i) {
+      const double share = static_cast<double>(way == 0 ? i : kPanels - i) / kPanels;
+      const VectorXd at = chains_.within_reach(weights_ + share * line);
+      chains_.run(at, sweeps);  // To catch up with the new rates.
+      const Sample sample = chains_.run(at, sweeps);
+      const double slope = line.dot(sample.mean.score);
+      const double simpson = (i % kPanels == 0 ? 1.0 : i % 2 == 1 ? 4.0 : 2.0) / (3 * kPanels);
+      ways[way] += simpson * slope;
+      by_trapezia += (i % kPanels == 0 ? 0.25 : 0.5) / kPanels * slope;
+      variance += simpson * simpson * quadratic_form(sample.scatter, line) / (4 * kChains);
+    }
+  }
+  const double gain = (ways[0] + ways[1]) / 2;
+  return {gain, std::max({std::sqrt(variance), std::abs(ways[0] - ways[1]) / 4,
+                          std::abs(gain - by_trapezia) / 2})};
+}
+
+void LocalSearch::refuse_negative_rates() {
+  constexpr int kLooks = 8;
+  for (int i = 0; i < kLooks; ++i) {
+    chains_.run(chains_.within_reach(weights_), 1);
+    chains_.refuse_negative_rates(weights_);
+  }
+}
+
+void LocalSearch::transfer(Archive& archive) {
+  archive(weights_);
+  chains_.transfer(archive);
+  objective_.transfer(archive);
+}
+
+}  // namespace schuss::kinetics
