@@ -9,7 +9,7 @@ option(SCHUSS_SBML "Read SBML, through a libSBML that is loaded on demand" ON)
 option(SCHUSS_UNITY "Compile each folder as one file, which halves the time of a first build" ON)
 option(SCHUSS_WERROR "Treat compiler warnings as errors" OFF)
 include(CMakeDependentOption)
-cmake_dependent_option(SCHUSS_MPI "Let the program train across machines with Open MPI" ON
+cmake_dependent_option(SCHUSS_MPI "Let the program train across machines with MPI" ON
                        "NOT SKBUILD" OFF)  # A wheel needs no MPI.
 
 set(CMAKE_CXX_STANDARD 20)
@@ -33,12 +33,14 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-
 # GCC 12 reports overlaps that cannot happen inside std::string's operator+ (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
-include(cmake/downloads.cmake)
 include(cmake/dependencies.cmake)
-set(CMAKE_UNITY_BUILD ${SCHUSS_UNITY})  # Only now, since downloaded libraries may not allow it.
+set(CMAKE_UNITY_BUILD ${SCHUSS_UNITY})  # Only now, since fetched libraries may not allow it.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_subdirectory(src)
 add_subdirectory(cli)
+if(SCHUSS_MPI)
+  include(cmake/mpi.cmake)
+endif()
 if(SCHUSS_PYTHON)
   add_subdirectory(python)
 endif()

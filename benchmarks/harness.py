@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import time
@@ -80,10 +81,14 @@ def schuss(*arguments: object) -> Finished:
     return run_program(PROGRAM, *arguments)
 
 
-def mpirun(ranks: int) -> list[str]:
+def mpirun(ranks: int, mpi: str = "openmpi") -> list[str]:
     """The start of a command whose ranks stay on this machine, for root and on few cores too."""
-    local = "--mca pml ob1 --mca btl self,vader --mca plm isolated --mca oob_tcp_if_include lo"
-    return f"mpirun --allow-run-as-root --oversubscribe {local} -n {ranks}".split()
+    options = {
+        "openmpi": "--allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader "
+        "--mca plm isolated --mca oob_tcp_if_include lo",
+        "mpich": "-launcher fork -localhost 127.0.0.1 -genv UCX_TLS self,sm",
+    }
+    return [shutil.which(f"mpirun.{mpi}") or "mpirun", *options[mpi].split(), "-n", str(ranks)]
 
 
 def probe(*arguments: object) -> float:

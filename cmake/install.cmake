@@ -21,17 +21,6 @@ while(pending)
   list(REMOVE_DUPLICATES pending)
 endwhile()
 
-# Downloaded libraries are installed too, in a folder where they hide none of the system's.
-set(bundle ${CMAKE_INSTALL_LIBDIR}/schuss)
-foreach(part include/fmt lib/libfmt.a lib/cmake/fmt include/nlohmann share/cmake/nlohmann_json)
-  cmake_path(GET part PARENT_PATH folder)
-  if(IS_DIRECTORY ${downloads}/${part})
-    install(DIRECTORY ${downloads}/${part} DESTINATION ${bundle}/${folder} COMPONENT library)
-  elseif(EXISTS ${downloads}/${part})
-    install(FILES ${downloads}/${part} DESTINATION ${bundle}/${folder} COMPONENT library)
-  endif()
-endforeach()
-
 # A static library hands its own libraries on to its users. They get the files alone, so that they
 # need not find packages whose headers they never see.
 set(public fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
@@ -48,10 +37,6 @@ foreach(library IN LISTS private)
       get_target_property(files ${library} LOCATION)
     endif()
   endif()
-  set(own ${files})
-  list(FILTER own INCLUDE REGEX "/downloads/lib/[^/]+$")
-  install(FILES ${own} DESTINATION ${bundle}/lib COMPONENT library)
-  string(REPLACE ${downloads} "$<INSTALL_PREFIX>/${bundle}" files "${files}")
   list(TRANSFORM files REPLACE "(.+)" "$<INSTALL_INTERFACE:\\1>")
   set_property(TARGET schuss APPEND PROPERTY INTERFACE_LINK_LIBRARIES
                $<BUILD_INTERFACE:$<LINK_ONLY:${library}>> ${files})
@@ -73,9 +58,10 @@ set(CPACK_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/package.cmake)
 # Those that are loaded on demand, and those that a program needs to link the library.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "libcurl4, libpng16-16, libjpeg62-turbo | libjpeg-turbo8, libsbml5")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, libfmt-dev, nlohmann-json3-dev, \
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin | mpich, libfmt-dev, nlohmann-json3-dev, \
 libisal-dev, libmd-dev, libsimdjson-dev, libutf8proc-dev, libxxhash-dev")
 include(CPack)

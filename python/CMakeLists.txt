@@ -32,4 +32,11 @@ if(SKBUILD)
           LIBRARY DESTINATION schuss RUNTIME DESTINATION schuss/bin)
   install(RUNTIME_DEPENDENCY_SET linked DESTINATION schuss/lib
           PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|rt|gcc_s|stdc\\+\\+)\\.so")
+
+  # libjpeg is loaded on demand, along the same search path. Its name and interface differ between
+  # systems (libjpeg.so.62 on Debian, libjpeg.so.8 on Ubuntu), so the wheel has the one it was built for.
+  list(GET JPEG_LIBRARIES -1 jpeg)
+  file(REAL_PATH ${jpeg} jpeg)
+  string(REGEX MATCH "libjpeg\\.so\\.[0-9]+" soname ${jpeg})
+  install(FILES ${jpeg} DESTINATION schuss/lib RENAME ${soname})
 endif()

@@ -4,14 +4,14 @@ add_library(schuss::schuss ALIAS schuss)
 
 target_include_directories(schuss PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_compile_features(schuss PUBLIC cxx_std_20)
-target_include_directories(schuss SYSTEM PRIVATE ${hwy_INCLUDEDIR} ${RANDOM123_INCLUDE_DIR}
-  ${CURL_INCLUDE_DIRS} ${PNG_INCLUDE_DIRS} ${JPEG_INCLUDE_DIRS} ${PROTOZERO_INCLUDE_DIR}
-  ${UTF8PROC_INCLUDE_DIR})
+target_include_directories(schuss SYSTEM PRIVATE
+  ${CURL_INCLUDE_DIRS} ${PNG_INCLUDE_DIRS} ${JPEG_INCLUDE_DIRS})
 target_compile_definitions(schuss PUBLIC SCHUSS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(schuss
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE Eigen3::Eigen FastFloat::fast_float PkgConfig::isal PkgConfig::xxhash
-          PkgConfig::md simdjson::simdjson ${UTF8PROC_LIBRARY} ${CMAKE_DL_LIBS})
+          PkgConfig::md simdjson::simdjson PkgConfig::utf8proc
+          headers::highway headers::protozero headers::random123 ${CMAKE_DL_LIBS})
 
 # A unity build compiles each folder as one file, so that it parses the library headers once.
 set_target_properties(schuss PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -24,17 +25,20 @@ from tests.cli.samples import (
 NETWORK = "conv(4,3) batchnorm maxpool(2) relu dropout(0.1) dense(16) batchnorm relu dense(3)"
 
 
-@pytest.fixture
-def on(schuss):
-    """on(3) runs schuss on three ranks."""
+@pytest.fixture(params=["openmpi", "mpich"])
+def on(schuss, request):
+    """on(3) runs schuss on three ranks, with each MPI in turn."""
+    mpi = request.param
+    if not (schuss.program.parent / f"schuss-{mpi}.so").exists():
+        pytest.skip(f"needs a build with lib{mpi}-dev")
 
     def ranks(count):
         class Ranks(type(schuss)):
             def start(self, *arguments, **options):
-                return super().start(*mpirun(count)[1:], schuss.program, *arguments, **options)
+                return super().start(*mpirun(count, mpi)[1:], schuss.program, *arguments, **options)
 
         launcher = Ranks(schuss.folder)
-        launcher.program = mpirun(count)[0]
+        launcher.program = mpirun(count, mpi)[0]
         launcher.environment = schuss.environment | {"OMPI_MCA_mpi_yield_when_idle": "1"}
         return launcher
 
@@ -43,6 +47,12 @@ def on(schuss):
 
 def messages(done):
     return [line for line in done.stderr.splitlines() if line.startswith("schuss: ")]
+
+
+def last_descendant(pid):
+    """Of a launcher, that is a rank. MPICH puts a proxy between them."""
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return last_descendant(int(children[-1])) if children else pid
 
 
 def test_a_command_that_each_rank_would_repeat_is_refused(on):
@@ -132,8 +142,7 @@ def test_after_a_rank_is_killed_the_run_resumes_on_other_ranks(schuss, on, blobs
     while not (schuss.folder / "state").exists():
         assert job.poll() is None
         time.sleep(0.01)
-    children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
-    os.kill(int(children[-1]), signal.SIGKILL)
+    os.kill(last_descendant(job.pid), signal.SIGKILL)
     job.communicate(timeout=60)
     assert job.returncode != 0
 
@@ -157,6 +166,12 @@ def test_on_the_same_ranks_a_run_resumes_to_the_same_bytes(schuss, on):
 
 def test_the_program_is_not_linked_to_mpi(schuss):
     assert "mpi" not in subprocess.check_output(["ldd", schuss.program], text=True)
+
+
+def test_a_missing_plug_in_is_named(schuss):
+    schuss.program = shutil.copy(schuss.program, schuss.folder)
+    schuss.environment["PMI_SIZE"] = "2"
+    assert "schuss-mpich.so" in schuss.error("train", "rows.csv")
 
 
 def test_a_study_spreads_its_runs(schuss, on, blobs):
