@@ -3,7 +3,6 @@
 #include "support/testing.h"
 
 namespace schuss {
-namespace {
 
 // A made-up /proc and /sys, on a machine with 5,000 kB free.
 class ControlGroups : public testing::Test {
@@ -23,8 +22,6 @@ class ControlGroups : public testing::Test {
 
   TemporaryFolder root_;
 };
-
-}  // namespace
 
 TEST_F(ControlGroups, ThatSetNoLimitLeaveTheWholeMachine) {
   EXPECT_EQ(cores(), std::nullopt);
