@@ -6,13 +6,14 @@ namespace schuss {
 
 void SoloChoice::record(std::size_t steps, double seconds) {
   constexpr double kSpellSeconds = 0.002;
-  constexpr double kLongStepSeconds = 200e-6;  // Beside this, the threads' meetings cost little.
+  // In a longer step, synchronising the threads costs too little to matter.
+  constexpr double kLongStepSeconds = 200e-6;
   steps_ += static_cast<double>(steps);
   if ((seconds_ += seconds) < kSpellSeconds) return;
   const double spent = std::exchange(seconds_, 0);
   const double each = spent / std::exchange(steps_, 0);
   if (!std::exchange(trying_, false)) {
-    // One slow spell may be only an interruption, and should not favour the other way.
+    // The estimate rises slowly, as one slow measurement may only mean that we were descheduled.
     step_seconds_ = step_seconds_ > 0 ? std::min(each, 1.1 * step_seconds_) : each;
     trying_ = (until_trial_ -= spent) <= 0 && (solo_ || each < kLongStepSeconds);
     return;

@@ -95,7 +95,7 @@ std::string upper_case(std::string_view text) {
 
 Character take_character(std::string_view& text) {
   const std::string_view whole = text;
-  if (const char c = text[0]; c >= 'a' && c <= 'z') {  // Most of most texts.
+  if (const char c = text[0]; c >= 'a' && c <= 'z') {  // The commonest case.
     text.remove_prefix(1);
     return {whole.substr(0, 1), Character::kSmall};
   }

@@ -74,7 +74,7 @@ Trace steady_losses(Trace history, bool diverged) {
   for (HistoryPoint at : history) {
     const std::uint64_t count = at.samples_seen - std::exchange(seen, at.samples_seen);
     sum += at.loss * static_cast<double>(count);
-    // The last point may be a remnant, so the one before it waits.
+    // A last point of few examples is noisy, so it is pooled with the one before.
     const bool waits = seen - start < fewest || (seen < all && 2 * (all - seen) < count);
     if (waits && seen < all) continue;
     at.loss = std::exchange(sum, 0) / static_cast<double>(seen - std::exchange(start, seen));

@@ -84,7 +84,7 @@ double noise_scale(Objective& objective, std::span<const float> weights,
   const auto all = static_cast<double>(rows.size());
   if (rows.size() < 2) return all;
   const std::vector<RowIndex> order = in_random_order(rows, seed);
-  // G shows only in a sample of many times B rows.
+  // Estimating |G| takes many times B rows, so the sample grows until it has them.
   for (std::size_t wanted = 4096;; wanted *= 4) {
     const std::size_t size = std::min(wanted, rows.size());
     const std::size_t batches = std::clamp<std::size_t>(size / 8, 2, affordable_batches(objective));

@@ -85,11 +85,11 @@ void fit_picture(const Picture& picture, Shape shape, std::span<float> planes) {
   auto down = static_cast<std::ptrdiff_t>(channels * stored.width);
   if (on_side) std::swap(right, down);
   const float* origin = values.data();
-  if (picture.orientation % 4 >= 2) {  // 2, 3, 6 and 7.
+  if (picture.orientation % 4 >= 2) {  // These EXIF codes flip left and right.
     origin += right * static_cast<std::ptrdiff_t>(shape.width - 1);
     right = -right;
   }
-  if ((picture.orientation - 1) % 4 >= 2) {  // 3, 4, 7 and 8.
+  if ((picture.orientation - 1) % 4 >= 2) {  // These flip top and bottom.
     origin += down * static_cast<std::ptrdiff_t>(shape.height - 1);
     down = -down;
   }
