@@ -72,9 +72,7 @@ void write_predictions(const TrainedModel& trained, const Dataset& data,
                        std::vector<std::string>& notices,
                        const std::function<void(std::string_view)>& write) {
   if (trained.preprocessor.task() == Task::kTagging) {
-    const Examples examples = trained.preprocessor.apply(data, pool, notices);
-    return write_tags(trained, std::get<Sentences>(data.features),
-                      std::get<Sequences>(examples.features), options.probabilities, pool, write);
+    return write_tags(trained, data, options.probabilities, pool, notices, write);
   }
   const DataCells cells(options.raw_cells);
   const PredictionFormat format(trained, data, options.probabilities, cells);

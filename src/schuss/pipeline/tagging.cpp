@@ -1,8 +1,8 @@
 #include "schuss/pipeline/tagging.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "schuss/io/text/conll.h"
 #include "schuss/metrics/chunks.h"
 #include "schuss/models/crf/lattice.h"
 #include "schuss/train/trainer.h"
@@ -25,29 +25,14 @@ void count_tags(std::span<const std::int32_t> actual, std::span<const std::int32
   }
 }
 
-// Six decimals, as CRF++ writes them.
-void append_probability(float probability, std::string& out) {
-  char digits[] = "0.000000";
-  long millionths = std::lround(std::min(1.0F, probability) * 1e6);
-  for (int i = 7; i > 1; --i, millionths /= 10) digits[i] += static_cast<char>(millionths % 10);
-  digits[0] += static_cast<char>(millionths);
-  out.append(digits, sizeof digits - 1);
-}
-
 void append_sentence(const Sentences& sentences, RowIndex row, std::span<const std::string> names,
                      bool marginals, crf::Lattice& lattice, std::string& out) {
   const std::span<const std::int32_t> path = lattice.best_path();
   if (marginals) lattice.sum_paths();
   for (std::size_t t = 0; t < path.size(); ++t) {
-    const std::string_view line = sentences.lines[sentences.starts[row] + t];
-    const char gap = line.find('\t', line.rfind('\n') + 1) != line.npos ? '\t' : ' ';
-    (out.append(line) += gap) += names[path[t]];
-    for (std::size_t k = 0; marginals && k < names.size(); ++k) {
-      append_probability(lattice.marginals(t)[k], ((out += gap) += names[k]) += '/');
-    }
-    out += '\n';
+    append_tagged_line(sentences.lines[sentences.starts[row] + t], names, path[t],
+                       marginals ? lattice.marginals(t) : std::span<const float>(), out);
   }
-  out += '\n';
 }
 
 }  // namespace
@@ -113,10 +98,14 @@ Metrics evaluate_tags(const TrainedModel& trained, std::span<const float> weight
   return metrics;
 }
 
-void write_tags(const TrainedModel& trained, const Sentences& sentences, const Sequences& sequences,
-                bool marginals, ThreadPool& pool,
+void write_tags(const TrainedModel& trained, Dataset data, bool marginals, ThreadPool& pool,
+                std::vector<std::string>& notices,
                 const std::function<void(std::string_view)>& write) {
   constexpr std::size_t kBlockRows = 1024;
+  data.labels.reset();  // They may be placeholders, such as CoNLL-U's _.
+  const Examples examples = trained.preprocessor.apply(data, pool, notices);
+  const auto& sentences = std::get<Sentences>(data.features);
+  const auto& sequences = std::get<Sequences>(examples.features);
   const std::vector<RowIndex> rows = all_rows(sentences.rows);
   std::vector<std::string> texts(kBlockRows);
   std::string joined;

@@ -24,10 +24,10 @@ Tagging tag_sentences(const TrainedModel& trained, const Sequences& sequences,
 Metrics evaluate_tags(const TrainedModel& trained, std::span<const float> weights,
                       const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool);
 
-/// Gives `write` each token's line with its tag appended, and a blank line after each sentence. If
-/// asked, TAG/PROBABILITY follows for every tag.
-void write_tags(const TrainedModel& trained, const Sentences& sentences, const Sequences& sequences,
-                bool marginals, ThreadPool& pool,
+/// Gives `write` the lines of the file that `data` was read from, with each token's tag and, if
+/// asked, the marginal probability of every tag.
+void write_tags(const TrainedModel& trained, Dataset data, bool marginals, ThreadPool& pool,
+                std::vector<std::string>& notices,
                 const std::function<void(std::string_view)>& write);
 
 }  // namespace schuss

@@ -1,7 +1,7 @@
 #include "schuss/io/text/conll.h"
 
 #include <algorithm>
-#include <map>
+#include <cmath>
 #include <numeric>
 
 #include "schuss/base/array_of.h"
@@ -9,121 +9,33 @@
 #include "schuss/base/text.h"
 #include "schuss/base/unicode.h"
 #include "schuss/io/table/head.h"
+#include "schuss/io/text/conll_lines.h"
 
 namespace schuss {
 namespace {
 
-using ConllRole = FileLayout::Role;
-using LineCells = std::vector<std::string_view>;
+using conll::is_gap;
+using conll::take_line;
 
-constexpr bool is_gap(char c) { return c == ' ' || c == '\t'; }
-
-// Takes the first line from `text`, and gives it without its end and the white space before that.
-std::string_view take_line(std::string_view& text) {
-  std::size_t end = std::ranges::find_if(text, is_line_end) - text.begin();
-  const std::string_view rest = text;
-  text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
-  while (end > 0 && is_gap(rest[end - 1])) --end;
-  return rest.substr(0, end);
-}
-
-void split_at_gaps(std::string_view line, LineCells& cells) {
-  cells.clear();
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const std::size_t first = i;
-    while (i < line.size() && !is_gap(line[i])) ++i;
-    if (i > first) cells.push_back(line.substr(first, i - first));
-  }
-}
-
-// Where tabs give the right count, cells may hold spaces or nothing.
-void split_line(std::string_view line, std::size_t expected, LineCells& cells) {
-  split_at_gaps(line, cells);
-  if (cells.size() == expected || expected == 1) return;
-  if (std::ranges::count(line, '\t') + 1 != static_cast<std::ptrdiff_t>(expected)) return;
-  cells.resize(expected);
-  for (std::string_view& cell : cells) {
-    cell = trim(line.substr(0, line.find('\t')));
-    line.remove_prefix(line.find('\t') + 1);
-  }
-}
-
-// # is also a token, so only what cannot be one is a comment, such as "# sent_id = 1".
-bool is_comment(std::string_view line, bool tabbed) {
-  return line.starts_with("# ") &&
-         (line.find(" = ") != line.npos || (tabbed && line.find('\t') == line.npos));
+// Outside CoNLL-U, # is also a token, so a line before a sentence is a comment if it cannot be one.
+bool is_comment(std::string_view line, const conll::Cells& cells, bool first_of_block,
+                const ConllDialect& dialect) {
+  if (cells.size() != dialect.columns + dialect.appended) return true;
+  if (dialect.commented && first_of_block && cells[0] == "#") return true;
+  return line.find('\t') == line.npos &&
+         (conll::is_metadata(line) || (dialect.tabbed && cells[0] == "#"));
 }
 
 // In CoNLL-U, 3-4 is the written form of two words that follow, and 5.1 a word that is not written.
-bool is_beside_words(std::string_view line) {
-  return line.substr(0, line.find('\t')).find_first_of("-.") != line.npos;
-}
+bool is_range_or_empty_node(std::string_view id) { return id.find_first_of("-.") != id.npos; }
 
-// What most of the first lines are like, so that a faulty one is blamed even if it is the first.
-struct ConllSurvey {
-  std::size_t lines = 0;
-  std::size_t sentences = 0;
-  std::size_t columns = 0;
-  std::size_t chunk_tags = 0;    // Lines that end in a tag such as B-NP.
-  std::size_t outside_tags = 0;  // Lines that end in O.
-  bool tabbed = false;
-  bool universal = false;  // Words have ten columns, and count from 1 in each sentence.
-
-  explicit ConllSurvey(std::string_view text) {
-    constexpr std::size_t kMostLines = 1000;
-    std::map<std::size_t, std::size_t> lines_by_columns;
-    std::size_t tabbed_lines = 0;
-    std::size_t first_words = 0;
-    LineCells cells;
-    for (bool inside = false; !text.empty() && lines < kMostLines;) {
-      const std::string_view line = take_line(text);
-      if (line.starts_with("# ")) continue;
-      if (!std::exchange(inside, !line.empty()) && inside) ++sentences;
-      if (!inside) continue;
-      split_at_gaps(line, cells);
-      if (++lines_by_columns[cells.size()] > lines_by_columns[columns]) columns = cells.size();
-      const std::string_view tag = cells.back();
-      ++lines;
-      if (trim(line).find('\t') != line.npos) ++tabbed_lines;
-      if (line.starts_with("1\t") && std::ranges::count(line, '\t') == 9) ++first_words;
-      if (tag == "O") ++outside_tags;
-      if (tag.size() > 2 && tag[1] == '-' && tag.find_first_of("BIESLU") == 0) ++chunk_tags;
-    }
-    tabbed = 2 * tabbed_lines > lines;
-    universal = columns == 10 && 2 * first_words > sentences && first_words <= sentences &&
-                lines > sentences;
-  }
-};
-
-FileLayout chosen_layout(const std::string& file, const ConllSurvey& survey, ReadOptions options) {
-  const std::size_t columns = survey.columns;
-  if (survey.universal && !options.label) options.label = "4";  // The part of speech.
-  if (columns < 2) {
-    throw Error("{} needs a token and a tag on each line, with spaces or tabs between them", file);
-  }
-  FileLayout layout = conll_layout(columns);
-  layout.fields.back().role = ConllRole::kTexts;
-  const auto role_of = [&](std::string_view option, const std::string& number) -> ConllRole& {
-    const std::size_t place = to_unsigned(number).value_or(0) - 1;
-    if (place < columns) return layout.fields[place].role;
-    throw Error("{} has no column {} for --{}; it has columns 1 to {}", file, quote(number), option,
-                columns);
-  };
-  for (const std::string& number : options.ignore.value_or(std::vector<std::string>())) {
-    role_of("ignore", number) = ConllRole::kUnused;
-  }
-  ConllRole& label = role_of("label", options.label.value_or(std::to_string(columns)));
-  if (std::exchange(label, ConllRole::kTextLabel) == ConllRole::kUnused) {
-    throw UsageError("--ignore names the column of the tags; choose another with --label");
-  }
-  // CoNLL-U's other annotations would give the tag away, and new text has only its words.
-  for (std::size_t i = 0; survey.universal && !options.ignore && i < columns; ++i) {
-    if (i != 1 && !layout.fields[i].is_label()) layout.fields[i].role = ConllRole::kUnused;
-  }
-  if (std::ranges::count(layout.fields, ConllRole::kTexts, &FileLayout::Field::role) == 0) {
-    throw UsageError("--ignore leaves no column of tokens");
-  }
-  return layout;
+// Six decimals, as CRF++ writes them.
+void append_probability(float probability, std::string& out) {
+  char digits[] = "0.000000";
+  long millionths = std::lround(std::min(1.0F, probability) * 1e6);
+  for (int i = 7; i > 1; --i, millionths /= 10) digits[i] += static_cast<char>(millionths % 10);
+  digits[0] += static_cast<char>(millionths);
+  out.append(digits, sizeof digits - 1);
 }
 
 // `later` counts from `base`.
@@ -164,14 +76,6 @@ class ConllWorker final : public BlockWorker {
 
 }  // namespace
 
-bool is_conll(std::string_view start) {
-  const ConllSurvey survey(start);
-  if (survey.universal && survey.sentences > 1) return true;
-  return survey.columns > 1 && (survey.sentences > 1 || survey.outside_tags > 0) &&
-         survey.chunk_tags > 0 &&
-         10 * (survey.chunk_tags + survey.outside_tags) >= 9 * survey.lines;
-}
-
 std::size_t whole_sentences(std::string_view text) {
   for (text = text.substr(0, whole_lines(text)); !text.empty();) {
     std::size_t start = text.size() - (text.ends_with("\r\n") ? 2 : 1);
@@ -183,39 +87,30 @@ std::size_t whole_sentences(std::string_view text) {
   return text.size();
 }
 
-FileLayout conll_layout(std::size_t columns) {
-  FileLayout layout = {.conll = true};
-  for (std::size_t i = 0; i < columns; ++i) {
-    layout.fields.push_back({default_column_name(i), ConllRole::kTexts});
+void append_tagged_line(std::string_view entry, std::span<const std::string> names, std::size_t tag,
+                        std::span<const float> marginals, std::string& out) {
+  const std::size_t mark = entry.find('\0');
+  const std::size_t start = out.size() + (entry.rfind('\n', mark) + 1);
+  out += entry.substr(0, mark);
+  // After a lone word, only a tab can show that a space is part of the tag.
+  if (names[tag].find(' ') != std::string::npos && out.find(' ', start) == out.size() - 1) {
+    out.back() = '\t';
   }
-  layout.fields.back().role = ConllRole::kTextLabel;
-  return layout;
-}
-
-ConllDialect ConllDialect::of(const std::string& file, std::string_view start,
-                              const ReadOptions& options, const FileLayout* trained) {
-  if (options.weight || options.id || options.numeric || options.categorical || options.text ||
-      options.separator || options.header || options.quotes || options.decimal || options.missing ||
-      options.labels) {
-    throw Error(
-        "{} is a CoNLL file, for which the only options of reading are --label, --ignore and "
-        "--encoding",
-        file);
+  out += names[tag];
+  const std::size_t end = entry.find_first_of({"\0\n", 2}, mark + 1);
+  out += entry.substr(mark + 1, end - mark - 1);
+  const bool in_misc = entry[end] == '\0';
+  const char gap = marginals.empty() || out.find('\t', start) == out.npos ? ' ' : '\t';
+  for (std::size_t k = 0; k < marginals.size(); ++k) {
+    if (in_misc) {
+      k == 0 && out.ends_with("\t_") ? out.pop_back() : out.push_back('|');
+      out.append("P(").append(names[k]).append(")=");
+    } else {
+      ((out += gap) += names[k]) += '/';
+    }
+    append_probability(marginals[k], out);
   }
-  const ConllSurvey survey(start);
-  if (trained != nullptr) {
-    if (!trained->conll)
-      throw Error("{} holds sentences, but the model was not trained on a CoNLL file", file);
-    return {*trained, survey.columns + 1 != trained->fields.size(), survey.tabbed,
-            survey.universal};
-  }
-  if (trim(start).empty()) throw Error("{} is empty: it has no rows", file);
-  return {chosen_layout(file, survey, options), true, survey.tabbed, survey.universal};
-}
-
-void ConllRows::TextList::add(std::string_view text) {
-  bytes.insert(bytes.end(), text.begin(), text.end());
-  ends.push_back(bytes.size());
+  out += entry.substr(in_misc ? end + 1 : end);
 }
 
 void ConllRows::TextList::append(const TextList& later) {
@@ -239,42 +134,92 @@ std::uint32_t ConllRows::code_of(std::string_view tag) {
   return entry->second;
 }
 
+// A line that is no token goes with the token before it, or else with the sentence's first.
+void ConllRows::keep_line(std::string_view line, std::string_view added) {
+  for (const std::string_view part : {line, added, std::string_view("\n")}) lines_.extend(part);
+  if (is_inside_sentence()) lines_.ends.back() = lines_.bytes.size();
+}
+
+// CoNLL-U gets the tag in its column, and so does a file that lacks that column. Any other gets it
+// after the columns that it has, as conlleval expects.
+void ConllRows::keep_token_line(std::string_view line, std::span<const std::string_view> cells,
+                                const ConllDialect& dialect) {
+  const auto start_of = [&](std::size_t cell) { return cells[cell].data() - line.data(); };
+  const auto end_of = [&](std::size_t cell) { return start_of(cell) + cells[cell].size(); };
+  const char gap = line.find('\t') != line.npos ? '\t' : ' ';
+  std::size_t done = 0;
+  const auto keep_until = [&](std::size_t end, std::initializer_list<char> added) {
+    lines_.extend(line.substr(done, end - done));
+    lines_.bytes.insert(lines_.bytes.end(), added);
+    done = end;
+  };
+  const std::size_t end = end_of(dialect.columns - 1);
+  if (dialect.universal && dialect.labelled) {
+    keep_until(start_of(dialect.tag), {'\0'});
+    done = end_of(dialect.tag);
+    if (dialect.misc) keep_until(end_of(*dialect.misc), {'\0'});
+  } else if (!dialect.labelled && dialect.tag < dialect.columns) {
+    keep_until(start_of(dialect.tag), {'\0', gap});
+  } else {
+    keep_until(end, {dialect.universal ? '\t' : gap, '\0'});
+  }
+  keep_until(end, {'\n'});
+  lines_.end_entry();
+}
+
+void ConllRows::end_sentence() {
+  const bool has_lines_waiting = lines_.bytes.size() > (lines_.ends.empty() ? 0 : lines_.ends.back());
+  if (is_inside_sentence() || has_lines_waiting) keep_line("");
+  if (is_inside_sentence()) starts_.push_back(lines_.ends.size());
+}
+
 void ConllRows::parse(std::string_view text, const ConllDialect& dialect) {
-  const std::size_t columns = dialect.layout.fields.size() - (dialect.labelled ? 0 : 1);
-  LineCells cells;
+  const std::size_t width = dialect.columns + dialect.appended;
+  const bool gains_column = dialect.universal && !dialect.labelled;
+  conll::Cells cells;
+  bool after_blank = true;
   for (std::string_view rest = text; !rest.empty();) {
     const std::size_t offset = text.size() - rest.size();
     const std::string_view line = take_line(rest);
-    const bool inside = lines_.ends.size() > starts_.back();
+    const bool first_of_block = std::exchange(after_blank, line.empty());
     if (line.empty()) {
-      if (inside) starts_.push_back(lines_.ends.size());
+      end_sentence();
       continue;
     }
     if (!is_utf8(line) || line.find('\0') != line.npos) throw not_utf8(offset);
-    if ((!inside && is_comment(line, dialect.tabbed)) ||
-        (dialect.universal && is_beside_words(line))) {
-      lines_.bytes.insert(lines_.bytes.end(), line.begin(), line.end());
-      lines_.bytes.push_back('\n');
-      continue;
-    }
-    split_line(line, columns, cells);
-    if (cells.size() != columns) {
+    conll::split_line(line, width, cells);
+    if (conll::starts_document(line)) {
+      if (is_inside_sentence()) end_sentence();
+      // conlleval wants as many cells here as a token has.
+      const bool gains_tag = cells.size() == dialect.columns;
+      keep_line(line, !gains_tag ? "" : dialect.tabbed ? "\tO" : " O");
+    } else if (gains_column && declares_columns(line)) {
+      keep_line(line, " " + dialect.tag_name);
+    } else if (line.starts_with('#') &&
+               (dialect.id == 0U ||
+                (!is_inside_sentence() && is_comment(line, cells, first_of_block, dialect)))) {
+      keep_line(line);
+    } else if (dialect.id && *dialect.id < cells.size() &&
+               is_range_or_empty_node(cells[*dialect.id])) {
+      keep_line(line, gains_column ? "\t_" : "");
+    } else if (cells.size() != width) {
       throw BadText(offset,
                     "each token needs {} columns, but {} has {}; a line must be one token with all "
                     "its columns",
-                    columns, quote(line), cells.size());
-    }
-    lines_.add(line);
-    auto cell = cells.begin();
-    for (const FileLayout::Field& field : dialect.layout.fields) {
-      if (field.is_label() && !dialect.labelled) continue;
-      if (field.is_label() && cell->empty()) throw BadText(offset, "{} has no tag", quote(line));
-      if (field.is_label()) tags_.push_back(code_of(*cell));
-      if (field.role == ConllRole::kTexts) cells_.add(*cell);
-      ++cell;
+                    width, quote(line), cells.size());
+    } else {
+      if (dialect.labelled) {
+        if (cells[dialect.tag].empty()) throw BadText(offset, "{} has no tag", quote(line));
+        tags_.push_back(code_of(cells[dialect.tag]));
+      }
+      for (const std::size_t feature : dialect.features) {
+        cells_.extend(cells[feature]);
+        cells_.end_entry();
+      }
+      keep_token_line(line, cells, dialect);
     }
   }
-  if (lines_.ends.size() > starts_.back()) starts_.push_back(lines_.ends.size());
+  if (is_inside_sentence()) end_sentence();
 }
 
 void ConllRows::append(const ConllRows& later) {
@@ -288,9 +233,10 @@ void ConllRows::append(const ConllRows& later) {
 }
 
 Dataset ConllRows::finish(const FileLayout& layout) && {
+  if (!lines_.ends.empty()) lines_.ends.back() = lines_.bytes.size();  // Any closing comments.
   Dataset data = {.layout = layout};
   const std::size_t columns =
-      std::ranges::count(layout.fields, ConllRole::kTexts, &FileLayout::Field::role);
+      std::ranges::count(layout.fields, FileLayout::Role::kTexts, &FileLayout::Field::role);
   if (tags_.size() == starts_.back()) {
     data.labels = Labels{"tag", array_of(std::move(tags_)), std::move(tag_names_)};
   }
@@ -306,7 +252,10 @@ void ConllReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
   const bool later = dialect_.has_value();
   dialect_ =
       ConllDialect::of(input.name(), sample.text(), options_, later ? &dialect_->layout : trained_);
-  if (trained_ == nullptr) dialect_->labelled = true;
+  if (trained_ == nullptr && !dialect_->labelled) {
+    throw Error("{} lacks the column of tags, which the first file has", input.name());
+  }
+  notices_.insert(notices_.end(), dialect_->notices.begin(), dialect_->notices.end());
   read_blocks(input,
               {.skipped_bytes = sample.offset(),
                .whole_rows = whole_sentences,
@@ -314,6 +263,12 @@ void ConllReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
                .pieces = pieces,
                .until_row = until_sentence},
               pool);
+}
+
+Dataset ConllReader::take() {
+  Dataset data = std::exchange(rows_, {}).finish(dialect_->layout);
+  data.notices = std::exchange(notices_, {});
+  return data;
 }
 
 std::string read_template(const std::string& path) {

@@ -1,9 +1,13 @@
 // CoNLL column files: a token on each line, with its tag among its columns, and a blank line after
 // each sentence.
+//
+// The reader keeps each token's line for `predict`, with the comments and other lines around it. A
+// zero byte stands where the tag is to go, and in CoNLL-U another ends the column MISC.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -11,32 +15,19 @@
 
 #include "schuss/data/dataset.h"
 #include "schuss/io/read_options.h"
+#include "schuss/io/text/conll_dialect.h"
 #include "schuss/io/text/text_blocks.h"
 #include "schuss/io/text/text_sample.h"
 
 namespace schuss {
 
-/// Whether the first lines of a file are surely in this format: CoNLL-U, or sentences whose tags
-/// mark chunks.
-bool is_conll(std::string_view start);
-
 /// The length of the text up to the end of its last blank line.
 std::size_t whole_sentences(std::string_view text);
 
-/// Of a file whose last column has the tags.
-FileLayout conll_layout(std::size_t columns);
-
-/// What the columns of one file are.
-struct ConllDialect {
-  FileLayout layout;
-  bool labelled = true;  ///< If not, the file lacks the layout's label column.
-  bool tabbed = false;
-  bool universal = false;  ///< CoNLL-U, the format of Universal Dependencies.
-
-  /// From a file's first lines. Once there is a layout, `trained` is that.
-  static ConllDialect of(const std::string& file, std::string_view start,
-                         const ReadOptions& options, const FileLayout* trained);
-};
+/// Writes a token's entry of Sentences::lines with its tag. `marginals` is empty, or has a
+/// probability for each of `names`.
+void append_tagged_line(std::string_view entry, std::span<const std::string> names, std::size_t tag,
+                        std::span<const float> marginals, std::string& out);
 
 /// Sentences from any number of blocks of text.
 class ConllRows {
@@ -57,12 +48,18 @@ class ConllRows {
     std::vector<char> bytes;
     std::vector<std::uint64_t> ends;
 
-    void add(std::string_view text);
+    void extend(std::string_view text) { bytes.insert(bytes.end(), text.begin(), text.end()); }
+    void end_entry() { ends.push_back(bytes.size()); }
     void append(const TextList& later);
     Texts finish() &&;
   };
 
   std::uint32_t code_of(std::string_view tag);
+  bool is_inside_sentence() const { return lines_.ends.size() > starts_.back(); }
+  void keep_line(std::string_view line, std::string_view added = "");
+  void keep_token_line(std::string_view line, std::span<const std::string_view> cells,
+                       const ConllDialect& dialect);
+  void end_sentence();
 
   std::vector<std::uint64_t> starts_ = {0};
   TextList cells_;
@@ -80,13 +77,14 @@ class ConllReader {
 
   void read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces = nullptr);
   /// The sentences read since the last call.
-  Dataset take() { return std::exchange(rows_, {}).finish(dialect_->layout); }
+  Dataset take();
 
  private:
   const ReadOptions& options_;
   const FileLayout* trained_;
   std::optional<ConllDialect> dialect_;
   ConllRows rows_;
+  std::vector<std::string> notices_;
 };
 
 /// The text of a file of feature templates.

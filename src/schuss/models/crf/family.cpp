@@ -93,9 +93,9 @@ class ChainFamily final : public Family {
     const bool full_batch = trainer.batch_size == kFullBatch;
     suggest(trainer.epochs,
             full_batch ? 200 : std::clamp<std::uint64_t>(divide_up(60'000, count), 10, 50));
-    if (trainer.optimizer && trainer.lr) return;
     // A standard normal prior on each weight.
     if (!trainer.l1) suggest(trainer.l2, two_digits(1 / static_cast<double>(count)));
+    if (trainer.optimizer && trainer.lr) return;  // The textbook method, with nothing added.
     // A rate that falls to zero ends as close as averaging does, and writes half as much.
     if (!trainer.optimizer && !full_batch) suggest(trainer.schedule, "quadratic");
     suggest(trainer.optimizer, "sgd");

@@ -1,0 +1,49 @@
+// Works out from its first lines what the columns of a CoNLL file are.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schuss/data/layout.h"
+#include "schuss/io/read_options.h"
+
+namespace schuss {
+
+/// Whether the first lines of a file are surely in this format: CoNLL-U, or sentences whose tags
+/// mark chunks.
+bool is_conll(std::string_view start);
+
+/// Of a file whose last column has the tags.
+FileLayout conll_layout(std::size_t columns);
+
+/// How one file is written. Places count its cells from 0.
+struct ConllDialect {
+  FileLayout layout;  ///< That of the training data.
+  std::size_t columns = 0;
+  std::size_t appended = 0;  ///< How many cells `predict` has put after those columns.
+  std::vector<std::size_t> features;
+  /// The place of the tags or, in a file that is not labelled, the place where they belong.
+  std::size_t tag = 0;
+  bool labelled = true;
+
+  bool tabbed = false;
+  bool commented = false;  ///< Each sentence has a comment first, even if it looks like a token.
+  /// CoNLL-U, the format of Universal Dependencies, or CoNLL-U Plus, which names its own columns.
+  bool universal = false;
+  std::string tag_name;  ///< CoNLL-U's name for the column of the tags.
+  std::optional<std::size_t> id;    ///< The place of CoNLL-U's ID.
+  std::optional<std::size_t> misc;  ///< The place of its MISC, if that comes after the tags.
+
+  std::vector<std::string> notices;
+
+  /// From a file's first lines. Once there is a layout, `trained` is that.
+  static ConllDialect of(const std::string& file, std::string_view start,
+                         const ReadOptions& options, const FileLayout* trained);
+};
+
+/// Whether it is the line that names the columns of a CoNLL-U Plus file.
+bool declares_columns(std::string_view line);
+
+}  // namespace schuss
