@@ -37,8 +37,10 @@ class DateScanner {
   }
 
   std::optional<double> scan_clock(bool minutes_first) {
+    const std::optional<double> days = whole_days();
+    if (days && rest_.empty()) return *days * kSecondsInDay;
     if (rest_.size() < rest_.find(':') + 3) return std::nullopt;  // 3:1 is a score or a ratio.
-    const double seconds = clock(10'000, minutes_first);
+    const double seconds = days.value_or(0) * kSecondsInDay + clock(10'000, minutes_first && !days);
     return good_ && rest_.empty() ? std::optional(seconds) : std::nullopt;
   }
 
@@ -80,6 +82,16 @@ class DateScanner {
     while (count < rest_.size() && (rest_[count] | 0x20) >= 'a' && (rest_[count] | 0x20) <= 'z')
       ++count;
     return lower_case(std::exchange(rest_, rest_.substr(count)).substr(0, count));
+  }
+
+  // The start of a duration as pandas and Python write it: "-1 days +23:00:00", "1 day, 2:03:04".
+  std::optional<double> whole_days() {
+    const std::size_t word = rest_.find(" day");
+    const auto days = word != rest_.npos ? to_number(rest_.substr(0, word)) : std::nullopt;
+    if (!days) return std::nullopt;
+    rest_.remove_prefix(word + 4);
+    skip("s, +");
+    return days;
   }
 
   void skip_weekday() {
