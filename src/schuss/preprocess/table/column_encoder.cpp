@@ -25,8 +25,8 @@ bool keeps_its_numbers(const ColumnEncoding& column) {
 
 class ColumnEncoder final : public FeatureEncoder {
  public:
-  ColumnEncoder(std::vector<ColumnEncoding> columns, bool named)
-      : columns_(std::move(columns)), named_(named) {
+  ColumnEncoder(std::vector<ColumnEncoding> columns, bool named, std::optional<bool> sparse)
+      : columns_(std::move(columns)), named_(named), sparse_(sparse) {
     for (const ColumnEncoding& column : columns_)
       firsts_.push_back(firsts_.back() + column.width());
   }
@@ -40,7 +40,7 @@ class ColumnEncoder final : public FeatureEncoder {
     }
     std::vector<std::string> names;
     if (named_) std::ranges::transform(columns_, std::back_inserter(names), &ColumnEncoding::name);
-    return encode_rows(columns_, in_column_order(data, names, columns_.size()), pool, notices);
+    return encode_rows(columns_, in_column_order(data, names, columns_.size()), sparse_, pool, notices);
   }
 
   Shape shape() const override { return {firsts_.back()}; }
@@ -82,6 +82,7 @@ class ColumnEncoder final : public FeatureEncoder {
 
   Json to_json() const override {
     Json json = {{"kind", "columns"}, {"named", named_}, {"columns", Json::array()}};
+    if (sparse_) json["sparse_rows"] = *sparse_;
     for (const ColumnEncoding& column : columns_) json["columns"].push_back(column.to_json());
     return json;
   }
@@ -89,6 +90,7 @@ class ColumnEncoder final : public FeatureEncoder {
  private:
   std::vector<ColumnEncoding> columns_;
   bool named_;
+  std::optional<bool> sparse_;  // The form of wide training rows.
   bool keeps_numbers_ = std::ranges::all_of(columns_, keeps_its_numbers);
   std::vector<std::size_t> firsts_ = {0};  // Each column's first feature, and then their number.
 };
@@ -97,8 +99,13 @@ class ColumnEncoder final : public FeatureEncoder {
 
 SharedEncoder learn_column_encoder(const TrainingRows& training, ThreadPool& pool) {
   const Dataset& data = training.data;
-  auto encoder = std::make_shared<ColumnEncoder>(learn_columns(training, pool),
-                                                 std::holds_alternative<Table>(data.features));
+  std::vector<ColumnEncoding> columns = learn_columns(training, pool);
+  std::size_t width = 0;
+  for (const ColumnEncoding& column : columns) width += column.width();
+  const auto sparse =
+      width > kNarrowRow ? std::optional(suits_sparse_rows(columns, data)) : std::nullopt;
+  auto encoder = std::make_shared<ColumnEncoder>(
+      std::move(columns), std::holds_alternative<Table>(data.features), sparse);
   if (encoder->shape().size() == 0) {
     throw Error("{} has no column to learn from ({})", data.source, join(encoder->summary(), "; "));
   }
@@ -113,7 +120,9 @@ SharedEncoder load_column_encoder(const Json& json) {
   std::vector<ColumnEncoding> columns;
   for (const Json& column : stored::list(json, "columns"))
     columns.push_back(ColumnEncoding::from_json(column));
-  auto encoder = std::make_shared<ColumnEncoder>(std::move(columns), json.at("named").get<bool>());
+  std::optional<bool> sparse;
+  if (json.contains("sparse_rows")) sparse = json.at("sparse_rows").get<bool>();
+  auto encoder = std::make_shared<ColumnEncoder>(std::move(columns), json.at("named").get<bool>(), sparse);
   const std::size_t features = encoder->shape().size();
   stored::require(features > 0 && features <= limits::kFeatures, "columns");
   return encoder;

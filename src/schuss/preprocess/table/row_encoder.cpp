@@ -91,16 +91,8 @@ class RowEncoder {
     remarks.append_to(notices);
   }
 
-  // Dense rows are quicker to train on, unless they would take many times the memory.
-  bool suits_dense() const {
-    if (const auto* sparse = std::get_if<SparseMatrix>(&data_.features)) {
-      return 2 * sparse->values.size() >= sparse->rows * sparse->columns;
-    }
-    std::size_t filled = 0;
-    for (const BoundColumn& column : columns_) {
-      filled += column.number != nullptr ? column.width : column.category != nullptr ? 1 : 4;
-    }
-    return rest_.size() <= std::max<std::size_t>(256, 4 * filled);
+  bool has_centres() const {
+    return std::ranges::any_of(rest_, [](float value) { return value != 0; });
   }
 
   Examples dense(ThreadPool& pool) const {
@@ -118,7 +110,7 @@ class RowEncoder {
       write_sparse(row, scratch, out);
     };
     Examples examples = {build_sparse(data_.rows(), rest_.size(), write, pool)};
-    if (std::ranges::any_of(rest_, [](float value) { return value != 0; })) {
+    if (has_centres()) {
       std::ranges::transform(rest_, std::back_inserter(examples.scaling.centre), std::negate());
       examples.scaling.scale.assign(rest_.size(), 1);
     }
@@ -241,10 +233,29 @@ class RowEncoder {
 
 }  // namespace
 
-Examples encode_rows(std::span<const ColumnEncoding> columns, const Dataset& data, ThreadPool& pool,
+// Dense rows are quicker to train on, unless they would take many times the memory.
+bool suits_sparse_rows(std::span<const ColumnEncoding> columns, const Dataset& data) {
+  if (const auto* sparse = std::get_if<SparseMatrix>(&data.features)) {
+    return 2 * sparse->values.size() < sparse->rows * sparse->columns;
+  }
+  std::size_t width = 0;
+  std::size_t filled = 0;
+  for (const ColumnEncoding& column : columns) {
+    if (column.width() == 0) continue;
+    width += column.width();
+    filled += std::holds_alternative<NumberEncoding>(column.how)     ? column.width()
+              : std::holds_alternative<CategoryEncoding>(column.how) ? 1
+                                                                     : 4;
+  }
+  return width > std::max(kNarrowRow, 4 * filled);
+}
+
+Examples encode_rows(std::span<const ColumnEncoding> columns, const Dataset& data,
+                     std::optional<bool> sparse, ThreadPool& pool,
                      std::vector<std::string>& notices) {
   const RowEncoder encoder(columns, data, pool, notices);
-  return encoder.suits_dense() ? encoder.dense(pool) : encoder.sparse(pool);
+  if (!sparse || !encoder.has_centres()) sparse = suits_sparse_rows(columns, data);
+  return *sparse ? encoder.sparse(pool) : encoder.dense(pool);
 }
 
 }  // namespace schuss

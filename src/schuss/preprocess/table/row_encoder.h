@@ -1,5 +1,7 @@
+// Applies the encodings of all columns to the rows of a data set.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,9 +10,16 @@
 
 namespace schuss {
 
-/// The features of every row of `data`, which has a column for each of `columns`. They come as a
-/// DenseMatrix, or where most would be zeros as a SparseMatrix and a Scaling that mean the same.
-Examples encode_rows(std::span<const ColumnEncoding> columns, const Dataset& data, ThreadPool& pool,
+/// Past this many features, linear models and k-means leave small centres out of sparse rows, but
+/// not out of dense ones. So a wider model must always get its rows in the form that it learnt from.
+inline constexpr std::size_t kNarrowRow = 256;
+
+bool suits_sparse_rows(std::span<const ColumnEncoding> columns, const Dataset& data);
+
+/// `data` has just these columns, in their order. `sparse` is the form of the training rows, which
+/// the result keeps wherever the form could change a prediction.
+Examples encode_rows(std::span<const ColumnEncoding> columns, const Dataset& data,
+                     std::optional<bool> sparse, ThreadPool& pool,
                      std::vector<std::string>& notices);
 
 }  // namespace schuss
