@@ -1,4 +1,6 @@
 // A Dataset from tables and images, and its labels and weights.
+#include <nanobind/stl/map.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -7,23 +9,33 @@
 #include "matrix.h"
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
+#include "schuss/io/table/frame.h"
+#include "schuss/io/table/label_column.h"
 #include "schuss/kernels/checks.h"
 
 namespace schuss::python {
 namespace {
 
+// An infinity is a missing value, as in a file, except among numbers that are taken as they are.
 Column column_of_numbers(std::string name, const Vector<double>& values, ColumnUse use) {
   Column column = {std::move(name), use, share<double>(values)};
   if (std::isfinite(kernels::survey_numbers(values.data(), values.size()).largest)) return column;
-  const double* found =
-      std::ranges::find_if(column.numbers, [](double x) { return std::isinf(x); });
-  throw Error("Input X contains infinity, at row {} of the column {}",
-              found - column.numbers.begin(), quote(column.name));
+  const auto is_infinite = [](double x) { return std::isinf(x); };
+  if (use == ColumnUse::kNumber) {
+    throw Error("Input X contains infinity, at row {} of the column {}",
+                std::ranges::find_if(column.numbers, is_infinite) - column.numbers.begin(),
+                quote(column.name));
+  }
+  Buffer<double> finite(values.size());
+  std::ranges::replace_copy_if(column.numbers, finite.begin(), is_infinite, std::nan(""));
+  column.numbers = std::move(finite);
+  return column;
 }
 
 // Each code is a place in `entries`.
 Column column_of_texts(std::string name, const Vector<std::uint32_t>& codes,
-                       const std::vector<std::string>& entries, ColumnUse use) {
+                       std::vector<std::string> entries, ColumnUse use) {
+  for (std::string& entry : entries) entry = std::string(trim_cell(entry));
   Column column = {std::move(name), use, {}, Texts::from(entries)};
   Buffer<std::uint32_t> own(codes.size());
   for (std::size_t row = 0; row < own.size(); ++row) {
@@ -106,6 +118,20 @@ void check_length(const Dataset& data, std::size_t length, std::string_view what
               data.rows(), what, length);
 }
 
+void attach_label_field(Dataset& data, Labels labels, bool texts) {
+  if (!data.layout.fields.empty()) {
+    data.layout.fields.push_back(
+        {labels.name, texts ? FileLayout::Role::kTextLabel : FileLayout::Role::kNumberLabel});
+  }
+  data.labels = std::move(labels);
+}
+
+// Every text is a class, and rows may lack a label.
+void set_label_column(Dataset& data, const Column& column) {
+  check_length(data, column.numbers.size() + column.texts.codes.size(), "y");
+  attach_label_field(data, labels_from(column, FileLayout::ClassWords::kAll), column.has_texts());
+}
+
 // `texts` says that a file would have words for these labels, though they have no `names` here.
 void set_labels(Dataset& data, const Vector<double>& values, std::vector<std::string> names,
                 const std::string& name, bool texts) {
@@ -119,11 +145,7 @@ void set_labels(Dataset& data, const Vector<double>& values, std::vector<std::st
                 std::isnan(value) ? "NaN" : "infinity or a value too large for float32",
                 &value - labels.values.begin());
   }
-  if (!data.layout.fields.empty()) {
-    data.layout.fields.push_back(
-        {name, named > 0 || texts ? FileLayout::Role::kTextLabel : FileLayout::Role::kNumberLabel});
-  }
-  data.labels = std::move(labels);
+  attach_label_field(data, std::move(labels), named > 0 || texts);
 }
 
 void set_weights(Dataset& data, const Vector<float>& weights) {
@@ -137,6 +159,27 @@ void set_weights(Dataset& data, const Vector<float>& weights) {
   if (std::ranges::max(data.weights) == 0) {
     throw Error("Sample weights must contain at least one non-zero number.");
   }
+}
+
+// `named` has the options that name columns, and `missing`. `like` was read in the same way.
+Dataset read_as_file(const Dataset& frame,
+                     const std::map<std::string, std::vector<std::string>>& named,
+                     const Dataset* like, int threads) {
+  const auto list = [&](const char* option) {
+    return named.contains(option) ? std::optional(named.at(option)) : std::nullopt;
+  };
+  ReadOptions options;
+  options.label = named.contains("label") ? named.at("label").at(0) : "none";
+  if (named.contains("weight")) options.weight = named.at("weight").at(0);
+  options.ignore = list("ignore");
+  options.numeric = list("numeric");
+  options.categorical = list("categorical");
+  options.text = list("text");
+  options.missing = list("missing");
+  if (like != nullptr) options.label.reset();
+  return without_gil(threads, [&](ThreadPool& pool) {
+    return read_frame(frame, options, like != nullptr ? &like->layout : nullptr, pool);
+  });
 }
 
 void bind_data(nb::module_& module) {
@@ -154,6 +197,8 @@ void bind_data(nb::module_& module) {
       .def_static("of_images", dataset_of_images)
       .def_static("of_table", dataset_of_table)
       .def("set_labels", set_labels, nb::arg(), nb::arg(), nb::arg(), nb::arg("texts") = false)
+      .def("set_label_column", set_label_column)
+      .def("read_as_file", read_as_file, nb::arg(), nb::arg().none(), nb::arg())
       .def("set_weights", set_weights)
       .def_prop_ro("rows", &Dataset::rows);
 }

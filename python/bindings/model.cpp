@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "matrix.h"
+#include "schuss/io/table/frame.h"
 #include "schuss/onnx/export.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/predictor.h"
@@ -114,6 +115,13 @@ nb::object metrics_of(const Predictor& model, const Dataset& data, int threads) 
   return to_python(to_json(metrics));
 }
 
+// With `scored`, the frame's own columns of labels and weights count.
+Dataset frame_for(const Predictor& model, const Dataset& frame, bool scored) {
+  ReadOptions options;
+  if (!scored) options.label = "none";
+  return read_frame(frame, options, &model.trained().preprocessor.layout(), *BorrowedPool(1));
+}
+
 nb::dict tensors_of(const Predictor& model) {
   nb::dict tensors;
   for (const Tensor& tensor : model.trained().model->layout().tensors()) {
@@ -166,7 +174,7 @@ void bind_models(nb::module_& module) {
            })
       .def("save", [](Self self, const std::string& path) { save_model(self.trained(), path); })
       .def("export_onnx",
-           [](Self self, const std::string& path) { export_onnx(self.trained(), path); })
+           [](Self self, const std::string& path) { warn(export_onnx(self.trained(), path)); })
       .def("scores", answers_of<Matrix, float, &Predictor::scores<float>>)
       .def("scores", answers_of<Dataset, float, &Predictor::scores<float>>)
       .def("double_scores", answers_of<Matrix, double, &Predictor::scores<double>>)
@@ -177,6 +185,7 @@ void bind_models(nb::module_& module) {
       .def("choices", choices_of<Dataset>)
       .def("choices_and_total", choices_and_total)
       .def("evaluate", metrics_of)
+      .def("read_frame", frame_for)
       .def("tensors", tensors_of)
       .def("feature_names", feature_names_of)
       .def("preprocessing",

@@ -20,7 +20,7 @@
 //
 // bindings.h has the helpers. Then declare the new names in ../schuss/_core.pyi, write the class
 // that users see in a module of its own beside that, and list it in __init__.py. If it has a model
-// file of its own kind, `load` in _model.py should open that too. `as_dataset` in _data.py makes a
+// file of its own kind, `load` in _load.py should open that too. `take_training_data` in _columns.py makes a
 // Dataset of whatever users pass.
 //
 // To try it: cmake --preset release -DSCHUSS_PYTHON=ON -DPython_EXECUTABLE=..., build the target

@@ -17,6 +17,7 @@ Sentence: TypeAlias = Sequence[Any]
 Tags: TypeAlias = Sequence[str]
 
 _FEWEST_USUAL_EPOCHS = 10
+_C2_OF_CRFSUITE = 1.0
 
 
 class CRF(BaseEstimator):  # type: ignore[misc]
@@ -25,7 +26,8 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     A token is a dictionary of features or a list of their names, as for sklearn-crfsuite. It may
     also be a word, or with `template` a tuple of columns, whose features a template then makes.
 
-    c1, c2: add c1 * sum(|w|) + c2 * sum(w^2) to the sum of the sentences' losses.
+    c1, c2: add c1 * sum(|w|) + c2 * sum(w^2) to the sum of the sentences' losses. With c1, c2 is
+        1 by default, as in CRFsuite. Without it the default is that of `schuss train`, 0.5.
     min_freq: leaves out features that occur fewer times. By default named features all stay, and
         those of a template must occur 3 times.
     template: a file of CRF++ templates, or "default".
@@ -161,12 +163,13 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             raise _core.UsageError("c1 and c2 must be 0 or more")
         few = self.max_iterations is not None and self.max_iterations < _FEWEST_USUAL_EPOCHS
         usual_count = self.min_freq is None and columns > 0
+        c2 = _C2_OF_CRFSUITE if self.c2 is None and self.c1 is not None else self.c2
         return {
             "model": "crf",
             "template": None if self.template in (None, "default") else self.template,
             "min_count": None if usual_count else max(1, math.ceil(self.min_freq or 0)),
             "l1": self.c1 / rows if self.c1 else None,
-            "l2": None if self.c2 is None else 2 * self.c2 / rows,
+            "l2": None if c2 is None else 2 * c2 / rows,
             "epochs": self.max_iterations if few and self.epochs is None else self.epochs,
             "optimizer": self.optimizer,
             "lr": self.lr,

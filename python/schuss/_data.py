@@ -2,36 +2,29 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from schuss._core import Column, ColumnUse, Dataset, Error, Matrix
+from schuss._frames import Array as Array
+from schuss._frames import ColumnMaker, has_long, refuse_complex
 
-#: An array of any layout, a list of rows, a SciPy sparse matrix or a pandas data frame.
+#: An array of any layout, a list of rows, a SciPy sparse matrix or a data frame.
 Data: TypeAlias = Any
-Array: TypeAlias = NDArray[Any]
 #: A model can score a Matrix without converting it all at once.
 Features: TypeAlias = Dataset | Matrix
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
-def as_dataset(X: Data, y: Any = None, sample_weight: Any = None, *, threads: int = 0) -> Dataset:
-    """Labels that are not numbers become class names. NaN in X is a missing value."""
-    return with_labels(whole(features_of(X, threads), threads), y, sample_weight)
-
-
 def with_labels(data: Dataset, y: Any, sample_weight: Any) -> Dataset:
+    """A row whose label is missing or masked does not count, as in a file."""
     if y is not None:
         labels = as_vector(y, "y")
-        if labels.dtype.kind in "fiu":
-            data.set_labels(labels, [], label_name(y))
-        else:
-            classes, codes = encode_classes(labels)
-            data.set_labels(codes, [str(name) for name in classes], label_name(y))
+        maker = ColumnMaker(label_name(y), spelt=labels.dtype.kind in "Mm")
+        data.set_label_column(maker.of_array(labels))
     set_weights(data, sample_weight)
     return data
 
@@ -41,10 +34,13 @@ def whole(features: Features, threads: int) -> Dataset:
 
 
 def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Features:
-    """An array of three or four dimensions holds images, as N,H,W or N,C,H,W."""
+    """An array of three or four dimensions holds images, as N,H,W or N,C,H,W.
+
+    What is masked counts as NaN.
+    """
     if type(X) is not np.ndarray:
         if is_table(X):
-            return table_of(X, ColumnUse.AUTO)
+            return table_of(X, ColumnUse.AUTO, durations_as_text=True)
         if is_sparse(X):
             return _sparse_of(X)
         if isinstance(X, str | os.PathLike):
@@ -59,24 +55,26 @@ def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Features:
 
 
 def table_of(
-    frame: Any, numbers: ColumnUse, uses: Mapping[str, ColumnUse] | None = None
+    frame: Any,
+    numbers: ColumnUse,
+    spelt: Collection[str] = (),
+    *,
+    durations_as_text: bool = False,
 ) -> Dataset:
-    """`numbers` says whether numeric columns are just that, or may prove to be identifiers.
-
-    `uses` settles it for the columns that it names.
-    """
+    """A frame of any library. `spelt` names columns, and ColumnMaker explains the rest."""
+    if not hasattr(frame, "shape"):
+        raise Error(f"X is a {type(frame).__name__}, which holds no rows yet; call collect first")
     _check_shape(frame.shape)
-    if not is_frame(frame):
-        return table_of_arrays({name: np.asarray(frame[name]) for name in frame.columns}, numbers)
-    names = [str(name) for name in frame.columns.tolist()]
+    names = [str(name) for name in _labels_of_columns(frame)]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise Error(f"X has more than one column named {twice!r}; rename or drop one")
-    return Dataset.of_table(len(frame), list(_columns_of(frame, names, numbers, uses or {})))
+    makers = [ColumnMaker(name, numbers, name in spelt, durations_as_text) for name in names]
+    return Dataset.of_table(frame.shape[0], list(_columns_of(frame, makers)))
 
 
 def table_of_arrays(arrays: Mapping[str, Array], numbers: ColumnUse) -> Dataset:
-    columns = [_column_of_array(name, values, numbers) for name, values in arrays.items()]
+    columns = [ColumnMaker(name, numbers).of_array(values) for name, values in arrays.items()]
     return Dataset.of_table(len(next(iter(arrays.values()))), columns)
 
 
@@ -98,7 +96,7 @@ def number_types(frame: Any) -> list[Any] | None:
 
 def column_names(X: Data) -> list[str] | None:
     """Those of a frame from any library, if they are all text."""
-    names = X.columns.tolist() if is_frame(X) else list(getattr(X, "columns", ()))
+    names = _labels_of_columns(X)
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
@@ -112,11 +110,20 @@ def is_sparse(X: object) -> bool:
 
 
 def as_vector(values: Any, name: str) -> Array:
-    vector = np.asarray(values)
+    """A masked value becomes NaN or None."""
+    vector = values if type(values) is np.ndarray else unmasked(values)
     if vector.ndim != 1:
         raise Error(f"{name} should be a 1d array, but it has the shape {vector.shape}")
-    _refuse_complex(vector.dtype)
+    refuse_complex(vector.dtype)
     return vector
+
+
+def unmasked(values: Any) -> Array:
+    """An array with NaN or None in place of what is masked, where `asarray` has the filler."""
+    if not np.ma.isMaskedArray(values) or not np.ma.is_masked(values):
+        return np.asarray(values)
+    gap: Any = np.nan if values.dtype.kind in "fc" else None
+    return np.where(values.mask, gap, values.data)
 
 
 def label_name(y: object) -> str:
@@ -167,15 +174,10 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         )
 
 
-def _refuse_complex(dtype: Any) -> None:
-    if dtype.kind == "c":
-        raise Error("Complex data not supported")
-
-
 def _as_floats(values: Array) -> Array:
     if values.dtype in _FLOATS and values.flags.aligned:
         return values
-    _refuse_complex(values.dtype)
+    refuse_complex(values.dtype)
     return values.astype(np.float32 if values.dtype.kind in "biu" else np.float64, order="C")
 
 
@@ -187,54 +189,25 @@ def _sparse_of(X: Any) -> Matrix:
     return Matrix.sparse(X.indptr, X.indices[:count], values, X.shape[1])
 
 
-def _text_of(value: Any) -> str:
-    pandas = sys.modules.get("pandas")
-    is_missing = value is None or (pandas and np.ndim(value) == 0 and pandas.isna(value))
-    return "" if is_missing else str(value)
+def _labels_of_columns(X: Data) -> list[Any]:
+    if is_frame(X):
+        return list(X.columns.tolist())
+    return list(getattr(X, "column_names", None) or getattr(X, "columns", ()))  # Arrow has both.
 
 
-def _column_of_array(name: str, values: Array, numbers: ColumnUse) -> Column:
-    _refuse_complex(values.dtype)
-    kind = values.dtype.kind
-    if kind in "Mm":
-        since = values - np.datetime64(0, "s") if kind == "M" else values
-        values = since / np.timedelta64(1, "s")
-    if kind in "iufMm":
-        use = ColumnUse.DATE if kind == "M" else numbers
-        return Column.of_numbers(name, np.ascontiguousarray(values, np.float64), use)
-    use = numbers if kind == "b" else ColumnUse.AUTO
-    return Column.of_objects(name, values.tolist(), _text_of, use)
-
-
-def _columns_of(
-    frame: Any, names: list[str], numbers: ColumnUse, uses: Mapping[str, ColumnUse]
-) -> Iterator[Column]:
-    if dtypes := number_types(frame):
+def _columns_of(frame: Any, makers: list[ColumnMaker]) -> Iterator[Column]:
+    if not is_frame(frame):
+        yield from (maker.of_foreign(frame[maker.name]) for maker in makers)
+    elif dtypes := number_types(frame):
         # One conversion for all, since pandas is slow to hand out columns.
         block = np.ascontiguousarray(frame.to_numpy(np.float64).T)
-        for name, dtype, values in zip(names, dtypes, block, strict=True):
+        for i, (maker, dtype, values) in enumerate(zip(makers, dtypes, block, strict=True)):
             if dtype.kind == "b":
-                yield Column.of_texts(name, values, ["False", "True"], uses.get(name, numbers))
+                yield Column.of_texts(maker.name, values, ["False", "True"], maker.numbers)
+            elif dtype.kind != "f" and maker.numbers == ColumnUse.AUTO and has_long(values):
+                yield maker.of_series(frame.iloc[:, i])
             else:
-                yield Column.of_numbers(name, values, uses.get(name, numbers))
-        return
-    for name, (_, series) in zip(names, frame.items(), strict=True):
-        _refuse_complex(series.dtype)
-        kind = series.dtype.kind
-        if kind == "M":
-            in_utc = series.dt.tz_convert(None) if series.dt.tz else series  # As in a file.
-            series = in_utc - np.datetime64(0, "s")
-        if kind in "Mm":
-            series = series.dt.total_seconds()
-        if kind in "iufMm":
-            use = ColumnUse.DATE if kind == "M" else uses.get(name, numbers)
-            yield Column.of_numbers(name, series.to_numpy(np.float64, na_value=np.nan), use)
-        elif series.dtype == object or getattr(series.dtype, "storage", None) == "python":
-            objects = np.asarray(series.array).tolist()
-            yield Column.of_objects(name, objects, _text_of, uses.get(name, ColumnUse.AUTO))
-        else:
-            codes, entries = series.factorize()  # A missing value's code is -1.
-            use = ColumnUse.CATEGORY if series.dtype == "category" else ColumnUse.AUTO
-            use = numbers if kind == "b" else use  # True and False are texts, as in a file.
-            texts = ["", *map(str.strip, map(str, entries.to_numpy(object)))]
-            yield Column.of_texts(name, codes + 1, texts, uses.get(name, use))
+                yield Column.of_numbers(maker.name, values, maker.numbers)
+    else:
+        for maker, (_, series) in zip(makers, frame.items(), strict=True):
+            yield maker.of_series(series)

@@ -8,7 +8,7 @@ import numpy as np
 
 from schuss import _core
 from schuss._columns import take_training_data
-from schuss._data import Array, Data, as_dataset, features_of
+from schuss._data import Array, Data, Features, features_of, is_table, table_of, whole, with_labels
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -37,7 +37,7 @@ class Model:
         if self.task != "classification":
             raise AttributeError(f"a model for {self.task} has no classes_")
         names = self._predictor.classes
-        if names == ["False", "True"]:
+        if [name.lower() for name in names] == ["false", "true"]:
             return np.array([False, True])
         try:
             whole = all(name.lstrip("-").isdigit() for name in names)
@@ -51,16 +51,16 @@ class Model:
         """Each row's class, value or cluster."""
         if self.task == "regression":
             return self.decision_function(X)
-        chosen = self._predictor.choices(features_of(X, self.threads), self.threads)
+        chosen = self._predictor.choices(self._features(X), self.threads)
         return chosen if self.task == "clustering" else self.classes_.take(chosen)
 
     def predict_proba(self, X: Data) -> Array:
         """A column for each of `classes_`."""
-        return self._predictor.probabilities(features_of(X, self.threads), self.threads)
+        return self._predictor.probabilities(self._features(X), self.threads)
 
     def decision_function(self, X: Data) -> Array:
         """A score for each class or cluster. Two classes share one, which speaks for the second."""
-        features = features_of(X, self.threads)
+        features = self._features(X)
         if self.task == "regression":
             return self._predictor.double_scores(features, self.threads).ravel()
         scores = self._predictor.scores(features, self.threads)
@@ -69,8 +69,11 @@ class Model:
         return scores
 
     def evaluate(self, X: Data, y: Any = None, sample_weight: Any = None) -> dict[str, Any]:
-        """What `schuss eval --json` prints."""
-        data = as_dataset(X, y, sample_weight, threads=self.threads)
+        """What `schuss eval --json` prints. Without `y`, a frame has the labels in a column."""
+        if is_table(X):
+            data = self._predictor.read_frame(with_labels(self._table(X), y, sample_weight), True)
+        else:
+            data = with_labels(whole(self._features(X), self.threads), y, sample_weight)
         return self._predictor.evaluate(data, self.threads)
 
     def score(self, X: Data, y: Any = None) -> float:
@@ -91,6 +94,21 @@ class Model:
     def export_onnx(self, path: Path) -> None:
         """Does what `schuss export` does."""
         self._predictor.export_onnx(os.fspath(path))
+
+    @cached_property
+    def _text_columns(self) -> set[str]:
+        """Those that the model takes as categories or as free text."""
+        columns = self._predictor.preprocessing()["features"].get("columns")
+        listed = columns if isinstance(columns, list) else []
+        return {column["name"] for column in listed if column["kind"] in ("category", "text")}
+
+    def _table(self, X: Data) -> _core.Dataset:
+        return table_of(X, _core.ColumnUse.AUTO, self._text_columns)
+
+    def _features(self, X: Data) -> Features:
+        if type(X) is not np.ndarray and is_table(X):
+            return self._predictor.read_frame(self._table(X), False)
+        return features_of(X, self.threads)
 
 
 def train(

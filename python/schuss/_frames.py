@@ -1,0 +1,156 @@
+"""Turns the columns of pandas, Polars and Arrow into the library's.
+
+Numbers and dates go as numbers. Anything else goes as the text that a CSV file would have for it.
+"""
+
+import sys
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schuss._core import Column, ColumnUse, Error
+
+Array: TypeAlias = NDArray[Any]
+
+_LARGEST_EXACT = 2**53  # A float64 would round larger whole numbers, which may be codes.
+_WHOLE = (int, np.integer, Decimal)
+_NUMBERS = (float, np.floating, *_WHOLE)
+
+
+@dataclass(frozen=True)
+class ColumnMaker:
+    name: str
+    #: NUMBER takes numbers as they are. With AUTO, they may prove to be identifiers or dates.
+    numbers: ColumnUse = ColumnUse.AUTO
+    #: For a column that is used as categories or text, where dates must be spelt out.
+    spelt: bool = False
+    #: Otherwise they are numbers of seconds.
+    durations_as_text: bool = False
+
+    def of_series(self, series: Any) -> Column:
+        """From pandas."""
+        pandas, dtype = sys.modules["pandas"], series.dtype
+        refuse_complex(dtype)
+        if isinstance(dtype, pandas.SparseDtype):
+            return self.of_series(series.sparse.to_dense())
+        if isinstance(dtype, pandas.CategoricalDtype):
+            return self._coded(series.cat.codes, dtype.categories.astype(str), ColumnUse.CATEGORY)
+        if dtype.kind in "Mm" and self.spelt:
+            codes, entries = series.factorize()
+            return self._coded(codes, entries.astype(str), ColumnUse.AUTO)
+        if isinstance(dtype, np.dtype) or getattr(dtype, "storage", None) == "python":
+            return self.of_array(np.asarray(series.array))
+        if isinstance(dtype, pandas.ArrowDtype) and dtype.kind != "U":
+            return self.of_foreign(series.array.__arrow_array__())
+        if dtype.kind == "M":
+            return self.of_series(series.dt.tz_convert(None))  # In UTC, as in a file.
+        if dtype.kind in "iuf":
+            values = series.to_numpy(np.float64, na_value=np.nan)
+            return self.of_array(series.to_numpy(object) if has_long(values) else values)
+        codes, entries = series.factorize()
+        use = self.numbers if dtype.kind == "b" else ColumnUse.AUTO
+        return self._coded(codes, entries.to_numpy(object), use)
+
+    def of_foreign(self, column: Any) -> Column:
+        """From Arrow, Polars, or any library whose columns NumPy can convert."""
+        if hasattr(column, "to_pylist"):
+            categorical = sys.modules["pyarrow"].types.is_dictionary(column.type)
+            column = column.cast(column.type.value_type) if categorical else column
+            values, as_list = column.to_numpy(zero_copy_only=False), column.to_pylist
+        elif hasattr(column, "to_list"):
+            categorical = str(column.dtype).lower().startswith(("categor", "enum"))
+            values, as_list = column.to_numpy(), column.to_list
+        else:
+            return self.of_array(np.asarray(column))
+        if categorical:
+            return Column.of_objects(self.name, as_list(), _text_of, ColumnUse.CATEGORY)
+        # Whole numbers with gaps come as floats.
+        if values.ndim > 1 or (values.dtype.kind == "f" and has_long(values)):
+            return self._of_objects(as_list())
+        return self.of_array(values)
+
+    def of_array(self, values: Array) -> Column:
+        refuse_complex(values.dtype)
+        kind = values.dtype.kind
+        if kind == "b":
+            return Column.of_texts(self.name, values.view(np.uint8), ["False", "True"], self.numbers)
+        if kind == "f" or (kind in "iu" and (self.numbers == ColumnUse.NUMBER or not has_long(values))):
+            return self._of_numbers(values, self.numbers)
+        if kind not in "Mm":
+            return self._of_objects(values.tolist())
+        if self.spelt or (kind == "m" and self.durations_as_text):
+            return self._spelt_times(values)
+        if kind == "m":
+            return self._of_numbers(values / np.timedelta64(1, "s"), self.numbers)
+        return self._of_numbers(
+            (values - np.datetime64(0, "s")) / np.timedelta64(1, "s"), ColumnUse.DATE
+        )
+
+    def _of_numbers(self, values: Any, use: ColumnUse) -> Column:
+        return Column.of_numbers(self.name, np.ascontiguousarray(values, np.float64), use)
+
+    def _coded(self, codes: Any, entries: Any, use: ColumnUse) -> Column:
+        """A missing value's code is -1."""
+        places = np.asarray(codes, np.int64) + 1
+        return Column.of_texts(self.name, places, ["", *map(str, entries)], use)
+
+    def _of_objects(self, objects: list[Any]) -> Column:
+        first = next((value for value in objects if not _is_missing(value)), None)
+        if isinstance(first, bool | np.bool_):
+            truths = {_text_of(value) for value in set(objects)} <= {"", "False", "True"}
+            use = self.numbers if truths else ColumnUse.AUTO
+            return Column.of_objects(self.name, objects, _text_of, use)
+        if isinstance(first, _NUMBERS) and not self.spelt:
+            values = [np.nan if _is_missing(value) else value for value in objects]
+            if all(map(_fits_a_float, values)):
+                return self._of_numbers(values, self.numbers)
+        return Column.of_objects(self.name, objects, _text_of, ColumnUse.AUTO)
+
+    def _spelt_times(self, values: Array) -> Column:
+        present = ~np.isnat(values)
+        distinct, places = np.unique(values[present], return_inverse=True)
+        codes = np.full(len(values), -1)
+        codes[present] = places
+        if values.dtype.kind == "M":
+            return self._coded(codes, np.datetime_as_string(distinct), ColumnUse.AUTO)
+        days, rest = np.divmod(distinct, np.timedelta64(1, "D"))
+        clocks = np.datetime_as_string(np.datetime64(0, "s") + rest)
+        texts = (
+            f"{day} days {clock.partition('T')[2]}"
+            for day, clock in zip(days.tolist(), clocks.tolist(), strict=True)
+        )
+        return self._coded(codes, texts, ColumnUse.AUTO)
+
+
+def refuse_complex(dtype: Any) -> None:
+    if dtype.kind == "c":
+        raise Error("Complex data not supported")
+
+
+def has_long(values: Array) -> bool:
+    """Whether any is too large to be sure that a float64 holds it exactly."""
+    if values.size == 0 or values.dtype.itemsize < 8:
+        return False
+    least, greatest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    return bool(least <= -_LARGEST_EXACT or greatest >= _LARGEST_EXACT)
+
+
+def _fits_a_float(value: Any) -> bool:
+    if isinstance(value, _WHOLE):
+        return not isinstance(value, bool) and abs(int(value)) < _LARGEST_EXACT
+    return isinstance(value, _NUMBERS)
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, Decimal):
+        return not value.is_finite()
+    if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
+
+
+def _text_of(value: Any) -> str:
+    return "" if _is_missing(value) else str(value)
