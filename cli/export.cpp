@@ -20,7 +20,7 @@ class ExportCommand final : public Command {
   int run() override {
     check_output(output_, {model_});
     const TrainedModel trained = load_model(model_);
-    deliver({[&] { export_onnx(trained, output_); }});
+    deliver({[&] { notify_all(export_onnx(trained, output_)); }});
     notify("saved " + printable(output_));
     return kDone;
   }

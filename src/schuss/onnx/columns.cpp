@@ -6,6 +6,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/base/unicode.h"
+#include "schuss/onnx/categories.h"
 #include "schuss/onnx/features.h"
 #include "schuss/preprocess/table/column_encoding.h"
 
@@ -16,27 +17,6 @@ Integers counting(std::size_t first, std::size_t count) {
   Integers numbers(count);
   std::iota(numbers.begin(), numbers.end(), first);
   return numbers;
-}
-
-// ONNX has no portable way to fold case or trim, so the usual other spellings are listed.
-std::vector<std::string> spellings_of(const std::string& value) {
-  const std::string lower = loose_spelling(value);
-  std::string sentence;
-  std::string title;
-  bool in_word = false;
-  for (std::string_view rest = lower; !rest.empty();) {
-    const auto [bytes, kind] = take_character(rest);
-    sentence += sentence.empty() ? upper_case(bytes) : std::string(bytes);
-    title +=
-        std::exchange(in_word, kind == Character::kSmall) ? std::string(bytes) : upper_case(bytes);
-  }
-  const std::string own = value.substr(0, value.size() - (value.ends_with('.') ? 1 : 0));
-  std::vector<std::string> all;
-  for (const std::string& word :
-       {own, normalized(own), lower, upper_case(lower), sentence, title}) {
-    all.insert(all.end(), {word, word + "."});
-  }
-  return all;
 }
 
 class ColumnWriter {
@@ -54,18 +34,15 @@ class ColumnWriter {
     std::vector<Name> numbers;
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (columns[i].width() == 0) continue;
-      const auto upright = [&] {
-        return graph_("Unsqueeze", {inputs[i], graph_.list(Integers{1})});
-      };
       if (const auto* text = std::get_if<TextEncoding>(&columns[i].how)) {
         add_text(*text, inputs[i]);
       } else if (const auto* category = std::get_if<CategoryEncoding>(&columns[i].how)) {
-        add_category(*category, upright(), numeric_names_.contains(columns[i].name));
+        add_category(*category, inputs[i], numeric_names_.contains(columns[i].name));
       } else {
         const auto* date = std::get_if<DateEncoding>(&columns[i].how);
         numbers_.push_back(
             {date != nullptr ? &date->time : &std::get<NumberEncoding>(columns[i].how), first_});
-        numbers.push_back(date != nullptr ? seconds_of(date->format, upright()) : upright());
+        numbers.push_back(date != nullptr ? seconds_of(date->format, upright(inputs[i])) : upright(inputs[i]));
         if (date != nullptr) add_calendar(*date, numbers.back());
       }
       first_ += columns[i].width();
@@ -100,6 +77,8 @@ class ColumnWriter {
     return graph_.input(column.name, named ? Type::kString : Type::kDouble, {});
   }
 
+  // From N values to N rows of one.
+  Name upright(const Name& x) { return graph_("Unsqueeze", {x, graph_.list(Integers{1})}); }
   Name side_by_side(const std::vector<Name>& parts) {
     return graph_("Concat", parts, {{"axis", std::int64_t{1}}});
   }
@@ -199,23 +178,7 @@ class ColumnWriter {
 
   Name text_matches(const CategoryEncoding& encoding, const std::vector<std::string>& values,
                     const Name& x) {
-    std::map<std::string, std::uint32_t> known;
-    for (const std::string& spelling : layout_.missing)
-      known.emplace(spelling, encoding.feature_of(""));
-    for (const std::string& value : values) {
-      for (const std::string& spelling : spellings_of(value))
-        known.emplace(spelling, encoding.feature_of(spelling));
-    }
-    known.emplace("", encoding.feature_of(""));
-    known.emplace("nan", encoding.feature_of(""));  // What a gap in a pandas column arrives as.
-    std::vector<std::string> keys;
-    Integers features;
-    for (const auto& [spelling, feature] : known) {
-      keys.insert(keys.end(), {spelling, " " + spelling});
-      features.insert(features.end(), 2, feature);
-    }
-    const Name feature =
-        graph_("LabelEncoder", {x}, {{"keys_strings", keys}, {"values_int64s", features}});
+    const Name feature = upright(look_up_categories(encoding, layout_.missing, x, graph_));
     return graph_("Equal", {feature, graph_.list(counting(0, values.size()))});
   }
 
@@ -231,7 +194,7 @@ class ColumnWriter {
   void add_category(const CategoryEncoding& encoding, const Name& x, bool numeric) {
     const auto values = encoding.to_json().at("values").get<std::vector<std::string>>();
     const Name flags = graph_.cast(
-        numeric ? number_matches(values, x) : text_matches(encoding, values, x), Type::kFloat);
+        numeric ? number_matches(values, upright(x)) : text_matches(encoding, values, x), Type::kFloat);
     add_block(graph_("Sub", {flags, graph_.list(encoding.centres())}),
               counting(first_, values.size()));
     if (encoding.width() == values.size()) return;
@@ -358,13 +321,34 @@ void refuse_inexpressible(std::span<const ColumnEncoding> columns) {
   }
 }
 
+// What the graph leaves to its caller, and would otherwise get wrong in silence.
+void tell_of_limits(std::span<const ColumnEncoding> columns, std::vector<std::string>& notices) {
+  for (const ColumnEncoding& column : columns) {
+    if (std::holds_alternative<TextEncoding>(column.how) && column.width() > 0) {
+      notices.push_back(fmt::format(
+          "ONNX cannot cut text into words, so the input {} takes each row's words in lower case; "
+          "the metadata has their word_pattern",
+          quote(column.name)));
+    }
+    const auto* category = std::get_if<CategoryEncoding>(&column.how);
+    if (category != nullptr && !is_ascii(category->to_json().at("values").dump())) {
+      notices.push_back(fmt::format(
+          "ONNX cannot normalise Unicode, so give the input {} in the form NFKC, or as the "
+          "training data spelt it",
+          quote(column.name)));
+    }
+  }
+}
+
 }  // namespace
 
-Name add_column_features(const Json& encoder, const FileLayout& layout, Graph& graph) {
+Name add_column_features(const Json& encoder, const FileLayout& layout, Graph& graph,
+                         std::vector<std::string>& notices) {
   std::vector<ColumnEncoding> columns;
   for (const Json& column : encoder.at("columns"))
     columns.push_back(ColumnEncoding::from_json(column));
   refuse_inexpressible(columns);
+  tell_of_limits(columns, notices);
   ColumnWriter writer(layout, graph);
   return encoder.at("named").get<bool>() ? writer.table(columns) : writer.matrix(columns);
 }

@@ -36,23 +36,31 @@ class ModelWriter {
   }
 
   Name linear(Name x) {
-    x = affine("", graph_("Flatten", {x}));
+    x = affine("", as_row_reader_gives(x));
     if (trained_.model->layout().tensors().back().size() == trained_.model->outputs()) return x;
     return graph_("Pad", {x, graph_.list(Integers{0, 1, 0, 0})});  // The first class scores 0.
   }
 
-  // Minus the squared distances, which are |x|^2 - 2 x.c + |c|^2.
+  // Minus the squared distances, which are |x|^2 - 2 x.c + |c|^2. That loses precision far from the
+  // origin, so the origin moves to the first centre.
   Name clusters(const Name& features) {
-    const auto squares = [&](const Name& rows, std::int64_t keep) {
-      return graph_("ReduceSumSquare", {rows}, {{"axes", Integers{1}}, {"keepdims", keep}});
-    };
-    const Name x = graph_("Flatten", {features});
-    const Name centres = weights("centres");
-    return graph_("Gemm", {x, centres, graph_("Add", {squares(x, 1), squares(centres, 0)})},
+    Name centres = weights("centres");
+    const Name origin = graph_("Gather", {centres, graph_.list(Integers{0})});
+    const Name x = graph_("Sub", {as_row_reader_gives(features), origin});
+    centres = graph_("Sub", {centres, origin});
+    const Name squares = graph_(
+        "Add", {graph_.sum_of_squares(x), graph_("Transpose", {graph_.sum_of_squares(centres)})});
+    return graph_("Gemm", {x, centres, squares},
                   {{"transB", std::int64_t{1}}, {"alpha", 2.0F}, {"beta", -1.0F}});
   }
 
  private:
+  Name as_row_reader_gives(const Name& features) {
+    const Name x = graph_("Flatten", {features});
+    const std::vector<float> left_out = centres_left_out(trained_.preprocessor);
+    return left_out.empty() ? x : graph_("Add", {x, graph_.list(left_out)});
+  }
+
   Name number(double value) { return graph_.scalar(static_cast<float>(value)); }
 
   Name weights(const std::string& name) {
@@ -73,7 +81,7 @@ class ModelWriter {
 
   Name apply(const net::LayerSpec& layer, const Name& x) {
     const auto own = [&](const char* part) { return weights(layer.name + "." + part); };
-    switch (layer.kind) {
+    switch (layer.kind) {  // With no default, the compiler names any kind that is left out.
       case LayerKind::kConv:
         return graph_("Conv", {x, own("weight"), own("bias")}, window_attributes(layer));
       case LayerKind::kDense:
@@ -128,7 +136,7 @@ class ModelWriter {
 
 namespace schuss {
 
-std::string encode_onnx(const TrainedModel& trained) {
+std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* notices) {
   const Model& model = *trained.model;
   const auto* network = dynamic_cast<const net::Network*>(&model);
   const Task task = trained.preprocessor.task();
@@ -138,7 +146,8 @@ std::string encode_onnx(const TrainedModel& trained) {
                 quote(model.spec()));
   }
   onnx::Graph graph;
-  const onnx::Name features = onnx::add_features(trained.preprocessor, graph);
+  std::vector<std::string> unwanted;
+  const onnx::Name features = onnx::add_features(trained.preprocessor, graph, notices != nullptr ? *notices : unwanted);
   onnx::ModelWriter writer(trained, graph);
   onnx::Name result = network != nullptr          ? writer.network(*network, features)
                       : task == Task::kClustering ? writer.clusters(features)
@@ -155,8 +164,10 @@ std::string encode_onnx(const TrainedModel& trained) {
                                  model.outputs(), metadata);
 }
 
-void export_onnx(const TrainedModel& trained, const std::string& path) {
-  write_file(path, encode_onnx(trained));
+std::vector<std::string> export_onnx(const TrainedModel& trained, const std::string& path) {
+  std::vector<std::string> notices;
+  write_file(path, encode_onnx(trained, &notices));
+  return notices;
 }
 
 }  // namespace schuss

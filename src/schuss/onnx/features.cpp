@@ -1,10 +1,13 @@
 #include "schuss/onnx/features.h"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "schuss/base/array_of.h"
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
+#include "schuss/models/row_reader.h"
 #include "schuss/preprocess/matrix_scaling.h"
 
 namespace schuss::onnx {
@@ -33,6 +36,32 @@ Name add_matrix_features(const Json& encoder, std::size_t columns, Graph& graph)
   return unit_rows(graph("Mul", {damped(x, 1, HUGE_VALF, graph), graph.list(factors)}), graph);
 }
 
+// One row in the form of the training data, to see what scaling comes with such rows.
+std::optional<Dataset> any_row(const Preprocessor& preprocessor) {
+  const Json encoder = preprocessor.to_json().at("features");
+  const Shape shape = preprocessor.input_shape();
+  if (encoder.at("kind") == "images") return Dataset{"", Images{1, shape, Buffer<float>(shape.size())}};
+  if (encoder.at("kind") != "columns") return std::nullopt;
+  const Json& columns = encoder.at("columns");
+  if (encoder.at("named").get<bool>()) {
+    Table table = {1};
+    for (const Json& column : columns) {
+      table.columns.push_back({column.at("name").get<std::string>(), ColumnUse::kDate,
+                               array_of(std::vector<double>{NAN})});
+    }
+    return Dataset{"", std::move(table)};
+  }
+  // Earlier model files do not say whether their rows were sparse, but a LIBSVM file's columns do.
+  std::vector<std::uint32_t> filled;
+  for (std::uint32_t i = 0; i < columns.size(); ++i) {
+    const bool zero = preprocessor.layout().first_index && columns[i].value("mostly_zero", true);
+    if (!zero) filled.push_back(i);
+  }
+  const std::size_t count = filled.size();
+  return Dataset{"", SparseMatrix{1, columns.size(), array_of(std::vector<std::uint64_t>{0, count}),
+                                  array_of(std::move(filled)), Buffer<float>(count)}};
+}
+
 }  // namespace
 
 Name damped(const Name& x, float knee, float largest, Graph& graph) {
@@ -44,17 +73,33 @@ Name damped(const Name& x, float knee, float largest, Graph& graph) {
 }
 
 Name unit_rows(const Name& x, Graph& graph) {
-  const Name length = graph("ReduceL2", {x}, {{"axes", Integers{1}}});
+  const Name length = graph("Sqrt", {graph.sum_of_squares(x)});
   return graph("Div", {x, graph("Max", {length, graph.scalar(1e-30F)})});
 }
 
-Name add_features(const Preprocessor& preprocessor, Graph& graph) {
+std::vector<float> centres_left_out(const Preprocessor& preprocessor) {
+  const std::optional<Dataset> row = any_row(preprocessor);
+  if (!row) return {};
+  ThreadPool pool(1);
+  std::vector<std::string> notices;
+  const Scaling scaling = preprocessor.apply(*row, pool, notices).scaling;
+  if (scaling.centre.empty()) return {};
+  const std::size_t features = preprocessor.input_shape().size();
+  auto [left_out, scale] = applied_scaling(scaling, features);
+  for (std::size_t i = 0; i < features; ++i) {
+    left_out[i] = (scaling.centre[i / (features / scaling.centre.size())] - left_out[i]) * scale[i];
+  }
+  if (std::ranges::count(left_out, 0.0F) == std::ssize(left_out)) return {};
+  return left_out;
+}
+
+Name add_features(const Preprocessor& preprocessor, Graph& graph, std::vector<std::string>& notices) {
   const Json encoder = preprocessor.to_json().at("features");
   const auto kind = encoder.at("kind").get<std::string>();
   if (kind == "images") return add_image_features(encoder, preprocessor.input_shape(), graph);
   if (kind == "matrix")
     return add_matrix_features(encoder, preprocessor.input_shape().size(), graph);
-  if (kind == "columns") return add_column_features(encoder, preprocessor.layout(), graph);
+  if (kind == "columns") return add_column_features(encoder, preprocessor.layout(), graph, notices);
   throw Error("preprocessing of the kind {} cannot be exported to ONNX", quote(kind));
 }
 

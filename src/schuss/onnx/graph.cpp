@@ -136,6 +136,10 @@ Name Graph::add_node(const std::string& op, const std::vector<Name>& inputs,
   pbf_writer node(graph, GraphField::kNode);
   for (const Name& name : inputs) node.add_string(NodeField::kInput, name);
   node.add_string(NodeField::kOutput, unique);
+  if (op == "StringSplit") {
+    node.add_string(NodeField::kOutput, unused_name(unique + "_counts"));
+    has_string_split_ = true;
+  }
   node.add_string(NodeField::kName, unique);
   node.add_string(NodeField::kOperator, op);
   for (const auto& [name, value] : attributes)
@@ -156,7 +160,7 @@ std::string Graph::finish(const Name& result, const std::string& name, Type type
 
   std::string bytes;
   pbf_writer model(bytes);
-  model.add_int64(ModelField::kIrVersion, 8);
+  model.add_int64(ModelField::kIrVersion, has_string_split_ ? 9 : 8);
   model.add_string(ModelField::kProducer, "schuss");
   model.add_string(ModelField::kProducerVersion, SCHUSS_VERSION);
   model.add_message(ModelField::kGraph, fields_);
@@ -165,7 +169,7 @@ std::string Graph::finish(const Name& result, const std::string& name, Type type
     opset.add_string(kFirst, domain);
     opset.add_int64(kSecond, version);
   };
-  use_set("", 17);
+  use_set("", has_string_split_ ? 20 : 17);
   if (has_label_encoder_) use_set(kLearningDomain, 2);
   for (const auto& [key, value] : metadata) {
     pbf_writer entry(model, ModelField::kMetadata);

@@ -40,10 +40,15 @@ class Graph {
     return constant<T>({&value, 1}, {});
   }
 
-  /// Adds an operator of set 17, or LabelEncoder, and returns its output.
+  /// Adds an operator, and returns its first output. The file declares operator set 17, or 20 if it
+  /// has StringSplit, so any other operator must mean the same in both, or be LabelEncoder.
   Name operator()(const std::string& op, const std::vector<Name>& inputs,
                   const Attributes& attributes = {});
   Name cast(const Name& x, Type to) { return (*this)("Cast", {x}, {{"to", std::int64_t(to)}}); }
+  /// For each row of a matrix, as a column.
+  Name sum_of_squares(const Name& x) {
+    return (*this)("ReduceSum", {(*this)("Mul", {x, x}), list(Integers{1})});
+  }
 
   /// The bytes of a model whose one output is `result`, with `width` values of `type` in each row.
   std::string finish(const Name& result, const std::string& name, Type type, std::size_t width,
@@ -57,6 +62,7 @@ class Graph {
   std::string fields_;  ///< Of the GraphProto.
   std::set<Name> names_;
   bool has_label_encoder_ = false;
+  bool has_string_split_ = false;
 };
 
 }  // namespace schuss::onnx
