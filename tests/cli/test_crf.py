@@ -237,7 +237,7 @@ def test_conllu_needs_no_options(schuss):
     text = "".join(map(sentence, ["Ávila", "Ebro", "Órbigo"] * 4))
     assert schuss.json("train", "-", "-o", "model", input=text)["train"]["tokens"] == 36
     lines = schuss("predict", "model", "-", input=sentence("Íscar", "___")).stdout.splitlines()
-    assert [line.split()[-1] for line in lines[:5]] == ["1", "_", "ADP", "DET", "PROPN"]
+    assert [line.split()[3] for line in lines[:5]] == ["1", "_", "ADP", "DET", "PROPN"]
 
 
 def test_weights_too_large_to_square_are_divergence(schuss):

@@ -203,3 +203,38 @@ def test_what_cannot_be_exported_is_named(schuss):
     assert "crf" in schuss.error("export", "tagger", "out.onnx")
     assert not (schuss.folder / "out.onnx").exists()
     schuss.error("export", "model", "model", status=2)
+
+
+@pytest.mark.parametrize("model", ["least-squares", "kmeans", "mlp"])
+def test_over_256_sparse_features(schuss, model):
+    shops = ["big"] * 600 + [f"s{i // 5}" for i in range(1500)]
+    table = pd.DataFrame({"shop": shops, "y": [500 * (shop == "big") + 0.5 for shop in shops]})
+    table.to_csv(schuss.folder / "a.csv", index=False)
+    task = () if model == "kmeans" else ("--task", "regression")
+    schuss("train", "a.csv", "--model", model, *task, "--label", "y", "--epochs", 2, "-o", "model")
+    table.iloc[[0, 1]].to_csv(schuss.folder / "b.csv", index=False)
+    compare(schuss, "b.csv", lambda _: table.shop.to_numpy(object)[:2])
+
+
+def test_a_wide_libsvm_file(schuss):
+    x = RANDOM.poisson(3, (400, 300)) * (RANDOM.random((400, 300)) < 0.1)
+    lines = (
+        f"{row.sum() + 0.5} " + " ".join(f"{i + 1}:{row[i]}" for i in row.nonzero()[0]) for row in x
+    )
+    (schuss.folder / "a.svm").write_text("\n".join(lines))
+    schuss("train", "a.svm", "--model", "least-squares", "--epochs", 2, "-o", "model")
+    compare(schuss, "a.svm", lambda _: x.astype("f4"))
+
+
+def test_every_spelling_that_training_saw_is_its_category(schuss):
+    spellings = ["Oslo", "oSLo", "Oslo    ", "  oslo.", "Oslo\t", "Oslo\u00a0", "a", "A", "a "]
+    spellings += ["São Paulo", "SÃO paulo", "Sa\u0303o Paulo", "\uff2f\uff53\uff4c\uff4f", "  "]
+    table = pd.DataFrame({"town": spellings * 20 + ["Oslo", "São Paulo"] * 30})
+    table.assign(y=table.town.str.len() + 0.5).to_csv(schuss.folder / "a.csv", index=False)
+    schuss("train", "a.csv", "--model", "least-squares", "--task", "regression", "-o", "model")
+    scores = compare(schuss, "a.csv", lambda _: table.town.to_numpy(object))
+    assert len(np.unique(scores)) == 5
+    assert "'town' in the form NFKC" in schuss("export", "model", "model.onnx").stderr
+    session = onnxruntime.InferenceSession(schuss.folder / "model.onnx")
+    assert session.run(None, {"town": np.array([], object)})[0].shape == (0, 1)
+    assert session.run(None, {"town": np.array([None])})[0] == pytest.approx(scores[13])

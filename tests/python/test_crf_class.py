@@ -98,3 +98,13 @@ def test_bad_input_is_named(X, y, message):
         CRF().fit(X, y)
     with pytest.raises(NotFittedError):
         CRF().predict(X)
+
+
+def test_c1_keeps_the_c2_of_crfsuite():
+    X, y = labelled(200, 1)
+    settings = {"c1": 0.5, "all_possible_states": True, "all_possible_transitions": True}
+    theirs = sklearn_crfsuite.CRF(**settings).fit(X, y)
+    ours = CRF(**settings, epochs=200).fit(X, y)
+    assert float(ours.summary_["settings"]["l2"]) == pytest.approx(2 / 200)
+    for a, b in zip(ours.predict_marginals(X), theirs.predict_marginals(X), strict=True):
+        assert a == [pytest.approx(token, abs=0.01) for token in b]

@@ -16,6 +16,10 @@ namespace {
 
 using net::LayerKind;
 
+// The invisible characters that text loses before it is cut into words, such as soft hyphens.
+constexpr const char* kIgnoredPattern =
+    R"([\u00ad\u034f\u061c\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff])";
+
 Attributes window_attributes(const net::LayerSpec& layer) {
   return {{"kernel_shape", Integers(2, static_cast<std::int64_t>(layer.size))},
           {"strides", Integers(2, static_cast<std::int64_t>(layer.stride))},
@@ -157,7 +161,8 @@ std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* n
   if (origin != 0) result = graph("Add", {graph.cast(result, type), graph.scalar(origin)});
 
   std::map<std::string, std::string> metadata = {{"model", model.spec()},
-                                                 {"word_pattern", std::string(kWordPattern)}};
+                                                 {"ignored_pattern", onnx::kIgnoredPattern},
+ {"word_pattern", std::string(kWordPattern)}};
   if (task == Task::kClassification)
     metadata["classes"] = to_text(Json(trained.preprocessor.classes()));
   return std::move(graph).finish(result, task == Task::kRegression ? "prediction" : "scores", type,

@@ -1,0 +1,140 @@
+"""Files from annotation tools are read, and what `predict` writes can be read back."""
+
+import gzip
+
+import pytest
+
+PEOPLE = ["Ana", "Bo", "Cy"]
+PLACES = ["Alps", "Rhine", "New York"]
+SENTENCES = [
+    [(person, "PROPN"), ("saw", "VERB"), ("#", "SYM"), (place, "NOUN")]
+    for person in PEOPLE * 2
+    for place in PLACES
+]
+TOKENS = 4 * len(SENTENCES)
+CHUNKS = {"PROPN": "B-PER", "VERB": "O", "SYM": "O", "NOUN": "B-LOC"}
+
+
+def conllu(comment="# sent_id = {}", misc="_", blank=False):
+    text = ""
+    for number, tokens in enumerate(SENTENCES):
+        text += comment.format(number) + "\n1-2\tboth" + "\t_" * 8 + "\n"
+        for place, (word, tag) in enumerate(tokens, 1):
+            text += f"{place}\t{word}\t_\t{'_' if blank else tag}\t_\t_\t0\tdep\t_\t{misc}\n"
+        text += "4.1\tgone\t_\tX" + "\t_" * 6 + "\n\n"
+    return text
+
+
+def columns(line, before="", first=""):
+    def lines(tokens):
+        return "".join(line.format(word.replace(" ", ""), CHUNKS[tag]) for word, tag in tokens)
+
+    return first + "".join(before + lines(tokens) + "\n" for tokens in SENTENCES)
+
+
+def learn(schuss, text, *options):
+    figures = schuss.json("train", "-", *options, "-o", "model", input=text)["train"]
+    assert (figures["rows"], figures["tokens"], figures["accuracy"]) == (len(SENTENCES), TOKENS, 1)
+    return sorted(tag["name"] for tag in figures["classes"])
+
+
+def tagged(schuss, text, *options):
+    result = schuss("predict", "model", "-", *options, input=text)
+    assert result.stderr == ""
+    return result.stdout
+
+
+@pytest.mark.parametrize(
+    ("comment", "misc"),
+    [
+        ("# sent_id = {}", "Gloss=the word"),
+        ("#sent_id={}", "_"),
+        ("# newpar\n#\n# text =\ta\tb {}", "SpaceAfter=No"),
+    ],
+)
+def test_conllu_comes_back_with_the_tags_in_their_column(schuss, comment, misc):
+    text = conllu(comment, misc)
+    assert learn(schuss, text) == sorted(CHUNKS)
+    assert tagged(schuss, conllu(comment, misc, blank=True)) == text
+    output = tagged(schuss, text, "--probabilities")
+    cells = next(line for line in output.split("\n") if line.startswith("2\t")).split("\t")
+    attributes = dict(pair.split("=") for pair in cells[9].split("|"))
+    assert (len(cells), cells[3], len(attributes)) == (10, "VERB", 4 + (misc != "_"))
+    assert float(attributes["P(VERB)"]) > 0.8
+    assert learn(schuss, output) == sorted(CHUNKS)
+
+
+def test_conllu_plus_names_its_columns(schuss):
+    def plus(*names):
+        text = f"# global.columns = {' '.join(names)}\n"
+        for tokens in SENTENCES:
+            for place, (word, tag) in enumerate(tokens, 1):
+                cells = {"ID": str(place), "FORM": word, "UPOS": tag, "MY:NE": CHUNKS[tag]}
+                text += "\t".join(cells[name] for name in names) + "\n"
+            text += "\n"
+        return text
+
+    text = plus("ID", "FORM", "UPOS", "MY:NE")
+    assert learn(schuss, text) == sorted(CHUNKS)
+    assert "the column 'UPOS'; --label" in schuss("train", "-", input=text).stderr
+    assert tagged(schuss, conllu(blank=True)) == conllu()
+    assert learn(schuss, text, "--label", "MY:NE") == ["B-LOC", "B-PER", "O"]
+    assert tagged(schuss, plus("ID", "UPOS", "FORM")) == plus("ID", "UPOS", "FORM", "MY:NE")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        columns("{} -X- _ {}\n", first="-DOCSTART- -X- O\n"),
+        columns("{} _ _ {}\n", before="-DOCSTART- -X- -X- O\n\n"),
+        columns("{} _ _ {}\n", before="# id 12ab domain\n"),
+        columns("{} {}\n", before="#begin document (a); part 0\n"),
+        columns("{}\t{}\n").replace("\n\n", "\n\t\n").replace("NewYork", "New York"),
+    ],
+    ids=["Label Studio", "CoNLL-2003 and doccano", "MultiCoNER", "OntoNotes", "WNUT"],
+)
+def test_column_files_are_read_and_read_back(schuss, text):
+    assert learn(schuss, text) == ["B-LOC", "B-PER", "O"]
+    output = tagged(schuss, text)
+    for before, after in zip(text.split("\n"), output.split("\n"), strict=True):
+        assert after.split() in (before.split(), before.split() + before.split()[-1:])
+    for written in (output, tagged(schuss, text, "--probabilities")):
+        figures = schuss.json("eval", "model", "-", input=written)
+        assert (figures["tokens"], figures["f1"]) == (TOKENS, 1)
+        assert tagged(schuss, written) == output
+    assert "mostly repeats the tags" in schuss("train", "-", input=output).stderr
+
+
+def test_label_studio_has_spaces_in_tags(schuss):
+    text = columns("{} -X- _ {}\n", first="-DOCSTART- -X- O\n").replace("B-LOC", "B-Fine view")
+    assert learn(schuss, text) == ["B-Fine view", "B-PER", "O"]
+
+
+def test_a_file_without_tags_gets_them_where_training_had_them(schuss):
+    text = columns("{1} {0}\n")
+    learn(schuss, text, "--model", "crf", "--label", 1)
+    assert tagged(schuss, columns("{}\n")) == text
+    learn(schuss, conllu())
+    output = tagged(schuss, "Ana\nsaw\n")
+    assert output == "Ana PROPN\nsaw VERB\n\n"
+    assert schuss.json("eval", "model", "-", input=output)["accuracy"] == 1
+
+
+def test_the_penalty_stays_under_a_given_rate(schuss):
+    options = ("--optimizer", "sgd", "--lr", 0.1, "--epochs", 1)
+    settings = schuss.json("train", "-", *options, input=conllu())["settings"]
+    assert float(settings["l2"]) == pytest.approx(1 / len(SENTENCES), rel=0.02)
+
+
+def test_a_treebank_comes_back_changed_only_in_its_tags(schuss, shared):
+    dev, test = (shared / "tagging" / f"partut-{part}.conllu.gz" for part in ("dev", "test"))
+    accuracy = schuss.json("train", dev, "--test", test, "--epochs", 5, "-o", "model")["test"]["accuracy"]
+    given = gzip.decompress(test.read_bytes()).decode().split("\n")
+    written = schuss("predict", "model", test).stdout.split("\n")
+    right = []
+    for before, after in zip(given, written, strict=True):
+        old, new = before.split("\t"), after.split("\t")
+        assert old[:3] + old[4:] == new[:3] + new[4:]
+        right += [old[3] == new[3]] if old[0].isdigit() else []
+    assert sum(right) / len(right) == pytest.approx(accuracy)
+    assert accuracy > 0.7
