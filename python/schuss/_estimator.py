@@ -263,7 +263,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _first_features(self, X: Data) -> _core.Dataset:
         if is_table(X):
             numbers = _core.ColumnUse.AUTO if self._takes_images else _core.ColumnUse.NUMBER
-            return table_of(X, numbers)
+            return table_of(X, numbers, durations_as_text=True)
         return whole(self._matrix(X, False), self.n_jobs or 0)
 
     def _dataset(self, X: Data) -> _core.Dataset:
@@ -283,7 +283,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
             warnings.warn(message, UserWarning, stacklevel=4)
         elif self._from_frame and is_table(X):
-            return table_of(X, _core.ColumnUse.NUMBER)
+            return table_of(X, _core.ColumnUse.NUMBER, durations_as_text=True)
         data = self._matrix(np.asarray(X) if named or is_frame(X) else X, self._from_frame)
         count = math.prod(shape_of(X)[1:])
         if count != self.n_features_in_:

@@ -10,7 +10,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.class_weight import compute_class_weight
 
 from schuss import _core
-from schuss._data import Array, Data, as_vector, encode_classes, label_name, set_weights
+from schuss._data import Array, Data, as_vector, encode_classes, label_name, set_weights, unmasked
 from schuss._estimator import Callback, Estimator
 
 AnyClassifier = TypeVar("AnyClassifier", bound="Classifier")
@@ -49,6 +49,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def predict(self, X: Data) -> Array:
         chosen = self._fitted().predictor().choices(self._features(X), self.n_jobs or 0)
         return self.classes_.take(chosen)
+
+    def score(self, X: Data, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, as in scikit-learn."""
+        return float(super().score(X, _without_mask(y, "y"), _without_mask(sample_weight, "sample_weight")))
 
     def _learn_labels(self, data: _core.Dataset, y: Any, weights: Any, classes: Any) -> Any:
         labels = _targets_of(self, y)
@@ -100,6 +104,10 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def predict(self, X: Data) -> Array:
         return self._scores(X).ravel()
 
+    def score(self, X: Data, y: Any, sample_weight: Any = None) -> float:
+        """R², as in scikit-learn."""
+        return float(super().score(X, _without_mask(y, "y"), _without_mask(sample_weight, "sample_weight")))
+
     def _learn_labels(self, data: _core.Dataset, y: Any, weights: Any, classes: Any) -> None:
         targets = _targets_of(self, y).astype(np.float64, copy=False)
         data.set_labels(targets, [], label_name(y), False)
@@ -110,12 +118,19 @@ def _targets_of(estimator: Estimator, y: Any) -> Array:
     if y is None:
         name = type(estimator).__name__
         raise _core.Error(f"{name} requires y to be passed, but the target y is None")
-    values = np.asarray(y)
+    values = y if type(y) is np.ndarray else unmasked(y)
     if values.ndim == 2 and values.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=5)
         values = values.ravel()
     return as_vector(values, "y")
+
+
+def _without_mask(values: Any, name: str) -> Any:
+    """scikit-learn's metrics would take the filler under a mask for data."""
+    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        raise _core.Error(f"Input {name} has masked values, which count as NaN; drop those rows")
+    return values
 
 
 def _check_classes(classes: Array) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 
 from schuss import _core
 from schuss._core import Column, ColumnUse, Dataset, Error
-from schuss._data import Array, as_vector, is_frame, table_of
+from schuss._data import Array, as_vector, is_frame, table_of, unmasked
 
 __all__ = ["Fit", "fit", "simulate"]
 
@@ -122,7 +122,7 @@ def fit(
 
 
 def _table_of(data: Mapping[str, Any]) -> Dataset:
-    arrays = {str(name): np.asarray(values, np.float64) for name, values in data.items()}
+    arrays = {str(name): unmasked(values).astype(np.float64) for name, values in data.items()}
     if len({array.shape[-1:] for array in arrays.values()}) != 1:
         raise Error("data needs a time and counts, all of one length")
     shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
