@@ -76,8 +76,12 @@ class ColumnMaker:
         refuse_complex(values.dtype)
         kind = values.dtype.kind
         if kind == "b":
-            return Column.of_texts(self.name, values.view(np.uint8), ["False", "True"], self.numbers)
-        if kind == "f" or (kind in "iu" and (self.numbers == ColumnUse.NUMBER or not has_long(values))):
+            return Column.of_texts(
+                self.name, values.view(np.uint8), ["False", "True"], self.numbers
+            )
+        if kind == "f" or (
+            kind in "iu" and (self.numbers == ColumnUse.NUMBER or not has_long(values))
+        ):
             return self._of_numbers(values, self.numbers)
         if kind not in "Mm":
             return self._of_objects(values.tolist())

@@ -52,7 +52,9 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: Data, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, as in scikit-learn."""
-        return float(super().score(X, _without_mask(y, "y"), _without_mask(sample_weight, "sample_weight")))
+        return float(
+            super().score(X, _without_mask(y, "y"), _without_mask(sample_weight, "sample_weight"))
+        )
 
     def _learn_labels(self, data: _core.Dataset, y: Any, weights: Any, classes: Any) -> Any:
         labels = _targets_of(self, y)
@@ -106,7 +108,9 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: Data, y: Any, sample_weight: Any = None) -> float:
         """R², as in scikit-learn."""
-        return float(super().score(X, _without_mask(y, "y"), _without_mask(sample_weight, "sample_weight")))
+        return float(
+            super().score(X, _without_mask(y, "y"), _without_mask(sample_weight, "sample_weight"))
+        )
 
     def _learn_labels(self, data: _core.Dataset, y: Any, weights: Any, classes: Any) -> None:
         targets = _targets_of(self, y).astype(np.float64, copy=False)

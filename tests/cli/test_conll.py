@@ -128,7 +128,9 @@ def test_the_penalty_stays_under_a_given_rate(schuss):
 
 def test_a_treebank_comes_back_changed_only_in_its_tags(schuss, shared):
     dev, test = (shared / "tagging" / f"partut-{part}.conllu.gz" for part in ("dev", "test"))
-    accuracy = schuss.json("train", dev, "--test", test, "--epochs", 5, "-o", "model")["test"]["accuracy"]
+    accuracy = schuss.json("train", dev, "--test", test, "--epochs", 5, "-o", "model")["test"][
+        "accuracy"
+    ]
     given = gzip.decompress(test.read_bytes()).decode().split("\n")
     written = schuss("predict", "model", test).stdout.split("\n")
     right = []

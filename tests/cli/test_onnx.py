@@ -237,4 +237,4 @@ def test_every_spelling_that_training_saw_is_its_category(schuss):
     assert "'town' in the form NFKC" in schuss("export", "model", "model.onnx").stderr
     session = onnxruntime.InferenceSession(schuss.folder / "model.onnx")
     assert session.run(None, {"town": np.array([], object)})[0].shape == (0, 1)
-    assert session.run(None, {"town": np.array([None])})[0] == pytest.approx(scores[13])
+    assert session.run(None, {"town": np.array([None])})[0][0] == pytest.approx(scores[13])

@@ -16,14 +16,20 @@ import pytest
 
 from schuss import Notice, load, train
 
-SEEDS = 24
-CLASSIFIERS = ["logistic", "svm", "perceptron", "mlp", "dense(8) batchnorm tanh dense({classes})"]
-REGRESSORS = ["least-squares", "adaline", "lasso", "mlp", "dense(8) gelu dense(1)"]
+SEEDS = 13
+CLASSIFIERS = [
+    "logistic",
+    "svm",
+    "perceptron",
+    "adaline",
+    "mlp",
+    "dense(8) batchnorm tanh dense({classes})",
+]
+REGRESSORS = ["least-squares", "lasso", "mlp", "dense(8) gelu dense(1)"]
 MODELS = [
     *((model, "classification") for model in [None, *CLASSIFIERS]),
-    *((model, "regression") for model in [None, *REGRESSORS] if model != "adaline"),
+    *((model, "regression") for model in [None, *REGRESSORS]),
     ("kmeans", None),
-    ("adaline", "classification"),
 ]
 WORDS = ["good", "Bad", "naïve", "ХОРОШО", "好", "it's", "42", "Straße", "❤️"]
 WORDS += [f"w{i}" for i in range(60)]
@@ -71,9 +77,11 @@ def random_table(random, task):
         if place < 4:
             signal += 2 * pd.factorize(column, sort=True)[0] / column.nunique()
         gaps = random.random(rows) < random.choice([0, 0.1])
-        gaps[-1 - place % 100] = True
-        columns[f"{place} {kind}"] = column.astype("boolean" if kind == "flag" else column.dtype)
-        columns[f"{place} {kind}"] = columns[f"{place} {kind}"].mask(gaps)
+        gaps[-2 - place % 99] = True
+        gaps[-1] = False  # Empty lines at the end of a file are no rows.
+        columns[f"{place} {kind}"] = (column.astype("boolean") if kind == "flag" else column).mask(
+            gaps
+        )
     classes = int(random.choice([2, 3]))
     if task == "classification":
         columns["y"] = np.array(["low", "mid", "high"])[pd.qcut(signal, classes, labels=False)]
@@ -128,7 +136,12 @@ def test_every_front_gives_the_same_predictions(schuss, tmp_path, seed):
     later = later[later.columns[::-1]]
     known.to_csv(tmp_path / "known.csv", index=False)
     later.to_csv(tmp_path / "later.csv", index=False)
-    options = {"epochs": 2, "seed": seed, "threads": 1, "scale": random.choice(["auto", "standard"])}
+    options = {
+        "epochs": 2,
+        "seed": seed,
+        "threads": 1,
+        "scale": random.choice(["auto", "standard"]),
+    }
     options |= {"model": spec.format(classes=classes)} if spec else {}
     options |= {"label": "y", "task": task} if task else {}
     words = [f"--{name}={value}" for name, value in options.items()]

@@ -27,7 +27,9 @@ WORDS = ("k" + STEPS.astype(str)).mask(GAPS)
 
 
 def objects(make):
-    return pd.Series([None if gap else make(k) for k, gap in zip(STEPS, GAPS, strict=True)], dtype=object)
+    return pd.Series(
+        [None if gap else make(k) for k, gap in zip(STEPS, GAPS, strict=True)], dtype=object
+    )
 
 
 def arrow(values, kind):
@@ -44,7 +46,7 @@ COLUMNS = {
     "long": (2**62 + STEPS).astype("Int64").mask(GAPS),
     "decimal": objects(lambda k: Decimal(k) / 4),
     "two decimals": objects(lambda k: Decimal("2.50") * (k > 20)),
-    "numerals": objects(lambda k: f"${k},000"),
+    "numerals": objects(lambda k: f"${k + 1},000"),
     "padded": objects("{:03}".format),
     "digit dates": DAYS.dt.strftime("%Y%m%d").fillna("0").astype(int),
     "string": WORDS.astype("string[python]"),
@@ -61,7 +63,7 @@ COLUMNS = {
     "timedelta objects": objects(lambda k: datetime.timedelta(hours=3 * k)),
     "month": DAYS.dt.to_period("M"),
     "quarter": DAYS.dt.to_period("Q"),
-    "year": objects(lambda k: pd.Period(1990 + k, "Y")).astype("period[Y]"),
+    "year": objects(lambda k: pd.Period(str(1990 + k), "Y")).astype("period[Y]"),
     "sparse": (STEPS * (STEPS > 30)).astype("Sparse[int]"),
     "sparse float": (STEPS / 8).mask(GAPS).astype("Sparse[float]"),
     "arrow int": arrow(STEPS.mask(GAPS), pa.int32()),
@@ -77,7 +79,15 @@ COLUMNS = {
     "arrow null": arrow([None] * ROWS, pa.null()),
 }
 # Arrow has no such types, or keeps them as pandas' private extensions.
-PANDAS_ONLY = ["intervals", "month", "quarter", "year", "sparse", "sparse float", "categorical days"]
+PANDAS_ONLY = [
+    "intervals",
+    "month",
+    "quarter",
+    "year",
+    "sparse",
+    "sparse float",
+    "categorical days",
+]
 QUICK = {"model": "least-squares", "epochs": 3, "label": "y"}
 
 pytestmark = pytest.mark.filterwarnings("ignore::schuss.Notice")
@@ -201,7 +211,14 @@ def test_rows_without_a_target_do_not_count(form):
 
 @pytest.mark.parametrize(
     "name",
-    ["SGDClassifier", "SGDRegressor", "MLPClassifier", "MLPRegressor", "NetClassifier", "MiniBatchKMeans"],
+    [
+        "SGDClassifier",
+        "SGDRegressor",
+        "MLPClassifier",
+        "MLPRegressor",
+        "NetClassifier",
+        "MiniBatchKMeans",
+    ],
 )
 @pytest.mark.filterwarnings("ignore")
 def test_no_estimator_takes_the_filler_under_a_mask(name):
@@ -220,7 +237,9 @@ def test_no_estimator_takes_the_filler_under_a_mask(name):
         lambda: fitted.score(X, y, sample_weight=masked(np.ones(ROWS))),
     ]
     if name != "MiniBatchKMeans":
-        calls += [lambda f=f: f(X, masked(y)) for f in (make().fit, fitted.partial_fit, fitted.score)]
+        calls += [
+            lambda f=f: f(X, masked(y)) for f in (make().fit, fitted.partial_fit, fitted.score)
+        ]
     for call in calls:
         with pytest.raises(ValueError, match=r"(?i)nan|None"):
             call()

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
@@ -72,6 +73,7 @@ Name look_up_categories(const CategoryEncoding& encoding, std::span<const std::s
   FeatureOfKey exact;  // Where case matters, as in codes of two letters. It comes first.
   for (const std::string& word : missing) exact.emplace(word, feature_of(""));
   auto values = encoding.to_json().at("values").get<std::vector<std::string>>();
+  std::ranges::copy(encoding.other_spellings(), std::back_inserter(values));
   for (const char* word : {"", "true", "false", "yes", "no", "0", "1", "NA", "N/A", "null"}) {
     if (feature_of(word) != kNoFeature) values.emplace_back(word);  // It may respell a category.
   }

@@ -24,7 +24,7 @@ void split_at_gaps(std::string_view line, Cells& cells) {
   }
   // Label Studio writes "token -X- _ TAG", with any spaces that the tag's name has.
   if (cells.size() > 4 && cells[1] == "-X-" && cells[2] == "_" && is_chunk_tag(cells[3]) &&
-      cells.back() != "O" && !is_chunk_tag(cells.back()) && line.find('\t') == line.npos) {
+      cells[4] != "O" && !is_chunk_tag(cells[4]) && line.find('\t') == line.npos) {
     cells[3] = line.substr(cells[3].data() - line.data());
     cells.resize(4);
   }

@@ -7,6 +7,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/base/unicode.h"
 #include "schuss/data/stored.h"
 
 namespace schuss {
@@ -78,6 +79,13 @@ CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, std
                                         : 0);
   }
   encoding.index_values();
+  for (const auto& [text, count] : values) {
+    if (is_ascii(text)) continue;
+    const std::uint32_t feature = encoding.feature_of(text);
+    if (feature < encoding.named() && encoding.values_[feature] != text)
+      encoding.other_spellings_.emplace_back(text);
+  }
+  std::ranges::sort(encoding.other_spellings_);
   return encoding;
 }
 
@@ -122,12 +130,14 @@ std::string CategoryEncoding::summary() const {
 Json CategoryEncoding::to_json() const {
   Json json = {{"values", values_}, {"centres", centres_}, {"buckets", buckets_}};
   if (is_hashed()) json["hashes_by_number"] = hashes_by_number_;
+  if (!other_spellings_.empty()) json["other_spellings"] = other_spellings_;
   return json;
 }
 
 CategoryEncoding CategoryEncoding::from_json(const Json& json) {
   CategoryEncoding encoding;
   json.at("values").get_to(encoding.values_);
+  encoding.other_spellings_ = json.value("other_spellings", encoding.other_spellings_);
   encoding.centres_ = stored::numbers<float>(json, "centres", encoding.named());
   encoding.buckets_ = stored::count(json, "buckets", 0, limits::kFeatures);
   encoding.hashes_by_number_ = json.value("hashes_by_number", false);

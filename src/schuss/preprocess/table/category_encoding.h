@@ -39,6 +39,8 @@ class CategoryEncoding {
   /// The values with features of their own, which come first.
   std::size_t named() const { return values_.size(); }
   bool is_hashed() const { return buckets_ > 1; }
+  /// How else training spelt those values, beyond ASCII. ONNX has to list these.
+  const std::vector<std::string>& other_spellings() const { return other_spellings_; }
   /// What to subtract from each of the named features.
   const std::vector<float>& centres() const { return centres_; }
 
@@ -54,6 +56,7 @@ class CategoryEncoding {
   void index_values();
 
   std::vector<std::string> values_;
+  std::vector<std::string> other_spellings_;
   std::vector<float> centres_;
   std::size_t buckets_ = 0;
   std::unordered_map<std::string, std::uint32_t> features_;  ///< By each spelling that is taken.
