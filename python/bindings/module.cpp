@@ -20,8 +20,8 @@
 //
 // bindings.h has the helpers. Then declare the new names in ../schuss/_core.pyi, write the class
 // that users see in a module of its own beside that, and list it in __init__.py. If it has a model
-// file of its own kind, `load` in _load.py should open that too. `take_training_data` in _columns.py makes a
-// Dataset of whatever users pass.
+// file of its own kind, `load` in _load.py should open that too. `take_training_data` in
+// _columns.py makes a Dataset of whatever users pass.
 //
 // To try it: cmake --preset release -DSCHUSS_PYTHON=ON -DPython_EXECUTABLE=..., build the target
 // schuss_python, and put build/python on PYTHONPATH. pytest does the last by itself.

@@ -96,10 +96,9 @@ Name look_up_categories(const CategoryEncoding& encoding, std::span<const std::s
   Name x = graph("Concat", {texts, extra}, {{"axis", std::int64_t{0}}});
   x = graph("StringSplit", {x}, {{"maxsplit", std::int64_t{0}}});
   x = graph("Reshape", {x, graph.list(Integers{-1})});
-  const Name lower = graph("StringNormalizer", {x},
-                           {{"case_change_action", "LOWER"},
-                            {"is_case_sensitive", std::int64_t{1}},
-                            {"locale", "C"}});
+  const Name lower = graph(
+      "StringNormalizer", {x},
+      {{"case_change_action", "LOWER"}, {"is_case_sensitive", std::int64_t{1}}, {"locale", "C"}});
   Name features = look_up(lowered, kNoFeature, lower, graph);
   if (!exact.empty()) {
     const Name first = look_up(exact, kNotListed, x, graph);

@@ -42,7 +42,8 @@ class ColumnWriter {
         const auto* date = std::get_if<DateEncoding>(&columns[i].how);
         numbers_.push_back(
             {date != nullptr ? &date->time : &std::get<NumberEncoding>(columns[i].how), first_});
-        numbers.push_back(date != nullptr ? seconds_of(date->format, upright(inputs[i])) : upright(inputs[i]));
+        numbers.push_back(date != nullptr ? seconds_of(date->format, upright(inputs[i]))
+                                          : upright(inputs[i]));
         if (date != nullptr) add_calendar(*date, numbers.back());
       }
       first_ += columns[i].width();
@@ -194,7 +195,8 @@ class ColumnWriter {
   void add_category(const CategoryEncoding& encoding, const Name& x, bool numeric) {
     const auto values = encoding.to_json().at("values").get<std::vector<std::string>>();
     const Name flags = graph_.cast(
-        numeric ? number_matches(values, upright(x)) : text_matches(encoding, values, x), Type::kFloat);
+        numeric ? number_matches(values, upright(x)) : text_matches(encoding, values, x),
+        Type::kFloat);
     add_block(graph_("Sub", {flags, graph_.list(encoding.centres())}),
               counting(first_, values.size()));
     if (encoding.width() == values.size()) return;

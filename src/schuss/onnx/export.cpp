@@ -151,7 +151,8 @@ std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* n
   }
   onnx::Graph graph;
   std::vector<std::string> unwanted;
-  const onnx::Name features = onnx::add_features(trained.preprocessor, graph, notices != nullptr ? *notices : unwanted);
+  const onnx::Name features =
+      onnx::add_features(trained.preprocessor, graph, notices != nullptr ? *notices : unwanted);
   onnx::ModelWriter writer(trained, graph);
   onnx::Name result = network != nullptr          ? writer.network(*network, features)
                       : task == Task::kClustering ? writer.clusters(features)
@@ -162,7 +163,7 @@ std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* n
 
   std::map<std::string, std::string> metadata = {{"model", model.spec()},
                                                  {"ignored_pattern", onnx::kIgnoredPattern},
- {"word_pattern", std::string(kWordPattern)}};
+                                                 {"word_pattern", std::string(kWordPattern)}};
   if (task == Task::kClassification)
     metadata["classes"] = to_text(Json(trained.preprocessor.classes()));
   return std::move(graph).finish(result, task == Task::kRegression ? "prediction" : "scores", type,

@@ -40,7 +40,8 @@ Name add_matrix_features(const Json& encoder, std::size_t columns, Graph& graph)
 std::optional<Dataset> any_row(const Preprocessor& preprocessor) {
   const Json encoder = preprocessor.to_json().at("features");
   const Shape shape = preprocessor.input_shape();
-  if (encoder.at("kind") == "images") return Dataset{"", Images{1, shape, Buffer<float>(shape.size())}};
+  if (encoder.at("kind") == "images")
+    return Dataset{"", Images{1, shape, Buffer<float>(shape.size())}};
   if (encoder.at("kind") != "columns") return std::nullopt;
   const Json& columns = encoder.at("columns");
   if (encoder.at("named").get<bool>()) {
@@ -93,7 +94,8 @@ std::vector<float> centres_left_out(const Preprocessor& preprocessor) {
   return left_out;
 }
 
-Name add_features(const Preprocessor& preprocessor, Graph& graph, std::vector<std::string>& notices) {
+Name add_features(const Preprocessor& preprocessor, Graph& graph,
+                  std::vector<std::string>& notices) {
   const Json encoder = preprocessor.to_json().at("features");
   const auto kind = encoder.at("kind").get<std::string>();
   if (kind == "images") return add_image_features(encoder, preprocessor.input_shape(), graph);

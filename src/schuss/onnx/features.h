@@ -7,14 +7,16 @@
 namespace schuss::onnx {
 
 /// Adds the graph's inputs, and returns the scaled features: floats shaped N,C,H,W or N,D.
-Name add_features(const Preprocessor& preprocessor, Graph& graph, std::vector<std::string>& notices);
+Name add_features(const Preprocessor& preprocessor, Graph& graph,
+                  std::vector<std::string>& notices);
 
 /// What linear models and k-means add to each of those features, since they leave small centres out
 /// of wide sparse rows (see applied_scaling). Empty if that is nothing.
 std::vector<float> centres_left_out(const Preprocessor& preprocessor);
 
 /// The same, for a table or a matrix whose columns have encodings of their own.
-Name add_column_features(const Json& encoder, const FileLayout& layout, Graph& graph, std::vector<std::string>& notices);
+Name add_column_features(const Json& encoder, const FileLayout& layout, Graph& graph,
+                         std::vector<std::string>& notices);
 
 /// x up to a size of `knee`, and from there on a logarithm with the same slope.
 Name damped(const Name& x, float knee, float largest, Graph& graph);

@@ -91,7 +91,7 @@ class FrameReader {
       FileLayout::Field& field = chosen.layout.fields[i];
       Column& column = given_.columns[i];
       clear_missing(column, chosen.layout.missing);
-      settle_kind(column, field, chosen.uses[i], head.numeric[i]);
+      settle_kind(column, field, chosen.uses[i], head.numeric[i], head.spelt[i]);
       assign(column, field, chosen.layout, table);
       if (!field.is_label()) continue;
       if (const auto doubt = doubt_about_labels(column, chosen.layout.class_words)) {
@@ -140,8 +140,9 @@ class FrameReader {
     return names;
   }
 
-  // `asked` is the use that an option gives the column, and `numeric` what its first rows show.
-  void settle_kind(Column& column, FileLayout::Field& field, ColumnUse asked, bool numeric) const {
+  // `asked` is the use that an option gives the column, and the rest is what its first rows show.
+  void settle_kind(Column& column, FileLayout::Field& field, ColumnUse asked, bool numeric,
+                   bool spelt) const {
     column.name = field.name;
     if (asked == ColumnUse::kAuto && column.use == ColumnUse::kDate) return;
     const bool coded = column.use == ColumnUse::kCategory && numeric && !field.is_label();
@@ -150,6 +151,8 @@ class FrameReader {
     if (field.role == Role::kTexts || field.role == Role::kTextLabel) {
       column.texts = texts_of(column);
       column.numbers = {};
+    } else if (spelt) {  // Preprocessing needs to see percent signs.
+      if (field.role == Role::kNumbers) column.use = ColumnUse::kNumber;
     } else if (field.role == Role::kNumbers ||
                (field.is_label() && (numeric || asked == ColumnUse::kNumber))) {
       column.numbers = numbers_of(column, std::nullopt, data_.source, pool_);

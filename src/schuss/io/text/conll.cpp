@@ -168,7 +168,8 @@ void ConllRows::keep_token_line(std::string_view line, std::span<const std::stri
 }
 
 void ConllRows::end_sentence() {
-  const bool has_lines_waiting = lines_.bytes.size() > (lines_.ends.empty() ? 0 : lines_.ends.back());
+  const bool has_lines_waiting =
+      lines_.bytes.size() > (lines_.ends.empty() ? 0 : lines_.ends.back());
   if (is_inside_sentence() || has_lines_waiting) keep_line("");
   if (is_inside_sentence()) starts_.push_back(lines_.ends.size());
 }

@@ -143,7 +143,9 @@ class Survey {
     const auto is_first = [&](std::string_view line) {
       return has_ten(line) && (cells[0] == "1" || cells[0].starts_with("1-") || cells[0] == "0.1");
     };
-    const auto is_word_one = [&](std::string_view line) { return has_ten(line) && cells[0] == "1"; };
+    const auto is_word_one = [&](std::string_view line) {
+      return has_ten(line) && cells[0] == "1";
+    };
     return most(lines_, has_ten) && most(first_lines_, is_first) &&
            std::ranges::count_if(lines_, is_word_one) <= std::ssize(first_lines_);
   }
@@ -195,8 +197,9 @@ void tell_of_doubts(const std::string& file, const Survey& survey, const ReadOpt
                     ConllDialect& dialect) {
   if (options.label) return;
   if (survey.declared && survey.names != universal_names()) {
-    dialect.notices.push_back(fmt::format("{}: the tags are in the column {}; --label names another",
-                                          file, quote(survey.names[dialect.tag])));
+    dialect.notices.push_back(
+        fmt::format("{}: the tags are in the column {}; --label names another", file,
+                    quote(survey.names[dialect.tag])));
   }
   const std::size_t before = survey.columns - 2;
   if (!dialect.universal && before > 0 && dialect.features.back() == before &&

@@ -32,7 +32,7 @@ struct ConllDialect {
   bool commented = false;  ///< Each sentence has a comment first, even if it looks like a token.
   /// CoNLL-U, the format of Universal Dependencies, or CoNLL-U Plus, which names its own columns.
   bool universal = false;
-  std::string tag_name;  ///< CoNLL-U's name for the column of the tags.
+  std::string tag_name;             ///< CoNLL-U's name for the column of the tags.
   std::optional<std::size_t> id;    ///< The place of CoNLL-U's ID.
   std::optional<std::size_t> misc;  ///< The place of its MISC, if that comes after the tags.
 

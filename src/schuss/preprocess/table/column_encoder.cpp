@@ -40,7 +40,8 @@ class ColumnEncoder final : public FeatureEncoder {
     }
     std::vector<std::string> names;
     if (named_) std::ranges::transform(columns_, std::back_inserter(names), &ColumnEncoding::name);
-    return encode_rows(columns_, in_column_order(data, names, columns_.size()), sparse_, pool, notices);
+    return encode_rows(columns_, in_column_order(data, names, columns_.size()), sparse_, pool,
+                       notices);
   }
 
   Shape shape() const override { return {firsts_.back()}; }
@@ -122,7 +123,8 @@ SharedEncoder load_column_encoder(const Json& json) {
     columns.push_back(ColumnEncoding::from_json(column));
   std::optional<bool> sparse;
   if (json.contains("sparse_rows")) sparse = json.at("sparse_rows").get<bool>();
-  auto encoder = std::make_shared<ColumnEncoder>(std::move(columns), json.at("named").get<bool>(), sparse);
+  auto encoder =
+      std::make_shared<ColumnEncoder>(std::move(columns), json.at("named").get<bool>(), sparse);
   const std::size_t features = encoder->shape().size();
   stored::require(features > 0 && features <= limits::kFeatures, "columns");
   return encoder;

@@ -11,7 +11,8 @@
 namespace schuss {
 
 /// Past this many features, linear models and k-means leave small centres out of sparse rows, but
-/// not out of dense ones. So a wider model must always get its rows in the form that it learnt from.
+/// not out of dense ones. So a wider model must always get its rows in the form that it learnt
+/// from.
 inline constexpr std::size_t kNarrowRow = 256;
 
 bool suits_sparse_rows(std::span<const ColumnEncoding> columns, const Dataset& data);
