@@ -88,7 +88,7 @@ Name look_up_categories(const CategoryEncoding& encoding, std::span<const std::s
   }
   // What ONNX Runtime makes of a gap in a column of pandas or Polars.
   for (const char* gap : {"nan", "None", "<NA>"}) {
-    if (feature_of(gap) == kNoFeature) exact.emplace(gap, feature_of(""));
+    exact.emplace(gap, feature_of(feature_of(gap) != kNoFeature ? gap : ""));
   }
 
   // The string operators fail on no rows, or only empty ones, so one more goes along.
