@@ -91,7 +91,7 @@ class FrameReader {
       FileLayout::Field& field = chosen.layout.fields[i];
       Column& column = given_.columns[i];
       clear_missing(column, chosen.layout.missing);
-      settle_kind(column, field, chosen.uses[i], head.numeric[i], head.spelt[i]);
+      settle_kind(column, field, chosen.uses[i], head.columns[i]);
       assign(column, field, chosen.layout, table);
       if (!field.is_label()) continue;
       if (const auto doubt = doubt_about_labels(column, chosen.layout.class_words)) {
@@ -140,21 +140,21 @@ class FrameReader {
     return names;
   }
 
-  // `asked` is the use that an option gives the column, and the rest is what its first rows show.
-  void settle_kind(Column& column, FileLayout::Field& field, ColumnUse asked, bool numeric,
-                   bool spelt) const {
+  // `asked` is the use that an option gives the column.
+  void settle_kind(Column& column, FileLayout::Field& field, ColumnUse asked,
+                   const ColumnFacts& facts) const {
     column.name = field.name;
     if (asked == ColumnUse::kAuto && column.use == ColumnUse::kDate) return;
-    const bool coded = column.use == ColumnUse::kCategory && numeric && !field.is_label();
+    const bool coded = column.use == ColumnUse::kCategory && facts.numeric && !field.is_label();
     column.use = asked == ColumnUse::kAuto && coded ? ColumnUse::kCategory : asked;
     if (column.use == ColumnUse::kCategory && !field.is_label()) field.role = Role::kTexts;
     if (field.role == Role::kTexts || field.role == Role::kTextLabel) {
       column.texts = texts_of(column);
       column.numbers = {};
-    } else if (spelt) {  // Preprocessing needs to see percent signs.
+    } else if (facts.spelt) {  // Preprocessing needs to see percent signs.
       if (field.role == Role::kNumbers) column.use = ColumnUse::kNumber;
     } else if (field.role == Role::kNumbers ||
-               (field.is_label() && (numeric || asked == ColumnUse::kNumber))) {
+               (field.is_label() && (facts.numeric || asked == ColumnUse::kNumber))) {
       column.numbers = numbers_of(column, std::nullopt, data_.source, pool_);
       column.texts = {};
     }
@@ -185,7 +185,7 @@ class FrameReader {
     return weights;
   }
 
-  bool ends_in_totals() const {
+  LastRow last_row() const {
     std::vector<Column> columns = given_.columns;
     if (data_.layout.fields.back().role == Role::kNumberLabel) {
       columns.push_back({data_.labels->name, ColumnUse::kAuto, data_.labels->values});
@@ -194,19 +194,19 @@ class FrameReader {
       return column.use == ColumnUse::kDate || column.use == ColumnUse::kIgnore;
     });
     TotalsFinder totals;
-    totals.add(columns, given_.rows);
-    return totals.are_totals();
+    totals.add(columns, given_.rows, true);
+    return totals.last_row();
   }
 
   // Predictions are one for each row, so a row of totals is left out only of what is `scored`.
   Dataset finish(Table table, FileLayout layout, bool scored) {
-    const bool totals = scored && ends_in_totals();
+    const LastRow last = scored ? last_row() : LastRow::kData;
     data_.features = std::move(table);
     data_.layout = std::move(layout);
     const auto is_nan = [](double value) { return std::isnan(value); };
     if (data_.labels && std::ranges::all_of(data_.labels->values, is_nan)) data_.labels.reset();
-    if (!totals) return std::move(data_);
-    data_.notices.push_back(data_.source + ": skipped the last row, which holds totals");
+    if (last != LastRow::kData) data_.notices.push_back(last_row_notice(data_.source, last));
+    if (last != LastRow::kTotals) return std::move(data_);
     RowRun rows = whole_run(std::move(data_));
     --rows.count;
     return gather_rows({rows});

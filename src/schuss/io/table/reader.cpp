@@ -199,12 +199,8 @@ Dataset TableReader::take(ThreadPool& pool, bool are_last) {
     throw Error("{} may end in a row of totals, which only all its rows can tell", file_);
   }
   const auto last_row = are_last && files_ == 1 && rows_ > 0 ? totals_.last_row() : LastRow::kData;
-  if (last_row == LastRow::kDoubtful) {
-    notices_.push_back(file_ +
-                       ": the last row is taken as data, though it has the sum of a column; if it "
-                       "holds totals, delete it");
-  } else if (last_row == LastRow::kTotals) {
-    notices_.push_back(file_ + ": skipped the last row, which holds totals");
+  if (last_row != LastRow::kData) notices_.push_back(last_row_notice(file_, last_row));
+  if (last_row == LastRow::kTotals) {
     --rows_;
     for (Column& column : columns) {
       drop_last(column.numbers);

@@ -54,6 +54,13 @@ std::string totals_at(std::string_view file, std::size_t line) {
   return fmt::format("{}, line {}, which holds totals", file, line);
 }
 
+std::string last_row_notice(std::string_view file, LastRow last) {
+  return fmt::format("{}: {}", file,
+                     last == LastRow::kTotals ? "skipped the last row, which holds totals"
+                                              : "the last row is taken as data, though it has the "
+                                                "sum of a column; if it holds totals, delete it");
+}
+
 void TotalsFinder::add(std::span<const Column> columns, std::size_t rows, bool are_last) {
   const bool are_all = are_last && rows_ == 0;
   rows_ += rows;

@@ -29,6 +29,9 @@ std::string totals_at(std::string_view file, std::size_t line);
 
 enum class LastRow { kData, kDoubtful, kTotals };
 
+/// Says what was done with a last row that is not plainly data.
+std::string last_row_notice(std::string_view file, LastRow last);
+
 /// Judges the last row of a table that was read to its end. A title speaks for totals, and so does
 /// each number that is the sum of its column. Any other number speaks against, as does a text that
 /// other rows have too.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "schuss/base/text.h"
-#include "schuss/io/text/text_blocks.h"
+#include "schuss/io/text/text_lines.h"
 
 namespace schuss::conll {
 
