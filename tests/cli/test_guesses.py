@@ -122,7 +122,7 @@ def labelled(kind, random):
         ("prices", True, True),
         ("zip codes", False, True),
         ("digits", False, False),
-        ("skewed codes", False, False),
+        ("skewed codes", False, True),
     ],
 )
 def test_whole_labels_are_amounts_or_classes_by_the_evidence(
@@ -142,6 +142,15 @@ def test_the_name_of_the_labels_counts(schuss, random, name, amounts):
     y = random.binomial(3 if amounts else 8, 0.5, 400)
     summary = treatment(schuss, name, csv(x=y + random.normal(size=400), **{name: y}))[0]
     assert ("a number" in summary) == amounts
+
+
+def test_real_counts_and_codes(schuss, shared):
+    for name, label, key in (
+        ("tables/doctor_visits.csv.gz", "mdu", "rmse"),
+        ("tables/titanic.csv", "Parch", "rmse"),
+        ("table-suite/online_shoppers.csv.gz", "Region", "accuracy"),
+    ):
+        assert key in schuss.json("train", shared / name, "--label", label, *QUICK)["train"]
 
 
 def test_the_last_layer_tells_the_task(schuss, random):

@@ -72,6 +72,13 @@ def test_a_network_matches_one_process_step_for_step(schuss, on, blobs, ranks, b
     assert shared["test"]["confusion"] == alone["test"]["confusion"]
 
 
+def test_ranks_count_the_categories_of_all_their_rows(schuss, on):
+    shops = np.random.default_rng(0).permutation(12_000) % 2000
+    write_lines(schuss.folder / "rows.csv", ["shop,y", *(f"s{i},{i % 2}" for i in shops)])
+    run = on(2).json("train", "rows.csv", "--model", "logistic", "--epochs", 1, "--memory", "1M")
+    assert run["parameters"] == 2000 + 1
+
+
 @pytest.mark.parametrize("options", ["", "--memory 1M --scale none"])
 def test_ranks_agree_on_a_table_with_missing_labels(schuss, on, options):
     write_lines(schuss.folder / "rows.csv", table_lines(3001), "\r\n")

@@ -19,7 +19,7 @@ SPELLINGS = [
     ("0100000 0200000 X", "1E+05 200000 X"),
     ("1-2 10-14 MARCH1 SEPT2", "2-Jan Oct-14 1-Mar 2024-09-02"),
     ("5% 10% other", "0.05 0.1 other"),
-    (" ".join(LONG), " ".join(LONG)),
+    (" ".join(LONG), f"{LONG[0]} {LONG[1]}.0 4.000.000.000.000.000.002"),
     (" ".join(SPREAD), "1.23457E+18 2234567890123450000 3.2345678901234565e+18"),
 ]
 
@@ -142,6 +142,11 @@ def test_a_target_far_from_zero_keeps_its_digits(schuss, model, name):
         session = onnxruntime.InferenceSession(schuss.folder / "model.onnx")
         (exported,) = session.run(None, {"input": x[:, None].astype("f4")})
         assert exported.ravel() == pytest.approx(predicted, abs=1e-3)
+
+
+def test_a_feature_that_floats_cannot_resolve_gets_a_notice(schuss):
+    rows = "".join(f"{i % 2} 1:{i % 7} 2:{1_700_000_000 + 3 * i}\n" for i in range(100))
+    assert "feature 2 lies near 1.7e+09" in schuss("train", "-", "--epochs", 1, input=rows).stderr
 
 
 @pytest.mark.parametrize("memory", ["1G", "2M"])

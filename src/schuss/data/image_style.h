@@ -7,7 +7,7 @@
 namespace schuss {
 
 struct ImageStyle {
-  /// The plain ground that nearly every image stands on, as MNIST's digits stand on black.
+  /// The plain background of nearly every image, such as MNIST's black.
   enum class Ground { kVaried, kDark, kLight };
 
   Shape shape;

@@ -52,7 +52,7 @@ class Renumbering {
   std::vector<Slot> recent_;
 };
 
-// Each `get` takes a data set to one of its parts.
+// Joins runs of rows, part by part. Each `get` is a function from a data set to one of its parts.
 class Gathering {
  public:
   Gathering(std::vector<RowRun> runs, bool may_share, Recycler* recycler = nullptr)

@@ -85,7 +85,7 @@ std::vector<std::string> class_names(const Labels& labels, std::span<const RowIn
     for (const auto& entry : counts) names.push_back(class_name_of(entry.first));
     return names;
   }
-  // Spellings of one class go by the commonest of them.
+  // A class is named by the commonest of its spellings.
   std::map<std::string, std::pair<std::size_t, std::string>> commonest;
   for (const auto& [code, count] : counts) {
     const std::string& name = labels.names.at(static_cast<std::size_t>(code));

@@ -149,7 +149,8 @@ class MatrixEncoder final : public FeatureEncoder {
       std::uint32_t rows;
     };
     Buffer<Tally> tallies(columns_);
-    std::vector<std::uint32_t> used;  // One large index makes millions of columns that are not.
+    std::vector<std::uint32_t>
+        used;  // Columns with entries. One large index makes millions without.
     bool counts = training.task != Task::kRegression && training.options.scale == "auto";
     for (const RowIndex row : training.rows) {
       for (std::size_t k = matrix.starts[row]; k < matrix.starts[row + 1]; ++k) {

@@ -20,6 +20,7 @@ constexpr std::string_view kDecimalDigits = "0123456789";
 constexpr double kShownRounded = 1e11;
 constexpr std::size_t kShownDigits = 6;
 constexpr std::size_t kKeptDigits = 15;
+constexpr std::size_t kDoubleDigits = 17;
 
 // Before any exponent, and without zeros at either end.
 std::string significant_digits(std::string_view text) {
@@ -134,13 +135,14 @@ double rounding_in(std::string_view text) {
   if (!is_long_integer(text.substr(0, text.find('.'))) && text.find_first_of("eE") == text.npos)
     return 0;
   if (digits <= kKeptDigits) return 1e-14;
-  return is_long_integer(text) ? 0 : 2e-15;  // It has been a double.
+  return is_long_integer(text) || digits > kDoubleDigits ? 0 : 2e-15;  // It has been a double.
 }
 
 }  // namespace
 
 std::string number_key(std::string_view text) {
-  const std::optional<double> number = number_in_cell(text, '.');
+  // Several points can only group thousands.
+  const auto number = number_in_cell(text, std::ranges::count(text, '.') > 1 ? ',' : '.');
   if (!number) return "";
   // The rounded value gives the sign and the size, and the digits give the identity.
   return fmt::format("{:.0e} {}", *number + 0.0, significant_digits(text));

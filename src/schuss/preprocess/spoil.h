@@ -1,4 +1,4 @@
-// Makes good data bad on purpose, to study what that does to training.
+// Adds label noise and outliers to data, to study how robust training is to them.
 #pragma once
 
 #include <cstdint>

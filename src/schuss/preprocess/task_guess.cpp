@@ -115,12 +115,14 @@ TaskGuess weigh_shape_and_order(const LabelShape& shape, std::size_t distinct,
                                 std::optional<GroupOrder> order) {
   using enum Task;
   const bool smooth = order && order->smoothness > kSmooth;
-  const bool jumbled = order && order->smoothness < kJumbled;
+  // The commonest counts often differ in kind, as none does from one. So to outweigh a tapering
+  // histogram, most neighbours must differ.
+  const bool jumbled =
+      order && order->smoothness < kJumbled && (!shape.tapering || order->steps > 2.0 / 3);
   if (distinct < kLeastAmounts) {
-    return {kClassification,
-            !shape.from_start || (distinct > 3 && !jumbled && (smooth || shape.tapering))};
+    return {kClassification, !shape.from_start || (distinct > 3 && (smooth || shape.tapering))};
   }
-  if (jumbled) return {kClassification, !shape.from_start};
+  if (jumbled) return {kClassification, !shape.from_start || shape.tapering};
   const bool few = distinct <= kFewClasses;
   bool amounts = shape.tapering || (!few && !shape.even);
   if (shape.from_start) {

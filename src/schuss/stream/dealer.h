@@ -9,7 +9,7 @@
 
 namespace schuss {
 
-/// What the ranks' pieces come to in one round. They follow each other in the order of the ranks.
+/// The totals of the pieces that the ranks have read in one round. Rows are numbered in rank order.
 struct Round {
   /// `piece` may have no data.
   Round(const RowRun& piece, Communicator& ranks);

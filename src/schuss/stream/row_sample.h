@@ -1,4 +1,4 @@
-// An even sample of rows that go by, however many there turn out to be.
+// A uniform sample of a stream of rows of unknown length.
 //
 // Each row has a draw that follows from its number alone, and stays while that is below a bar,
 // which is halved whenever the sample would outgrow its room. So the sample does not depend on how

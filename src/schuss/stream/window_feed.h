@@ -12,7 +12,7 @@
 
 namespace schuss {
 
-/// What all feeds do with the window that they hold.
+/// The window that a feed is serving, and the objective on its examples.
 class HeldWindow {
  public:
   using MakeObjective = std::function<std::unique_ptr<Objective>(const Examples&)>;

@@ -62,7 +62,8 @@ class WindowReader {
   /// `rows` must outlive it. With one thread in `pool`, only the disk works ahead.
   WindowReader(const OwnRows& rows, Pattern pattern, const ThreadPool& pool);
 
-  /// The window that has a place in a pass. Let go of the one before first.
+  /// The window that holds row `place` of a pass. Release the previous window first, to save
+  /// memory.
   Window read(std::uint64_t pass, std::size_t place);
 
  private:

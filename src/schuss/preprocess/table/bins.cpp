@@ -18,7 +18,8 @@ struct Histogram {
   std::size_t size() const { return counts.size(); }
 };
 
-// The least value of each cell. The usual value has a cell to itself.
+// The least value of each cell of the histogram. The value of the unlisted rows has a cell to
+// itself.
 std::vector<float> cell_edges(float usual, std::span<const float> values) {
   std::vector<float> sorted;
   const std::size_t step = divide_up(values.size(), 16 * kCells);
@@ -201,7 +202,7 @@ class BinSearch {
   }
 
   // Noise passes the first bound with probability under e^-6 (Laurent and Massart 2000). The second
-  // keeps out what is significant only because there are many rows.
+  // rejects bins that explain under 0.03% of the variance, however significant that is.
   double least_reduction() const {
     constexpr double kSurprise = 6;
     const auto freedom = static_cast<double>(responses_.size());

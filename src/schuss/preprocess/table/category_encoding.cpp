@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kNamedCategories = 10'000;
 constexpr std::size_t kMostBuckets = std::size_t{1} << 20;
 
-// Spellings of one category count together, and go by the commonest.
+// Spellings of one category count together, and the commonest names it.
 std::vector<ValueCount> merge_spellings(std::span<const ValueCount> spellings) {
   std::vector<ValueCount> sorted(spellings.begin(), spellings.end());
   const auto commoner = [](const ValueCount& a, const ValueCount& b) {

@@ -37,6 +37,17 @@ bool rare_values_predict(const ColumnGuess& guess, const TrainingRows& training)
              .held_out_share(RowGroups::by_text(guess.texts, rows)) > 0.25;
 }
 
+// Whether the values are floats so large, for their range, that few floats lie within it.
+bool is_blurred_by_rounding(const NumberSample& sample) {
+  constexpr double kFewSteps = 100;
+  if (sample.zeros() > 0 || sample.values.empty()) return false;
+  const auto is_float = [](double x) { return x == static_cast<float>(x); };
+  if (!std::ranges::all_of(sample.values, is_float)) return false;
+  const auto [least, greatest] = std::ranges::minmax(sample.values);
+  const double step = std::abs(greatest) * std::numeric_limits<float>::epsilon();
+  return step >= 1 && greatest - least < kFewSteps * step;
+}
+
 class ColumnLearner {
  public:
   ColumnLearner(const TrainingRows& training, ThreadPool& pool)
@@ -202,6 +213,7 @@ class ColumnLearner {
     std::vector<NumberSample> samples = sample_numbers(data_, columns, rows, pool_);
     const bool sampled = rows.size() < training_.rows.size();
     if (sampled && training_.options.scale != "none") take_in_outliers(columns, rows, samples);
+    if (table_ == nullptr) tell_of_rounding(columns, samples);
     // Outliers may be yet to come from a pipe, or from a stream too wide to be watched for them.
     if (data_.sample_share &&
         (!data_.population || encodings_.size() > Population::kWatchedColumns))
@@ -212,6 +224,17 @@ class ColumnLearner {
     std::erase_if(columns, [this](std::size_t i) { return encodings_[i].width() > 0; });
     if (sampled && !columns.empty())
       learn_samples(columns, sample_numbers(data_, columns, training_.rows, pool_), 0);
+  }
+
+  void tell_of_rounding(std::span<const std::size_t> columns,
+                        std::span<const NumberSample> samples) const {
+    const auto blurred = std::ranges::find_if(samples, is_blurred_by_rounding);
+    if (blurred == samples.end()) return;
+    training_.doubts.push_back(
+        fmt::format("{} lies near {:g}, where single precision may hide how it varies; subtract "
+                    "that from it, or "
+                    "give the data as a table",
+                    encodings_[columns[blurred - samples.begin()]].name, blurred->values[0]));
   }
 
   // One huge value that the encoding has not allowed for would ruin training.

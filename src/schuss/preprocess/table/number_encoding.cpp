@@ -69,7 +69,7 @@ void choose_compression(const NumberSample& sample, const Spread& raw, NumberEnc
   encoding.knee = one_tail ? distance_from(raw.least, 0.25) : typical;
 }
 
-// The size of the covariance with the target, over the deviation of the values.
+// The size of the values' correlation with the target, up to a factor that depends on the target.
 double strength(const NumberSample& sample, std::span<const double> values, double zero,
                 const TrainingRows& training, const Responses& responses) {
   const Spread spread(values, zero, sample.zeros());
@@ -241,7 +241,7 @@ std::string NumberEncoding::summary() const {
   return flags_missing ? text + "; missing values flagged" : text;
 }
 
-// Model files call the bins "ramps".
+// The format of model files has the key "ramps" for the bins.
 Json NumberEncoding::to_json() const {
   Json json = {{"origin", origin},
                {"knee", knee},

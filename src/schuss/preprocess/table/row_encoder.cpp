@@ -160,7 +160,7 @@ class RowEncoder {
     }
   }
 
-  // Writes the columns that give one scaled number, and each other feature's value at rest. They
+  // Writes the columns that give one scaled number, and fills the other features from `rest_`. They
   // are made as [feature][row], where the work runs along vectors.
   void write_plain_columns(std::size_t first, std::size_t count, float* out) const {
     Buffer<float> features(rest_.size() * count);
