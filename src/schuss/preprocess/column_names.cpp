@@ -80,7 +80,7 @@ bool is_named_like_a_class(const std::string& name) {
   return is_named_like_a_code(name) ||
          (!words.has({"of", "per"}) &&
           words.ends_with({"class", "category", "type", "group", "cluster", "segment", "digit",
-                           "species", "status", "range", "band"}));
+                           "species", "status"}));
 }
 
 bool is_named_like_an_amount(const std::string& name) {

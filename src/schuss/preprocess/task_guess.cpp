@@ -163,7 +163,7 @@ TaskGuess guess_task(const Labels& labels, const Dataset& data, std::span<const 
   const auto is_whole = [](const auto& entry) { return entry.first == std::floor(entry.first); };
   if (distinct > most || !std::ranges::all_of(counts, is_whole)) return {kRegression};
   if (named_class && 10 * distinct <= 9 * rows.size()) return {kClassification};
-  if (is_named_like_an_amount(labels.name)) return {kRegression};
+  if (is_named_like_an_amount(labels.name)) return {kRegression, distinct < kLeastAmounts};
 
   const LabelShape shape(counts, rows.size());
   if (std::holds_alternative<Images>(data.features) && shape.from_start &&

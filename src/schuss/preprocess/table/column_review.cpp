@@ -170,13 +170,15 @@ class ColumnReview {
         !is_whole_column(column, rows_)) {
       return false;
     }
-    const RowGroups groups = RowGroups::by_value(values_[i]);
-    if (groups.count < kLeastCodes || 4 * groups.count > rows_.size()) return false;
     std::vector<double> present;
     for (const RowIndex row : rows_) {
       if (!std::isnan(column.numbers[row])) present.push_back(column.numbers[row]);
     }
+    if (present.empty()) return false;
     const auto [least, greatest] = std::ranges::minmax(present);
+    if (greatest - least < 2 * kLeastCodes) return false;  // This spares most columns a sort.
+    const RowGroups groups = RowGroups::by_value(values_[i]);
+    if (groups.count < kLeastCodes || 4 * groups.count > rows_.size()) return false;
     if (groups.count < kLeastCountingCodes && greatest - least < 2.0 * groups.count) return false;
     const auto is_jumbled = [&](const Evidence& evidence) {
       const std::optional<GroupOrder> order = evidence.order_of(groups);
