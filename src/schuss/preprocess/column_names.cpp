@@ -45,7 +45,7 @@ class NameWords {
 
 bool is_named_like_an_id(const std::string& name) {
   const NameWords words(name);
-  return words.starts_with({"id"}) || words.ends_with({"id", "uuid", "key", "idx"}) ||
+  return words.starts_with({"id"}) || words.ends_with({"id", "uid", "uuid", "key", "idx"}) ||
          (words.size() == 1 && words.has({"index", "row", "unnamed", "rownames"}));
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <unordered_map>
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
@@ -78,7 +79,7 @@ CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, std
     encoding.centres_.push_back(centred ? static_cast<float>(static_cast<double>(count) / rows)
                                         : 0);
   }
-  encoding.index_values();
+  encoding.index_ = ValueIndex(encoding.values_, {});
   for (const auto& [text, count] : values) {
     if (is_ascii(text)) continue;
     const std::uint32_t feature = encoding.feature_of(text);
@@ -89,19 +90,10 @@ CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, std
   return encoding;
 }
 
-void CategoryEncoding::index_values() {
-  for (std::size_t i = 0; i < values_.size(); ++i) features_.emplace(category_key(values_[i]), i);
-  for (std::size_t i = 0; i < values_.size(); ++i) features_.emplace(loose_spelling(values_[i]), i);
-  respellings_ = Respellings(values_);
-}
-
 std::uint32_t CategoryEncoding::feature_of(std::string_view text) const {
-  std::string key = category_key(text);
-  auto found = features_.find(key);
-  if (found == features_.end() && key.size() <= 2) found = features_.find(loose_spelling(text));
-  if (found != features_.end()) return found->second;
-  if (const auto meant = respellings_.candidates(text); meant.size() == 1) return meant[0];
+  if (const std::optional<std::uint32_t> feature = index_.find(text)) return *feature;
   if (buckets_ == 0) return kUnseen;
+  std::string key = category_key(text);
   if (is_hashed() && hashes_by_number_) {
     if (std::string number = number_key(text); !number.empty()) key = std::move(number);
   }
@@ -109,8 +101,8 @@ std::uint32_t CategoryEncoding::feature_of(std::string_view text) const {
 }
 
 std::vector<std::string> CategoryEncoding::rival_values(std::string_view text) const {
-  const std::vector<std::uint32_t> meant = respellings_.candidates(text);
-  if (meant.size() < 2) return {};
+  const std::vector<std::uint32_t> meant = index_.rivals(text);
+  if (meant.empty()) return {};
   return {values_[meant[0]], values_[meant[1]]};
 }
 
@@ -141,7 +133,7 @@ CategoryEncoding CategoryEncoding::from_json(const Json& json) {
   encoding.centres_ = stored::numbers<float>(json, "centres", encoding.named());
   encoding.buckets_ = stored::count(json, "buckets", 0, limits::kFeatures);
   encoding.hashes_by_number_ = json.value("hashes_by_number", false);
-  encoding.index_values();
+  encoding.index_ = ValueIndex(encoding.values_, {});
   return encoding;
 }
 

@@ -5,14 +5,13 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "schuss/base/json.h"
 #include "schuss/data/features.h"
 #include "schuss/data/table.h"
-#include "schuss/preprocess/respelling.h"
 #include "schuss/preprocess/text/vocabulary.h"
+#include "schuss/preprocess/value_index.h"
 
 namespace schuss {
 
@@ -53,14 +52,11 @@ class CategoryEncoding {
   std::string summary() const;
 
  private:
-  void index_values();
-
   std::vector<std::string> values_;
   std::vector<std::string> other_spellings_;
   std::vector<float> centres_;
   std::size_t buckets_ = 0;
-  std::unordered_map<std::string, std::uint32_t> features_;  ///< By each spelling that is taken.
-  Respellings respellings_;
+  ValueIndex index_;
   /// Whether 7 and 7.0 are hashed alike, as they are not in the files of release 0.1.0.
   bool hashes_by_number_ = true;
 };

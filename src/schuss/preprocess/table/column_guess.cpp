@@ -142,8 +142,7 @@ ColumnGuess guess_column(const Column& column, const TrainingRows& training, boo
 
 // Its values are whole and distinct, and it has such a name, or they fill a range, or they creep up
 // from row to row as what is left of a row number does.
-bool is_identifier(const Column& column, const TrainingRows& training) {
-  const std::span<const RowIndex> rows = training.rows;
+bool is_identifier(const Column& column, std::span<const RowIndex> rows, double share) {
   const bool named = is_named_like_a_counter(column.name);
   if (rows.size() < (named ? 3 : 10)) return false;
   double least = HUGE_VAL;
@@ -156,7 +155,7 @@ bool is_identifier(const Column& column, const TrainingRows& training) {
     least = std::min(least, value);
     greatest = std::max(greatest, value);
   }
-  const double count = static_cast<double>(rows.size()) / training.data.sample_share.value_or(1);
+  const double count = static_cast<double>(rows.size()) / share;
   const double range = greatest - least + 1;
   if (range < 0.95 * count) return false;
   const bool fills = range <= 2 * count && (least == 0 || least == 1 || count >= 200);

@@ -25,7 +25,11 @@ struct ColumnGuess {
 ColumnGuess guess_column(const Column& column, const TrainingRows& training, bool alone);
 
 /// Whether a numeric column looks as if it only numbered or named its rows.
-bool is_identifier(const Column& column, const TrainingRows& training);
+/// `rows` are a `share` of the stretch of rows that they were drawn from.
+bool is_identifier(const Column& column, std::span<const RowIndex> rows, double share);
+inline bool is_identifier(const Column& column, const TrainingRows& training) {
+  return is_identifier(column, training.rows, training.data.sample_share.value_or(1));
+}
 
 /// Whether all the numbers that these rows have are whole.
 bool is_whole_column(const Column& column, std::span<const RowIndex> rows);
