@@ -26,7 +26,7 @@ struct EncodedFlows {
   Tile tile;
 
   EncodedFlows() {
-    for (const char* value : {"a", "b"}) encoder.vocabularies[0].add(value);
+    for (const char* value : {"a", "b"}) encoder.vocabularies[0].learn(value);
     for (std::uint32_t row = 0; row < values.rows; ++row) values.codes.push_back(row % 3);
     // Zeros fill some numbers of a whole group of flows, and others only in part.
     for (std::size_t i = 0; i < values.numbers.size(); ++i) {
@@ -102,8 +102,8 @@ TEST_P(DetectorModels, EveryByteOfACategoryCounts) {
   std::vector<Vocabulary> vocabularies(2);
   FlowBlock block = {.number_count = 1, .text_count = kRoles + 2};
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    vocabularies[0].add(texts[i]);
-    vocabularies[1].add(texts[texts.size() - 1 - i]);
+    vocabularies[0].learn(texts[i]);
+    vocabularies[1].learn(texts[texts.size() - 1 - i]);
     block.lines.push_back(i);
     block.numbers.push_back(std::array{std::nan(""), 1e300, -2.5}[i % 3]);
     block.texts.insert(block.texts.end(), block.text_count, texts[i]);

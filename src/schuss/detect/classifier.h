@@ -40,7 +40,7 @@ class ClassifierPass {
 
   /// For flows of the last tile, writes [suspect][field]: how much the field's difference from the
   /// reference adds to the score of the suspect's kind over that of benign. They sum to the whole
-  /// gain in that margin (the rescale rule of DeepLIFT; Shrikumar et al. 2017).
+  /// increase in that margin (the rescale rule of DeepLIFT; Shrikumar et al. 2017).
   void blame(const Tile& tile, std::span<const Suspect> suspects, float* out);
 
  private:

@@ -114,11 +114,12 @@ Detector detector_from(const Json& json, const Safetensors& file) {
   Detector detector = {schema_from(json.at("schema"))};
   for (const Json& values : stored::list(json, "vocabularies")) {
     std::vector<Vocabulary>& all = detector.encoder.vocabularies;
-    Vocabulary& words = json.contains("matching")
-                            ? all.emplace_back(stored::choice<Vocabulary::Matching>(
-                                  json.at("matching").at(all.size()), "by", kMatchingNames))
-                            : all.emplace_back();
-    for (const Json& value : values) words.add(value.get<std::string>());
+    using Matching = Vocabulary::Matching;
+    const Matching matching =
+        json.contains("matching")
+            ? stored::choice<Matching>(json.at("matching").at(all.size()), "by", kMatchingNames)
+            : Matching::kAnyCase;
+    all.emplace_back(values.get<std::vector<std::string>>(), matching);
   }
   stored::require(detector.encoder.vocabularies.size() == detector.schema.categories.size(),
                   "vocabularies");

@@ -62,7 +62,8 @@ class FlowWorker final : public BlockWorker {
       const std::span<char> line = text.subspan(at, lines.find_first_of("\r\n", at) - at);
       const std::string_view directive = trim(lines.substr(at, line.size()));
       file_.head.take_directive(directive);
-      if (directive.starts_with("#fields") && !start_part(at)) return;
+      const bool starts_part = directive.starts_with("#fields") && has_changed();
+      if (starts_part && !start_part(at)) return;
       std::ranges::fill(line, ' ');
     }
   }
@@ -105,6 +106,15 @@ class FlowWorker final : public BlockWorker {
     std::size_t start;
     std::shared_ptr<const ParsePlan> plan;  // Null for the rest of a log that is refused.
   };
+
+  // Logs that were joined mostly repeat the same header.
+  bool has_changed() const {
+    const auto settings = [](const FlowHead& head) {
+      return std::tie(head.table.names, head.table.missing, head.table.dialect.separator,
+                      head.has_spaced_labels);
+    };
+    return settings(file_.head) != settings(file_.plan->head);
+  }
 
   // If the new fields do not suit the model, the flows before them are still delivered.
   bool start_part(std::size_t offset) {

@@ -46,7 +46,7 @@ constexpr std::string_view kSuricata = "Suricata EVE";
 constexpr NameList kBenignLabels = "benign,normal,0,false";
 constexpr NameList kNoLabels = "NeedManualLabel,No Label,unknown,unlabeled,unlabelled,none";
 constexpr NameList kAttackFlags = "1,true";
-constexpr NameList kRowNumbers = "Unnamed: 0,Unnamed: 0.1,row,row_number,row_num,idx";
+constexpr NameList kRowNumbers = "row_number,row_num";
 constexpr NameList kProtocolColumns =
     "proto,protocol,ip_proto,pr,prot,protocolIdentifier,network.transport,network.iana_number,"
     "connection.protocol,connection_info.protocol_num";

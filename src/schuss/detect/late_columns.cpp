@@ -2,6 +2,7 @@
 // is judged as any other column was at the start.
 #include <algorithm>
 
+#include "schuss/detect/column_kinds.h"
 #include "schuss/detect/sample.h"
 
 namespace schuss::detect {
@@ -77,7 +78,7 @@ void settle_column(FlowSample& sample, const std::string& name, const TableHead&
   sample.drop_category(category);
 }
 
-// The features that some flow of the sample lacks, and the addresses that have a twin.
+// The features that some flow of the sample lacks, and the IPv4 addresses that IPv6 flows lack.
 std::vector<std::string> optional_columns(const FlowSample& sample) {
   const FlowSchema& schema = sample.schema;
   std::vector<std::string> names;

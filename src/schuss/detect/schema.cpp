@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schuss/base/text.h"
+#include "schuss/detect/column_kinds.h"
 #include "schuss/detect/host_counts.h"
 #include "schuss/io/table/layout.h"
 

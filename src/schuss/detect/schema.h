@@ -52,12 +52,6 @@ struct Binding {
 FlowSchema choose_schema(const FlowHead& head, const DetectOptions& options,
                          const FlowOptions& reading);
 
-/// Why a column with this name and these first values is no feature. Empty if it is one.
-std::string reason_to_leave_out(const std::string& name, std::span<const std::string> values,
-                                bool is_numeric);
-/// The first column whose values are moments in time.
-std::optional<std::size_t> find_times(const FlowHead& head);
-
 /// Throws Error, with their names, if the file lacks columns that the schema needs.
 Binding bind_columns(const FlowHead& head, const FlowSchema& schema, const FlowOptions& reading);
 

@@ -1,11 +1,9 @@
 // Decides what each column of the training data is for.
-#include <arpa/inet.h>
-
 #include <algorithm>
-#include <set>
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/detect/column_kinds.h"
 #include "schuss/detect/schema.h"
 #include "schuss/io/table/layout.h"
 
@@ -13,46 +11,6 @@ namespace schuss::detect {
 namespace {
 
 using Values = std::span<const std::string>;
-
-// So many values can show that a column only tells its rows apart.
-constexpr std::size_t kTellingValues = 30;
-
-bool is_address(const std::string& text) {
-  in6_addr parsed;
-  const bool is_mac = text.size() == 17 && std::ranges::count(text, ':') == 5;
-  const std::string host = text.substr(0, text.find_first_of(":/"));  // Without a port or a mask.
-  return is_mac || inet_pton(AF_INET, host.c_str(), &parsed) == 1 ||
-         inet_pton(AF_INET6, text.c_str(), &parsed) == 1;
-}
-
-template <class Test>
-bool nearly_all(Values values, const Test& test) {
-  values = values.first(std::min<std::size_t>(values.size(), 200));
-  return !values.empty() && 10 * std::ranges::count_if(values, test) >= 9 * std::ssize(values);
-}
-
-bool only_rises(Values values) {
-  const auto falls = [](auto& a, auto& b) { return to_number(a) >= to_number(b); };
-  return values.size() >= kTellingValues &&
-         std::ranges::adjacent_find(values, falls) == values.end();
-}
-
-bool is_nearly_distinct(Values values) {
-  const std::set<std::string_view> distinct(values.begin(), values.end());
-  return values.size() >= kTellingValues && 10 * distinct.size() > 9 * values.size();
-}
-
-bool ends_with_word(const std::string& name, const NameList& words) {
-  return words.has(name.substr(name.find_last_of(" _.-") + 1));
-}
-
-bool is_time(const std::string& text) { return parse_time(text).has_value(); }
-
-// As seconds from the start of a capture do.
-bool runs_forwards(Values values) {
-  return values.size() >= kTellingValues && values.front() != values.back() &&
-         std::ranges::is_sorted(values, {}, parse_time);
-}
 
 class SchemaChooser {
  public:
@@ -79,8 +37,7 @@ class SchemaChooser {
         !options_.no_host_counts && roles_[kTime] && roles_[kSource] && roles_[kDestination];
     if (roles_[kTime]) {
       const Values times = head_.samples[*roles_[kTime]];
-      schema_.times = {times.empty() || nearly_all(times, looks_like_time) ||
-                       are_serial_dates(times)};
+      schema_.times = {times.empty() || are_moments(times)};
     }
     if (schema_.field_count() == 0) throw Error("{} has no column to learn from", head_.file);
     if (schema_.field_count() > limits::kFlowFields) {
@@ -106,9 +63,8 @@ class SchemaChooser {
     const Values values = head_.samples[column];
     if (forced_[column] != ColumnUse::kAuto && role != kDestinationPort) return false;
     if (role != kTime || head_.format->is_known()) return true;
-    return nearly_all(values, is_time) &&
-           (!kVagueTimeNames.has(names_[column]) || nearly_all(values, looks_like_time) ||
-            are_serial_dates(values) || runs_forwards(values));
+    return kVagueTimeNames.has(names_[column]) ? are_moments(values) || are_elapsed_times(values)
+                                               : can_be_times(values);
   }
 
   void find_roles_by_name() {
@@ -130,7 +86,7 @@ class SchemaChooser {
   void find_roles_by_values() {
     std::vector<std::size_t> hosts;
     for (std::size_t column = 0; column < names_.size(); ++column) {
-      if (suits(kSource, column) && nearly_all(head_.samples[column], is_address)) {
+      if (suits(kSource, column) && are_addresses(head_.samples[column])) {
         hosts.push_back(column);
       }
     }
@@ -251,27 +207,6 @@ class SchemaChooser {
 };
 
 }  // namespace
-
-std::string reason_to_leave_out(const std::string& name, Values values, bool is_numeric) {
-  if (nearly_all(values, is_address) || ends_with_word(name, "ip,addr,address,mac")) {
-    return kRoleFacts[kSource].reason;
-  }
-  if (nearly_all(values, looks_like_time) || ends_with_word(name, "timestamp,date,ltime") ||
-      (values.size() >= kTellingValues && values.front() != values.back() &&
-       are_serial_dates(values))) {
-    return kRoleFacts[kTime].reason;
-  }
-  const bool tells_apart = is_numeric ? only_rises(values) : is_nearly_distinct(values);
-  return tells_apart || ends_with_word(name, "id,uid,uuid,index") ? kRoleFacts[kId].reason : "";
-}
-
-std::optional<std::size_t> find_times(const FlowHead& head) {
-  for (std::size_t column = 0; column < head.samples.size(); ++column) {
-    const Values values = head.samples[column];
-    if (nearly_all(values, is_time) && nearly_all(values, looks_like_time)) return column;
-  }
-  return std::nullopt;
-}
 
 FlowSchema choose_schema(const FlowHead& head, const DetectOptions& options,
                          const FlowOptions& reading) {

@@ -25,7 +25,6 @@ std::vector<Vocabulary> choose_vocabularies(FlowSample& sample, std::size_t fitt
   const std::size_t categories = sample.vocabularies.size();
   std::vector<Vocabulary> chosen;
   for (std::size_t i = 0; i < categories; ++i) {
-    chosen.emplace_back(Vocabulary::matching_for(sample.schema.categories[i]));
     const std::vector<std::string>& values = sample.vocabularies[i].values();
     std::vector<std::size_t> uses(values.size() + 1);
     for (const Kind& kind : sample.kinds) {
@@ -35,10 +34,12 @@ std::vector<Vocabulary> choose_vocabularies(FlowSample& sample, std::size_t fitt
     std::vector<std::uint32_t> order(values.size());
     std::iota(order.begin(), order.end(), 1);
     std::ranges::stable_sort(order, std::greater(), [&](std::uint32_t code) { return uses[code]; });
+    std::vector<std::string> common;
     for (const std::uint32_t code : order) {
-      if (uses[code] < kLeastUsesOfValue || chosen[i].size() > kMostCategoryValues) break;
-      chosen[i].add(values[code - 1]);
+      if (uses[code] < kLeastUsesOfValue || common.size() == kMostCategoryValues) break;
+      common.push_back(values[code - 1]);
     }
+    chosen.emplace_back(std::move(common), Vocabulary::matching_for(sample.schema.categories[i]));
 
     std::vector<std::uint32_t> codes = {0};
     for (const std::string& value : values) codes.push_back(chosen[i].find(value));

@@ -1,9 +1,9 @@
 #include "schuss/detect/vocabulary.h"
 
+#include <algorithm>
+
 #include "schuss/base/text.h"
 #include "schuss/base/unicode.h"
-#include "schuss/data/cell_values.h"
-#include "schuss/data/table.h"
 #include "schuss/detect/formats.h"
 #include "schuss/io/text/text_lines.h"
 
@@ -17,6 +17,11 @@ std::string plain_form(std::string_view text) {
   return plain;
 }
 
+bool is_small_integer(std::string_view text) {
+  return !text.empty() && text.size() <= 9 && (text[0] != '0' || text.size() == 1) &&
+         std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
+}
+
 }  // namespace
 
 Vocabulary::Matching Vocabulary::matching_for(std::string_view column) {
@@ -24,34 +29,40 @@ Vocabulary::Matching Vocabulary::matching_for(std::string_view column) {
   return kProtocolColumns.has(column) ? Matching::kProtocol : Matching::kAnySpelling;
 }
 
-std::string Vocabulary::loose_key(const std::string& plain) const {
-  if (matching_ == Matching::kAnyCase) return loose_spelling(plain);
-  if (spells_missing(plain)) return "";
-  if (matching_ == Matching::kSameCase) return plain;
-  const std::string key = loose_spelling(plain);
-  return matching_ == Matching::kProtocol ? std::string(protocol_name(key)) : key;
+Vocabulary::Vocabulary(std::vector<std::string> values, Matching matching)
+    : matching_(matching), values_(std::move(values)) {
+  std::vector<std::string> forms;
+  for (const std::string& value : values_) {
+    forms.push_back(indexed_form(plain_form(value)));
+    codes_.emplace(value, forms.size());
+  }
+  index_ = ValueIndex(forms, {.letter_case = matching != Matching::kSameCase,
+                              .respellings = matching != Matching::kAnyCase});
+  holds_ports_ = matching != Matching::kProtocol && std::ranges::all_of(values_, [](auto& v) {
+                   return v.empty() || is_small_integer(v);
+                 });
+}
+
+std::string Vocabulary::indexed_form(const std::string& plain) const {
+  return matching_ == Matching::kProtocol ? std::string(protocol_name(lower_case(plain))) : plain;
 }
 
 std::uint32_t Vocabulary::find(std::string_view text) const {
   if (const auto found = codes_.find(text); found != codes_.end()) return found->second;
+  if (holds_ports_ && is_small_integer(text)) return 0;  // A scan has a new one in each flow.
   const std::string plain = plain_form(text);
   if (const auto found = codes_.find(plain); found != codes_.end()) return found->second;
-  const auto found = loose_codes_.find(loose_key(plain));
-  return found == loose_codes_.end() ? 0 : found->second;
-}
-
-std::uint32_t Vocabulary::add(std::string_view text) {
-  if (const auto found = codes_.find(text); found != codes_.end()) return found->second;
-  const auto code = static_cast<std::uint32_t>(size());
-  values_.push_back(as_utf8(text));
-  codes_.emplace(text, code);
-  loose_codes_.emplace(loose_key(plain_form(text)), code);
-  return code;
+  const std::optional<std::uint32_t> place = index_.find(indexed_form(plain));
+  return place ? *place + 1 : 0;
 }
 
 std::uint32_t Vocabulary::learn(std::string_view text) {
   if (const auto found = codes_.find(text); found != codes_.end()) return found->second;
-  return codes_.emplace(text, add(plain_form(text))).first->second;
+  const auto [entry, is_new] = codes_.emplace(plain_form(text), size());
+  const std::uint32_t code = entry->second;
+  if (is_new) values_.push_back(entry->first);
+  codes_.emplace(text, code);
+  return code;
 }
 
 }  // namespace schuss::detect

@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "schuss/preprocess/value_index.h"
+
 namespace schuss::detect {
 
 /// Numbers a column's values from 1. Code 0 is for all others.
@@ -22,15 +24,15 @@ class Vocabulary {
   static Matching matching_for(std::string_view column);
 
   Vocabulary() = default;
-  explicit Vocabulary(Matching matching) : matching_(matching) {}
+  Vocabulary(std::vector<std::string> values, Matching matching);
 
   Matching matching() const { return matching_; }
   std::size_t size() const { return values_.size() + 1; }
   const std::vector<std::string>& values() const { return values_; }
 
   std::uint32_t find(std::string_view text) const;
-  std::uint32_t add(std::string_view text);
-  /// As add, but texts that look alike, such as one in full-width letters, are one value.
+  /// For a sample: adds the value if it is new. Texts that look alike, such as one in full-width
+  /// letters, are one value.
   std::uint32_t learn(std::string_view text);
 
  private:
@@ -39,12 +41,13 @@ class Vocabulary {
   };
   using Codes = std::unordered_map<std::string, std::uint32_t, Hash, std::equal_to<>>;
 
-  std::string loose_key(const std::string& plain) const;
+  std::string indexed_form(const std::string& plain) const;
 
   Matching matching_ = Matching::kAnyCase;
   std::vector<std::string> values_;
-  Codes codes_;
-  Codes loose_codes_;
+  Codes codes_;  // By the very bytes, which is how nearly all texts are found.
+  ValueIndex index_;
+  bool holds_ports_ = false;  // Only plain integers, for which no other plain integer stands.
 };
 
 }  // namespace schuss::detect
