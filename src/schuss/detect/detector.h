@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "schuss/detect/classifier.h"
-#include "schuss/detect/novelty.h"
+#include "schuss/detect/model/classifier.h"
+#include "schuss/detect/model/novelty.h"
 #include "schuss/io/array/safetensors.h"
 
 namespace schuss::detect {

@@ -4,7 +4,7 @@
 
 #include "schuss/base/sort.h"
 #include "schuss/base/text.h"
-#include "schuss/detect/labels.h"
+#include "schuss/detect/columns/labels.h"
 #include "schuss/metrics/metrics.h"
 
 namespace schuss::detect {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "schuss/detect/flow_stream.h"
-#include "schuss/detect/scorer.h"
+#include "schuss/detect/logs/flow_stream.h"
+#include "schuss/detect/model/scorer.h"
 
 namespace schuss::detect {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "schuss/base/json.h"
-#include "schuss/detect/alerts.h"
+#include "schuss/detect/alerts/alerts.h"
 #include "schuss/detect/evaluate.h"
 #include "schuss/report/table.h"
 

@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "schuss/base/text.h"
+#include "schuss/detect/columns/labels.h"
 #include "schuss/detect/evaluate.h"
-#include "schuss/detect/labels.h"
-#include "schuss/detect/sample.h"
+#include "schuss/detect/sample/sample.h"
 
 namespace schuss::detect {
 namespace {

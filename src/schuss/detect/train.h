@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "schuss/detect/detector.h"
-#include "schuss/detect/flow_stream.h"
+#include "schuss/detect/logs/flow_stream.h"
 
 namespace schuss::detect {
 

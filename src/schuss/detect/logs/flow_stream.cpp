@@ -1,0 +1,59 @@
+#include "schuss/detect/logs/flow_stream.h"
+
+#include <deque>
+
+#include "schuss/base/text.h"
+#include "schuss/detect/logs/flow_text.h"
+
+namespace schuss::detect {
+namespace {
+
+void read_flow_table(FlowRun& run, const Table& table) {
+  constexpr std::size_t kBlockRows = 2048;
+  const std::shared_ptr<const ParsePlan> plan = run.plan_for(read_flow_head(table, run.hints()));
+  std::deque<BlockBuilder> builders(run.pool.threads());
+  for (BlockBuilder& builder : builders) builder.use(plan);
+  const std::size_t round_rows = kBlockRows * builders.size();
+  for (std::size_t first = 0; first < table.rows && !run.source.should_stop();
+       first += round_rows) {
+    const std::size_t blocks = divide_up(std::min(round_rows, table.rows - first), kBlockRows);
+    run.pool.run(blocks, [&](std::size_t slot, int /*thread*/) {
+      const std::size_t start = first + slot * kBlockRows;
+      take_table_rows(table, start, std::min(kBlockRows, table.rows - start), builders[slot]);
+      builders[slot].block().file = plan->head.file;
+      builders[slot].block().first_line = start + 1;
+    });
+    for (std::size_t slot = 0; slot < blocks; ++slot) run.count_hosts(builders[slot].block());
+    run.pool.run(blocks,
+                 [&](std::size_t slot, int /*thread*/) { run.work(builders[slot].block(), slot); });
+    run.flush_after([&] {
+      for (std::size_t slot = 0; slot < blocks; ++slot) run.deliver(builders[slot].block(), slot);
+    });
+  }
+}
+
+}  // namespace
+
+std::string FlowSource::name() const {
+  if (paths.empty()) return "the table";
+  const std::string first = paths[0] == "-" ? "standard input" : printable(paths[0]);
+  return paths.size() == 1 ? first : fmt::format("{} and {} more", first, paths.size() - 1);
+}
+
+FlowTotals read_flows(const FlowSource& source, const FlowVisitor& visitor, ThreadPool& pool) {
+  if (source.follow && (source.paths.empty() || source.options.table.encoding)) {
+    throw UsageError("--follow needs a file, in UTF-8");
+  }
+  if (source.bookmark && (!source.follow || source.paths.size() > 1 || source.paths[0] == "-")) {
+    throw UsageError("--bookmark needs --follow and a single file");
+  }
+  FlowRun run(source, visitor, pool);
+  if (source.table) read_flow_table(run, *source.table);
+  for (const std::string& path : source.paths) {
+    const bool follows = source.follow && &path == &source.paths.back() && path != "-";
+    follows ? follow_flow_file(run, path) : read_flow_file(run, path);
+  }
+  return run.finish();
+}
+
+}  // namespace schuss::detect

@@ -1,0 +1,106 @@
+#include "schuss/detect/logs/flow_time.h"
+
+#include <functional>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "schuss/base/text.h"
+#include "schuss/data/cell_values.h"
+#include "schuss/data/dates.h"
+
+namespace schuss::detect {
+namespace {
+
+constexpr double kDaySeconds = 86'400;
+// A serial date with eight decimals is off by up to half a millisecond.
+constexpr double kRoundingSeconds = 1e-3;
+// Times in no order fall so often in a row once in billions of flows.
+constexpr std::uint64_t kFallsOfNewestFirst = 12;
+
+}  // namespace
+
+std::optional<double> parse_time(std::string_view text) {
+  std::optional<double> time = to_number(text);
+  if (time > kLargestSeconds) time = date_in_digits(*time).value_or(*time);
+  if (!time) time = parse_date(text, DateOrder::kDayFirst);
+  if (!time) time = parse_date(text, DateOrder::kMonthFirst);
+  if (!time) time = number_in_cell(text, ',');
+  while (time && std::abs(*time) > kLargestSeconds) *time /= 1000;
+  return time;
+}
+
+bool looks_like_time(std::string_view text) {
+  const std::optional<double> time = parse_time(text);
+  if (!time) return DateFormat{DateFormat::kHours}.seconds_of(text).has_value();
+  const bool is_number = to_number(text) || number_in_cell(text, ',');
+  return !is_number || date_in_digits(*time) || (*time >= 1e9 && *time < 3e9);
+}
+
+// The same numbers could be seconds into a day. Of the two readings, this takes the one in which
+// the median gap between flows is nearer to a second, on a logarithmic scale.
+bool are_serial_dates(std::span<const std::string> values) {
+  constexpr double kSerialOf2000 = 36'526;
+  constexpr double kSerialOf2050 = 54'789;
+  std::vector<double> times;
+  for (const std::string& text : values.first(std::min<std::size_t>(values.size(), 100))) {
+    const std::optional<double> time = parse_time(text);
+    if (time && (*time < kSerialOf2000 || *time >= kSerialOf2050)) return false;
+    if (time) times.push_back(*time);
+  }
+  std::ranges::sort(times);
+  times.erase(std::unique(times.begin(), times.end()), times.end());
+  if (times.size() < 2) return !times.empty();
+  std::adjacent_difference(times.begin(), times.end(), times.begin());
+  std::sort(times.begin() + 1, times.end());
+  return times[times.size() / 2] < 1 / std::sqrt(kDaySeconds);
+}
+
+double seconds_of_serial_date(double days) {
+  return (days - DateFormat::kSerialOf1970) * kDaySeconds;
+}
+
+double TimeResolution::advance(double time) {
+  if (time != last_) {
+    last_ = time;
+    std::uint8_t unit = 0;
+    while (unit + 1U < kUnits.size() &&
+           time - round_down(time, kUnits[unit + 1]) < kRoundingSeconds) {
+      ++unit;
+    }
+    recent_ = {unit, recent_[0], recent_[1], recent_[2]};
+    current_ = unit == 0 ? 0 : std::ranges::min(recent_);
+  }
+  ++flows_[current_];
+  return kUnits[current_];
+}
+
+double TimeResolution::usual() const {
+  return kUnits[std::ranges::max_element(flows_) - flows_.begin()];
+}
+
+double TimeResolution::round_down(double time, double resolution) {
+  return static_cast<double>(static_cast<std::int64_t>((time + kRoundingSeconds) / resolution)) *
+         resolution;
+}
+
+double LogClock::advance(double time) {
+  const double step = time - std::exchange(last_, time);
+  if (flows_ > 0) travelled_ += std::abs(step);
+  least_ = std::min(least_, time);
+  greatest_ = std::max(greatest_, time);
+  falls_ = (falls_ + (step < 0)) * (step <= 0);
+  if (falls_ >= kFallsOfNewestFirst) shift_ -= 2 * step;
+  if (flows_++ % kBatch == 0) latest_before_ = std::exchange(latest_, -HUGE_VAL);
+  latest_ = std::max(latest_, time + shift_);
+  return time + shift_;
+}
+
+// Between times in no order, the mean step is about a third of their range.
+bool LogClock::is_shuffled() const {
+  constexpr double kHarmlessSeconds = 5;
+  const double least_step = std::max<double>(kHarmlessSeconds, (greatest_ - least_) / 8);
+  return flows_ >= 100 && travelled_ > least_step * static_cast<double>(flows_);
+}
+
+}  // namespace schuss::detect

@@ -1,0 +1,81 @@
+// How busy a flow's two hosts have lately been, in a fixed amount of memory.
+//
+// A count over a window of w seconds gives a flow of age a the weight exp(-a / w). At a steady rate
+// that is the number of flows in w seconds, and it needs only one number for each host. A count of
+// distinct peers gives each the weight of its latest flow. Ages go by a host's latest flow, so
+// flows that come out of order can make a count too low, but never too high.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "schuss/base/buffer.h"
+#include "schuss/detect/logs/flow_time.h"
+
+namespace schuss::detect {
+
+inline constexpr std::array<const char*, 7> kHostCountNames = {
+    "source_flows_5s",      "source_flows_60s",      "source_hosts_60s",     "source_ports_60s",
+    "destination_flows_5s", "destination_flows_60s", "destination_hosts_60s"};
+
+/// A flow's time, and hashes of its endpoints.
+struct FlowKeys {
+  double time = 0;
+  std::uint64_t source = 0;
+  std::uint64_t destination = 0;
+  std::uint64_t hosts = 0;
+  std::uint64_t source_and_port = 0;
+
+  static FlowKeys of(double time, std::string_view source, std::string_view destination,
+                     std::string_view port);
+};
+
+class HostCounts {
+ public:
+  /// Given the resolution of the training data's times, it makes the counts comparable with those
+  /// of training: finer times are rounded alike, and coarser ones have their counts scaled down.
+  explicit HostCounts(std::optional<double> trained_resolution = {});
+
+  /// Adds flows in the order of their log, which need not be that of their times. Writes each
+  /// one's counts, itself included, to `counts`, `stride` apart.
+  void add(std::span<const FlowKeys> flows, double* counts, std::size_t stride);
+
+  const LogClock& clock() const { return clock_; }
+  double usual_resolution() const { return resolution_.usual(); }
+
+ private:
+  struct Host {
+    std::uint32_t tag;
+    std::uint32_t stale_run;  ///< Flows in a row that were far older than `time`.
+    double time;
+    float recent_flows;
+    float flows;
+    float peers;
+    float ports;
+  };
+  struct Pair {
+    std::uint32_t tag;
+    std::uint32_t ticks;
+  };
+  struct Counted {
+    Host& host;
+    float weight;  ///< The flow's, which is below 1 if the host has had a later one.
+  };
+
+  Counted count_flow(Buffer<Host>& hosts, std::uint64_t key, double time) const;
+  void correct_for_rounding(double resolution, double* counts);
+  float refresh(std::uint64_t key, double time, double now);
+
+  Buffer<Host> sources_;
+  Buffer<Host> destinations_;
+  Buffer<Pair> pairs_;
+  LogClock clock_;
+  TimeResolution resolution_;
+  std::optional<double> trained_resolution_;
+  double corrected_resolution_ = 0;  // What the next are for.
+  std::array<double, kHostCountNames.size()> corrections_{};
+};
+
+}  // namespace schuss::detect
