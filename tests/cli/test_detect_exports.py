@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.flows import START, eve_event, json_lines, office, zeek_log
+from benchmarks.flows import FIELDS, START, eve_event, json_lines, office, probes, zeek_log
 
 FLOOD = 400
 
@@ -86,6 +86,16 @@ def test_seconds_into_a_day_are_no_serial_dates(schuss, days, expected):
     assert rates(alerts(schuss, as_csv(second)))[1] > 0.9
 
 
+def test_a_time_of_day_beside_a_date_is_the_time(schuss, days, expected):
+    first, second = (day.assign(time=day["time"] - START % 86_400) for day in days)
+    first, second = (
+        day.assign(date=as_text(day["time"], "%Y-%m-%d"), time=as_text(day["time"], "%H:%M:%S.%f"))
+        for day in (first, second)
+    )
+    train(schuss, as_csv(first))
+    assert alerts(schuss, as_csv(second)) == pytest.approx(expected, abs=0.01)
+
+
 def test_rounded_times_keep_the_budget_and_find_a_flood(schuss, days, expected):
     seconds, minutes = (
         [day.assign(time=as_text(day["time"], form)) for day in days]
@@ -135,6 +145,17 @@ def test_ipv6_hosts_under_their_own_keys_are_told_apart(schuss, days):
     assert alerts(schuss, as_json(nfdump(mixed[1])), 0) == expected
 
 
+def test_codes_that_a_spreadsheet_has_rewritten_mean_the_same(schuss, days):
+    def with_codes(day, flags, local):
+        flags, local = (np.resize(values, len(day)) for values in (flags, local))
+        return as_csv(day.assign(flags=flags, local=local))
+
+    train(schuss, with_codes(days[0], ["02", "1b", "00", ""], ["T", "F", "F"]))
+    expected = alerts(schuss, with_codes(days[1], ["02", "1b", "00", ""], ["T", "F", "F"]))
+    rewritten = with_codes(days[1], ["2", "1B", "0", "NA"], ["TRUE", "FALSE", "FALSE"])
+    assert alerts(schuss, rewritten) == expected
+
+
 def test_a_protocol_may_be_a_number(schuss, days, expected):
     numbered = days[1].assign(proto=days[1]["proto"].map({"tcp": 6, "udp": 17}))
     assert alerts(schuss, as_csv(numbered)) == expected
@@ -182,6 +203,13 @@ def test_vpc_records_without_data_are_no_flows(schuss, days, expected):
     assert train(schuss, log(days[0]) + gaps)["benign_rows"] == 5000
     assert alerts(schuss, log(days[1]) + gaps) == expected
     assert "2 other events" in schuss("detect", "score", "m", "later").stderr
+
+
+def test_flows_before_a_header_that_lacks_a_feature_are_scored(schuss):
+    train(schuss, zeek_log(office(1000)))
+    text = zeek_log(probes(30)) + zeek_log(probes(30), FIELDS[:-1])
+    done = schuss("detect", "score", "m", "-", input=text, status=1)
+    assert done.stdout.count("\n") == 30 and "'resp_ip_bytes'" in done.stderr
 
 
 def test_the_case_of_zeeks_history_is_its_direction(schuss):

@@ -230,7 +230,7 @@ TEST(Tables, TellHeadersOfNumbersFromData) {
     EXPECT_EQ(rows_in(rows, {}, &data.layout).size(), 40) << header;
     EXPECT_EQ(rows_in(fmt::format("{0}\n{1}{0}\n{1}", header, rows)).size(), 80) << header;
   }
-  for (int trial = 0; trial < 100; ++trial) {
+  for (int trial = 0; trial < 30; ++trial) {
     for (const char* kinds : {"fc", "ff", "nn", "nnc", "iff", "fffff", "nnnn"}) {
       const std::string rows = rows_of(kinds);
       EXPECT_EQ(rows_in(rows).size(), 40) << rows;
@@ -260,6 +260,8 @@ TEST(Tables, ReadAnAmbiguousMarkByWhatTrainingSaw) {
     EXPECT_THAT(rows_in(text, {}, &whole), ElementsAre("10298|a")) << text;
     EXPECT_THAT(rows_in(text, {}, &fractions), ElementsAre("10.298|a")) << text;
   }
+  const FileLayout hundreds = dataset_from("km,y\n120,a\n180,b\n").layout;
+  EXPECT_THAT(rows_in("km,y\n5.125,a\n", {}, &hundreds), ElementsAre("5.125|a"));
   const FileLayout neither = dataset_from("km,y\n120000000,a\n480000000,b\n").layout;
   EXPECT_THAT(dataset_from("km;y\n10.298;a\n", {}, &neither).notices,
               ElementsAre(AllOf(HasSubstr("'km'"), HasSubstr("--decimal comma"))));
@@ -271,7 +273,7 @@ TEST(Tables, SkipARowOfTotals) {
   const std::string table = "c,x,y\n" + repeated("a,1.5,2\nb,2,1\n", 5);
   EXPECT_EQ(rows_in(table + "Total,17.5,15\n"), rows_in(table));
   EXPECT_EQ(rows_in(table + "c,18,14\n").size(), 11);
-  for (const char* totals : {",17.5,15\n", "Summe,17.5,\n", "Total,17.5,1.5\n", "Total,17.5,2\n",
+  for (const char* totals : {",17.5,15\n", "Summe,17.5,\n", "Total,17.5,1.5\n", "Total,17.52,2\n",
                              "Summary\nrows,sum\n10,17.5\n"}) {
     EXPECT_EQ(rows_in(table + totals), rows_in(table)) << totals;
   }

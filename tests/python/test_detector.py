@@ -144,6 +144,14 @@ def test_a_frame_of_suricatas_events_is_read_as_its_file_is(tmp_path):
         assert list(np.flatnonzero(np.isnan(scores))) == list(range(0, 900, 3))
         np.testing.assert_array_equal(scores[~np.isnan(scores)], expected)
 
+    lookups = [event for event in events if event["event_type"] == "flow" and "tcp" not in event]
+    log.with_name("udp.json").write_text(json_lines(lookups))
+    detector = Detector(benign_only=True).fit(log)
+    np.testing.assert_array_equal(
+        detector.decision_function(pd.DataFrame(lookups)),
+        detector.decision_function(log.with_name("udp.json")),
+    )
+
 
 def test_many_flows_are_sampled_evenly():
     """The sample must cover the last fifth of the flows, which alone has large values."""

@@ -35,6 +35,11 @@ bool is_named_like_an_address(const std::string& name) {
   return NameList("ip,addr,address,mac").has(name.substr(name.find_last_of(" _.-") + 1));
 }
 
+// It may as well be a duration.
+bool is_clock(const std::string& text) {
+  return DateFormat{DateFormat::kHours}.seconds_of(text).has_value();
+}
+
 // For other columns than the flow's time, a few numbers of the right size say too little.
 bool show_times(Sampled values) {
   return nearly_all(values, looks_like_time) ||
@@ -75,8 +80,9 @@ bool are_elapsed_times(Sampled values) {
 }
 
 std::optional<std::size_t> find_times(const FlowHead& head) {
-  const auto found = std::ranges::find_if(
-      head.samples, [](Sampled values) { return can_be_times(values) && show_times(values); });
+  const auto found = std::ranges::find_if(head.samples, [](Sampled values) {
+    return can_be_times(values) && show_times(values) && !nearly_all(values, is_clock);
+  });
   return found == head.samples.end() ? std::nullopt
                                      : std::optional<std::size_t>(found - head.samples.begin());
 }

@@ -1,5 +1,7 @@
 #include "schuss/detect/logs/flow_stream.h"
 
+#include <algorithm>
+#include <cmath>
 #include <deque>
 
 #include "schuss/base/text.h"
@@ -7,6 +9,21 @@
 
 namespace schuss::detect {
 namespace {
+
+// A frame of Suricata's events has no column for a key that none of them has.
+Table with_optional_columns(Table table) {
+  std::vector<std::string> names;
+  for (const Column& column : table.columns) names.push_back(column.name);
+  const FlowFormat& format = format_with(names);
+  if (format.name != kSuricata) return table;
+  for (const std::string& name : format.optional.names()) {
+    if (match_names({&name, 1}, names)[0] < names.size()) continue;
+    Buffer<double> missing(table.rows);
+    std::ranges::fill(missing, std::nan(""));
+    table.columns.push_back({.name = name, .numbers = std::move(missing)});
+  }
+  return table;
+}
 
 void read_flow_table(FlowRun& run, const Table& table) {
   constexpr std::size_t kBlockRows = 2048;
@@ -48,7 +65,7 @@ FlowTotals read_flows(const FlowSource& source, const FlowVisitor& visitor, Thre
     throw UsageError("--bookmark needs --follow and a single file");
   }
   FlowRun run(source, visitor, pool);
-  if (source.table) read_flow_table(run, *source.table);
+  if (source.table) read_flow_table(run, with_optional_columns(*source.table));
   for (const std::string& path : source.paths) {
     const bool follows = source.follow && &path == &source.paths.back() && path != "-";
     follows ? follow_flow_file(run, path) : read_flow_file(run, path);

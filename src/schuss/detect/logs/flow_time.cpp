@@ -26,6 +26,8 @@ std::optional<double> parse_time(std::string_view text) {
   if (!time) time = parse_date(text, DateOrder::kDayFirst);
   if (!time) time = parse_date(text, DateOrder::kMonthFirst);
   if (!time) time = number_in_cell(text, ',');
+  if (!time && std::ranges::count(text, ':') == 2)
+    time = DateFormat{DateFormat::kHours}.seconds_of(text);
   while (time && std::abs(*time) > kLargestSeconds) *time /= 1000;
   return time;
 }

@@ -21,7 +21,8 @@ struct TimeFormat {
   double resolution = 0;     ///< 1 for whole seconds, 60 for whole minutes, and 0 for finer ones.
 };
 
-/// Seconds from 1970, from a date or from a number of seconds, milliseconds or less.
+/// Seconds from 1970, from a date or from a number of seconds, milliseconds or less. A time of day
+/// counts from midnight.
 std::optional<double> parse_time(std::string_view text);
 /// Whether it is a date, a time of day, or a count from 1970 to a day in 2001 to 2065.
 bool looks_like_time(std::string_view text);

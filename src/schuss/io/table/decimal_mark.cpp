@@ -70,14 +70,14 @@ std::vector<const FileLayout::Field*> fields_of(const TableHead& head, const Fil
 
 // Whether the values, under the mark `point`, are of the kind that training saw. The two readings
 // are three powers of ten apart. Whole numbers allow more latitude, since the other reading has
-// fractions to count against it.
-bool fits_training(std::span<const std::string_view> values, char point,
+// fractions to count against it; but not where commas separate, since that speaks for the point.
+bool fits_training(std::span<const std::string_view> values, char point, char separator,
                    FileLayout::Magnitude trained) {
   TableHead reading;
   reading.point = point;
   const std::optional<FileLayout::Magnitude> own = reading.facts_of(values).magnitude;
   if (!own) return false;
-  const int latitude = !trained.whole ? 1 : own->whole ? 2 : 0;
+  const int latitude = !trained.whole ? 1 : !own->whole ? 0 : separator == ',' ? 1 : 2;
   return std::abs(own->power_of_ten - trained.power_of_ten) <= latitude;
 }
 
@@ -85,6 +85,7 @@ bool fits_training(std::span<const std::string_view> values, char point,
 std::optional<char> mark_by_training(const MarkSurvey& survey, const FirstRows& data,
                                      const FileLayout& known) {
   const std::vector<const FileLayout::Field*> fields = fields_of(data.head, known);
+  const char separator = data.head.dialect.separator;
   bool point_fits = true;
   bool comma_fits = true;
   for (const auto& [column, cell] : survey.two_way) {
@@ -94,8 +95,8 @@ std::optional<char> mark_by_training(const MarkSurvey& survey, const FirstRows& 
     const char trained_mark = known.decimal_comma ? ',' : '.';
     if (!trained.whole && cell.mark() == trained_mark) return trained_mark;
     const std::vector<std::string_view> values = data.values(column);
-    point_fits = point_fits && fits_training(values, '.', trained);
-    comma_fits = comma_fits && fits_training(values, ',', trained);
+    point_fits = point_fits && fits_training(values, '.', separator, trained);
+    comma_fits = comma_fits && fits_training(values, ',', separator, trained);
   }
   if (point_fits == comma_fits) return std::nullopt;
   return point_fits ? '.' : ',';

@@ -27,8 +27,6 @@ bool ends_in_a_leap(const Column& column) {
   return std::ranges::none_of(all.last(kLeastRowsToSum).first(kLeastRowsToSum - 1), is_near);
 }
 
-bool is_close(double a, double b) { return std::abs(a - b) <= 1e-6 * std::abs(b); }
-
 }  // namespace
 
 bool spells_totals(std::string_view cell) {
@@ -103,6 +101,11 @@ void TotalsFinder::weigh_texts(std::span<const Column> columns) {
 }
 
 LastRow TotalsFinder::last_row() const {
+  // A spreadsheet sums values that it then rounds for export. Under a title, a near sum will do.
+  const double tolerance = has_title_ ? 0.01 : 1e-6;
+  const auto is_close = [&](double a, double b) {
+    return std::abs(a - b) <= tolerance * std::abs(b);
+  };
   std::size_t sums = 0;
   std::size_t others = usual_texts_;
   bool is_beyond_chance = false;
