@@ -62,7 +62,9 @@ std::optional<FileLayout::Magnitude> magnitude_of(CellTexts texts, char point) {
 }  // namespace
 
 bool TableHead::is_missing(std::string_view cell) const {
-  return spells_missing(cell) || std::ranges::count(missing, cell) > 0;
+  // Most cells start with a digit, as no usual spelling does.
+  const bool has_digit = !cell.empty() && cell[0] >= '0' && cell[0] <= '9';
+  return (!has_digit && spells_missing(cell)) || std::ranges::count(missing, cell) > 0;
 }
 
 std::optional<double> TableHead::number_in(std::string_view cell) const {
