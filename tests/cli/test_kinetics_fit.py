@@ -94,7 +94,7 @@ def test_a_hidden_stage_feeds_the_observed_one(schuss, files):
     network = "S + I -> 2 I; b*S*I\nI -> B; i*I\nB -> ; r*B\nS = 7; I = 2; b = 1; i = 2; r = 1"
     beds = [0, 2, 3, 2, 3, 2, 1, 1, 0, 0, 0, 0]
     data = "time,B\n" + "".join(f"{day},{count}\n" for day, count in enumerate(beds))
-    fit = schuss.json(*files(network, data), "--effort", 0.005)
+    fit = schuss.json(*files(network, data), "--effort", 0.02)
     reactions = [Reaction((0, 1), (1, 1)), Reaction((1,), (2,)), Reaction((2,), ())]
     master = MasterEquation(reactions, (7, 2, 0))
     runs = np.array([[[np.nan, np.nan, count] for count in beds]])

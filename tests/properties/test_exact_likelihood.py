@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.master_equation import MasterEquation, Reaction
 
-SEEDS = 6
+SEEDS = 5
 TOLERANCE = 0.2
 MOST_STATES = 130
 

@@ -86,7 +86,9 @@ Estimate Evidence::estimate() const {
     const bool settled = std::abs(curvature) + 2 * error < 2 * kFlatInformation;
     if (!settled) result.information_error = kUnbounded;
     result.overlooked = std::max(result.overlooked, std::max(curvature, 0.0) + 2 * error);
-    result.flat_slope = std::max(result.flat_slope, std::abs(v.dot(score)) - 2 * error_of_slope(v));
+    const double noise = error_of_slope(v);
+    result.flat_slope = std::max(result.flat_slope, std::abs(v.dot(score)) - 2 * noise);
+    result.flat_noise = std::max(result.flat_noise, noise);
   }
 
   result.maximum += result.covariance * score;

@@ -39,6 +39,7 @@ struct Estimate {
   double overlooked = 0;
   /// The steepest slope that a flat direction surely has, given the noise.
   double flat_slope = 0;
+  double flat_noise = 0;  ///< The largest Monte Carlo error of such a slope.
 };
 
 /// The recent samples, each with the share that its weights have in the trainer's moving average.

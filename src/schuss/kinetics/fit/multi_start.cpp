@@ -15,10 +15,12 @@ constexpr std::size_t kMostRefinements = 3;
 constexpr const char* kStateName = "starts";
 
 Goal rough_goal(double work) {
-  return {.precision = std::numeric_limits<double>::infinity(),
+  constexpr double kAny = std::numeric_limits<double>::infinity();
+  return {.precision = kAny,
           .share = 1.0 / 3,
           .information_error = 1.0 / 3,
           .flat_slope = 0.03,
+          .flat_noise = kAny,
           .decay = 0.6,
           .cheap_work = 0,
           .patience = work / 8,
@@ -30,6 +32,7 @@ Goal fine_goal(double work, double precision) {
           .share = 0.1,
           .information_error = 0.15,
           .flat_slope = 0.01,
+          .flat_noise = 0.04,
           .decay = 0.8,
           .cheap_work = work / 100,
           .patience = work,
@@ -116,11 +119,10 @@ void MultiStart::end_stage(std::unique_ptr<LocalSearch> search) {
   if (!outcome.refined) outcome.end = search->weights();
   ++stage_;
   if (best_) {
+    // Whether a search settled counts for nothing here: one on a plateau settles soonest. A rough
+    // end must win clearly, so that equally likely rates stay near the network's own.
     const Measured gain = best_->compare(search->weights(), work_ / 16).gain;
-    // Where they are level, a search that settled is worth more than one that did not.
-    const bool surer = search->objective().reached_goal() && !best_->objective().reached_goal();
-    const bool level = sure_gain({-gain.value, gain.error}) < 0;
-    if (!(outcome.refined ? gain.value > 0 : sure_gain(gain) > 0) && !(surer && level)) return;
+    if (!((outcome.refined ? gain.value : sure_gain(gain)) > 0)) return;
   }
   best_ = std::move(search);
   best_start_ = start_;

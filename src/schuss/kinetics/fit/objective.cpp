@@ -45,6 +45,7 @@ bool PathObjective::converged(std::span<const float> weights) {
   const double precision = slack * goal_.precision;
   bool precise = patient ? estimate_.information_error <= slack * goal_.information_error
                          : estimate_.overlooked < kWeakInformation;
+  precise &= estimate_.flat_noise <= goal_.flat_noise;
   bool arrived = estimate_.flat_slope < goal_.flat_slope;
   for (Index i = 0; i < size_; ++i) {
     const double error = std::min(estimate_.standard_errors[i], 3.0);

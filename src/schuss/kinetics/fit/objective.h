@@ -21,6 +21,7 @@ struct Goal {
   double share;              ///< The largest error, as a share of the standard error.
   double information_error;  ///< The largest relative error of the information.
   double flat_slope;         ///< The steepest slope to leave where the likelihood is flat.
+  double flat_noise;         ///< The largest error of such a slope, which could hide a long climb.
   double decay;              ///< Of the moving average of the weights.
   /// Until this much of Chains::work is done, it aims at a quarter of those errors.
   double cheap_work;

@@ -73,12 +73,14 @@ StartingPoints starting_points(const Problem& problem, const std::vector<Path>& 
                            !(sums.expected.sum() < 200 * sums.firings.sum() + 1e5);
   if (!points.first_was_moved) points.weights.push_back(given);
   points.weights.push_back(centre);
-  // The first paths have the fewest firings that the counts allow, so rates around `centre` alone
-  // would all be low for hidden reactions.
-  const std::size_t centres = points.weights.size();
+  // The first paths have the fewest firings that the counts allow. If a species is hidden, that may
+  // be far too few, and rates around `centre` alone would miss the peaks at higher ones.
+  bool hidden = false;
+  for (std::size_t s = 0; s < problem.network.species; ++s) hidden |= !problem.data.has(s);
   Random random(seed, Purpose::kInitialWeights);
   while (points.weights.size() < count) {
-    VectorXd point = points.weights[(points.weights.size() + 1) % centres];
+    const bool near_given = hidden && !points.first_was_moved && points.weights.size() % 2 == 1;
+    VectorXd point = near_given ? given : centre;
     for (double& weight : point) weight += random.uniform(-1.5, 1.5);
     points.weights.push_back(std::move(point));
   }

@@ -14,7 +14,8 @@ struct StartingPoints {
 };
 
 /// The first is the network's own values. The second is scaled so that each reaction is expected to
-/// fire about as often as in `paths`, and the rest lie at random around each in turn.
+/// fire about as often as in `paths`, and the rest lie at random around that or, if a
+/// species is hidden, around each of the two in turn.
 StartingPoints starting_points(const Problem& problem, const std::vector<Path>& paths,
                                std::size_t count, std::uint64_t seed);
 

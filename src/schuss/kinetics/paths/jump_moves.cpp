@@ -36,16 +36,19 @@ void JumpMoves::offer(const Stretch& stretch, Path& path, Random& random) {
   const std::ptrdiff_t first = at_start ? -1 : static_cast<std::ptrdiff_t>(random.below(count));
   const Pattern& pattern = at_start ? *stretch.start_pattern : *stretch.intervals[first].pattern;
   const bool within = pattern.complete || (!at_start && random.below(8) == 0);
-  const Moves& moves = within ? problem_.closed : pattern.across;
+  // A change that lasts to an open end, such as one more case in all, costs a walk to there. So a
+  // sweep offers a few. The best of them are sums of basic moves, so those get no preference.
+  const bool lasting = !within && stretch.ends_open() && random.below(count + 12) < 4;
+  const Moves& moves = within ? problem_.closed : lasting ? pattern.open : pattern.across;
   if (moves.basic == 0) return;
   const std::span<const Moves::Step> steps =
-      moves.all[random.below(random.below(2) == 0 ? moves.all.size() : moves.basic)];
+      moves.all[random.below(lasting || random.below(2) == 0 ? moves.all.size() : moves.basic)];
   const std::ptrdiff_t begin = std::max<std::ptrdiff_t>(first, 0);
   const int size = within ? 1 : draw_multiple(*stretch.intervals[begin].end, random);
   const int multiple = random.below(2) == 0 ? size : -size;
   // A distance above d has the chance 1 / d, so every scale gets the same work.
   const auto distance = static_cast<std::ptrdiff_t>(within ? 0 : 1 / (1 - random.uniform()));
-  const std::ptrdiff_t last = std::min(first + distance, count);
+  const std::ptrdiff_t last = lasting ? count : std::min(first + distance, count);
   if (last == count && !stretch.ends_open()) return;
   if (!find_shift(stretch, steps, multiple, first, last)) return;
 
