@@ -4,6 +4,9 @@
 // Training takes the mean and variance over the batch, and keeps running values for scoring. Each
 // direction has three steps: groups add to their task's sums, one step turns all the sums into
 // coefficients, and groups apply those. Ranks that share a batch add up their sums in between.
+//
+// A batch with one value for each channel has no variance, and normalising by it would erase the
+// input. Such a batch is normalised as in scoring: by the running values, which it leaves alone.
 #include <algorithm>
 #include <cmath>
 
@@ -53,6 +56,7 @@ class NormSteps {
   void use_batch_statistics(const Group& slab) {
     take_sums(slab);
     add_other_ranks(slab);
+    if (!has_variance()) return use_running_statistics(slab.pass.weights);
     for (std::size_t c = 0; c < channels_; ++c) {
       const auto [sum, squares] = total(c);
       const double mean = sum / count_;
@@ -79,6 +83,7 @@ class NormSteps {
   }
 
   // With u the normalised input: dx = scale * (dy - mean of dy - u * mean of (dy * u)).
+  // The last two terms come through the batch's statistics.
   void use_gradient_moments(const Group& slab) {
     take_sums(slab);
     for (std::size_t c = 0; c < channels_; ++c) {
@@ -89,7 +94,7 @@ class NormSteps {
     }
     add_other_ranks(slab);
     for (std::size_t c = 0; c < channels_; ++c) {
-      const auto [sum, product] = total(c);
+      const auto [sum, product] = has_variance() ? total(c) : Sums();
       const double variance = variance_[c] + kEpsilon;
       shift_[c] = static_cast<float>(-scale_[c] * sum / count_);
       x_scale_[c] = static_cast<float>(-scale_[c] * product / variance / count_);
@@ -102,7 +107,7 @@ class NormSteps {
   }
 
   void update_running_statistics(float* weights) const {
-    if (count_ < 2) return;  // One value says nothing of a spread.
+    if (!has_variance()) return;
     const auto unbias = static_cast<float>(count_ / (count_ - 1));
     for (std::size_t c = 0; c < channels_; ++c) {
       float& mean = weights[tensors_.running_mean + c];
@@ -149,6 +154,8 @@ class NormSteps {
     count_ = totals_.back();
   }
 
+  bool has_variance() const { return count_ > 1; }
+
   Sums total(std::size_t c) const { return {totals_[2 * c], totals_[2 * c + 1]}; }
 
   void set_statistics(const float* weights, std::size_t c, double mean, double variance) {
@@ -164,7 +171,7 @@ class NormSteps {
   std::size_t task_stride_;
   Buffer<Sums> sums_;           // [task][channel]
   std::vector<double> totals_;  // Each channel's Sums, and then the count.
-  double count_ = 0;
+  double count_ = 0;  // Of one channel's values, on all ranks.
   std::vector<float> mean_, variance_, scale_, beta_, x_scale_, shift_, zeros_;
 };
 
