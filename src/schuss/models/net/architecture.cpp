@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
 
 #include "schuss/base/error.h"
 #include "schuss/base/limits.h"
@@ -10,46 +11,88 @@
 namespace schuss::net {
 namespace {
 
+// A whole number from `least` up, which goes to `field`. Without a field, it is LayerSpec::rate.
+struct Argument {
+  std::string_view name;
+  std::size_t LayerSpec::*field = nullptr;
+  std::size_t least = 1;
+};
+
 // A layer's name and its arguments in order, of which the first `required` must be given.
 struct LayerSyntax {
   std::string_view name;
-  LayerKind kind;
-  std::vector<std::string_view> arguments = {};
+  std::vector<Argument> arguments = {};
   std::size_t required = 0;
-  double rate = 0;
+  double usual_rate = 0;
+  bool pools = false;  // Then the stride is the window's size, unless it is given.
+
+  std::size_t usual_stride(const LayerSpec& layer) const { return pools ? layer.size : 1; }
 };
 
-const std::vector<LayerSyntax>& layer_syntax() {
-  static const std::vector<LayerSyntax> all = {
-      {"conv", LayerKind::kConv, {"channels", "size", "stride", "pad"}, 2},
-      {"dense", LayerKind::kDense, {"units"}, 1},
-      {"maxpool", LayerKind::kMaxPool, {"size", "stride", "pad"}, 1},
-      {"avgpool", LayerKind::kAvgPool, {"size", "stride", "pad"}, 1},
-      {"globalmaxpool", LayerKind::kGlobalMaxPool},
-      {"globalavgpool", LayerKind::kGlobalAvgPool},
-      {"batchnorm", LayerKind::kBatchNorm},
-      {"dropout", LayerKind::kDropout, {"p"}, 0, 0.5},
-      {"dropout2d", LayerKind::kChannelDropout, {"p"}, 0, 0.5},
-      {"flatten", LayerKind::kFlatten},
-      {"residual", LayerKind::kResidual},
-      {"relu", LayerKind::kRelu},
-      {"leakyrelu", LayerKind::kLeakyRelu, {"slope"}, 0, 0.01},
-      {"elu", LayerKind::kElu},
-      {"tanh", LayerKind::kTanh},
-      {"sigmoid", LayerKind::kSigmoid},
-      {"silu", LayerKind::kSilu},
-      {"gelu", LayerKind::kGelu}};
-  return all;
+// Nothing for a number that is no kind.
+std::optional<LayerSyntax> syntax_of(LayerKind kind) {
+  constexpr Argument kSize = {"size", &LayerSpec::size};
+  constexpr Argument kStride = {"stride", &LayerSpec::stride};
+  constexpr Argument kPad = {"pad", &LayerSpec::pad, 0};
+  using enum LayerKind;
+  switch (kind) {
+    case kConv:
+      return LayerSyntax{"conv", {{"channels", &LayerSpec::outputs}, kSize, kStride, kPad}, 2};
+    case kDense:
+      return LayerSyntax{"dense", {{"units", &LayerSpec::outputs}}, 1};
+    case kMaxPool:
+      return LayerSyntax{"maxpool", {kSize, kStride, kPad}, 1, 0, true};
+    case kAvgPool:
+      return LayerSyntax{"avgpool", {kSize, kStride, kPad}, 1, 0, true};
+    case kGlobalMaxPool:
+      return LayerSyntax{"globalmaxpool"};
+    case kGlobalAvgPool:
+      return LayerSyntax{"globalavgpool"};
+    case kBatchNorm:
+      return LayerSyntax{"batchnorm"};
+    case kDropout:
+      return LayerSyntax{"dropout", {{"p"}}, 0, 0.5};
+    case kChannelDropout:
+      return LayerSyntax{"dropout2d", {{"p"}}, 0, 0.5};
+    case kFlatten:
+      return LayerSyntax{"flatten"};
+    case kResidual:
+      return LayerSyntax{"residual"};
+    case kRelu:
+      return LayerSyntax{"relu"};
+    case kLeakyRelu:
+      return LayerSyntax{"leakyrelu", {{"slope"}}, 0, 0.01};
+    case kElu:
+      return LayerSyntax{"elu"};
+    case kTanh:
+      return LayerSyntax{"tanh"};
+    case kSigmoid:
+      return LayerSyntax{"sigmoid"};
+    case kSilu:
+      return LayerSyntax{"silu"};
+    case kGelu:
+      return LayerSyntax{"gelu"};
+  }
+  return std::nullopt;
+}
+
+// By the number of their kind.
+std::vector<std::string> layer_names() {
+  std::vector<std::string> names;
+  while (const auto syntax = syntax_of(static_cast<LayerKind>(names.size()))) {
+    names.emplace_back(syntax->name);
+  }
+  return names;
 }
 
 // Case, dashes and underscores do not matter, so that "LeakyReLU" and "max_pool" work.
-const LayerSyntax* find_layer(std::string_view written) {
+std::optional<LayerKind> find_layer(std::string_view written) {
   std::string name = lower_case(written);
   std::erase_if(name, [](char c) { return c == '_' || c == '-'; });
-  for (const LayerSyntax& syntax : layer_syntax()) {
-    if (syntax.name == name) return &syntax;
-  }
-  return nullptr;
+  const std::vector<std::string> names = layer_names();
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<LayerKind>(found - names.begin());
 }
 
 std::string_view leading_word(std::string_view text) {
@@ -59,27 +102,25 @@ std::string_view leading_word(std::string_view text) {
   return text.substr(0, end - text.begin());
 }
 
-void set_argument(LayerSpec& layer, std::string_view name, std::string_view value) {
-  if (name == "p" || name == "slope") {
+void set_argument(LayerSpec& layer, const Argument& argument, std::string_view value) {
+  if (argument.field == nullptr) {
     layer.rate = to_number(value).value_or(-1);
     if (layer.rate >= 0 && layer.rate < 1) return;
-    throw UsageError("its {} must be at least 0 and below 1, not {}", name, quote(value));
+    throw UsageError("its {} must be at least 0 and below 1, not {}", argument.name, quote(value));
   }
-  const std::size_t least = name == "pad" ? 0 : 1;
   const std::optional<std::uint64_t> number = to_unsigned(value);
-  if (!number || *number < least || *number > limits::kImageValues) {
-    throw UsageError("its {} must be a whole number from {} to {}, not {}", name, least,
-                     with_commas(limits::kImageValues), quote(value));
+  if (!number || *number < argument.least || *number > limits::kImageValues) {
+    throw UsageError("its {} must be a whole number from {} to {}, not {}", argument.name,
+                     argument.least, with_commas(limits::kImageValues), quote(value));
   }
-  (name == "size"     ? layer.size
-   : name == "stride" ? layer.stride
-   : name == "pad"    ? layer.pad
-                      : layer.outputs) = *number;
+  layer.*argument.field = *number;
 }
 
-LayerSpec with_arguments(const LayerSyntax& syntax, std::string_view text) {
-  const auto& names = syntax.arguments;
-  LayerSpec layer = {.kind = syntax.kind, .stride = 0, .rate = syntax.rate};
+LayerSpec with_arguments(LayerKind kind, std::string_view text) {
+  const LayerSyntax syntax = syntax_of(kind).value();
+  std::vector<std::string> names;
+  for (const Argument& argument : syntax.arguments) names.emplace_back(argument.name);
+  LayerSpec layer = {.kind = kind, .stride = 0, .rate = syntax.usual_rate};
   std::vector<bool> given(names.size());
   std::size_t next = 0;
   for (const std::string& argument :
@@ -90,19 +131,18 @@ LayerSpec with_arguments(const LayerSyntax& syntax, std::string_view text) {
                           : std::find(names.begin(), names.end(), trim(sides[0])) - names.begin();
     if (place >= names.size() || given[place] || sides.size() > 2) {
       throw UsageError("{} does not belong; it takes {}", quote(trim(argument)),
-                       names.empty()
-                           ? "no arguments"
-                           : join(std::vector<std::string>(names.begin(), names.end()), ", "));
+                       names.empty() ? "no arguments" : join(names, ", "));
     }
     given[place] = true;
-    set_argument(layer, names[place], trim(sides.back()));
+    set_argument(layer, syntax.arguments[place], trim(sides.back()));
   }
   for (std::size_t i = 0; i < syntax.required; ++i) {
     if (!given[i]) throw UsageError("it needs its {}", names[i]);
   }
-  const bool pools = layer.kind == LayerKind::kMaxPool || layer.kind == LayerKind::kAvgPool;
-  if (layer.stride == 0) layer.stride = pools ? layer.size : 1;
-  if (pools && 2 * layer.pad > layer.size) throw UsageError("its pad may be at most half its size");
+  if (layer.stride == 0) layer.stride = syntax.usual_stride(layer);
+  if (syntax.pools && 2 * layer.pad > layer.size) {
+    throw UsageError("its pad may be at most half its size");
+  }
   return layer;
 }
 
@@ -128,19 +168,17 @@ class LayerParser {
  private:
   LayerSpec layer(std::size_t depth) {
     const std::string_view word = leading_word(rest_);
-    const LayerSyntax* syntax = find_layer(word);
-    if (syntax == nullptr) {
-      std::vector<std::string> names;
-      for (const LayerSyntax& known : layer_syntax()) names.emplace_back(known.name);
+    const std::optional<LayerKind> kind = find_layer(word);
+    if (!kind) {
       throw UsageError("--model: {} is not a layer; the layers are {}",
-                       quote(word.empty() ? rest_ : word), join(names, ", "));
+                       quote(word.empty() ? rest_ : word), join(layer_names(), ", "));
     }
     rest_.remove_prefix(word.size());
     skip(" ");
     const bool opens = take('(');
-    LayerSpec parsed = {syntax->kind};
+    LayerSpec parsed = {*kind};
     std::string_view arguments;
-    if (syntax->kind == LayerKind::kResidual) {
+    if (*kind == LayerKind::kResidual) {
       if (!opens) throw UsageError("--model: residual needs its layers in brackets");
       parsed.inner = sequence(depth + 1);
     } else if (opens) {
@@ -149,7 +187,7 @@ class LayerParser {
     }
     if (opens && !take(')')) throw UsageError("--model: the bracket after {} is not closed", word);
     try {
-      return syntax->kind == LayerKind::kResidual ? parsed : with_arguments(*syntax, arguments);
+      return *kind == LayerKind::kResidual ? parsed : with_arguments(*kind, arguments);
     } catch (const UsageError& error) {
       throw UsageError("--model: in {}, {}", quote(fmt::format("{}({})", word, arguments)),
                        error.what());
@@ -175,24 +213,25 @@ class LayerParser {
 Architecture parse_layers(std::string_view text) { return LayerParser(text).sequence(0); }
 
 bool starts_with_layer(std::string_view text) {
-  return find_layer(leading_word(trim(text))) != nullptr;
+  return find_layer(leading_word(trim(text))).has_value();
 }
 
 std::string to_text(const LayerSpec& layer) {
-  const auto syntax = std::find_if(layer_syntax().begin(), layer_syntax().end(),
-                                   [&](const LayerSyntax& s) { return s.kind == layer.kind; });
+  const LayerSyntax syntax = syntax_of(layer.kind).value();
+  const LayerSpec usual = {.kind = layer.kind, .stride = syntax.usual_stride(layer)};
   std::vector<std::string> arguments;
-  if (layer.outputs > 0) arguments.push_back(std::to_string(layer.outputs));
-  if (layer.size > 0) {
-    arguments.push_back(std::to_string(layer.size));
-    const std::size_t usual_stride = layer.kind == LayerKind::kConv ? 1 : layer.size;
-    if (layer.stride != usual_stride) arguments.push_back(fmt::format("stride={}", layer.stride));
-    if (layer.pad > 0) arguments.push_back(fmt::format("pad={}", layer.pad));
+  for (const auto& [name, field, least] : syntax.arguments) {
+    if (field == nullptr) {
+      arguments.push_back(fmt::format("{}", layer.rate));
+    } else if (arguments.size() < syntax.required) {
+      arguments.push_back(std::to_string(layer.*field));
+    } else if (layer.*field != usual.*field) {
+      arguments.push_back(fmt::format("{}={}", name, layer.*field));
+    }
   }
-  if (syntax->rate > 0) arguments.push_back(fmt::format("{}", layer.rate));
   if (!layer.inner.empty()) arguments.push_back(to_text(layer.inner));
-  if (arguments.empty()) return std::string(syntax->name);
-  return fmt::format("{}({})", syntax->name, join(arguments, ","));
+  if (arguments.empty()) return std::string(syntax.name);
+  return fmt::format("{}({})", syntax.name, join(arguments, ","));
 }
 
 std::string to_text(const Architecture& layers) {

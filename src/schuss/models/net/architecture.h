@@ -10,6 +10,8 @@
 
 namespace schuss::net {
 
+/// Each switch on a kind lists them all, with no `default`, so the compiler shows where a new one
+/// is needed. They count from 0 without gaps.
 enum class LayerKind {
   kConv,
   kDense,

@@ -7,7 +7,7 @@
 
 namespace schuss::net {
 
-/// The moments from `first` to `last`, both included.
+/// The steps or phases from `first` to `last`, both included.
 struct Lifetime {
   std::size_t first = std::numeric_limits<std::size_t>::max();
   std::size_t last = 0;

@@ -28,8 +28,8 @@ namespace schuss::net {
 struct Value {
   int id = -1;
   Shape shape;
-  bool has_gradient = false;  ///< Whether any weight lies before it.
-  double density = 1;         ///< Of a gradient: the most that is expected not to be zero.
+  bool has_gradient = false;  ///< Whether it depends on any trained weight.
+  double density = 1;  ///< Of a gradient: at most this share of it is expected to be non-zero.
 
   std::size_t size() const { return shape.size(); }
 };
@@ -108,7 +108,7 @@ class Program {
 
   bool training() const { return training_; }
   std::size_t rows() const { return rows_; }
-  /// About how many examples meet the same weights. Scoring keeps them for call after call.
+  /// About how many examples are processed before the weights change. In scoring they never do.
   std::size_t uses_of_weights() const {
     return training_ ? rows_ : std::max<std::size_t>(rows_, 64);
   }
@@ -116,15 +116,18 @@ class Program {
 
   // Laying out. Layers call these, and then the owner calls `link`.
 
+  /// Declares an activation or a gradient. In a step, `group[value]` is its memory.
   Value value(Shape shape, bool has_gradient = true);
   /// A value that takes over the memory of `x`, if the step that writes it is the last to read `x`.
   Value in_place_of(const Value& x);
-  /// Says that a value just written is cheaper to make again than to keep for a later phase.
-  /// `remake` adds the steps for a copy.
+  /// Rematerialisation: says that a value just written is cheaper to compute again than to keep
+  /// for a later phase. `remake` adds the steps for a copy.
   void offer_remake(const Value& value, std::function<Value()> remake);
   bool can_remake(const Value& value) const { return remakes_.contains(value.id); }
   /// The value for a per-group step that follows: itself, or a copy made in that step's phase.
   Value recall(const Value& value);
+  /// For the gradient of the tensor at `offset` in the layout. Per-group steps add to
+  /// `group.gradient(slot)`, and the program sums those over the threads.
   GradientSlot gradient_slot(std::size_t offset, std::size_t size);
 
   /// Zeroed memory that lives as long as the program.
@@ -134,7 +137,7 @@ class Program {
   }
   /// Makes each thread's scratch memory at least this long.
   void need_scratch(std::size_t floats) { scratch_floats_ = std::max(scratch_floats_, floats); }
-  /// Says that each slab fetches this many weights, so that slabs grow to repay it.
+  /// Says that each slab reads this many weights. Slabs grow so that more rows share that cost.
   void fetch_for_each_slab(std::size_t weights) { fetched_weights_ += weights; }
   void need_whole_batch() { whole_batch_ = true; }
 
@@ -155,7 +158,7 @@ class Program {
   void set_weights(const float* weights, ThreadPool& pool);
   void run(const Pass& pass);
   void finish_step(float* weights);
-  /// The most rows for which the target may be the weights.
+  /// The largest batch whose gradient may be added straight into the weights.
   std::size_t slab_rows() const { return slab_rows_; }
 
  private:

@@ -1,5 +1,6 @@
 // Fitting an architecture to its input: the names and shapes of its layers.
 #include <algorithm>
+#include <stdexcept>
 
 #include "schuss/base/error.h"
 #include "schuss/base/limits.h"
@@ -9,8 +10,8 @@
 namespace schuss::net {
 namespace {
 
-// What passes from layer to layer. An image of one pixel differs from a flat row in PyTorch's
-// names.
+// What passes from layer to layer. An image of one pixel is not flat: as in PyTorch, it needs a
+// `flatten` before a dense layer, which takes an index in the tensors' names.
 struct Signal {
   Shape shape;
   bool flat;
@@ -49,23 +50,49 @@ Shape slide_window(const LayerSpec& layer, const Signal& in) {
 
 Signal fit_sequence(Architecture& layers, Signal signal, const std::string& prefix);
 
+void require_image(const LayerSpec& layer, const Signal& in) {
+  if (in.flat) misfit(layer, "needs an image, but its input is {}", in.text());
+}
+
+// Checks a layer's input, and returns its output.
 Signal fit_layer(LayerSpec& layer, const Signal& in) {
-  const bool global =
-      layer.kind == LayerKind::kGlobalMaxPool || layer.kind == LayerKind::kGlobalAvgPool;
-  if (in.flat && (layer.size > 0 || global || layer.kind == LayerKind::kChannelDropout)) {
-    misfit(layer, "needs an image, but its input is {}", in.text());
-  }
-  if (layer.size > 0) return {slide_window(layer, in), false};
-  if (global) return {{in.shape.channels}, false};
-  if (layer.kind == LayerKind::kDense) return {{layer.outputs}, true};
-  if (layer.kind == LayerKind::kFlatten) return {{in.shape.size()}, true};
-  if (layer.kind == LayerKind::kResidual) {
-    const Signal out = fit_sequence(layer.inner, in, layer.name + ".");
-    if (out.shape != in.shape || out.flat != in.flat) {
-      misfit(layer, "must keep the shape of its input, {}, but gives {}", in.text(), out.text());
+  using enum LayerKind;
+  switch (layer.kind) {
+    case kConv:
+    case kMaxPool:
+    case kAvgPool:
+      require_image(layer, in);
+      return {slide_window(layer, in), false};
+    case kGlobalMaxPool:
+    case kGlobalAvgPool:
+      require_image(layer, in);
+      return {{in.shape.channels}, false};
+    case kChannelDropout:
+      require_image(layer, in);
+      return in;
+    case kDense:
+      return {{layer.outputs}, true};
+    case kFlatten:
+      return {{in.shape.size()}, true};
+    case kResidual: {
+      const Signal out = fit_sequence(layer.inner, in, layer.name + ".");
+      if (out.shape != in.shape || out.flat != in.flat) {
+        misfit(layer, "must keep the shape of its input, {}, but gives {}", in.text(), out.text());
+      }
+      return in;
     }
+    case kBatchNorm:
+    case kDropout:
+    case kRelu:
+    case kLeakyRelu:
+    case kElu:
+    case kTanh:
+    case kSigmoid:
+    case kSilu:
+    case kGelu:
+      return in;
   }
-  return in;
+  throw std::logic_error("a kind of layer has no shape");
 }
 
 Signal fit_sequence(Architecture& layers, Signal signal, const std::string& prefix) {

@@ -171,7 +171,7 @@ class NormSteps {
   std::size_t task_stride_;
   Buffer<Sums> sums_;           // [task][channel]
   std::vector<double> totals_;  // Each channel's Sums, and then the count.
-  double count_ = 0;  // Of one channel's values, on all ranks.
+  double count_ = 0;            // Of one channel's values, on all ranks.
   std::vector<float> mean_, variance_, scale_, beta_, x_scale_, shift_, zeros_;
 };
 

@@ -15,7 +15,7 @@ struct Convolving {
   Value y;
 
   std::size_t multiply_adds() const { return y.size() * weights.inputs; }
-  /// A lone example is cut up for the threads, if its work outweighs their meeting.
+  /// A single example is split among threads, if its work outweighs their synchronisation.
   bool is_worth_threads(const Program& program) const {
     return program.rows() == 1 && multiply_adds() >= (1U << 20);
   }

@@ -24,8 +24,8 @@ class Dense final : public Layer {
   }
 
   Traced emit(Program& program, const Value& x) const override {
-    // Packed weights would travel between the cores at every update, which a small batch cannot
-    // repay.
+    // Packed weights would move between the cores' caches at every update, which costs more than
+    // packing saves on a small batch.
     const bool stays_unpacked = wide_ && program.training() && program.rows() < kRowsToSharePacked;
     const Affine affine(weights_, program, stays_unpacked ? 0 : program.rows(), !wide_);
     const std::size_t inputs = weights_.inputs;

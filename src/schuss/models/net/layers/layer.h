@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "schuss/kernels/activations.h"
 #include "schuss/kernels/windows.h"
 #include "schuss/models/net/architecture.h"
 #include "schuss/models/net/program.h"
@@ -40,11 +41,13 @@ LayerPointer make_sequence(std::span<const LayerSpec> layers, Layout& layout);
 LayerPointer make_convolution(const LayerSpec& spec, Layout& layout);
 LayerPointer make_dense(const LayerSpec& spec, Layout& layout);
 LayerPointer make_batch_norm(const LayerSpec& spec, Layout& layout);
-LayerPointer make_pooling(const LayerSpec& spec);
-LayerPointer make_global_pooling(const LayerSpec& spec);
-LayerPointer make_activation(const LayerSpec& spec);
+LayerPointer make_max_pooling(const LayerSpec& spec);
+LayerPointer make_average_pooling(const LayerSpec& spec);
+LayerPointer make_global_max_pooling(Shape input);
+LayerPointer make_global_average_pooling(Shape input);
+LayerPointer make_activation(kernels::Activation activation);
 /// `stream` keeps its random draws apart from those of other layers.
-LayerPointer make_dropout(const LayerSpec& spec, std::uint32_t stream);
+LayerPointer make_dropout(double rate, bool by_channel, std::uint32_t stream);
 LayerPointer make_flatten();
 
 /// Two layers as one, where they are a network's first.

@@ -1,6 +1,4 @@
 // The layers that have no weights and keep every value: activations, dropout and flatten.
-#include <map>
-
 #include "schuss/base/random.h"
 #include "schuss/kernels/activations.h"
 #include "schuss/kernels/arrays.h"
@@ -116,19 +114,12 @@ class Flatten final : public Layer {
 
 }  // namespace
 
-LayerPointer make_activation(const LayerSpec& spec) {
-  using kernels::Activation;
-  static const std::map<LayerKind, Activation::Kind> kinds = {
-      {LayerKind::kRelu, Activation::kRelu},       {LayerKind::kLeakyRelu, Activation::kLeakyRelu},
-      {LayerKind::kElu, Activation::kElu},         {LayerKind::kTanh, Activation::kTanh},
-      {LayerKind::kSigmoid, Activation::kSigmoid}, {LayerKind::kSilu, Activation::kSilu},
-      {LayerKind::kGelu, Activation::kGelu}};
-  return std::make_unique<ActivationLayer>(
-      Activation{kinds.at(spec.kind), static_cast<float>(spec.rate)});
+LayerPointer make_activation(kernels::Activation activation) {
+  return std::make_unique<ActivationLayer>(activation);
 }
 
-LayerPointer make_dropout(const LayerSpec& spec, std::uint32_t stream) {
-  return std::make_unique<Dropout>(spec.rate, spec.kind == LayerKind::kChannelDropout, stream);
+LayerPointer make_dropout(double rate, bool by_channel, std::uint32_t stream) {
+  return std::make_unique<Dropout>(rate, by_channel, stream);
 }
 
 LayerPointer make_flatten() { return std::make_unique<Flatten>(); }

@@ -58,7 +58,9 @@ LayerPointer pooling_of(Shape output, bool chooses, Forward forward, Backward ba
   return std::make_unique<Pooling<Forward, Backward>>(output, chooses, forward, backward);
 }
 
-LayerPointer global_max_pooling(Shape input) {
+}  // namespace
+
+LayerPointer make_global_max_pooling(Shape input) {
   const std::size_t channels = input.channels;
   return pooling_of(
       {channels}, true,
@@ -81,7 +83,7 @@ LayerPointer global_max_pooling(Shape input) {
       });
 }
 
-LayerPointer global_average_pooling(Shape input) {
+LayerPointer make_global_average_pooling(Shape input) {
   const std::size_t channels = input.channels;
   const float share = 1 / static_cast<float>(input.pixels());
   return pooling_of(
@@ -98,25 +100,20 @@ LayerPointer global_average_pooling(Shape input) {
       });
 }
 
-}  // namespace
-
-LayerPointer make_pooling(const LayerSpec& spec) {
+LayerPointer make_max_pooling(const LayerSpec& spec) {
   const kernels::Window window = window_of(spec);
-  if (spec.kind == LayerKind::kMaxPool) {
-    return pooling_of(spec.output, true, std::bind_front(kernels::max_pool, window),
-                      std::bind_front(kernels::max_pool_gradient, window));
-  }
+  return pooling_of(spec.output, true, std::bind_front(kernels::max_pool, window),
+                    std::bind_front(kernels::max_pool_gradient, window));
+}
+
+LayerPointer make_average_pooling(const LayerSpec& spec) {
+  const kernels::Window window = window_of(spec);
   return pooling_of(
       spec.output, false,
       [=](const float* x, float* y, float* /*chosen*/) { kernels::average_pool(window, x, y); },
       [=](const float* dy, const float* /*chosen*/, float* dx) {
         kernels::average_pool_gradient(window, dy, dx);
       });
-}
-
-LayerPointer make_global_pooling(const LayerSpec& spec) {
-  return spec.kind == LayerKind::kGlobalMaxPool ? global_max_pooling(spec.input)
-                                                : global_average_pooling(spec.input);
 }
 
 }  // namespace schuss::net

@@ -1,5 +1,6 @@
-// Layers made of layers.
+// Makes each layer from its LayerSpec, and joins layers in sequences and residual blocks.
 #include <algorithm>
+#include <stdexcept>
 
 #include "schuss/kernels/arrays.h"
 #include "schuss/models/net/layers/layer.h"
@@ -64,42 +65,61 @@ LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
                          std::uint32_t& dropouts, bool at_input = false);
 
 LayerPointer make_layer(const LayerSpec& spec, Layout& layout, std::uint32_t& dropouts) {
+  using enum LayerKind;
+  using kernels::Activation;
   switch (spec.kind) {
-    case LayerKind::kConv:
+    case kConv:
       return make_convolution(spec, layout);
-    case LayerKind::kDense:
+    case kDense:
       return is_wide_input(spec) ? make_wide_input(spec, layout) : make_dense(spec, layout);
-    case LayerKind::kMaxPool:
-    case LayerKind::kAvgPool:
-      return make_pooling(spec);
-    case LayerKind::kGlobalMaxPool:
-    case LayerKind::kGlobalAvgPool:
-      return make_global_pooling(spec);
-    case LayerKind::kBatchNorm:
+    case kMaxPool:
+      return make_max_pooling(spec);
+    case kAvgPool:
+      return make_average_pooling(spec);
+    case kGlobalMaxPool:
+      return make_global_max_pooling(spec.input);
+    case kGlobalAvgPool:
+      return make_global_average_pooling(spec.input);
+    case kBatchNorm:
       return make_batch_norm(spec, layout);
-    case LayerKind::kDropout:
-    case LayerKind::kChannelDropout:
-      return make_dropout(spec, dropouts++);
-    case LayerKind::kFlatten:
+    case kDropout:
+      return make_dropout(spec.rate, /*by_channel=*/false, dropouts++);
+    case kChannelDropout:
+      return make_dropout(spec.rate, /*by_channel=*/true, dropouts++);
+    case kFlatten:
       return make_flatten();
-    case LayerKind::kResidual:
+    case kResidual:
       return std::make_unique<Residual>(make_layers(spec.inner, layout, dropouts));
-    default:
-      return make_activation(spec);
+    case kRelu:
+      return make_activation({Activation::kRelu});
+    case kLeakyRelu:
+      return make_activation({Activation::kLeakyRelu, static_cast<float>(spec.rate)});
+    case kElu:
+      return make_activation({Activation::kElu});
+    case kTanh:
+      return make_activation({Activation::kTanh});
+    case kSigmoid:
+      return make_activation({Activation::kSigmoid});
+    case kSilu:
+      return make_activation({Activation::kSilu});
+    case kGelu:
+      return make_activation({Activation::kGelu});
   }
+  throw std::logic_error("a kind of layer has no implementation");
 }
 
-bool never_falls(LayerKind kind) {
+// For speed alone: a kind that is not listed runs where it was written.
+bool is_monotonic_activation(LayerKind kind) {
   using enum LayerKind;
   return kind == kRelu || kind == kLeakyRelu || kind == kElu || kind == kTanh || kind == kSigmoid;
 }
 
 LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
                          std::uint32_t& dropouts, bool at_input) {
-  // Such an activation commutes with max-pooling, and pooling first is less work.
+  // A monotonic activation commutes with max-pooling, and pooling first is less work.
   std::vector<LayerSpec> specs(written.begin(), written.end());
   for (std::size_t i = 1; i < specs.size(); ++i) {
-    if (specs[i].kind == LayerKind::kMaxPool && never_falls(specs[i - 1].kind)) {
+    if (specs[i].kind == LayerKind::kMaxPool && is_monotonic_activation(specs[i - 1].kind)) {
       std::swap(specs[i - 1], specs[i]);
     }
   }
