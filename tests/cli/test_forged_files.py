@@ -1,5 +1,6 @@
 """Files that no checksum gives away, and that hold what schuss would never write."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -51,3 +52,19 @@ def test_a_tagger_that_names_another_model(schuss, tmp_path, spec):
     forged["vocabulary"] = tensors["vocabulary"]
     save_file(forged, tmp_path / "model", metadata | {"schuss.model": spec})
     assert "cannot tag sentences" in schuss.error("predict", "model", STORED / "sentences.conll")
+
+
+def test_a_run_resumes_with_a_model_that_is_no_longer_the_default(schuss, tmp_path):
+    """As if an earlier release had chosen a network for these words."""
+    (tmp_path / "rows").write_text("".join(f"{i % 3} {i + 1}:1 2000:1\n" for i in range(30)))
+    command = ("train", "rows", "--schedule", "constant", "--epochs")
+    assert schuss.json(*command, 2)["model"] == "logistic"
+    schuss(*command, 2, "--model", "mlp", "--checkpoint", "named")
+    tensors, metadata = contents(tmp_path / "named")
+    asked = json.loads(metadata["schuss.asked"])
+    del asked["model"]
+    save_file(tensors, tmp_path / "state", metadata | {"schuss.asked": json.dumps(asked)})
+    assert (
+        schuss.json(*command, 4, "--resume", "state")["train"]
+        == (schuss.json(*command, 4, "--model", "mlp")["train"])
+    )

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from benchmarks.images import write_idx
+
 
 @pytest.fixture
 def fit(schuss, tmp_path):
@@ -47,3 +49,65 @@ def test_pendigits_needs_no_options(schuss, shared):
     data = shared / "libsvm"
     result = schuss.json("train", data / "pendigits.gz", "--test", data / "pendigits.t.gz")
     assert result["test"]["accuracy"] > 0.97
+
+
+def outcome(run):
+    return run["settings"], run["train"]["loss"]
+
+
+def test_giving_an_option_its_default_changes_nothing(fit):
+    problem = (100, 20, lambda x, noise: noise)
+    default = fit(*problem)
+    assert float(default["settings"]["l2"]) != 3 / 100  # The trials have moved it.
+    names = ["model", "optimizer", "lr", "momentum", "beta2", "schedule", "batch-size", "epochs"]
+    for name in [*names, "l2", "seed"]:
+        named = fit(*problem, f"--{name}", default["settings"][name])
+        assert outcome(named) == outcome(default), name
+    assert fit(*problem, "--l1", 0)["train"]["loss"] == default["train"]["loss"]
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["lr 0.003", "epochs 3", "batch-size 8", "l1 1e-4", "clip 1", "warmup 0.1", "schedule cosine"],
+)
+def test_naming_an_option_keeps_the_other_defaults(fit, option):
+    problem = (20, 3, lambda x, _: x[:, 0] > 0)
+    name, value = option.split()
+    default, named = fit(*problem)["settings"], fit(*problem, f"--{name}", value)["settings"]
+    assert named | {name: value} == default | {name: value}
+
+
+def test_the_default_layers_for_images_may_be_written_out(schuss, tmp_path):
+    images = np.random.default_rng(0).integers(0, 256, (20, 24, 24), dtype=np.uint8)
+    write_idx(tmp_path / "images", images, np.arange(20) % 2)
+    default = schuss.json("train", "images", "--epochs", 5)
+    named = schuss.json("train", "images", "--epochs", 5, "--model", default["model"])
+    assert named["settings"]["shift"] == "1"
+    assert named["train"] == default["train"]
+
+
+def test_a_wide_table_gets_its_penalty_from_trials_too(fit):
+    run = fit(300, 1200, lambda x, noise: noise)
+    assert float(run["settings"]["l2"]) > 3 / 300
+
+
+@pytest.mark.parametrize("batch", [1, 199])
+def test_batchnorm_trains_on_batches_of_one_row(fit, batch):
+    """Every batch has one row, or the last of each epoch has."""
+    options = ("--model", "dense(16) batchnorm relu dense(2)", "--batch-size", batch)
+    assert fit(200, 3, lambda x, _: x[:, 0] > x[:, 1], *options)["test"]["accuracy"] > 0.9
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("rows", [100, 2000])
+def test_texts_get_one_model_however_small_their_vocabulary(schuss, tmp_path, rows, classes):
+    random = np.random.default_rng(0)
+    for name, count in (("train", rows), ("test", 300)):
+        lines = ["text,topic"]
+        for topic in np.arange(count) % classes:
+            words = [f"t{topic}x{random.integers(2)}", *(f"w{i}" for i in random.choice(60, 7))]
+            lines.append(f"{' '.join(random.permutation(words))},c{topic}")
+        (tmp_path / name).write_text("\n".join(lines))
+    run = schuss.json("train", "train", "--test", "test")
+    assert run["model"] == "logistic"
+    assert run["test"]["accuracy"] > 0.8

@@ -61,7 +61,7 @@ def test_a_command_that_each_rank_would_repeat_is_refused(on):
 
 
 # Of 300 rows, batches of 31 leave a last one of 21. Batches of 23 leave one row for all ranks.
-@pytest.mark.parametrize(("ranks", "batch"), [(2, 31), (3, 31), (3, 23)])
+@pytest.mark.parametrize(("ranks", "batch"), [(2, 31), (3, 31), (3, 23), (2, 1)])
 def test_a_network_matches_one_process_step_for_step(schuss, on, blobs, ranks, batch):
     command = ("train", blobs, "--model", NETWORK, "--no-shuffle", "--batch-size", batch)
     command += ("--optimizer", "sgd", "--lr", 0.02, "--momentum", 0.5, "--epochs", 2)

@@ -13,6 +13,12 @@
 
 namespace schuss {
 
+/// The work of the trial runs by which a family chose an option.
+struct Trials {
+  std::uint64_t samples_seen = 0;
+  std::uint64_t updates = 0;
+};
+
 /// family.cpp says what each field means. A field left unset is for the family to choose.
 struct ModelOptions {
   std::optional<std::string> model;
@@ -26,6 +32,8 @@ struct ModelOptions {
   bool start_at_mean = false;
   /// Nor is this: it keeps a linear model's biases at zero.
   bool no_bias = false;
+  /// Nor this: `recommend` reports its trials here.
+  Trials trials;
 };
 
 OptionGroup describe(ModelOptions& options);

@@ -111,7 +111,7 @@ class RowReader {
   std::vector<std::uint32_t> centred_;  // The columns with a centre, in rising order.
 };
 
-/// Whether there are many columns and few of them in a row, as with words.
+/// Whether rows are mostly words, or have few of very many columns.
 bool has_rare_features(const RowReader& reader);
 
 /// A Scratch for each thread of a pool, made when that thread first asks.

@@ -11,7 +11,7 @@ namespace schuss {
 const Family& family_named(std::string_view spec);
 
 /// The family that suits data for which the user named no model.
-const Family& default_family(const Examples& examples, std::size_t sampled_from = 0);
+const Family& default_family(const Examples& examples);
 
 Problem problem_of(const Preprocessor& preprocessor);
 

@@ -166,6 +166,11 @@ TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& 
   return options;
 }
 
+std::optional<std::string> saved_model(const Safetensors& checkpoint) {
+  const OptionValues chosen = stored_options(checkpoint, "schuss.chosen");
+  return chosen.contains("model") ? std::optional(chosen.at("model")) : std::nullopt;
+}
+
 void adopt_checkpoint(const Safetensors& checkpoint, const Metadata& data, TrainOptions& chosen) {
   const Metadata& saved = checkpoint.metadata();
   const char* key = saved.contains(kDataKey) && data.contains(kDataKey) ? kDataKey : kLandmarksKey;
@@ -178,7 +183,10 @@ void adopt_checkpoint(const Safetensors& checkpoint, const Metadata& data, Train
   const OptionValues stored = stored_options(checkpoint, "schuss.chosen");
   OptionValues kept = stored;
   std::erase_if(kept, [&](const auto& option) { return only_limits(option.first, stored); });
-  chosen.trainer.bias_rate.reset();  // A run that had none must not gain one.
+  // A run that had none of these must not get one from today's defaults.
+  chosen.trainer.bias_rate.reset();
+  chosen.trainer.l2.reset();
+  chosen.model.shift.reset();
   set_options(chosen, kept);
 }
 

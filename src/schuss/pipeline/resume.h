@@ -35,6 +35,9 @@ Metadata run_identity(const TrainOptions& asked, const TrainOptions& chosen, Met
 TrainOptions resumed_options(const Safetensors& checkpoint, const TrainOptions& given,
                              std::span<const std::string> named = {});
 
+/// The model of the checkpoint's run, which may not be today's default for its data.
+std::optional<std::string> saved_model(const Safetensors& checkpoint);
+
 /// Replaces the model's choices with those of the checkpoint's run, which another version of schuss
 /// may have made. Throws Error if that run had other data.
 void adopt_checkpoint(const Safetensors& checkpoint, const Metadata& data, TrainOptions& chosen);

@@ -75,11 +75,12 @@ class Fitting {
     examples_ =
         spoil(data.examples, data.rows, problem.classes, options.spoil, options.trainer.seed);
 
+    if (checkpoint_) options.model.model = saved_model(*checkpoint_);
     if (!options.model.model) options.model.model = data.start_spec;
     if (options.trainer.rule) suggest(options.trainer.optimizer, "sgd");
     if (options.trainer.decay_power) suggest(options.trainer.schedule, "1/t");
-    const Family& family = options.model.model ? family_named(*options.model.model)
-                                               : default_family(examples_, problem.sampled_from);
+    const Family& family =
+        options.model.model ? family_named(*options.model.model) : default_family(examples_);
     if (problem.task == Task::kTagging &&
         family.task(options.model.model.value_or("crf")) != problem.task) {
       throw Error(
@@ -297,6 +298,9 @@ Json to_json(const TrainResult& result) {
                {"train_seconds", result.train_seconds},
                {"eval_seconds", result.eval_seconds},
                {"settings", values_of(result.options)}};
+  if (const Trials& trials = result.options.model.trials; trials.updates > 0) {
+    json["trials"] = {{"samples_seen", trials.samples_seen}, {"updates", trials.updates}};
+  }
   // In a first pass, each row's loss is found before the row is learnt.
   if (summary.progress.planned_epochs == 1) json["progressive_loss"] = summary.progress.loss;
   if (summary.best_epoch > 0) json["best_epoch"] = summary.best_epoch;

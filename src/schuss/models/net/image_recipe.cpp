@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "schuss/models/net/architecture.h"
 #include "schuss/models/spec.h"
 
 namespace schuss::net {
@@ -24,14 +25,21 @@ std::string convolutions_for(Shape input) {
   return layers;
 }
 
-// A short run needs long steps, and a small batch short ones. But Adam moves a weight by about the
-// rate, so however small the batch, the steps must add up to enough to leave the start behind.
+// One spelling for each list of layers, so that the default is known when it is written out.
+std::string canonical(std::string_view text) {
+  Architecture layers = parse_layers(text);
+  std::erase_if(layers, [](const LayerSpec& layer) { return layer.kind == LayerKind::kFlatten; });
+  return to_text(layers);
+}
+
+// The learning rate falls with the number of updates, and with the noise of a small batch. But Adam
+// moves a weight by about the rate at each update, so the rates must sum to enough to train at all.
 double adam_rate(const TrainerOptions& trainer, std::size_t rows, double most) {
   const double batch = std::min<double>(*trainer.batch_size, rows);
   const double updates = std::max(*trainer.epochs * rows / batch, 1.0);
-  const double calm =
+  const double stable =
       std::min(most, 0.08 / std::cbrt(updates)) * std::sqrt(std::min(batch / 128, 1.0));
-  return std::ceil(1e5 * std::clamp(3 / updates, calm, most)) / 1e5;
+  return std::ceil(1e5 * std::clamp(3 / updates, stable, most)) / 1e5;
 }
 
 }  // namespace
@@ -40,12 +48,12 @@ void recommend_for_images(const Problem& problem, std::size_t rows, ModelOptions
                           TrainerOptions& trainer) {
   const bool classifies = problem.task == Task::kClassification;
   const std::size_t outputs = classifies ? problem.classes : 1;
-  const bool own_layers = !model.model;
-  if (own_layers || lower_case(*model.model) == "mlp") {
-    model.model = fmt::format("{} dense({}) relu dense({})",
-                              own_layers ? convolutions_for(problem.input) : "dense(256) relu",
-                              std::clamp<std::size_t>(4 * outputs, 128, 512), outputs);
-  }
+  const std::string head = fmt::format("dense({}) relu dense({})",
+                                       std::clamp<std::size_t>(4 * outputs, 128, 512), outputs);
+  const std::string usual = convolutions_for(problem.input) + " " + head;
+  suggest(model.model, usual);
+  if (lower_case(*model.model) == "mlp") model.model = "dense(256) relu " + head;
+  const bool default_layers = canonical(*model.model) == canonical(usual);
   // Fewer images take more passes, though less time in all.
   suggest(trainer.epochs, std::clamp<long>(std::lround(2500 / std::sqrt(rows)), 3, 60));
   suggest(trainer.batch_size, std::clamp<std::size_t>(std::bit_floor(rows / 64), 16, 128));
@@ -55,17 +63,17 @@ void recommend_for_images(const Problem& problem, std::size_t rows, ModelOptions
   suggest(trainer.schedule, "one-cycle");
   if (trainer.optimizer->starts_with("adam")) {
     trainer.lr_is_suggestion = !trainer.lr;
-    // Only a network known to bear the longest steps gets them.
-    suggest(trainer.lr, adam_rate(trainer, rows, own_layers ? 0.01 : 0.005));
+    // Only the default layers are known to be stable at the higher rate.
+    suggest(trainer.lr, adam_rate(trainer, rows, default_layers ? 0.01 : 0.005));
     suggest(trainer.momentum, 0.7);
     suggest(trainer.beta2, 0.9);
   }
   if (!classifies) return;
-  // A little gives all the gain in accuracy. More only flattens the probabilities.
+  // A little smoothing gives all the benefit in accuracy. More only flattens the probabilities.
   suggest(model.label_smoothing, 0.02);
-  // Shifts repay their noise only once images are met again and again.
+  // Augmentation helps only once each image is seen several times.
   const std::size_t side = std::min(problem.input.height, problem.input.width);
-  if (own_layers && side >= 20 && *trainer.epochs >= 5) suggest(model.shift, (side + 12) / 24);
+  if (default_layers && side >= 20 && *trainer.epochs >= 5) suggest(model.shift, (side + 12) / 24);
 }
 
 }  // namespace schuss::net

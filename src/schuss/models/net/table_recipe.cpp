@@ -14,7 +14,6 @@ namespace schuss::net {
 namespace {
 
 struct TableRecipe {
-  const char* hidden;
   std::size_t batch_size;
   std::size_t least_updates;
   std::size_t least_epochs;
@@ -38,11 +37,26 @@ struct TableRecipe {
   }
 };
 
-// A network learns rare features by heart within a few epochs. Each update also sweeps the whole
-// first layer, so they should be few.
+// A power of two from 32 to `usual_most`, which gives an epoch about `batches` updates. Where an
+// epoch would have many hundreds, the batch goes on growing, as larger ones are faster.
+std::size_t batch_size_for(std::size_t rows, std::size_t batches, std::size_t usual_most) {
+  const std::size_t most = std::clamp<std::size_t>(std::bit_floor(rows / 384), usual_most, 512);
+  return std::clamp<std::size_t>(std::bit_floor(rows / batches), 32, most);
+}
+
+// Every update touches all of the first layer's weights. So past 512 columns, that layer narrows
+// as the rows get sparser, and its size follows their non-zeros.
+std::string layers_for_columns(std::size_t columns, double non_zeros) {
+  constexpr std::size_t kUnitStep = 16;  // A whole vector, as part of one costs as much.
+  const double share = std::min(1.0, std::max(non_zeros, 512.0) / static_cast<double>(columns));
+  return fmt::format("dense({}) gelu dense(64) gelu",
+                     round_up(static_cast<std::size_t>(std::ceil(128 * share)), kUnitStep));
+}
+
+// A network memorises rare features within a few epochs, so a short run takes the place of a
+// penalty. Each update also touches the whole first layer, so they should be few.
 TableRecipe recipe_for_rare_features(std::size_t rows) {
-  return {.hidden = "dense(64) relu",
-          .batch_size = std::clamp<std::size_t>(std::bit_floor(rows / 32), 32, 256),
+  return {.batch_size = batch_size_for(rows, 32, 256),
           .least_updates = 120,
           .least_epochs = 3,
           .lr = 0.01,
@@ -51,41 +65,40 @@ TableRecipe recipe_for_rare_features(std::size_t rows) {
           .beta2 = 0.9};
 }
 
-// GELU is nearly straight around zero, so a strong penalty leaves a linear model, and not a
-// constant. Adam moves every weight by about the rate, so many inputs need a lower one. On a
-// handful of rows the prior alone would zero every weight, so the penalty has a ceiling.
+// GELU is nearly linear around zero, so a strong penalty leaves a linear model, and not a
+// constant. Adam moves every weight by about the learning rate, so many inputs need a lower one. On
+// a handful of rows 3 / rows would zero every weight, so the penalty has a ceiling.
 TableRecipe recipe_for_columns(std::size_t rows, double non_zeros, bool classifies) {
-  constexpr std::size_t kManyRows = 200'000;
-  return {.hidden = "dense(128) gelu dense(64) gelu",
-          .batch_size =
-              rows >= kManyRows ? 512 : std::clamp<std::size_t>(std::bit_floor(rows / 64), 32, 128),
+  return {.batch_size = batch_size_for(rows, 64, 128),
           .least_updates = std::clamp<std::size_t>(rows / 2, 300, 1500),
           .least_epochs = 6,
           .lr = two_digits(0.01 * std::min(1.0, 16 / std::sqrt(non_zeros + 1))),
           .l2 = std::min(3.0 / static_cast<double>(rows), classifies ? 0.03 : 0.25)};
 }
 
-// The prior is l2 times the rows, and the one that suits a sample suits them all. The trials use
-// the recipe's own method, so runs that differ in theirs share one objective.
-double searched_prior(const Network& network, const Examples& examples,
-                      std::span<const RowIndex> rows, double non_zeros, std::uint64_t seed) {
-  constexpr std::size_t kLeastRows = 40;
+// By what factor the recipe's penalty should change, from trials on a sample. They use the recipe's
+// own method, so runs that differ in theirs share one objective. A larger network gets a smaller
+// sample, so that the cost of a trial levels off.
+PenaltySearch search_on_sample(const Network& network, const Examples& examples,
+                               std::span<const RowIndex> rows, double non_zeros,
+                               std::uint64_t seed) {
   constexpr std::size_t kMostRows = 4000;
-  constexpr double kAffordableProducts = 6e9;  // A fifth of a second for each trial.
+  constexpr std::size_t kLeastEpochs = 12;                     // As the recipe has for kMostRows.
+  constexpr std::size_t kMostMultiplications = 6'000'000'000;  // About a fifth of a second.
+  const std::size_t most_samples =
+      kMostMultiplications / std::max<std::size_t>(network.layout().parameters(), 1);
   Random random(seed, Purpose::kHoldOut);
-  const std::vector<RowIndex> sample = sample_of(rows, kMostRows, random);
+  const std::vector<RowIndex> sample =
+      sample_of(rows, std::clamp<std::size_t>(most_samples / kLeastEpochs, 1, kMostRows), random);
   const TableRecipe recipe =
       recipe_for_columns(sample.size(), non_zeros, !examples.classes.empty());
-  TrainerOptions trial = {.batch_size = recipe.batch_size,
-                          .l2 = recipe.l2,
-                          .seed = seed,
-                          .epochs = recipe.epochs(sample.size())};
+  TrainerOptions trial = {
+      .batch_size = recipe.batch_size,
+      .l2 = recipe.l2,
+      .seed = seed,
+      .epochs = std::min(recipe.epochs(sample.size()), most_samples / sample.size())};
   recipe.suggest_method(trial);
-  const double products = static_cast<double>(*trial.epochs * sample.size()) *
-                          static_cast<double>(network.layout().parameters());
-  const bool tries = sample.size() >= kLeastRows && products <= kAffordableProducts;
-  const double l2 = tries ? search_penalty(network, examples, sample, trial) : recipe.l2;
-  return l2 * static_cast<double>(sample.size());
+  return search_penalty(network, examples, sample, trial);
 }
 
 }  // namespace
@@ -96,26 +109,23 @@ void recommend_for_table(const Problem& problem, const Examples& examples,
   const std::size_t count = problem.row_count(rows);
   const RowReader reader(examples);
   const double non_zeros = reader.profile().non_zeros;
-  const TableRecipe recipe = has_rare_features(reader)
-                                 ? recipe_for_rare_features(count)
-                                 : recipe_for_columns(count, non_zeros, !examples.classes.empty());
-  const bool own_layers = lower_case(model.model.value_or("mlp")) == "mlp";
-  if (own_layers) {
-    model.model = fmt::format("{} dense({})", recipe.hidden,
-                              problem.task == Task::kRegression ? 1 : problem.classes);
+  const bool rare = has_rare_features(reader);
+  if (lower_case(model.model.value_or("mlp")) == "mlp") {
+    model.model = fmt::format(
+        "{} dense({})", rare ? "dense(64) relu" : layers_for_columns(reader.columns(), non_zeros),
+        problem.task == Task::kRegression ? 1 : problem.classes);
   }
+  const TableRecipe recipe = rare ? recipe_for_rare_features(count)
+                                  : recipe_for_columns(count, non_zeros, !examples.classes.empty());
   suggest(trainer.batch_size, recipe.batch_size);
   suggest(trainer.epochs, recipe.epochs(count));
   if (trainer.optimizer && trainer.lr) return;
   recipe.suggest_method(trainer);
-  if (trainer.l2 || trainer.l1 || recipe.l2 == 0) return;
-  double l2 = recipe.l2;
-  if (own_layers) {
-    const Network network(parse_layers(*model.model), problem);
-    l2 = searched_prior(network, examples, rows, non_zeros, trainer.seed) /
-         static_cast<double>(count);
-  }
-  trainer.l2 = two_digits(l2);
+  if (trainer.l2 || recipe.l2 == 0) return;
+  const Network network(parse_layers(*model.model), problem);
+  const PenaltySearch search = search_on_sample(network, examples, rows, non_zeros, trainer.seed);
+  trainer.l2 = two_digits(search.factor * recipe.l2);
+  model.trials = search.trials;
 }
 
 }  // namespace schuss::net
