@@ -182,6 +182,14 @@ def test_a_frame_fits_a_model_of_a_file_without_a_header(schuss, tmp_path):
         np.testing.assert_allclose(predicted, printed(schuss, "model"), atol=1e-4)
 
 
+def test_empty_rows_are_no_part_of_training():
+    frame = pd.DataFrame({"x": STEPS / 2, "word": WORDS})
+    padded = frame.reindex([-1, *frame.index[:100], -2, *frame.index[100:]])
+    clean, found = (train(rows, model="kmeans", epochs=2) for rows in (frame, padded))
+    np.testing.assert_array_equal(found.tensors()["centres"], clean.tensors()["centres"])
+    assert len(found.predict(padded)) == ROWS + 2
+
+
 def test_a_stray_word_and_a_row_of_totals_are_told_of_as_in_a_file():
     frame = pd.DataFrame({"item": WORDS.fillna("k"), "x": STEPS / 2, "y": Y.abs()})
     totals = pd.DataFrame({"item": ["Total"], "x": [frame.x.sum()], "y": [frame.y.sum()]})

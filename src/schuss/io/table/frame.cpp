@@ -74,6 +74,25 @@ void clear_missing(Column& column, std::span<const std::string> missing) {
   column.texts = {column.texts.codes, kept.ends, kept.bytes};
 }
 
+// In a training file, a line of separators alone is no row.
+Dataset without_empty_rows(Dataset frame) {
+  const RowRun all = whole_run(std::move(frame));
+  const Dataset& data = *all.data;
+  const std::vector<Column>& columns = std::get<Table>(data.features).columns;
+  if (columns.size() == 1 && !data.labels) return data;
+  std::vector<RowRun> kept;
+  for (std::size_t row = 0; row < all.count; ++row) {
+    const auto is_filled = [&](const Column& column) {
+      return column.has_texts() ? !column.texts[row].empty() : !std::isnan(column.numbers[row]);
+    };
+    if ((data.labels && !std::isnan(data.labels->values[row])) ||
+        std::ranges::any_of(columns, is_filled)) {
+      append_row(kept, all.data, row);
+    }
+  }
+  return kept.empty() || kept.front().count == all.count ? data : gather_rows(std::move(kept));
+}
+
 class FrameReader {
  public:
   FrameReader(Dataset frame, const ReadOptions& options, ThreadPool& pool)
@@ -224,6 +243,7 @@ Dataset read_frame(Dataset frame, const ReadOptions& options, const FileLayout* 
                    ThreadPool& pool) {
   // A model of an array has no names to go by, and takes the columns in their order.
   if (trained != nullptr && (trained->fields.empty() || trained->conll)) return frame;
+  if (trained == nullptr) frame = without_empty_rows(std::move(frame));
   FrameReader reader(std::move(frame), options, pool);
   return trained != nullptr ? std::move(reader).for_model(*trained)
                             : std::move(reader).for_training();
