@@ -63,8 +63,8 @@ class TrainCommand final : public Command {
     const TrainResult result = [&] {
       ProgressDisplay display("");
       display.attach(settings);
-      settings.on_failed_evaluation = [this](const TrainedModel& trained) {
-        if (save(trained)) notify("saved " + printable(*output_) + ", but could not evaluate it");
+      settings.on_late_failure = [this](const TrainedModel& trained) {
+        if (save(trained)) notify("saved " + printable(*output_) + " in spite of what follows");
       };
       return train(data, arguments_.options, pool, settings);
     }();

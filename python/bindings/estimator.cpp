@@ -2,7 +2,6 @@
 #include "schuss/sklearn/estimator.h"
 
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 
 #include <mutex>
@@ -12,19 +11,20 @@
 namespace schuss::python {
 namespace {
 
-using estimator::Epoch;
-using estimator::Estimator;
-using GivenTensors = std::map<std::string, Vector<float>>;
+using sklearn::Epoch;
+using sklearn::Estimator;
+using GivenTensors = std::map<std::string, Vector<double>>;
 
-estimator::Options estimator_options(const nb::dict& given) {
-  estimator::Options options;
+sklearn::Options estimator_options(const nb::dict& given) {
+  sklearn::Options options;
   set_options(describe(options), given);
   return options;
 }
 
-estimator::Tensors views_of(const GivenTensors& given) {
-  estimator::Tensors tensors;
-  for (const auto& [name, values] : given) tensors[name] = {values.data(), values.size()};
+sklearn::Tensors copies_of(const GivenTensors& given) {
+  sklearn::Tensors tensors;
+  for (const auto& [name, values] : given)
+    tensors[name].assign(values.data(), values.data() + values.size());
   return tensors;
 }
 
@@ -36,28 +36,23 @@ nb::tuple figures_in(const Epoch& epoch) {
 // Python threads may share an estimator, such as one that predicts while another trains.
 class SharedEstimator {
  public:
-  SharedEstimator(const nb::dict& options, bool labelled, std::vector<std::string> classes)
+  SharedEstimator(const nb::dict& options, std::vector<std::string> classes)
       : options_(option_values(options)),
-        estimator_(estimator_options(options),
-                   !labelled         ? Task::kClustering
-                   : classes.empty() ? Task::kRegression
-                                     : Task::kClassification,
-                   classes) {}
+        estimator_(estimator_options(options), std::move(classes)) {}
 
-  SharedEstimator(const nb::dict& options, const nb::bytes& encoded)
-      : options_(option_values(options)),
-        estimator_(estimator_options(options), {encoded.c_str(), encoded.size()}) {}
+  explicit SharedEstimator(const nb::bytes& encoded)
+      : estimator_(sklearn::decode({encoded.c_str(), encoded.size()})) {}
 
   nb::tuple encode() {
     const auto lock = take_turn();
-    const std::string bytes = estimator_.encode();
-    return nb::make_tuple(options_, nb::bytes(bytes.data(), bytes.size()));
+    const std::string bytes = sklearn::encode(estimator_.learnt());
+    return nb::make_tuple(nb::bytes(bytes.data(), bytes.size()));
   }
 
   // Returns whether it ran out of epochs.
-  bool fit(const Dataset& data, const Predictor* warm, const GivenTensors& start,
+  bool fit(const Dataset& data, SharedEstimator* warm, const GivenTensors& start,
            const nb::object& callback, int threads) {
-    estimator::Hooks hooks = {.poll = kUntilInterrupted, .on_notices = warn};
+    sklearn::Hooks hooks = {.poll = kUntilInterrupted, .on_notices = warn};
     if (!callback.is_none()) {
       hooks.on_epoch = [&](std::size_t number, const Epoch& epoch, TrainedModel model) {
         const nb::gil_scoped_acquire gil;
@@ -65,21 +60,24 @@ class SharedEstimator {
             callback(number, figures_in(epoch), std::make_shared<Predictor>(std::move(model))));
       };
     }
+    std::optional<sklearn::Learnt> earlier;
+    if (warm != nullptr) {
+      const auto lock = warm->take_turn();
+      earlier = warm->estimator_.learnt();
+    }
     const auto lock = take_turn();
-    without_gil(threads, [&](ThreadPool& pool) {
-      estimator_.fit(data, warm != nullptr ? &warm->trained() : nullptr, views_of(start), pool,
-                     hooks);
+    return without_gil(threads, [&](ThreadPool& pool) {
+      return estimator_.fit(data, earlier ? &*earlier : nullptr, copies_of(start), pool, hooks);
     });
-    return estimator_.learnt().out_of_epochs;
   }
 
   void partial_fit(const Dataset& data, const GivenTensors& start, int threads) {
     const auto work = [&](ThreadPool& pool) {
-      estimator_.partial_fit(data, views_of(start), pool,
+      estimator_.partial_fit(data, copies_of(start), pool,
                              {.poll = kUntilInterrupted, .on_notices = warn});
     };
     const auto lock = take_turn();
-    const std::size_t weights = estimator_.learnt().trained.weights.size();
+    const std::size_t weights = estimator_.weight_count();
     if (weights > 0 && data.rows() * weights < kLittleWork) return work(*BorrowedPool(1));
     without_gil(threads, work);
   }
@@ -94,7 +92,7 @@ class SharedEstimator {
 
   void set_tensors(const GivenTensors& given) {
     const auto lock = take_turn();
-    estimator_.set_tensors(views_of(given));
+    estimator_.set_tensors(copies_of(given));
   }
 
   std::shared_ptr<const Predictor> predictor() {
@@ -102,18 +100,31 @@ class SharedEstimator {
     return estimator_.predictor();
   }
 
+  nb::dict tensors() {
+    const std::shared_ptr<const Predictor> model = predictor();
+    const TrainedModel& trained = model->trained();
+    const Layout& layout = trained.model->layout();
+    const sklearn::Tensors values =
+        sklearn::tensors_of(trained.preprocessor, layout, trained.weights);
+    nb::dict arrays;
+    for (const Tensor& tensor : layout.tensors()) {
+      arrays[tensor.name.c_str()] = to_numpy(Buffer<double>(values.at(tensor.name)), tensor.shape);
+    }
+    return arrays;
+  }
+
   nb::list history() {
     const auto lock = take_turn();
     nb::list epochs;
-    for (const Epoch& epoch : estimator_.learnt().history) epochs.append(figures_in(epoch));
+    for (const Epoch& epoch : estimator_.history()) epochs.append(figures_in(epoch));
     return epochs;
   }
 
   // Epochs, examples and updates.
   nb::tuple counts() {
     const auto lock = take_turn();
-    const estimator::Learnt& learnt = estimator_.learnt();
-    return nb::make_tuple(learnt.history.size(), learnt.last.samples_seen, learnt.last.updates);
+    const Epoch& last = estimator_.last();
+    return nb::make_tuple(estimator_.history().size(), last.samples_seen, last.updates);
   }
 
  private:
@@ -134,11 +145,11 @@ class SharedEstimator {
 
 void bind_estimator(nb::module_& module) {
   nb::class_<SharedEstimator>(module, "Estimator")
-      .def(nb::init<const nb::dict&, bool, std::vector<std::string>>())
+      .def(nb::init<const nb::dict&, std::vector<std::string>>())
       .def("__getstate__", &SharedEstimator::encode)
       .def("__setstate__",
-           [](SharedEstimator* self, const std::pair<nb::dict, nb::bytes>& state) {
-             new (self) SharedEstimator(state.first, state.second);
+           [](SharedEstimator* self, const nb::tuple& state) {  // The bytes are its last item.
+             new (self) SharedEstimator(nb::cast<nb::bytes>(state[state.size() - 1]));
            })
       .def("fit", &SharedEstimator::fit, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(),
            nb::arg())
@@ -146,6 +157,7 @@ void bind_estimator(nb::module_& module) {
       .def("set_options", &SharedEstimator::set_options)
       .def("set_tensors", &SharedEstimator::set_tensors)
       .def("predictor", &SharedEstimator::predictor)
+      .def("tensors", &SharedEstimator::tensors)
       .def("history", &SharedEstimator::history)
       .def("counts", &SharedEstimator::counts);
 }

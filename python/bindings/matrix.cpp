@@ -1,6 +1,7 @@
 #include "matrix.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <utility>
 
@@ -32,17 +33,36 @@ std::shared_ptr<float[]> room_for(std::size_t count) {
   return {buffer, buffer->data()};
 }
 
-// Writes `count` values as floats, unless `to` is null, and says whether all of them are usable.
-bool take_values(const float* from, std::ptrdiff_t stride, std::size_t count, float* to,
-                 bool allow_nan) {
-  if (to == nullptr) return kernels::all_usable(from, count, allow_nan);
-  return kernels::copy_floats(from, stride, count, to, allow_nan);
-}
+// Checks values as it converts them, on any thread, and remembers the largest.
+class Intake {
+ public:
+  explicit Intake(bool allow_nan) : allow_nan_(allow_nan) {}
 
-bool take_values(const double* from, std::ptrdiff_t stride, std::size_t count, float* to,
-                 bool allow_nan) {
-  return kernels::narrow(from, stride, count, to, allow_nan);
-}
+  // Both write `count` values as floats, unless `to` is null, and say whether all are usable.
+  bool take(const float* from, std::ptrdiff_t stride, std::size_t count, float* to) {
+    if (to == nullptr) return admit(kernels::largest_size(from, count), from, count);
+    return admit(kernels::copy_floats(from, stride, count, to), to, count);
+  }
+  bool take(const double* from, std::ptrdiff_t stride, std::size_t count, float* to) {
+    return admit(kernels::narrow(from, stride, count, to), to, count);
+  }
+
+  // None if there was a NaN.
+  std::optional<float> largest() const {
+    return std::isfinite(largest_) ? std::optional<float>(largest_) : std::nullopt;
+  }
+
+ private:
+  bool admit(float size, const float* values, std::size_t count) {
+    if (std::isnan(size)) size = HUGE_VALF;
+    for (float known = largest_; known < size && !largest_.compare_exchange_weak(known, size);) {
+    }
+    return std::isfinite(size) || (allow_nan_ && kernels::all_usable(values, count, true));
+  }
+
+  bool allow_nan_;
+  std::atomic<float> largest_ = 0;
+};
 
 [[noreturn]] void refuse_value(double value, std::size_t row, std::size_t column) {
   if (std::isnan(value)) {
@@ -63,14 +83,15 @@ DenseMatrix dense_rows(const AnyArray& array, std::size_t top, std::size_t rows,
   const bool contiguous = across == 1 && (array.shape(0) == 1 || std::cmp_equal(down, columns));
   const bool shared = contiguous && array.dtype() == nb::dtype<float>();
   const auto copy = room_for(shared ? 0 : rows * columns);
+  Intake intake(allow_nan);
   with_values<float, double>(array, [&](const auto* values) {
     const auto at = [&](std::size_t row, std::size_t column) {
       return values + static_cast<std::ptrdiff_t>(top + row) * down +
              static_cast<std::ptrdiff_t>(column) * across;
     };
     const auto take = [&](std::size_t row, std::size_t column, std::size_t count) {
-      return take_values(at(row, column), across, count,
-                         shared ? nullptr : &copy[row * columns + column], allow_nan);
+      return intake.take(at(row, column), across, count,
+                         shared ? nullptr : &copy[row * columns + column]);
     };
     // For an array that is stored by columns, as a data frame's is.
     const auto take_by_columns = [&](std::size_t first, std::size_t count) {
@@ -79,8 +100,7 @@ DenseMatrix dense_rows(const AnyArray& array, std::size_t top, std::size_t rows,
         // The hardware cannot foresee the jump to the next column.
         const auto* next = at(first, std::min(column + 1, columns - 1));
         for (std::size_t i = 0; i < count; i += kAlignment / sizeof *next) prefetch_line(next + i);
-        if (!take_values(at(first, column), 1, count, &band[column * count], allow_nan))
-          return false;
+        if (!intake.take(at(first, column), 1, count, &band[column * count])) return false;
       }
       kernels::transpose(columns, count, band.get(), count, &copy[first * columns], columns);
       return true;
@@ -96,9 +116,16 @@ DenseMatrix dense_rows(const AnyArray& array, std::size_t top, std::size_t rows,
       }
     });
   });
-  return {rows, columns,
-          shared ? share<float>(array, top * columns, rows * columns)
-                 : Array<float>({copy.get(), rows * columns}, copy)};
+  DenseMatrix matrix = {rows, columns,
+                        shared ? share<float>(array, top * columns, rows * columns)
+                               : Array<float>({copy.get(), rows * columns}, copy),
+                        intake.largest()};
+  if (array.dtype() == nb::dtype<double>()) {
+    const double* first =
+        static_cast<const double*>(array.data()) + static_cast<std::ptrdiff_t>(top) * down;
+    matrix.unrounded = {{std::make_shared<AnyArray>(array), first}, down, across};
+  }
+  return matrix;
 }
 
 // SciPy allows a row's entries in any order, and adds up those of one column.
@@ -160,6 +187,7 @@ SparseMatrix sparse_rows(std::span<const Start> starts, const Vector<std::int32_
   const auto copy = room_for(shared ? 0 : entries);
   const std::size_t tasks = std::min(matrix.rows, divide_up(entries, kTaskValues));
   std::vector<int> disorder(tasks);
+  Intake intake(false);
   pool.run(tasks, [&](std::size_t task, int /*thread*/) {
     const Share rows(matrix.rows, tasks, task);
     const std::size_t first = matrix.starts[rows.first];
@@ -168,7 +196,7 @@ SparseMatrix sparse_rows(std::span<const Start> starts, const Vector<std::int32_
     disorder[task] = is_canonical(matrix, rows) ? 0 : 1;
     with_values<float, double>(values, [&](const auto* from) {
       const auto take = [&](std::size_t k, std::size_t count) {
-        return take_values(from + top + k, 1, count, shared ? nullptr : &copy[k], false);
+        return intake.take(from + top + k, 1, count, shared ? nullptr : &copy[k]);
       };
       if (take(first, end - first)) return;
       std::size_t k = first;
@@ -180,6 +208,7 @@ SparseMatrix sparse_rows(std::span<const Start> starts, const Vector<std::int32_
   });
   matrix.values =
       shared ? share<float>(values, top, entries) : Array<float>({copy.get(), entries}, copy);
+  matrix.largest = intake.largest();
   return std::ranges::count(disorder, 1) == 0 ? matrix : in_canonical_order(matrix, pool);
 }
 

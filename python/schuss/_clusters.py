@@ -18,8 +18,8 @@ Self = TypeVar("Self", bound="MiniBatchKMeans")
 class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):  # type: ignore[misc]
     """k-means, with the parameters of `sklearn.cluster.MiniBatchKMeans`.
 
-    By default a fit is one short run whose steps shrink to zero. Setting `tol` or
-    `max_no_improvement` makes it go on until that test is met, at the end of an epoch.
+    A fit is one short run whose steps shrink to zero. `tol` may end it sooner, at the end of an
+    epoch, and `max_no_improvement` has no effect.
     """
 
     _rules: ClassVar[dict[str, rules.Rule]] = {
@@ -77,7 +77,7 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """One update, with these rows as its batch."""
         start = None if self.__sklearn_is_fitted__() else self._start(X)
         data = self._partial_fit(X, None, sample_weight, None, start)
-        if self.compute_labels:
+        if self.compute_labels and data is not None:
             self._label(data)
         return self
 
@@ -98,7 +98,7 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     @property
     def cluster_centers_(self) -> Array:
         """It may be assigned to, but not changed in place."""
-        return read_only(self._fitted().predictor().tensors()["centres"], self._precision)
+        return read_only(self._fitted().tensors()["centres"], self._precision)
 
     @cluster_centers_.setter
     def cluster_centers_(self, centres: Any) -> None:
@@ -136,17 +136,17 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def _options(self) -> dict[str, Any]:
         random = isinstance(self.init, str) and self.init == "random"
-        patience = self.max_no_improvement
+        reason = "a fit is one run whose steps shrink to zero, which tol may end sooner"
+        self._tell_of_unused(reason, max_no_improvement=10)
         return {
-            "recipe": "clusters",
+            "stand_in": "kmeans",
             "scale": "none",
-            "model": f"kmeans({self.n_clusters})",
-            "random_start": random,
+            "model": "kmeans",
+            "clusters": self.n_clusters,
+            "seeding": "random" if random else "k-means++",
             "starts": (3 if random else 1) if self.n_init == "auto" else self.n_init,
-            "start_rows": self.init_size,
+            "seeding_rows": self.init_size or 3 * max(self.batch_size, self.n_clusters),
             "batch_size": self.batch_size,
             "epochs": self.max_iter,
-            "search": self.tol == 0 and patience == 10,
-            "tolerance": self.tol or None,
-            "stalls": None if patience is None else max(patience, 1),
+            "tol": self.tol or None,
         }

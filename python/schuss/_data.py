@@ -178,7 +178,7 @@ def _as_floats(values: Array) -> Array:
     if values.dtype in _FLOATS and values.flags.aligned:
         return values
     refuse_complex(values.dtype)
-    return values.astype(np.float32 if values.dtype.kind in "biu" else np.float64, order="C")
+    return values.astype(np.float32 if values.dtype.itemsize <= 2 else np.float64, order="C")
 
 
 def _sparse_of(X: Any) -> Matrix:

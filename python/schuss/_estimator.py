@@ -50,6 +50,10 @@ class Epoch:
 Callback = Callable[[Epoch], object]
 
 
+class NoWeightError(_core.Error):
+    """Every row has the weight 0."""
+
+
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """A subclass turns its parameters into the library's options, and its labels into numbers."""
 
@@ -81,7 +85,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
         `classes` is None for a fit from nothing, where they follow from `y`.
         """
-        set_weights(data, weights)
+        weigh(data, weights)
 
     def save(self, path: Path) -> None:
         """Writes a model file, for `schuss.load` and the command line."""
@@ -116,6 +120,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """What each input weight is for. A column of text, or one with gaps, gives several."""
         return self._fitted().predictor().feature_names()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_state" in state:
+            self._configured = [Ellipsis]  # The library's state is stored without its options.
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in self.__dict__
 
@@ -149,7 +158,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             data, y, sample_weight, self._known_classes() if warm else None
         )
         state = self._new_state(options, classes)
-        earlier = self._state.predictor() if warm else None
+        earlier = self._state if warm else None
         if state.fit(data, earlier, flat(start), self._listener(callbacks), self.n_jobs or 0):
             message = f"Maximum iterations ({options['epochs']}) reached before convergence."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
@@ -158,6 +167,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _partial_fit(
         self, X: Data, y: Any, sample_weight: Any, classes: Any, start: dict[str, Any] | None = None
+    ) -> _core.Dataset | None:
+        """Returns None for rows that all have the weight 0, which change nothing."""
+        try:
+            return self._learn_part(X, y, sample_weight, classes, start)
+        except NoWeightError:
+            return None
+
+    def _learn_part(
+        self, X: Data, y: Any, sample_weight: Any, classes: Any, start: dict[str, Any] | None
     ) -> _core.Dataset:
         if "_state" in self.__dict__:
             if not all(map(operator.is_, self._configured, self._parameters())):
@@ -190,7 +208,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
             if not self._takes_images:  # An image's corners may well be constant.
                 raise _core.Error(message)
-            return warnings.warn(message, _core.Notice, stacklevel=4)
+            return warnings.warn(message, _core.Notice, stacklevel=5)
 
     def _scores(self, X: Data, probabilities: bool = False) -> Array:
         predictor = self._fitted().predictor()
@@ -209,7 +227,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _new_state(self, options: dict[str, Any], classes: Any) -> _core.Estimator:
         names = [] if classes is None else [str(name) for name in classes.tolist()]
-        return _core.Estimator(options, options.get("recipe") != "clusters", names)
+        return _core.Estimator(options, names)
 
     def _adopt(self, state: _core.Estimator, seed: int, classes: Any, X: Data) -> None:
         if X is not None:
@@ -222,12 +240,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self._precision = precision_of(X)
             self.n_features_in_ = math.prod(shape_of(X)[1:])
         if classes is not None:
-            self.classes_ = classes
-            self._places = {label: place for place, label in enumerate(classes.tolist())}
+            self._keep_classes(classes)
         self._seed = seed
         self._last_epochs = max(state.counts()[0], 1)
         self._configured = [Ellipsis]  # The next partial_fit checks its parameters.
         self._state = state
+
+    def _keep_classes(self, classes: Array) -> None:
+        self.classes_ = classes
+        self._places = {label: place for place, label in enumerate(classes.tolist())}
+
+    def _tell_of_unused(self, reason: str, **defaults: Any) -> None:
+        """Warns of those of the named parameters that are set, and have no effect."""
+        if names := [name for name, x in defaults.items() if getattr(self, name) != x]:
+            message = f"{' and '.join(names)} will have no effect: {reason}"
+            warnings.warn(message, _core.Notice, stacklevel=6)
 
     def _parameters(self) -> Sequence[Any]:
         cls = type(self)
@@ -273,7 +300,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """A frame's columns go by name if it was so in training, and otherwise by position."""
         if is_frame(X) and X.columns.equals(self._number_columns) and (types := number_types(X)):
             # The model takes these as they are, so the frame is as quick as an array.
-            precision = np.float64 if set(types) == {np.dtype(np.float64)} else np.float32
+            precision = np.result_type(np.float32, *set(types))
             return features_of(X.to_numpy(precision), 0)
         named = type(X) is not np.ndarray and column_names(X) is not None
         if named != ("feature_names_in_" in self.__dict__):
@@ -318,13 +345,22 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 _GETTERS: dict[type, Any] = {}
 
 
+def weigh(data: _core.Dataset, weights: Any) -> None:
+    if weights is None:
+        return
+    values = np.asarray(weights)
+    if values.shape in ((), (data.rows,)) and not values.any():
+        raise NoWeightError("Sample weights must contain at least one non-zero number.")
+    set_weights(data, weights)
+
+
 def shape_of(X: Data) -> tuple[int, ...]:
     return X.shape if hasattr(X, "shape") else np.asarray(X).shape  # type: ignore[no-any-return]
 
 
 def flat(tensors: dict[str, Any] | None) -> dict[str, Array]:
     return {
-        name: np.array(values, np.float32).ravel()
+        name: np.array(values, np.float64).ravel()
         for name, values in (tensors or {}).items()
         if values is not None
     }

@@ -1,6 +1,5 @@
 """Stand-ins for scikit-learn's linear models."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any, ClassVar, TypeVar
 
@@ -8,7 +7,6 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils.metaestimators import available_if
 
-from schuss import _core
 from schuss import _rules as rules
 from schuss._data import Array, Data, is_sparse, is_table
 from schuss._estimator import Callback, Estimator, check_shape, flat, read_only, shape_of
@@ -32,8 +30,8 @@ _RULES = rules.SUPERVISED | {
 
 class _Linear(Estimator):
     _models: ClassVar[dict[str, str]]
-    #: scikit-learn's defaults for learning_rate and power_t.
-    _usual_schedule: ClassVar[tuple[str, float]]
+    #: The default of power_t.
+    _usual_power: ClassVar[float]
     _sparse_coef = False
 
     def fit(
@@ -68,7 +66,7 @@ class _Linear(Estimator):
     @property
     def coef_(self) -> Array:
         """In the units of X. It may be assigned to, but not changed in place."""
-        weights = self._fitted().predictor().tensors()["weight"]
+        weights = self._fitted().tensors()["weight"]
         weights = read_only(
             weights if isinstance(self, Classifier) else weights[0], self._precision
         )
@@ -84,7 +82,7 @@ class _Linear(Estimator):
 
     @property
     def intercept_(self) -> Array:
-        return read_only(self._fitted().predictor().tensors()["bias"], self._precision)
+        return read_only(self._fitted().tensors()["bias"], self._precision)
 
     @intercept_.setter
     def intercept_(self, values: Any) -> None:
@@ -95,44 +93,52 @@ class _Linear(Estimator):
         return self._fitted().counts()[1] + 1.0
 
     def _options(self) -> dict[str, Any]:
-        gain, usual_power = self._usual_schedule
-        steered = self.eta0 not in (0, 0.01) or self.power_t != usual_power
-        search = self.learning_rate == "auto" and self.loss != "perceptron"
-        search &= not (steered and gain == "invscaling")
-        if self.learning_rate != "auto":
-            gain = self.learning_rate
-        if gain == "optimal" and steered:
-            message = "eta0 and power_t have no effect under this learning_rate, as in scikit-learn"
-            warnings.warn(message, _core.Notice, stacklevel=5)
-        if self.alpha == 0 and gain == "optimal" and not search:
-            self._refuse("alpha", "must be above 0 when the learning_rate is 'optimal'")
-        if self.eta0 == 0 and gain != "optimal":
-            self._refuse("eta0", "must be above 0")
         if self.penalty == "elasticnet" and self.l1_ratio is None:
             self._refuse("l1_ratio", "must be a number when the penalty is 'elasticnet'")
         if self.early_stopping and self.validation_fraction == 0:
             self._refuse("validation_fraction", "must be above 0")
         l1_share = {"l1": 1, "elasticnet": self.l1_ratio}.get(self.penalty, 0)
         alpha = float(self.alpha) if self.penalty else 0
-        planned = search and not (self.early_stopping or self.average or self.n_iter_no_change != 5)
-        return {
-            "recipe": "linear",
+        method = self._own_method() if self.learning_rate == "auto" else self._named_method()
+        return method | {
+            "stand_in": "linear",
             "scale": "none",
             "model": self._models[self.loss].format(self.epsilon),
             "no_bias": not self.fit_intercept,
             "l1": alpha * l1_share,
             "l2": alpha * (1 - l1_share),
-            "search": search,
-            "gain": gain,
-            "lr": (self.alpha or 1e-4) ** -0.25 if gain == "optimal" else self.eta0,
-            "power": self.power_t,
             "epochs": self.max_iter,
-            "tolerance": self.tol,
-            "stalls": None if planned else self.n_iter_no_change,
             "validation": self.validation_fraction if self.early_stopping else None,
+            "stratify": True,
             "average_after": int(self.average) or None,
             "no_shuffle": not self.shuffle,
         }
+
+    def _own_method(self) -> dict[str, Any]:
+        reason = "learning_rate='auto' finds its own rate; name a schedule, such as 'invscaling'"
+        self._tell_of_unused(reason, eta0=0.01, power_t=self._usual_power)
+        # Held-out scores and a mean of the weights are of no use while the rate falls to zero.
+        if self.early_stopping or self.average or self.loss == "perceptron":
+            return {"precondition": True} | self._stop_test()
+        reason = "learning_rate='auto' stops by tol alone, unless early_stopping or average is set"
+        self._tell_of_unused(reason, n_iter_no_change=5)
+        return {"precondition": True, "tolerance": self.tol or 0}
+
+    def _named_method(self) -> dict[str, Any]:
+        rate = self.eta0
+        if self.learning_rate == "optimal":
+            reason = "learning_rate='optimal' follows from alpha, as in scikit-learn"
+            self._tell_of_unused(reason, eta0=0.01, power_t=self._usual_power)
+            if self.alpha == 0:
+                self._refuse("alpha", "must be above 0 when the learning_rate is 'optimal'")
+            rate = self.alpha**-0.25
+        elif rate == 0:
+            self._refuse("eta0", "must be above 0")
+        schedule = {"learning_rate": self.learning_rate, "power_t": self.power_t}
+        return {"optimizer": "sgd", "lr": rate} | schedule | self._stop_test()
+
+    def _stop_test(self) -> dict[str, Any]:
+        return {"schedule": "constant", "tol": self.tol, "stalls": self.n_iter_no_change}
 
 
 class SGDClassifier(_Linear, Classifier):  # type: ignore[misc]
@@ -150,7 +156,7 @@ class SGDClassifier(_Linear, Classifier):  # type: ignore[misc]
         "perceptron": "perceptron",
         "squared_error": "adaline",
     }
-    _usual_schedule = ("optimal", 0.5)
+    _usual_power = 0.5
     _rules = _RULES | {"loss": rules.one_of(*_models)}
 
     def __init__(
@@ -196,8 +202,8 @@ class SGDClassifier(_Linear, Classifier):  # type: ignore[misc]
 class SGDRegressor(_Linear, Regressor):  # type: ignore[misc]
     """A linear regressor, with the parameters of `sklearn.linear_model.SGDRegressor`.
 
-    The default `learning_rate="auto"` finds a rate by itself, and needs no scaled features. Setting
-    `eta0` or `power_t` selects scikit-learn's default, "invscaling".
+    The default `learning_rate="auto"` finds a rate by itself, and needs no scaled features.
+    scikit-learn's default is "invscaling", which `eta0` and `power_t` are for.
     """
 
     _models: ClassVar[dict[str, str]] = {
@@ -206,7 +212,7 @@ class SGDRegressor(_Linear, Regressor):  # type: ignore[misc]
         "epsilon_insensitive": "insensitive({})",
         "squared_epsilon_insensitive": "squared-insensitive({})",
     }
-    _usual_schedule = ("invscaling", 0.25)
+    _usual_power = 0.25
     _rules = _RULES | {"loss": rules.one_of(*_models)}
 
     def __init__(

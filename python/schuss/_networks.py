@@ -35,7 +35,7 @@ _RULES = rules.SUPERVISED | {
 }
 
 
-class _Perceptron(Estimator):
+class _MLP(Estimator):
     @property
     def coefs_(self) -> tuple[Array, ...]:
         """Each layer's weights as [input][output], in the units of X and y."""
@@ -100,15 +100,18 @@ class _Perceptron(Estimator):
 
     def _layers(self) -> list[Array]:
         """Weights and biases by turns, as scikit-learn has them."""
-        predictor = self._fitted().predictor()
-        *hidden, weights, biases = (x.T.astype(np.float64) for x in predictor.tensors().values())
+        *hidden, weights, biases = (x.T for x in self._fitted().tensors().values())
         if isinstance(self, Regressor):
-            target = predictor.preprocessing()["labels"]
-            weights, biases = weights * target["deviation"], biases * target["deviation"]
-            biases += target["mean"]
+            mean, deviation = self._target_moments()
+            weights, biases = weights * deviation, biases * deviation + mean
         elif len(biases) == 2:
             weights, biases = np.diff(weights), np.diff(biases)
         return [*hidden, weights, biases]
+
+    def _target_moments(self) -> tuple[float, float]:
+        """The network's own output is in deviations from the mean."""
+        target = self._state.predictor().preprocessing()["labels"]
+        return target["mean"] + target.get("origin", 0), target["deviation"]
 
     def _set_layers(self, name: str, values: Sequence[Any], first: int) -> None:
         """Replaces every other one of `_layers`."""
@@ -118,15 +121,13 @@ class _Perceptron(Estimator):
         for i, given in enumerate(values):
             place = first + 2 * i
             layers[place] = check_shape(f"{name}[{i}]", given, layers[place].shape)
-        predictor = self._state.predictor()
         *hidden, weights, biases = layers
         if isinstance(self, Regressor):
-            target = predictor.preprocessing()["labels"]
-            weights, biases = weights / target["deviation"], biases - target["mean"]
-            biases /= target["deviation"]
+            mean, deviation = self._target_moments()
+            weights, biases = weights / deviation, (biases - mean) / deviation
         elif len(biases) == 1:
             weights, biases = weights * [0, 1], biases * [0, 1]
-        tensors = zip(predictor.tensors(), (*hidden, weights, biases), strict=True)
+        tensors = zip(self._state.tensors(), (*hidden, weights, biases), strict=True)
         self._state.set_tensors(flat({tensor: x.T for tensor, x in tensors}))
 
     def _new_state(self, options: dict[str, Any], classes: Any) -> Any:
@@ -145,21 +146,23 @@ class _Perceptron(Estimator):
             self._refuse("validation_fraction", "must be above 0")
         classes = self._known_classes()
         return {
-            "recipe": "perceptron",
+            "stand_in": "mlp",
+            "precondition": True,
             "scale": "none",
             "model": self._spec(1 if classes is None else len(classes)),
             "optimizer": "adam" if adam else "nesterov" if nesterov else "sgd",
             "lr": self.learning_rate_init,
-            "gain": "constant" if adam else self.learning_rate,
-            "power": self.power_t,
+            "learning_rate": "constant" if adam else self.learning_rate,
+            "power_t": self.power_t,
             "momentum": self.beta_1 if adam else self.momentum,
             "beta2": self.beta_2 if adam else None,
             "batch_size": 200 if self.batch_size == "auto" else self.batch_size,
             "l2": self.alpha,
             "epochs": self.max_iter,
-            "tolerance": self.tol,
+            "tol": self.tol,
             "stalls": min(self.n_iter_no_change, self.max_iter) + 1,
             "validation": self.validation_fraction if self.early_stopping else None,
+            "stratify": True,
             "no_shuffle": not self.shuffle,
         }
 
@@ -172,7 +175,7 @@ class _NetworkClassifier(Classifier):
         return np.log(self._scores(X, probabilities=True))
 
 
-class MLPClassifier(_Perceptron, _NetworkClassifier):
+class MLPClassifier(_MLP, _NetworkClassifier):
     """A network with the parameters of `sklearn.neural_network.MLPClassifier`."""
 
     loss = "log_loss"
@@ -219,8 +222,12 @@ class MLPClassifier(_Perceptron, _NetworkClassifier):
         return "logistic" if self.n_outputs_ == 1 else "softmax"
 
 
-class MLPRegressor(_Perceptron, Regressor):
-    """A network with the parameters of `sklearn.neural_network.MLPRegressor`, and one output."""
+class MLPRegressor(_MLP, Regressor):
+    """A network with the parameters of `sklearn.neural_network.MLPRegressor`, and one output.
+
+    It learns y in deviations from its mean, so y needs no scaling, and `learning_rate_init` means
+    the same in any unit. `alpha`, the losses and the weights are in y's own units.
+    """
 
     _rules = _RULES | {"loss": rules.one_of("squared_error")}
 

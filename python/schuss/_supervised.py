@@ -10,8 +10,8 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.class_weight import compute_class_weight
 
 from schuss import _core
-from schuss._data import Array, Data, as_vector, encode_classes, label_name, set_weights, unmasked
-from schuss._estimator import Callback, Estimator
+from schuss._data import Array, Data, as_vector, encode_classes, label_name, unmasked
+from schuss._estimator import Callback, Estimator, weigh
 
 AnyClassifier = TypeVar("AnyClassifier", bound="Classifier")
 AnyRegressor = TypeVar("AnyRegressor", bound="Regressor")
@@ -43,7 +43,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             classes = np.unique(classes)
         elif classes is not None and set(np.ravel(classes).tolist()) != self._places.keys():
             raise _core.Error(f"classes={classes} is not the same as before, which was {known}")
-        self._partial_fit(X, y, sample_weight, classes)
+        elif not self.__sklearn_is_fitted__():
+            classes = known
+        if self._partial_fit(X, y, sample_weight, classes) is None and known is None:
+            self._keep_classes(classes)
         return self
 
     def predict(self, X: Data) -> Array:
@@ -66,10 +69,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if len(classes) < 2:
             raise _core.Error("The number of classes has to be greater than one; got 1 class")
         data.set_labels(codes, [], label_name(y), classes.dtype.kind not in "fiu")
-        set_weights(data, weights)
+        weigh(data, weights)
         if getattr(self, "class_weight", None) is not None:
             factors = compute_class_weight(self.class_weight, classes=classes, y=labels)
-            set_weights(data, factors[codes] * (1 if weights is None else np.asarray(weights)))
+            weigh(data, factors[codes] * (1 if weights is None else np.asarray(weights)))
         return classes
 
     def _places_among(self, classes: Array, labels: Array) -> Array:
@@ -115,7 +118,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def _learn_labels(self, data: _core.Dataset, y: Any, weights: Any, classes: Any) -> None:
         targets = _targets_of(self, y).astype(np.float64, copy=False)
         data.set_labels(targets, [], label_name(y), False)
-        set_weights(data, weights)
+        weigh(data, weights)
 
 
 def _targets_of(estimator: Estimator, y: Any) -> Array:

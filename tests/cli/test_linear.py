@@ -128,3 +128,76 @@ def test_a_classifier_of_words_stops_when_more_passes_no_longer_help(schuss, tmp
     assert int(usual["settings"]["epochs"]) == 10
     assert usual["test"]["accuracy"] > long["test"]["accuracy"] - 0.005
     assert usual["test"]["log_loss"] < 1.03 * long["test"]["log_loss"]
+
+
+def write_table(path, X, y):
+    header = ",".join([*(f"x{j}" for j in range(X.shape[1])), "y"])
+    np.savetxt(path, np.c_[X, y], "%.9g", ",", header=header, comments="")
+
+
+@pytest.mark.parametrize("model", ["lasso", "elastic-net", "least-squares", "svm", "logistic"])
+def test_the_textbook_method_keeps_the_models_penalty(schuss, tmp_path, model):
+    X = np.random.default_rng(0).normal(size=(300, 8))
+    write_table(tmp_path / "rows", X, X[:, 0] > 0)
+
+    def penalty(*options):
+        settings = schuss.json("train", "rows", "--model", model, *options)["settings"]
+        return [float(settings.get(name, 0)) for name in ("l1", "l2")]
+
+    assert penalty("--optimizer", "sgd", "--lr", 0.01) == penalty() != [0, 0]
+
+
+@pytest.mark.parametrize("signal", [1, 300])
+def test_hubers_threshold_follows_the_noise_and_not_the_signal(schuss, tmp_path, signal):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 4))
+    write_table(tmp_path / "rows", X, signal * X.sum(axis=1) + 2 * random.normal(size=3000))
+    settings = schuss.json("train", "rows", "--model", "huber", "--scale", "standard")["settings"]
+    assert float(settings["huber-delta"]) == pytest.approx(1.345 * 2, rel=0.15)
+
+
+@pytest.mark.parametrize("l1_ratio", [0.01, 1])
+def test_preconditioning_reaches_the_optimum_in_the_datas_units(schuss, tmp_path, l1_ratio):
+    random = np.random.default_rng(0)
+    Z, units = random.normal(size=(3000, 4)), np.array([2000, 0.2, 1, 30])
+    X, y = (Z + 4) * units, Z @ [1, -2, 0, 0.5] + random.normal(size=3000)
+    write_table(tmp_path / "rows", X, y)
+    penalty = ("--l1", 0.05 * l1_ratio, "--l2", 0.05 * (1 - l1_ratio))
+    options = ("--model", "elastic-net", "--scale", "none", "--precondition", *penalty)
+    result = schuss.json("train", "rows", *options, "--tolerance", 1e-5, "-o", "m")
+    assert result["stop_reason"] == "converged"
+    exact = ElasticNet(0.05, l1_ratio=l1_ratio, tol=1e-10).fit(X, y).coef_
+    found = load_file(tmp_path / "m")["weight"][0]
+    np.testing.assert_allclose(found * units, exact * units, atol=0.02)
+    assert np.all(found[exact == 0] == 0)
+
+
+def test_sdca_reaches_the_optimum_on_a9a(schuss, shared):
+    options = ("--model", "logistic", "--optimizer", "sdca", "--l2", 1e-4, "--scale", "none")
+    result = schuss.json("train", shared / "libsvm/a9a.gz", *options, "--epochs", 15)
+    assert result["train"]["objective"] == pytest.approx(0.324413, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--model lasso --optimizer sdca", "sdca needs a linear classifier"),
+        ("--model mlp --optimizer sdca", "sdca needs a linear classifier"),
+        ("--model svm --tolerance 0.1 --schedule cosine", "needs --schedule restarts or cooldown"),
+        ("--model kmeans --scale none --precondition", "needs a linear model"),
+    ],
+)
+def test_a_method_that_does_not_suit_the_model_is_refused(schuss, tmp_path, options, message):
+    X = np.random.default_rng(0).normal(size=(50, 2)) * [1, 1000]
+    write_table(tmp_path / "rows", X, X[:, 0] > 0)
+    assert message in schuss.error("train", "rows", *options.split(), status=2)
+
+
+def test_a_stratified_validation_set_has_its_share_of_a_rare_class(schuss, tmp_path):
+    write_table(
+        tmp_path / "rows", np.random.default_rng(0).normal(size=(500, 2)), np.arange(500) < 20
+    )
+    for seed in range(5):
+        options = ("--model", "logistic", "--validation", 0.2, "--stratify", "--seed", seed)
+        confusion = schuss.json("train", "rows", *options)["validation"]["confusion"]
+        assert [sum(row) for row in confusion] == [96, 4]

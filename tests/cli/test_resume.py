@@ -18,6 +18,8 @@ RUNS = [
         ("rows.csv", "logistic", f"--optimizer {optimizer} --l2 0.01 --scale none --epochs 300")
         for optimizer in ("sgd", "asgd", "sgd-qn", "adagrad", "second-order")
     ),
+    ("rows.csv", "svm", "--optimizer sdca --tolerance 1e-14 --epochs 300"),
+    ("rows.csv", "logistic", "--tolerance 1e-9 --epochs 300 --scale none --precondition"),
     ("rows.csv", "lasso", "--epochs 300"),
     ("rows.csv", "kmeans", "--clusters 40 --epochs 300"),
 ]
@@ -63,6 +65,14 @@ def test_a_save_that_is_cut_short_leaves_the_last_one(schuss, blobs):
     schuss(*command, "--epochs", 4, "--resume", "state", status=1, file_limit=half)
     schuss(*command, "--epochs", 4, "--resume", "state", "-o", "resumed")
     assert (schuss.folder / "resumed").read_bytes() == (schuss.folder / "unbroken").read_bytes()
+
+
+def test_a_checkpoint_that_cannot_be_saved_does_not_lose_the_model(schuss, blobs):
+    command = ("train", blobs, "--model", NETWORK, "--epochs", 2)
+    schuss(*command, "-o", "unbroken", "--checkpoint", "state")
+    half = (schuss.folder / "state").stat().st_size // 2
+    schuss(*command, "-o", "kept", "--checkpoint", "state", status=1, file_limit=half)
+    assert (schuss.folder / "kept").read_bytes() == (schuss.folder / "unbroken").read_bytes()
 
 
 def test_ctrl_c_saves_and_says_how_to_go_on(schuss, blobs):

@@ -176,7 +176,7 @@ TEST(Network, UpdatesInPlaceAsThroughABuffer) {
       for (std::size_t i = 0; i < expected.size(); ++i)
         expected[i] = trial.weights[i] - expected[i];
       const auto objective = trial.network.objective(trial.examples, pool);
-      ASSERT_TRUE(objective->can_update_in_place(rows));
+      ASSERT_TRUE(dynamic_cast<InPlaceObjective&>(*objective).can_update_in_place(rows));
       objective->add_gradient(trial.weights, {trial.rows}, -1, trial.weights);
       EXPECT_THAT(std::vector(trial.weights.begin(), trial.weights.end()), is_near(expected, 1e-5))
           << layers << rows;

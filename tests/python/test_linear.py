@@ -31,7 +31,7 @@ CONSTANT = {"learning_rate": "constant", "eta0": 0.02}
         ("SGDClassifier", CONSTANT | {"loss": "modified_huber", "fit_intercept": False}),
         ("SGDClassifier", CONSTANT | {"loss": "squared_hinge", "average": 50}),
         ("SGDClassifier", CONSTANT | {"loss": "perceptron", "penalty": None}),
-        ("SGDRegressor", {"eta0": 0.05, "power_t": 0.4}),
+        ("SGDRegressor", {"learning_rate": "invscaling", "eta0": 0.05, "power_t": 0.4}),
         ("SGDRegressor", {"learning_rate": "invscaling", "average": True}),
         ("SGDRegressor", CONSTANT | {"loss": "huber", "epsilon": 0.7}),
         ("SGDRegressor", CONSTANT | {"loss": "epsilon_insensitive", "epsilon": 0.3}),
@@ -88,6 +88,30 @@ def test_raw_features_need_no_scaling(settings):
     assert model.score(X[1::2], y[1::2]) > 0.92
     model.set_params(early_stopping=False)
     assert model.partial_fit(X[:20], y[:20]).score(X[1::2], y[1::2]) > 0.9
+
+
+@pytest.mark.parametrize("unused", [{"eta0": 0.0101}, {"power_t": 0.3}, {"n_iter_no_change": 6}])
+def test_only_learning_rate_selects_the_method(unused):
+    X, y = problem()
+    with pytest.warns(schuss.Notice, match=f"{next(iter(unused))} will have no effect"):
+        model = schuss.SGDRegressor(random_state=0, **unused).fit(X, y)
+    np.testing.assert_array_equal(model.coef_, schuss.SGDRegressor(random_state=0).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("loss", ["squared_hinge", "squared_error"])
+def test_the_optimal_schedule_suits_a_squared_loss(loss):
+    X, y = problem(2000)
+    model = schuss.SGDClassifier(loss, learning_rate="optimal", random_state=0).fit(X, y > 3)
+    assert model.score(X, y > 3) > 0.75
+
+
+@pytest.mark.parametrize("epochs", [1, 2, 3, 8])
+def test_a_callback_that_ends_a_fit_gets_the_weights_that_it_saw(epochs):
+    X, y = problem()
+    seen = []
+    model = schuss.SGDRegressor(random_state=0)
+    model.fit(X, y, callbacks=[seen.append, lambda epoch: epoch.epoch == epochs])
+    np.testing.assert_array_equal(model.predict(X), seen[-1].model.predict(X))
 
 
 def test_tol_and_max_iter_bound_the_work():

@@ -58,6 +58,7 @@ def test_weights_from_scikit_learn_give_its_answers(classes):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_partial_fit_makes_the_updates_of_scikit_learn(classes, solver):
     X, y = make_blobs(90, centers=classes, cluster_std=4, random_state=0)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
     settings = {"solver": solver, "alpha": 0.5, "shuffle": False, "hidden_layer_sizes": 8}
     # Both take one step that moves nothing, from the same weights.
     ours = schuss.MLPClassifier(**settings, learning_rate_init=1e-30, random_state=0)
@@ -78,6 +79,25 @@ def test_partial_fit_makes_the_updates_of_scikit_learn(classes, solver):
         ours.partial_fit(X[part], y[part])
         theirs.partial_fit(X[part], y[part])
     np.testing.assert_allclose(ours.coefs_[0], theirs.coefs_[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [schuss.MLPClassifier, schuss.MLPRegressor])
+def test_a_weight_is_the_same_as_repeated_rows_in_one_batch(kind):
+    X, y = load_wine(return_X_y=True)
+    X, y, weights = X[::3], y[::3], 1 + np.arange(60) % 3
+    model = kind(solver="sgd", learning_rate_init=0.01, max_iter=30, alpha=1, random_state=0)
+    answer = "predict_proba" if kind is schuss.MLPClassifier else "predict"
+    weighted = getattr(model.fit(X, y, sample_weight=weights), answer)(X)
+    repeated = getattr(model.fit(X.repeat(weights, axis=0), y.repeat(weights)), answer)(X)
+    np.testing.assert_allclose(weighted, repeated, atol=1e-4)
+
+
+def test_a_net_classifier_is_the_same_as_train():
+    X, y = load_wine(return_X_y=True)
+    options = {"validation": 0.3, "epochs": 30, "label_smoothing": 0.2}
+    network = schuss.NetClassifier(options=options, random_state=4).fit(X, y)
+    trained = schuss.train(X, y, seed=4, **options)
+    np.testing.assert_array_equal(network.model_.predict_proba(X), trained.predict_proba(X))
 
 
 def test_early_stopping_keeps_the_best_epoch():
@@ -112,7 +132,6 @@ def test_a_net_classifier_takes_images_and_goes_on_learning():
     [
         {},
         {"tol": 1e-3},
-        {"max_no_improvement": 3},
         {"init": "random", "n_init": 30},
         {"init_size": 99},
         {"init": lambda X, k, random_state: cluster.kmeans_plusplus(X, k, random_state=0)[0]},

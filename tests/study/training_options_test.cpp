@@ -106,7 +106,7 @@ TEST(Sampling, ResumesExactlyWithinAnEpoch) {
 
 TEST(DecayPower, IsTheExponentOfTheGain) {
   const Plan plan(with_optimizer_defaults({.lr = 0.5, .decay_power = 2}), 20'000);
-  EXPECT_DOUBLE_EQ(plan.schedule.gain(60'000), 0.5 / 16);
+  EXPECT_DOUBLE_EQ(plan.schedule.rate_at(60'000), 0.5 / 16);
   EXPECT_THAT(error_from([] { with_optimizer_defaults({.schedule = "cosine", .decay_power = 2}); }),
               HasSubstr("no --decay-power"));
 }

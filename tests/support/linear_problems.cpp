@@ -72,6 +72,7 @@ Fit& Fit::train(const TrainerOptions& options, const Observers& observers,
   model->initialize(result, examples, rows, options.seed, pool);
   summary = minimize(*model->objective(examples, pool), result, rows, options, pool, observers,
                      checkpoints);
+  model->finish(result, examples, rows, pool);
   weights.assign(result.begin(), result.end());
   return *this;
 }

@@ -54,7 +54,7 @@ inline constexpr int kJsonNesting = 32;
 /// Bytes in an ONNX file: Protocol Buffers' own limit.
 inline constexpr std::size_t kOnnxBytes = (std::size_t{1} << 31) - 1;
 /// Combinations of options in a study, and runs of each.
-inline constexpr std::size_t kStudyArms = 1000;
+inline constexpr std::size_t kStudyConfigurations = 1000;
 inline constexpr std::size_t kStudySeeds = 1000;
 /// Threads in a pool.
 inline constexpr int kThreads = 1024;

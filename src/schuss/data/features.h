@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <variant>
 
 #include "schuss/base/buffer.h"
@@ -28,11 +30,32 @@ struct Images {
   std::variant<Array<std::uint8_t>, Array<float>> pixels;
 };
 
+/// A caller's doubles, in any layout.
+struct DoubleMatrix {
+  std::shared_ptr<const double> first;  ///< Null if there are none.
+  std::ptrdiff_t row_stride = 0;
+  std::ptrdiff_t column_stride = 0;
+
+  double at(std::size_t row, std::size_t column) const {
+    return first.get()[static_cast<std::ptrdiff_t>(row) * row_stride +
+                       static_cast<std::ptrdiff_t>(column) * column_stride];
+  }
+};
+
 /// Values as [row][column].
 struct DenseMatrix {
   std::size_t rows = 0;
   std::size_t columns = 0;
   Array<float> values;
+  /// The largest absolute value, if the maker has looked and found all to be finite.
+  std::optional<float> largest;
+  /// The values before they were rounded to floats, for preprocessing to centre.
+  DoubleMatrix unrounded;
+
+  /// With all the digits that are known.
+  double at(std::size_t row, std::size_t column) const {
+    return unrounded.first ? unrounded.at(row, column) : values[row * columns + column];
+  }
 };
 
 /// Compressed rows: row r has the entries from starts[r] up to starts[r + 1], in rising order of
@@ -43,6 +66,7 @@ struct SparseMatrix {
   Array<std::uint64_t> starts;
   Array<std::uint32_t> indices;
   Array<float> values;
+  std::optional<float> largest;  ///< As for a DenseMatrix.
 };
 
 }  // namespace schuss

@@ -14,6 +14,9 @@ struct Labels {
   /// Each row's number, or its place in `names` if there are any. NaN where it is missing.
   Array<double> values;
   std::vector<std::string> names;
+  /// Set by a caller that has numbered the classes itself. `names` are then the classes as they
+  /// stand, whether or not any row has them, and may be left out once a model knows them.
+  bool are_classes = false;
 };
 
 }  // namespace schuss

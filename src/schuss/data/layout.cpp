@@ -1,5 +1,7 @@
 #include "schuss/data/layout.h"
 
+#include <algorithm>
+
 #include <array>
 #include <cmath>
 
@@ -15,6 +17,17 @@ constexpr std::array kRoleNames = {"numbers",    "texts",  "number label",
 constexpr std::array kClassWordsNames = {"none", "NA", "all"};
 
 }  // namespace
+
+std::optional<FileLayout::Magnitude> FileLayout::Magnitude::of(std::vector<double> values) {
+  for (double& value : values) value = std::abs(value);
+  std::erase_if(values, [](double size) { return size == 0 || !std::isfinite(size); });
+  if (values.empty()) return std::nullopt;
+  const auto median = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, median);
+  return Magnitude{
+      static_cast<int>(std::lround(std::log10(*median))),
+      std::ranges::all_of(values, [](double size) { return size == std::floor(size); })};
+}
 
 Json FileLayout::to_json() const {
   Json json = Json::object();

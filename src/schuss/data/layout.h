@@ -19,6 +19,11 @@ struct FileLayout {
   struct Magnitude {
     int power_of_ten;  ///< The nearest to their median.
     bool whole;
+
+    /// It takes a fixed number of values, so that how a file is saved does not change it.
+    static constexpr std::size_t kValues = 200;
+    /// None if all are 0 or missing.
+    static std::optional<Magnitude> of(std::vector<double> values);
   };
   struct Field {
     std::string name;

@@ -121,10 +121,10 @@ Detector train_detector(const FlowSource& source, const DetectOptions& options,
   for (const Kind& kind : std::span(sample.kinds).subspan(1)) classes.push_back(&kind.sample);
   const Examples examples = examples_of(classes, detector.encoder, pool);
 
-  const Descent descent = {examples, options.seed, pool, source.should_stop};
-  detector.mixture = Mixture::fit(benign, detector.encoder, descent);
+  const EncodedFlows encoded = {examples, options.seed, pool, source.should_stop};
+  detector.mixture = Mixture::fit(benign, detector.encoder, encoded);
   detector.mixture.one_sided = detector.schema.host_count_fields();
-  if (classes.size() > 1) detector.classifier = Classifier::fit(classes.size(), descent);
+  if (classes.size() > 1) detector.classifier = Classifier::fit(classes.size(), encoded);
   set_threshold(detector, sample.slice(0, fitted, benign_count),
                 options.false_alarm_rate.value_or(earlier ? earlier->threshold.false_alarm_rate
                                                           : kUsualFalseAlarmRate));

@@ -27,7 +27,7 @@ HWY_INLINE bool none_infinite(const float* values, size_t count) {
   return infinite == 0;
 }
 
-bool all_usable(const float* values, size_t count, bool allow_nan) {
+float largest_size(const float* values, size_t count) {
   // Two halves at once keep more loads in flight.
   const size_t half = (count + 1) / 2;
   const float* second = values + count - half;
@@ -35,12 +35,16 @@ bool all_usable(const float* values, size_t count, bool allow_nan) {
   for (size_t i = 0; i < half; ++i) {
     largest = std::max(largest, std::max(size_bits(values[i]), size_bits(second[i])));
   }
-  return largest < kInfinite || (allow_nan && none_infinite(values, count));
+  return std::bit_cast<float>(largest);
+}
+
+bool all_usable(const float* values, size_t count, bool allow_nan) {
+  return size_bits(largest_size(values, count)) < kInfinite ||
+         (allow_nan && none_infinite(values, count));
 }
 
 template <class T>
-HWY_INLINE bool copy_usable(const T* from, std::ptrdiff_t stride, size_t count, float* to,
-                            bool allow_nan) {
+HWY_INLINE float copy_as_floats(const T* from, std::ptrdiff_t stride, size_t count, float* to) {
   std::uint32_t largest = 0;
   const auto take = [&](size_t i, T value) SCHUSS_INLINE_LAMBDA {
     to[i] = static_cast<float>(value);
@@ -51,16 +55,15 @@ HWY_INLINE bool copy_usable(const T* from, std::ptrdiff_t stride, size_t count, 
   } else {
     for (size_t i = 0; i < count; ++i, from += stride) take(i, *from);
   }
-  return largest < kInfinite || (allow_nan && none_infinite(to, count));
+  return std::bit_cast<float>(largest);
 }
 
-bool copy_floats(const float* from, std::ptrdiff_t stride, size_t count, float* to,
-                 bool allow_nan) {
-  return copy_usable(from, stride, count, to, allow_nan);
+float copy_floats(const float* from, std::ptrdiff_t stride, size_t count, float* to) {
+  return copy_as_floats(from, stride, count, to);
 }
 
-bool narrow(const double* from, std::ptrdiff_t stride, size_t count, float* to, bool allow_nan) {
-  return copy_usable(from, stride, count, to, allow_nan);
+float narrow(const double* from, std::ptrdiff_t stride, size_t count, float* to) {
+  return copy_as_floats(from, stride, count, to);
 }
 
 constexpr hn::ScalableTag<double> kDoubles;
@@ -136,13 +139,12 @@ namespace schuss::kernels {
 using std::size_t;
 SCHUSS_DISPATCH(bool, all_usable, (const float* values, size_t count, bool allow_nan),
                 (values, count, allow_nan))
-SCHUSS_DISPATCH(bool, copy_floats,
-                (const float* from, std::ptrdiff_t stride, size_t count, float* to, bool allow_nan),
-                (from, stride, count, to, allow_nan))
-SCHUSS_DISPATCH(bool, narrow,
-                (const double* from, std::ptrdiff_t stride, size_t count, float* to,
-                 bool allow_nan),
-                (from, stride, count, to, allow_nan))
+SCHUSS_DISPATCH(float, largest_size, (const float* values, size_t count), (values, count))
+SCHUSS_DISPATCH(float, copy_floats,
+                (const float* from, std::ptrdiff_t stride, size_t count, float* to),
+                (from, stride, count, to))
+SCHUSS_DISPATCH(float, narrow, (const double* from, std::ptrdiff_t stride, size_t count, float* to),
+                (from, stride, count, to))
 SCHUSS_DISPATCH(NumberSurvey, survey_numbers, (const double* values, size_t count), (values, count))
 SCHUSS_DISPATCH(size_t, count_within, (const double* values, size_t count, double low, double high),
                 (values, count, low, high))

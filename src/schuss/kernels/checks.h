@@ -9,12 +9,13 @@ namespace schuss::kernels {
 /// Whether no value is infinite, nor NaN unless that is allowed.
 bool all_usable(const float* values, std::size_t count, bool allow_nan);
 
-/// Both set to[i] = from[i * stride], and return all_usable of the copy. A value too large for a
+/// The largest absolute value. It is not finite if any value is not.
+float largest_size(const float* values, std::size_t count);
+
+/// Both set to[i] = from[i * stride], and return largest_size of the copy. A value too large for a
 /// float becomes infinite.
-bool copy_floats(const float* from, std::ptrdiff_t stride, std::size_t count, float* to,
-                 bool allow_nan);
-bool narrow(const double* from, std::ptrdiff_t stride, std::size_t count, float* to,
-            bool allow_nan);
+float copy_floats(const float* from, std::ptrdiff_t stride, std::size_t count, float* to);
+float narrow(const double* from, std::ptrdiff_t stride, std::size_t count, float* to);
 
 struct NumberSurvey {
   std::size_t missing = 0;  ///< NaN or infinite. The sum leaves these out.

@@ -27,6 +27,9 @@ struct ModelOptions {
   std::optional<double> flip;
   std::optional<std::uint64_t> clusters;
   std::optional<double> huber_delta;
+  std::optional<std::uint64_t> starts;
+  std::optional<std::string> seeding;
+  std::optional<std::uint64_t> seeding_rows;
 
   /// Not an option: `recommend` sets it, so that the textbook method still starts from zero.
   bool start_at_mean = false;
@@ -46,10 +49,22 @@ struct Problem {
   TargetMoments targets;
   std::size_t pair_features = 0;  ///< See Sequences.
   std::size_t sampled_from = 0;   ///< All the training rows, if `recommend` sees only a sample.
+  /// Whether the examples' scaling is a Preconditioner's, so that penalties are in other units.
+  bool preconditioned = false;
+  bool has_start = false;  ///< Whether the run starts from weights that the caller gives.
 
   std::size_t row_count(std::span<const RowIndex> rows) const {
     return std::max(sampled_from, rows.size());
   }
+};
+
+/// The rows that have come so far, in a stream whose length is not known. These are means over
+/// them.
+struct StreamProfile {
+  double squared_norm = 1;  ///< Of a row's scaled features.
+  double non_zeros = 1;
+  double weight = 1;
+  double features = 1;  ///< At most so many have been other than zero in any row.
 };
 
 class Family {
@@ -64,10 +79,17 @@ class Family {
   /// Fills in options that the user left unset. `model.model` may be unset too.
   ///
   /// An optimizer named together with a rate means the textbook method, so nothing may be added to
-  /// it: no schedule, penalty, averaging, smoothing or augmentation.
+  /// it: no schedule, averaging, smoothing or augmentation. A penalty that is part of the model, as
+  /// a linear model's is, stays.
   virtual void recommend(const Problem& problem, const Examples& examples,
                          std::span<const RowIndex> rows, ModelOptions& model,
                          TrainerOptions& trainer) const = 0;
+
+  /// The same for rows that come a part at a time, of which `rows` are the latest. It sets a rate,
+  /// and is asked again whenever the stream has doubled. By default the method is Adam.
+  virtual void recommend_online(const Problem& problem, const Examples& examples,
+                                std::span<const RowIndex> rows, const StreamProfile& stream,
+                                ModelOptions& model, TrainerOptions& trainer) const;
 
   /// Throws Error if the model does not fit the problem. When a model file is opened, the only
   /// option set is `model`, to what Model::spec gave.

@@ -1,6 +1,7 @@
 // What a family of models provides, to be trained, evaluated and stored like any other.
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -40,6 +41,15 @@ class Model {
   /// The training loss on `examples`. The model, the examples and the pool must outlive it.
   virtual std::unique_ptr<Objective> objective(const Examples& examples,
                                                ThreadPool& pool) const = 0;
+
+  /// A training loss above this means divergence, though it is finite.
+  virtual double loss_ceiling(double /*first_loss*/, double /*heaviest_row*/) const {
+    return std::numeric_limits<double>::infinity();
+  }
+
+  /// May mend the weights that a run has ended on.
+  virtual void finish(std::span<float> /*weights*/, const Examples& /*examples*/,
+                      std::span<const RowIndex> /*rows*/, ThreadPool& /*pool*/) const {}
 
   /// The model and the weights must outlive it.
   virtual std::unique_ptr<Scorer> scorer(std::span<const float> weights) const = 0;

@@ -154,6 +154,18 @@ FeatureRow RowReader::merge_centred(const FeatureRow& entries, Scratch& scratch)
   return {scratch.indices.data(), scratch.values.data(), count};
 }
 
+double design_effect(const Examples& examples, std::span<const RowIndex> rows) {
+  if (examples.weights.empty()) return 1;
+  double sum = 0;
+  double squares = 0;
+  for (const RowIndex row : rows) {
+    const double weight = examples.weights[row];
+    sum += weight;
+    squares += weight * weight;
+  }
+  return static_cast<double>(rows.size()) * squares / (sum * sum);
+}
+
 bool has_rare_features(const RowReader& reader) {
   constexpr double kNarrowColumns = 1024;
   constexpr double kRareShare = 0.1;

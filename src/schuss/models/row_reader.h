@@ -16,7 +16,7 @@ namespace schuss {
 /// The scaling that a RowReader applies, with an entry for each feature.
 ///
 /// Centring fills in a sparse row, and to these models it is only a change of origin, which the
-/// biases or centres absorb. It is worth its cost where it is large, for the sake of conditioning.
+/// biases or centres absorb. It is worth its cost where it is large, to make SGD converge.
 /// So past 256 scaled columns, centres of less than half a scaled unit are left out. A standardised
 /// column with a larger centre is at least a fifth full already. Stored models depend on this rule,
 /// so it is part of their format.
@@ -113,6 +113,10 @@ class RowReader {
 
 /// Whether rows are mostly words, or have few of very many columns.
 bool has_rare_features(const RowReader& reader);
+
+/// How many of these rows it takes to tell as much as one row would if all weighed the same (Kish
+/// 1965). It is 1 for equal weights, and the number of rows if one has all the weight.
+double design_effect(const Examples& examples, std::span<const RowIndex> rows);
 
 /// A Scratch for each thread of a pool, made when that thread first asks.
 class ScratchForThreads {

@@ -45,17 +45,16 @@ class ModelWriter {
     return graph_("Pad", {x, graph_.list(Integers{0, 1, 0, 0})});  // The first class scores 0.
   }
 
-  // Minus the squared distances, which are |x|^2 - 2 x.c + |c|^2. That loses precision far from the
-  // origin, so the origin moves to the first centre.
+  // Minus the squared distances, which are |x|^2 - 2 x.c + |c|^2. In floats, those terms would
+  // swamp a small distance far from the origin.
   Name clusters(const Name& features) {
-    Name centres = weights("centres");
-    const Name origin = graph_("Gather", {centres, graph_.list(Integers{0})});
-    const Name x = graph_("Sub", {as_row_reader_gives(features), origin});
-    centres = graph_("Sub", {centres, origin});
+    const Name centres = graph_.cast(weights("centres"), Type::kDouble);
+    const Name x = graph_.cast(as_row_reader_gives(features), Type::kDouble);
     const Name squares = graph_(
         "Add", {graph_.sum_of_squares(x), graph_("Transpose", {graph_.sum_of_squares(centres)})});
-    return graph_("Gemm", {x, centres, squares},
-                  {{"transB", std::int64_t{1}}, {"alpha", 2.0F}, {"beta", -1.0F}});
+    return graph_.cast(graph_("Gemm", {x, centres, squares},
+                              {{"transB", std::int64_t{1}}, {"alpha", 2.0F}, {"beta", -1.0F}}),
+                       Type::kFloat);
   }
 
  private:

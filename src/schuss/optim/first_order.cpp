@@ -9,17 +9,33 @@
 namespace schuss {
 namespace {
 
-// Calls `kernel(operands, first)` on each piece.
+// Adds the gradient of L2 for a piece that has Penalty::scales.
+void add_scaled_l2(const Update& update, const Piece& piece) {
+  const auto l2 = static_cast<float>(update.penalty.l2);
+  const auto most = static_cast<float>(1 / update.gain);
+  const float* scales = &update.penalty.scales[piece.first];
+  const float* weights = &update.weights[piece.first];
+  float* gradient = &update.gradient[piece.first];
+  for (std::size_t i = 0; i < piece.count; ++i) {
+    const float own = l2 * scales[i] * scales[i];
+    gradient[i] += (own < most ? own : most) * weights[i];
+  }
+}
+
+// Calls `kernel(operands, first)` on each piece. It leaves out L1 where the penalty has scales.
 template <class Kernel>
 void descend(const Update& update, const Kernel& kernel) {
-  // At gain * l2 = 1 the penalty takes a weight to zero. More would flip its sign.
+  // At rate * l2 = 1 the penalty takes a weight to zero. More would flip its sign.
   const auto l2 = static_cast<float>(std::min(update.penalty.l2, 1 / update.gain));
   const auto l1 = static_cast<float>(update.penalty.l1);
   update.for_each_piece([&](std::size_t index) {
     const Piece& piece = update.pieces[index];
+    const bool scaled = piece.first < update.penalty.scales.size();
+    if (scaled) add_scaled_l2(update, piece);
+    const bool even = piece.penalised && !scaled;
     kernel(kernels::UpdateOperands{&update.weights[piece.first], &update.gradient[piece.first],
-                                   piece.count, static_cast<float>(update.gain),
-                                   piece.penalised ? l2 : 0, piece.penalised ? l1 : 0},
+                                   piece.count, static_cast<float>(update.gain), even ? l2 : 0,
+                                   even ? l1 : 0},
            piece.first);
   });
 }
@@ -30,6 +46,32 @@ class Sgd final : public UpdateRule {
     descend(update, [](const auto& step, std::size_t /*first*/) { kernels::sgd_update(step); });
   }
   bool is_plain() const override { return true; }
+};
+
+class SgdWithCumulativeL1 final : public UpdateRule {
+ public:
+  explicit SgdWithCumulativeL1(std::size_t size) : taken_(size) {}
+
+  void apply(const Update& update) override {
+    Sgd().apply(update);
+    const double pull = pull_ += update.gain * update.penalty.l1;
+    const std::span<const float> scales = update.penalty.scales;
+    for (std::size_t i = 0; i < scales.size(); ++i) {
+      const double due = pull * scales[i];
+      const double unpulled = update.weights[i] + taken_[i];
+      taken_[i] = std::min(std::max(unpulled, -due), due);
+      update.weights[i] = static_cast<float>(unpulled - taken_[i]);
+    }
+  }
+
+  void list_state(State& state) override {
+    state.add("taken", taken_);
+    state.add_number("pull", pull_);
+  }
+
+ private:
+  Buffer<double> taken_;  // From each weight so far, with its sign.
+  double pull_ = 0;       // What L1 could have taken from a weight of scale 1.
 };
 
 class Momentum final : public UpdateRule {
@@ -104,6 +146,10 @@ class Adam final : public UpdateRule {
 std::unique_ptr<UpdateRule> make_sgd(std::size_t size, double momentum, bool nesterov) {
   if (momentum == 0) return std::make_unique<Sgd>();
   return std::make_unique<Momentum>(size, momentum, nesterov);
+}
+
+std::unique_ptr<UpdateRule> make_sgd_with_cumulative_l1(std::size_t size) {
+  return std::make_unique<SgdWithCumulativeL1>(size);
 }
 
 std::unique_ptr<UpdateRule> make_adagrad(std::size_t size) {

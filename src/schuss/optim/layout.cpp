@@ -16,6 +16,8 @@
 namespace schuss {
 namespace {
 
+constexpr std::size_t kPieceValues = 8192;
+
 // Separate sums let the compiler use vectors. The zeros after a tensor fill its last group.
 double sum_of_sizes(const float* values, std::size_t count) {
   std::array<float, kAlignedFloats> sums{};
@@ -52,7 +54,6 @@ std::size_t Layout::parameters() const {
 }
 
 std::vector<Piece> Layout::pieces() const {
-  constexpr std::size_t kPieceValues = 8192;
   std::vector<Piece> pieces;
   for (const Tensor& tensor : tensors_) {
     if (tensor.role == Role::kStatistic) continue;
@@ -68,18 +69,26 @@ std::vector<Piece> Layout::pieces() const {
 double Penalty::value(const Layout& layout, std::span<const float> weights) const {
   if (l2 == 0 && l1 == 0) return 0;
   double total = 0;
+  Buffer<float> scaled(std::min(scales.size(), kPieceValues));
   for (const Piece& piece : layout.pieces()) {
     if (!piece.penalised) continue;
     const float* values = &weights[piece.first];
+    if (piece.first < scales.size()) {
+      std::ranges::fill(scaled, 0.0F);
+      kernels::multiply_each(&scales[piece.first], values, scaled.data(), piece.count);
+      values = scaled.data();
+    }
     total += l2 / 2 * kernels::dot(values, values, piece.count);
     if (l1 > 0) total += l1 * sum_of_sizes(values, piece.count);
   }
   return total;
 }
 
-double Penalty::slope(double weight, double loss_slope) const {
-  const double smooth = loss_slope + l2 * weight;
-  return smooth + (weight != 0 ? std::copysign(l1, weight) : std::clamp(-smooth, -l1, l1));
+double Penalty::slope(std::size_t i, double weight, double loss_slope) const {
+  const double scale = i < scales.size() ? scales[i] : 1;
+  const double pull = l1 * scale;
+  const double smooth = loss_slope + l2 * scale * scale * weight;
+  return smooth + (weight != 0 ? std::copysign(pull, weight) : std::clamp(-smooth, -pull, pull));
 }
 
 }  // namespace schuss

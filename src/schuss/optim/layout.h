@@ -55,10 +55,13 @@ class Layout {
 struct Penalty {
   double l2 = 0;
   double l1 = 0;
+  /// The first so many weights count as scales[i] * w[i]. They lie within one tensor.
+  std::span<const float> scales;
 
   double value(const Layout& layout, std::span<const float> weights) const;
-  /// The whole objective's slope in one penalised weight. At L1's kink it is the smallest there is.
-  double slope(double weight, double loss_slope) const;
+  /// The whole objective's slope in the penalised weight i. At L1's kink it is the smallest there
+  /// is.
+  double slope(std::size_t i, double weight, double loss_slope) const;
 };
 
 }  // namespace schuss

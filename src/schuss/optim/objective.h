@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <span>
 
 #include "schuss/data/features.h"
@@ -42,6 +41,7 @@ struct Batch {
 /// What an objective can say of its second derivatives.
 enum class Curvature { kNone, kDiagonal, kFull };
 
+/// Two methods are required, and the rest have defaults.
 class Objective {
  public:
   virtual ~Objective() = default;
@@ -64,26 +64,22 @@ class Objective {
   virtual void add_curvature(std::span<const float> /*weights*/, const Batch& /*batch*/,
                              std::span<double> /*target*/) {}
 
-  /// Whether `target` may be the weights themselves, for a batch of this size. Plain SGD then needs
-  /// no gradient buffer, which at small batches is most of a step's memory traffic.
-  virtual bool can_update_in_place(std::size_t /*batch_rows*/) const { return false; }
-
-  /// Follows each update. This is the time to write tensors whose role is kStatistic.
-  virtual void finish_step(std::span<float> /*weights*/) {}
-
-  /// May mend the weights that a finished run returns. The run's own state does not see that.
-  virtual void finish_run(std::span<float> /*weights*/, std::span<const RowIndex> /*rows*/) {}
-
-  /// A batch loss above this means divergence, though it is finite.
-  virtual double loss_ceiling(double /*first_loss*/) const {
-    return std::numeric_limits<double>::infinity();
-  }
-
   /// The objective's own stop test, made after each epoch.
   virtual bool converged(std::span<const float> /*weights*/) { return false; }
 
   /// Lists whatever the objective carries from step to step, such as a Markov chain.
   virtual void list_state(State& /*state*/) {}
+};
+
+/// An objective that also writes to the weights, as a network does.
+class InPlaceObjective : public Objective {
+ public:
+  /// Whether `target` may be the weights themselves, for a batch of this size. Plain SGD then needs
+  /// no gradient buffer, which at small batches is most of a step's memory traffic.
+  virtual bool can_update_in_place(std::size_t batch_rows) const = 0;
+
+  /// Follows each update. This is the time to write tensors whose role is kStatistic.
+  virtual void finish_step(std::span<float> weights) = 0;
 };
 
 }  // namespace schuss

@@ -1,5 +1,6 @@
 #include "schuss/optim/schedule.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -19,7 +20,8 @@ constexpr NamedSchedule kSchedules[] = {
     {"constant", Schedule::Kind::kConstant},     {"1/t", Schedule::Kind::kInverse},
     {"t^-0.75", Schedule::Kind::kInverse, 0.75}, {"step", Schedule::Kind::kStep},
     {"linear", Schedule::Kind::kLinear},         {"quadratic", Schedule::Kind::kQuadratic},
-    {"cosine", Schedule::Kind::kCosine},         {"one-cycle", Schedule::Kind::kOneCycle}};
+    {"cosine", Schedule::Kind::kCosine},         {"one-cycle", Schedule::Kind::kOneCycle},
+    {"restarts", Schedule::Kind::kRestarts},     {"cooldown", Schedule::Kind::kCooldown}};
 
 // A general power would cost a quarter of a sparse step.
 double raised(double x, double power) {
@@ -37,9 +39,18 @@ double one_cycle(double t, double length) {
   return std::lerp(1.0, kEnd, (t - peak) / (length - 1 - peak));
 }
 
+double share_of_cycle_left(const std::vector<std::uint64_t>& ends, std::uint64_t update) {
+  std::uint64_t start = 0;
+  for (const std::uint64_t end : ends) {
+    if (update < end) return static_cast<double>(end - update) / static_cast<double>(end - start);
+    start = end;
+  }
+  return 0;
+}
+
 }  // namespace
 
-double Schedule::named_gain(std::uint64_t update) const {
+double Schedule::named_rate(std::uint64_t update) const {
   if (update < warmup) return rate * static_cast<double>(update + 1) / static_cast<double>(warmup);
   const auto t = static_cast<double>(update - warmup);
   const auto length = static_cast<double>(updates - warmup);
@@ -58,6 +69,12 @@ double Schedule::named_gain(std::uint64_t update) const {
       return rate * (1 + std::cos(std::numbers::pi * t / length)) / 2;
     case Kind::kOneCycle:
       return rate * one_cycle(t, length);
+    case Kind::kRestarts: {
+      const double left = share_of_cycle_left(cycle_ends, update);
+      return rate * left * left;
+    }
+    case Kind::kCooldown:
+      return rate * std::min((length - t) / cooldown, 1.0);
   }
   return rate;
 }

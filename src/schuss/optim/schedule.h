@@ -1,4 +1,4 @@
-// A schedule is a pure function from the number of updates made to the next one's gain.
+// A schedule is a pure function from the number of updates made to the next one's learning rate.
 #pragma once
 
 #include <cstdint>
@@ -18,25 +18,29 @@ struct Schedule {
     kQuadratic,  ///< Falls to 0 as the square of the share of the run that is left.
     kCosine,     ///< Falls to 0 along half a cosine (Loshchilov and Hutter 2017).
     kOneCycle,   ///< Straight up from rate / 25 for 30% of the run, then down to nearly 0 (Smith).
+    kRestarts,   ///< Falls to 0 quadratically in each of several cycles, which end at `cycle_ends`.
+    kCooldown,   ///< Constant, and then falls to 0 in a straight line over `cooldown` updates.
   };
 
   Kind kind = Kind::kConstant;
   double rate = 0;
   std::uint64_t updates = 1;  ///< In the whole run.
-  /// Updates in which the gain climbs to the rate in a straight line. The schedule starts after
+  /// Updates in which the rate climbs to its peak in a straight line. The schedule starts after
   /// them.
   std::uint64_t warmup = 0;
   double decay = 0;
   double power = 1;
+  std::vector<std::uint64_t> cycle_ends;  ///< Rising, and the last is `updates`.
+  double cooldown = 1;
   std::function<double(std::uint64_t)> factor;  ///< The caller's own, if any.
 
-  double gain(std::uint64_t update) const {
-    return factor ? factor(update) * named_gain(update) : named_gain(update);
+  double rate_at(std::uint64_t update) const {
+    return factor ? factor(update) * named_rate(update) : named_rate(update);
   }
   /// Without the factor.
-  double named_gain(std::uint64_t update) const;
+  double named_rate(std::uint64_t update) const;
 
-  /// Whether gains would change if the run were longer.
+  /// Whether rates would change if the run were longer.
   bool depends_on_length() const {
     return warmup > 0 || (kind != Kind::kConstant && kind != Kind::kInverse);
   }

@@ -33,12 +33,13 @@ class DiagonalCurvature final : public UpdateRule {
     batches_ = memory_ * batches_ + 1;
     update.for_each_piece([&](std::size_t index) {
       const Piece& piece = update.pieces[index];
-      const auto [l2, l1] = piece.penalised ? update.penalty : Penalty{};
+      const double l2 = piece.penalised ? update.penalty.l2 : 0;
+      const double l1 = piece.penalised ? update.penalty.l1 : 0;
       const double base = damping_ + batches_ * l2 + 1e-30;
-      const double gain = update.gain / rate_;
+      const double share = update.gain / rate_;
       const double memory = memory_;
       for (std::size_t i = piece.first; i < piece.first + piece.count; ++i) {
-        const double step = gain / (base + sum_[i]);
+        const double step = share / (base + sum_[i]);
         const double w = update.weights[i] - step * (update.gradient[i] + l2 * update.weights[i]);
         update.weights[i] = static_cast<float>(w - std::min(std::max(w, -step * l1), step * l1));
         update.gradient[i] = 0;
@@ -196,7 +197,7 @@ class SecondOrderSgd final : public FullCurvature {
     batches_ = memory_ * batches_ + 1;
     update.objective.add_curvature(update.weights, update.batch, sum_);
     // Factorising costs as much as size / 6 solves. Doing it whenever the sum has grown by an
-    // eighth keeps the gain within an eighth of its due. Without memory, each sum is wholly new.
+    // eighth keeps the step within an eighth of its due. Without memory, each sum is wholly new.
     if (update.index >= next_factoring_ || memory_ == 0) {
       copy_damped(1 / rate_, batches_ * update.penalty.l2);
       factorise();

@@ -83,7 +83,7 @@ class Sink {
   }
 
   /// What an update on the spot multiplies the gradient by. It is exact if there is no decay.
-  float gain(const WeightTable& table) const { return -terms(table).step; }
+  float rate(const WeightTable& table) const { return -terms(table).step; }
 
   /// Whether an unbiased estimate of the gradient will do. It does under an automatic rate.
   bool takes_estimates() const { return wiring_.caution != 0; }
@@ -114,7 +114,7 @@ class Sink {
     float* second_target = nullptr;
     SparseGradient* touched = nullptr;    ///< Is told of the rows that are written.
     std::function<void()> after_example;  ///< For rules that must see a whole gradient.
-    float caution = 0;  ///< The gain over the biases' gain, to turn safe_share on.
+    float caution = 0;  ///< The rate over the biases' rate, to turn safe_share on.
   };
 
   explicit Sink(Wiring wiring) : wiring_(std::move(wiring)) {}

@@ -18,7 +18,7 @@ class SparseObjective : public Objective {
   /// sink.finish_example(). Returns the sum of the losses.
   virtual double visit(const Batch& rows, Sink& sink) = 0;
 
-  /// About how many weights one example's gradient touches. Rules with a gain for each weight space
+  /// About how many weights one example's gradient touches. Rules with a rate for each weight space
   /// their sweeps of the penalty by it, so it must not depend on how the data is stored.
   virtual double weights_per_example() const = 0;
 
@@ -28,6 +28,11 @@ class SparseObjective : public Objective {
 
   /// How many times the usual share of a trial's best rate it can take over a whole run.
   virtual double rate_tolerance() const { return 1; }
+
+  /// The steps of SDCA for this loss with L2, or null if it has none. `full_rate` is the learning
+  /// rate at which a step replaces a row's dual variables outright: 1 / (l2 n) for each copy of the
+  /// weights.
+  virtual std::unique_ptr<SparseObjective> dual(double /*full_rate*/) const { return nullptr; }
 
   double add_gradient(std::span<const float> weights, const Batch& batch, float scale,
                       std::span<float> target) override;

@@ -27,7 +27,7 @@ struct Update {
   std::span<float> weights;
   /// The batch's mean gradient of the loss alone. The rule must leave it zeroed.
   std::span<float> gradient;
-  double gain;
+  double gain;          ///< The learning rate that the schedule gives this update.
   std::uint64_t index;  ///< How many updates came before.
   Penalty penalty;
 
@@ -49,7 +49,7 @@ class UpdateRule {
 
   virtual void apply(const Update& update) = 0;
 
-  /// Whether the rule is just w -= gain * g when there is no penalty.
+  /// Whether the rule is just w -= rate * g when there is no penalty.
   virtual bool is_plain() const { return false; }
 
   virtual void list_state(State& /*state*/) {}

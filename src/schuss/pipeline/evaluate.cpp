@@ -212,6 +212,7 @@ Examples labelled_examples(const Preprocessor& preprocessor, const Dataset& data
 }
 
 std::vector<RowIndex> weighted_rows(const Examples& examples, std::vector<RowIndex> rows) {
+  if (examples.weights.empty()) return rows;
   std::erase_if(rows, [&](RowIndex row) { return examples.weight(row) <= 0; });
   return rows;
 }

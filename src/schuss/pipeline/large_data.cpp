@@ -8,9 +8,11 @@
 namespace schuss {
 namespace {
 
-// These pick rows from all that there are.
+// These look at all the rows that there are.
 const char* option_that_needs_all_rows(const TrainOptions& options) {
   if (options.train_rows.value_or(kAllRows) != kAllRows) return "train-rows";
+  if (options.precondition == true) return "precondition";
+  if (options.stratify == true) return "stratify";
   if (options.spoil.corrupt_labels > 0) return "corrupt-labels";
   return options.spoil.outliers > 0 ? "outliers" : nullptr;
 }

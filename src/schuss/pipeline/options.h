@@ -1,6 +1,7 @@
 // All the options of training, under the names that users know.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,6 +16,19 @@ namespace schuss {
 
 inline constexpr std::uint64_t kAllRows = std::numeric_limits<std::uint64_t>::max();
 
+struct Metrics;
+struct TrainingState;
+
+/// Starting weights that a program brings.
+struct Start {
+  /// Sets them. They come zeroed.
+  std::function<void(const Layout&, std::span<float>)> fill;
+  /// Whether they are meant for the features as --precondition scales them, as random ones are.
+  bool scaled = false;
+  /// That of the run that they come from, to go on with its scaling and its optimizer's state.
+  const TrainingState* state = nullptr;
+};
+
 /// options.cpp and the parts' own files say what each field means.
 struct TrainOptions {
   ModelOptions model;
@@ -24,6 +38,13 @@ struct TrainOptions {
   std::optional<std::string> init;
   std::optional<std::uint64_t> train_rows;
   SpoilOptions spoil;
+  std::optional<bool> precondition;
+  std::optional<bool> stratify;
+
+  /// Not options, but parts that a program brings. `validation_loss` ranks the epochs, and the run
+  /// keeps its last weights if that is never finite.
+  Start start;
+  std::function<double(const Metrics&)> validation_loss;
 };
 
 /// The options are bound to the fields of `options`.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 
 #include "schuss/base/random.h"
 #include "schuss/base/stopwatch.h"
@@ -17,10 +16,14 @@ namespace schuss {
 namespace {
 
 // With one seed, a smaller number of rows is a subset of a larger one.
-void split_rows(const TrainOptions& options, PreparedData& prepared) {
+void split_rows(const Dataset& data, const TrainOptions& options, PreparedData& prepared) {
   std::vector<RowIndex>& rows = prepared.rows;
   if (options.validation.value_or(0) > 0) {
-    prepared.held_rows = hold_out(rows, *options.validation, options.trainer.seed);
+    prepared.held_rows = hold_out(
+        rows, *options.validation, options.trainer.seed,
+        options.stratify == true && data.labels && !std::holds_alternative<Sentences>(data.features)
+            ? std::span(data.labels->values)
+            : std::span<const double>());
     if (rows.empty()) throw Error("--validation leaves no rows to train on; give a smaller share");
   }
   if (options.train_rows.value_or(kAllRows) >= rows.size()) return;
@@ -60,10 +63,11 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
     return;
   }
   PreprocessOptions preprocess = options.preprocess;
+  // Weights that come from elsewhere know of no origin.
+  preprocess.keeps_origin = prepared.start || options.model.no_bias;
   if (preprocess.template_file) preprocess.template_text = read_template(*preprocess.template_file);
   prepared.preprocessor =
       Preprocessor::learn(data, prepared.rows, demanded_task(options), preprocess, pool);
-  if (prepared.start) prepared.preprocessor.measure_targets_from_zero();
   prepared.notices = prepared.preprocessor.doubts();
 }
 
@@ -73,10 +77,12 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
                           std::span<const RowIndex> set_aside, const Preprocessor* given) {
   const Stopwatch clock;
   PreparedData prepared;
-  const std::vector<RowIndex> all = all_rows(data.train.rows());
-  std::set_difference(all.begin(), all.end(), set_aside.begin(), set_aside.end(),
-                      std::back_inserter(prepared.rows));
-  if (!data.large || !data.large->is_sampled()) split_rows(options, prepared);
+  prepared.rows = all_rows(data.train.rows());
+  if (!set_aside.empty()) {
+    std::erase_if(prepared.rows,
+                  [&](RowIndex row) { return std::ranges::binary_search(set_aside, row); });
+  }
+  if (!data.large || !data.large->is_sampled()) split_rows(data.train, options, prepared);
   Dataset train = data.train;
   if (data.large && data.large->train.own && train.sample_share) {
     train.source = "a sample of " + train.source;  // A message may count its rows.
@@ -130,6 +136,7 @@ OptionValues preparation_key(const TrainOptions& options) {
   TrainOptions read;
   read.preprocess = options.preprocess;
   read.validation = options.validation;
+  read.stratify = options.stratify;
   read.train_rows = options.train_rows;
   read.init = options.init;
   if (options.validation || options.train_rows) read.trainer.seed = options.trainer.seed;
@@ -140,9 +147,17 @@ OptionValues preparation_key(const TrainOptions& options) {
   return key;
 }
 
-std::vector<RowIndex> hold_out(std::vector<RowIndex>& rows, double share, std::uint64_t seed) {
+std::vector<RowIndex> hold_out(std::vector<RowIndex>& rows, double share, std::uint64_t seed,
+                               std::span<const double> strata) {
   const auto count = static_cast<std::ptrdiff_t>(std::ceil(share * rows.size()));
   Random(seed, Purpose::kHoldOut).shuffle(std::span(rows));
+  if (!strata.empty()) {  // The middle row of each of `count` equal runs goes to the end.
+    std::ranges::stable_sort(
+        rows, {}, [&](RowIndex row) { return std::isnan(strata[row]) ? HUGE_VAL : strata[row]; });
+    for (std::size_t i = count; i-- > 0;) {
+      std::swap(rows[(2 * i + 1) * rows.size() / (2 * count)], rows[rows.size() - count + i]);
+    }
+  }
   std::vector<RowIndex> held(rows.end() - count, rows.end());
   rows.resize(rows.size() - count);
   std::sort(rows.begin(), rows.end());

@@ -47,7 +47,10 @@ std::optional<Task> demanded_task(const TrainOptions& options);
 /// The options that prepare_data reads. Where they are equal, so is what it makes of a data set.
 OptionValues preparation_key(const TrainOptions& options);
 
-/// Moves a random share of `rows` into the list that it returns. Both end up in rising order.
-std::vector<RowIndex> hold_out(std::vector<RowIndex>& rows, double share, std::uint64_t seed);
+/// Moves a random share of `rows` into the list that it returns. Both end up in rising order. Given
+/// `strata`, a number for each row of the data, it takes that share of each value or range of
+/// those.
+std::vector<RowIndex> hold_out(std::vector<RowIndex>& rows, double share, std::uint64_t seed,
+                               std::span<const double> strata = {});
 
 }  // namespace schuss

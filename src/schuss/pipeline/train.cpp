@@ -8,7 +8,6 @@
 #include "schuss/base/text.h"
 #include "schuss/models/spec.h"
 #include "schuss/pipeline/evaluate.h"
-#include "schuss/pipeline/families.h"
 #include "schuss/pipeline/fed_rows.h"
 #include "schuss/pipeline/importance.h"
 #include "schuss/pipeline/resume.h"
@@ -18,20 +17,7 @@
 namespace schuss {
 namespace {
 
-void refuse_foreign_options(const Family& family, ModelOptions options) {
-  const std::string spec = options.model.value();
-  const std::vector<std::string_view> honoured = family.options(spec);
-  for (const Option& option : describe(options).options) {
-    if (option.name() == "model" || !option.get()) continue;
-    if (std::find(honoured.begin(), honoured.end(), option.name()) == honoured.end()) {
-      throw UsageError(
-          "the model {} has no --{}; choose the --model that it is for, or leave it out",
-          quote(spec), option.name());
-    }
-  }
-}
-
-// With no end in sight, the gain cannot aim for one.
+// With no end in sight, the learning rate cannot aim for one.
 void suit_to_one_pass(const TrainerOptions& asked, TrainerOptions& chosen) {
   if (!named_schedule(chosen.schedule.value_or("constant")).depends_on_length()) return;
   if (asked.schedule)
@@ -39,6 +25,25 @@ void suit_to_one_pass(const TrainerOptions& asked, TrainerOptions& chosen) {
   chosen.schedule = "1/t";
   chosen.decay_power = 0.5;
 }
+
+// Shows a watcher the weights in their original units.
+class OriginalUnitsWatcher final : public WeightWatcher {
+ public:
+  using Convert = std::function<std::span<const float>(std::span<const float>)>;
+  OriginalUnitsWatcher(WeightWatcher* inner, Convert convert)
+      : inner_(inner), convert_(std::move(convert)) {}
+
+  bool is_due(const Progress& progress) override {
+    return inner_ != nullptr && inner_->is_due(progress);
+  }
+  void look(const Progress& progress, std::span<const float> weights) override {
+    inner_->look(progress, convert_(weights));
+  }
+
+ private:
+  WeightWatcher* inner_;
+  Convert convert_;
+};
 
 class Fitting {
  public:
@@ -70,54 +75,45 @@ class Fitting {
     TrainOptions& options = result_.options;
     TrainedModel& trained = result_.trained;
     trained.preprocessor = data.preprocessor;
-    Problem problem = problem_of(trained.preprocessor);
-    problem.sampled_from = fed_ ? fed_->training_rows() : 0;
-    examples_ =
-        spoil(data.examples, data.rows, problem.classes, options.spoil, options.trainer.seed);
-
+    examples_ = spoil(data.examples, data.rows, data.preprocessor.classes().size(), options.spoil,
+                      options.trainer.seed);
     if (checkpoint_) options.model.model = saved_model(*checkpoint_);
     if (!options.model.model) options.model.model = data.start_spec;
-    if (options.trainer.rule) suggest(options.trainer.optimizer, "sgd");
-    if (options.trainer.decay_power) suggest(options.trainer.schedule, "1/t");
-    const Family& family =
-        options.model.model ? family_named(*options.model.model) : default_family(examples_);
-    if (problem.task == Task::kTagging &&
-        family.task(options.model.model.value_or("crf")) != problem.task) {
-      throw Error(
-          "the data is sentences, which only --model crf takes; for rows, give --format table");
+    if (data.start) {
+      options.start = {[file = data.start](const Layout& layout, std::span<float> weights) {
+        read_weights(*file, layout, weights);
+      }};
     }
     if (is_one_pass()) {
       options.trainer.epochs = 1;
       suggest(options.trainer.l2, 0.0);  // Rows that are seen once are not overfitted.
     }
-    family.recommend(problem, examples_, data.rows, options.model, options.trainer);
+    find_preconditioner();
+    setup_.emplace(trained.preprocessor, examples_, data.rows, preconditioner(), options,
+                   fed_ ? fed_->training_rows() : 0);
+    setup_->choose_defaults();
     if (is_one_pass()) suit_to_one_pass(asked_.trainer, options.trainer);
     if (checkpoint_) adopt_checkpoint(*checkpoint_, identity(), options);
-    refuse_foreign_options(family, options.model);
-    with_optimizer_defaults(options.trainer);  // Refuses what the optimizer would ignore.
-
-    trained.model = family.make(problem, options.model);
+    trained.model = setup_->make_model();
     trained.penalty = options.trainer.penalty();
-    trained.weights = Buffer<float>(trained.model->layout().size());
-    if (data.start) read_weights(*data.start, trained.model->layout(), trained.weights);
   }
 
   void check(const PreparedData& data) {
     make_model(data);
-    TrainerOptions method = with_optimizer_defaults(result_.options.trainer);
+    const std::shared_ptr<const Model>& model = result_.trained.model;
+    TrainerOptions method = with_optimizer_defaults(setup_->trainer_options(model));
     suggest(method.lr, 1.0);
-    const auto objective = result_.trained.model->objective(examples_, pool_);
-    make_stepper(*objective, result_.trained.weights, method, Plan(method, data.rows.size()),
-                 pool_);
+    Buffer<float> weights(model->layout().size());
+    if (const Start& start = result_.options.start; start.fill)
+      start.fill(model->layout(), weights);
+    preconditioner().to_scaled(model->layout(), weights);
+    const auto objective = model->objective(setup_->examples(), pool_);
+    make_stepper(*objective, weights, method, Plan(method, data.rows.size()), pool_);
   }
 
   TrainResult run(const PreparedData& data) && {
     const Stopwatch clock;
     make_model(data);
-    if (TrainedModel& trained = result_.trained; !data.start) {
-      trained.model->initialize(trained.weights, examples_, data.rows, asked_.trainer.seed, pool_);
-    }
-    if (settings_.on_start) settings_.on_start(result_.trained, result_.options);
     descend();
     result_.train_seconds = clock.seconds() - result_.eval_seconds;
 
@@ -125,12 +121,38 @@ class Fitting {
     const bool finished = reason != StopReason::kDiverged && reason != StopReason::kInterrupted;
     if (finished && !settings_.skip_evaluation) evaluate_result();
     if (fed_) tell(fed_->take_notices());
+    if (failed_save_) {
+      const bool usable = finished && result_.summary.stop_reason != StopReason::kDiverged;
+      if (usable && settings_.on_late_failure) settings_.on_late_failure(result_.trained);
+      throw Error(*failed_save_);
+    }
     result_.eval_seconds = clock.seconds() - result_.train_seconds;
     return std::move(result_);
   }
 
  private:
   bool is_one_pass() const { return fed_ && fed_->is_pipe(); }
+
+  const Preconditioner& preconditioner() const { return result_.state.preconditioner; }
+
+  void find_preconditioner() {
+    TrainingState& state = result_.state;
+    if (const TrainingState* earlier = asked_.start.state) {
+      state.preconditioner = earlier->preconditioner;
+      state.moments = earlier->moments;
+    } else if (asked_.precondition == true && Preconditioner::applies_to(examples_)) {
+      state.preconditioner =
+          Preconditioner::find(examples_, data_->rows, preconditioner_terms(asked_), state.moments);
+    }
+  }
+
+  // The result lasts until the next call.
+  std::span<const float> in_original_units(std::span<const float> weights) {
+    if (preconditioner().is_identity()) return weights;
+    converted_ = Buffer<float>(weights);
+    preconditioner().to_original(result_.trained.model->layout(), converted_);
+    return converted_;
+  }
 
   void tell(const std::vector<std::string>& notices) const {
     for (const std::string& notice : notices) {
@@ -160,37 +182,76 @@ class Fitting {
   }
 
   void descend() {
+    TrainedModel& trained = result_.trained;
+    const Model& model = *trained.model;
+    Buffer<float> weights = setup_->starting_weights(model, pool_);
+    if (settings_.on_start) {
+      trained.weights = Buffer<float>(in_original_units(weights));
+      settings_.on_start(trained, result_.options);
+    }
+    const TrainerOptions method = setup_->trainer_options(trained.model);
+    const TrainingState* earlier = asked_.start.state;
     const Checkpoints checkpoints = {
-        settings_.checkpoint, is_one_pass() ? "" : settings_.checkpoint_if_interrupted,
+        settings_.checkpoint,
+        is_one_pass() ? "" : settings_.checkpoint_if_interrupted,
         [this] { return run_identity(asked_, result_.options, identity()); },
-        checkpoint_ ? &*checkpoint_ : nullptr};
+        checkpoint_ ? &*checkpoint_ : nullptr,
+        [this](const Error& error) {
+          if (!failed_save_) tell({fmt::format("{}; training goes on", error.what())});
+          failed_save_ = error;
+        },
+        earlier != nullptr ? &earlier->handover : nullptr,
+        settings_.hand_over ? &result_.state.handover : nullptr};
+    OriginalUnitsWatcher watcher(settings_.watcher,
+                                 std::bind_front(&Fitting::in_original_units, this));
     Observers observers = {.on_progress = settings_.on_progress,
                            .on_epoch = std::bind_front(&Fitting::on_epoch, this),
-                           .watcher = settings_.watcher};
-    if (has(RowSet::kValidation)) {
-      observers.validate = [this](std::span<const float> weights) {
-        const Metrics metrics = measure(RowSet::kValidation, weights);
-        result_.validation_curve.push_back({{}, figures_of(metrics)});
-        // Smoothing holds confidence down on purpose, so there the loss only breaks ties.
-        const bool smoothed = result_.options.model.label_smoothing.value_or(0) > 0;
-        return smoothed ? 1 - metrics.accuracy.value() + 1e-9 * metrics.loss : metrics.loss;
-      };
-    }
-    Examples reweighted = examples_;
+                           .watcher = &watcher,
+                           .keep_history = settings_.keep_history};
+    if (has(RowSet::kValidation)) observers.validate = std::bind_front(&Fitting::validate, this);
+    if (settings_.converged)
+      observers.converged = std::bind_front(&Fitting::ask_caller, this, method.penalty());
+    Examples examples = setup_->examples();
     if (asked_.trainer.sampling == "importance") {
-      observers.importance =
-          importance_by_loss(*result_.trained.model, reweighted, data_->rows, pool_);
+      observers.importance = importance_by_loss(model, examples, data_->rows, pool_);
     }
-    const auto objective = result_.trained.model->objective(reweighted, pool_);
+    const auto objective = model.objective(examples, pool_);
     const std::unique_ptr<Feed> feed =
-        fed_ ? fed_->make_feed(*result_.trained.model, examples_, data_->rows) : nullptr;
-    result_.summary = minimize(*objective, result_.trained.weights, data_->rows,
-                               result_.options.trainer, pool_, observers, checkpoints, feed.get());
-    result_.options.trainer = result_.summary.options;
-    if (const auto& history = result_.summary.history; !history.empty()) {
-      loss_ceiling_ = objective->loss_ceiling(history.front().loss);
-    }
-    result_.eval_seconds += result_.summary.observer_seconds;
+        fed_ ? fed_->make_feed(model, examples_, data_->rows) : nullptr;
+    TrainerSummary& summary = result_.summary = minimize(*objective, weights, data_->rows, method,
+                                                         pool_, observers, checkpoints, feed.get());
+
+    if (summary.stop_reason != StopReason::kDiverged)
+      model.finish(weights, examples, data_->rows, pool_);
+    preconditioner().to_original(model.layout(), weights);
+    trained.weights = std::move(weights);
+    if (!summary.history.empty()) loss_ceiling_ = method.loss_ceiling(summary.history.front().loss);
+    summary.options.l2 = result_.options.trainer.l2;
+    summary.options.l1 = result_.options.trainer.l1;
+    summary.options.penalty_scales = {};
+    result_.options.trainer = summary.options;
+    result_.eval_seconds += summary.observer_seconds;
+  }
+
+  double validate(std::span<const float> weights) {
+    const Metrics& metrics =
+        validation_.emplace(measure(RowSet::kValidation, in_original_units(weights)));
+    result_.validation_curve.push_back({{}, figures_of(metrics)});
+    if (asked_.validation_loss) return asked_.validation_loss(metrics);
+    // Smoothing holds confidence down on purpose, so there the loss only breaks ties.
+    const bool smoothed = result_.options.model.label_smoothing.value_or(0) > 0;
+    return smoothed ? 1 - metrics.accuracy.value() + 1e-9 * metrics.loss : metrics.loss;
+  }
+
+  bool ask_caller(const Penalty& penalty, const Progress& progress,
+                  std::span<const float> weights) {
+    const TrainedModel& trained = result_.trained;
+    const auto model = [&] {
+      return TrainedModel{trained.preprocessor, trained.model,
+                          Buffer<float>(in_original_units(weights)), trained.penalty};
+    };
+    return settings_.converged({progress, weights, penalty.value(trained.model->layout(), weights),
+                                validation_ ? &*validation_ : nullptr, model});
   }
 
   void on_epoch(const Progress& progress, std::span<const float> weights) {
@@ -207,7 +268,7 @@ class Fitting {
         curve.empty() || 4 * progress.epochs_done >= 5 * curve.back().progress.epochs_done;
     if (settings_.follow_test && data_->test_examples && due &&
         progress.epochs_done < progress.planned_epochs) {
-      const Metrics metrics = measure(RowSet::kTest, weights);
+      const Metrics metrics = measure(RowSet::kTest, in_original_units(weights));
       result_.test_curve.push_back({progress, figures_of(metrics)});
     }
     if (settings_.on_epoch) settings_.on_epoch(progress);
@@ -230,7 +291,7 @@ class Fitting {
                   [&](const auto& point) { return point.progress.updates == end.updates; });
     result_.test_curve.push_back({end, figures_of(*result_.test)});
   } catch (...) {
-    if (settings_.on_failed_evaluation) settings_.on_failed_evaluation(result_.trained);
+    if (settings_.on_late_failure) settings_.on_late_failure(result_.trained);
     throw;
   }
 
@@ -244,6 +305,10 @@ class Fitting {
   std::optional<FedRows> fed_;
   Metadata identity_;  // Of the data.
   Examples examples_;  // Those of `data_`, spoiled if that was asked for.
+  std::optional<Setup> setup_;
+  Buffer<float> converted_;
+  std::optional<Metrics> validation_;  // Of the last epoch.
+  std::optional<Error> failed_save_;
   double loss_ceiling_ = std::numeric_limits<double>::infinity();
   TrainResult result_;
 };

@@ -10,12 +10,22 @@
 #include "schuss/metrics/metrics.h"
 #include "schuss/pipeline/options.h"
 #include "schuss/pipeline/prepared_data.h"
+#include "schuss/pipeline/setup.h"
 #include "schuss/pipeline/trained_model.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss {
 
-/// What the caller wants from a run, apart from the model. None of it changes the weights.
+/// A run as it stands at the end of an epoch.
+struct EpochEnd {
+  const Progress& progress;
+  std::span<const float> weights;  ///< In the run's own units, which --precondition changes.
+  double penalty;                  ///< Its value at those weights.
+  const Metrics* validation;       ///< Null without held-out rows.
+  std::function<TrainedModel()> model;
+};
+
+/// What the caller wants from a run, apart from the model. None of it changes the run's course.
 struct RunSettings {
   std::string checkpoint;
   std::string checkpoint_if_interrupted;
@@ -25,6 +35,9 @@ struct RunSettings {
   /// Leaves out the figures at the final weights, and with them the test of the last update.
   bool skip_evaluation = false;
   WeightWatcher* watcher = nullptr;
+  bool keep_history = true;
+  /// Fills the optimizer's part of TrainResult::state.
+  bool hand_over = false;
 
   std::function<void(const std::string&)> on_notice;
   /// Called once the data is prepared and all choices are made.
@@ -32,8 +45,11 @@ struct RunSettings {
   /// Returning false interrupts the run.
   std::function<bool(const Progress&)> on_progress;
   std::function<void(const Progress&)> on_epoch;
-  /// Gets the finished model if its evaluation throws, before the exception goes on.
-  std::function<void(const TrainedModel&)> on_failed_evaluation;
+  /// The caller's own stop test. Returning true ends the run.
+  std::function<bool(const EpochEnd&)> converged;
+  /// Gets the finished model if its evaluation or a checkpoint has failed, before the exception
+  /// goes on.
+  std::function<void(const TrainedModel&)> on_late_failure;
 };
 
 /// The held-out figures at the end of an epoch.
@@ -47,6 +63,7 @@ struct TrainResult {
   TrainedModel trained;
   TrainOptions options;  ///< As used, with every choice made.
   TrainerSummary summary;
+  TrainingState state;
   double train_seconds = 0;  ///< All the work of fitting, without reading or evaluating.
   double eval_seconds = 0;
 

@@ -38,6 +38,8 @@ class FeatureEncoder {
   /// The columns of the training table or matrix, and whether each of them gives features.
   virtual std::size_t source_columns() const { return 0; }
   virtual bool uses_column(std::size_t /*column*/) const { return true; }
+  /// See Preprocessor::feature_origins.
+  virtual std::vector<double> origins() const { return {}; }
   virtual std::string feature_name(std::size_t feature) const = 0;
   virtual std::vector<std::string> summary() const = 0;
   /// An object whose "kind" tells which function loads it.

@@ -203,21 +203,32 @@ void LabelEncoder::learn_targets(const Dataset& data, std::span<const RowIndex> 
   std::string doubt;  // Applying the encoder will tell of it.
   if (percent_->signs) amounts = percent_->adopt(amounts, has_sign, doubt);
   origin_ = origin_for(amounts, rows);
-  const auto count = static_cast<double>(rows.size());
+  const auto weight = [&](RowIndex row) { return data.weights.empty() ? 1.0 : data.weights[row]; };
+  double count = 0;
   double sum = 0;
+  double largest = 0;
   for (const RowIndex row : rows) {
-    sum += amounts[row] - origin_;
-    percent_->largest = std::max(percent_->largest, std::abs(amounts[row]));
+    count += weight(row);
+    sum += weight(row) * (amounts[row] - origin_);
+    largest = std::max(largest, std::abs(amounts[row]));
   }
+  percent_->largest = std::max(percent_->largest, largest);
   const double mean = sum / count;
   double squares = 0;
-  for (const RowIndex row : rows) squares += std::pow(amounts[row] - origin_ - mean, 2);
+  for (const RowIndex row : rows) {
+    const double gap = amounts[row] - origin_ - mean;
+    squares += weight(row) * gap * gap;
+  }
   moments_ = {mean, squares > 0 ? std::sqrt(squares / count) : 1};
   percent_->typical = std::hypot(origin_ + mean, std::sqrt(squares / count));
 }
 
 void LabelEncoder::learn_classes(const Dataset& data, std::span<const RowIndex> rows,
                                  bool demanded) {
+  if (data.labels->are_classes) {
+    classes_ = data.labels->names;
+    return;
+  }
   classes_ = class_names(*data.labels, rows);
   if (classes_.size() < 2) {
     throw Error(
@@ -323,6 +334,14 @@ void LabelEncoder::apply(const Dataset& data, Examples& examples,
     return apply_tags(classes_, data, std::get<Sequences>(examples.features), notices);
   }
   const Labels& labels = *data.labels;
+  if (labels.are_classes) {
+    Buffer<std::int32_t> classes(labels.values.size());
+    std::ranges::transform(labels.values, classes.begin(),
+                           [](double c) { return static_cast<std::int32_t>(c); });
+    examples.classes = std::move(classes);
+    examples.weights = data.weights;
+    return;
+  }
   if (task_ == Task::kRegression) {
     examples.targets = targets_of(data, notices);
   } else {

@@ -45,6 +45,7 @@ class LabelEncoder {
   double target_origin() const { return origin_; }
   void measure_targets_from_zero() { moments_.mean += std::exchange(origin_, 0); }
   TargetMoments target_moments() const { return moments_; }
+  void set_target_moments(TargetMoments moments) { moments_ = moments; }
   std::string summary() const;
 
  private:

@@ -105,13 +105,17 @@ class MatrixEncoder final : public FeatureEncoder {
     const Dataset data = in_column_order(given, names_, columns_);
     const auto* dense = std::get_if<DenseMatrix>(&data.features);
     if (dense != nullptr && rule_ == MatrixRule::kStored) {
-      if (kernels::all_usable(dense->values.data(), dense->values.size(), false)) return {*dense};
+      if (dense->largest || kernels::all_usable(dense->values.data(), dense->values.size(), false))
+        return {*dense};
       const auto bad =
           std::ranges::count_if(dense->values, [](float x) { return !std::isfinite(x); });
       throw Error("{} has {} values that are NaN or infinite", data.source, with_commas(bad));
     }
     SparseMatrix matrix = as_sparse(data, pool);
-    if (rule_ != MatrixRule::kStored) matrix.values = rescaled(matrix, pool);
+    if (rule_ != MatrixRule::kStored) {
+      matrix.values = rescaled(matrix, pool);
+      matrix.largest.reset();
+    }
     return {std::move(matrix)};
   }
 
@@ -225,12 +229,29 @@ bool is_plain_numbers(const Column& column, const TrainingRows& training) {
          !is_identifier(column, training);
 }
 
+// Whether a column of doubles needs an origin, which only a column's own encoding can give it.
+bool has_blurred_column(const TrainingRows& training) {
+  const auto* dense = std::get_if<DenseMatrix>(&training.data.features);
+  if (dense == nullptr || !dense->unrounded.first || training.options.keeps_origin) return false;
+  const std::vector<RowIndex> rows = spread_sample(training.rows, 32);
+  for (std::size_t column = 0; column < dense->columns; ++column) {
+    const double first = dense->at(rows[0], column);
+    double spread = 0;
+    for (std::size_t i = 1; i < rows.size() && (spread == 0 || needs_origin(first, spread / 2));
+         ++i) {
+      spread = std::max(spread, std::abs(dense->at(rows[i], column) - first));
+    }
+    if (needs_origin(first, spread / 2)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool suits_matrix_encoder(const TrainingRows& training, ThreadPool& pool) {
   const Dataset& data = training.data;
   const auto* table = std::get_if<Table>(&data.features);
-  if (training.options.scale == "none") return table == nullptr;
+  if (training.options.scale == "none") return table == nullptr && !has_blurred_column(training);
   const std::size_t columns = columns_in(data);
   if (columns <= kNarrowColumns) return false;
   const std::vector<RowIndex> rows = spread_sample(training.rows, 500);

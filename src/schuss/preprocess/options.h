@@ -21,6 +21,9 @@ struct PreprocessOptions {
   std::optional<std::uint64_t> min_count;
   /// Not an option: what `template_file` holds, or a caller's own template.
   std::optional<std::string> template_text;
+  /// Nor is this. Numbers so far from 0 that a float would blur them are measured from an origin,
+  /// even under --scale none. This forbids that, for a model whose biases cannot make up for it.
+  bool keeps_origin = false;
 };
 
 OptionGroup describe(PreprocessOptions& options);

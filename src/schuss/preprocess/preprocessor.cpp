@@ -53,6 +53,23 @@ void mark_unused(FileLayout& layout, const FeatureEncoder& features) {
   }
 }
 
+// The reader took the sizes of numbers from its first rows, before it knew which of them count.
+void measure_magnitudes(FileLayout& layout, const Dataset& data, std::span<const RowIndex> rows) {
+  const auto& table = std::get<Table>(data.features);
+  rows = rows.first(std::min(rows.size(), FileLayout::Magnitude::kValues));
+  std::size_t column = 0;
+  for (FileLayout::Field& field : layout.fields) {
+    if (field.role == FileLayout::Role::kWeight) continue;
+    const Array<double>& numbers =
+        field.is_label() ? data.labels->values : table.columns[column++].numbers;
+    if (field.is_label() && !data.labels->names.empty()) continue;
+    if (!field.magnitude || numbers.empty()) continue;
+    std::vector<double> values;
+    for (const RowIndex row : rows) values.push_back(numbers[row]);
+    field.magnitude = FileLayout::Magnitude::of(std::move(values));
+  }
+}
+
 SharedEncoder load_features(const Json& json, std::string_view vocabulary) {
   const auto kind = json.at("kind").get<std::string>();
   if (kind == "sentences") return load_sentence_encoder(json, vocabulary);
@@ -76,12 +93,16 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
   Preprocessor learnt;
   learnt.layout_ = layout_of(data);
   learnt.labels_ = LabelEncoder::learn(data, kept, task, learnt.doubts_);
+  if (options.keeps_origin) learnt.labels_.measure_targets_from_zero();
   if (options.class_weights) learnt.labels_.learn_class_weights(data, kept, *options.class_weights);
   Examples answers;
   std::vector<std::string> notices;
   if (task != Task::kTagging) learnt.labels_.apply(data, answers, notices);
   learnt.features_ =
       learn_features({data, kept, learnt.task(), answers, options, learnt.doubts_}, pool);
+  if (!data.weights.empty() && data.labels && std::holds_alternative<Table>(data.features)) {
+    measure_magnitudes(learnt.layout_, data, kept);
+  }
   mark_unused(learnt.layout_, *learnt.features_);
   return learnt;
 }
@@ -129,6 +150,8 @@ std::string_view Preprocessor::vocabulary() const { return features_->vocabulary
 Shape Preprocessor::input_shape() const { return features_->shape(); }
 
 std::size_t Preprocessor::pair_features() const { return features_->pair_features(); }
+
+std::vector<double> Preprocessor::feature_origins() const { return features_->origins(); }
 
 std::string Preprocessor::feature_name(std::size_t feature) const {
   return features_->feature_name(feature);

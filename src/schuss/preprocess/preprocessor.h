@@ -29,8 +29,8 @@ class Preprocessor {
   /// Replaces the weights of the classes, as --class-weights would set them for these rows.
   void learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
                            std::span<const std::string> entries);
-  /// For a caller that knows its classes beforehand, whatever rows it has seen.
-  void set_labels(LabelEncoder labels) { labels_ = std::move(labels); }
+  /// For a caller that has seen more targets since.
+  void set_target_moments(TargetMoments moments) { labels_.set_target_moments(moments); }
 
   /// Checks everything, and throws Error.
   static Preprocessor from_json(const Json& json, std::string_view vocabulary = {});
@@ -54,13 +54,13 @@ class Preprocessor {
   /// A model's targets and scores are in the user's units, but measured from this origin. It is 0
   /// unless the labels lie so far from 0 that a float would blur them.
   double target_origin() const { return labels_.target_origin(); }
-  /// For weights that come from elsewhere, and so know of no origin.
-  void measure_targets_from_zero() { labels_.measure_targets_from_zero(); }
   /// Measured from that origin. A model may use these to scale its output.
   TargetMoments target_moments() const { return labels_.target_moments(); }
   /// For read_dataset, so that it reads later files as it read the training file.
   const FileLayout& layout() const { return layout_; }
 
+  /// Under --scale none, what each feature is measured from. Empty if all are from 0.
+  std::vector<double> feature_origins() const;
   std::string feature_name(std::size_t feature) const;
   /// A line for what was done with each column.
   std::vector<std::string> summary() const;

@@ -68,9 +68,11 @@ struct Magnifier {
   }
   void operator()(DenseMatrix& matrix) const {
     matrix.values = magnified(matrix.values, [&](std::size_t row) { return row * matrix.columns; });
+    matrix.largest.reset();
   }
   void operator()(SparseMatrix& matrix) const {
     matrix.values = magnified(matrix.values, [&](std::size_t row) { return matrix.starts[row]; });
+    matrix.largest.reset();
   }
   void operator()(auto& /*form*/) const { throw UsageError("--outliers needs numeric features"); }
 };

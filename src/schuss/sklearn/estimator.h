@@ -1,45 +1,45 @@
 // A model that goes on learning: by whole fits, warm or cold, or a few rows at a time. Python's
-// estimators are thin covers of it.
+// estimators are thin covers of it, and it is a thin cover of `train` and OnlineLearner.
 //
-// Labels are the numbers of classes that the caller names beforehand, or targets. One thread at a
+// Labels are targets, or the numbers of classes that the caller names beforehand. One thread at a
 // time may use an Estimator. The predictors that it gives out are for any number of threads.
 #pragma once
 
-#include <map>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "schuss/pipeline/predictor.h"
-#include "schuss/sklearn/job.h"
+#include "schuss/sklearn/learnt.h"
+#include "schuss/sklearn/tensors.h"
 
-namespace schuss::estimator {
+namespace schuss::sklearn {
 
-class EndlessRun;
-class Recipe;
-
-/// Values for some of a model's tensors, by name, in the order and the units that files have.
-using Tensors = std::map<std::string, std::span<const float>>;
+/// How the caller takes part. Anything may be left empty, and anything may throw.
+struct Hooks {
+  /// Called about twenty times a second.
+  std::function<void()> poll;
+  /// Takes the epoch's number, from 1, and the model so far. Returning true ends the fit.
+  std::function<bool(std::size_t, const Epoch&, TrainedModel)> on_epoch;
+  std::function<void(std::span<const std::string>)> on_notices;
+};
 
 class Estimator {
  public:
   /// One that has learnt nothing. `classes` is empty unless the task is classification.
-  Estimator(Options options, Task task, std::vector<std::string> classes);
-  /// From what `encode` gave.
-  Estimator(Options options, std::string_view encoded);
-  ~Estimator();
-
-  std::string encode();
+  Estimator(Options options, std::vector<std::string> classes);
+  /// It needs set_options before it can learn more.
+  explicit Estimator(Learnt learnt);
 
   /// Trains an estimator that has learnt nothing. It takes the preprocessing and the first weights
-  /// from `warm` if that is not null, and then whatever `start` has.
-  void fit(const Dataset& data, const TrainedModel* warm, const Tensors& start, ThreadPool& pool,
+  /// from `warm` if that is not null, and then whatever `start` has. Returns whether it ran out of
+  /// epochs before its stop test was met.
+  bool fit(Dataset data, const Learnt* warm, const Tensors& start, ThreadPool& pool,
            const Hooks& hooks = {});
 
   /// One pass over `data`, with the optimizer's state as the last call left it. `start` is for the
-  /// first call. After divergence the weights are those that `predictor` last gave.
-  void partial_fit(const Dataset& data, const Tensors& start, ThreadPool& pool,
-                   const Hooks& hooks = {});
+  /// first call. After divergence, which throws Error, the estimator is as it was.
+  void partial_fit(Dataset data, const Tensors& start, ThreadPool& pool, const Hooks& hooks = {});
 
   /// For later calls of partial_fit, whose optimizer starts afresh if the new options need that.
   void set_options(Options options);
@@ -47,24 +47,27 @@ class Estimator {
 
   /// The model as it stands. Later training does not change it.
   std::shared_ptr<const Predictor> predictor();
-  const Learnt& learnt() const { return learnt_; }
+  const Learnt& learnt();
+  const std::vector<Epoch>& history() const { return learnt_.history; }
+  /// 0 before any training.
+  std::size_t weight_count() const;
+  const Epoch& last() const { return learnt_.last; }
 
  private:
-  const Recipe& recipe() const;
-  void learn_preprocessing(const Dataset& data, bool whole, ThreadPool& pool);
-  Job make_job(const Dataset& data, ThreadPool& pool, const Hooks& hooks);
-  void make_model(Job& job);
-  void take_weights_from_run();
+  TrainOptions train_options(Dataset& data) const;
+  bool on_epoch(const EpochEnd& end, const Hooks& hooks);
+  void keep(TrainResult result, std::size_t rows);
+  void start_learner(TrainedModel trained, TrainOptions options, const Examples& first);
+  void end_learner();
+  [[noreturn]] void report_divergence() const;
 
   Options options_;
-  Task task_;
   std::vector<std::string> classes_;
+  std::unique_ptr<Conventions> conventions_ = conventions_for(options_);
   Learnt learnt_;
-
-  std::unique_ptr<EndlessRun> run_;
-  bool run_is_ahead_ = false;                       // Of the weights in `learnt_`.
-  std::map<std::string, std::string> saved_state_;  // For the next run to start from.
-  std::shared_ptr<const Predictor> predictor_;
+  // While there is one, it has the model and the state, and those in `learnt_` may be behind.
+  std::unique_ptr<OnlineLearner> learner_;
+  bool is_behind_ = false;
 };
 
-}  // namespace schuss::estimator
+}  // namespace schuss::sklearn

@@ -7,30 +7,21 @@
 #include <string>
 #include <vector>
 
-#include "schuss/models/family.h"
+#include "schuss/pipeline/options.h"
 
-namespace schuss::estimator {
+namespace schuss::sklearn {
 
 /// options.cpp says what each field means.
 struct Options {
-  ModelOptions model;
-  TrainerOptions trainer;
-  PreprocessOptions preprocess;
-  std::optional<double> validation;
-
-  std::string recipe = "native";
-  std::string gain = "constant";
-  double power = 0.5;
-  bool search = false;
-  std::optional<double> tolerance;
-  std::optional<std::uint64_t> stalls;
+  TrainOptions train;
+  std::optional<std::string> stand_in;
+  std::optional<std::string> learning_rate;
+  double power_t = 0.5;
+  std::optional<double> tol;
+  std::uint64_t stalls = 1;
   std::optional<std::uint64_t> average_after;
-
-  std::uint64_t starts = 1;
-  bool random_start = false;
-  std::optional<std::uint64_t> start_rows;
 };
 
 std::vector<OptionGroup> describe(Options& options);
 
-}  // namespace schuss::estimator
+}  // namespace schuss::sklearn

@@ -19,9 +19,9 @@ void check_variations(const Design& design) {
       throw UsageError("--vary needs each value of {} once; to repeat runs, use --seeds",
                        quote(option));
     }
-    if ((configurations *= values.size()) > limits::kStudyArms) {
+    if ((configurations *= values.size()) > limits::kStudyConfigurations) {
       throw UsageError("the study would have more than the limit of {} configurations",
-                       limits::kStudyArms);
+                       limits::kStudyConfigurations);
     }
   }
   if (design.fair && varied.contains("lr")) {

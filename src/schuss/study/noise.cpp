@@ -50,7 +50,7 @@ class GradientSpread {
     for (const Piece& piece : layout.pieces()) {
       const Penalty own = piece.penalised ? penalty : Penalty{};
       for (std::size_t i = piece.first; i < piece.first + piece.count; ++i) {
-        const double slope = own.slope(weights[i], mean_[i]);
+        const double slope = own.slope(i, weights[i], mean_[i]);
         squares += slope * slope;
       }
     }

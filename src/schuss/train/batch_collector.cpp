@@ -19,7 +19,8 @@ double BatchCollector::run(const Batch& block, std::span<float> stored, const Ap
       loss += rows * objective_.add_gradient(stored, batch, rows, gradient_.values());
       gradient_.touch_all();
       finish_batch(batch.rows.size(), apply);
-      objective_.finish_step(stored);
+      if (auto* in_place = dynamic_cast<InPlaceObjective*>(&objective_))
+        in_place->finish_step(stored);
     }
     return loss;
   }

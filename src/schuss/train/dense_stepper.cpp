@@ -26,19 +26,19 @@ class DenseStepper final : public Stepper {
                   plan.bias_rate == 1) {}
 
   double advance(const Batch& batch, std::uint64_t update) override {
-    const double gain = plan_.schedule.gain(update);
+    const double rate = plan_.schedule.rate_at(update);
     double loss = 0;
-    if (textbook_ && objective_.can_update_in_place(batch.rows.size())) {
-      loss = objective_.add_gradient(weights_, batch, static_cast<float>(-gain), weights_);
+    if (textbook_ && in_place_ != nullptr && in_place_->can_update_in_place(batch.rows.size())) {
+      loss = objective_.add_gradient(weights_, batch, static_cast<float>(-rate), weights_);
     } else {
       loss = objective_.add_gradient(weights_, batch, 1, gradient_);
-      const Update step = {weights_, gradient_, gain,       update, plan_.penalty,
+      const Update step = {weights_, gradient_, rate,       update, plan_.penalty,
                            pieces_,  pool_,     objective_, batch};
       if (plan_.clip) clip_gradient(step);
       if (plan_.bias_rate != 1) slow_biases();
       rule_->apply(step);
     }
-    objective_.finish_step(weights_);
+    if (in_place_ != nullptr) in_place_->finish_step(weights_);
     if (plan_.averaging) plan_.averaging->take_in(weights_, update, average_, pool_);
     return loss;
   }
@@ -75,6 +75,7 @@ class DenseStepper final : public Stepper {
   }
 
   Objective& objective_;
+  InPlaceObjective* in_place_ = dynamic_cast<InPlaceObjective*>(&objective_);
   std::unique_ptr<UpdateRule> rule_;
   Plan plan_;
   ThreadPool& pool_;

@@ -34,15 +34,15 @@ class DiagonalStepper : public Stepper {
 
   double advance(const Batch& block, std::uint64_t update) override {
     const auto apply = [&](SparseGradient& gradient, float factor) {
-      const double gain = plan_.schedule.gain(update++);
-      descend(gradient, factor, static_cast<float>(gain));
-      owed_gain_ += gain;
+      const double rate = plan_.schedule.rate_at(update++);
+      descend(gradient, factor, static_cast<float>(rate));
+      owed_rate_ += rate;
     };
     double loss = 0;
     for (std::size_t done = 0; done < block.rows.size();) {
       if (update > 0 && update % skip_ == 0) {
         sweep(block.part(done, plan_.batch_size));
-        owed_gain_ = 0;
+        owed_rate_ = 0;
       }
       const std::uint64_t batches = plan_.averaging ? 1 : skip_ - update % skip_;
       const Batch part = block.part(done, batches * plan_.batch_size);
@@ -64,28 +64,28 @@ class DiagonalStepper : public Stepper {
   void list_state(State& state) override {
     state.add("weights", weights_);
     if (plan_.averaging) state.add("average", result_);
-    state.add_number("owed_gain", owed_gain_);
+    state.add_number("owed_gain", owed_rate_);
   }
 
  protected:
-  virtual void descend(SparseGradient& gradient, float factor, float gain) = 0;
+  virtual void descend(SparseGradient& gradient, float factor, float rate) = 0;
   // Applies the penalty that is owed.
   virtual void penalise(std::span<float> weights) const = 0;
   // `next` is the batch that follows.
   virtual void sweep(const Batch& /*next*/) { penalise(weights_); }
 
-  // `own_gain(i, w)` is weight i's multiple of the schedule's gain.
-  template <class OwnGain>
-  void shrink(std::span<float> weights, const OwnGain& own_gain) const {
-    const auto l2 = static_cast<float>(owed_gain_ * plan_.penalty.l2);
-    const auto l1 = static_cast<float>(owed_gain_ * plan_.penalty.l1);
+  // `own_rate(i, w)` is weight i's multiple of the schedule's rate.
+  template <class OwnRate>
+  void shrink(std::span<float> weights, const OwnRate& own_rate) const {
+    const auto l2 = static_cast<float>(owed_rate_ * plan_.penalty.l2);
+    const auto l1 = static_cast<float>(owed_rate_ * plan_.penalty.l1);
     if (l2 == 0 && l1 == 0) return;
     for (const Piece& piece : pieces_) {
       if (!piece.penalised) continue;
       for (std::size_t i = piece.first; i < piece.first + piece.count; ++i) {
-        const float gain = own_gain(i, weights[i]);
-        const float w = weights[i] * std::max(0.0F, 1 - gain * l2);
-        weights[i] = w - std::min(std::max(w, -gain * l1), gain * l1);
+        const float rate = own_rate(i, weights[i]);
+        const float w = weights[i] * std::max(0.0F, 1 - rate * l2);
+        weights[i] = w - std::min(std::max(w, -rate * l1), rate * l1);
       }
     }
   }
@@ -101,7 +101,7 @@ class DiagonalStepper : public Stepper {
   BatchCollector collector_;
   std::size_t block_batches_ = 1;
   Buffer<float> result_;
-  double owed_gain_ = 0;  // The sum of the gains since the last sweep.
+  double owed_rate_ = 0;  // The sum of the rates since the last sweep.
 };
 
 class LazyAdagrad final : public DiagonalStepper {
@@ -116,16 +116,16 @@ class LazyAdagrad final : public DiagonalStepper {
  private:
   static constexpr float kEpsilon = 1e-10F;
 
-  void descend(SparseGradient& gradient, float factor, float gain) override {
+  void descend(SparseGradient& gradient, float factor, float rate) override {
     gradient.drain([=, w = weights_.data(), s = squares_.data()](std::size_t i, float sum, bool) {
       const float g = factor * sum;
       s[i] += g * g;
-      w[i] -= gain * g / (std::sqrt(s[i]) + kEpsilon);
+      w[i] -= rate * g / (std::sqrt(s[i]) + kEpsilon);
     });
   }
 
   // The penalty's own squares join in, or a weight that no example has touched would have no bound
-  // on its gain.
+  // on its rate.
   void penalise(std::span<float> weights) const override {
     const auto l2 = static_cast<float>(plan_.penalty.l2);
     const auto l1 = static_cast<float>(plan_.penalty.l1);
@@ -143,22 +143,22 @@ class SgdQn final : public DiagonalStepper {
  public:
   SgdQn(Objective& objective, std::span<const float> start, const Plan& plan, ThreadPool& pool)
       : DiagonalStepper(objective, start, plan, pool) {
-    std::fill(gains_.begin(), gains_.end(), 1.0F);
+    std::fill(rates_.begin(), rates_.end(), 1.0F);
   }
 
   void list_state(State& state) override {
     DiagonalStepper::list_state(state);
-    state.add("gains", gains_);
+    state.add("gains", rates_);
   }
 
  private:
-  void descend(SparseGradient& gradient, float factor, float gain) override {
-    gradient.drain([step = gain * factor, w = weights_.data(), b = gains_.data()](
+  void descend(SparseGradient& gradient, float factor, float rate) override {
+    gradient.drain([step = rate * factor, w = weights_.data(), b = rates_.data()](
                        std::size_t i, float sum, bool) { w[i] -= step * b[i] * sum; });
   }
 
   void penalise(std::span<float> weights) const override {
-    shrink(weights, [b = gains_.data()](std::size_t i, float /*w*/) { return b[i]; });
+    shrink(weights, [b = rates_.data()](std::size_t i, float /*w*/) { return b[i]; });
   }
 
   void sweep(const Batch& next) override {
@@ -181,13 +181,13 @@ class SgdQn final : public DiagonalStepper {
         const float still = static_cast<float>(run == 0);
         const float secant = (rise + still * (std::abs(rise) - rise)) / (run + still * 1e-30F);
         const float curvature = std::min(std::max(l2 + secant, least), 100 * least);
-        gains_[i] /= 1 + span * gains_[i] * curvature;
+        rates_[i] /= 1 + span * rates_[i] * curvature;
         gradient_before_[i] = gradient_after_[i] = 0;
       }
     }
   }
 
-  Buffer<float> gains_{weights_.size()};  // B
+  Buffer<float> rates_{weights_.size()};  // B
   Buffer<float> before_{weights_.size()};
   Buffer<float> gradient_before_{weights_.size()};
   Buffer<float> gradient_after_{weights_.size()};

@@ -18,7 +18,7 @@ namespace {
 // overflow would call for it.
 constexpr double kLeastScale = 1.0 / 64;
 constexpr double kLeastMeanScale = 1e-8;
-// Stands in for zero where gain * l2 reaches 1, as the scale must stay positive.
+// Stands in for zero where rate * l2 reaches 1, as the scale must stay positive.
 constexpr double kLeastDecay = 1e-6;
 constexpr float kKeptPull = 0.875F;
 
@@ -35,10 +35,10 @@ struct Lens {
 
   // Moves on by one update, and says how that update reads and writes. `share` is the new weights'
   // share of the mean.
-  Sink::Terms advance(double gain, Penalty penalty, double share) {
+  Sink::Terms advance(double rate, Penalty penalty, double share) {
     const kernels::Reading before = reading();
-    scale *= std::max(1 - gain * penalty.l2, kLeastDecay);
-    const double step = gain / scale;
+    scale *= std::max(1 - rate * penalty.l2, kLeastDecay);
+    const double step = rate / scale;
     threshold += step * penalty.l1;
     if (share == 1) {  // A is still zero.
       mean_share = scale;
@@ -154,10 +154,10 @@ class LazyStepper final : public Stepper {
   }
 
   Sink::Step next_step(std::uint64_t update) {
-    const double gain = plan_.schedule.gain(update);
+    const double rate = plan_.schedule.rate_at(update);
     const double share = plan_.averaging ? plan_.averaging->share(update) : 1;
-    return {lenses_[0].advance(gain * plan_.bias_rate, {}, share),
-            lenses_[1].advance(gain, plan_.penalty, share)};
+    return {lenses_[0].advance(rate * plan_.bias_rate, {}, share),
+            lenses_[1].advance(rate, plan_.penalty, share)};
   }
 
   std::span<const float> write_result(Copy& into) {

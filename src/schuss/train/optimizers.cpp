@@ -7,6 +7,7 @@
 #include "schuss/train/dense_stepper.h"
 #include "schuss/train/diagonal_stepper.h"
 #include "schuss/train/lazy_stepper.h"
+#include "schuss/train/sdca_stepper.h"
 
 namespace schuss {
 namespace {
@@ -30,7 +31,7 @@ struct StepperParts {
 
   bool is_lazy_sgd() const {
     return sparse() != nullptr && options.momentum == 0 && !options.beta2 && !options.rule &&
-           !(plan.averaging && plan.penalty.l1 > 0);
+           plan.penalty.scales.empty() && !(plan.averaging && plan.penalty.l1 > 0);
   }
 };
 
@@ -38,7 +39,21 @@ template <bool kNesterov>
 std::unique_ptr<Stepper> sgd_stepper(const StepperParts& parts) {
   if (parts.is_lazy_sgd())
     return make_lazy_stepper(*parts.sparse(), parts.start, parts.plan, parts.pool);
+  if (!parts.plan.penalty.scales.empty() && parts.plan.penalty.l1 > 0) {
+    return parts.dense(make_sgd_with_cumulative_l1(parts.start.size()));
+  }
   return parts.dense(make_sgd(parts.start.size(), *parts.options.momentum, kNesterov));
+}
+
+std::unique_ptr<Stepper> sdca_stepper(const StepperParts& parts) {
+  const Plan& plan = parts.plan;
+  if (!parts.is_lazy_sgd() || plan.penalty.l2 == 0 || plan.penalty.l1 > 0 || plan.clip ||
+      plan.averaging || parts.options.sampling || (plan.batch_size > 1 && !plan.merge_every)) {
+    throw UsageError(
+        "--optimizer sdca needs a linear classifier with --l2 and single rows; it cannot go with "
+        "--l1, --momentum, --clip, --sampling, averaging, or --precondition on unlike features");
+  }
+  return make_sdca(*parts.sparse(), parts.start, plan, parts.pool);
 }
 
 std::unique_ptr<Stepper> sgd_qn_stepper(const StepperParts& parts) {
@@ -73,6 +88,7 @@ struct Optimizer {
 constexpr Optimizer kOptimizers[] = {{"sgd", sgd_stepper<false>, 0},
                                      {"nesterov", sgd_stepper<true>, 0.9},
                                      {"asgd", sgd_stepper<false>, 0, {}, true},
+                                     {"sdca", sdca_stepper, 0},
                                      {"sgd-qn", sgd_qn_stepper, {}, {}, true},
                                      {"second-order", second_order_stepper},
                                      {"adagrad", adagrad_stepper},
@@ -122,6 +138,12 @@ TrainerOptions with_optimizer_defaults(TrainerOptions options) {
       throw UsageError("--schedule {} has no --decay-power", *options.schedule);
     }
   }
+  if (optimizer.name == "sdca" && !options.schedule) options.schedule = "cooldown";
+  if (options.tolerance && !options.schedule) options.schedule = "restarts";
+  if ((options.tolerance || options.period) && !has_period(options)) {
+    throw UsageError("--{} needs --schedule restarts or cooldown",
+                     options.tolerance ? "tolerance" : "period");
+  }
   if (second_order && full_batch && !options.lr) options.lr = 1;
   if (optimizer.name == "sgd" && !options.lr && !options.schedule && !full_batch) {
     options.schedule = "1/t";
@@ -131,6 +153,10 @@ TrainerOptions with_optimizer_defaults(TrainerOptions options) {
     if (!options.average_from) options.average_from = options.epochs.value_or(1) > 1 ? 1 : 0.5;
   }
   return options;
+}
+
+bool has_period(const TrainerOptions& options) {
+  return options.schedule == "restarts" || options.schedule == "cooldown";
 }
 
 bool starts_as_sgd(std::string_view optimizer) { return find_optimizer(optimizer).starts_as_sgd; }
@@ -145,6 +171,13 @@ std::unique_ptr<Stepper> make_stepper(Objective& objective, std::span<const floa
         "--merge-every needs a sparse model, sgd or asgd, and a --batch-size of up to {}; it "
         "cannot go with momentum, --clip, or both --l1 and averaging",
         limits::kWeightCopies);
+  }
+  const bool plain = options.momentum == 0 && !options.beta2;
+  if (!plan.penalty.scales.empty() &&
+      (!options.momentum || options.optimizer == "adamw" || (plan.penalty.l1 > 0 && !plain))) {
+    throw UsageError(
+        "on unlike features, --precondition takes --l2 with sgd, asgd, nesterov or adam, and --l1 "
+        "with the first two and no momentum");
   }
   if (options.rule) return parts.dense(options.rule(objective.layout()));
   return find_optimizer(*options.optimizer).make(parts);

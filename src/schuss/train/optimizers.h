@@ -16,6 +16,9 @@ std::vector<std::string> optimizer_names();
 /// UsageError for an option that the optimizer would ignore.
 TrainerOptions with_optimizer_defaults(TrainerOptions options);
 
+/// Whether the schedule is one of those that --period and --tolerance apply to.
+bool has_period(const TrainerOptions& options);
+
 /// Whether its first steps are plain SGD's, which is then the cheaper way to try a rate.
 bool starts_as_sgd(std::string_view optimizer);
 

@@ -22,6 +22,8 @@ OptionGroup describe_method(TrainerOptions& options) {
             "How the rate changes: " + join(schedule_names(), ", ")},
            {"decay-power", options.decay_power, non_negative(),
             "Let the rate fall as t^-X: the schedule 1/t with another exponent"},
+           {"period", options.period, positive(),
+            "In epochs, the first cycle of the schedule restarts, or the fall of cooldown"},
            {"warmup", options.warmup, fraction(),
             "The share of the run in which the rate climbs from zero"},
            {"batch-size", options.batch_size, count_or("full"),
@@ -47,6 +49,9 @@ OptionGroup describe_stopping(TrainerOptions& options) {
   using namespace syntax;
   return {"Stopping",
           {{"epochs", options.epochs, integer(0, 1'000'000'000), "Passes over the training rows"},
+           {"tolerance", options.tolerance, non_negative(),
+            "Bring the rate to zero and stop, once a further epoch would lower the objective by "
+            "less than this share; --epochs is then a limit"},
            {"gradient-tolerance", options.gradient_tolerance, positive(),
             "Stop after an epoch if the whole objective's gradient has a norm of X or less"},
            {"weight-tolerance", options.weight_tolerance, positive(),

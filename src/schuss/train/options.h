@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 
+#include "schuss/base/buffer.h"
 #include "schuss/base/option.h"
 #include "schuss/optim/update_rule.h"
 
@@ -49,12 +50,24 @@ struct TrainerOptions {
   std::optional<double> decay_power;
   std::optional<double> bias_rate;
 
+  std::optional<double> period;
+  std::optional<double> tolerance;
+
   /// Not options, but parts that a program brings. `rule` makes the update rule, in place of
-  /// `optimizer`. `gain_factor` multiplies the gain that the schedule gives an update.
+  /// `optimizer`. `gain_factor` multiplies the learning rate that the schedule gives an update.
   std::function<std::unique_ptr<UpdateRule>(const Layout&)> rule;
   std::function<double(std::uint64_t update)> gain_factor;
 
-  Penalty penalty() const { return {l2.value_or(0), l1.value_or(0)}; }
+  /// Given the first batches' loss, the loss above which the run has diverged.
+  std::function<double(double first_loss)> loss_ceiling;
+  /// See Penalty::scales.
+  Array<float> penalty_scales;
+  /// `tolerance` is a share of twice the present objective, but of no more than the objective at
+  /// the start, and of no less than this share of that.
+  double tolerance_floor = 1;
+
+  /// It refers to `penalty_scales`.
+  Penalty penalty() const { return {l2.value_or(0), l1.value_or(0), penalty_scales}; }
 };
 
 OptionGroup describe_method(TrainerOptions& options);

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <limits>
 
-#include "schuss/base/denormals.h"
 #include "schuss/optim/sample.h"
 #include "schuss/optim/sparse_objective.h"
 #include "schuss/train/optimizers.h"
+#include "schuss/train/trainer.h"
 
 namespace schuss {
 namespace {
@@ -18,13 +18,13 @@ constexpr std::size_t kLeastTrialUpdates = 24;
 constexpr double kFirstRate = 0.25;
 constexpr int kMostMoves = 60;  // Each is a factor of 4, so this spans single precision.
 
-// A full batch has no noise, and second-order SGD lowers its own gain.
+// A full batch has no noise, and second-order SGD lowers its own rate.
 bool needs_no_schedule(const TrainerOptions& options) {
   return options.batch_size == kFullBatch ||
          (options.optimizer == "second-order" && !options.beta2);
 }
 
-// A trial flatters a high rate: it is short, and is judged on the rows it saw. A run whose gain
+// A trial flatters a high rate: it is short, and is judged on the rows it saw. A run whose rate
 // does not fall to zero, as the trial's does, also keeps its noise to the end.
 double margin_for(const Objective& objective, const TrainerOptions& options) {
   if (needs_no_schedule(options)) return 0.5;
@@ -35,26 +35,28 @@ double margin_for(const Objective& objective, const TrainerOptions& options) {
   return (anneals ? 0.25 : 0.125) * std::max(tolerance, options.merge_every ? 2.0 : 1.0);
 }
 
-// L2 alone shrinks any error by exp(-l2 * the sum of the gains). Once that is small, a higher rate
+// L2 alone shrinks any error by exp(-l2 * the sum of the rates). Once that is small, a higher rate
 // adds only noise, which a short trial cannot see. Biases have no L2, so only a weak one counts.
 double highest_useful_rate(TrainerOptions options, std::size_t rows) {
   constexpr double kEnoughShrinking = 4;
   constexpr double kStrongestL2 = 1e-3;
   constexpr std::uint64_t kPoints = 64;
   options.lr = 1;
-  const Plan plan(options, rows);
-  const Schedule& schedule = plan.schedule;
-  if (options.optimizer != "sgd" || plan.penalty.l2 == 0 || plan.updates_per_epoch == 1 ||
-      !schedule.depends_on_length() || schedule.updates < kPoints) {
+  options.gain_factor = nullptr;
+  Plan plan(options, rows);
+  Schedule& schedule = plan.schedule;
+  if (!schedule.cycle_ends.empty()) schedule.updates = schedule.cycle_ends.front();
+  if (options.optimizer != "sgd" || plan.penalty.l2 == 0 || !plan.penalty.scales.empty() ||
+      plan.updates_per_epoch == 1 || !schedule.depends_on_length() || schedule.updates < kPoints) {
     return std::numeric_limits<double>::infinity();
   }
-  double gains = 0;
+  double rates = 0;
   for (std::uint64_t i = 0; i < kPoints; ++i) {
-    gains += schedule.gain(schedule.updates / kPoints * i + schedule.updates / kPoints / 2);
+    rates += schedule.rate_at(schedule.updates / kPoints * i + schedule.updates / kPoints / 2);
   }
-  gains *= static_cast<double>(schedule.updates) / kPoints;
+  rates *= static_cast<double>(schedule.updates) / kPoints;
   return std::exp2(
-      std::round(std::log2(kEnoughShrinking / std::min(plan.penalty.l2, kStrongestL2) / gains)));
+      std::round(std::log2(kEnoughShrinking / std::min(plan.penalty.l2, kStrongestL2) / rates)));
 }
 
 }  // namespace
@@ -67,6 +69,10 @@ RateSearch::RateSearch(Objective& objective, std::span<const float> start,
       pool_(pool),
       margin_(margin_for(objective, options) * std::sqrt(replicas)),  // Their mean has less noise.
       ceiling_(highest_useful_rate(options, divide_up(std::max(all_rows, rows.size()), replicas))) {
+  // Later cycles, if they last for epochs, have the time to settle from a higher rate.
+  if (options.schedule == "restarts" && options.period > 0.5 &&
+      2 * *options.period <= static_cast<double>(options.epochs.value_or(1)))
+    boost_ = 2;
   // A copy of the weights steps on one row at a time.
   const std::size_t batch = options.merge_every
                                 ? 1
@@ -88,10 +94,12 @@ RateSearch::RateSearch(Objective& objective, std::span<const float> start,
        .l2 = options.l2,
        .l1 = options.l1,
        .clip = options.clip,
+       .no_shuffle = true,
        .seed = options.seed,
        .epochs = divide_up(kLeastTrialUpdates, batches)});
   trial_options_.bias_rate = options.bias_rate;
   trial_options_.rule = options.rule;
+  trial_options_.penalty_scales = options.penalty_scales;
   start_value_ = value(start, objective);
   const auto* sparse = dynamic_cast<const SparseObjective*>(&objective);
   if (sparse != nullptr && pool.threads() > 1 && !options.rule) twin_ = sparse->twin();
@@ -116,7 +124,7 @@ double RateSearch::find() {
   };
   if (!walk(0.25, kMostMoves)) walk(4, kMostMoves);
   if (!walk(0.5, 1)) walk(2, 1);
-  return std::min(rate * margin_, ceiling_);
+  return std::min(rate * margin_, ceiling_) * boost_;
 }
 
 bool RateSearch::went_astray(std::span<const float> weights) {
@@ -141,28 +149,19 @@ double RateSearch::outcome(double rate, double likely_next) {
 double RateSearch::trial(double rate, Objective& objective, ThreadPool& pool) const {
   TrainerOptions options = trial_options_;
   options.lr = rate;
-  const Plan plan(options, sample_.size());
+  const std::uint64_t epochs = *options.epochs;
   const StateSnapshot snapshot(objective);
-  const FlushDenormals flush;
-  const auto stepper = make_stepper(objective, start_, options, plan, pool);
-  const std::size_t block = stepper->block_batches() * plan.batch_size;
+  Trainer trainer(objective, start_, sample_, std::move(options), pool, {.keep_history = false});
   bool finite = true;
-  for (std::uint64_t seen = 0; finite && seen < plan.epochs * sample_.size();) {
-    const Batch rows = Batch{sample_, trial_options_.seed, seen - seen % sample_.size()}.part(
-        seen % sample_.size(), block);
-    finite = std::isfinite(stepper->advance(rows, seen / plan.batch_size));
-    seen += rows.rows.size();
-  }
+  for (std::uint64_t epoch = 0; finite && epoch < epochs; ++epoch) finite = !trainer.take_steps();
   snapshot.restore();
-  return finite ? value(stepper->last_result(), objective)
+  return finite ? value(trainer.last_weights(), objective)
                 : std::numeric_limits<double>::infinity();
 }
 
 double RateSearch::value(std::span<const float> weights, Objective& objective) const {
-  const StateSnapshot snapshot(objective);
-  const double loss = objective.loss(weights, {sample_, trial_options_.seed});
-  snapshot.restore();
-  return loss + trial_options_.penalty().value(objective.layout(), weights);
+  return objective_value(objective, weights, {sample_, trial_options_.seed},
+                         trial_options_.penalty());
 }
 
 }  // namespace schuss

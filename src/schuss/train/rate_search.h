@@ -36,6 +36,7 @@ class RateSearch {
   ThreadPool& pool_;
   double margin_;
   double ceiling_;
+  double boost_ = 1;
   TrainerOptions trial_options_;
   std::vector<RowIndex> sample_;
   double start_value_;

@@ -37,7 +37,7 @@ struct Plan {
   std::uint64_t epochs;
   std::uint64_t updates_per_epoch;
   Schedule schedule;
-  double bias_rate;  ///< The biases' share of each gain.
+  double bias_rate;  ///< The biases' share of each update's rate.
   Penalty penalty;
   std::optional<double> clip;
   std::optional<Averaging> averaging;

@@ -12,6 +12,14 @@ std::string_view name_of(StopReason reason) {
   return kNames[static_cast<int>(reason)];
 }
 
+double objective_value(Objective& objective, std::span<const float> weights, const Batch& rows,
+                       const Penalty& penalty) {
+  const StateSnapshot snapshot(objective);
+  const double loss = objective.loss(weights, rows);
+  snapshot.restore();
+  return loss + penalty.value(objective.layout(), weights);
+}
+
 double gradient_norm(Objective& objective, std::span<const float> weights, const Batch& rows,
                      const Plan& plan) {
   // In parts, since a network with batch normalisation holds a whole batch in memory.
@@ -28,7 +36,7 @@ double gradient_norm(Objective& objective, std::span<const float> weights, const
   for (const Piece& piece : objective.layout().pieces()) {
     const Penalty penalty = piece.penalised ? plan.penalty : Penalty{};
     for (std::size_t i = piece.first; i < piece.first + piece.count; ++i) {
-      const double slope = penalty.slope(weights[i], gradient[i]);
+      const double slope = penalty.slope(i, weights[i], gradient[i]);
       squares += slope * slope;
     }
   }

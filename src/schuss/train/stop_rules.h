@@ -16,13 +16,17 @@ enum class StopReason {
   kWeightChange,
   kTimeLimit,
   kPatience,
-  kConverged,  ///< By the objective's own test.
+  kConverged,  ///< By --tolerance, or by the objective's or the caller's own test.
   kDiverged,
   kInterrupted,
 };
 
 /// As JSON has it, such as "gradient_norm".
 std::string_view name_of(StopReason reason);
+
+/// The mean loss on `rows`, with the penalty. It leaves the objective's own state as it was.
+double objective_value(Objective& objective, std::span<const float> weights, const Batch& rows,
+                       const Penalty& penalty);
 
 /// The Euclidean norm of the whole objective's gradient, over all `rows` and with the penalty.
 /// Where L1 has a kink, it takes the shortest subgradient, so it is zero at the optimum.

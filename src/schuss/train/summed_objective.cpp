@@ -7,7 +7,7 @@
 namespace schuss {
 namespace {
 
-class SummedObjective final : public Objective {
+class SummedObjective final : public InPlaceObjective {
  public:
   SummedObjective(Feed& feed, const Objective& like, std::size_t whole_batch)
       : feed_(feed),
@@ -20,7 +20,8 @@ class SummedObjective final : public Objective {
   Curvature curvature() const override { return like_.curvature(); }
 
   bool can_update_in_place(std::size_t rows) const override {
-    return ranks_.size() == 1 && rows <= whole_batch_ && like_.can_update_in_place(rows);
+    return ranks_.size() == 1 && rows <= whole_batch_ && in_place_ != nullptr &&
+           in_place_->can_update_in_place(rows);
   }
 
   double add_gradient(std::span<const float> weights, const Batch& batch, float scale,
@@ -53,7 +54,7 @@ class SummedObjective final : public Objective {
     total.assign(target.size(), 0);
     add_parts(batch, [&](Objective& objective, const Batch& part, double share) {
       // Curvature must follow the gradient of the same rows, and other windows have come between.
-      if (!is_whole(batch)) objective.add_gradient(weights, part, 0, own_gradient());
+      if (!is_whole(batch) && share < 1) objective.add_gradient(weights, part, 0, own_gradient());
       piece.assign(target.size(), 0);
       objective.add_curvature(weights, part, piece);
       for (std::size_t i = 0; i < total.size(); ++i) total[i] += share * piece[i];
@@ -63,7 +64,10 @@ class SummedObjective final : public Objective {
     for (std::size_t i = 0; i < total.size(); ++i) target[i] += total[i];
   }
 
-  void finish_step(std::span<float> weights) override { feed_.objective(0).finish_step(weights); }
+  void finish_step(std::span<float> weights) override {
+    if (in_place_ != nullptr)
+      static_cast<InPlaceObjective&>(feed_.objective(0)).finish_step(weights);
+  }
 
  private:
   std::span<float> own_gradient() { return std::span(own_).first(layout().size()); }
@@ -100,6 +104,7 @@ class SummedObjective final : public Objective {
 
   Feed& feed_;
   const Objective& like_;
+  const InPlaceObjective* in_place_ = dynamic_cast<const InPlaceObjective*>(&like_);
   Communicator& ranks_;
   std::size_t whole_batch_;
   Buffer<float> own_;  // This rank's part of the gradient, and of the loss.

@@ -4,6 +4,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -52,6 +55,17 @@ struct Observers {
   Importance importance;
   /// The caller's own stop test, made after each epoch, with the weights that the run would return.
   std::function<bool(const Progress&, std::span<const float>)> converged;
+  /// The history's points cut a short run into many small blocks, which costs time.
+  bool keep_history = true;
+};
+
+/// What a run hands to a later one, which may have other rows and options: its counts, and the
+/// optimizer's state, such as Adam's moments or a running mean of the weights.
+struct Handover {
+  std::uint64_t samples_seen = 0;
+  std::uint64_t updates = 0;
+  std::uint64_t epochs_done = 0;
+  std::map<std::string, std::vector<std::byte>> state;
 };
 
 struct Checkpoints {
@@ -62,6 +76,14 @@ struct Checkpoints {
   /// Says which run this is. Called only if something is saved.
   std::function<Metadata()> identity;
   const Safetensors* resume_from = nullptr;
+  /// Is told of a save that failed, and the run goes on. Without it, the Error ends the run.
+  std::function<void(const Error&)> on_failure;
+
+  /// An earlier run to go on from. Its weights replace the starting ones if its optimizer had the
+  /// same state as this one's. The schedule goes on from its count of updates.
+  const Handover* take_over = nullptr;
+  /// Is filled at the end of the run.
+  Handover* hand_over = nullptr;
 };
 
 struct TrainerSummary {
@@ -72,6 +94,41 @@ struct TrainerSummary {
   std::uint64_t best_epoch = 0;  ///< With validation: the epoch whose weights were returned.
   double observer_seconds = 0;
   int back_offs = 0;  ///< How often the run started again with a lower rate.
+};
+
+/// One run at one learning rate. It keeps all its state between calls, so it can be paused.
+class Trainer {
+ public:
+  /// `options` have their optimizer's defaults, and a rate. The objective, the rows, the pool and
+  /// the feed must outlive it.
+  Trainer(Objective& objective, std::span<const float> start, std::span<const RowIndex> rows,
+          TrainerOptions options, ThreadPool& pool, Observers observers = {},
+          Checkpoints checkpoints = {}, Feed* feed = nullptr);
+  ~Trainer();
+
+  /// Makes updates to the end of an epoch, or until a pipe has no more rows for now. It makes none
+  /// of the tests that end an epoch. Returns the reason if it had to stop sooner.
+  std::optional<StopReason> take_steps();
+
+  /// Runs epochs until there is a reason to stop. Unless it diverges, it fills `weights`.
+  TrainerSummary run(std::span<float> weights);
+
+  /// Those that the run would return now.
+  std::span<const float> weights();
+  /// The same without a copy, for a trainer that will not be used again.
+  std::span<const float> last_weights();
+
+  const Progress& progress() const;
+  /// Counts time that the caller has spent on this run as training.
+  void add_seconds(double seconds);
+  void hand_over(Handover& into);
+
+  /// The learning rate of the run that wrote a checkpoint.
+  static double saved_rate(const Safetensors& checkpoint);
+
+ private:
+  class Loop;
+  std::unique_ptr<Loop> loop_;
 };
 
 /// Descends from `weights` on the given rows, and leaves the result there. After divergence

@@ -20,10 +20,10 @@ Buffer<float> transposed(const Buffer<float>& matrix, std::size_t rows) {
 
 }  // namespace
 
-Classifier Classifier::fit(std::size_t classes, const Descent& descent) {
+Classifier Classifier::fit(std::size_t classes, const EncodedFlows& encoded) {
   constexpr std::size_t kBatch = 128;
   constexpr std::size_t kLeastUpdates = 3000;
-  const std::size_t rows = descent.examples.rows();
+  const std::size_t rows = encoded.examples.rows();
   const TrainerOptions recipe = {
       .optimizer = "adam",
       .lr = 0.01,
@@ -33,7 +33,7 @@ Classifier Classifier::fit(std::size_t classes, const Descent& descent) {
       .batch_size = kBatch,
       .epochs = std::clamp<std::size_t>(kLeastUpdates / divide_up(rows, kBatch), 4, 50),
       .lr_is_suggestion = true};
-  const auto tensors = descent.fit(fmt::format("dense(64) relu dense({})", classes), classes,
+  const auto tensors = encoded.fit(fmt::format("dense(64) relu dense({})", classes), classes,
                                    all_rows(rows), recipe);
   const auto values = [&](const char* name) {
     return std::vector(tensors.at(name).begin(), tensors.at(name).end());

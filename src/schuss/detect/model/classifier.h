@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "schuss/detect/model/descent.h"
+#include "schuss/detect/model/encoded_flows.h"
 #include "schuss/detect/model/encoder.h"
 
 namespace schuss::detect {
@@ -18,7 +18,7 @@ struct Classifier {
   std::vector<float> output_weights;  ///< [class][unit]
   std::vector<float> output_biases;
 
-  static Classifier fit(std::size_t classes, const Descent& descent);
+  static Classifier fit(std::size_t classes, const EncodedFlows& encoded);
   bool empty() const { return output_biases.empty(); }
 };
 

@@ -79,17 +79,18 @@ Estimate estimate_from(const DenseMatrix& features, std::span<const MixtureCosts
 
 }  // namespace
 
-Mixture Mixture::fit(const FlowValues& benign, const FlowEncoder& encoder, const Descent& descent) {
+Mixture Mixture::fit(const FlowValues& benign, const FlowEncoder& encoder,
+                     const EncodedFlows& encoded) {
   const std::size_t count =
       std::clamp<std::size_t>(benign.rows / kFlowsForComponent, 1, kMostComponents);
-  const auto tensors = descent.fit(fmt::format("kmeans({})", count), 0, all_rows(benign.rows), {});
+  const auto tensors = encoded.fit(fmt::format("kmeans({})", count), 0, all_rows(benign.rows), {});
   const Buffer<float>& centres = tensors.at("centres");
   Estimate estimate = {
       {count, std::vector(centres.begin(), centres.end()), std::vector(centres.size(), 1.0F)}};
   std::optional<double> floor;
   for (int round = 0; round < kRounds; ++round) {
-    estimate = estimate_from(std::get<DenseMatrix>(descent.examples.features),
-                             match_all(estimate, benign, encoder, descent.pool),
+    estimate = estimate_from(std::get<DenseMatrix>(encoded.examples.features),
+                             match_all(estimate, benign, encoder, encoded.pool),
                              estimate.mixture.components, floor);
   }
   return std::move(estimate.mixture);

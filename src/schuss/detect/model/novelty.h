@@ -14,7 +14,7 @@
 #include <span>
 #include <vector>
 
-#include "schuss/detect/model/descent.h"
+#include "schuss/detect/model/encoded_flows.h"
 #include "schuss/detect/model/encoder.h"
 
 namespace schuss::detect {
@@ -26,8 +26,9 @@ struct Mixture {
   std::size_t one_sided = 0;     ///< So many of the last numbers count only above their means.
 
   /// k-means, and then a few rounds of giving each flow to its best component. `benign` are the
-  /// first of the descent's examples.
-  static Mixture fit(const FlowValues& benign, const FlowEncoder& encoder, const Descent& descent);
+  /// first of the encoded flows.
+  static Mixture fit(const FlowValues& benign, const FlowEncoder& encoder,
+                     const EncodedFlows& encoded);
 };
 
 /// Applies a mixture, on one thread.

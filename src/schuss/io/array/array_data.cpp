@@ -11,6 +11,7 @@
 #include "schuss/base/text.h"
 #include "schuss/base/unicode.h"
 #include "schuss/data/long_labels.h"
+#include "schuss/kernels/checks.h"
 
 namespace schuss {
 namespace {
@@ -119,6 +120,26 @@ Images read_array_images(const StoredArray& array) {
   return {n[0], shape, std::move(pixels)};
 }
 
+// A matrix with more digits than floats have keeps them too, unless that would take much memory.
+DenseMatrix read_array_matrix(const StoredArray& array) {
+  constexpr std::size_t kMostDoubles = 1 << 22;
+  const std::size_t rows = array.shape[0];
+  const std::size_t columns = array.shape[1];
+  if (array.type.bytes < (array.type.kind == NumberType::kFloat ? 8 : 4) ||
+      checked_value_count(array) > kMostDoubles) {
+    return {rows, columns, read_array_values<float>(array)};
+  }
+  const auto doubles = std::make_shared<const Buffer<double>>(read_array_values<double>(array));
+  Buffer<float> values(doubles->size());
+  kernels::narrow(doubles->data(), 1, values.size(), values.data());
+  check_array_values<float>(array, values, 0);
+  return {rows,
+          columns,
+          std::move(values),
+          std::nullopt,
+          {{doubles, doubles->data()}, static_cast<std::ptrdiff_t>(columns), 1}};
+}
+
 void append_utf8(std::uint32_t code, std::string& text) {
   const int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
   text += static_cast<char>(following == 0 ? code : 0xff80U >> following | code >> 6 * following);
@@ -208,7 +229,7 @@ Dataset read_array_features(const StoredArray& array) {
     throw Error("{} holds text, but an array of features must hold numbers; use a CSV file",
                 array.name);
   }
-  if (n.size() == 2) return {array.name, DenseMatrix{n[0], n[1], read_array_values<float>(array)}};
+  if (n.size() == 2) return {array.name, read_array_matrix(array)};
   return {array.name, array.type.is_byte() ? read_array_images<std::uint8_t>(array)
                                            : read_array_images<float>(array)};
 }

@@ -44,19 +44,13 @@ bool is_capital_code(std::string_view text) {
          std::ranges::all_of(text, [](char c) { return c >= 'A' && c <= 'Z'; });
 }
 
-// It takes a fixed number of values, so that how a file is saved does not change it.
 std::optional<FileLayout::Magnitude> magnitude_of(CellTexts texts, char point) {
-  std::vector<double> sizes;
-  for (const std::string_view text : texts.first(std::min<std::size_t>(texts.size(), 200))) {
-    const double size = std::abs(number_in_cell(text, point).value_or(0));
-    if (size > 0) sizes.push_back(size);
+  std::vector<double> values;
+  for (const std::string_view text :
+       texts.first(std::min(texts.size(), FileLayout::Magnitude::kValues))) {
+    values.push_back(number_in_cell(text, point).value_or(0));
   }
-  if (sizes.empty()) return std::nullopt;
-  const auto median = sizes.begin() + std::ssize(sizes) / 2;
-  std::ranges::nth_element(sizes, median);
-  return FileLayout::Magnitude{
-      static_cast<int>(std::lround(std::log10(*median))),
-      std::ranges::all_of(sizes, [](double size) { return size == std::floor(size); })};
+  return FileLayout::Magnitude::of(std::move(values));
 }
 
 }  // namespace

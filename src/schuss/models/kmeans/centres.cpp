@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schuss/kernels/arrays.h"
+#include "schuss/kernels/checks.h"
 #include "schuss/kernels/multiply.h"
 
 namespace schuss::kmeans {
@@ -17,12 +18,15 @@ Centres::Centres(const RowReader& reader, std::size_t count, ThreadPool& pool)
       shifted_(count * reader.columns()),
       table_(shifted_.size()),
       norms_(count),
+      exact_norms_(count),
       tiles_(pool.threads()),
       scratch_(reader, pool) {}
 
 void Centres::set(const float* centres) {
   constexpr std::size_t kTaskValues = 1 << 14;
   const std::size_t features = reader_.columns();
+  centres_ = centres;
+  for (auto& norm : exact_norms_) norm.store(-1, std::memory_order_relaxed);
   if (!reader_.is_sparse()) std::copy_n(centres, features, origin_.data());
   pool_.run_ranges(count_, round_up(divide_up(kTaskValues, features), kAlignedFloats),
                    [&](std::size_t first, std::size_t count) {
@@ -52,7 +56,9 @@ void Centres::measure(std::span<const RowIndex> rows,
     } else {
       measure_dense(own, tile);
     }
-    use(first, std::span(tile.distances).first(own.size() * count_));
+    const auto distances = std::span(tile.distances).first(own.size() * count_);
+    refine(own, distances, scratch_[thread]);
+    use(first, distances);
   });
 }
 
@@ -60,6 +66,43 @@ void Centres::find_nearest(std::span<const RowIndex> rows, std::span<Nearest> ne
   measure(rows, [&](std::size_t first, std::span<const float> distances) {
     kernels::least_of_rows({distances.size() / count_, count_}, distances.data(), &nearest[first]);
   });
+}
+
+// The error is about 2^-22 of |c - origin|^2, so what is left alone has three good digits.
+void Centres::refine(std::span<const RowIndex> rows, std::span<float> distances,
+                     RowReader::Scratch& scratch) {
+  constexpr float kBlurred = 0x1p-12F;
+  const float widest = kBlurred * kernels::largest_size(norms_.data(), count_);
+  unsigned any = 0;  // A loop with no early exit can use vectors.
+  for (const float distance : distances) any |= static_cast<unsigned>(distance < widest);
+  for (std::size_t i = 0; any != 0 && i < rows.size(); ++i) {
+    for (std::size_t c = 0; c < count_; ++c) {
+      float& distance = distances[i * count_ + c];
+      if (distance >= kBlurred * norms_[c]) continue;
+      distance = static_cast<float>(exact_distance(reader_.read(rows[i], scratch), c));
+    }
+  }
+}
+
+double Centres::exact_distance(const kernels::FeatureRow& x, std::size_t centre) {
+  const std::span<const float> c(centres_ + centre * reader_.columns(), reader_.columns());
+  double sum = 0;
+  if (x.indices == nullptr) {
+    for (std::size_t j = 0; j < c.size(); ++j)
+      sum += double{x.values[j] - c[j]} * (x.values[j] - c[j]);
+    return sum;
+  }
+  sum = exact_norms_[centre].load(std::memory_order_relaxed);
+  if (sum < 0) {  // Threads that get here together all find the same.
+    sum = 0;
+    for (const double value : c) sum += value * value;
+    exact_norms_[centre].store(sum, std::memory_order_relaxed);
+  }
+  for (std::size_t i = 0; i < x.count; ++i) {
+    const double value = x.values[i];
+    sum += value * (value - 2.0 * c[x.indices[i]]);
+  }
+  return std::max(sum, 0.0);
 }
 
 void Centres::measure_dense(std::span<const RowIndex> rows, Tile& tile) const {

@@ -1,6 +1,8 @@
 // Squared distances from rows to centres, as |x|^2 - 2 x.c + |c|^2, which is a matrix product.
+// A distance so small beside those terms that rounding would blur it is worked out again directly.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -20,7 +22,7 @@ class Centres {
   /// The reader and the pool must outlive it.
   Centres(const RowReader& reader, std::size_t count, ThreadPool& pool);
 
-  /// `centres` is [centre][feature].
+  /// `centres` is [centre][feature], and must stay as it is while distances are measured.
   void set(const float* centres);
 
   /// Calls `use(first, distances)` on any thread for each run of rows, from rows[first]. The
@@ -40,6 +42,9 @@ class Centres {
   void measure_dense(std::span<const RowIndex> rows, Tile& tile) const;
   void measure_sparse(std::span<const RowIndex> rows, Tile& tile,
                       RowReader::Scratch& scratch) const;
+  void refine(std::span<const RowIndex> rows, std::span<float> distances,
+              RowReader::Scratch& scratch);
+  double exact_distance(const kernels::FeatureRow& x, std::size_t centre);
 
   const RowReader& reader_;
   std::size_t count_;
@@ -50,6 +55,8 @@ class Centres {
   Buffer<float> shifted_;  // -2 (c - origin), as [centre][feature].
   Buffer<float> table_;    // The same as [feature][centre].
   Buffer<float> norms_;    // |c - origin|^2
+  const float* centres_ = nullptr;
+  std::vector<std::atomic<double>> exact_norms_;  // |c|^2, or -1 until it is needed.
   std::vector<Tile> tiles_;
   ScratchForThreads scratch_;
 };

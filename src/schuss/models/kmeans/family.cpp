@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <functional>
 
 #include "schuss/base/limits.h"
@@ -35,7 +36,8 @@ class KMeansScorer final : public Scorer {
 
 class KMeans final : public Model {
  public:
-  KMeans(std::size_t count, std::size_t features) : count_(count) {
+  KMeans(std::size_t count, std::size_t features, const Seeding& seeding)
+      : count_(count), seeding_(seeding) {
     layout_.add({"centres", {count, features}});
   }
 
@@ -50,7 +52,12 @@ class KMeans final : public Model {
       throw Error("{} clusters need at least as many rows, and there are {}; lower --clusters",
                   with_commas(count_), with_commas(rows.size()));
     }
-    seed_centres(weights, count_, examples, rows, seed, pool);
+    seed_centres(weights, count_, examples, rows, seeding_, seed, pool);
+  }
+
+  void finish(std::span<float> weights, const Examples& examples, std::span<const RowIndex> rows,
+              ThreadPool& pool) const override {
+    fill_empty_clusters(weights, count_, examples, rows, pool);
   }
 
   std::unique_ptr<Objective> objective(const Examples& examples, ThreadPool& pool) const override {
@@ -67,6 +74,7 @@ class KMeans final : public Model {
 
  private:
   std::size_t count_;
+  Seeding seeding_;
   Layout layout_;
 };
 
@@ -101,7 +109,8 @@ class KMeansFamily final : public Family {
     const std::size_t count = problem.row_count(rows);
     const bool named = trainer.optimizer.has_value();
     const bool textbook = named && trainer.lr;
-    const std::size_t batch = usual_batch_size(examples, cluster_count(model));
+    const auto batch = static_cast<std::size_t>(std::round(design_effect(examples, rows))) *
+                       usual_batch_size(examples, cluster_count(model));
     suggest(trainer.batch_size, count < 4 * batch && !named ? kFullBatch : batch);
     const bool full = trainer.batch_size == kFullBatch;
     const std::size_t per_epoch = full ? 1 : divide_up(count, *trainer.batch_size);
@@ -114,18 +123,20 @@ class KMeansFamily final : public Family {
     suggest(trainer.lr, static_cast<double>(std::min<std::size_t>(*trainer.batch_size, count)));
     if (named) return;
     // Under 1 / n_k a centre is held back by rows that have long since left it. Short memory and a
-    // falling gain let it wander first, and settle at the end.
+    // falling rate let it wander first, and settle at the end.
     suggest(trainer.beta2, 0.5);
     suggest(trainer.schedule, "linear");
   }
 
   std::unique_ptr<Model> make(const Problem& problem, const ModelOptions& options) const override {
     if (problem.task != Task::kClustering) throw Error("kmeans does not predict labels");
-    return std::make_unique<KMeans>(cluster_count(options), problem.input.size());
+    return std::make_unique<KMeans>(
+        cluster_count(options), problem.input.size(),
+        Seeding{options.starts.value_or(1), options.seeding == "random", options.seeding_rows});
   }
 
   std::vector<std::string_view> options(std::string_view /*spec*/) const override {
-    return {"clusters"};
+    return {"clusters", "starts", "seeding", "seeding-rows"};
   }
 };
 

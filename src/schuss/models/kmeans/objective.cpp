@@ -5,7 +5,6 @@
 
 #include "schuss/kernels/arrays.h"
 #include "schuss/models/kmeans/centres.h"
-#include "schuss/models/kmeans/seeding.h"
 
 namespace schuss::kmeans {
 namespace {
@@ -78,10 +77,6 @@ class KMeansObjective final : public Objective {
         for (double& entry : target.subspan(c * features_, features_)) entry += share;
       }
     });
-  }
-
-  void finish_run(std::span<float> weights, std::span<const RowIndex> rows) override {
-    fill_empty_clusters(weights, count_, examples_, rows, pool_);
   }
 
  private:

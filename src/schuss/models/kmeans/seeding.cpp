@@ -50,15 +50,17 @@ std::vector<std::size_t> find_unused(Centres& centres, std::size_t count, const 
   return unused;
 }
 
-}  // namespace
+// Uneven weights call for a larger sample, up to all the rows, so that it misses no heavy one.
+std::vector<RowIndex> seeding_sample(const Examples& examples, std::span<const RowIndex> rows,
+                                     std::size_t size, Random& random) {
+  const double wanted = static_cast<double>(size) * design_effect(examples, rows);
+  return sample_of(rows, static_cast<std::size_t>(std::round(wanted)), random);
+}
 
-void seed_centres(std::span<float> centres, std::size_t count, const Examples& examples,
-                  std::span<const RowIndex> rows, std::uint64_t seed, ThreadPool& pool) {
+void seed_greedily(std::span<float> centres, std::size_t count, const Examples& examples,
+                   std::span<const RowIndex> sample, Random& random, ThreadPool& pool) {
   const RowReader reader(examples);
   const std::size_t features = reader.columns();
-  Random random(seed, Purpose::kInitialWeights);
-  const std::vector<RowIndex> sample =
-      sample_of(rows, seeding_sample_size(count, reader.profile().non_zeros), random);
   const std::size_t size = sample.size();
   const auto trials = static_cast<std::size_t>(2 + std::log(count));
 
@@ -93,6 +95,45 @@ void seed_centres(std::span<float> centres, std::size_t count, const Examples& e
     const std::size_t best = std::min_element(inertia.begin(), inertia.end()) - inertia.begin();
     std::copy_n(&points[best * features], features, &centres[c * features]);
     for (std::size_t i = 0; i < size; ++i) nearest[i] = with_candidate[i * trials + best];
+  }
+}
+
+}  // namespace
+
+void seed_centres(std::span<float> centres, std::size_t count, const Examples& examples,
+                  std::span<const RowIndex> rows, const Seeding& seeding, std::uint64_t seed,
+                  ThreadPool& pool) {
+  const RowReader reader(examples);
+  const std::size_t size = std::max<std::size_t>(
+      seeding.sample_size.value_or(seeding_sample_size(count, reader.profile().non_zeros)), count);
+  Random random(seed, Purpose::kInitialWeights);
+  const auto draw = [&](std::span<float> into) {
+    const std::vector<RowIndex> sample = seeding_sample(examples, rows, size, random);
+    if (!seeding.random) return seed_greedily(into, count, examples, sample, random, pool);
+    for (std::size_t c = 0; c < count; ++c)
+      reader.read_dense(sample[c], &into[c * reader.columns()]);
+  };
+  draw(centres);
+  if (seeding.starts == 1) return;
+
+  const std::vector<RowIndex> judged = seeding_sample(examples, rows, size, random);
+  Centres distances(reader, count, pool);
+  std::vector<Nearest> nearest(judged.size());
+  const auto inertia = [&](std::span<const float> of) {
+    distances.set(of.data());
+    distances.find_nearest(judged, nearest);
+    double sum = 0;
+    for (std::size_t i = 0; i < judged.size(); ++i)
+      sum += double{examples.weight(judged[i])} * nearest[i].value;
+    return sum;
+  };
+  double least = inertia(centres);
+  Buffer<float> other(centres.size());
+  for (std::uint64_t start = 1; start < seeding.starts; ++start) {
+    draw(other);
+    const double own = inertia(other);
+    if (own < least) std::ranges::copy(other, centres.begin());
+    least = std::min(least, own);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "schuss/base/thread_pool.h"
@@ -9,10 +10,17 @@
 
 namespace schuss::kmeans {
 
+struct Seeding {
+  std::uint64_t starts = 1;  ///< Of several, the one with the least inertia on a sample is kept.
+  bool random = false;
+  std::optional<std::uint64_t> sample_size;
+};
+
 /// Greedy k-means++ on a sample (Arthur and Vassilvitskii 2007): each centre is the best of a few
-/// rows, drawn in proportion to their squared distance from the centres so far.
+/// rows, drawn in proportion to their squared distance from the centres so far. Or random rows.
 void seed_centres(std::span<float> centres, std::size_t count, const Examples& examples,
-                  std::span<const RowIndex> rows, std::uint64_t seed, ThreadPool& pool);
+                  std::span<const RowIndex> rows, const Seeding& seeding, std::uint64_t seed,
+                  ThreadPool& pool);
 
 /// Moves each centre that is no row's nearest onto the row that is served worst, until all are in
 /// use or every row lies on a centre. The inertia can only fall.

@@ -87,6 +87,22 @@ double median_of(std::vector<double>& values) {
   return *middle;
 }
 
+// The biases start at the log-odds of the classes, which a rare one would take many epochs to
+// reach. Each class gets half a row more, as it may have none.
+void start_at_odds(const Loss& loss, const Examples& examples, std::span<const RowIndex> rows,
+                   std::span<float> biases) {
+  std::vector<double> totals(loss.classes);
+  for (const RowIndex row : rows) totals[examples.classes[row]] += examples.weight(row);
+  const double half_row =
+      std::reduce(totals.begin(), totals.end()) / static_cast<double>(2 * rows.size());
+  for (double& total : totals) total = std::log(total + half_row);
+  const double origin = loss.is_softmax() ? std::reduce(totals.begin(), totals.end()) /
+                                                static_cast<double>(totals.size())
+                                          : totals[0];
+  std::ranges::transform(std::span(totals).last(biases.size()), biases.begin(),
+                         [=](double total) { return static_cast<float>(total - origin); });
+}
+
 }  // namespace
 
 LinearModel::LinearModel(std::string spec, const Loss& loss, const Problem& problem,
@@ -102,22 +118,25 @@ LinearModel::LinearModel(std::string spec, const Loss& loss, const Problem& prob
 void LinearModel::initialize(std::span<float> weights, const Examples& examples,
                              std::span<const RowIndex> rows, std::uint64_t /*seed*/,
                              ThreadPool& /*pool*/) const {
-  if (!start_at_mean_ || loss_.classes > 0) return;
+  if (!start_at_mean_) return;
+  const std::span<float> biases = weights.subspan(layout_.tensors()[1].offset, loss_.width());
+  if (loss_.kind == LossKind::kLogistic) start_at_odds(loss_, examples, rows, biases);
+  if (loss_.classes > 0) return;
   const bool robust = loss_.kind == LossKind::kHuber;
-  weights[layout_.tensors()[1].offset] =
-      static_cast<float>((robust ? robust_moments(examples, rows) : targets_).mean);
+  biases[0] = static_cast<float>((robust ? robust_moments(examples, rows) : targets_).mean);
 }
 
 std::unique_ptr<Objective> LinearModel::objective(const Examples& examples,
                                                   ThreadPool& /*pool*/) const {
-  // Only a quadratic loss feeds on its own errors. Those 10,000 times the targets' size are past
-  // what single precision can come back from.
+  return make_objective(layout_, loss_, examples);
+}
+
+// Only a quadratic loss feeds on its own errors. Those 10,000 times the targets' size are past what
+// single precision can come back from.
+double LinearModel::loss_ceiling(double first_loss, double heaviest_row) const {
+  if (!loss_.is_quadratic()) return Model::loss_ceiling(first_loss, heaviest_row);
   const double size = loss_.classes > 0 ? 1 : std::hypot(targets_.mean, targets_.deviation);
-  const auto heaviest = std::max_element(examples.weights.begin(), examples.weights.end());
-  const double weight = examples.weights.empty() ? 1 : *heaviest;
-  return make_objective(
-      layout_, loss_, examples,
-      loss_.is_quadratic() ? 1e8 * size * size * weight : std::numeric_limits<double>::infinity());
+  return 1e8 * size * size * heaviest_row;
 }
 
 std::unique_ptr<Scorer> LinearModel::scorer(std::span<const float> weights) const {
@@ -171,17 +190,21 @@ Coefficients LinearModel::coefficients(std::span<const float> weights,
   return result;
 }
 
-TargetMoments robust_moments(const Examples& examples, std::span<const RowIndex> rows) {
-  constexpr std::size_t kSamples = 4096;
+TargetMoments robust_moments(std::vector<double> values) {
   constexpr double kNormalMedianError = 0.6745;
-  std::vector<double> values(std::min(rows.size(), kSamples));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = examples.targets[rows[i * rows.size() / values.size()]];
-  }
   const double median = median_of(values);
   for (double& value : values) value = std::abs(value - median);
   std::erase(values, 0.0);  // Or a target that is mostly one value would have no spread.
   return {median, values.empty() ? 1 : median_of(values) / kNormalMedianError};
+}
+
+TargetMoments robust_moments(const Examples& examples, std::span<const RowIndex> rows) {
+  constexpr std::size_t kSamples = 4096;
+  std::vector<double> values(std::min(rows.size(), kSamples));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = examples.targets[rows[i * rows.size() / values.size()]];
+  }
+  return robust_moments(std::move(values));
 }
 
 }  // namespace schuss::linear

@@ -30,6 +30,7 @@ class LinearModel final : public Model {
                   std::span<const RowIndex> rows, std::uint64_t seed,
                   ThreadPool& pool) const override;
   std::unique_ptr<Objective> objective(const Examples& examples, ThreadPool& pool) const override;
+  double loss_ceiling(double first_loss, double heaviest_row) const override;
   std::unique_ptr<Scorer> scorer(std::span<const float> weights) const override;
   double loss(std::span<const float> scores, const Examples& examples, RowIndex row) const override;
   bool to_probabilities(std::span<float> scores) const override;
@@ -46,7 +47,9 @@ class LinearModel final : public Model {
   Layout layout_;
 };
 
-/// The median of the targets, and a standard deviation that outliers do not move, from a sample.
+/// The median, and a standard deviation that outliers do not move: of some values, or of a sample
+/// of the targets.
+TargetMoments robust_moments(std::vector<double> values);
 TargetMoments robust_moments(const Examples& examples, std::span<const RowIndex> rows);
 
 }  // namespace schuss::linear

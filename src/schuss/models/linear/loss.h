@@ -46,6 +46,7 @@ struct Loss {
     return kind == LossKind::kSquared || kind == LossKind::kSquaredHinge ||
            kind == LossKind::kSquaredInsensitive;
   }
+  bool has_dual() const { return classes > 0 && kind != LossKind::kPerceptron; }
   bool has_curvature() const {
     return kind != LossKind::kHinge && kind != LossKind::kPerceptron &&
            kind != LossKind::kInsensitive;

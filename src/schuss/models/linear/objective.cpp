@@ -3,18 +3,31 @@
 #include <algorithm>
 #include <vector>
 
+#include "schuss/models/linear/sdca.h"
 #include "schuss/models/row_reader.h"
 
 namespace schuss::linear {
 namespace {
 
+// A loss of bounded slope takes bounded steps, except on rows that weigh far more than most.
+float heavy_weight(const Examples& examples) {
+  constexpr std::size_t kSampleRows = 64;
+  const Array<float>& weights = examples.weights;
+  std::vector<float> sample;
+  for (std::size_t i = 0; i < weights.size(); i += divide_up(weights.size(), kSampleRows)) {
+    if (weights[i] > 0) sample.push_back(weights[i]);
+  }
+  if (sample.empty()) return HUGE_VALF;
+  std::ranges::nth_element(sample, sample.begin() + std::ssize(sample) / 2);
+  return 64 * sample[sample.size() / 2];
+}
+
 class LinearObjective final : public SparseObjective {
  public:
-  LinearObjective(const Layout& layout, const Loss& loss, const Examples& examples, double ceiling)
+  LinearObjective(const Layout& layout, const Loss& loss, const Examples& examples)
       : layout_(layout),
         loss_(loss),
         examples_(examples),
-        ceiling_(ceiling),
         weights_(layout, 0, loss.width()),
         biases_(layout, 1, loss.width()),
         reader_(examples),
@@ -25,10 +38,14 @@ class LinearObjective final : public SparseObjective {
 
   const Layout& layout() const override { return layout_; }
   double weights_per_example() const override { return weights_per_example_; }
-  double loss_ceiling(double /*first_loss*/) const override { return ceiling_; }
 
   std::unique_ptr<SparseObjective> twin() const override {
-    return make_objective(layout_, loss_, examples_, ceiling_);
+    return make_objective(layout_, loss_, examples_);
+  }
+
+  std::unique_ptr<SparseObjective> dual(double full_rate) const override {
+    if (!loss_.has_dual()) return nullptr;
+    return make_dual_objective(layout_, loss_, examples_, full_rate);
   }
 
   double visit(const Batch& batch, Sink& sink) override {
@@ -79,7 +96,8 @@ class LinearObjective final : public SparseObjective {
       prefetch(rows, i);  // Here it overlaps the loss, which is one long chain of latencies.
       total += loss_.differentiate(scores, examples_, rows[i]);
       if (std::any_of(scores.begin(), scores.end(), [](float slope) { return slope != 0; })) {
-        if (loss_.is_quadratic()) temper(scores, x, rows[i], sink);
+        if (loss_.is_quadratic() || examples_.weight(rows[i]) > heavy_weight_)
+          temper(scores, x, rows[i], sink);
         sink.add_gradient(weights_, x, scores.data());
         if (trains_biases_) sink.add_gradient(biases_, scores);
       }
@@ -88,8 +106,11 @@ class LinearObjective final : public SparseObjective {
     return total;
   }
 
+  // Shortens a step that would overshoot its own row.
   void temper(std::span<float> slopes, const FeatureRow& x, RowIndex row, const Sink& sink) const {
-    const float bend = loss_.kind == LossKind::kSquared ? 1 : 2;
+    const float bend = loss_.kind == LossKind::kLogistic  ? 0.25F
+                       : loss_.kind == LossKind::kSquared ? 1
+                                                          : 2;
     const float squared_norm = kernels::dot(x.values, x.values, x.count) + 1;
     const float share = sink.safe_share(bend * examples_.weight(row) * squared_norm);
     if (share == 1) return;
@@ -141,10 +162,10 @@ class LinearObjective final : public SparseObjective {
   const Layout& layout_;
   Loss loss_;
   const Examples& examples_;
-  double ceiling_;
   WeightTable weights_;
   WeightTable biases_;
   bool trains_biases_ = layout_.tensors()[1].role == Role::kBias;
+  float heavy_weight_ = heavy_weight(examples_);
   RowReader reader_;
   RowReader::Scratch scratch_;
   Buffer<float> memo_{reader_.columns()};
@@ -157,8 +178,8 @@ class LinearObjective final : public SparseObjective {
 }  // namespace
 
 std::unique_ptr<SparseObjective> make_objective(const Layout& layout, const Loss& loss,
-                                                const Examples& examples, double ceiling) {
-  return std::make_unique<LinearObjective>(layout, loss, examples, ceiling);
+                                                const Examples& examples) {
+  return std::make_unique<LinearObjective>(layout, loss, examples);
 }
 
 }  // namespace schuss::linear

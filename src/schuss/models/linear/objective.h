@@ -9,8 +9,7 @@
 namespace schuss::linear {
 
 /// The layout holds the weights and then the biases. It and the examples must outlive the result.
-/// A loss above `ceiling` means divergence.
 std::unique_ptr<SparseObjective> make_objective(const Layout& layout, const Loss& loss,
-                                                const Examples& examples, double ceiling);
+                                                const Examples& examples);
 
 }  // namespace schuss::linear

@@ -17,7 +17,7 @@ bool is_sparse(const Examples& examples) {
 
 }  // namespace
 
-class Network::Training final : public Objective {
+class Network::Training final : public InPlaceObjective {
  public:
   Training(const Network& network, const Examples& examples, ThreadPool& pool)
       : network_(network), examples_(examples), pool_(pool) {}
@@ -37,12 +37,6 @@ class Network::Training final : public Objective {
   }
 
   void finish_step(std::span<float> weights) override { last_->finish_step(weights.data()); }
-
-  // Dead ReLUs can keep a ruined network's loss finite.
-  double loss_ceiling(double first_loss) const override {
-    if (network_.loss_.task == Task::kRegression) return Objective::loss_ceiling(first_loss);
-    return 1000 * std::max(first_loss, std::log(static_cast<double>(network_.outputs())));
-  }
 
  private:
   // A program's sums run in an order that follows from the size it was laid out for. Each size gets
@@ -124,6 +118,12 @@ void Network::initialize(std::span<float> weights, const Examples& /*examples*/,
 
 std::unique_ptr<Objective> Network::objective(const Examples& examples, ThreadPool& pool) const {
   return std::make_unique<Training>(*this, examples, pool);
+}
+
+// Dead ReLUs can keep a ruined network's loss finite.
+double Network::loss_ceiling(double first_loss, double heaviest_row) const {
+  if (loss_.task == Task::kRegression) return Model::loss_ceiling(first_loss, heaviest_row);
+  return 1000 * std::max(first_loss, std::log(static_cast<double>(outputs())));
 }
 
 std::unique_ptr<Scorer> Network::scorer(std::span<const float> weights) const {

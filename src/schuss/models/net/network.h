@@ -25,6 +25,7 @@ class Network final : public Model {
                   std::span<const RowIndex> rows, std::uint64_t seed,
                   ThreadPool& pool) const override;
   std::unique_ptr<Objective> objective(const Examples& examples, ThreadPool& pool) const override;
+  double loss_ceiling(double first_loss, double heaviest_row) const override;
   std::unique_ptr<Scorer> scorer(std::span<const float> weights) const override;
   double loss(std::span<const float> scores, const Examples& examples, RowIndex row) const override;
   bool to_probabilities(std::span<float> scores) const override;

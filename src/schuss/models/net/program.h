@@ -148,7 +148,7 @@ class Program {
   void want_group_rows(std::size_t rows);
   /// Work that depends on the weights alone, such as rearranging `size` of them.
   void on_new_weights(std::size_t size, std::function<void(const float* weights)> prepare);
-  /// Work for Objective::finish_step.
+  /// Work for InPlaceObjective::finish_step.
   void on_finished_step(std::function<void(float* weights)> finish);
 
   void link();

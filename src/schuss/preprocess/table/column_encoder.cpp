@@ -20,7 +20,7 @@ std::string treatment_of(const ColumnEncoding& column) {
 
 bool keeps_its_numbers(const ColumnEncoding& column) {
   const auto* number = std::get_if<NumberEncoding>(&column.how);
-  return number != nullptr && number->is_as_stored() && number->width() == 1;
+  return number != nullptr && number->is_as_stored() && number->centre == 0 && number->width() == 1;
 }
 
 class ColumnEncoder final : public FeatureEncoder {
@@ -35,7 +35,8 @@ class ColumnEncoder final : public FeatureEncoder {
                  std::vector<std::string>& notices) const override {
     const auto* dense = std::get_if<DenseMatrix>(&data.features);
     if (dense != nullptr && keeps_numbers_ && dense->columns == columns_.size() &&
-        kernels::all_usable(dense->values.data(), dense->values.size(), false)) {
+        (dense->largest ||
+         kernels::all_usable(dense->values.data(), dense->values.size(), false))) {
       return {*dense};
     }
     std::vector<std::string> names;
@@ -47,6 +48,17 @@ class ColumnEncoder final : public FeatureEncoder {
   Shape shape() const override { return {firsts_.back()}; }
   std::size_t source_columns() const override { return columns_.size(); }
   bool uses_column(std::size_t column) const override { return columns_[column].width() > 0; }
+
+  std::vector<double> origins() const override {
+    std::vector<double> origins;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const auto* number = std::get_if<NumberEncoding>(&columns_[i].how);
+      if (number == nullptr || !number->is_as_stored() || number->centre == 0) continue;
+      origins.resize(firsts_.back());
+      origins[firsts_[i]] = number->centre;
+    }
+    return origins;
+  }
 
   std::string feature_name(std::size_t feature) const override {
     const std::size_t column = std::ranges::upper_bound(firsts_, feature) - firsts_.begin() - 1;

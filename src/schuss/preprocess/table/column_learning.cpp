@@ -199,7 +199,8 @@ class ColumnLearner {
     if (training_.options.scale != "none" || numbers.size() != training_.rows.size()) return false;
     const kernels::NumberSurvey survey = kernels::survey_numbers(numbers.data(), numbers.size());
     if (survey.missing == numbers.size() || survey.largest > limits::kTableNumber) return false;
-    NumberEncoding encoding = NumberEncoding::as_stored(survey, numbers.size());
+    NumberEncoding encoding =
+        NumberEncoding::as_stored(survey, numbers.size(), training_.options.keeps_origin);
     encoding.percent_signs = percent_signs_[i];
     encodings_[i].how = std::move(encoding);
     return true;

@@ -86,8 +86,7 @@ void ColumnNotices::check_matrix(std::span<const ColumnEncoding> columns) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (!is_told(i)) continue;
       values.resize(dense->rows);
-      for (std::size_t row = 0; row < dense->rows; ++row)
-        values[row] = dense->values[row * dense->columns + i];
+      for (std::size_t row = 0; row < dense->rows; ++row) values[row] = dense->at(row, i);
       check_numbers(columns[i], values);
     }
   } else if (std::ranges::count(odd, 1U) > 0) {

@@ -130,10 +130,13 @@ void standardise(const Spread& spread, bool like_a_flag, NumberEncoding& encodin
 
 }  // namespace
 
-NumberEncoding NumberEncoding::as_stored(const kernels::NumberSurvey& survey, std::size_t count) {
+NumberEncoding NumberEncoding::as_stored(const kernels::NumberSurvey& survey, std::size_t count,
+                                         bool keeps_origin) {
   NumberEncoding encoding;
   const double mean = survey.sum / std::max<double>(count - survey.missing, 1);
-  encoding.fill = static_cast<float>(std::clamp(mean, encoding.low, encoding.high));
+  if (!keeps_origin && needs_origin(mean, survey.largest - std::abs(mean))) encoding.centre = mean;
+  encoding.fill =
+      static_cast<float>(std::clamp(mean - encoding.centre, encoding.low, encoding.high));
   encoding.flags_missing = survey.missing > 0;
   encoding.mostly_zero = 2 * survey.zeros > count;
   encoding.least = -survey.largest;
@@ -147,7 +150,7 @@ NumberEncoding NumberEncoding::learn(const NumberSample& sample, const TrainingR
     kernels::NumberSurvey survey =
         kernels::survey_numbers(sample.values.data(), sample.values.size());
     survey.zeros = sample.zeros();
-    return as_stored(survey, sample.rows.size());
+    return as_stored(survey, sample.rows.size(), training.options.keeps_origin);
   }
   NumberEncoding encoding;
   encoding.flags_missing =
@@ -235,6 +238,7 @@ std::string NumberEncoding::summary() const {
   std::string text = is_as_stored() ? "number, as stored"
                      : knee > 0     ? "number, log-scaled"
                                     : "number, scaled";
+  if (is_as_stored() && centre != 0) text += fmt::format(", less {}", centre);
   if (!bins.empty())
     text +=
         fmt::format(", with {} piecewise-linear bin{}", bins.size(), bins.size() > 1 ? "s" : "");

@@ -21,6 +21,13 @@
 
 namespace schuss {
 
+/// Whether floats would leave too few digits of the differences among values near `centre`. A
+/// constant counts only if it is large, since later values may differ.
+inline bool needs_origin(double centre, double spread) {
+  return 4096 * spread < std::abs(centre) &&
+         (spread > 1e-12 * std::abs(centre) || std::abs(centre) >= 65536);
+}
+
 struct NumberEncoding {
   double origin = 0;
   double knee = 0;
@@ -43,7 +50,8 @@ struct NumberEncoding {
   static NumberEncoding learn(const NumberSample& sample, const TrainingRows& training,
                               const Responses& responses, std::size_t most_bins);
   /// For --scale none, from a survey of `count` values.
-  static NumberEncoding as_stored(const kernels::NumberSurvey& survey, std::size_t count);
+  static NumberEncoding as_stored(const kernels::NumberSurvey& survey, std::size_t count,
+                                  bool keeps_origin);
   static NumberEncoding from_json(const Json& json);
   Json to_json() const;
 

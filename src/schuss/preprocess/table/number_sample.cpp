@@ -36,7 +36,7 @@ void visit_columns(const Dataset& data, std::span<const std::size_t> columns,
     pool.run_ranges(columns.size(), kAlignedFloats, [&](std::size_t first, std::size_t count) {
       for (const RowIndex row : rows) {
         for (std::size_t i = first; i < first + count; ++i)
-          visit(states[i], row, dense->values[row * dense->columns + columns[i]]);
+          visit(states[i], row, dense->at(row, columns[i]));
       }
     });
   } else {

@@ -67,6 +67,8 @@ class RowEncoder {
   RowEncoder(std::span<const ColumnEncoding> columns, const Dataset& data, ThreadPool& pool,
              std::vector<std::string>& notices)
       : data_(data), source_columns_(columns.size()) {
+    const auto* dense = std::get_if<DenseMatrix>(&data.features);
+    if (dense != nullptr && dense->unrounded.first) unrounded_ = &dense->unrounded;
     ColumnNotices remarks(data);
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const auto& how = columns[i].how;
@@ -137,6 +139,10 @@ class RowEncoder {
     return scratch.row.data();
   }
 
+  double value_in(const float* matrix, std::size_t row, const BoundColumn& column) const {
+    return unrounded_ != nullptr ? unrounded_->at(row, column.position) : matrix[column.position];
+  }
+
   void write_dense(std::size_t first, std::size_t count, float* out) const {
     const std::size_t width = rest_.size();
     Scratch scratch;
@@ -144,7 +150,7 @@ class RowEncoder {
       for (std::size_t row = first; row < first + count; ++row, out += width) {
         const float* const matrix = matrix_row(row, scratch);
         for (const BoundColumn& column : columns_)
-          column.number->encode(matrix[column.position], out + column.first);
+          column.number->encode(value_in(matrix, row, column), out + column.first);
       }
       return;
     }
@@ -206,7 +212,7 @@ class RowEncoder {
         write_texts(column, row, out);
         continue;
       }
-      const double value = matrix != nullptr ? matrix[column.position] : column.numbers[row];
+      const double value = matrix != nullptr ? value_in(matrix, row, column) : column.numbers[row];
       if (value == 0 && column.number != nullptr && column.number->mostly_zero) continue;
       scratch.features.resize(column.width);
       if (column.number != nullptr) column.number->encode(value, scratch.features.data());
@@ -226,6 +232,7 @@ class RowEncoder {
   }
 
   const Dataset& data_;
+  const DoubleMatrix* unrounded_ = nullptr;
   std::size_t source_columns_;
   std::vector<BoundColumn> columns_;
   std::vector<float> rest_;  // Each feature's value where a sparse row has no entry.

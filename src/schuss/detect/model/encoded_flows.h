@@ -10,8 +10,8 @@
 
 namespace schuss::detect {
 
-/// What fitting either of a detector's models needs.
-struct Descent {
+/// The flows that a detector's two models are trained on.
+struct EncodedFlows {
   const Examples& examples;
   std::uint64_t seed;
   ThreadPool& pool;

@@ -1,9 +1,8 @@
-#include "schuss/models/linear/dual_objective.h"
+#include "schuss/models/linear/sdca.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "schuss/models/row_reader.h"
@@ -31,12 +30,12 @@ struct Hinge {
 
 class DualObjective final : public SparseObjective {
  public:
-  DualObjective(const Layout& layout, const Loss& loss, const Examples& examples, double whole_gain,
+  DualObjective(const Layout& layout, const Loss& loss, const Examples& examples, double full_rate,
                 std::shared_ptr<Buffer<float>> records)
       : layout_(layout),
         loss_(loss),
         examples_(examples),
-        whole_gain_(whole_gain),
+        full_rate_(full_rate),
         records_(std::move(records)) {}
 
   const Layout& layout() const override { return layout_; }
@@ -45,8 +44,10 @@ class DualObjective final : public SparseObjective {
   }
 
   std::unique_ptr<SparseObjective> twin() const override {
-    return std::make_unique<DualObjective>(layout_, loss_, examples_, whole_gain_, records_);
+    return std::make_unique<DualObjective>(layout_, loss_, examples_, full_rate_, records_);
   }
+
+  void list_state(State& state) override { state.add("dual_variables", *records_); }
 
   double visit(const Batch& batch, Sink& sink) override {
     if (loss_.width() > 1)
@@ -87,9 +88,9 @@ class DualObjective final : public SparseObjective {
     float& squared_norm = record[0];
     if (squared_norm == 0) squared_norm = kernels::dot(x.values, x.values, x.count);
     const Values old(record + 1, slopes.size());
-    const float gain = sink.gain(weights_);
-    const float by_weights = kCountedReach * gain * squared_norm;
-    const Reach reach = {by_weights, by_weights + (trains_biases_ ? sink.gain(biases_) : 0)};
+    const float rate = sink.rate(weights_);
+    const float by_weights = kCountedReach * rate * squared_norm;
+    const Reach reach = {by_weights, by_weights + (trains_biases_ ? sink.rate(biases_) : 0)};
     if (loss_.kind == LossKind::kLogistic) {
       look_ahead_on_logistic(row, reach, old, slopes);
     } else {
@@ -97,7 +98,7 @@ class DualObjective final : public SparseObjective {
     }
     // The biases have no L2, so they give nothing back.
     if (trains_biases_) sink.add_gradient(biases_, slopes);
-    const float share = gain * share_of_gain_;
+    const float share = rate * share_per_rate_;
     unsigned moves = 0;
     for (std::size_t k = 0; k < slopes.size(); ++k) {
       slopes[k] -= old[k];
@@ -154,8 +155,8 @@ class DualObjective final : public SparseObjective {
   Loss loss_;
   Hinge hinge_ = Hinge::of(loss_.kind);
   const Examples& examples_;
-  double whole_gain_;
-  float share_of_gain_ = static_cast<float>(1 / whole_gain_);
+  double full_rate_;
+  float share_per_rate_ = static_cast<float>(1 / full_rate_);
   // For each row |x|^2, once it is known, and then g. Twins visit different rows.
   std::shared_ptr<Buffer<float>> records_;
   WeightTable weights_{layout_, 0, loss_.width()};
@@ -187,38 +188,25 @@ double typical_squared_norm(const Examples& examples, std::span<const RowIndex> 
 }  // namespace
 
 std::unique_ptr<SparseObjective> make_dual_objective(const Layout& layout, const Loss& loss,
-                                                     const Examples& examples, double whole_gain) {
+                                                     const Examples& examples, double full_rate) {
   return std::make_unique<DualObjective>(
-      layout, loss, examples, whole_gain,
+      layout, loss, examples, full_rate,
       std::make_shared<Buffer<float>>(examples.rows() * (loss.width() + 1)));
 }
 
-void start_at_odds(const Loss& loss, const Examples& examples, std::span<const RowIndex> rows,
-                   std::span<float> biases) {
-  std::vector<double> totals(loss.classes);
-  for (const RowIndex row : rows) totals[examples.classes[row]] += examples.weight(row);
-  const double least = 1e-6 * std::ranges::max(totals);  // A class may have no rows.
-  for (double& total : totals) total = std::log(std::max(total, least));
-  const double origin = loss.is_softmax() ? std::reduce(totals.begin(), totals.end()) /
-                                                static_cast<double>(totals.size())
-                                          : totals[0];
-  std::ranges::transform(std::span(totals).last(biases.size()), biases.begin(),
-                         [=](double total) { return static_cast<float>(total - origin); });
-}
-
-// A typical row may move its score by about the width of the loss's bend. Beyond that, and beyond
-// a share of a half where the loss has a corner, steps add more noise than progress. The biases'
-// noise never dies out, so they get only enough to cross some dozens of bends in an epoch.
-DualGains dual_gains(const Loss& loss, const Examples& examples, std::span<const RowIndex> rows,
+// A step may move a typical row's score by about the range over which the loss curves, and for a
+// hinge it goes at most half way. Longer steps add more noise than progress. The biases have no
+// dual form, so their noise stays: an epoch may move them by at most 25 such ranges.
+DualRates dual_rates(const Loss& loss, const Examples& examples, std::span<const RowIndex> rows,
                      double l2) {
   const bool logistic = loss.kind == LossKind::kLogistic;
-  const double bend = logistic ? 8 : 2;
+  const double range = logistic ? 8 : 2;
   const double share = logistic ? 1 : 0.5;
   const auto count = static_cast<double>(rows.size());
   double total_weight = 0;
   for (const RowIndex row : rows) total_weight += examples.weight(row);
-  return {std::min(bend / typical_squared_norm(examples, rows), share / (l2 * count)),
-          bend * std::min(25.0, count / 200) / total_weight};
+  return {std::min(range / typical_squared_norm(examples, rows), share / (l2 * count)),
+          range * std::min(25.0, count / 200) / total_weight};
 }
 
 }  // namespace schuss::linear

@@ -1,0 +1,91 @@
+#include "schuss/models/feature_moments.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schuss/kernels/arrays.h"
+#include "schuss/kernels/checks.h"
+#include "schuss/models/row_reader.h"
+#include "schuss/optim/sample.h"
+
+namespace schuss {
+namespace {
+
+// A value or weight this far beyond a sample's largest shows that the sample is not typical.
+constexpr double kOutsize = 16;
+
+bool is_typical(const Examples& examples, std::span<const RowIndex> sample, double largest) {
+  const RowReader reader(examples);
+  RowReader::Scratch scratch(reader);
+  double heaviest = 0;
+  for (const RowIndex row : sample) {
+    const kernels::FeatureRow x = reader.read(row, scratch);
+    largest = std::max<double>(largest, kernels::largest_size(x.values, x.count));
+    heaviest = std::max<double>(heaviest, examples.weight(row));
+  }
+  return largest_value(examples) <= kOutsize * largest &&
+         kernels::largest_size(examples.weights.data(), examples.weights.size()) <=
+             kOutsize * heaviest;
+}
+
+double largest_scaled(const kernels::FeatureRow& x, const Scaling& scaling) {
+  float largest = 0;
+  for (std::size_t i = 0; i < x.count; ++i) {
+    const std::size_t j = x.indices != nullptr ? x.indices[i] : i;
+    largest = std::max(largest, std::abs((x.values[i] - scaling.centre[j]) * scaling.scale[j]));
+  }
+  return largest;
+}
+
+}  // namespace
+
+double FeatureMoments::add(const Examples& examples, std::span<const RowIndex> rows,
+                           const Scaling& scaling, bool all) {
+  const auto count = static_cast<double>(rows.size());
+  std::vector<RowIndex> sample;
+  if (!all && rows.size() > kMomentSampleRows) {
+    Random random(0, Purpose::kRateSearch);
+    sample = sample_of(rows, kMomentSampleRows, random);
+    if (is_typical(examples, sample, totals.largest)) rows = sample;
+  }
+  const RowReader reader(examples);
+  RowReader::Scratch scratch(reader);
+  for (std::vector<double>* sums : {&present, &values, &squares}) sums->resize(reader.columns());
+  totals.rows += count;
+  const double stands_for = count / static_cast<double>(rows.size());
+  double met = 0;
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    reader.prefetch(rows, at);
+    const kernels::FeatureRow x = reader.read(rows[at], scratch);
+    const double weight = stands_for * examples.weight(rows[at]);
+    const auto take = [&](std::size_t column, double value) {
+      present[column] += value != 0 ? weight : 0;
+      values[column] += weight * value;
+      squares[column] += weight * value * value;
+    };
+    if (x.indices == nullptr) {
+      for (std::size_t i = 0; i < x.count; ++i) take(i, x.values[i]);
+    } else {
+      for (std::size_t i = 0; i < x.count; ++i) take(x.indices[i], x.values[i]);
+    }
+    const double largest = kernels::largest_size(x.values, x.count);
+    totals.weight += weight;
+    totals.non_zeros += weight * static_cast<double>(kernels::count_non_zero(x.values, x.count));
+    totals.squares += weight * kernels::dot(x.values, x.values, x.count);
+    totals.largest = std::max(totals.largest, largest);
+    met = std::max(met, scaling.scale.empty() ? largest : largest_scaled(x, scaling));
+  }
+  return met;
+}
+
+double largest_value(const Examples& examples) {
+  const auto of = [](const auto& matrix) {
+    return matrix.largest ? *matrix.largest
+                          : kernels::largest_size(matrix.values.data(), matrix.values.size());
+  };
+  if (const auto* dense = std::get_if<DenseMatrix>(&examples.features)) return of(*dense);
+  const auto* sparse = std::get_if<SparseMatrix>(&examples.features);
+  return sparse != nullptr ? of(*sparse) : 0;
+}
+
+}  // namespace schuss
