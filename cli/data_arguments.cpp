@@ -1,7 +1,7 @@
 #include "data_arguments.h"
 
 #include "schuss/pipeline/families.h"
-#include "schuss/pipeline/large_data.h"
+#include "schuss/pipeline/large/large_data.h"
 #include "schuss/pipeline/resume.h"
 
 namespace schuss::cli {

@@ -6,7 +6,7 @@
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/pipeline/evaluate.h"
-#include "schuss/pipeline/metrics_sum.h"
+#include "schuss/pipeline/large/metrics_sum.h"
 #include "schuss/report/run_page.h"
 #include "schuss/report/run_text.h"
 #include "schuss/stream/notices.h"

@@ -8,7 +8,7 @@
 #include "ranks.h"
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
-#include "schuss/pipeline/large_data.h"
+#include "schuss/pipeline/large/large_data.h"
 #include "schuss/pipeline/resume.h"
 #include "schuss/report/run_page.h"
 #include "schuss/report/run_text.h"

@@ -8,8 +8,8 @@
 #include "schuss/optim/first_order.h"
 #include "schuss/optim/sparse_objective.h"
 #include "schuss/train/checkpoint.h"
-#include "schuss/train/dense_stepper.h"
 #include "schuss/train/row_order.h"
+#include "schuss/train/steppers/dense_stepper.h"
 #include "support/least_squares.h"
 #include "support/linear_problems.h"
 

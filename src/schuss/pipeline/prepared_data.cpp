@@ -9,7 +9,7 @@
 #include "schuss/io/text/conll.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/families.h"
-#include "schuss/pipeline/large_data.h"
+#include "schuss/pipeline/large/large_data.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss {

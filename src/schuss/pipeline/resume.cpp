@@ -8,7 +8,7 @@
 #include "schuss/base/json.h"
 #include "schuss/base/text.h"
 #include "schuss/optim/schedule.h"
-#include "schuss/pipeline/large_data.h"
+#include "schuss/pipeline/large/large_data.h"
 
 namespace schuss {
 namespace {

@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "schuss/base/stopwatch.h"
-#include "schuss/train/fed_steps.h"
 #include "schuss/train/optimizers.h"
 #include "schuss/train/rate_search.h"
+#include "schuss/train/steppers/fed_steps.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss {

@@ -4,10 +4,10 @@
 #include "schuss/base/text.h"
 #include "schuss/optim/first_order.h"
 #include "schuss/optim/second_order.h"
-#include "schuss/train/dense_stepper.h"
-#include "schuss/train/diagonal_stepper.h"
-#include "schuss/train/lazy_stepper.h"
-#include "schuss/train/sdca_stepper.h"
+#include "schuss/train/steppers/dense_stepper.h"
+#include "schuss/train/steppers/diagonal_stepper.h"
+#include "schuss/train/steppers/lazy_stepper.h"
+#include "schuss/train/steppers/sdca_stepper.h"
 
 namespace schuss {
 namespace {

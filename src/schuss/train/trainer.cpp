@@ -9,8 +9,8 @@
 #include "schuss/base/stopwatch.h"
 #include "schuss/kernels/checks.h"
 #include "schuss/train/checkpoint.h"
-#include "schuss/train/fed_steps.h"
 #include "schuss/train/optimizers.h"
+#include "schuss/train/steppers/fed_steps.h"
 #include "schuss/train/tolerance.h"
 
 namespace schuss {

@@ -1,4 +1,4 @@
-#include "schuss/train/dense_stepper.h"
+#include "schuss/train/steppers/dense_stepper.h"
 
 #include <cmath>
 #include <numeric>

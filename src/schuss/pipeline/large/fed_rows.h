@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "schuss/metrics/metrics.h"
-#include "schuss/pipeline/large_data.h"
+#include "schuss/pipeline/large/large_data.h"
 #include "schuss/pipeline/prepared_data.h"
 #include "schuss/pipeline/trained_model.h"
 

@@ -1,4 +1,4 @@
-#include "schuss/pipeline/large_data.h"
+#include "schuss/pipeline/large/large_data.h"
 
 #include <filesystem>
 

@@ -1,8 +1,8 @@
-#include "schuss/train/sdca_stepper.h"
+#include "schuss/train/steppers/sdca_stepper.h"
 
 #include "schuss/base/error.h"
 #include "schuss/kernels/arrays.h"
-#include "schuss/train/lazy_stepper.h"
+#include "schuss/train/steppers/lazy_stepper.h"
 
 namespace schuss {
 namespace {

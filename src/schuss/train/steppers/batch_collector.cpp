@@ -1,4 +1,4 @@
-#include "schuss/train/batch_collector.h"
+#include "schuss/train/steppers/batch_collector.h"
 
 #include <algorithm>
 

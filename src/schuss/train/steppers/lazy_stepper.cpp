@@ -1,4 +1,4 @@
-#include "schuss/train/lazy_stepper.h"
+#include "schuss/train/steppers/lazy_stepper.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "schuss/base/buffer.h"
 #include "schuss/kernels/arrays.h"
 #include "schuss/optim/update_rule.h"
-#include "schuss/train/batch_collector.h"
+#include "schuss/train/steppers/batch_collector.h"
 
 namespace schuss {
 namespace {

@@ -1,11 +1,11 @@
-#include "schuss/pipeline/fed_rows.h"
+#include "schuss/pipeline/large/fed_rows.h"
 
 #include <algorithm>
 
 #include "schuss/base/memory.h"
 #include "schuss/base/text.h"
 #include "schuss/pipeline/evaluate.h"
-#include "schuss/pipeline/metrics_sum.h"
+#include "schuss/pipeline/large/metrics_sum.h"
 
 namespace schuss {
 

@@ -1,4 +1,4 @@
-#include "schuss/train/fed_steps.h"
+#include "schuss/train/steppers/fed_steps.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include "schuss/kernels/arrays.h"
 #include "schuss/optim/sparse_objective.h"
 #include "schuss/train/optimizers.h"
-#include "schuss/train/summed_objective.h"
+#include "schuss/train/steppers/summed_objective.h"
 
 namespace schuss {
 namespace {

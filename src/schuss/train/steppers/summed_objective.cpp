@@ -1,4 +1,4 @@
-#include "schuss/train/summed_objective.h"
+#include "schuss/train/steppers/summed_objective.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "schuss/pipeline/metrics_sum.h"
+#include "schuss/pipeline/large/metrics_sum.h"
 
 #include <algorithm>
 #include <bit>

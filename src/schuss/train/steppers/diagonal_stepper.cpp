@@ -1,10 +1,10 @@
-#include "schuss/train/diagonal_stepper.h"
+#include "schuss/train/steppers/diagonal_stepper.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "schuss/base/buffer.h"
-#include "schuss/train/batch_collector.h"
+#include "schuss/train/steppers/batch_collector.h"
 
 namespace schuss {
 namespace {
