@@ -26,6 +26,7 @@ constexpr std::size_t kMostUnnamedClasses = 1000;
 
 // Five evenly spaced means have a smoothness of 0.75, and means in a random order about 0.
 constexpr double kSmooth = 0.55;
+constexpr double kVerySmooth = 0.85;
 constexpr double kJumbled = 0.25;
 
 // The shape of the histogram of labels that are whole numbers.
@@ -88,7 +89,7 @@ std::vector<std::vector<double>> sketch_features(const Dataset& data,
   const std::size_t columns = dense != nullptr || table != nullptr ? columns_in(data) : 0;
   for (std::size_t i = 0; i < columns; i += divide_up(columns, kMostColumns)) {
     if (dense != nullptr) {
-      add([&](RowIndex row) { return dense->values[row * columns + i]; });
+      add([&](RowIndex row) { return dense->at(row, i); });
       continue;
     }
     const Column& column = table->columns[i];
@@ -126,7 +127,8 @@ TaskGuess weigh_shape_and_order(const LabelShape& shape, std::size_t distinct,
   const bool few = distinct <= kFewClasses;
   bool amounts = shape.tapering || (!few && !shape.even);
   if (shape.from_start) {
-    amounts = amounts || (smooth && distinct > kMostGrades);
+    // Related classes are often numbered side by side, which makes even codes somewhat smooth.
+    amounts = amounts || (smooth && order->smoothness > kVerySmooth && distinct > kMostGrades);
   } else if (shape.regular || !shape.even || !shape.like_codes) {
     amounts = amounts || smooth || shape.regular || !few;
   }
