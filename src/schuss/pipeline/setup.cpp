@@ -51,8 +51,7 @@ Setup::Setup(const Preprocessor& preprocessor, const Examples& examples,
       examples_(preconditioner.scaled(examples)),
       rows_(rows),
       problem_(problem_of(preprocessor)),
-      family_(options.model.model ? family_named(*options.model.model)
-                                  : default_family(examples)) {
+      family_(options.model.model ? family_named(*options.model.model) : default_family(examples)) {
   problem_.sampled_from = sampled_from;
   problem_.preconditioned = !preconditioner.is_identity();
   problem_.has_start = options.start.fill != nullptr;

@@ -115,8 +115,8 @@ SharedEncoder learn_column_encoder(const TrainingRows& training, ThreadPool& poo
   std::vector<ColumnEncoding> columns = learn_columns(training, pool);
   std::size_t width = 0;
   for (const ColumnEncoding& column : columns) width += column.width();
-  const auto sparse =
-      width > kNarrowRow ? std::optional(suits_sparse_rows(columns, data)) : std::nullopt;
+  std::optional<bool> sparse;
+  if (width > kNarrowRow) sparse = suits_sparse_rows(columns, data);
   auto encoder = std::make_shared<ColumnEncoder>(
       std::move(columns), std::holds_alternative<Table>(data.features), sparse);
   if (encoder->shape().size() == 0) {
