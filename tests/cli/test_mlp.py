@@ -111,3 +111,11 @@ def test_texts_get_one_model_however_small_their_vocabulary(schuss, tmp_path, ro
     run = schuss.json("train", "train", "--test", "test")
     assert run["model"] == "logistic"
     assert run["test"]["accuracy"] > 0.8
+
+
+@pytest.mark.parametrize("first", ["layernorm", "batchnorm"])
+def test_a_normalisation_cannot_take_preconditioned_features(schuss, first):
+    x = np.random.default_rng(0).normal(size=(200, 3)) * [1, 30, 1000]
+    np.savez(schuss.folder / "a.npz", x_train=x, y_train=np.arange(200) % 2)
+    options = "--model", f"{first} dense(2)", "--scale", "none", "--precondition", "--l2", 0.01
+    assert "starts with dense" in schuss.error("train", "a.npz", *options, status=2)

@@ -50,19 +50,24 @@ bool are_like_words(double columns, double non_zeros, double squared_norm, doubl
          largest * largest * non_zeros < 1e7 * squared_norm;
 }
 
+// The matrix that multiplies the features. Its biases are the next tensor.
+const Tensor& feature_weights(const Layout& layout, std::size_t features) {
+  const std::vector<Tensor>& tensors = layout.tensors();
+  if (tensors.size() < 2 || tensors[0].shape.size() != 2 || tensors[0].shape[1] != features ||
+      (tensors[0].name != "weight" && tensors[0].name != "0.weight")) {
+    throw UsageError("--precondition needs a linear model, or a network that starts with dense");
+  }
+  return tensors[0];
+}
+
 // Calls `change(weight, feature)` on each output's weights, and adds the results to its bias.
 template <class Change>
 void convert(const Layout& layout, std::size_t features, std::span<float> weights,
              const Change& change) {
-  const std::vector<Tensor>& tensors = layout.tensors();
-  const Tensor& tensor = tensors[0];
-  if (tensors.size() < 2 || tensor.shape.size() != 2 || tensor.shape[1] != features ||
-      (tensor.name != "weight" && tensor.name != "0.weight")) {
-    throw UsageError("--precondition needs a linear model, or a network that starts with dense");
-  }
+  const Tensor& tensor = feature_weights(layout, features);
   const std::size_t outputs = tensor.shape[0];
   for (std::size_t k = 0; k < outputs; ++k) {
-    float& bias = weights[tensors[1].offset + k];
+    float& bias = weights[layout.tensors()[1].offset + k];
     double sum = bias;
     for (std::size_t j = 0; j < features; ++j) {
       sum += change(weights[tensor.channels_last ? j * outputs + k : k * features + j], j);
@@ -194,7 +199,7 @@ void Preconditioner::scale_penalty(const Layout& layout, TrainerOptions& options
     if (options.l1) *options.l1 *= *shared;
     return;
   }
-  const Tensor& tensor = layout.tensors()[0];
+  const Tensor& tensor = feature_weights(layout, scaling_.scale.size());
   Buffer<float> scales(tensor.size());
   for (std::size_t i = 0; i < scales.size(); ++i) {
     scales[i] = scaling_.scale[tensor.channels_last ? i / tensor.shape[0] : i % tensor.shape[1]];
