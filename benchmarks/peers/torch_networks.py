@@ -42,6 +42,8 @@ LAYERS: dict[str, Callable[..., nn.Module]] = {
 def make_layer(name: str, written: list[str], x: Tensor) -> nn.Module:
     if name == "batchnorm":
         return (nn.BatchNorm2d if x.ndim == 4 else nn.BatchNorm1d)(x.shape[1])
+    if name == "layernorm":
+        return nn.LayerNorm(list(x.shape[1:]))
     pairs = [item.rpartition("=")[::2] for item in written]
     numbers = [(key, float(value) if "." in value else int(value)) for key, value in pairs]
     positional = [value for key, value in numbers if not key]

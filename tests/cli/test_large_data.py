@@ -53,6 +53,8 @@ def streamed(schuss, *command, **options):
         ("fortran_x.npy", "least-squares", 16),
         ("images", "conv(2,3) batchnorm relu dropout(0.1) dense(3)", 50),
         ("images", "dense(4) batchnorm relu dense(3)", 1),
+        ("images", "conv(2,3) layernorm relu dense(8) layernorm dense(3)", 50),
+        ("rows.svm", "layernorm dense(8) layernorm tanh dense(2)", 16),
     ],
 )
 def test_in_file_order_the_weights_are_those_from_memory(schuss, files, data, model, batch):

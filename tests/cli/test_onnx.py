@@ -20,6 +20,7 @@ EVERY_LAYER = [
     "conv(6,2) silu avgpool(3,stride=2,pad=1) leakyrelu(0.3) globalmaxpool dense(3)",
     "conv(4,5,pad=4) sigmoid maxpool(2) conv(3,1) globalavgpool",
     "dense(9) residual(dense(9) relu) dense(3)",
+    "layernorm conv(6,3) layernorm relu globalavgpool layernorm dense(7) layernorm dense(3)",
 ]
 
 
@@ -77,6 +78,7 @@ def test_image_models(schuss, model):
         ("svm", 3),
         ("lasso", 0),
         ("mlp", 0),
+        ("layernorm dense(8) layernorm relu dense(1)", 0),
         ("kmeans", 0),
     ],
 )

@@ -12,6 +12,10 @@ from benchmarks.peers.torch_networks import sequential
 STEPS = 20
 PAPER = "conv(10,5) maxpool(2) relu conv(20,5) maxpool(2) relu dense(50) relu dense(10)"
 SMALL = "conv(5,3) maxpool(2) relu dense(7) tanh dense(3)", (2, 8, 7)
+NORMALISED = (
+    "layernorm conv(5,3) layernorm relu maxpool(2) residual(layernorm conv(5,3,pad=1)) "
+    "dense(9) layernorm dense(3)"
+)
 NETWORKS = [
     (PAPER, (1, 28, 28)),
     ("conv(7,4) relu maxpool(3) conv(17,2) relu flatten dense(13) relu dense(3)", (3, 19, 23)),
@@ -30,6 +34,9 @@ NETWORKS = [
         "globalavgpool dense(6)",
         (3, 40, 36),
     ),
+    (NORMALISED, (3, 9, 7)),
+    ("conv(12,3) layernorm tanh globalavgpool layernorm dense(3)", (1, 17, 19)),
+    ("flatten layernorm dense(190) layernorm gelu dense(181) layernorm dense(4)", (2, 5, 3)),
 ]
 
 
@@ -38,6 +45,10 @@ def compare(
 ):
     torch.manual_seed(0)
     model = sequential(layers, shape)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.LayerNorm):  # Equal values would hide a wrong order.
+            torch.nn.init.uniform_(layer.weight, 0.5, 1.5)
+            torch.nn.init.uniform_(layer.bias, -0.5, 0.5)
     save_file(model.state_dict(), schuss.folder / "start")
     rows = STEPS * batch - batch // 2  # The last batch is short.
     images = np.random.default_rng(0).integers(0, 256, (rows, *shape), dtype=np.uint8)
@@ -47,11 +58,11 @@ def compare(
     schuss("train", data, "--model", layers, *fixed.split(), *options.split())
 
     model.double()
-    # schuss penalises weights, and not biases or the scales of batch normalisation.
+    # schuss penalises weights, and not biases or the scales of a normalisation.
     rule = optimizer(
         [
-            {"params": [p for p in model.parameters() if p.ndim > 1]},
-            {"params": [p for p in model.parameters() if p.ndim == 1], "weight_decay": 0},
+            {"params": [p for p in model.parameters() if p.ndim in (2, 4)]},
+            {"params": [p for p in model.parameters() if p.ndim in (1, 3)], "weight_decay": 0},
         ]
     )
     rates = schedule(rule) if schedule else lr_scheduler.LambdaLR(rule, lambda _: 1)
@@ -88,6 +99,11 @@ def test_layers(schuss, layers, shape, batch):
 def test_batch_normalisation_of_rows(schuss):
     layers = "dense(9) batchnorm relu dense(3)"
     compare(schuss, layers, (1, 3, 4), 16, "--optimizer sgd --lr 0.05", lambda p: SGD(p, 0.05))
+
+
+def test_layernorm_is_not_penalised(schuss):
+    options = "--optimizer sgd --lr 0.01 --momentum 0.5 --l2 0.1"
+    compare(schuss, NORMALISED, (3, 9, 7), 8, options, lambda p: SGD(p, 0.01, 0.5, 0, 0.1))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ RUNS = [
         ("blobs", NETWORK, f"--optimizer {optimizer} --shift 1 --epochs 60")
         for optimizer in ("sgd --momentum 0.5", "nesterov", "asgd", "adagrad", "adam", "adamw")
     ),
+    ("blobs", "conv(4,3) layernorm relu dense(8) layernorm dense(3)", "--epochs 60"),
     ("blobs", NETWORK, "--validation 0.2 --average-decay 0.9 --epochs 60"),
     *(
         ("rows.csv", "logistic", f"--optimizer {optimizer} --l2 0.01 --scale none --epochs 300")

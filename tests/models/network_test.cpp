@@ -74,6 +74,9 @@ const std::vector<Design> kDesigns = {
      {2, 7, 12}},
     {"batchnorm conv(20,3) elu conv(3,2,stride=3) leakyrelu(0.1) globalmaxpool", {5, 8, 9}},
     {"dense(33) sigmoid relu residual(dense(33) batchnorm residual(tanh)) dense(3)", {7}},
+    {"layernorm conv(5,3) layernorm tanh residual(conv(5,3,pad=1) layernorm) dense(3)", {3, 9, 7}},
+    {"conv(9,2) layernorm gelu conv(7,2) batchnorm globalavgpool layernorm dense(3)", {2, 17, 18}},
+    {"dense(190) layernorm tanh dense(181) residual(layernorm silu) layernorm dense(3)", {7}},
     {"dense(190) relu dense(181) relu dense(3)", {2, 10, 10}},
     {"dense(70) relu dense(3)", {1030}}};
 
@@ -93,6 +96,48 @@ TEST_P(Layers, PassTheGradientCheck) {
       const auto check = check_gradient(*trial.network.objective(trial.examples, pool),
                                         trial.weights, {trial.rows}, 8);
       EXPECT_LT(check.error, 0.005) << layers << ", " << rows << " rows: " << check.worst;
+    }
+  }
+}
+
+// Scales of 1 and shifts of 0, as they start, would hide a gradient that leaves them out.
+TEST_P(Layers, PassTheGradientCheckWithTrainedLayerNorms) {
+  ThreadPool pool(1);
+  for (const auto& [layers, shape] : kDesigns) {
+    if (layers.find("layernorm") == std::string::npos) continue;
+    Trial trial(layers, shape, 5);
+    const Buffer<float> noise = random_floats(trial.weights.size(), 2);
+    for (const Tensor& tensor : trial.network.layout().tensors()) {
+      if (tensor.role != Role::kBias) continue;
+      for (std::size_t i = tensor.offset; i < tensor.offset + tensor.size(); ++i) {
+        trial.weights[i] += 0.5F * noise[i];
+      }
+    }
+    const auto check = check_gradient(*trial.network.objective(trial.examples, pool), trial.weights,
+                                      {trial.rows}, 8);
+    EXPECT_LT(check.error, 0.005) << layers << ": " << check.worst;
+  }
+}
+
+TEST_P(Layers, NormaliseRowsOfAnyLengthLevelAndSpread) {
+  ThreadPool pool(1);
+  for (const std::size_t size : {1, 2, 37, 5000}) {
+    const Network network(parse_layers("layernorm"), {Task::kClassification, {size}, size});
+    Buffer<float> weights(network.layout().size());
+    network.initialize(weights, {}, {}, 1, pool);
+    for (const auto& [level, spread] :
+         {std::pair{0.0F, 1.0F}, {1e6F, 1.0F}, {0.0F, 1e-3F}, {12345.678F, 0.0F}}) {
+      Buffer<float> x = random_floats(size, size);
+      double mean = 0;
+      for (float& value : x) mean += value = level + spread * value;
+      mean /= size;
+      double variance = 0;
+      for (const double value : x) variance += (value - mean) * (value - mean) / size;
+      std::vector<float> expected;
+      for (const double value : x) expected.push_back((value - mean) / std::sqrt(variance + 1e-5));
+      std::vector<float> y(size);
+      network.scorer(weights)->score({DenseMatrix{1, size, std::move(x)}}, all_rows(1), y, pool);
+      EXPECT_THAT(y, is_near(expected, 1e-5)) << size << " values near " << level;
     }
   }
 }

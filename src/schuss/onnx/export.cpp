@@ -103,6 +103,9 @@ class ModelWriter {
       case LayerKind::kBatchNorm:  // ONNX's default epsilon is ours.
         return graph_("BatchNormalization",
                       {x, own("weight"), own("bias"), own("running_mean"), own("running_var")});
+      case LayerKind::kLayerNorm:  // Likewise.
+        return graph_("LayerNormalization", {x, own("weight"), own("bias")},
+                      {{"axis", std::int64_t{1}}});
       case LayerKind::kDropout:
       case LayerKind::kChannelDropout:
         return x;

@@ -27,9 +27,11 @@ void reorder_tensor(const Tensor& tensor, const float* from, float* to, bool to_
     std::copy_n(from, tensor.size(), to);
     return;
   }
-  // A matrix is transposed. More dimensions are [block][channel][rest] in files.
-  const std::size_t blocks = tensor.shape.size() > 2 ? tensor.shape[0] : 1;
-  std::size_t rows = tensor.shape[tensor.shape.size() > 2 ? 1 : 0];
+  // A matrix is transposed. In files, an image is [channel][rest], and a convolution's weights are
+  // one such block for each output.
+  const bool has_blocks = tensor.shape.size() > 3;
+  const std::size_t blocks = has_blocks ? tensor.shape[0] : 1;
+  std::size_t rows = tensor.shape[has_blocks ? 1 : 0];
   std::size_t columns = tensor.size() / blocks / rows;
   if (!to_memory) std::swap(rows, columns);
   for (std::size_t i = 0; i < tensor.size(); i += rows * columns) {

@@ -50,6 +50,8 @@ std::optional<LayerSyntax> syntax_of(LayerKind kind) {
       return LayerSyntax{"globalavgpool"};
     case kBatchNorm:
       return LayerSyntax{"batchnorm"};
+    case kLayerNorm:
+      return LayerSyntax{"layernorm"};
     case kDropout:
       return LayerSyntax{"dropout", {{"p"}}, 0, 0.5};
     case kChannelDropout:

@@ -20,6 +20,7 @@ enum class LayerKind {
   kGlobalMaxPool,
   kGlobalAvgPool,
   kBatchNorm,
+  kLayerNorm,
   kDropout,
   kChannelDropout,
   kFlatten,
@@ -46,6 +47,7 @@ struct LayerSpec {
   std::string name;  ///< As torch.nn.Sequential numbers it: "3", or "4.0" inside a residual block.
   Shape input;
   Shape output;
+  bool flat_input = false;  ///< A row of features, which an image of one pixel is not.
 };
 
 using Architecture = std::vector<LayerSpec>;

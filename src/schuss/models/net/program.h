@@ -119,6 +119,7 @@ class Program {
   /// Declares an activation or a gradient. In a step, `group[value]` is its memory.
   Value value(Shape shape, bool has_gradient = true);
   /// A value that takes over the memory of `x`, if the step that writes it is the last to read `x`.
+  /// That step must work either way. The value has the shape and `has_gradient` of `x`.
   Value in_place_of(const Value& x);
   /// Rematerialisation: says that a value just written is cheaper to compute again than to keep
   /// for a later phase. `remake` adds the steps for a copy.

@@ -82,6 +82,7 @@ Signal fit_layer(LayerSpec& layer, const Signal& in) {
       return in;
     }
     case kBatchNorm:
+    case kLayerNorm:
     case kDropout:
     case kRelu:
     case kLeakyRelu:
@@ -103,6 +104,7 @@ Signal fit_sequence(Architecture& layers, Signal signal, const std::string& pref
     LayerSpec& layer = layers[i];
     layer.name = prefix + std::to_string(i);
     layer.input = signal.shape;
+    layer.flat_input = signal.flat;
     signal = fit_layer(layer, signal);
     layer.output = signal.shape;
     // A convolution also keeps a copy of a row of windows.

@@ -20,14 +20,15 @@ struct Traced {
   /// has a gradient, and its result is used only if the input has one.
   ///
   /// The target of the weights' gradient may be the weights themselves, so a layer must be done
-  /// with reading them before it adds to it.
+  /// with reading them before it adds to it. dy already carries the pass's scale and the division
+  /// by the batch's size, so that gradient is a plain sum over the rows.
   std::function<Value(const Value& dy)> backward;
 };
 
 class Layer {
  public:
   virtual ~Layer() = default;
-  /// Sets the layer's own weights as PyTorch would by default.
+  /// Sets the layer's own weights as PyTorch would by default. They start as zeros.
   virtual void initialize(std::span<float> /*weights*/, std::uint64_t /*seed*/) const {}
   /// Adds the forward steps.
   virtual Traced emit(Program& program, const Value& x) const = 0;
@@ -41,6 +42,7 @@ LayerPointer make_sequence(std::span<const LayerSpec> layers, Layout& layout);
 LayerPointer make_convolution(const LayerSpec& spec, Layout& layout);
 LayerPointer make_dense(const LayerSpec& spec, Layout& layout);
 LayerPointer make_batch_norm(const LayerSpec& spec, Layout& layout);
+LayerPointer make_layer_norm(const LayerSpec& spec, Layout& layout);
 LayerPointer make_max_pooling(const LayerSpec& spec);
 LayerPointer make_average_pooling(const LayerSpec& spec);
 LayerPointer make_global_max_pooling(Shape input);

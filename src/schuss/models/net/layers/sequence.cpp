@@ -82,6 +82,8 @@ LayerPointer make_layer(const LayerSpec& spec, Layout& layout, std::uint32_t& dr
       return make_global_average_pooling(spec.input);
     case kBatchNorm:
       return make_batch_norm(spec, layout);
+    case kLayerNorm:
+      return make_layer_norm(spec, layout);
     case kDropout:
       return make_dropout(spec.rate, /*by_channel=*/false, dropouts++);
     case kChannelDropout:
