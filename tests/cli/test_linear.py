@@ -34,7 +34,8 @@ def test_lasso_on_housing_has_three_exact_zeros(schuss, shared, tmp_path, seed):
     assert np.count_nonzero(load_file(tmp_path / "m")["weight"] == 0) == 3
 
 
-def test_news20_needs_no_options(schuss, shared, tmp_path):
+@pytest.mark.parametrize(("options", "loss"), [((), "log_loss"), (("--model", "mlp"), "hinge")])
+def test_news20_needs_no_tuning(schuss, shared, tmp_path, options, loss):
     lines = gzip.decompress((shared / "libsvm/news20.gz").read_bytes()).splitlines(keepends=True)
     random.Random(0).shuffle(lines)
     (tmp_path / "test").write_bytes(b"".join(lines[::5]))
@@ -43,8 +44,8 @@ def test_news20_needs_no_options(schuss, shared, tmp_path):
     x, y, test_x, test_y = load_svmlight_files([tmp_path / "train", tmp_path / "test"])
     for rows in (x, test_x):
         rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
-    peer = make_pipeline(TfidfTransformer(sublinear_tf=True), SGDClassifier(random_state=1))
-    accuracy = schuss.json("train", "train", "--test", "test")["test"]["accuracy"]
+    peer = make_pipeline(TfidfTransformer(sublinear_tf=True), SGDClassifier(loss, random_state=1))
+    accuracy = schuss.json("train", "train", "--test", "test", *options)["test"]["accuracy"]
     assert accuracy >= peer.fit(x, y).score(test_x, test_y)
 
 

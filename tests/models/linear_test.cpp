@@ -172,7 +172,8 @@ TEST(Linear, ARateAndAnOptimizerMeanTheTextbookMethod) {
   const float y = fit.examples.classes[0] == 1 ? 1 : -1;
   EXPECT_EQ(fit.weights[1], 0.5F * y * std::get<DenseMatrix>(fit.examples.features).values[1]);
   EXPECT_EQ(fit.weights[kAlignedFloats], 0.5F * y);
-  EXPECT_FALSE(fit.summary.options.l2 || fit.summary.options.schedule);
+  EXPECT_FALSE(fit.summary.options.schedule);
+  EXPECT_GT(fit.summary.options.l2, 0);  // The penalty is part of the model.
 }
 
 TEST(Linear, LassoHasTheZerosOfTheExactSolution) {

@@ -274,6 +274,8 @@ TEST(Optimizers, RunOnAnyObjectiveOrRefuseByName) {
     };
     if (name == "second-order") {
       EXPECT_THAT(error_from(run), AllOf(HasSubstr("second-order"), HasSubstr("sgd-qn")));
+    } else if (name == "sdca") {
+      EXPECT_THAT(error_from(run), HasSubstr("sdca needs a linear classifier"));
     } else {
       run();
       EXPECT_NEAR(weights[2], 3, 0.05) << name;

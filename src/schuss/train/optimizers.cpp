@@ -47,10 +47,10 @@ std::unique_ptr<Stepper> sgd_stepper(const StepperParts& parts) {
 
 std::unique_ptr<Stepper> sdca_stepper(const StepperParts& parts) {
   const Plan& plan = parts.plan;
-  if (!parts.is_lazy_sgd() || plan.penalty.l2 == 0 || plan.penalty.l1 > 0 || plan.clip ||
+  if (!parts.is_lazy_sgd() || plan.penalty.l1 > 0 || plan.clip ||
       plan.averaging || parts.options.sampling || (plan.batch_size > 1 && !plan.merge_every)) {
     throw UsageError(
-        "--optimizer sdca needs a linear classifier with --l2 and single rows; it cannot go with "
+        "--optimizer sdca needs a linear classifier and single rows; it cannot go with "
         "--l1, --momentum, --clip, --sampling, averaging, or --precondition on unlike features");
   }
   return make_sdca(*parts.sparse(), parts.start, plan, parts.pool);
@@ -138,7 +138,6 @@ TrainerOptions with_optimizer_defaults(TrainerOptions options) {
       throw UsageError("--schedule {} has no --decay-power", *options.schedule);
     }
   }
-  if (optimizer.name == "sdca" && !options.schedule) options.schedule = "cooldown";
   if (options.tolerance && !options.schedule) options.schedule = "restarts";
   if ((options.tolerance || options.period) && !has_period(options)) {
     throw UsageError("--{} needs --schedule restarts or cooldown",

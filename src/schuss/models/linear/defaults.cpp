@@ -134,7 +134,7 @@ class MethodChoice {
   }
 
   void choose_for_sdca() {
-    if (l2_ == 0 || !training_.loss.has_dual()) return;  // The optimizer will refuse.
+    if (!training_.loss.has_dual()) return;  // The optimizer will refuse.
     const DualRates rates = dual_rates(training_.loss, training_.examples, training_.rows, l2_);
     trainer_.lr_is_suggestion = !trainer_.lr;
     suggest(trainer_.lr, static_cast<double>(*trainer_.batch_size) * rates.weights);
