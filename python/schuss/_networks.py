@@ -225,8 +225,8 @@ class MLPClassifier(_MLP, _NetworkClassifier):
 class MLPRegressor(_MLP, Regressor):
     """A network with the parameters of `sklearn.neural_network.MLPRegressor`, and one output.
 
-    It learns y in deviations from its mean, so y needs no scaling, and `learning_rate_init` means
-    the same in any unit. `alpha`, the losses and the weights are in y's own units.
+    It learns y in deviations from its mean, so `learning_rate_init` means the same in any
+    unit. `alpha`, the losses and the weights are in y's own units.
     """
 
     _rules = _RULES | {"loss": rules.one_of("squared_error")}

@@ -144,6 +144,17 @@ def test_the_name_of_the_labels_counts(schuss, random, name, amounts):
     assert ("a number" in summary) == amounts
 
 
+@pytest.mark.parametrize("codes", [[1, 2, 3, 4, 5, 6], [10, 20, 30, 40, 50, 60]])
+def test_a_word_in_the_name_does_not_outweigh_the_evidence(schuss, random, codes):
+    group = random.integers(6, size=600)
+    a, b = (
+        np.array(means)[group] + random.normal(size=600)
+        for means in ([9, 0, 7, 2, 8, 1], [0, 8, 1, 9, 3, 7])
+    )
+    table = csv(a=a, b=b, sales_region=np.array(codes)[group])
+    assert "6 classes" in treatment(schuss, "sales_region", table)[0]
+
+
 def test_real_counts_and_codes(schuss, shared):
     for name, label, key in (
         ("tables/doctor_visits.csv.gz", "mdu", "rmse"),

@@ -1,6 +1,7 @@
 """Offsets, outsized values and heavy rows, which single precision or a sample would get wrong."""
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 import scipy.sparse
@@ -112,3 +113,44 @@ def test_a_numpy_file_of_doubles_keeps_its_digits(schuss, tmp_path):
     X, y = plane(1000)
     np.savez(tmp_path / "rows.npz", x=X + 1.7e9, y=y)
     assert schuss.json("train", "rows.npz", "--model", "least-squares")["train"]["r2"] > 0.99
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(
+    "model",
+    [schuss.SGDClassifier(), schuss.SGDClassifier("log_loss"), schuss.MLPClassifier(20)],
+    ids=repr,
+)
+def test_a_sentinel_does_not_hide_its_column_from_a_classifier(model, side):
+    X, y = plane(3000)
+    dirty = X.copy()
+    dirty[5, 2] = side * np.sign(y[5]) * 9999
+    assert clone(model).set_params(random_state=0).fit(dirty, y > 0).score(X, y > 0) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_difference_of_two_close_columns_is_found(seed):
+    random = np.random.default_rng(seed)
+    cost, profit = random.normal(1000, 300, 3000), random.normal(0, 10, 3000)
+    X = np.c_[cost, cost + profit]
+    assert schuss.SGDRegressor(random_state=seed).fit(X, profit).score(X, profit) > 0.99
+
+
+def test_sparse_doubles_far_from_zero_give_what_dense_ones_do():
+    X, y = plane(1000)
+    X[:, 1] += 1.7e9
+    sparse = scipy.sparse.csr_array(X)
+    dense_fit, sparse_fit = (
+        schuss.SGDRegressor(random_state=0).fit(rows, y) for rows in (X, sparse)
+    )
+    np.testing.assert_array_equal(sparse_fit.predict(X), dense_fit.predict(sparse))
+
+
+@pytest.mark.parametrize("front", ["estimator", "train"])
+def test_onnx_takes_doubles_for_a_column_far_from_zero(front, tmp_path):
+    X, y = plane(500)
+    X[:, 1] += 1.7e9
+    model = schuss.SGDRegressor().fit(X, y) if front == "estimator" else schuss.train(X, y)
+    model.export_onnx(tmp_path / "model.onnx")
+    scores = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"input": X})[0]
+    np.testing.assert_allclose(scores.ravel(), model.predict(X), atol=1e-4)

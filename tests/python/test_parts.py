@@ -129,3 +129,28 @@ def test_a_pickle_of_the_first_release_predicts_as_it_did_and_learns_on(name):
     np.testing.assert_allclose(model.predict(X), predictions, rtol=1e-5)
     before = model.score(X, y)
     assert model.partial_fit(X, y).score(X, y) > before - 0.05 * abs(before)
+
+
+@pytest.mark.parametrize("loss", ["huber", "epsilon_insensitive"])
+def test_a_robust_loss_stays_robust_to_sentinels(loss):
+    X, y = raw_rows(6000)
+    dirty = np.where(np.arange(6000) % 50 == 7, 1e12, y)
+    model = schuss.SGDRegressor(loss, penalty=None, random_state=0)
+    assert clone(model).fit(X, dirty).score(X, y) > 0.95
+    assert learn_in_parts(model, X, dirty, 100).score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("key", ["column", "target"])
+def test_standardised_rows_may_come_sorted(key):
+    X, y = raw_rows(5000)
+    X, y = (X - ORIGINS) / UNITS, (y - y.mean()) / y.std()
+    order = np.argsort(X[:, 3] if key == "column" else y)
+    model = learn_in_parts(schuss.SGDRegressor(random_state=0), X[order], y[order], 100)
+    assert model.score(X, y) > 0.85
+
+
+def test_a_network_that_starts_on_one_row_still_finds_the_units():
+    X, y = raw_rows(3000)
+    X, y = X * [1, 1, 1, 1e9, 1, 1], y * 1e-6
+    model = schuss.MLPRegressor(hidden_layer_sizes=20, alpha=0, random_state=0)
+    assert learn_in_parts(model, X, y, 1).score(X, y) > 0.9

@@ -64,7 +64,8 @@ struct StreamProfile {
   double squared_norm = 1;  ///< Of a row's scaled features.
   double non_zeros = 1;
   double weight = 1;
-  double features = 1;  ///< At most so many have been other than zero in any row.
+  double features = 1;       ///< At most so many have been other than zero in any row.
+  double target_spread = 0;  ///< A deviation that outliers hardly move, or 0 if it is unknown.
 };
 
 class Family {

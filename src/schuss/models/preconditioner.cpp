@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "schuss/models/row_reader.h"
+#include "schuss/models/spec.h"
 
 namespace schuss {
 namespace {
@@ -31,6 +32,17 @@ struct ColumnSizes {
     const bool flag =
         sums.values[j] * sums.values[j] >= (1 - 1e-12) * sums.squares[j] * sums.present[j];
     return may_centre && is_common(j) && !(sparse && flag && sums.present[j] < sums.totals.weight);
+  }
+
+  // Whether the features may well have been scaled already. The start of a sorted stream lies off
+  // centre and has a small spread, so scaling by it would do harm.
+  bool look_standardised() const {
+    for (std::size_t j = 0; j < sums.present.size(); ++j) {
+      if (sums.present[j] == 0) continue;
+      const double square = sums.squares[j] / sums.present[j] + doubt;
+      if (square > 16 || (square < 1.0 / 16 && is_common(j))) return false;
+    }
+    return true;
   }
 
   // The spread of a column that will be centred, or else its typical non-zero. 0 if it is constant.
@@ -78,6 +90,16 @@ void convert(const Layout& layout, std::size_t features, std::span<float> weight
 
 }  // namespace
 
+FeatureMoments::Care Preconditioner::care_for(const Examples& examples) {
+  return {.trims_outliers = !examples.classes.empty()};
+}
+
+void Preconditioner::guard_steps(const FeatureMoments& moments, TrainerOptions& options) const {
+  if (moments.totals.trimmed == 0 || options.clip || options.optimizer == "sdca") return;
+  const StreamProfile row = profile(moments);
+  options.clip = two_digits(4 * row.weight * std::sqrt(row.squared_norm + 1));
+}
+
 bool Preconditioner::applies_to(const Examples& examples) {
   return examples.scaling.scale.empty() &&
          (std::holds_alternative<DenseMatrix>(examples.features) ||
@@ -96,6 +118,7 @@ Preconditioner Preconditioner::from(const FeatureMoments& moments, const Example
   const ColumnSizes column = {moments, RowReader(examples).is_sparse(), terms.may_centre,
                               terms.more_to_come ? std::exp2(1 - totals.rows) : 0};
   const double chance = terms.more_to_come ? 4 / totals.rows : 0;
+  if (terms.more_to_come && column.look_standardised()) return {};
   std::vector<double> sizes(columns);
   double least = HUGE_VAL;  // Of the common columns.
   double greatest = 0;
@@ -149,12 +172,12 @@ Preconditioner Preconditioner::find(const Examples& examples, std::span<const Ro
     moments = {{count, count, count * row.non_zeros, count * row.squared_norm, largest}};
     return {};
   }
-  moments.add(examples, rows);
+  moments.add(examples, rows, care_for(examples));
   Preconditioner found = from(moments, examples, terms);
   if (shared_scale(found.scaling_) || rows.size() <= kMomentSampleRows) return found;
   // Columns of unlike sizes tend to have long tails, which a sample misjudges.
   moments = {};
-  moments.add(examples, rows, {}, true);
+  moments.add(examples, rows, {true, care_for(examples).trims_outliers});
   return from(moments, examples, terms);
 }
 

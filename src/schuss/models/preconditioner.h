@@ -35,6 +35,11 @@ class Preconditioner {
   static Preconditioner find(const Examples& examples, std::span<const RowIndex> rows, Terms terms,
                              FeatureMoments& moments);
 
+  /// An outlier on its own class's side does not bear on a classifier's optimum, so it must not set
+  /// its column's scale. `guard_steps` then clips the gradients, for one on the other side.
+  static FeatureMoments::Care care_for(const Examples& examples);
+  void guard_steps(const FeatureMoments& moments, TrainerOptions& options) const;
+
   const Scaling& scaling() const { return scaling_; }
   bool is_identity() const { return scaling_.scale.empty(); }
   /// Whether a run would hardly do better with `other`.

@@ -53,7 +53,16 @@ class ColumnWriter {
   }
 
   Name matrix(std::span<const ColumnEncoding> columns) {
-    const Name x = graph_.input("input", Type::kFloat, std::vector{columns.size()});
+    const auto is_blurred_by_floats = [](const ColumnEncoding& column) {
+      const auto* number = std::get_if<NumberEncoding>(&column.how);
+      if (number == nullptr) return false;
+      if (number->is_as_stored()) return number->centre != 0;
+      return number->greatest > number->least &&
+             needs_origin(number->least, (number->greatest - number->least) / 2);
+    };
+    const Type type =
+        std::ranges::any_of(columns, is_blurred_by_floats) ? Type::kDouble : Type::kFloat;
+    const Name x = graph_.input("input", type, std::vector{columns.size()});
     Integers used;
     for (std::size_t i = 0; i < columns.size(); first_ += columns[i++].width()) {
       if (columns[i].width() == 0) continue;

@@ -89,6 +89,7 @@ class Fitting {
       suggest(options.trainer.l2, 0.0);  // Rows that are seen once are not overfitted.
     }
     find_preconditioner();
+    preconditioner().guard_steps(result_.state.moments, options.trainer);
     setup_.emplace(trained.preprocessor, examples_, data.rows, preconditioner(), options,
                    fed_ ? fed_->training_rows() : 0);
     setup_->choose_defaults();

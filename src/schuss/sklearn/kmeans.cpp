@@ -14,7 +14,7 @@ namespace {
 
 double mean_variance(const Examples& examples, std::span<const RowIndex> rows) {
   FeatureMoments moments;
-  moments.add(examples, rows);
+  moments.add(examples, rows, {});
   double sum = 0;
   for (std::size_t j = 0; j < moments.squares.size(); ++j) {
     sum += moments.squares[j] / moments.totals.weight - moments.mean(j) * moments.mean(j);

@@ -47,8 +47,8 @@ std::unique_ptr<Stepper> sgd_stepper(const StepperParts& parts) {
 
 std::unique_ptr<Stepper> sdca_stepper(const StepperParts& parts) {
   const Plan& plan = parts.plan;
-  if (!parts.is_lazy_sgd() || plan.penalty.l1 > 0 || plan.clip ||
-      plan.averaging || parts.options.sampling || (plan.batch_size > 1 && !plan.merge_every)) {
+  if (!parts.is_lazy_sgd() || plan.penalty.l1 > 0 || plan.clip || plan.averaging ||
+      parts.options.sampling || (plan.batch_size > 1 && !plan.merge_every)) {
     throw UsageError(
         "--optimizer sdca needs a linear classifier and single rows; it cannot go with "
         "--l1, --momentum, --clip, --sampling, averaging, or --precondition on unlike features");

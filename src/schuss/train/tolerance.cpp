@@ -13,12 +13,10 @@ ToleranceTest::ToleranceTest(Objective& objective, std::span<const float> start,
                              std::span<const RowIndex> rows, const TrainerOptions& options,
                              const Plan& plan)
     : objective_(objective), options_(options), plan_(plan) {
-  constexpr std::size_t kRowsForStart = 256;  // Only its size matters.
   if (plan.schedule.cycle_ends.size() < 2) return;
   Random random(options.seed, Purpose::kHoldOut);
   sample_ = sample_of(rows, std::clamp<std::size_t>(rows.size() / 64, 1024, 16384), random);
-  first_value_ = std::abs(objective_value(
-      objective, start, Batch{sample_, options.seed}.part(0, kRowsForStart), plan.penalty));
+  first_value_ = objective_value(objective, start, {sample_, options.seed}, plan.penalty);
 }
 
 std::uint64_t ToleranceTest::updates_until_due(std::uint64_t updates) const {
@@ -36,10 +34,13 @@ void ToleranceTest::after_steps(std::uint64_t updates, Stepper& stepper) {
   if (updates == ends.front() || updates < plan_.updates_per_epoch) return;
 
   const std::uint64_t epochs = updates / plan_.updates_per_epoch;
-  const double whole =
-      std::min(std::max(2 * value, options_.tolerance_floor * first_value_), first_value_);
+  const double start = std::abs(first_value_);
+  const double least =
+      *options_.tolerance * std::min(std::max(2 * value, options_.tolerance_floor * start), start);
   const double next_fall_per_epoch = std::abs(fall) / 4 / (4 * static_cast<double>(epochs));
-  if (next_fall_per_epoch <= *options_.tolerance * whole) last_epoch_ = epochs;
+  // A last cycle that made most of the progress shows a long, shallow valley, and no slowing down.
+  const bool slowing = fall <= std::max(least, (first_value_ - value) / 2);
+  if (next_fall_per_epoch <= least && slowing) last_epoch_ = epochs;
 }
 
 bool ToleranceTest::is_met(std::uint64_t epochs_done, double loss) {

@@ -234,8 +234,9 @@ void recommend_online_method(const Training& training, const StreamProfile& stre
   const double l2 = even_penalty(training, trainer).value_or(Penalty()).l2;
   if (trainer.optimizer == "sgd")
     recommend_bias_rate(stream.squared_norm, stream.non_zeros, l2, trainer);
-  const double rate = usual_step(training.loss, training.problem.targets.deviation) /
-                      (stream.weight * (stream.squared_norm + trainer.bias_rate.value_or(1)));
+  const double rate =
+      usual_step(training.loss, stream.target_spread > 0 ? stream.target_spread : 1) /
+      (stream.weight * (stream.squared_norm + trainer.bias_rate.value_or(1)));
   trainer.lr = rate;
   trainer.lr_is_suggestion = true;
   trainer.gain_factor = [per_feature = 4 / (stream.features + 4),

@@ -1,5 +1,7 @@
 #include "schuss/models/linear/family.h"
 
+#include <cmath>
+
 #include "schuss/models/linear/defaults.h"
 #include "schuss/models/linear/linear_model.h"
 #include "schuss/models/spec.h"
@@ -90,8 +92,12 @@ class LinearFamily final : public Family {
   void recommend_online(const Problem& problem, const Examples& examples,
                         std::span<const RowIndex> rows, const StreamProfile& stream,
                         ModelOptions& model, TrainerOptions& trainer) const override {
-    recommend_online_method(recommend_model(problem, examples, rows, model, trainer), stream,
-                            trainer);
+    const Training training = recommend_model(problem, examples, rows, model, trainer);
+    // The first rows of a sorted stream are far from typical, so the bias starts at 0 if it can.
+    constexpr double kFarMean = 8;
+    model.start_at_mean = model.start_at_mean && training.loss.classes == 0 &&
+                          (problem.preconditioned || std::abs(problem.targets.mean) > kFarMean);
+    recommend_online_method(training, stream, trainer);
   }
 
   std::unique_ptr<Model> make(const Problem& problem, const ModelOptions& options) const override {

@@ -122,7 +122,7 @@ void LinearModel::initialize(std::span<float> weights, const Examples& examples,
   const std::span<float> biases = weights.subspan(layout_.tensors()[1].offset, loss_.width());
   if (loss_.kind == LossKind::kLogistic) start_at_odds(loss_, examples, rows, biases);
   if (loss_.classes > 0) return;
-  const bool robust = loss_.kind == LossKind::kHuber;
+  const bool robust = !loss_.is_quadratic();
   biases[0] = static_cast<float>((robust ? robust_moments(examples, rows) : targets_).mean);
 }
 

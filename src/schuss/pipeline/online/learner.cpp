@@ -3,7 +3,30 @@
 #include <algorithm>
 #include <cmath>
 
+#include "schuss/models/row_reader.h"
+
 namespace schuss {
+namespace {
+
+// The standard deviation of normal values, over the geometric mean of their distances from the
+// centre.
+constexpr double kNormalOverGeometric = 1.89;
+
+// What a network learnt of a column in a range that has since grown many times over does not hold
+// across the new one. So the weights of such a column keep about their size, and not their meaning.
+void shrink_outgrown_weights(const Preconditioner& old, const Preconditioner& fresh,
+                             TrainedModel& trained) {
+  const std::size_t features = trained.preprocessor.input_shape().size();
+  Scaling kept = applied_scaling(old.scaling(), features);
+  const Preconditioner before(kept);
+  const Scaling now = applied_scaling(fresh.scaling(), features);
+  for (std::size_t j = 0; j < features; ++j)
+    kept.scale[j] = std::min(kept.scale[j], 4 * now.scale[j]);
+  before.to_scaled(trained.model->layout(), trained.weights);
+  Preconditioner(std::move(kept)).to_original(trained.model->layout(), trained.weights);
+}
+
+}  // namespace
 
 OnlineLearner::OnlineLearner(TrainedModel trained, TrainOptions options, TrainingState state,
                              OnlineNotes notes, OnStart on_start)
@@ -52,7 +75,8 @@ const TrainingState& OnlineLearner::state() {
 bool OnlineLearner::take_in_features(const Examples& examples, std::span<const RowIndex> rows) {
   constexpr double kUnlike = 4;
   if (options_.precondition != true && options_.trainer.lr) return false;
-  const double largest = state_.moments.add(examples, rows, state_.preconditioner.scaling());
+  const double largest = state_.moments.add(examples, rows, Preconditioner::care_for(examples),
+                                            state_.preconditioner.scaling());
   if (state_.moments.totals.rows < 2 * notes_.rows_at_review &&
       largest <= kUnlike * notes_.largest_scaled) {
     return false;
@@ -61,10 +85,29 @@ bool OnlineLearner::take_in_features(const Examples& examples, std::span<const R
   return true;
 }
 
+void OnlineLearner::take_in_gaps(const Examples& examples, std::span<const RowIndex> rows) {
+  constexpr std::size_t kSampleRows = 32;
+  const std::size_t stride = divide_up(rows.size(), kSampleRows);
+  if (std::isnan(notes_.first_median)) {
+    std::vector<float> sample;
+    for (std::size_t i = 0; i < rows.size(); i += stride)
+      sample.push_back(examples.targets[rows[i]]);
+    std::ranges::sort(sample);
+    notes_.first_median = sample[sample.size() / 2];
+  }
+  for (std::size_t i = 0; i < rows.size(); i += stride) {
+    const double gap = std::abs(examples.targets[rows[i]] - notes_.first_median);
+    if (gap == 0) continue;
+    notes_.log_gaps += std::log(gap);
+    ++notes_.gaps;
+  }
+}
+
 // Returns the targets' moments, if those that the model has are now far off.
 std::optional<TargetMoments> OnlineLearner::take_in_targets(const Examples& examples,
                                                             std::span<const RowIndex> rows) {
   if (examples.targets.empty()) return std::nullopt;
+  take_in_gaps(examples, rows);
   const double origin = notes_.target_rows > 0 ? notes_.target_mean : examples.targets[rows[0]];
   double sum = 0;
   double squares = 0;
@@ -93,12 +136,19 @@ void OnlineLearner::review_scaling(const Examples& examples) {
     terms.more_to_come = true;
     Preconditioner fresh = Preconditioner::from(state_.moments, examples, terms);
     if (!fresh.is_near(state_.preconditioner)) {
+      if (trained_.model && !trained_.model->is_convex())
+        shrink_outgrown_weights(state_.preconditioner, fresh, trained_);
       state_.preconditioner = std::move(fresh);
       notes_.largest_scaled = 1;
       forget_optimizer();
     }
   }
   notes_.profile = state_.preconditioner.profile(state_.moments);
+  notes_.profile.target_spread =
+      notes_.gaps > 0 ? kNormalOverGeometric * std::exp(notes_.log_gaps / notes_.gaps) : 0;
+  TrainerOptions guarded = options_.trainer;
+  state_.preconditioner.guard_steps(state_.moments, guarded);
+  notes_.clip = guarded.clip.value_or(0);
   notes_.rows_at_review = state_.moments.totals.rows;
 }
 
@@ -109,11 +159,13 @@ void OnlineLearner::restate_targets(TargetMoments moments) {
   trained_.preprocessor.set_target_moments(moments);
   if (!trained_.model || trained_.model->is_convex()) return;
   const auto last = std::span(trained_.model->layout().tensors()).last(2);
+  // An output far wider than the targets is only what is left of the random start.
+  const double factor = std::min(old.deviation / moments.deviation, 4.0);
   for (float& weight : std::span(trained_.weights).subspan(last[0].offset, last[0].size())) {
-    weight *= static_cast<float>(old.deviation / moments.deviation);
+    weight *= static_cast<float>(factor);
   }
   float& bias = trained_.weights[last[1].offset];
-  bias = static_cast<float>((old.mean + old.deviation * bias - moments.mean) / moments.deviation);
+  bias = static_cast<float>(factor * bias + (old.mean - moments.mean) / moments.deviation);
   forget_optimizer();
 }
 
@@ -127,6 +179,7 @@ void OnlineLearner::start_trainer(const Examples& examples, std::span<const RowI
                                   ThreadPool& pool) {
   TrainOptions options = options_;
   if (trained_.model) go_on_from(trained_, options);
+  if (notes_.clip > 0) options.trainer.clip = notes_.clip;
   Setup setup(trained_.preprocessor, examples, rows, state_.preconditioner, options);
   setup.choose_online_defaults(notes_.profile);
   const std::shared_ptr<const Model> model = setup.make_model();

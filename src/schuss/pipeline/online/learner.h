@@ -2,10 +2,11 @@
 //
 // The first parts say little about the rest. So the learner keeps running moments of the features
 // and the targets, and reviews its choices whenever the rows have doubled, or a part is unlike all
-// before it. A new scaling converts the weights, so the model's answers do not change by it.
+// before it. A new scaling converts the weights, so that the model keeps what it has learnt.
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 
 #include "schuss/pipeline/online/trainer.h"
@@ -19,6 +20,12 @@ struct OnlineNotes {
   StreamProfile profile;
   double rows_at_review = 0;
   double largest_scaled = 0;  ///< The size that a scaled value must far exceed to cause a review.
+  double clip = 0;            ///< 0 for none.
+
+  // For a spread of the targets that outliers hardly move.
+  double first_median = std::numeric_limits<double>::quiet_NaN();
+  double gaps = 0;      ///< A count of distances from that.
+  double log_gaps = 0;  ///< The sum of their logarithms.
 
   double target_rows = 0;
   double target_mean = 0;
@@ -56,6 +63,7 @@ class OnlineLearner {
   bool take_in_features(const Examples& examples, std::span<const RowIndex> rows);
   std::optional<TargetMoments> take_in_targets(const Examples& examples,
                                                std::span<const RowIndex> rows);
+  void take_in_gaps(const Examples& examples, std::span<const RowIndex> rows);
   void review_scaling(const Examples& examples);
   void restate_targets(TargetMoments moments);
   void forget_optimizer();
