@@ -32,6 +32,21 @@ def columns(line, before="", first=""):
     return first + "".join(before + lines(tokens) + "\n" for tokens in SENTENCES)
 
 
+def numbered(line):
+    return "".join(
+        "".join(line.format(n, word, CHUNKS[tag]) for n, (word, tag) in enumerate(tokens, 1)) + "\n"
+        for tokens in SENTENCES
+    )
+
+
+def assert_read_back(schuss, text):
+    output = tagged(schuss, text)
+    for written in (output, tagged(schuss, text, "--probabilities")):
+        figures = schuss.json("eval", "model", "-", input=written)
+        assert (figures["tokens"], figures["accuracy"]) == (TOKENS, 1)
+        assert tagged(schuss, written) == output
+
+
 def learn(schuss, text, *options):
     figures = schuss.json("train", "-", *options, "-o", "model", input=text)["train"]
     assert (figures["rows"], figures["tokens"], figures["accuracy"]) == (len(SENTENCES), TOKENS, 1)
@@ -98,16 +113,69 @@ def test_column_files_are_read_and_read_back(schuss, text):
     output = tagged(schuss, text)
     for before, after in zip(text.split("\n"), output.split("\n"), strict=True):
         assert after.split() in (before.split(), before.split() + before.split()[-1:])
-    for written in (output, tagged(schuss, text, "--probabilities")):
-        figures = schuss.json("eval", "model", "-", input=written)
-        assert (figures["tokens"], figures["f1"]) == (TOKENS, 1)
-        assert tagged(schuss, written) == output
+    assert schuss.json("eval", "model", "-", input=output)["f1"] == 1
+    assert_read_back(schuss, text)
     assert "mostly repeats the tags" in schuss("train", "-", input=output).stderr
 
 
 def test_label_studio_has_spaces_in_tags(schuss):
     text = columns("{} -X- _ {}\n", first="-DOCSTART- -X- O\n").replace("B-LOC", "B-Fine view")
     assert learn(schuss, text) == ["B-Fine view", "B-PER", "O"]
+    assert_read_back(schuss, text)
+    learn(schuss, text, "--ignore", "2,3")
+    for words in ("saw\n", columns("{}\n")):
+        written = tagged(schuss, words, "--probabilities")
+        assert schuss.json("eval", "model", "-", input=written)["accuracy"] == 1
+    assert "B-blood type O" in learn(schuss, text.replace("Fine view", "blood type O"))
+
+
+def test_probabilities_after_the_last_column_of_conllu_are_read_back(schuss):
+    text = conllu().replace("VERB\t_\t_\t0\tdep\t_\t_", "VERB\t_\t_\t0\tdep\t_\tAct=Yes")
+    assert learn(schuss, text, "--label", "MISC") == ["Act=Yes", "_"]
+    assert_read_back(schuss, text)
+
+
+def test_token_numbers_are_left_out(schuss):
+    plain, text = numbered("{1}\t{2}\n"), numbered("{}\t{}\t{}\n")
+    learn(schuss, plain)
+    loss = schuss.json("eval", "model", "-", input=plain)["loss"]
+    learn(schuss, text)
+    for later in (text, plain):
+        assert schuss.json("eval", "model", "-", input=later)["loss"] == loss
+        assert_read_back(schuss, later)
+    assert tagged(schuss, numbered("{}\t{}\n")) == text
+    assert "column 1 numbers the tokens" in schuss("train", "-", input=text).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        (numbered("{}\t{}\t{}\t-\tkim\n").replace("O\t-\tkim", "O\t-\t-"), 3),
+        (numbered("{2}\t{1}\n"), 1),
+    ],
+    ids=["Universal NER", "MIT Movie"],
+)
+def test_the_column_of_the_tags_is_found(schuss, text, column):
+    plain = numbered("{1}\t{2}\n")
+    learn(schuss, plain)
+    loss = schuss.json("eval", "model", "-", input=plain)["loss"]
+    assert learn(schuss, text) == ["B-LOC", "B-PER", "O"]
+    assert schuss.json("eval", "model", "-", input=text)["loss"] == loss
+    assert_read_back(schuss, text)
+    notices = schuss("train", "-", input=text).stderr
+    assert f"the tags are in column {column}" in notices
+    assert "--label" in notices
+
+
+def test_of_two_columns_of_tags_the_last_counts_unless_it_is_nested(schuss):
+    assert learn(schuss, columns("{} B-NP {}\n")) == ["B-LOC", "B-PER", "O"]
+    assert learn(schuss, columns("{} B-NP {}\n").replace("B-LOC", "O").replace("B-", "I-")) == [
+        "I-PER",
+        "O",
+    ]
+    nested = columns("{} {} O\n").replace("B-PER", "O").replace("York B-LOC O", "York B-LOC B-IN")
+    assert learn(schuss, nested) == ["B-LOC", "O"]
+    assert learn(schuss, nested, "--ignore", 2) == ["B-IN", "O"]
 
 
 def test_a_file_without_tags_gets_them_where_training_had_them(schuss):
@@ -140,3 +208,16 @@ def test_a_treebank_comes_back_changed_only_in_its_tags(schuss, shared):
         right += [old[3] == new[3]] if old[0].isdigit() else []
     assert sum(right) / len(right) == pytest.approx(accuracy)
     assert accuracy > 0.7
+
+
+@pytest.mark.parametrize("options", [(), ("--text", 1)])
+def test_a_run_goes_on_with_the_columns_that_it_had(schuss, options):
+    text = numbered("{}\t{}\t{}\t-\tkim\n")
+    learn(schuss, text, *options, "--checkpoint", "state")
+    loss = schuss.json("eval", "model", "-", input=text)["loss"]
+    learn(schuss, text, "--resume", "state")
+    assert schuss.json("eval", "model", "-", input=text)["loss"] == loss
+    assert learn(schuss, text, "--init", "model") == ["B-LOC", "B-PER", "O"]
+    assert ("numbers the tokens" in schuss("train", "-", *options, input=text).stderr) != bool(
+        options
+    )

@@ -79,6 +79,22 @@ bool only_limits(const std::string& name, const OptionValues& chosen) {
   return !schedule.depends_on_length();
 }
 
+// With the tags where they were, a CoNLL file gives features from the columns that did before.
+void use_same_token_columns(const FileLayout& layout, ReadOptions& options) {
+  std::vector<std::string> used;
+  std::vector<std::string> unused;
+  for (std::size_t i = 0; i < layout.fields.size(); ++i) {
+    const std::string column = std::to_string(i + 1);
+    if (!layout.fields[i].is_label()) {
+      (layout.fields[i].role == FileLayout::Role::kUnused ? unused : used).push_back(column);
+    } else if (options.label != column) {
+      return;
+    }
+  }
+  if (!options.text) options.text = used;
+  if (!options.ignore && !unused.empty()) options.ignore = unused;
+}
+
 }  // namespace
 
 Metadata data_identity(const Examples& examples) {
@@ -124,6 +140,7 @@ ReadOptions read_as_before(ReadOptions options, const Safetensors& earlier) try 
     if (field.role == FileLayout::Role::kWeight && same_run && !options.weight)
       options.weight = column;
   }
+  if (layout.conll) use_same_token_columns(layout, options);
   if (!options.label && preprocessing.at("labels").at("task") == "clustering")
     options.label = "none";
   return options;

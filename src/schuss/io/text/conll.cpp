@@ -93,7 +93,9 @@ void append_tagged_line(std::string_view entry, std::span<const std::string> nam
   const std::size_t start = out.size() + (entry.rfind('\n', mark) + 1);
   out += entry.substr(0, mark);
   // After a lone word, only a tab can show that a space is part of the tag.
-  if (names[tag].find(' ') != std::string::npos && out.find(' ', start) == out.size() - 1) {
+  const auto written = marginals.empty() ? names.subspan(tag, 1) : names;
+  if (std::ranges::any_of(written, [](auto& name) { return name.find(' ') != name.npos; }) &&
+      out.find(' ', start) == out.size() - 1) {
     out.back() = '\t';
   }
   out += names[tag];

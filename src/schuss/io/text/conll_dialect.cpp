@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "schuss/base/error.h"
@@ -15,6 +16,9 @@ namespace {
 
 using Role = FileLayout::Role;
 using Names = std::vector<std::string>;
+
+// A layout's name for a first column that numbers the tokens.
+constexpr std::string_view kTokenNumber = "token number";
 
 const Names& universal_names() {
   static const Names names = {"ID",    "FORM", "LEMMA",  "UPOS", "XPOS",
@@ -52,8 +56,13 @@ class Survey {
     gather_lines(text);
     tabbed = most(lines_, [](std::string_view line) { return trim(line).find('\t') != line.npos; });
     count_columns();
-    if (!declared && counts_words_in_ten_columns()) names = universal_names();
+    const std::size_t after_ten = columns == universal_names().size() ? marginals : 0;
+    if (!declared && counts_words_in_ten_columns(after_ten)) {
+      names = universal_names();
+      marginals = after_ten;
+    }
     if (!names.empty()) columns = names.size();
+    count_tags();
   }
 
   // The share of the tokens whose cells pass a test.
@@ -64,7 +73,7 @@ class Survey {
       split_line(line, columns + marginals, cells);
       return cells.size() == columns + marginals && test(cells);
     });
-    return static_cast<double>(passed) / std::max<double>(lines_.size(), 1);
+    return share_of(passed);
   }
 
   // Whether the last column looks like predictions of another: it mostly repeats that.
@@ -72,7 +81,47 @@ class Survey {
     return share([&](const Cells& cells) { return cells[column] == cells[columns - 1]; }) > 0.5;
   }
 
+  double chunk_share(std::size_t column) const { return share_of(chunks_[column]); }
+  double outside_share(std::size_t column) const { return share_of(outside_[column]); }
+
+  // Whether nearly all its cells are such as B-NP and O, and not only O.
+  bool marks_chunks(std::size_t column) const {
+    const double chunks = chunk_share(column);
+    return chunks > 0 && chunks + outside_share(column) >= 0.9;
+  }
+
+  // Whether the column marks only a few names within those of the column before, as in GermEval.
+  bool is_nested(std::size_t column) const {
+    const auto is_stray = [&](const Cells& cells) {
+      return cells[column] != "O" && cells[column - 1] == "O";
+    };
+    return column > 0 && marks_chunks(column - 1) && outside_share(column - 1) > 0.5 &&
+           2 * (1 - outside_share(column)) < chunk_share(column - 1) && share(is_stray) == 0;
+  }
+
+  // Whether the first column counts the tokens of each sentence, from 1 or from 0.
+  bool counts_tokens() const {
+    std::size_t counted = 0;
+    std::size_t sentence = 0;
+    std::uint64_t previous = 0;
+    Cells cells;
+    for (const std::string_view line : lines_) {
+      const bool first = sentence < sentences && line.data() == first_lines_[sentence].data();
+      sentence += first ? 1 : 0;
+      split_at_gaps(line, cells);
+      const auto number = to_unsigned(cells[0]);
+      if (!number) continue;
+      counted += *number == previous + 1 || (first && *number <= 1) ? 1 : 0;
+      previous = *number;
+    }
+    return 10 * counted >= 9 * lines_.size() && lines_.size() > sentences;
+  }
+
  private:
+  double share_of(std::size_t lines) const {
+    return static_cast<double>(lines) / std::max<double>(lines_.size(), 1);
+  }
+
   template <class Test>
   static bool most(const std::vector<std::string_view>& lines, const Test& test) {
     return 2 * std::ranges::count_if(lines, test) > std::ssize(lines);
@@ -113,7 +162,8 @@ class Survey {
     commented = sentences > 2 && 10 * comments >= 9 * sentences;
   }
 
-  // Tabs count if more lines agree on the number of columns that way.
+  // Tabs count if more lines agree on the number of columns that way, or if as many do and the tags
+  // of the marginals have spaces.
   void count_columns() {
     std::size_t most_lines = 0;
     Cells cells;
@@ -124,7 +174,10 @@ class Survey {
         const std::size_t own =
             std::find_if_not(cells.rbegin(), cells.rend() - 1, is_marginal).base() - cells.begin();
         const std::size_t lines = ++lines_by_shape[{own, cells.size()}];
-        if (lines <= most_lines) continue;
+        const bool has_spaced_marginal =
+            std::ranges::any_of(std::span(cells).subspan(own),
+                                [](std::string_view cell) { return cell.find(' ') != cell.npos; });
+        if (lines < most_lines || (lines == most_lines && !has_spaced_marginal)) continue;
         most_lines = lines;
         columns = own;
         marginals = cells.size() - own;
@@ -133,12 +186,31 @@ class Survey {
     }
   }
 
-  // A sentence of CoNLL-U starts with the word 1, the range 1-2, or the empty node 0.1.
-  bool counts_words_in_ten_columns() const {
+  // In one pass, since the file may turn out to be a wide table.
+  void count_tags() {
+    chunks_.resize(columns);
+    outside_.resize(columns);
     Cells cells;
+    for (const std::string_view line : lines_) {
+      split_line(line, columns + marginals, cells);
+      if (cells.size() != columns + marginals) continue;
+      for (std::size_t i = 0; i < columns; ++i) {
+        chunks_[i] += is_chunk_tag(cells[i]) ? 1 : 0;
+        outside_[i] += cells[i] == "O" ? 1 : 0;
+      }
+    }
+  }
+
+  // A sentence of CoNLL-U starts with the word 1, the range 1-2, or the empty node 0.1.
+  // Only its words have the `appended` cells.
+  bool counts_words_in_ten_columns(std::size_t appended) const {
+    Cells cells;
+    const auto has = [&](std::string_view line, std::size_t width) {
+      split_line(line, width, cells);
+      return cells.size() == width;
+    };
     const auto has_ten = [&](std::string_view line) {
-      split_line(line, universal_names().size(), cells);
-      return cells.size() == universal_names().size();
+      return has(line, universal_names().size() + appended) || has(line, universal_names().size());
     };
     const auto is_first = [&](std::string_view line) {
       return has_ten(line) && (cells[0] == "1" || cells[0].starts_with("1-") || cells[0] == "0.1");
@@ -152,6 +224,8 @@ class Survey {
 
   std::vector<std::string_view> lines_;
   std::vector<std::string_view> first_lines_;  // Of each sentence.
+  std::vector<std::size_t> chunks_;            // In each column, how many cells are such as B-NP.
+  std::vector<std::size_t> outside_;           // And how many are O.
 };
 
 std::size_t column_for(std::string_view option, const std::string& name, const std::string& file,
@@ -162,6 +236,32 @@ std::size_t column_for(std::string_view option, const std::string& name, const s
   throw Error("{} has no column {} for --{}; it has columns 1 to {}{}", file, quote(name), option,
               survey.columns,
               survey.names.empty() ? "" : ", or " + printable(join(survey.names, " ")));
+}
+
+// The last column, unless that holds no tags of chunks and another that is not ignored does.
+std::size_t likely_tag_column(const Survey& survey, std::span<const std::size_t> ignored) {
+  const std::size_t last = survey.columns - 1;
+  const auto is_free = [&](std::size_t column) { return std::ranges::count(ignored, column) == 0; };
+  for (std::size_t column = survey.columns; column-- > 0;) {
+    // Between the ends, a column that is mostly O may be a feature.
+    const bool at_end = column == 0 || column == last;
+    const bool holds_tags =
+        survey.marks_chunks(column) || (at_end && survey.outside_share(column) > 0.5);
+    if (!holds_tags || !is_free(column)) continue;
+    return survey.is_nested(column) && is_free(column - 1) ? column - 1 : column;
+  }
+  return last;
+}
+
+std::size_t tag_column(const std::string& file, const Survey& survey, const ReadOptions& options,
+                       std::span<const std::size_t> ignored) {
+  if (options.label) return column_for("label", *options.label, file, survey);
+  if (const auto upos = place_of(survey.names, "UPOS")) return *upos;
+  return likely_tag_column(survey, ignored);
+}
+
+bool has_tokens(std::span<const FileLayout::Field> fields) {
+  return std::ranges::count(fields, Role::kTexts, &FileLayout::Field::role) > 0;
 }
 
 FileLayout chosen_layout(const std::string& file, const Survey& survey,
@@ -176,26 +276,50 @@ FileLayout chosen_layout(const std::string& file, const Survey& survey,
     if (survey.declared) layout.fields[i].name = survey.names[i];
     layout.fields[i].role = words && i != *words ? Role::kUnused : Role::kTexts;
   }
-  const std::size_t tag = options.label
-                              ? column_for("label", *options.label, file, survey)
-                              : place_of(survey.names, "UPOS").value_or(survey.columns - 1);
-  layout.fields[tag].role = Role::kTextLabel;
+  std::vector<std::size_t> ignored;
   for (const std::string& name : options.ignore.value_or(Names())) {
-    const std::size_t place = column_for("ignore", name, file, survey);
+    ignored.push_back(column_for("ignore", name, file, survey));
+  }
+  const std::size_t tag = tag_column(file, survey, options, ignored);
+  layout.fields[tag].role = Role::kTextLabel;
+  for (const std::size_t place : ignored) {
     if (place == tag) {
       throw UsageError("--ignore names the column of the tags; choose another with --label");
     }
     layout.fields[place].role = Role::kUnused;
   }
-  if (std::ranges::count(layout.fields, Role::kTexts, &FileLayout::Field::role) == 0) {
-    throw UsageError("--label and --ignore leave no column of tokens");
+  const std::span fields(layout.fields);
+  if (!has_tokens(fields)) throw UsageError("--label and --ignore leave no column of tokens");
+  const bool named = !survey.names.empty();
+  if (!named && tag > 0 && has_tokens(fields.subspan(1)) && survey.counts_tokens()) {
+    fields[0].name = kTokenNumber;
+    fields[0].role = Role::kUnused;
+  }
+  // What follows both the tokens and their tags, such as who gave the tag, would give it away.
+  if (!named && !options.label && has_tokens(fields.first(tag))) {
+    for (FileLayout::Field& field : fields.subspan(tag + 1)) field.role = Role::kUnused;
+  }
+  for (const std::string& name : options.text.value_or(Names())) {
+    const std::size_t place = column_for("text", name, file, survey);
+    if (place == tag || std::ranges::count(ignored, place) > 0) continue;
+    fields[place].role = Role::kTexts;
+    if (!named) fields[place].name = default_column_name(place);
   }
   return layout;
 }
 
 void tell_of_doubts(const std::string& file, const Survey& survey, const ReadOptions& options,
                     ConllDialect& dialect) {
+  if (dialect.layout.fields[0].name == kTokenNumber) {
+    dialect.notices.push_back(
+        fmt::format("{}: column 1 numbers the tokens, and is left out; --text 1 keeps it", file));
+  }
   if (options.label) return;
+  if (!dialect.universal && dialect.tag + 1 < survey.columns) {
+    dialect.notices.push_back(
+        fmt::format("{}: the tags are in column {}{}; --label names another", file, dialect.tag + 1,
+                    dialect.features.back() < dialect.tag ? ", and what follows is left out" : ""));
+  }
   if (survey.declared && survey.names != universal_names()) {
     dialect.notices.push_back(
         fmt::format("{}: the tags are in the column {}; --label names another", file,
@@ -236,18 +360,25 @@ bool locate_by_name(const Survey& survey, ConllDialect& dialect) {
   dialect.features = std::move(features);
   dialect.labelled = dialect.tag < survey.columns;
   dialect.columns = survey.columns;
-  dialect.appended = survey.declared ? survey.marginals : 0;
+  dialect.appended = survey.marginals;
   return true;
 }
 
 // A file has the training data's columns, perhaps without the tags, and perhaps without those that
 // are unused. One that fits none of these is taken to have them all, and its first line is blamed.
 void locate_by_position(const Survey& survey, ConllDialect& dialect) {
-  const std::vector<FileLayout::Field>& fields = dialect.layout.fields;
+  std::span<const FileLayout::Field> fields = dialect.layout.fields;
+  // Token numbers show by themselves whether they are there.
+  if (fields.size() > 2 && fields[0].name == kTokenNumber) {
+    fields = fields.subspan(1);
+    const auto is_numbered = [](const Cells& cells) { return to_unsigned(cells[0]).has_value(); };
+    dialect.columns = survey.columns > 1 && survey.share(is_numbered) > 0.5 ? 1 : 0;
+  }
+  const std::size_t columns = survey.columns - dialect.columns;
   const std::size_t unused = std::ranges::count(fields, Role::kUnused, &FileLayout::Field::role);
   const std::size_t tag =
       std::ranges::find_if(fields, &FileLayout::Field::is_label) - fields.begin();
-  const std::size_t absent = fields.size() - survey.columns;  // Wraps around if there are more.
+  const std::size_t absent = fields.size() - columns;  // Wraps around if there are more.
   const bool has_unused = absent <= 1 || (absent != unused && absent != unused + 1);
   dialect.labelled = absent != (has_unused ? 1 : unused + 1);
   for (const FileLayout::Field& field : fields) {
@@ -259,10 +390,10 @@ void locate_by_position(const Survey& survey, ConllDialect& dialect) {
   }
   dialect.appended = survey.marginals;
   const auto is_placeholder = [&](const Cells& cells) {
-    return cells[tag] == "O" || cells[tag] == "_";
+    return cells[dialect.tag] == "O" || cells[dialect.tag] == "_";
   };
-  if (survey.columns == fields.size() + 1 && tag < fields.size() &&
-      (survey.last_repeats(tag) || survey.share(is_placeholder) == 1)) {
+  if (columns == fields.size() + 1 && tag < fields.size() &&
+      (survey.last_repeats(dialect.tag) || survey.share(is_placeholder) == 1)) {
     ++dialect.appended;
   }
 }
@@ -279,9 +410,13 @@ bool is_conll(std::string_view start) {
   if (survey.declared || survey.has_documents) return true;
   if (!survey.names.empty()) return survey.sentences > 1 || survey.has_metadata;
   if (survey.columns < 2) return false;
-  const std::size_t last = survey.columns - 1;
-  const double chunks = survey.share([&](auto& cells) { return conll::is_chunk_tag(cells[last]); });
-  const double outside = survey.share([&](auto& cells) { return cells[last] == "O"; });
+  const std::size_t tag = conll::likely_tag_column(survey, {});
+  const double chunks = survey.chunk_share(tag);
+  const double outside = survey.outside_share(tag);
+  // A table may have codes such as B-12 in any column, so there it takes more evidence.
+  if (tag + 1 < survey.columns && !survey.is_nested(tag + 1)) {
+    return survey.marks_chunks(tag) && outside > 0 && survey.sentences > 1;
+  }
   // Files in which entities are rare may start without one.
   return chunks + outside >= 0.9 &&
          (chunks > 0 ? survey.sentences > 1 || outside > 0 : survey.sentences > 2);
@@ -298,12 +433,11 @@ FileLayout conll_layout(std::size_t columns) {
 
 ConllDialect ConllDialect::of(const std::string& file, std::string_view start,
                               const ReadOptions& options, const FileLayout* trained) {
-  if (options.weight || options.id || options.numeric || options.categorical || options.text ||
-      options.separator || options.header || options.quotes || options.decimal || options.missing ||
-      options.labels) {
+  if (options.weight || options.id || options.numeric || options.categorical || options.separator ||
+      options.header || options.quotes || options.decimal || options.missing || options.labels) {
     throw Error(
-        "{} is a CoNLL file, for which the only options of reading are --label, --ignore and "
-        "--encoding",
+        "{} is a CoNLL file, for which the only options of reading are --label, --ignore, "
+        "--text and --encoding",
         file);
   }
   if (trained != nullptr && !trained->conll) {

@@ -6,6 +6,30 @@
 #include "schuss/io/text/text_lines.h"
 
 namespace schuss::conll {
+namespace {
+
+// From the start of one cell to the end of a later one.
+std::string_view spanning(std::string_view first, std::string_view last) {
+  return {first.data(), last.data() + last.size()};
+}
+
+// Label Studio writes "token -X- _ TAG", with any spaces that the tag's name has. `predict` adds
+// another TAG, and perhaps cells of the form TAG/0.123456.
+void join_spaced_tags(Cells& cells) {
+  std::size_t last = 3;
+  for (std::size_t i = last + 1; i < cells.size(); ++i) {
+    const std::string_view cell = cells[i];
+    if (is_chunk_tag(cells[last]) && !is_chunk_tag(cell) && cell != "O" &&
+        !cell.starts_with("O/")) {
+      cells[last] = spanning(cells[last], cell);
+    } else {
+      cells[++last] = cell;
+    }
+  }
+  cells.resize(last + 1);
+}
+
+}  // namespace
 
 std::string_view take_line(std::string_view& text) {
   std::size_t end = std::ranges::find_if(text, is_line_end) - text.begin();
@@ -22,11 +46,8 @@ void split_at_gaps(std::string_view line, Cells& cells) {
     while (i < line.size() && !is_gap(line[i])) ++i;
     if (i > first) cells.push_back(line.substr(first, i - first));
   }
-  // Label Studio writes "token -X- _ TAG", with any spaces that the tag's name has.
-  if (cells.size() > 4 && cells[1] == "-X-" && cells[2] == "_" && is_chunk_tag(cells[3]) &&
-      cells[4] != "O" && !is_chunk_tag(cells[4]) && line.find('\t') == line.npos) {
-    cells[3] = line.substr(cells[3].data() - line.data());
-    cells.resize(4);
+  if (cells.size() > 4 && cells[1] == "-X-" && cells[2] == "_" && line.find('\t') == line.npos) {
+    join_spaced_tags(cells);
   }
 }
 
@@ -45,6 +66,11 @@ void split_at_tabs(std::string_view line, Cells& cells) {
 void split_line(std::string_view line, std::size_t expected, Cells& cells) {
   const std::size_t tabs = std::ranges::count(line, '\t');
   tabs > 0 && tabs + 1 == expected ? split_at_tabs(line, cells) : split_at_gaps(line, cells);
+  // Where only one tag is due, "B-blood type O" is that tag.
+  if (expected == 4 && cells.size() > 4 && cells[3].find(' ') != line.npos) {
+    cells[3] = spanning(cells[3], cells.back());
+    cells.resize(4);
+  }
 }
 
 bool is_chunk_tag(std::string_view cell) {
