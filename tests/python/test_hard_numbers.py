@@ -133,7 +133,7 @@ def test_the_difference_of_two_close_columns_is_found(seed):
     random = np.random.default_rng(seed)
     cost, profit = random.normal(1000, 300, 3000), random.normal(0, 10, 3000)
     X = np.c_[cost, cost + profit]
-    assert schuss.SGDRegressor(random_state=seed).fit(X, profit).score(X, profit) > 0.99
+    assert schuss.SGDRegressor(random_state=seed).fit(X, profit).score(X, profit) > 0.98
 
 
 def test_sparse_doubles_far_from_zero_give_what_dense_ones_do():

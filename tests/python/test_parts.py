@@ -143,7 +143,7 @@ def test_a_robust_loss_stays_robust_to_sentinels(loss):
 @pytest.mark.parametrize("key", ["column", "target"])
 def test_standardised_rows_may_come_sorted(key):
     X, y = raw_rows(5000)
-    X, y = (X - ORIGINS) / UNITS, (y - y.mean()) / y.std()
+    X, y = (X - ORIGINS) / UNITS, 4 * (y - y.mean()) / y.std()
     order = np.argsort(X[:, 3] if key == "column" else y)
     model = learn_in_parts(schuss.SGDRegressor(random_state=0), X[order], y[order], 100)
     assert model.score(X, y) > 0.85

@@ -17,6 +17,15 @@
 namespace schuss {
 namespace {
 
+// A program may have set the fields to anything.
+void check_ranges(TrainOptions& options) {
+  for (const OptionGroup& group : describe(options)) {
+    for (const Option& option : group.options) {
+      if (const std::optional<std::string> value = option.get()) option.set(*value);
+    }
+  }
+}
+
 // With no end in sight, the learning rate cannot aim for one.
 void suit_to_one_pass(const TrainerOptions& asked, TrainerOptions& chosen) {
   if (!named_schedule(chosen.schedule.value_or("constant")).depends_on_length()) return;
@@ -49,7 +58,7 @@ class Fitting {
  public:
   Fitting(const TrainOptions& options, ThreadPool& pool, const RunSettings& settings)
       : asked_(options), pool_(pool), settings_(settings) {
-    set_options(asked_, values_of(options));  // Checks each value's range.
+    check_ranges(asked_);
     if (!settings.resume.empty()) {
       checkpoint_ = open_checkpoint(settings.resume);
       asked_ = resumed_options(*checkpoint_, options);

@@ -166,12 +166,15 @@ TaskGuess guess_task(const Labels& labels, const Dataset& data, std::span<const 
   if (distinct > most || !std::ranges::all_of(counts, is_whole)) return {kRegression};
   if (named_class && 10 * distinct <= 9 * rows.size()) return {kClassification};
   const LabelShape shape(counts, rows.size());
-  // A name such as sales_region has a word for an amount, and yet goes with evenly used codes.
-  if (is_named_like_an_amount(labels.name) && !(shape.from_start && shape.even)) {
+  if (is_named_like_an_amount(labels.name)) {
+    // A name such as sales_region has a word for an amount, so the features may overrule it.
+    const bool like_codes = shape.from_start && shape.even;
     const std::optional<GroupOrder> order = 2 * distinct > rows.size() || shape.tapering
                                                 ? std::nullopt
                                                 : order_of_labels(labels, data, rows);
-    if (!order || order->smoothness >= kJumbled) return {kRegression, distinct < kLeastAmounts};
+    if (order && order->smoothness < (like_codes ? kSmooth : kJumbled))
+      return {kClassification, true};
+    return {kRegression, like_codes || distinct < kLeastAmounts};
   }
   if (std::holds_alternative<Images>(data.features) && shape.from_start &&
       10 * distinct <= 9 * rows.size()) {

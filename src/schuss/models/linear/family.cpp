@@ -94,9 +94,10 @@ class LinearFamily final : public Family {
                         ModelOptions& model, TrainerOptions& trainer) const override {
     const Training training = recommend_model(problem, examples, rows, model, trainer);
     // The first rows of a sorted stream are far from typical, so the bias starts at 0 if it can.
-    constexpr double kFarMean = 8;
+    constexpr double kFarMean = 30;  // In deviations.
     model.start_at_mean = model.start_at_mean && training.loss.classes == 0 &&
-                          (problem.preconditioned || std::abs(problem.targets.mean) > kFarMean);
+                          (problem.preconditioned ||
+                           std::abs(problem.targets.mean) > kFarMean * problem.targets.deviation);
     recommend_online_method(training, stream, trainer);
   }
 
