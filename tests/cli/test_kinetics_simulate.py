@@ -166,6 +166,8 @@ NET_RATES = {
     "A -> B; -(r*B - f*A)": MASS_ACTION,
     "A -> B; (r*B - f*A)/-1": MASS_ACTION,
     "A -> B; r*(A/3 - B)": MASS_ACTION,
+    "A -> B; (r - E)*A + (E - 5)*B": MASS_ACTION,
+    "A -> B; (p - 1)*(r*B - f*A)*2": MASS_ACTION,
     "A -> B; p*(f*A - (B + (2*r*B - f*A)) + B)": MASS_ACTION,
     "A -> B; piecewise(f*A - r*B, E > 1, 0)": MASS_ACTION,
     "A -> B; v\nv := f*A - back; back := r*B": MASS_ACTION,
@@ -200,6 +202,7 @@ def test_a_net_rate_is_split_however_it_is_written(schuss, net):
         "-> B; K - B/r",
         "A -> 2 A; r*A - f*A",
         "A -> 2 A; (r - f)*A",
+        "-> A; K + (f - r)*A",
         "A -> B; f*A - r",
         "A -> B + C; f*A - r*B",
         "A -> B; f*A*(1 - B/(K*A))",
@@ -216,6 +219,9 @@ def test_a_net_rate_without_clear_directions_is_refused(schuss, net):
     ("reaction", "end"),
     [
         ("-> A; f*(100 - A)", 100),
+        ("-> A; f*(140 - K - A)", 100),
+        ("A -> ; f*(A - K + r)", 37),
+        ("A -> 2 A; (r - f)*A*(1 - A/(2*K))", 80),
         ("A -> 2 A; r*A*(1 - A/(2*K))", 80),
         ("A -> B; f*A*(K - B)", 20),
         ("A -> B; f*(A - K)", 40),
@@ -229,6 +235,17 @@ def test_a_net_rate_without_clear_directions_is_refused(schuss, net):
 def test_a_difference_within_one_propensity_is_no_net_rate(schuss, reaction, end):
     found = simulate(schuss, reaction + VALUES, "--until", 99, "--steps", 1, "--runs", 9)
     assert set(found["A"][found["time"] > 0]) == {end}
+
+
+@pytest.mark.parametrize(
+    ("difference", "number"), [("r - p", 2.5), ("p - z", 0.5), ("p - f", -0.5)]
+)
+def test_a_difference_of_parameters_is_one_number(schuss, difference, number):
+    def counts(factor):
+        network = f"-> A; f + ({factor})*A/(A + 50){VALUES}; z = 0"
+        return list(simulate(schuss, network, "--until", 9, "--steps", 3, "--runs", 9)["A"])
+
+    assert counts(difference) == counts(number)
 
 
 @pytest.mark.parametrize("reversible", ["true", "false"])

@@ -1,5 +1,6 @@
 #include "schuss/kinetics/network/net_rate.h"
 
+#include <iterator>
 #include <utility>
 
 #include "schuss/base/error.h"
@@ -164,6 +165,7 @@ class NetRateSplitter::Analysis {
   SignedTerms expand_sum(const Expression& sum, bool nested) {
     SignedTerms terms;
     gather(sum, false, terms);
+    if (has_counts(sum) || !is_per_capita()) join_constants(terms);
     if (std::ranges::none_of(terms, &SignedTerm::negative)) return {{sum}};
     if (!nested || !is_factor_of_propensity(sum, terms)) return terms;
     has_whole_factor_ = true;
@@ -179,6 +181,27 @@ class NetRateSplitter::Analysis {
         terms.push_back({magnitude, negative != negated});
       }
     }
+  }
+
+  // Constants of both signs, as in k1 - k0 and N - M - X, are one number whose sign is known.
+  void join_constants(SignedTerms& terms) const {
+    const auto is_constant = [&](const SignedTerm& term) { return !has_counts(term.magnitude); };
+    SignedTerms constants;
+    std::ranges::copy_if(terms, std::back_inserter(constants), is_constant);
+    const auto negatives = std::ranges::count_if(constants, &SignedTerm::negative);
+    if (negatives == 0 || negatives == std::ssize(constants)) return;
+    const bool negative = sum_of(constants)(splitter_.values_.data()) < 0;
+    std::erase_if(terms, is_constant);
+    terms.push_back({sum_of(constants, negative), negative});
+  }
+
+  // Whether the law is in proportion to a product, so that b - d in it is births less deaths.
+  bool is_per_capita() {
+    return std::ranges::any_of(made_, [&](std::size_t s) {
+      const double twice = 2 * value_with(reaction_.law, s, kPlenty);
+      const double doubled = value_with(reaction_.law, s, 2 * kPlenty);
+      return reaction_.law.uses(s) && std::abs(doubled - twice) <= 1e-12 * std::abs(twice);
+    });
   }
 
   bool is_factor_of_propensity(const Expression& sum, const SignedTerms& terms) {
@@ -217,9 +240,12 @@ class NetRateSplitter::Analysis {
   }
 
   bool is_negative_constant(const Expression& formula) const {
-    if (!(formula(probe_.data()) < 0)) return false;
+    return formula(probe_.data()) < 0 && !has_counts(formula);
+  }
+
+  bool has_counts(const Expression& formula) const {
     const std::vector<std::size_t> slots = formula.slots();
-    return slots.empty() || slots.front() >= splitter_.species_;
+    return !slots.empty() && slots.front() < splitter_.species_;
   }
 
   double value_with(const Expression& formula, std::size_t species, double count) {
@@ -249,6 +275,7 @@ NetRateSplitter::NetRateSplitter(const Network& network, std::size_t first_const
     : species_(network.species),
       first_constant_(first_constant),
       boundary_(std::move(boundary)),
+      values_(network.values),
       probe_(network.values) {
   std::fill_n(probe_.begin(), species_, kPlenty);
   std::ranges::replace(probe_, 0.0, 1.0);  // An event may switch a direction on.

@@ -3,7 +3,7 @@
 //
 // Not every difference is a net rate. In k*A*(A - 1), k*(N - X) and b*X*(1 - X/K) it is a factor of
 // a single propensity. So a law is multiplied out into signed terms, with such factors kept whole,
-// and is then judged by where it turns negative.
+// and is then judged by where it turns negative. A difference of constants is one number.
 #pragma once
 
 #include <map>
@@ -45,6 +45,7 @@ class NetRateSplitter {
   std::size_t species_;
   std::size_t first_constant_;
   std::vector<bool> boundary_;
+  std::vector<double> values_;  ///< For each slot, as the file gives it.
   std::vector<double> probe_;  ///< For each slot, a value at which to try formulas.
 };
 
