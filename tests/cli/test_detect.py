@@ -6,6 +6,7 @@ import json
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks.flows import FIELDS, START, eve_event, json_lines, office, probes, zeek_log
@@ -151,6 +152,45 @@ def test_shuffled_flows_give_a_model_without_host_counts(schuss, site, tmp_path)
     assert len(alerts(schuss, "mixed", "-", input=zeek_log(office(4000, 2)))) < 60
     update = ("detect", "train", "mixed.log", "--benign-only", "--init", site, "-o", "updated")
     assert "only from flows in time order" in schuss(*update, status=1).stderr
+
+
+def learns_host_counts(schuss, flows):
+    done = schuss("detect", "train", "-", "--benign-only", "-o", "m", input=zeek_log(flows))
+    assert ("out of time order" in done.stderr) != ("source_flows" in done.stdout)
+    return "source_flows" in done.stdout
+
+
+@pytest.mark.parametrize("column", ["id.orig_h", "id.resp_h", "proto", "orig_pkts"])
+def test_flows_sorted_by_another_column_give_a_model_without_host_counts(schuss, column):
+    assert not learns_host_counts(schuss, sorted(office(3000), key=lambda flow: flow[column]))
+    assert len(alerts(schuss, "m", "-", input=zeek_log(office(2000, 2)))) < 60
+
+
+def test_late_flows_and_joined_days_keep_their_host_counts(schuss):
+    days = [office(2000, day, START + 86_400 * day) for day in (2, 0, 1)]
+    by_end = [sorted(day, key=lambda flow: flow["ts"] + 20 * flow["duration"]) for day in days]
+    assert learns_host_counts(schuss, [flow for day in by_end for flow in day])
+    assert learns_host_counts(schuss, office(2000, 0, 0) + office(2000, 1, 0))
+
+
+@pytest.mark.parametrize("names", [{}, {"duration": "lasted", "conn_state": "outcome"}])
+def test_durations_as_pandas_writes_them_are_seconds(schuss, tmp_path, names):
+    plain = pd.DataFrame(office(1500))
+    plain["duration"] = (plain["duration"] ** 5 * 8).round() / 8
+    spans = plain.assign(duration=pd.to_timedelta(plain["duration"], unit="s"))
+    plain.rename(columns=names).to_csv(tmp_path / "plain.csv", index=False)
+    spans = spans.rename(columns=names)
+    spans.to_csv(tmp_path / "spans.csv", index=False)
+    spans.to_json(tmp_path / "spans.json", orient="records", lines=True, date_format="iso")
+
+    def scores(trained, scored):
+        schuss("detect", "train", trained, "--benign-only", "-o", "m")
+        return [alert["score"] for alert in alerts(schuss, "m", scored)]
+
+    right = scores("plain.csv", "plain.csv")
+    assert right
+    for file in ("spans.csv", "spans.json"):
+        assert scores("plain.csv", file) == scores(file, "plain.csv") == pytest.approx(right)
 
 
 def test_calibration_meets_the_budget_on_fresh_traffic(schuss, site, tmp_path):

@@ -37,6 +37,7 @@ class DateScanner {
   }
 
   std::optional<double> scan_clock(bool minutes_first) {
+    if (next() == 'P') return iso_duration();
     const std::optional<double> days = whole_days();
     if (days && rest_.empty()) return *days * kSecondsInDay;
     if (rest_.size() < rest_.find(':') + 3) return std::nullopt;  // 3:1 is a score or a ratio.
@@ -92,6 +93,26 @@ class DateScanner {
     rest_.remove_prefix(word + 4);
     skip("s, +");
     return days;
+  }
+
+  // "P1DT2H3M4.5S" or "PT90S". Years and months have no fixed length, and are not taken.
+  std::optional<double> iso_duration() {
+    std::optional<double> seconds;
+    const auto take = [&](char unit, double length) {
+      const std::size_t end = rest_.find(unit);
+      const auto count = end != rest_.npos ? to_number(rest_.substr(0, end)) : std::nullopt;
+      if (!count) return;
+      seconds = seconds.value_or(0) + *count * length;
+      rest_.remove_prefix(end + 1);
+    };
+    rest_.remove_prefix(1);
+    take('D', kSecondsInDay);
+    if (skip("T")) {
+      take('H', 3600);
+      take('M', 60);
+      take('S', 1);
+    }
+    return rest_.empty() ? seconds : std::nullopt;
   }
 
   void skip_weekday() {

@@ -79,6 +79,12 @@ bool are_elapsed_times(Sampled values) {
          can_be_times(values) && std::ranges::is_sorted(values, {}, parse_time);
 }
 
+ColumnFacts flow_column_facts(const TableHead& head, Sampled values) {
+  ColumnFacts facts = head.facts_of(views_of(values));
+  facts.numeric = facts.numeric || nearly_all(values, looks_like_duration);
+  return facts;
+}
+
 std::optional<std::size_t> find_times(const FlowHead& head) {
   const auto found = std::ranges::find_if(head.samples, [](Sampled values) {
     return can_be_times(values) && show_times(values) && !nearly_all(values, is_clock);

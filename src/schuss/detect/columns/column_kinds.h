@@ -20,6 +20,9 @@ bool are_moments(std::span<const std::string> values);
 /// Whether they never fall, as seconds from the start of a capture do not.
 bool are_elapsed_times(std::span<const std::string> values);
 
+/// As in any table, except that durations are numbers.
+ColumnFacts flow_column_facts(const TableHead& head, std::span<const std::string> values);
+
 /// The first column whose values are moments in the calendar.
 std::optional<std::size_t> find_times(const FlowHead& head);
 

@@ -17,7 +17,7 @@ class SchemaChooser {
   SchemaChooser(const FlowHead& head, const DetectOptions& options, const FlowOptions& reading)
       : head_(head), names_(head.table.names), options_(options), reading_(reading) {
     for (const Values values : head.samples)
-      facts_.push_back(head.table.facts_of(views_of(values)));
+      facts_.push_back(flow_column_facts(head.table, values));
   }
 
   FlowSchema choose() && {

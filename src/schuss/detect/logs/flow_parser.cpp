@@ -161,7 +161,8 @@ void BlockBuilder::reject(std::uint32_t line, std::string reason) {
 std::optional<double> BlockBuilder::number_in(std::string_view cell, std::size_t column,
                                               std::uint32_t line) {
   const std::string_view text = trim_cell(cell);
-  const std::optional<double> number = plan_->head.table.number_in(text);
+  std::optional<double> number = plan_->head.table.number_in(text);
+  if (!number) number = parse_duration(text);
   if (!number) reject(line, plan_->head.table.not_a_number(text, column));
   return number;
 }

@@ -17,6 +17,9 @@ constexpr double kDaySeconds = 86'400;
 constexpr double kRoundingSeconds = 1e-3;
 // Times in no order fall so often in a row once in billions of flows.
 constexpr std::uint64_t kFallsOfNewestFirst = 12;
+// Disorder within the short window does a count little harm.
+constexpr double kHarmlessSeconds = 5;
+constexpr std::size_t kSampledTimes = 8192;
 
 }  // namespace
 
@@ -26,17 +29,26 @@ std::optional<double> parse_time(std::string_view text) {
   if (!time) time = parse_date(text, DateOrder::kDayFirst);
   if (!time) time = parse_date(text, DateOrder::kMonthFirst);
   if (!time) time = number_in_cell(text, ',');
-  if (!time && std::ranges::count(text, ':') == 2)
-    time = DateFormat{DateFormat::kHours}.seconds_of(text);
+  if (!time) time = parse_duration(text);
   while (time && std::abs(*time) > kLargestSeconds) *time /= 1000;
   return time;
 }
 
 bool looks_like_time(std::string_view text) {
+  if (looks_like_duration(text)) return false;
   const std::optional<double> time = parse_time(text);
   if (!time) return DateFormat{DateFormat::kHours}.seconds_of(text).has_value();
   const bool is_number = to_number(text) || number_in_cell(text, ',');
   return !is_number || date_in_digits(*time) || (*time >= 1e9 && *time < 3e9);
+}
+
+std::optional<double> parse_duration(std::string_view text) {
+  if (std::ranges::count(text, ':') == 1) return std::nullopt;
+  return DateFormat{DateFormat::kHours}.seconds_of(text);
+}
+
+bool looks_like_duration(std::string_view text) {
+  return (text.starts_with('P') || text.find(" day") != text.npos) && parse_duration(text);
 }
 
 // The same numbers could be seconds into a day. Of the two readings, this takes the one in which
@@ -93,16 +105,52 @@ double LogClock::advance(double time) {
   greatest_ = std::max(greatest_, time);
   falls_ = (falls_ + (step < 0)) * (step <= 0);
   if (falls_ >= kFallsOfNewestFirst) shift_ -= 2 * step;
-  if (flows_++ % kBatch == 0) latest_before_ = std::exchange(latest_, -HUGE_VAL);
+  if (flows_++ % kBatch == 0) start_batch(time);
   latest_ = std::max(latest_, time + shift_);
   return time + shift_;
 }
 
+void LogClock::start_batch(double time) {
+  latest_before_ = std::exchange(latest_, -HUGE_VAL);
+  if (flows_ <= sample_.size() * stride_) return;
+  sample_.push_back(time);
+  if (sample_.size() < kSampledTimes) return;
+  for (std::size_t i = 0; i < kSampledTimes / 2; ++i) sample_[i] = sample_[2 * i];
+  sample_.resize(kSampledTimes / 2);
+  stride_ *= 2;
+}
+
+// A log that is sorted by another column runs through the same period once for each value. So
+// between two flows that are neighbours in time, it often goes far ahead of both. One in time order
+// does that only for a very long flow, and for files in another order only where they meet.
+bool LogClock::retraces_its_times() const {
+  constexpr double kLongFlowSeconds = 900;
+  constexpr std::size_t kFewestPairs = 8;
+  constexpr std::size_t kPairsPerParted = 25;  // Zeek's own logs have under one in a hundred.
+  const double range = greatest_ - least_;
+  const double far = std::clamp(range / 4, kHarmlessSeconds, kLongFlowSeconds);
+  std::vector<const double*> by_time;
+  for (const double& time : sample_) by_time.push_back(&time);
+  std::ranges::sort(by_time, {}, [](const double* time) { return std::pair(*time, time); });
+  std::size_t parted = 0;
+  double fallen = 0;
+  for (std::size_t i = 1; i < by_time.size(); ++i) {
+    const auto [first, last] = std::minmax(by_time[i - 1], by_time[i]);
+    parted += std::any_of(first, last, [&](double time) { return time > *by_time[i] + far; });
+    fallen += std::max(sample_[i - 1] - sample_[i], 0.0);
+  }
+  // Times without a date start again with each day or capture.
+  constexpr double kYearSeconds = 365 * kDaySeconds;
+  constexpr double kMostRestarts = 10;
+  if (greatest_ < kYearSeconds && fallen < kMostRestarts * range) return false;
+  return parted >= kFewestPairs && parted * kPairsPerParted > sample_.size();
+}
+
 // Between times in no order, the mean step is about a third of their range.
 bool LogClock::is_shuffled() const {
-  constexpr double kHarmlessSeconds = 5;
   const double least_step = std::max<double>(kHarmlessSeconds, (greatest_ - least_) / 8);
-  return flows_ >= 100 && travelled_ > least_step * static_cast<double>(flows_);
+  return flows_ >= 100 &&
+         (travelled_ > least_step * static_cast<double>(flows_) || retraces_its_times());
 }
 
 }  // namespace schuss::detect

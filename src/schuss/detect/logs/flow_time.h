@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace schuss::detect {
 
@@ -26,6 +27,11 @@ struct TimeFormat {
 std::optional<double> parse_time(std::string_view text);
 /// Whether it is a date, a time of day, or a count from 1970 to a day in 2001 to 2065.
 bool looks_like_time(std::string_view text);
+
+/// Seconds, from 0 days 00:01:05, 0:01:05 or PT1M5S. 1:05 could be hours or minutes.
+std::optional<double> parse_duration(std::string_view text);
+/// Whether it is a duration that cannot be a time of day.
+bool looks_like_duration(std::string_view text);
 
 /// Whether a column's first values are a spreadsheet's serial dates, which count days.
 bool are_serial_dates(std::span<const std::string> values);
@@ -61,10 +67,13 @@ class LogClock {
   double advance(double time);
   /// The latest of the last one or two batches of times that it gave.
   double recent() const { return std::max(latest_, latest_before_); }
-  /// Whether the times have come in no order, so that counts mean little.
+  /// Whether the times are in no order, or in that of another column, so that counts mean little.
   bool is_shuffled() const;
 
  private:
+  void start_batch(double time);
+  bool retraces_its_times() const;
+
   double last_ = 0;
   double shift_ = 0;
   std::uint64_t falls_ = 0;  // Since the time last rose.
@@ -74,6 +83,8 @@ class LogClock {
   double least_ = HUGE_VAL;  // Of the flows' own times, as are the next.
   double greatest_ = -HUGE_VAL;
   double travelled_ = 0;
+  std::vector<double> sample_;  // The own times of flows that are `stride_` apart.
+  std::uint64_t stride_ = kBatch;
 };
 
 }  // namespace schuss::detect

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schuss/detect/columns/column_kinds.h"
+#include "schuss/detect/logs/flow_time.h"
 #include "schuss/detect/sample/sample.h"
 
 namespace schuss::detect {
@@ -28,7 +29,8 @@ std::vector<std::string> first_values(const FlowSample& sample, std::size_t cate
 std::vector<float> numbers_of_codes(const Vocabulary& words, const TableHead& head) {
   std::vector<double> numbers = {0};
   for (const std::string& text : words.values()) {
-    const std::optional<double> number = head.number_in(text);
+    std::optional<double> number = head.number_in(text);
+    if (!number) number = parse_duration(text);
     if (!number) return {};
     numbers.push_back(*number);
   }
@@ -62,7 +64,7 @@ void settle_column(FlowSample& sample, const std::string& name, const TableHead&
       std::ranges::find(schema.categories, name) - schema.categories.begin();
   const auto field = std::ranges::find(schema.layout.fields, name, &FileLayout::Field::name);
   const std::vector<std::string> values = first_values(sample, category, head);
-  const ColumnFacts facts = head.facts_of(views_of(values));
+  const ColumnFacts facts = flow_column_facts(head, values);
   if (std::string reason = reason_to_leave_out(name, values, facts.numeric); !reason.empty()) {
     schema.left_out.push_back({name, std::move(reason)});
     field->role = Role::kUnused;

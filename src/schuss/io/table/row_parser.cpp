@@ -6,6 +6,7 @@
 #include "schuss/base/text.h"
 #include "schuss/base/unicode.h"
 #include "schuss/data/cell_values.h"
+#include "schuss/data/dates.h"
 #include "schuss/io/table/totals.h"
 
 namespace schuss {
@@ -126,7 +127,12 @@ bool RowParser::mend_numbers(std::uint32_t first, double* numbers) {
     if (!std::isnan(numbers[i])) continue;
     const std::size_t cell = first + columns_[i];
     const std::string_view text = trim_cell(cells_.raw(cell));
-    if (const std::optional<double> number = head_.number_in(text)) {
+    std::optional<double> number = head_.number_in(text);
+    // A log's durations are numbers of seconds. 1:05 could be hours or minutes.
+    if (!number && policy_ == BadRows::kSkip && std::ranges::count(text, ':') != 1) {
+      number = DateFormat{DateFormat::kHours}.seconds_of(text);
+    }
+    if (number) {
       numbers[i] = *number;
       continue;
     }

@@ -46,7 +46,7 @@ class NetRateSplitter {
   std::size_t first_constant_;
   std::vector<bool> boundary_;
   std::vector<double> values_;  ///< For each slot, as the file gives it.
-  std::vector<double> probe_;  ///< For each slot, a value at which to try formulas.
+  std::vector<double> probe_;   ///< For each slot, a value at which to try formulas.
 };
 
 }  // namespace schuss::kinetics
