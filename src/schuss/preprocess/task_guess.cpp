@@ -172,7 +172,7 @@ TaskGuess guess_task(const Labels& labels, const Dataset& data, std::span<const 
     const std::optional<GroupOrder> order = 2 * distinct > rows.size() || shape.tapering
                                                 ? std::nullopt
                                                 : order_of_labels(labels, data, rows);
-    if (order && order->smoothness < (like_codes ? kSmooth : kJumbled))
+    if (order && order->smoothness < (like_codes && distinct >= kLeastAmounts ? kSmooth : kJumbled))
       return {kClassification, true};
     return {kRegression, like_codes || distinct < kLeastAmounts};
   }
