@@ -134,7 +134,7 @@ std::string explain_unknown(const std::string& argument, const CLI::App& app) {
 void refuse_repetition(const CLI::Option& option) {
   const bool is_repeatable = option.get_expected_max() > 1;
   if (is_repeatable || option.count() <= 1) return;
-  const std::string name = option.get_single_name();
+  const std::string& name = option.get_single_name();
   if (option.get_expected_max() == 0) throw UsageError("--{} is given twice", name);
   throw UsageError("--{} is given twice, as {} and {}; give it once{}", name,
                    quote(option.results()[0]), quote(option.results()[1]),

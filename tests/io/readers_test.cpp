@@ -224,11 +224,12 @@ TEST(Tables, TellHeadersOfNumbersFromData) {
                                                          {"2500,1800,950,700,410", "fffff"}};
   for (const auto& [header, kinds] : headers) {
     const std::string rows = rows_of(kinds);
-    const Dataset data = dataset_from(header + "\n" + rows);
+    const std::string table = fmt::format("{}\n{}", header, rows);
+    const Dataset data = dataset_from(table);
     EXPECT_EQ(data.rows(), 40) << header;
-    EXPECT_EQ(rows_in(header + "\n" + rows, {}, &data.layout).size(), 40) << header;
+    EXPECT_EQ(rows_in(table, {}, &data.layout).size(), 40) << header;
     EXPECT_EQ(rows_in(rows, {}, &data.layout).size(), 40) << header;
-    EXPECT_EQ(rows_in(fmt::format("{0}\n{1}{0}\n{1}", header, rows)).size(), 80) << header;
+    EXPECT_EQ(rows_in(table + table).size(), 80) << header;
   }
   for (int trial = 0; trial < 30; ++trial) {
     for (const char* kinds : {"fc", "ff", "nn", "nnc", "iff", "fffff", "nnnn"}) {

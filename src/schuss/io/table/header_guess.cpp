@@ -183,7 +183,7 @@ std::vector<std::size_t> places_of_known_numbers(std::span<const std::string> na
     const bool is_needed = !field.is_label() && field.role != FileLayout::Role::kUnused;
     if (is_needed && number_either_way(field.name)) wanted.push_back(field.name);
   }
-  const std::vector<std::size_t> places = match_names(wanted, names);
+  std::vector<std::size_t> places = match_names(wanted, names);
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (places[i] == names.size()) return {};
     if (number_either_way(names[places[i]]) != number_either_way(wanted[i])) return {};
