@@ -8,7 +8,6 @@ pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(md REQUIRED IMPORTED_TARGET libmd)
 # For their headers alone: the libraries are loaded on demand.
 find_package(CURL REQUIRED)
-find_package(PNG 1.6.32 REQUIRED)
 find_package(JPEG REQUIRED)
 
 # The public headers include these two, so fetched ones are installed with the library.

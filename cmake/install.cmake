@@ -61,7 +61,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/package.cmake)
 # Those that are loaded on demand, and those that a program needs to link the library.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "libcurl4, libpng16-16, libjpeg62-turbo | libjpeg-turbo8, libsbml5")
+    "libcurl4, libjpeg62-turbo | libjpeg-turbo8, libsbml5")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin | mpich, libfmt-dev, nlohmann-json3-dev, \
 libisal-dev, libmd-dev, libsimdjson-dev, libutf8proc-dev, libxxhash-dev")
 include(CPack)

@@ -5,7 +5,7 @@ add_library(schuss::schuss ALIAS schuss)
 target_include_directories(schuss PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_compile_features(schuss PUBLIC cxx_std_20)
 target_include_directories(schuss SYSTEM PRIVATE
-  ${CURL_INCLUDE_DIRS} ${PNG_INCLUDE_DIRS} ${JPEG_INCLUDE_DIRS})
+  ${CURL_INCLUDE_DIRS} ${JPEG_INCLUDE_DIRS})
 target_compile_definitions(schuss PUBLIC SCHUSS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(schuss
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads

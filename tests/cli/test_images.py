@@ -74,23 +74,28 @@ def test_every_kind_of_picture_reads_as_in_pillow(schuss, channels):
     mirror.check(colour, "really-png.jpg", format="png")
 
 
-def filtered_png(pixels):
-    """Its rows take PNG's five filters in turn, and its data comes in chunks of a few bytes."""
-    padded = np.pad(pixels.astype(int), ((1, 0), (1, 0), (0, 0)))
+def filtered_rows(samples, bits):
+    """The samples as PNG stores them. The rows take its five filters in turn."""
+    height, _, channels = samples.shape
+    digits = samples[..., None] >> np.arange(bits)[::-1] & 1
+    stored = np.packbits(digits.reshape(height, -1), axis=1)
+    pixels = stored.reshape(height, -1, max(1, channels * bits // 8)).astype(int)
+    padded = np.pad(pixels, ((1, 0), (1, 0), (0, 0)))
     left, up, corner = near = np.stack([padded[1:, :-1], padded[:-1, 1:], padded[:-1, :-1]])
     paeth = np.abs(left + up - corner - near).argmin(0).choose(near)
     guesses = [0 * left, left, up, (left + up) // 2, paeth]
-    filters = (4 + np.arange(len(pixels))) % 5
-    data = zlib.compress(
-        b"".join(
-            bytes([kind]) + (pixels[y] - guesses[kind][y]).astype("u1").tobytes()
-            for y, kind in enumerate(filters)
-        )
+    return b"".join(
+        bytes([kind]) + (pixels[y] - guesses[kind][y]).astype("u1").tobytes()
+        for y, kind in enumerate((4 + np.arange(height)) % 5)
     )
-    return png_file(data, 8, pixels.shape[2] - 1)
+
+
+def filtered_png(pixels):
+    return png_file(zlib.compress(filtered_rows(pixels, 8)), 8, pixels.shape[2] - 1)
 
 
 def png_file(data, bits, colour_type, interlaced=False):
+    """Its data comes in chunks of a few bytes."""
     header = struct.pack(">II5B", WIDTH, HEIGHT, bits, colour_type, 0, 0, interlaced)
     parts = [b"IDAT" + data[first : first + 7] for first in range(0, len(data), 7)]
     return b"\x89PNG\r\n\x1a\n" + b"".join(
@@ -111,18 +116,19 @@ def test_pngs_that_pillow_cannot_write(schuss, interlaced):
         strict=True,
     )
     passes = list(passes) if interlaced else [(0, 0, 1, 1)]
-    for bits in (8, 16):
-        for colour_type, channels in ((0, 1), (4, 2), (2, 3), (6, 4)):
+    for bits in (1, 2, 4, 8, 16):
+        for colour_type, channels in ((0, 1), (4, 2), (2, 3), (6, 4)) if bits >= 8 else [(0, 1)]:
             pixels = RANDOM.integers(0, 2**bits, (HEIGHT, WIDTH, channels))
-            stored = pixels.astype(f">u{bits // 8}")
-            rows = [row for y, x, down, across in passes for row in stored[y::down, x::across]]
-            data = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+            parts = [pixels[y::down, x::across] for y, x, down, across in passes]
+            data = zlib.compress(b"".join(filtered_rows(part, bits) for part in parts))
             (schuss.folder / "a.png").write_bytes(png_file(data, bits, colour_type, interlaced))
             shares = pixels.transpose(2, 0, 1) / (2**bits - 1)
             if channels % 2 == 0:
                 shares = 1 - (1 - shares[:-1]) * shares[-1]
             expected = np.broadcast_to(255 * shares, mirror.shape)
-            np.testing.assert_allclose(mirror("a.png"), expected, atol=0.01 + 130 / 2**bits)
+            for options in ((), ("--instruction-set", "portable")):
+                seen = mirror("a.png", *options)
+                np.testing.assert_allclose(seen, expected, atol=0.01 + 130 / 2 ** max(bits, 8))
 
 
 @pytest.mark.parametrize("channels", [1, 3])
@@ -294,4 +300,4 @@ def test_an_unreadable_picture_is_named(schuss, bars):
 def test_other_commands_do_not_load_the_decoders(schuss):
     schuss.environment["LD_DEBUG"] = "files"
     loaded = schuss("--version").stderr
-    assert "libc.so" in loaded and "libpng" not in loaded and "libjpeg" not in loaded
+    assert "libc.so" in loaded and "libjpeg" not in loaded

@@ -14,4 +14,9 @@ void mix_rows(const std::uint8_t* rows, std::size_t width, std::span<const float
 void mix_rows(const std::uint16_t* rows, std::size_t width, std::span<const float> weights,
               float* out);
 
+/// Undoes one of PNG's five filters, which `stored[0]` names, on the `size` bytes that follow it.
+/// A pixel has 1, 2, 3, 4, 6 or 8 bytes. It reads and writes up to two bytes past each row.
+void unfilter_row(const std::uint8_t* stored, const std::uint8_t* above, std::size_t pixel_bytes,
+                  std::size_t size, std::uint8_t* out);
+
 }  // namespace schuss::kernels

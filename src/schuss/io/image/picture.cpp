@@ -7,7 +7,6 @@
 namespace schuss {
 namespace {
 
-constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
 constexpr std::string_view kJpegSignature = "\xff\xd8\xff";
 
 std::string_view whole_picture_file(Input& input) {

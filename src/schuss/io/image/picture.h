@@ -1,4 +1,4 @@
-// One PNG or JPEG file, decoded. libpng and libjpeg are loaded when the first one is.
+// One PNG or JPEG file, decoded. libjpeg is loaded when the first JPEG file is.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,8 @@
 #include "schuss/io/file/input.h"
 
 namespace schuss {
+
+inline constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
 
 struct Picture {
   /// As stored, before it is turned upright. There is one channel for grey, and three for colour.
