@@ -99,7 +99,8 @@ void append_tagged_line(std::string_view entry, std::span<const std::string> nam
     out.back() = '\t';
   }
   out += names[tag];
-  const std::size_t end = entry.find_first_of({"\0\n", 2}, mark + 1);
+  std::size_t end = mark + 1;
+  while (entry[end] != '\0' && entry[end] != '\n') ++end;
   out += entry.substr(mark + 1, end - mark - 1);
   const bool in_misc = entry[end] == '\0';
   const char gap = marginals.empty() || out.find('\t', start) == out.npos ? ' ' : '\t';
