@@ -1,6 +1,7 @@
 """schuss.study."""
 
 import pickle
+import re
 
 import pytest
 from sklearn.datasets import load_wine
@@ -30,8 +31,9 @@ def test_a_study_with_a_folder_keeps_its_runs_when_its_files_cannot_be_written(t
     (tmp_path / "report.html").mkdir()
     with pytest.raises(schuss.Error, match="report"):
         schuss.study(X, y, **options)
-    kept = (tmp_path / "finished-runs.txt").read_text()
+    log = (tmp_path / "finished-runs.txt").read_text()
+    kept = [float(number) for number in re.findall(r"(?<=[\[,:])\d[\d.e+-]*", log)]
     (tmp_path / "report.html").rmdir()
     for seconds in schuss.study(X, y, **options).runs.train_seconds:
-        assert f"{seconds:.15f}"[2:].lstrip("0")[:6] in kept.replace(".", "")
+        assert pytest.approx(seconds, rel=1e-6) in kept
     assert not (tmp_path / "finished-runs.txt").exists()
