@@ -1,5 +1,7 @@
 #include "schuss/io/image/picture.h"
 
+#include <algorithm>
+
 #include "schuss/base/error.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
@@ -39,18 +41,22 @@ void check_picture_size(std::size_t width, std::size_t height) {
   }
 }
 
+std::uint32_t big_endian_number(std::string_view bytes) {
+  std::uint32_t value = 0;
+  for (const char byte : bytes) value = value << 8 | static_cast<std::uint8_t>(byte);
+  return value;
+}
+
 // The header points to a count of entries. Each has a tag, a type, a count and a value.
 int exif_orientation(std::string_view exif) {
   constexpr std::size_t kOrientationTag = 0x112;
   constexpr std::size_t kEntryBytes = 12;
   const bool big_endian = exif.starts_with("MM");
-  const auto number = [&](std::size_t offset, std::size_t bytes) {
-    std::size_t value = 0;
-    for (std::size_t i = 0; i < bytes && offset + bytes <= exif.size(); ++i) {
-      value =
-          value << 8 | static_cast<std::uint8_t>(exif[offset + (big_endian ? i : bytes - 1 - i)]);
-    }
-    return value;
+  const auto number = [&](std::size_t offset, std::size_t size) -> std::size_t {
+    if (offset + size > exif.size()) return 0;
+    std::string bytes(exif.substr(offset, size));
+    if (!big_endian) std::ranges::reverse(bytes);
+    return big_endian_number(bytes);
   };
   const std::size_t directory = number(4, 4);
   for (std::size_t i = 0; i < number(directory, 2); ++i) {

@@ -48,6 +48,9 @@ Picture decode_png(std::string_view file, const PictureRequest& request);
 Picture decode_jpeg(std::string_view file, const PictureRequest& request);
 void check_picture_size(std::size_t width, std::size_t height);
 
+/// The number in up to four bytes, of which the first is the most significant.
+std::uint32_t big_endian_number(std::string_view bytes);
+
 /// The orientation in EXIF data that starts at its TIFF header, or 1 if it gives none.
 int exif_orientation(std::string_view exif);
 

@@ -20,12 +20,6 @@ namespace {
 
 Error damaged_png(std::string_view why) { return Error("it is a damaged PNG file ({})", why); }
 
-std::uint32_t png_number(std::string_view bytes) {
-  std::uint32_t value = 0;
-  for (const char byte : bytes) value = value << 8 | static_cast<std::uint8_t>(byte);
-  return value;
-}
-
 std::string png_bytes(std::size_t number) {
   std::string bytes;
   for (int shift = 24; shift >= 0; shift -= 8) bytes += static_cast<char>(number >> shift);
@@ -51,7 +45,7 @@ struct PngChunks {
   }
 
   std::string_view skip() {
-    const std::size_t size = std::size_t{png_number(rest.substr(0, 4))} + 12;
+    const std::size_t size = std::size_t{big_endian_number(rest.substr(0, 4))} + 12;
     if (size > rest.size()) throw Error("it is truncated");
     const std::string_view chunk = rest.substr(0, size);
     rest.remove_prefix(size);
@@ -61,7 +55,7 @@ struct PngChunks {
   std::string_view take() {
     const std::string_view chunk = skip();
     const std::string_view checked = chunk.substr(4, chunk.size() - 8);
-    if (png_checksum(checked) != png_number(chunk.substr(chunk.size() - 4))) {
+    if (png_checksum(checked) != big_endian_number(chunk.substr(chunk.size() - 4))) {
       throw damaged_png("a checksum is wrong");
     }
     return checked.substr(4);
@@ -95,12 +89,12 @@ struct PngHeader {
 PngHeader parse_ihdr(std::string_view data) {
   constexpr std::array<std::size_t, 7> kChannelsOfType = {1, 0, 3, 1, 2, 0, 4};
   if (data.size() != 13) throw damaged_png("its header has the wrong length");
-  const std::size_t type = png_number(data.substr(9, 1));
-  const std::uint32_t methods = png_number(data.substr(10));
+  const std::size_t type = big_endian_number(data.substr(9, 1));
+  const std::uint32_t methods = big_endian_number(data.substr(10));
   PngHeader header;
-  header.width = png_number(data.substr(0, 4));
-  header.height = png_number(data.substr(4, 4));
-  header.bits = png_number(data.substr(8, 1));
+  header.width = big_endian_number(data.substr(0, 4));
+  header.height = big_endian_number(data.substr(4, 4));
+  header.bits = big_endian_number(data.substr(8, 1));
   header.channels = type < kChannelsOfType.size() ? kChannelsOfType[type] : 0;
   header.indexed = type == 3;
   header.interlaced = methods == 1;
@@ -238,7 +232,8 @@ Buffer<Sample> expand_png(const PngHeader& header, std::span<const PngPass> pass
     for (std::size_t c = 0; c < header.channels; ++c) {
       const std::uint32_t value = png_value(row, x * header.channels + c, header.bits);
       pixel[c] = static_cast<Sample>(value * scale);
-      is_clear = is_clear && value == (png_number(header.transparency.substr(2 * c, 2)) & largest);
+      is_clear =
+          is_clear && value == (big_endian_number(header.transparency.substr(2 * c, 2)) & largest);
     }
     if (channels > header.channels) pixel[header.channels] = is_clear ? 0 : kFull;
   };
