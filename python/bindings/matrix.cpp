@@ -146,7 +146,21 @@ SparseMatrix in_canonical_order(const SparseMatrix& matrix, ThreadPool& pool) {
     }
     out.resize(std::min(out.size(), last + 1));
   };
-  return build_sparse(matrix.rows, matrix.columns, write, pool);
+  SparseMatrix ordered = build_sparse(matrix.rows, matrix.columns, write, pool);
+  if (matrix.unrounded.empty()) return ordered;
+  Buffer<double> sums(ordered.values.size());
+  pool.run_ranges(matrix.rows, 1024, [&](std::size_t first, std::size_t count) {
+    const std::uint32_t* const indices = ordered.indices.data();
+    for (std::size_t row = first; row < first + count; ++row) {
+      for (std::size_t k = matrix.starts[row]; k < matrix.starts[row + 1]; ++k) {
+        const auto* const place = std::lower_bound(
+            indices + ordered.starts[row], indices + ordered.starts[row + 1], matrix.indices[k]);
+        sums[place - indices] += matrix.unrounded[k];
+      }
+    }
+  });
+  ordered.unrounded = std::move(sums);
+  return ordered;
 }
 
 // Checks the indices of some rows, and says whether they rise within each.
@@ -209,6 +223,7 @@ SparseMatrix sparse_rows(std::span<const Start> starts, const Vector<std::int32_
   matrix.values =
       shared ? share<float>(values, top, entries) : Array<float>({copy.get(), entries}, copy);
   matrix.largest = intake.largest();
+  if (!shared) matrix.unrounded = share<double>(values, top, entries);
   return std::ranges::count(disorder, 1) == 0 ? matrix : in_canonical_order(matrix, pool);
 }
 

@@ -55,6 +55,13 @@ void match_indices(Dataset& data, std::uint32_t first_index, std::size_t columns
     }
   };
   SparseMatrix matched = build_sparse(matrix.rows, columns, write, pool);
+  if (!matrix.unrounded.empty()) {
+    Buffer<double> unrounded(matched.values.size());
+    for (std::size_t k = 0, kept = 0; k < matrix.indices.size(); ++k) {
+      if (matrix.indices[k] + shift < columns) unrounded[kept++] = matrix.unrounded[k];
+    }
+    matched.unrounded = std::move(unrounded);
+  }
   if (const std::size_t dropped = matrix.values.size() - matched.values.size()) {
     notices.push_back(
         fmt::format("{}: {} of {} values have indices outside those of training, and are ignored",
@@ -67,6 +74,17 @@ bool any_beyond(std::span<const float> values, float bound) {
   unsigned found = 0;  // A loop with no exit is vectorised.
   for (const float value : values) found |= static_cast<unsigned>(std::abs(value) > bound);
   return found != 0;
+}
+
+double number_at(const Dataset& data, std::size_t row, std::size_t column) {
+  if (const auto* dense = std::get_if<DenseMatrix>(&data.features)) return dense->at(row, column);
+  if (const auto* table = std::get_if<Table>(&data.features))
+    return table->columns[column].numbers[row];
+  const auto& sparse = std::get<SparseMatrix>(data.features);
+  const std::uint32_t* const end = sparse.indices.data() + sparse.starts[row + 1];
+  const auto* const found =
+      std::lower_bound(sparse.indices.data() + sparse.starts[row], end, column);
+  return found != end && *found == column ? sparse.value(found - sparse.indices.data()) : 0;
 }
 
 SparseMatrix as_sparse(const Dataset& data, ThreadPool& pool) {

@@ -22,9 +22,14 @@ class DatasetParts {
   void each(auto&... parts) { (visit(parts), ...); }
 
   void visit(Images& images) { each(images.rows, images.shape, images.pixels); }
-  void visit(DenseMatrix& matrix) { each(matrix.rows, matrix.columns, matrix.values); }
+  void visit(DenseMatrix& matrix) {
+    Array<double> unrounded = matrix.unrounded_rows();
+    each(matrix.rows, matrix.columns, matrix.values, unrounded);
+    matrix.set_unrounded_rows(unrounded);
+  }
   void visit(SparseMatrix& matrix) {
-    each(matrix.rows, matrix.columns, matrix.starts, matrix.indices, matrix.values);
+    each(matrix.rows, matrix.columns, matrix.starts, matrix.indices, matrix.values,
+         matrix.unrounded);
   }
   void visit(Table& table) { each(table.rows, table.columns); }
   void visit(Sentences& all) {

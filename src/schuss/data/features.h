@@ -30,7 +30,7 @@ struct Images {
   std::variant<Array<std::uint8_t>, Array<float>> pixels;
 };
 
-/// A caller's doubles, in any layout.
+/// Doubles in any layout, as a caller may have them.
 struct DoubleMatrix {
   std::shared_ptr<const double> first;  ///< Null if there are none.
   std::ptrdiff_t row_stride = 0;
@@ -56,6 +56,17 @@ struct DenseMatrix {
   double at(std::size_t row, std::size_t column) const {
     return unrounded.first ? unrounded.at(row, column) : values[row * columns + column];
   }
+
+  /// `unrounded` if it is laid out as `values` is, and otherwise nothing.
+  Array<double> unrounded_rows() const {
+    const bool alike = unrounded.first && unrounded.column_stride == 1 &&
+                       unrounded.row_stride == static_cast<std::ptrdiff_t>(columns);
+    return {{unrounded.first.get(), alike ? values.size() : 0}, unrounded.first};
+  }
+  void set_unrounded_rows(const Array<double>& doubles) {
+    unrounded = {nullptr, static_cast<std::ptrdiff_t>(columns), 1};
+    if (!doubles.empty()) unrounded.first = {std::make_shared<Array<double>>(doubles), &doubles[0]};
+  }
 };
 
 /// Compressed rows: row r has the entries from starts[r] up to starts[r + 1], in rising order of
@@ -66,7 +77,13 @@ struct SparseMatrix {
   Array<std::uint64_t> starts;
   Array<std::uint32_t> indices;
   Array<float> values;
-  std::optional<float> largest;  ///< As for a DenseMatrix.
+  std::optional<float> largest;  ///< As for a DenseMatrix, and so is the next. It may be empty.
+  Array<double> unrounded;
+
+  /// An entry's value, with all the digits that are known.
+  double value(std::size_t entry) const {
+    return unrounded.empty() ? values[entry] : unrounded[entry];
+  }
 };
 
 }  // namespace schuss

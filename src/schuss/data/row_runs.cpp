@@ -102,8 +102,13 @@ class Gathering {
   }
 
   DenseMatrix gather(const DenseMatrix& matrix) {
-    return {items_in(rows_), matrix.columns,
-            values(widened(rows_, matrix.columns), member(&DenseMatrix::values))};
+    const ItemRanges cells = widened(rows_, matrix.columns);
+    const auto floats = member(&DenseMatrix::values);
+    DenseMatrix gathered = {items_in(rows_), matrix.columns, values(cells, floats)};
+    gathered.set_unrounded_rows(unrounded(cells, floats, [](const Dataset& data) {
+      return std::get<DenseMatrix>(data.features).unrounded_rows();
+    }));
+    return gathered;
   }
 
   SparseMatrix gather(const SparseMatrix& /*matrix*/) {
@@ -114,9 +119,28 @@ class Gathering {
       if (data.layout.first_index.value_or(0) == first_index) return;
       for (std::uint32_t& index : indices) ++index;
     };
-    return {items_in(rows_), index_end_ - first_index, ends,
-            values(entries, member(&SparseMatrix::indices), renumber),
-            values(entries, member(&SparseMatrix::values))};
+    const auto floats = member(&SparseMatrix::values);
+    return {.rows = items_in(rows_),
+            .columns = index_end_ - first_index,
+            .starts = ends,
+            .indices = values(entries, member(&SparseMatrix::indices), renumber),
+            .values = values(entries, floats),
+            .unrounded = unrounded(entries, floats, member(&SparseMatrix::unrounded))};
+  }
+
+  // A piece has doubles only if its values need them. Those of the other pieces are their floats.
+  template <class GetFloats, class GetDoubles>
+  Array<double> unrounded(const ItemRanges& ranges, const GetFloats& floats,
+                          const GetDoubles& doubles) {
+    const auto lacks = [&](const ItemRange& range) { return doubles(*range.data).empty(); };
+    if (std::ranges::all_of(ranges, lacks)) return {};
+    if (std::ranges::none_of(ranges, lacks)) return values(ranges, doubles);
+    auto [gathered, out] = allocate<double>(items_in(ranges));
+    for (const ItemRange& range : ranges) {
+      out = lacks(range) ? std::copy_n(floats(*range.data).data() + range.first, range.count, out)
+                         : std::copy_n(doubles(*range.data).data() + range.first, range.count, out);
+    }
+    return gathered;
   }
 
   Table gather(const Table& table) {

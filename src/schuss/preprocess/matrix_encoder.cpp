@@ -6,6 +6,10 @@
 //               beyond 4 then grow only as a logarithm
 //
 // What is learnt is a small level for each column, which a model file holds as one character.
+//
+// A column that lies far from 0 for its spread also gets an origin. Among magnitudes, it tells
+// little more than whether it is there, so its standardised value is a further feature, after the
+// columns. Under --scale none, the column itself is measured from the origin.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -16,6 +20,7 @@
 #include "schuss/base/text.h"
 #include "schuss/data/stored.h"
 #include "schuss/kernels/checks.h"
+#include "schuss/preprocess/far_columns.h"
 #include "schuss/preprocess/matrix_scaling.h"
 #include "schuss/preprocess/table/column_encoding.h"
 #include "schuss/preprocess/table/column_guess.h"
@@ -82,9 +87,14 @@ class MatrixEncoder final : public FeatureEncoder {
     if (const auto* table = std::get_if<Table>(&training.data.features)) {
       std::ranges::transform(table->columns, std::back_inserter(names_), &Column::name);
     }
-    if (training.options.scale == "none") return;
+    if (training.options.scale == "none") {
+      if (!training.options.keeps_origin) far_ = find_blurred_columns(training.data, training.rows);
+      return;
+    }
     const SparseMatrix matrix = as_sparse(training.data, pool);
     if (!has_unit_rows(matrix, training.rows, pool)) learn_levels(matrix, training);
+    if (rule_ == MatrixRule::kMagnitudes)
+      far_ = find_far_columns(training.data, matrix, training.rows);
   }
 
   explicit MatrixEncoder(const Json& json)
@@ -92,19 +102,21 @@ class MatrixEncoder final : public FeatureEncoder {
         columns_(stored::count(json, "columns", 1, limits::kFeatures + 1)),
         first_index_(stored::count(json, "first_index", 0, 1)),
         levels_(json.at("levels").get<std::string>()),
-        names_(json.at("names").get<std::vector<std::string>>()) {
+        names_(json.at("names").get<std::vector<std::string>>()),
+        far_(load_far_columns(json)) {
     const auto in_range = [](char level) { return level >= kFirstLevel && level <= kLastLevel; };
     stored::require(levels_.size() == (rule_ == MatrixRule::kStored ? 0 : columns_) &&
                         std::ranges::all_of(levels_, in_range),
                     "levels");
     stored::require(names_.empty() || names_.size() == columns_, "names");
+    stored::require(far_.empty() || rule_ != MatrixRule::kCounts, "far_columns");
   }
 
   Examples apply(const Dataset& given, ThreadPool& pool,
                  std::vector<std::string>& /*notices*/) const override {
     const Dataset data = in_column_order(given, names_, columns_);
     const auto* dense = std::get_if<DenseMatrix>(&data.features);
-    if (dense != nullptr && rule_ == MatrixRule::kStored) {
+    if (dense != nullptr && rule_ == MatrixRule::kStored && far_.empty()) {
       if (dense->largest || kernels::all_usable(dense->values.data(), dense->values.size(), false))
         return {*dense};
       const auto bad =
@@ -116,13 +128,27 @@ class MatrixEncoder final : public FeatureEncoder {
       matrix.values = rescaled(matrix, pool);
       matrix.largest.reset();
     }
-    return {std::move(matrix)};
+    matrix.unrounded = {};
+    if (far_.empty()) return {std::move(matrix)};
+    return {rule_ == MatrixRule::kStored ? from_origins(matrix, data, pool)
+                                         : with_far_features(matrix, data, pool)};
   }
 
-  Shape shape() const override { return {columns_}; }
+  Shape shape() const override {
+    return {columns_ + (rule_ == MatrixRule::kStored ? 0 : far_.size())};
+  }
   std::size_t source_columns() const override { return columns_; }
 
+  std::vector<double> origins() const override {
+    if (rule_ != MatrixRule::kStored || far_.empty()) return {};
+    std::vector<double> origins(columns_);
+    for (const FarColumn& far : far_) origins[far.column] = far.origin;
+    return origins;
+  }
+
   std::string feature_name(std::size_t feature) const override {
+    if (feature >= columns_)
+      return feature_name(far_.at(feature - columns_).column) + ", standardised";
     return names_.empty() ? matrix_column_name(feature, first_index_) : names_.at(feature);
   }
 
@@ -130,14 +156,22 @@ class MatrixEncoder final : public FeatureEncoder {
     constexpr std::array kTreatments = {
         "numbers, as stored", "counts, weighted by tf-idf, with each row scaled to length 1",
         "numbers, each column scaled by its typical size"};
-    return {fmt::format("{} features: {}", with_commas(columns_),
-                        kTreatments[static_cast<std::size_t>(rule_)])};
+    std::vector<std::string> lines = {fmt::format("{} features: {}", with_commas(columns_),
+                                                  kTreatments[static_cast<std::size_t>(rule_)])};
+    if (far_.empty()) return lines;
+    lines.push_back(fmt::format(
+        "{}{}: far from 0, and so {}", printable(feature_name(far_[0].column)),
+        far_.size() > 1 ? fmt::format(" and {} more", with_commas(far_.size() - 1)) : "",
+        rule_ == MatrixRule::kStored ? "measured from an origin" : "standardised as well"));
+    return lines;
   }
 
   Json to_json() const override {
-    return {{"kind", "matrix"},    {"rule", kRuleNames[static_cast<std::size_t>(rule_)]},
-            {"columns", columns_}, {"first_index", first_index_},
-            {"levels", levels_},   {"names", names_}};
+    Json json = {{"kind", "matrix"},    {"rule", kRuleNames[static_cast<std::size_t>(rule_)]},
+                 {"columns", columns_}, {"first_index", first_index_},
+                 {"levels", levels_},   {"names", names_}};
+    store_far_columns(far_, json);
+    return json;
   }
 
  private:
@@ -215,11 +249,48 @@ class MatrixEncoder final : public FeatureEncoder {
     return values;
   }
 
+  SparseMatrix from_origins(const SparseMatrix& matrix, const Dataset& data,
+                            ThreadPool& pool) const {
+    const RowWriter write = [&](std::size_t row, std::vector<SparseEntry>& out) {
+      std::size_t k = matrix.starts[row];
+      const std::size_t end = matrix.starts[row + 1];
+      for (const FarColumn& far : far_) {
+        for (; k < end && matrix.indices[k] <= far.column; ++k) {
+          if (matrix.indices[k] < far.column) out.push_back({matrix.indices[k], matrix.values[k]});
+        }
+        const double value = number_at(data, row, far.column) - far.origin;
+        if (std::isfinite(value)) out.push_back({far.column, static_cast<float>(value)});
+      }
+      for (; k < end; ++k) out.push_back({matrix.indices[k], matrix.values[k]});
+    };
+    return build_sparse(matrix.rows, columns_, write, pool);
+  }
+
+  SparseMatrix with_far_features(const SparseMatrix& matrix, const Dataset& data,
+                                 ThreadPool& pool) const {
+    const RowWriter write = [&](std::size_t row, std::vector<SparseEntry>& out) {
+      const std::span indices(matrix.indices.data() + matrix.starts[row],
+                              matrix.indices.data() + matrix.starts[row + 1]);
+      const std::span<const float> values = values_of(matrix, row);
+      for (std::size_t i = 0; i < indices.size(); ++i) out.push_back({indices[i], values[i]});
+      for (const std::uint32_t index : indices) {
+        const auto far = std::ranges::lower_bound(far_, index, {}, &FarColumn::column);
+        if (far == far_.end()) break;
+        const double value = far->column == index ? number_at(data, row, index) : 0;
+        if (value == 0) continue;
+        out.push_back({static_cast<std::uint32_t>(columns_ + (far - far_.begin())),
+                       softly_bounded(static_cast<float>((value - far->origin) * far->factor))});
+      }
+    };
+    return build_sparse(matrix.rows, shape().size(), write, pool);
+  }
+
   MatrixRule rule_ = MatrixRule::kStored;
   std::size_t columns_;
   std::size_t first_index_;
   std::string levels_;
   std::vector<std::string> names_;  // If the columns came from a table.
+  std::vector<FarColumn> far_;
 };
 
 bool is_plain_numbers(const Column& column, const TrainingRows& training) {
@@ -229,30 +300,20 @@ bool is_plain_numbers(const Column& column, const TrainingRows& training) {
          !is_identifier(column, training);
 }
 
-// Whether a column of doubles needs an origin, which only a column's own encoding can give it.
-bool has_blurred_column(const TrainingRows& training) {
-  const auto* dense = std::get_if<DenseMatrix>(&training.data.features);
-  if (dense == nullptr || !dense->unrounded.first || training.options.keeps_origin) return false;
-  const std::vector<RowIndex> rows = spread_sample(training.rows, 32);
-  for (std::size_t column = 0; column < dense->columns; ++column) {
-    const double first = dense->at(rows[0], column);
-    double spread = 0;
-    for (std::size_t i = 1; i < rows.size() && (spread == 0 || needs_origin(first, spread / 2));
-         ++i) {
-      spread = std::max(spread, std::abs(dense->at(rows[i], column) - first));
-    }
-    if (needs_origin(first, spread / 2)) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 bool suits_matrix_encoder(const TrainingRows& training, ThreadPool& pool) {
   const Dataset& data = training.data;
   const auto* table = std::get_if<Table>(&data.features);
-  if (training.options.scale == "none") return table == nullptr && !has_blurred_column(training);
   const std::size_t columns = columns_in(data);
+  if (training.options.scale == "none") {
+    if (table != nullptr) return false;
+    // Otherwise an origin comes with a column's own encoding, which leaves dense rows dense.
+    const bool is_wide =
+        columns > kNarrowColumns && std::holds_alternative<SparseMatrix>(data.features);
+    return is_wide || training.options.keeps_origin ||
+           find_blurred_columns(data, training.rows).empty();
+  }
   if (columns <= kNarrowColumns) return false;
   const std::vector<RowIndex> rows = spread_sample(training.rows, 500);
   double filled = 0;

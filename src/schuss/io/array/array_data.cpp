@@ -11,7 +11,7 @@
 #include "schuss/base/text.h"
 #include "schuss/base/unicode.h"
 #include "schuss/data/long_labels.h"
-#include "schuss/kernels/checks.h"
+#include "schuss/io/array/digit_keeper.h"
 
 namespace schuss {
 namespace {
@@ -78,7 +78,7 @@ void check_array_values(const StoredArray& array, std::span<const T> block, std:
 }
 
 template <class T>
-Buffer<T> read_array_values(const StoredArray& array) {
+Buffer<T> read_array_values(const StoredArray& array, DigitKeeper* digits = nullptr) {
   Buffer<T> values(checked_value_count(array));
   const std::size_t row_size = values.size() / array.shape[0];
   const auto fill = [&](std::span<std::byte> bytes, std::size_t first_value) {
@@ -91,13 +91,19 @@ Buffer<T> read_array_values(const StoredArray& array) {
 
   if constexpr (std::is_floating_point_v<T>) {
     constexpr std::size_t kBlockValues = 1 << 14;
-    std::vector<std::byte> stored(kBlockValues * array.type.bytes);
-    for (std::size_t first = 0; first < values.size(); first += kBlockValues) {
-      const auto block =
-          std::span(values).subspan(first, std::min(kBlockValues, values.size() - first));
-      fill(std::span(stored).first(block.size() * array.type.bytes), first);
+    std::vector<std::byte> stored;
+    for (std::size_t first = 0; first < values.size();) {
+      const std::size_t least = first == 0 && digits != nullptr ? digits->first_block() : 0;
+      const auto block = std::span(values).subspan(
+          first, std::min(std::max(least, kBlockValues), values.size() - first));
+      stored.resize(block.size() * array.type.bytes);
+      fill(stored, first);
       convert_numbers(array.type, stored.data(), block);
       check_array_values<T>(array, block, first);
+      if constexpr (std::is_same_v<T, float>) {
+        if (digits != nullptr) digits->take(stored.data(), {values.data(), first}, block);
+      }
+      first += block.size();
     }
   } else {
     fill(std::as_writable_bytes(std::span(values)), 0);
@@ -120,24 +126,15 @@ Images read_array_images(const StoredArray& array) {
   return {n[0], shape, std::move(pixels)};
 }
 
-// A matrix with more digits than floats have keeps them too, unless that would take much memory.
 DenseMatrix read_array_matrix(const StoredArray& array) {
-  constexpr std::size_t kMostDoubles = 1 << 22;
-  const std::size_t rows = array.shape[0];
-  const std::size_t columns = array.shape[1];
-  if (array.type.bytes < (array.type.kind == NumberType::kFloat ? 8 : 4) ||
-      checked_value_count(array) > kMostDoubles) {
-    return {rows, columns, read_array_values<float>(array)};
-  }
-  const auto doubles = std::make_shared<const Buffer<double>>(read_array_values<double>(array));
-  Buffer<float> values(doubles->size());
-  kernels::narrow(doubles->data(), 1, values.size(), values.data());
-  check_array_values<float>(array, values, 0);
-  return {rows,
-          columns,
-          std::move(values),
-          std::nullopt,
-          {{doubles, doubles->data()}, static_cast<std::ptrdiff_t>(columns), 1}};
+  DigitKeeper digits(array);
+  const bool fits_floats = array.type.bytes < (array.type.kind == NumberType::kFloat ? 8 : 4);
+  DenseMatrix matrix = {array.shape[0], array.shape[1],
+                        read_array_values<float>(array, fits_floats ? nullptr : &digits)};
+  Buffer<double> doubles = std::move(digits).finish();
+  if (array.column_major && !doubles.empty()) doubles = to_row_major(doubles, array.shape);
+  matrix.set_unrounded_rows(std::move(doubles));
+  return matrix;
 }
 
 void append_utf8(std::uint32_t code, std::string& text) {

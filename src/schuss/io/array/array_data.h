@@ -27,6 +27,7 @@ struct StoredArray {
   std::size_t characters = 0;
   /// As `read`, from an offset in the values. Null if the file cannot seek.
   std::function<std::size_t(std::size_t, std::span<std::byte>)> read_at;
+  bool is_piece = false;  ///< Of a larger array.
 };
 
 /// Throws Error for a header that is impossible, or past the limits.

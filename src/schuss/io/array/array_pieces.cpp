@@ -31,6 +31,7 @@ StoredArray rows_of(const StoredArray& array, std::size_t first, std::size_t cou
   StoredArray part = array;
   part.name += fmt::format(" (rows {} to {})", with_commas(first + 1), with_commas(first + count));
   part.shape[0] = count;
+  part.is_piece = true;
   part.read = [=, done = std::size_t{0}](std::span<std::byte> out) mutable -> std::size_t {
     // A read past the last row looks for data that should not be there.
     if (done == count * row_bytes) return first + count == rows ? fetch(rows * row_bytes, out) : 0;

@@ -2,10 +2,13 @@
 
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
+#include "schuss/io/blurred_columns.h"
+#include "schuss/kernels/checks.h"
 #include "schuss/kernels/text_scan.h"
 
 namespace schuss {
@@ -66,12 +69,56 @@ void LibsvmParser::parse(std::span<char> text) {
   kernels::parse_decimals(text_, marks, {marks + 1, fields}, '.',
                           room_for(numbers_, fields + kTextMargin));
   room_for(indices_, fields / 2);
-  room_for(values_, fields / 2);
+  room_for(doubles_, fields / 2);
   labels_.clear();
   long_labels_.clear();
   ends_.clear();
   entries_ = 0;
   for (std::size_t i = 0; i < fields;) i = parse_line(i);
+  round_values();
+}
+
+void LibsvmParser::round_values() {
+  unrounded_.clear();
+  if (entries_ == 0) return;
+  const float largest = kernels::narrow(doubles_.data(), 1, entries_, room_for(values_, entries_));
+  if (largest < kLargestWholeFloat && blurred_.empty()) return;
+  for (std::size_t k = 0; k < entries_; ++k) {
+    if (values_[k] == doubles_[k]) continue;
+    if (std::abs(values_[k]) >= kLargestWholeFloat ||
+        std::ranges::binary_search(blurred_, indices_[k])) {
+      unrounded_.push_back({k, doubles_[k]});
+    }
+  }
+}
+
+std::vector<std::uint32_t> LibsvmParser::blurred_columns(std::string_view start) {
+  const std::string margin(kernels::kTextMargin, ' ');
+  std::string text = margin;
+  for (std::size_t rows = 0; rows < kTellingRows && !start.empty();) {
+    const std::string_view line = trim(pop_line(start));
+    if (line.empty() || line.starts_with('#')) continue;
+    text.append(line).push_back('\n');
+    ++rows;
+  }
+  const std::size_t size = text.size() - margin.size();
+  text += margin;
+  LibsvmParser parser;
+  try {
+    parser.parse({&text[margin.size()], size});
+  } catch (const BadText&) {
+    return {};  // Reading the file will report it, with its line.
+  }
+  std::map<std::uint32_t, std::vector<double>> columns;
+  for (std::size_t k = 0; k < parser.entries_; ++k)
+    columns[parser.indices_[k]].push_back(parser.doubles_[k]);
+  std::vector<std::uint32_t> blurred;
+  for (auto& [index, values] : columns) {
+    // The values of a rare column are too few to judge by.
+    const bool is_common = 4 * values.size() >= parser.labels_.size();
+    if (is_common && is_blurred_by_floats(values, Constants::kAll)) blurred.push_back(index);
+  }
+  return blurred;
 }
 
 std::string_view LibsvmParser::field(std::size_t i) const {
@@ -124,7 +171,7 @@ std::size_t LibsvmParser::take_plain_pairs(std::size_t i, std::int64_t& last_ind
   const std::uint32_t* const after = marks_.data() + 1;
   const double* const numbers = numbers_.data();
   std::uint32_t* const indices = indices_.data();
-  float* const values = values_.data();
+  double* const values = doubles_.data();
   std::size_t entry = entries_;
   std::int64_t last = last_index;
   for (; text[after[i]] == ':' && text[after[i + 1]] == ' '; i += 2, ++entry) {
@@ -134,7 +181,7 @@ std::size_t LibsvmParser::take_plain_pairs(std::size_t i, std::int64_t& last_ind
         std::islessgreater(static_cast<double>(index), numbers[i]))
       break;
     indices[entry] = static_cast<std::uint32_t>(index);
-    values[entry] = static_cast<float>(numbers[i + 1]);
+    values[entry] = numbers[i + 1];
     last = index;
   }
   entries_ = entry;
@@ -161,24 +208,25 @@ void LibsvmParser::take_pair(std::size_t i) {
     throw BadText(offset, "the value in {} is not a number within 3e38", pair());
   }
   indices_[entries_] = static_cast<std::uint32_t>(*index);
-  values_[entries_++] = static_cast<float>(*value);
+  doubles_[entries_++] = *value;
 }
 
 void LibsvmParser::sort_row(std::size_t first, std::size_t offset) {
-  std::vector<std::pair<std::uint32_t, float>> row;
-  for (std::size_t k = first; k < entries_; ++k) row.emplace_back(indices_[k], values_[k]);
+  std::vector<std::pair<std::uint32_t, double>> row;
+  for (std::size_t k = first; k < entries_; ++k) row.emplace_back(indices_[k], doubles_[k]);
   std::sort(row.begin(), row.end());
   for (std::size_t k = 0; k < row.size(); ++k) {
     if (k > 0 && row[k].first == row[k - 1].first) {
       throw BadText(offset, "the index {} occurs twice", row[k].first);
     }
-    std::tie(indices_[first + k], values_[first + k]) = row[k];
+    std::tie(indices_[first + k], doubles_[first + k]) = row[k];
   }
 }
 
 class LibsvmReader::Worker final : public BlockWorker {
  public:
-  explicit Worker(LibsvmReader& reader) : reader_(reader) {}
+  Worker(LibsvmReader& reader, const std::vector<std::uint32_t>& blurred)
+      : reader_(reader), parser_(blurred) {}
 
   void parse(std::span<char> text) override { parser_.parse(text); }
 
@@ -191,6 +239,8 @@ class LibsvmReader::Worker final : public BlockWorker {
     starts_ = reader_.starts_.claim(rows, forecast);
     indices_ = reader_.indices_.claim(parser_.indices().size(), forecast);
     values_ = reader_.values_.claim(parser_.values().size(), forecast);
+    if (const std::size_t count = parser_.unrounded().size(); count > 0)
+      unrounded_ = reader_.unrounded_.claim(count, forecast);
     std::uint32_t start = 0;
     for (const std::uint32_t end : parser_.ends()) {
       if (end == start) continue;
@@ -203,6 +253,8 @@ class LibsvmReader::Worker final : public BlockWorker {
   void store() override {
     std::ranges::copy(parser_.labels(), labels_);
     std::ranges::copy(parser_.values(), values_);
+    for (const auto [entry, value] : parser_.unrounded())
+      *unrounded_++ = {first_entry_ + entry, value};
     // Nearly all files count from 1. For the others, `finish` takes this back.
     std::ranges::transform(parser_.indices(), indices_, [](auto index) { return index - 1; });
     std::size_t start = first_entry_;
@@ -219,12 +271,14 @@ class LibsvmReader::Worker final : public BlockWorker {
   std::uint64_t* starts_ = nullptr;
   std::uint32_t* indices_ = nullptr;
   float* values_ = nullptr;
+  LibsvmParser::Unrounded* unrounded_ = nullptr;
 };
 
 void LibsvmReader::read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces) {
+  const std::vector<std::uint32_t> blurred = LibsvmParser::blurred_columns(sample.text());
   read_blocks(input,
               {.skipped_bytes = sample.offset(),
-               .make_worker = [this] { return std::make_unique<Worker>(*this); },
+               .make_worker = [&] { return std::make_unique<Worker>(*this, blurred); },
                .pieces = pieces},
               pool);
 }
@@ -239,9 +293,16 @@ Dataset LibsvmReader::finish() && {
   Buffer<double> labels = std::move(labels_).finish();
   Dataset data;
   data.layout.first_index = least_index_;
-  data.features =
-      SparseMatrix{labels.size(), greatest_index_ + 1 - least_index_, std::move(starts_).finish(),
-                   std::move(indices), std::move(values_).finish()};
+  SparseMatrix matrix = {labels.size(), greatest_index_ + 1 - least_index_,
+                         std::move(starts_).finish(), std::move(indices),
+                         std::move(values_).finish()};
+  if (unrounded_.size() > 0) {
+    Buffer<double> doubles(matrix.values.size());
+    std::ranges::copy(matrix.values, doubles.begin());
+    for (const auto [entry, value] : std::move(unrounded_).finish()) doubles[entry] = value;
+    matrix.unrounded = std::move(doubles);
+  }
+  data.features = std::move(matrix);
   if (!std::ranges::all_of(labels, [](double label) { return std::isnan(label); })) {
     data.labels = with_long_labels(std::move(labels), std::exchange(long_labels_, {}));
   }

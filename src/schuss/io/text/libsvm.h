@@ -21,6 +21,15 @@ std::optional<bool> is_libsvm(std::string_view start);
 /// Parses blocks of whole lines. Its results last until the next block.
 class LibsvmParser {
  public:
+  /// An entry's value before it was rounded to a float.
+  struct Unrounded {
+    std::size_t entry;
+    double value;
+  };
+
+  /// `blurred` has the indices, in rising order, of columns that floats would blur.
+  explicit LibsvmParser(std::vector<std::uint32_t> blurred = {}) : blurred_(std::move(blurred)) {}
+
   /// As BlockWorker::parse. Comments in `text` are overwritten with spaces.
   void parse(std::span<char> text);
 
@@ -31,6 +40,11 @@ class LibsvmParser {
   /// The indices as written, rising within each row.
   std::span<const std::uint32_t> indices() const { return {indices_.data(), entries_}; }
   std::span<const float> values() const { return {values_.data(), entries_}; }
+  /// For those of the values that need more digits.
+  std::span<const Unrounded> unrounded() const { return unrounded_; }
+
+  /// The `blurred` columns of a file that starts with these lines.
+  static std::vector<std::uint32_t> blurred_columns(std::string_view start);
 
  private:
   // A field is the text between two marks: spaces, colons or line ends.
@@ -40,7 +54,9 @@ class LibsvmParser {
   std::size_t take_plain_pairs(std::size_t i, std::int64_t& last_index);
   void take_pair(std::size_t i);
   void sort_row(std::size_t first, std::size_t offset);
+  void round_values();
 
+  std::vector<std::uint32_t> blurred_;
   const char* text_ = nullptr;
   Buffer<std::uint32_t> marks_;  ///< Field i is between marks_[i] and marks_[i + 1].
   Buffer<double> numbers_;       ///< For each field, if it is a plain decimal.
@@ -48,7 +64,9 @@ class LibsvmParser {
   std::vector<LongLabel> long_labels_;
   std::vector<std::uint32_t> ends_;
   Buffer<std::uint32_t> indices_;
+  Buffer<double> doubles_;
   Buffer<float> values_;
+  std::vector<Unrounded> unrounded_;
   std::size_t entries_ = 0;
 };
 
@@ -67,6 +85,7 @@ class LibsvmReader {
   Appender<std::uint64_t> starts_;
   Appender<std::uint32_t> indices_;
   Appender<float> values_;
+  Appender<LibsvmParser::Unrounded> unrounded_;
   std::uint32_t least_index_ = 1;
   std::uint32_t greatest_index_ = 0;
 };

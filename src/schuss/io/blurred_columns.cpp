@@ -1,0 +1,31 @@
+#include "schuss/io/blurred_columns.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schuss/preprocess/table/number_encoding.h"
+
+namespace schuss {
+
+bool is_blurred_by_floats(std::span<double> values, Constants counted) {
+  values =
+      values.first(std::ranges::remove_if(values, [](double x) { return std::isnan(x); }).begin() -
+                   values.begin());
+  if (values.empty()) return false;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  const double median = *middle;
+  std::size_t close = 0;
+  double spread = 0;
+  bool rounded = false;
+  for (const double value : values) {
+    if (value != median && !needs_origin(median, std::abs(value - median))) continue;
+    ++close;
+    spread = std::max(spread, std::abs(value - median));
+    rounded = rounded || value != static_cast<float>(value);
+  }
+  return rounded && 2 * close >= values.size() &&
+         (counted == Constants::kAll || needs_origin(median, spread));
+}
+
+}  // namespace schuss
