@@ -144,9 +144,11 @@ def test_a_target_far_from_zero_keeps_its_digits(schuss, model, name):
         assert exported.ravel() == pytest.approx(predicted, abs=1e-3)
 
 
-def test_a_feature_that_floats_cannot_resolve_gets_a_notice(schuss):
-    rows = "".join(f"{i % 2} 1:{i % 7} 2:{1_700_000_000 + 3 * i}\n" for i in range(100))
-    assert "feature 2 lies near 1.7e+09" in schuss("train", "-", "--epochs", 1, input=rows).stderr
+def test_a_feature_that_was_saved_as_floats_gets_a_notice(schuss):
+    steps = np.arange(100)
+    x = np.c_[steps % 7, 1_700_000_000 + 3 * steps].astype("f4")
+    np.savez(schuss.folder / "rows.npz", x=x, y=steps % 2)
+    assert "feature 2 lies near 1.7e+09" in schuss("train", "rows.npz", "--epochs", 1).stderr
 
 
 @pytest.mark.parametrize("memory", ["1G", "2M"])

@@ -8,7 +8,9 @@
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
 #include "schuss/models/row_reader.h"
+#include "schuss/preprocess/far_columns.h"
 #include "schuss/preprocess/matrix_scaling.h"
+#include "schuss/preprocess/table/number_encoding.h"
 
 namespace schuss::onnx {
 namespace {
@@ -24,16 +26,49 @@ Name add_image_features(const Json& encoder, Shape shape, Graph& graph) {
   return graph("Mul", {graph("Sub", {x, for_channels("centre")}), for_channels("scale")});
 }
 
-Name add_matrix_features(const Json& encoder, std::size_t columns, Graph& graph) {
-  Name x = graph.input("input", Type::kFloat, {&columns, 1});
+// The standardised values of the far columns of `x`, and 0 where those are 0.
+Name add_far_features(const Name& x, std::span<const FarColumn> columns, Graph& graph) {
+  Integers places;
+  std::vector<double> origins;
+  std::vector<double> factors;
+  for (const FarColumn& far : columns) {
+    places.push_back(far.column);
+    origins.push_back(far.origin);
+    factors.push_back(far.factor);
+  }
+  const Name own = graph.cast(graph("Gather", {x, graph.list(places)}, {{"axis", std::int64_t{1}}}),
+                              Type::kDouble);
+  const Name z = graph("Mul", {graph("Sub", {own, graph.list(origins)}), graph.list(factors)});
+  const Name present = graph("Greater", {graph("Abs", {own}), graph.scalar(0.0)});
+  return graph("Where", {present, graph.cast(z, Type::kFloat), graph.scalar(0.0F)});
+}
+
+Name add_matrix_features(const Json& encoder, Graph& graph) {
+  const auto columns = encoder.at("columns").get<std::size_t>();
+  const std::vector<float> factors = matrix_factors(encoder);
+  const std::vector<FarColumn> far = load_far_columns(encoder);
+  const bool doubles = std::ranges::any_of(far, [&](const FarColumn& column) {
+    return factors.empty() || needs_origin(column.origin, 1 / column.factor);
+  });
+  Name given = graph.input("input", doubles ? Type::kDouble : Type::kFloat, {&columns, 1});
+  if (factors.empty() && doubles) {
+    std::vector<double> origins(columns);
+    for (const FarColumn& column : far) origins[column.column] = column.origin;
+    given = graph("Sub", {given, graph.list(origins)});
+  }
+  Name x = doubles ? graph.cast(given, Type::kFloat) : given;
   const Name finite = graph("Less", {graph("Abs", {x}), graph.scalar(HUGE_VALF)});
   x = graph("Where", {finite, x, graph.scalar(0.0F)});
-  const std::vector<float> factors = matrix_factors(encoder);
   if (factors.empty()) return x;
-  if (encoder.at("rule") == "magnitudes") {
-    return damped(graph("Mul", {x, graph.list(factors)}), kMagnitudeKnee, kLargestMagnitude, graph);
+  if (encoder.at("rule") == "counts")
+    return unit_rows(graph("Mul", {damped(x, 1, HUGE_VALF, graph), graph.list(factors)}), graph);
+  x = graph("Mul", {x, graph.list(factors)});
+  if (!far.empty()) {
+    const Name usable = doubles ? graph("Where", {finite, given, graph.scalar(0.0)})
+                                : graph("Where", {finite, given, graph.scalar(0.0F)});
+    x = graph("Concat", {x, add_far_features(usable, far, graph)}, {{"axis", std::int64_t{1}}});
   }
-  return unit_rows(graph("Mul", {damped(x, 1, HUGE_VALF, graph), graph.list(factors)}), graph);
+  return damped(x, kMagnitudeKnee, kLargestMagnitude, graph);
 }
 
 // One row in the form of the training data, to see what scaling comes with such rows.
@@ -99,8 +134,7 @@ Name add_features(const Preprocessor& preprocessor, Graph& graph,
   const Json encoder = preprocessor.to_json().at("features");
   const auto kind = encoder.at("kind").get<std::string>();
   if (kind == "images") return add_image_features(encoder, preprocessor.input_shape(), graph);
-  if (kind == "matrix")
-    return add_matrix_features(encoder, preprocessor.input_shape().size(), graph);
+  if (kind == "matrix") return add_matrix_features(encoder, graph);
   if (kind == "columns") return add_column_features(encoder, preprocessor.layout(), graph, notices);
   throw Error("preprocessing of the kind {} cannot be exported to ONNX", quote(kind));
 }

@@ -83,7 +83,7 @@ std::vector<std::vector<double>> sketch_features(const Dataset& data,
     sketch.assign(std::min(sparse->columns, kMostColumns), std::vector<double>(rows.size()));
     for (std::size_t i = 0; i < rows.size(); ++i) {
       for (std::size_t k = sparse->starts[rows[i]]; k < sparse->starts[rows[i] + 1]; ++k)
-        sketch[sparse->indices[k] % kMostColumns][i] += sparse->values[k];
+        sketch[sparse->indices[k] % kMostColumns][i] += sparse->value(k);
     }
   }
   const std::size_t columns = dense != nullptr || table != nullptr ? columns_in(data) : 0;

@@ -122,12 +122,11 @@ void RowSample::note_outliers(const Dataset& piece, std::size_t first) {
   if (sparse != nullptr) {
     for (std::size_t row = 0; row < sparse->rows; ++row) {
       for (std::size_t k = sparse->starts[row]; k < sparse->starts[row + 1]; ++k)
-        see(columns_[sparse->indices[k]], row, sparse->values[k]);
+        see(columns_[sparse->indices[k]], row, sparse->value(k));
     }
   } else if (const auto* dense = std::get_if<DenseMatrix>(&piece.features)) {
     for (std::size_t row = 0; row < dense->rows; ++row) {
-      for (std::size_t i = 0; i < columns; ++i)
-        see(columns_[i], row, dense->values[row * columns + i]);
+      for (std::size_t i = 0; i < columns; ++i) see(columns_[i], row, dense->at(row, i));
     }
   } else {
     for (std::size_t i = 0; i < columns; ++i)

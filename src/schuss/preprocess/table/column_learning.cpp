@@ -232,9 +232,8 @@ class ColumnLearner {
     const auto blurred = std::ranges::find_if(samples, is_blurred_by_rounding);
     if (blurred == samples.end()) return;
     training_.doubts.push_back(
-        fmt::format("{} lies near {:g}, where single precision may hide how it varies; subtract "
-                    "that from it, or "
-                    "give the data as a table",
+        fmt::format("{} lies near {:g}, where single precision may hide how it varies; give "
+                    "its values in double precision",
                     encodings_[columns[blurred - samples.begin()]].name, blurred->values[0]));
   }
 

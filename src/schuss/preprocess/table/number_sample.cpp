@@ -29,7 +29,7 @@ void visit_columns(const Dataset& data, std::span<const std::size_t> columns,
     for (std::size_t i = 0; i < columns.size(); ++i) state_of[columns[i]] = &states[i];
     for (const RowIndex row : rows) {
       for (std::size_t k = sparse->starts[row]; k < sparse->starts[row + 1]; ++k) {
-        if (State* state = state_of[sparse->indices[k]]) visit(*state, row, sparse->values[k]);
+        if (State* state = state_of[sparse->indices[k]]) visit(*state, row, sparse->value(k));
       }
     }
   } else if (const auto* dense = std::get_if<DenseMatrix>(&data.features)) {

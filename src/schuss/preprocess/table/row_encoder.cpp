@@ -69,6 +69,8 @@ class RowEncoder {
       : data_(data), source_columns_(columns.size()) {
     const auto* dense = std::get_if<DenseMatrix>(&data.features);
     if (dense != nullptr && dense->unrounded.first) unrounded_ = &dense->unrounded;
+    const auto* sparse = std::get_if<SparseMatrix>(&data.features);
+    has_sparse_doubles_ = sparse != nullptr && !sparse->unrounded.empty();
     ColumnNotices remarks(data);
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const auto& how = columns[i].how;
@@ -140,7 +142,9 @@ class RowEncoder {
   }
 
   double value_in(const float* matrix, std::size_t row, const BoundColumn& column) const {
-    return unrounded_ != nullptr ? unrounded_->at(row, column.position) : matrix[column.position];
+    if (unrounded_ != nullptr) return unrounded_->at(row, column.position);
+    const float value = matrix[column.position];
+    return has_sparse_doubles_ && value != 0 ? number_at(data_, row, column.position) : value;
   }
 
   void write_dense(std::size_t first, std::size_t count, float* out) const {
@@ -233,6 +237,7 @@ class RowEncoder {
 
   const Dataset& data_;
   const DoubleMatrix* unrounded_ = nullptr;
+  bool has_sparse_doubles_ = false;
   std::size_t source_columns_;
   std::vector<BoundColumn> columns_;
   std::vector<float> rest_;  // Each feature's value where a sparse row has no entry.
