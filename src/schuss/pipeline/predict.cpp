@@ -76,7 +76,9 @@ void write_predictions(const TrainedModel& trained, const Dataset& data,
   }
   const DataCells cells(options.raw_cells);
   const PredictionFormat format(trained, data, options.probabilities, cells);
-  const Examples examples = trained.preprocessor.apply(data, pool, notices);
+  Dataset unweighted = data;  // A row of weight 0 gets a prediction, and so its notices too.
+  unweighted.weights = {};
+  const Examples examples = trained.preprocessor.apply(unweighted, pool, notices);
   const std::size_t outputs = trained.model->outputs();
   if (options.header) write(format.header());
   for_each_scored_block(*trained.model, trained.weights, examples, all_rows(examples.rows()), pool,

@@ -53,6 +53,16 @@ void ColumnNotices::add(const std::string& column, std::string_view what) {
 }
 
 void ColumnNotices::check_numbers(const ColumnEncoding& column, std::span<const double> values) {
+  if (!has_weightless_rows_) return check_counted_numbers(column, values);
+  std::vector<double> counted;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (counts(row)) counted.push_back(values[row]);
+  }
+  check_counted_numbers(column, counted);
+}
+
+void ColumnNotices::check_counted_numbers(const ColumnEncoding& column,
+                                          std::span<const double> values) {
   const NumberEncoding& number = *numbers_in(column);
   const bool is_date = std::holds_alternative<DateEncoding>(column.how);
   const std::pair<double, double> range = number.familiar_range();
@@ -92,11 +102,13 @@ void ColumnNotices::check_matrix(std::span<const ColumnEncoding> columns) {
   } else if (std::ranges::count(odd, 1U) > 0) {
     const auto& sparse = std::get<SparseMatrix>(data_.features);
     std::vector<std::vector<double>> values(columns.size());
-    for (std::size_t k = 0; k < sparse.values.size(); ++k) {
-      if (is_told(sparse.indices[k])) values[sparse.indices[k]].push_back(sparse.values[k]);
+    for (std::size_t row = 0; row < sparse.rows; ++row) {
+      for (std::size_t k = sparse.starts[row]; k < sparse.starts[row + 1] && counts(row); ++k) {
+        if (is_told(sparse.indices[k])) values[sparse.indices[k]].push_back(sparse.value(k));
+      }
     }
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      if (is_told(i)) check_numbers(columns[i], values[i]);
+      if (is_told(i)) check_counted_numbers(columns[i], values[i]);
     }
   }
 }
@@ -108,9 +120,12 @@ void ColumnNotices::check_categories(const ColumnEncoding& column, const Texts& 
   if (std::ranges::all_of(features, [&](auto feature) { return feature < encoding.named(); }))
     return;
   const auto is_unnamed = [&](std::uint32_t code) { return features[code] >= encoding.named(); };
-  const auto* const example = std::ranges::find_if(texts.codes, is_unnamed);
+  const auto is_told = [&](const std::uint32_t& code) {
+    return is_unnamed(code) && counts(&code - texts.codes.data());
+  };
+  const auto* const example = std::ranges::find_if(texts.codes, is_told);
   if (example == texts.codes.end()) return;
-  const std::size_t count = std::ranges::count_if(texts.codes, is_unnamed);
+  const std::size_t count = std::ranges::count_if(texts.codes, is_told);
   const double named_share = std::reduce(encoding.centres().begin(), encoding.centres().end(), 0.0);
   const bool far_more = count >= 10 && static_cast<double>(data_.rows() - count) <
                                            named_share / 2 * static_cast<double>(data_.rows());

@@ -1,6 +1,7 @@
 // What there is to tell of columns whose values differ from those of training.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,8 +12,9 @@ namespace schuss {
 
 class ColumnNotices {
  public:
-  /// The data must outlive it.
-  explicit ColumnNotices(const Dataset& data) : data_(data) {}
+  /// The data must outlive it. Rows of weight 0 are as if absent.
+  explicit ColumnNotices(const Dataset& data)
+      : data_(data), has_weightless_rows_(std::ranges::count(data.weights, 0.0F) > 0) {}
 
   /// `what` follows the column's name.
   void add(const std::string& column, std::string_view what);
@@ -29,8 +31,11 @@ class ColumnNotices {
 
  private:
   std::string in_rows(std::size_t count) const;
+  bool counts(std::size_t row) const { return !has_weightless_rows_ || data_.weights[row] > 0; }
+  void check_counted_numbers(const ColumnEncoding& column, std::span<const double> values);
 
   const Dataset& data_;
+  bool has_weightless_rows_;
   std::vector<std::string> lines_;
 };
 
