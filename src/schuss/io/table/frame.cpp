@@ -10,6 +10,7 @@
 #include "schuss/io/table/label_column.h"
 #include "schuss/io/table/layout.h"
 #include "schuss/io/table/totals.h"
+#include "schuss/io/table/units_row.h"
 #include "schuss/preprocess/table/column_values.h"
 
 namespace schuss {
@@ -91,6 +92,46 @@ Dataset without_empty_rows(Dataset frame) {
     }
   }
   return kept.empty() || kept.front().count == all.count ? data : gather_rows(std::move(kept));
+}
+
+// A frame that was read from a file with a row of units has that as its first row. Only rows that
+// are `scored` can be left out, since predictions are one for each row. The others lose their
+// cells.
+Dataset without_units(Dataset frame, bool scored) {
+  auto& table = std::get<Table>(frame.features);
+  const auto could_be_unit = [](const Column& column) {
+    return column.has_texts() || std::isnan(column.numbers[0]) || column.numbers[0] == 1;
+  };
+  if (table.rows < 2 || std::ranges::none_of(table.columns, &Column::has_texts) ||
+      !std::ranges::all_of(table.columns, could_be_unit)) {
+    return frame;
+  }
+  Table whole = {std::min(table.rows, kUnitWitnessRows), table.columns};
+  if (frame.labels) {
+    Column& label = whole.columns.emplace_back();
+    std::vector<std::string> texts;
+    for (const double value : std::span(frame.labels->values).first(whole.rows)) {
+      const auto& names = frame.labels->names;
+      texts.push_back(std::isnan(value) ? ""
+                      : names.empty()   ? fmt::format("{}", value)
+                                        : names[static_cast<std::size_t>(value)]);
+    }
+    label.texts = Texts::from(texts);
+  }
+  const TableHead head = head_of_first_rows(frame.source, whole, {});
+  const std::size_t count = head.unit_rows.size();
+  if (count == 0) return frame;
+  if (!scored) {
+    for (std::size_t i = 0; i < table.columns.size(); ++i) {
+      for (const auto& units : head.unit_rows) {
+        if (!to_number(units[i])) clear_missing(table.columns[i], {&units[i], 1});
+      }
+    }
+    return frame;
+  }
+  frame.notices.push_back(units_notice(frame.source, head));
+  const std::size_t rows = table.rows - count;
+  return gather_rows({{whole_run(std::move(frame)).data, count, rows}});
 }
 
 class FrameReader {
@@ -244,6 +285,8 @@ Dataset read_frame(Dataset frame, const ReadOptions& options, const FileLayout* 
   // A model of an array has no names to go by, and takes the columns in their order.
   if (trained != nullptr && (trained->fields.empty() || trained->conll)) return frame;
   if (trained == nullptr) frame = without_empty_rows(std::move(frame));
+  const bool scored = trained == nullptr || frame.labels || options.label != "none";
+  frame = without_units(std::move(frame), scored);
   FrameReader reader(std::move(frame), options, pool);
   return trained != nullptr ? std::move(reader).for_model(*trained)
                             : std::move(reader).for_training();

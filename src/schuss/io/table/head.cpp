@@ -12,6 +12,7 @@
 #include "schuss/io/table/dialect.h"
 #include "schuss/io/table/first_rows.h"
 #include "schuss/io/table/header_guess.h"
+#include "schuss/io/table/units_row.h"
 #include "schuss/kernels/text_scan.h"
 
 namespace schuss {
@@ -35,6 +36,7 @@ class HeadReader {
     skip_titles(file);
     decide_on_header(file);
     if (head_.has_header) take_header(file);
+    if (head_.has_header) skip_units(file);
     name_columns();
     if (rows_.empty()) throw Error("{} has a header but no rows", file);
     const std::size_t start = line_start(rows_[0]);
@@ -45,6 +47,9 @@ class HeadReader {
       std::vector<std::string_view> values = first_rows(rows_).values(column);
       // The header may come again.
       if (!head_.header_fits_data) std::erase(values, head_.names[column]);
+      for (const std::vector<std::string>& units : head_.unit_rows)
+        if (column < units.size() && !number_either_way(units[column]))
+          std::erase(values, trim_cell(units[column]));
       head_.columns.push_back(head_.facts_of(values));
     }
     return std::move(head_);
@@ -154,6 +159,18 @@ class HeadReader {
       head_.notices.push_back(file + ": the header has no name for the first column");
     }
     width_ = names.size();
+  }
+
+  void skip_units(const std::string& file) {
+    const std::size_t count = count_unit_rows(first_rows(rows_));
+    if (count == 0) return;
+    for (const Row row : rows_.first(count)) {
+      std::vector<std::string>& units = head_.unit_rows.emplace_back();
+      for (std::size_t column = 0; column < row.size; ++column)
+        units.emplace_back(cells_.raw(row.first + column));
+    }
+    head_.notices.push_back(units_notice(file, head_));
+    rows_ = rows_.subspan(count);
   }
 
   // As R writes tables.

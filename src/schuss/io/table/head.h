@@ -32,6 +32,8 @@ struct TableHead {
   std::vector<std::string> names;
   /// The header's cells as they are written, to know it again further down.
   std::vector<std::string> header_cells;
+  /// Likewise for each row of units under it.
+  std::vector<std::vector<std::string>> unit_rows;
   /// Whether a later row may equal the header and yet be data, as 0,1,2 may.
   bool header_fits_data = false;
   std::vector<ColumnFacts> columns;

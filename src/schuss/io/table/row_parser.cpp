@@ -32,8 +32,9 @@ RowParser::RowParser(const TableHead& head, BadRows policy, std::vector<std::siz
     return column < head.header_cells.size() && head.header_cells.size() == head.names.size() &&
            !head.number_in(trim_cell(head.header_cells[column]));
   };
-  header_would_pass_ = !head.header_cells.empty() &&
-                       std::ranges::none_of(std::span(columns_).first(required_), has_a_word);
+  header_would_pass_ = !head.unit_rows.empty() ||
+                       (!head.header_cells.empty() &&
+                        std::ranges::none_of(std::span(columns_).first(required_), has_a_word));
 }
 
 void RowParser::parse(std::span<char> text) {
@@ -168,8 +169,14 @@ void RowParser::reject(Cells::Row row, const BadText& fault) {
   skipped_.push_back({cells_.offset(row.first), fault.what()});
 }
 
-// Files that were joined with `cat` have their header more than once.
+// Files that were joined with `cat` have their header more than once, and its units.
 bool RowParser::repeats_header(Cells::Row row) const {
+  const auto is_same = [&](const std::vector<std::string>& units) {
+    std::size_t cell = row.first;
+    return row.size == units.size() &&
+           std::ranges::all_of(units, [&](const auto& unit) { return cells_.raw(cell++) == unit; });
+  };
+  if (std::ranges::any_of(head_.unit_rows, is_same)) return true;
   const std::vector<std::string>& header = head_.header_cells;
   if (row.size != header.size() || row.size < 2 || head_.header_fits_data) return false;
   for (std::size_t i = row.size - 1; i > 0; --i) {
