@@ -4,14 +4,17 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "matrix.h"
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
+#include "schuss/data/row_runs.h"
 #include "schuss/io/table/frame.h"
 #include "schuss/io/table/label_column.h"
 #include "schuss/kernels/checks.h"
+#include "schuss/pipeline/predictor.h"
 
 namespace schuss::python {
 namespace {
@@ -182,6 +185,32 @@ Dataset read_as_file(const Dataset& frame,
   });
 }
 
+// For an estimator, which numbers the classes itself: the frame's features, as read_as_file gives
+// them, in the rows that have a label. Also gives the places that those rows had.
+nb::tuple labelled_rows(Dataset frame, const Predictor* model, int threads) {
+  Buffer<double> places(frame.rows());
+  std::iota(places.begin(), places.end(), 0.0);
+  frame.id = {.numbers = std::move(places)};
+  ReadOptions options;
+  options.label = "none";
+  const RowRun read = whole_run(without_gil(threads, [&](ThreadPool& pool) {
+    const auto* layout = model != nullptr ? &model->trained().preprocessor.layout() : nullptr;
+    return read_frame(frame, options, layout, pool);
+  }));
+  std::vector<RowRun> runs;
+  for (std::size_t row = 0; read.data->labels && row < read.count; ++row) {
+    if (!std::isnan(read.data->labels->values[row])) append_row(runs, read.data, row);
+  }
+  if (runs.empty()) throw Error("Input y contains only NaN or None, so no row has a label");
+  Dataset data = runs.size() == 1 ? slice_rows(runs[0]) : gather_rows(std::move(runs));
+  Buffer<std::int64_t> kept(data.rows());
+  std::ranges::copy(std::exchange(data.id, {})->numbers, kept.begin());
+  data.labels.reset();
+  std::erase_if(data.layout.fields, [](const auto& field) { return field.is_label(); });
+  const std::size_t rows = data.rows();
+  return nb::make_tuple(std::move(data), to_numpy(std::move(kept), {rows}));
+}
+
 void bind_data(nb::module_& module) {
   nb::enum_<ColumnUse>(module, "ColumnUse")
       .value("AUTO", ColumnUse::kAuto)
@@ -199,6 +228,7 @@ void bind_data(nb::module_& module) {
       .def("set_labels", set_labels, nb::arg(), nb::arg(), nb::arg(), nb::arg("texts") = false)
       .def("set_label_column", set_label_column)
       .def("read_as_file", read_as_file, nb::arg(), nb::arg().none(), nb::arg())
+      .def("labelled_rows", labelled_rows, nb::arg().none(), nb::arg())
       .def("set_weights", set_weights)
       .def_prop_ro("rows", &Dataset::rows);
 }

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,17 @@ Data: TypeAlias = Any
 Features: TypeAlias = Dataset | Matrix
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+@dataclass(frozen=True)
+class NamedValues:
+    """Labels that keep the name of their column, as a pandas Series does."""
+
+    name: str
+    values: Array
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        return np.asarray(self.values, dtype)
 
 
 def with_labels(data: Dataset, y: Any, sample_weight: Any) -> Dataset:
@@ -185,11 +197,6 @@ def _sparse_of(X: Any) -> Matrix:
     _check_shape(X.shape)
     X = X.tocsr()
     count = X.indptr[-1]
-    # A column far from 0 keeps its digits only in a dense matrix. It is in every row, if in any.
-    first_row = X.data[: X.indptr[1]].tolist() if X.dtype.itemsize == 8 else []
-    far = max(map(abs, first_row[:100]), default=0) >= 65536
-    if far and X.shape[0] * X.shape[1] <= max(16 * count, 10**7):
-        return Matrix.dense(_as_floats(X.toarray()), False)
     values = np.ascontiguousarray(_as_floats(X.data[:count]))
     return Matrix.sparse(X.indptr, X.indices[:count], values, X.shape[1])
 

@@ -153,7 +153,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         warm = getattr(self, "warm_start", False) and self.__sklearn_is_fitted__()
         seed = self._draw_seed()
         options = self._checked_options(seed)
-        data = self._dataset(X) if warm else self._first_features(X)
+        data, y, sample_weight = self._training_rows(X, y, sample_weight, first=not warm)
         classes = self._learn_labels(
             data, y, sample_weight, self._known_classes() if warm else None
         )
@@ -181,14 +181,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             if not all(map(operator.is_, self._configured, self._parameters())):
                 self._state.set_options(self._checked_options(self._seed, partial=True))
                 self._configured = self._parameters()
-            data = self._dataset(X)
+            data, y, sample_weight = self._training_rows(X, y, sample_weight, first=False)
             self._learn_labels(data, y, sample_weight, self._known_classes())
             self._state.partial_fit(data, {}, self.n_jobs or 0)
             self._last_epochs = 1
             return data
         seed = self._draw_seed()
         options = self._checked_options(seed, partial=True)
-        data = self._first_features(X)
+        data, y, sample_weight = self._training_rows(X, y, sample_weight, first=True)
         classes = self._learn_labels(data, y, sample_weight, classes)
         state = self._new_state(options, classes)
         state.partial_fit(data, flat(start), self.n_jobs or 0)
@@ -199,7 +199,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _check_first_part(self, predictor: _core.Predictor) -> None:
         """A column that is left out of the first part is lost in all the others."""
-        for column in predictor.preprocessing()["features"].get("columns", ()):
+        columns = predictor.preprocessing()["features"].get("columns")
+        for column in columns if isinstance(columns, list) else ():
             if "reason" not in column or "identifier" in column["reason"]:
                 continue
             message = (
@@ -287,11 +288,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             f"Got {getattr(self, name)!r} instead."
         )
 
-    def _first_features(self, X: Data) -> _core.Dataset:
+    def _training_rows(
+        self, X: Data, y: Any, weights: Any, *, first: bool
+    ) -> tuple[_core.Dataset, Any, Any]:
+        """The features, labels and weights of the rows to learn from."""
+        if not first:
+            return self._dataset(X), y, weights
         if is_table(X):
-            numbers = _core.ColumnUse.AUTO if self._takes_images else _core.ColumnUse.NUMBER
-            return table_of(X, numbers, durations_as_text=True)
-        return whole(self._matrix(X, False), self.n_jobs or 0)
+            return table_of(X, _core.ColumnUse.NUMBER, durations_as_text=True), y, weights
+        return whole(self._matrix(X, False), self.n_jobs or 0), y, weights
+
+    def _later_table(self, X: Data) -> _core.Dataset:
+        return table_of(X, _core.ColumnUse.NUMBER, durations_as_text=True)
 
     def _dataset(self, X: Data) -> _core.Dataset:
         return whole(self._features(X), self.n_jobs or 0)
@@ -310,7 +318,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
             warnings.warn(message, UserWarning, stacklevel=4)
         elif self._from_frame and is_table(X):
-            return table_of(X, _core.ColumnUse.NUMBER, durations_as_text=True)
+            return self._later_table(X)
         data = self._matrix(np.asarray(X) if named or is_frame(X) else X, self._from_frame)
         count = math.prod(shape_of(X)[1:])
         if count != self.n_features_in_:

@@ -8,9 +8,18 @@ import numpy as np
 
 from schuss import _core
 from schuss import _rules as rules
-from schuss._data import Array, Data
+from schuss._data import (
+    Array,
+    Data,
+    NamedValues,
+    as_vector,
+    is_table,
+    label_name,
+    table_of,
+    with_labels,
+)
 from schuss._estimator import Estimator, check_shape, flat, read_only
-from schuss._supervised import Classifier, Regressor
+from schuss._supervised import Classifier, Regressor, targets_of
 
 Self = TypeVar("Self", bound="MLPClassifier")
 
@@ -273,7 +282,7 @@ class NetClassifier(_NetworkClassifier):
 
     `layers` is a list such as ["conv(16,3)", "relu", "dense(10)"], the same as one string, or a
     name such as "cnn". Each parameter that is None is chosen for the data. `options` has any
-    others of `schuss train`, as in {"shift": 2}.
+    others of `schuss train`, as in {"shift": 2}. A frame is taken as its CSV file would be.
     """
 
     _takes_images = True
@@ -306,3 +315,27 @@ class NetClassifier(_NetworkClassifier):
         given = {name: getattr(self, name) for name in (*names, "validation", "patience", "scale")}
         layers = self.layers if isinstance(self.layers, str | None) else " ".join(self.layers)
         return given | {"model": layers} | (self.options or {})
+
+    def _training_rows(
+        self, X: Data, y: Any, weights: Any, *, first: bool
+    ) -> tuple[_core.Dataset, Any, Any]:
+        """A frame loses its rows of units and totals, and those without a label."""
+        if not is_table(X) or not (first or self._from_frame):
+            return super()._training_rows(X, y, weights, first=first)
+        labels = targets_of(self, y)
+        table = with_labels(_table_as_in_file(X), labels, None)
+        model = None if first else self._state.predictor()
+        data, rows = table.labelled_rows(model, self.n_jobs or 0)
+        if weights is not None and not np.isscalar(weights):
+            weights = as_vector(weights, "sample_weight")
+            if len(weights) != len(labels):
+                raise _core.Error(f"X has {len(labels)} rows, and sample_weight has {len(weights)}")
+            weights = weights[rows]
+        return data, NamedValues(label_name(y), labels[rows]), weights
+
+    def _later_table(self, X: Data) -> _core.Dataset:
+        return self._state.predictor().read_frame(_table_as_in_file(X), False)
+
+
+def _table_as_in_file(X: Data) -> _core.Dataset:
+    return table_of(X, _core.ColumnUse.AUTO, durations_as_text=True)

@@ -60,7 +60,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         )
 
     def _learn_labels(self, data: _core.Dataset, y: Any, weights: Any, classes: Any) -> Any:
-        labels = _targets_of(self, y)
+        labels = targets_of(self, y)
         if classes is None:
             classes, codes = encode_classes(labels)
             _check_classes(classes)
@@ -116,12 +116,12 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         )
 
     def _learn_labels(self, data: _core.Dataset, y: Any, weights: Any, classes: Any) -> None:
-        targets = _targets_of(self, y).astype(np.float64, copy=False)
+        targets = targets_of(self, y).astype(np.float64, copy=False)
         data.set_labels(targets, [], label_name(y), False)
         weigh(data, weights)
 
 
-def _targets_of(estimator: Estimator, y: Any) -> Array:
+def targets_of(estimator: Estimator, y: Any) -> Array:
     if y is None:
         name = type(estimator).__name__
         raise _core.Error(f"{name} requires y to be passed, but the target y is None")
