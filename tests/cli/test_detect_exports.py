@@ -79,6 +79,45 @@ def test_serial_dates_are_times(schuss, days, expected):
     assert alerts(schuss, as_csv(days[1])) == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("form", "hours"),
+    [
+        ("%b %-d, %Y @ %H:%M:%S.%f", 0),
+        ("%B %-dth %Y, %H:%M:%S.%f", 0),
+        ("%a %b %e %H:%M:%S %Y", 0),
+        ("%a %b %e %H:%M:%S CET %Y", 1),
+        ("%a %b %d %H:%M:%S -0500 %Y", -5),
+        ("%a %b %e %I:%M:%S %p PST %Y", -8),
+        ("%a %b %d %Y %H:%M:%S GMT+0100 (Central European Standard Time)", 1),
+        ("[%d/%b/%Y:%H:%M:%S +0200]", 2),
+        ("%Y-%m-%d %H:%M:%S.%f +0000 UTC", 0),
+        ("%m/%d/%Y-%H:%M:%S.%f", 0),
+    ],
+)
+def test_the_times_of_log_viewers_and_programs(schuss, days, form, hours):
+    plain = "%Y-%m-%d %H:%M:%S" + (".%f" if "%f" in form else "")
+    found = []
+    for text, shift in ((plain, 0), (form, 3600 * hours)):
+        first, second = (
+            as_csv(day.assign(time=as_text(day["time"] + shift, text))) for day in days
+        )
+        assert "source_flows_5s" in train(schuss, first)["features"]
+        found.append(schuss("detect", "score", "m", "-", input=second).stdout)
+    plainly, written = ([json.loads(line) for line in text.splitlines()] for text in found)
+    assert len(plainly) > 0.8 * FLOOD
+    for key in ("line", "score"):
+        assert [alert[key] for alert in written] == pytest.approx(
+            [x[key] for x in plainly], abs=0.01
+        )
+
+
+def test_times_without_a_year(schuss, days):
+    first, second = (as_csv(x.assign(time=as_text(x["time"], "%b %e %H:%M:%S"))) for x in days)
+    assert "source_flows_5s" in train(schuss, first)["features"]
+    false_alarms, detected = rates(alerts(schuss, second))
+    assert false_alarms < 0.03 and detected > 0.8
+
+
 def test_seconds_into_a_day_are_no_serial_dates(schuss, days, expected):
     first, second = (day.assign(time=day["time"] - day["time"].min() + 45_000) for day in days)
     assert alerts(schuss, as_csv(second)).keys() == expected.keys()

@@ -24,11 +24,15 @@ class DateScanner {
   explicit DateScanner(std::string_view text) : rest_(text) {}
 
   std::optional<double> scan(DateOrder order) {
+    if (rest_.starts_with('[') && rest_.ends_with(']')) rest_ = rest_.substr(1, rest_.size() - 2);
     skip_weekday();
     const std::chrono::year_month_day day = starts_with_digits(8) ? joined_date() : date(order);
     double seconds = 0;
     if (!rest_.empty()) {
-      good_ = skip("Tt, ") && good_;
+      // Kibana puts an @ before the time, a web server's log a colon, and Suricata's a hyphen.
+      const bool joined = next() == ':' || (next() == '-' && std::ranges::count(rest_, ':') > 1);
+      good_ = skip(joined ? ":-" : "Tt, @") && good_;
+      if (rest_.starts_with("at ")) rest_.remove_prefix(3);
       seconds = starts_with_digits(4) ? joined_clock() : clock(25, false);
       seconds -= zone_offset();
     }
@@ -124,12 +128,31 @@ class DateScanner {
     if (name.size() < 3 || std::ranges::none_of(kWeekdays, is_it) || !skip("., ")) rest_ = whole;
   }
 
+  Part ordinal(Part part) {
+    for (const std::string_view suffix : {"st", "nd", "rd", "th"}) {
+      if (part.digits <= 2 && rest_.starts_with(suffix)) rest_.remove_prefix(suffix.size());
+    }
+    return part;
+  }
+
+  // C's ctime and the date command write the year last: "Sat Jan  2 17:43:52 UTC 2027". It is taken
+  // off the end, and the time is left to be read.
+  std::optional<Part> year_after_time() {
+    const std::size_t colon = rest_.find(':');
+    if (colon > 2 || rest_.size() < colon + 8 || rest_[rest_.size() - 5] != ' ')
+      return std::nullopt;
+    const std::optional<std::uint64_t> year = to_unsigned(rest_.substr(rest_.size() - 4));
+    if (!year) return std::nullopt;
+    rest_.remove_suffix(5);
+    return Part{static_cast<int>(*year), 4};
+  }
+
   Part date_part() {
     constexpr std::array<std::string_view, 12> kMonths = {
         "january", "february", "march",     "april",   "may",      "june",
         "july",    "august",   "september", "october", "november", "december"};
     const std::string name = letters();
-    if (name.empty()) return digits(4);
+    if (name.empty()) return ordinal(digits(4));
     const auto* const month =
         std::ranges::find_if(kMonths, [&](auto full) { return full.starts_with(name); });
     good_ = good_ && name.size() >= 3 && month != kMonths.end();
@@ -147,8 +170,12 @@ class DateScanner {
     const bool month_only = rest_.empty() && first.digits == 4 && mark == '-' && second.digits == 2;
     const bool named = first.digits == 0 || second.digits == 0;
     good_ = good_ && (month_only || named || (next() == mark && mark != ' ' && mark != ','));
+    const char* const gap = rest_.data();
     skip("-/., ");
-    const Part third = month_only ? Part{1, 1} : digits(4);
+    const std::optional<Part> late_year = named ? year_after_time() : std::nullopt;
+    if (late_year) rest_ = {gap, rest_.data() + rest_.size()};
+    const Part third = month_only ? Part{1, 1} : late_year ? *late_year : digits(4);
+    good_ = good_ && (next() != ':' || third.digits == 4);  // In "Jan 2 17:03:52", 17 is no year.
     const auto make = [](int year, Part month, Part day) {
       return std::chrono::year(year) / std::min(month.value, 13) / std::min(day.value, 32);
     };
@@ -189,22 +216,43 @@ class DateScanner {
       seconds += fraction.value / std::pow(10, fraction.digits);
     }
     skip(" ");
+    const std::string_view zone = rest_;
     const std::string word = letters();
     if (word == "am" || word == "pm") {
       hour = hour % 12 + (word == "pm" ? 12 : 0);
-    } else {
-      good_ = good_ && (word.empty() || word == "z" || word == "utc" || word == "gmt");
+    } else if (word != "z" && word != "utc" && word != "gmt") {
+      rest_ = zone;
     }
     return 3600.0 * hour + seconds;
   }
 
+  // A name, an offset, or an offset with its name after it, as Go and JavaScript write it.
   double zone_offset() {
     skip(" ");
+    const double named = named_zone(letters());
     const int sign = next() == '-' ? -1 : 1;
-    if (!skip("+-")) return 0;
+    if (!skip("+-")) return named;
     const int hours = below(24);
     skip(":");
-    return sign * (3600.0 * hours + (rest_.empty() ? 0 : 60 * below(60)));
+    const double offset = sign * (3600.0 * hours + (starts_with_digits(1) ? 60 * below(60) : 0));
+    if (skip(" ")) {
+      if (rest_.starts_with('(') && rest_.ends_with(')')) rest_ = {};
+      letters();
+    }
+    return offset;
+  }
+
+  // The names of RFC 5322, and those of Europe and East Asia that have only one usual meaning.
+  double named_zone(std::string_view name) {
+    using Zone = std::pair<std::string_view, int>;
+    constexpr Zone kZones[] = {{"", 0},     {"utc", 0},  {"gmt", 0},   {"est", -5}, {"edt", -4},
+                               {"cst", -6}, {"cdt", -5}, {"mst", -7},  {"mdt", -6}, {"pst", -8},
+                               {"pdt", -7}, {"wet", 0},  {"west", 1},  {"bst", 1},  {"cet", 1},
+                               {"cest", 2}, {"eet", 2},  {"eest", 3},  {"msk", 3},  {"hkt", 8},
+                               {"jst", 9},  {"kst", 9},  {"aest", 10}, {"aedt", 11}};
+    const Zone* const zone = std::ranges::find(kZones, name, &Zone::first);
+    good_ = good_ && zone != std::end(kZones);
+    return good_ ? 3600.0 * zone->second : 0;
   }
 
   std::string_view rest_;
@@ -214,7 +262,7 @@ class DateScanner {
 }  // namespace
 
 std::optional<double> parse_date(std::string_view text, DateOrder order) {
-  if (text.size() < 6 || text.size() > 48) return std::nullopt;
+  if (text.size() < 6 || text.size() > 80) return std::nullopt;
   if (const std::optional<double> number = to_number(text)) return date_in_digits(*number);
   if (order != DateOrder::kUnknown) return DateScanner(text).scan(order);
   const std::optional<double> day_first = DateScanner(text).scan(DateOrder::kDayFirst);

@@ -21,6 +21,14 @@ constexpr std::uint64_t kFallsOfNewestFirst = 12;
 constexpr double kHarmlessSeconds = 5;
 constexpr std::size_t kSampledTimes = 8192;
 
+// As syslog writes it: "Jan  2 17:43:52". It counts from the start of a leap year.
+std::optional<double> time_without_year(std::string_view text) {
+  constexpr double kStartOf1972 = 730 * kDaySeconds;
+  if (text.empty() || text[0] <= '9' || text.find(':') == text.npos) return std::nullopt;
+  const std::optional<double> time = parse_date(std::string(text) + " 1972", DateOrder::kDayFirst);
+  return time ? std::optional(*time - kStartOf1972) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<double> parse_time(std::string_view text) {
@@ -28,6 +36,7 @@ std::optional<double> parse_time(std::string_view text) {
   if (time > kLargestSeconds) time = date_in_digits(*time).value_or(*time);
   if (!time) time = parse_date(text, DateOrder::kDayFirst);
   if (!time) time = parse_date(text, DateOrder::kMonthFirst);
+  if (!time) time = time_without_year(text);
   if (!time) time = number_in_cell(text, ',');
   if (!time) time = parse_duration(text);
   while (time && std::abs(*time) > kLargestSeconds) *time /= 1000;
