@@ -221,3 +221,26 @@ def test_a_run_goes_on_with_the_columns_that_it_had(schuss, options):
     assert ("numbers the tokens" in schuss("train", "-", *options, input=text).stderr) != bool(
         options
     )
+
+
+@pytest.mark.parametrize("line", ["{1}\t{2}\n", "{1} {2} {2}s\n", "{0}\t{1}\t{2}\n"])
+@pytest.mark.parametrize("case", [str.upper, str.lower])
+def test_tags_before_the_words_are_found(schuss, line, case):
+    # A few words with tags in capitals, or many words with any tags.
+    def word(text, sentence):
+        return text.replace(" ", "") + ("" if case is str.upper else "x" * sentence)
+
+    text = "".join(
+        "".join(line.format(n, case(tag), word(w, i)) for n, (w, tag) in enumerate(tokens, 1))
+        + "\n"
+        for i, tokens in enumerate(SENTENCES)
+    )
+    assert learn(schuss, text, "--model", "crf") == [*map(case, ["NOUN", "PROPN", "SYM", "VERB"])]
+
+
+def test_letters_before_their_many_sounds_are_no_tags(schuss):
+    text = "".join(
+        f"{a} {a.upper()}{n}\n{b} {b.upper()}{n}\n\n" for a, b in ("ab", "cd") for n in range(9)
+    )
+    classes = schuss.json("train", "-", "--model", "crf", input=text)["train"]["classes"]
+    assert len(classes) == 36

@@ -16,6 +16,7 @@
 #include "schuss/io/image/picture_folder.h"
 #include "schuss/io/table/reader.h"
 #include "schuss/io/text/conll.h"
+#include "schuss/io/text/entity_spans.h"
 #include "schuss/io/text/libsvm.h"
 
 namespace schuss {
@@ -32,6 +33,15 @@ bool holds_conll(const TextSample& sample, const ReadOptions& options, const Fil
   if (options.format) return options.format == "conll";
   if (trained != nullptr) return trained->conll;
   return !options.separator && !options.header && is_conll(sample.text());
+}
+
+// JSON lines of texts are for a tagger if they have entities, or if the model is one.
+bool holds_spans(Input& input, const ReadOptions& options, const FileLayout* trained) {
+  if (options.format || input.peek(kByteOrderMark.size() + 1).find('{') == std::string_view::npos)
+    return false;
+  const SpanLines lines = survey_span_lines(TextSample(input).text());
+  return trained != nullptr ? trained->conll && lines != SpanLines::kNone
+                            : lines == SpanLines::kEntities;
 }
 
 void refuse_column_options(const std::string& file, std::string_view kind,
@@ -61,9 +71,11 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
   if (pieces != nullptr) pieces->cut = [&] { return rows_so_far(false); };
   const auto read = [&](Input& input) {
     decode_text(input, options.encoding);
-    if (!options.format) refuse_foreign_format(input);
+    const bool spans = holds_spans(input, options, trained);
+    if (!options.format && !spans) refuse_foreign_format(input);
     const TextSample sample(input);
-    if (&input == &first && holds_conll(sample, options, trained))
+    if (spans && &input != &first && !sentences) refuse_foreign_format(input);
+    if (&input == &first && (spans || holds_conll(sample, options, trained)))
       sentences.emplace(options, trained);
     if (sentences) return sentences->read(input, sample, pool, pieces);
     const bool earlier = std::exchange(libsvm, holds_libsvm(sample, options, libsvm));

@@ -10,6 +10,7 @@
 #include "schuss/base/unicode.h"
 #include "schuss/io/table/head.h"
 #include "schuss/io/text/conll_lines.h"
+#include "schuss/io/text/entity_spans.h"
 
 namespace schuss {
 namespace {
@@ -56,14 +57,19 @@ std::size_t until_sentence(std::string_view text) {
 
 class ConllWorker final : public BlockWorker {
  public:
-  ConllWorker(ConllRows& all, const ConllDialect& dialect) : all_(all), dialect_(dialect) {}
+  ConllWorker(ConllRows& all, const ConllDialect& dialect, std::size_t& overlaps)
+      : all_(all), dialect_(dialect), all_overlaps_(overlaps) {}
 
   void parse(std::span<char> text) override {
     block_ = {};
-    block_.parse({text.data(), text.size()}, dialect_);
+    const std::string_view lines(text.data(), text.size());
+    std::string converted;
+    if (dialect_.spans) overlaps_ = append_as_conll(lines, dialect_.labelled, converted);
+    block_.parse(dialect_.spans ? converted : lines, dialect_);
   }
   void claim(Forecast& forecast) override {
     all_.append(block_);
+    all_overlaps_ += overlaps_;
     forecast.claimed_bytes += block_.bytes();
   }
   void store() override {}
@@ -71,7 +77,9 @@ class ConllWorker final : public BlockWorker {
  private:
   ConllRows& all_;
   const ConllDialect& dialect_;
+  std::size_t& all_overlaps_;
   ConllRows block_;
+  std::size_t overlaps_ = 0;
 };
 
 }  // namespace
@@ -197,7 +205,7 @@ void ConllRows::parse(std::string_view text, const ConllDialect& dialect) {
       // conlleval wants as many cells here as a token has.
       const bool gains_tag = cells.size() == dialect.columns;
       keep_line(line, !gains_tag ? "" : dialect.tabbed ? "\tO" : " O");
-    } else if (gains_column && declares_columns(line)) {
+    } else if (gains_column && conll::declares_columns(line)) {
       keep_line(line, " " + dialect.tag_name);
     } else if (line.starts_with('#') &&
                (dialect.id == 0U ||
@@ -260,13 +268,19 @@ void ConllReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
     throw Error("{} lacks the column of tags, which the first file has", input.name());
   }
   notices_.insert(notices_.end(), dialect_->notices.begin(), dialect_->notices.end());
-  read_blocks(input,
-              {.skipped_bytes = sample.offset(),
-               .whole_rows = whole_sentences,
-               .make_worker = [this] { return std::make_unique<ConllWorker>(rows_, *dialect_); },
-               .pieces = pieces,
-               .until_row = until_sentence},
-              pool);
+  std::size_t overlaps = 0;
+  read_blocks(
+      input,
+      {.skipped_bytes = sample.offset(),
+       .whole_rows = dialect_->spans ? whole_lines : whole_sentences,
+       .make_worker = [&] { return std::make_unique<ConllWorker>(rows_, *dialect_, overlaps); },
+       .pieces = pieces,
+       .until_row = dialect_->spans ? first_line : until_sentence},
+      pool);
+  if (overlaps == 0) return;
+  notices_.push_back(fmt::format("{}: left out {} entit{} that overlap{} a longer one",
+                                 input.name(), with_commas(overlaps), overlaps == 1 ? "y" : "ies",
+                                 overlaps == 1 ? "s" : ""));
 }
 
 Dataset ConllReader::take() {

@@ -28,6 +28,7 @@ struct ConllDialect {
   std::size_t tag = 0;
   bool labelled = true;
 
+  bool spans = false;  ///< It has JSON lines, which become such cells. See entity_spans.h.
   bool tabbed = false;
   bool commented = false;  ///< Each sentence has a comment first, even if it looks like a token.
   /// CoNLL-U, the format of Universal Dependencies, or CoNLL-U Plus, which names its own columns.
@@ -42,8 +43,5 @@ struct ConllDialect {
   static ConllDialect of(const std::string& file, std::string_view start,
                          const ReadOptions& options, const FileLayout* trained);
 };
-
-/// Whether it is the line that names the columns of a CoNLL-U Plus file.
-bool declares_columns(std::string_view line);
 
 }  // namespace schuss

@@ -90,4 +90,8 @@ bool is_metadata(std::string_view line) {
   return sign != line.npos && !name.empty() && std::ranges::none_of(name, is_gap);
 }
 
+bool declares_columns(std::string_view line) {
+  return is_metadata(line) && trim(line.substr(1, line.find('=') - 1)) == "global.columns";
+}
+
 }  // namespace schuss::conll

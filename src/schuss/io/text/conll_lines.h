@@ -31,4 +31,7 @@ bool starts_document(std::string_view line);
 /// Such as "# sent_id = 1" or "#sent_id=1".
 bool is_metadata(std::string_view line);
 
+/// Whether it is the line that names the columns of a CoNLL-U Plus file.
+bool declares_columns(std::string_view line);
+
 }  // namespace schuss::conll

@@ -1,0 +1,175 @@
+#include "schuss/io/text/entity_spans.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "schuss/base/json.h"
+#include "schuss/base/text.h"
+#include "schuss/base/unicode.h"
+#include "schuss/io/text/text_lines.h"
+
+namespace schuss {
+namespace {
+
+struct EntitySpan {
+  std::size_t start;  // In characters, as is the next.
+  std::size_t end;
+  std::string kind;
+};
+
+const Json* member_of(const Json& object, std::initializer_list<const char*> keys) {
+  for (const char* key : keys) {
+    if (const auto found = object.find(key); found != object.end() && !found->is_null())
+      return &*found;
+  }
+  return nullptr;
+}
+
+// Each version of doccano has its own names. "spans" is Prodigy's.
+const Json* text_in(const Json& record) {
+  const Json* text = member_of(record, {"text", "data"});
+  return text != nullptr && text->is_string() ? text : nullptr;
+}
+const Json* spans_in(const Json& record) {
+  return member_of(record, {"entities", "spans", "label", "labels", "annotations"});
+}
+
+// [0, 3, "PER"], or an object with the same three.
+std::optional<EntitySpan> span_from(const Json& item) {
+  const bool listed = item.is_array() && item.size() == 3;
+  const Json* start = listed ? &item[0] : member_of(item, {"start_offset", "start"});
+  const Json* end = listed ? &item[1] : member_of(item, {"end_offset", "end"});
+  const Json* kind = listed ? &item[2] : member_of(item, {"label"});
+  if (start == nullptr || end == nullptr || kind == nullptr || !start->is_number_unsigned() ||
+      !end->is_number_unsigned() || !(kind->is_string() || kind->is_number_integer())) {
+    return std::nullopt;
+  }
+  const std::string name = kind->is_string() ? kind->get<std::string>() : kind->dump();
+  if (trim(name).empty()) return std::nullopt;
+  return EntitySpan{start->get<std::size_t>(), end->get<std::size_t>(), printable(trim(name))};
+}
+
+// For each of a text's characters, the span that it is in, or null. Of spans that overlap, the
+// longer one counts.
+std::vector<const EntitySpan*> cover_text(std::vector<EntitySpan>& spans, std::size_t length,
+                                          std::size_t& overlaps) {
+  std::ranges::stable_sort(spans, std::greater(), [](auto& span) { return span.end - span.start; });
+  std::vector<const EntitySpan*> owners(length);
+  for (const EntitySpan& span : spans) {
+    // None that is there already is shorter, so it would hold one of this span's ends.
+    if (owners[span.start] != nullptr || owners[span.end - 1] != nullptr) {
+      ++overlaps;
+    } else {
+      std::ranges::fill(std::span(owners).subspan(span.start, span.end - span.start), &span);
+    }
+  }
+  return owners;
+}
+
+std::vector<EntitySpan> checked_spans(const Json& list, std::size_t length) {
+  if (!list.is_array()) throw Error("{} is not a list of entities", quote(to_text(list)));
+  std::vector<EntitySpan> spans;
+  for (const Json& item : list) {
+    std::optional<EntitySpan> span = span_from(item);
+    if (!span) throw Error("{} is not a start, an end and a label", quote(to_text(item)));
+    if (span->start >= span->end || span->end > length) {
+      throw Error("the entity {} is not within its text of {} characters", quote(to_text(item)),
+                  length);
+    }
+    spans.push_back(std::move(*span));
+  }
+  return spans;
+}
+
+bool is_white_space(const Character& character) {
+  if (character.kind != Character::kOther) return false;
+  return character.bytes <= " " ||
+         (character.bytes.size() > 1 && trim(normalized(character.bytes)).empty());
+}
+
+// Thai, Lao, Burmese, Khmer, Chinese and Japanese have no spaces between their words.
+bool is_unspaced_letter(std::string_view bytes) {
+  const auto within = [&](std::string_view first, std::string_view last) {
+    return bytes >= first && bytes <= last;
+  };
+  return within("\u0e00", "\u0eff") || within("\u1000", "\u109f") || within("\u1780", "\u17ff") ||
+         within("\u2e80", "\u9fff") || within("\uf900", "\ufaff") || within("\uff66", "\uff9f") ||
+         within("\U00020000", "\U0003ffff");
+}
+
+// A token is a run of letters and digits, or one other character. None crosses an entity's edge.
+void append_tokens(std::string_view text, std::span<const EntitySpan* const> owners, bool labelled,
+                   std::string& out) {
+  const EntitySpan* owner = nullptr;    // Of the token being written.
+  const EntitySpan* earlier = nullptr;  // And of the one before.
+  bool is_open = false;
+  bool is_word = false;
+  const auto close = [&] {
+    if (!std::exchange(is_open, false)) return;
+    if (labelled)
+      out += owner == nullptr ? "\tO" : (owner == earlier ? "\tI-" : "\tB-") + owner->kind;
+    out += '\n';
+    earlier = owner;
+  };
+  for (const EntitySpan* const own : owners) {
+    const Character character = take_character(text);
+    const bool joins = character.kind != Character::kOther && !is_unspaced_letter(character.bytes);
+    if (own != owner || !(character.kind == Character::kAccent || (joins && is_word))) close();
+    if (is_white_space(character)) continue;
+    if (!std::exchange(is_open, true)) is_word = joins;
+    owner = own;
+    out += character.bytes;
+  }
+  close();
+}
+
+}  // namespace
+
+SpanLines survey_span_lines(std::string_view start) {
+  SpanLines found = SpanLines::kNone;
+  while (!start.empty() && found != SpanLines::kEntities) {
+    const std::string_view line = trim(pop_line(start));
+    if (line.empty()) continue;
+    if (!line.starts_with('{')) break;
+    Json record;
+    try {
+      record = parse_json(line);
+    } catch (const Error&) {
+      break;  // If lines before it were good, reading will report this one.
+    }
+    if (text_in(record) == nullptr) break;
+    const Json* spans = spans_in(record);
+    if (spans != nullptr && (!spans->is_array() || (!spans->empty() && !span_from(spans->front()))))
+      return SpanLines::kNone;  // The labels are those of whole texts.
+    found = std::max(found, spans == nullptr ? SpanLines::kTexts
+                            : spans->empty() ? SpanLines::kEmpty
+                                             : SpanLines::kEntities);
+  }
+  return found;
+}
+
+std::size_t append_as_conll(std::string_view lines, bool labelled, std::string& out) {
+  std::size_t overlaps = 0;
+  for (std::string_view rest = lines; !rest.empty();) {
+    const std::size_t offset = lines.size() - rest.size();
+    const std::string_view line = trim(pop_line(rest));
+    if (line.empty()) continue;
+    try {
+      const Json record = parse_json(line);
+      const Json* const given = text_in(record);
+      if (given == nullptr) throw Error("{} has no \"text\"", quote(as_utf8(line)));
+      const auto& text = given->get_ref<const std::string&>();
+      const std::size_t length = character_count(text);
+      const Json* const list = labelled ? spans_in(record) : nullptr;
+      auto spans = list != nullptr ? checked_spans(*list, length) : std::vector<EntitySpan>();
+      append_tokens(text, cover_text(spans, length, overlaps), labelled, out);
+      out += '\n';
+    } catch (const Error& error) {
+      throw BadText(offset, "{}", error.what());
+    }
+  }
+  return overlaps;
+}
+
+}  // namespace schuss
