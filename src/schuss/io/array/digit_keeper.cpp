@@ -6,11 +6,18 @@
 
 #include "schuss/data/columns.h"
 #include "schuss/io/blurred_columns.h"
+#include "schuss/kernels/checks.h"
 
 namespace schuss {
 namespace {
 
 constexpr std::size_t kSmallMatrixValues = 1 << 22;
+
+// The kernel is the quicker, but cannot see past a missing value.
+bool has_large_value(std::span<const float> values) {
+  return !(kernels::largest_size(values.data(), values.size()) < kLargestWholeFloat) &&
+         any_beyond(values, kLargestWholeFloat - 1);
+}
 
 }  // namespace
 
@@ -27,7 +34,7 @@ void DigitKeeper::take(const std::byte* stored, std::span<const float> before,
                        std::span<const float> block) {
   keeps_all_ = keeps_all_ || starts_blurred_column(stored, before.size(), block.size());
   if (doubles_.empty()) {
-    if (!keeps_all_ && !any_beyond(block, kLargestWholeFloat - 1)) return;
+    if (!keeps_all_ && !has_large_value(block)) return;
     doubles_ = Buffer<double>(count_);
     std::ranges::copy(before, doubles_.begin());
   }
