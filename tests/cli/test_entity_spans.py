@@ -44,6 +44,12 @@ def test_each_form_gives_the_tags_of_its_tokens(schuss, key):
         assert (figures["tokens"], figures["accuracy"]) == (17 * len(PEOPLE), 1)
 
 
+def test_offsets_may_count_an_emoji_twice_as_a_browser_does(schuss):
+    shifted = [(start + 1, end + 1, kind) for start, end, kind in SPANS]
+    schuss("train", "-", "-o", "model", input=lines(spans=shifted))
+    assert predicted(schuss) == conll().replace("\t", " ")
+
+
 def test_of_entities_that_overlap_the_longest_is_kept(schuss):
     done = schuss("train", "-", "-o", "model", input=lines(spans=[(18, 22, "PER"), *SPANS]))
     assert "left out 18 entities that overlap" in done.stderr

@@ -67,21 +67,6 @@ std::vector<const EntitySpan*> cover_text(std::vector<EntitySpan>& spans, std::s
   return owners;
 }
 
-std::vector<EntitySpan> checked_spans(const Json& list, std::size_t length) {
-  if (!list.is_array()) throw Error("{} is not a list of entities", quote(to_text(list)));
-  std::vector<EntitySpan> spans;
-  for (const Json& item : list) {
-    std::optional<EntitySpan> span = span_from(item);
-    if (!span) throw Error("{} is not a start, an end and a label", quote(to_text(item)));
-    if (span->start >= span->end || span->end > length) {
-      throw Error("the entity {} is not within its text of {} characters", quote(to_text(item)),
-                  length);
-    }
-    spans.push_back(std::move(*span));
-  }
-  return spans;
-}
-
 bool is_white_space(const Character& character) {
   if (character.kind != Character::kOther) return false;
   return character.bytes <= " " ||
@@ -98,9 +83,62 @@ bool is_unspaced_letter(std::string_view bytes) {
          within("\U00020000", "\U0003ffff");
 }
 
+bool joins_word(const Character& character) {
+  return character.kind != Character::kOther && !is_unspaced_letter(character.bytes);
+}
+
+// How many ends of the spans are out of place: within a word, or at a space.
+std::size_t count_ragged_ends(std::span<const EntitySpan> spans, std::span<const Character> text) {
+  const auto splits_word = [&](std::size_t place) {
+    return place > 0 && place < text.size() && joins_word(text[place - 1]) &&
+           joins_word(text[place]);
+  };
+  std::size_t count = 0;
+  for (const EntitySpan& span : spans) {
+    if (span.start >= span.end || span.end > text.size()) return SIZE_MAX;
+    count += splits_word(span.start) || is_white_space(text[span.start]) ? 1 : 0;
+    count += splits_word(span.end) || is_white_space(text[span.end - 1]) ? 1 : 0;
+  }
+  return count;
+}
+
+// A browser counts in UTF-16, where an emoji takes two places. That reading holds if it fits
+// better.
+void count_in_characters(std::vector<EntitySpan>& spans, std::span<const Character> text) {
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < text.size(); ++i)
+    places.insert(places.end(), text[i].bytes.size() == 4 ? 2 : 1, i);
+  if (places.size() == text.size()) return;
+  places.push_back(text.size());
+  std::vector<EntitySpan> moved = spans;
+  for (EntitySpan& span : moved) {
+    if (std::max(span.start, span.end) >= places.size()) return;
+    span.start = places[span.start];
+    span.end = places[span.end];
+  }
+  if (count_ragged_ends(moved, text) < count_ragged_ends(spans, text)) spans = std::move(moved);
+}
+
+std::vector<EntitySpan> checked_spans(const Json& list, std::span<const Character> text) {
+  if (!list.is_array()) throw Error("{} is not a list of entities", quote(to_text(list)));
+  std::vector<EntitySpan> spans;
+  for (const Json& item : list) {
+    std::optional<EntitySpan> span = span_from(item);
+    if (!span) throw Error("{} is not a start, an end and a label", quote(to_text(item)));
+    spans.push_back(std::move(*span));
+  }
+  count_in_characters(spans, text);
+  for (const EntitySpan& span : spans) {
+    if (span.start < span.end && span.end <= text.size()) continue;
+    throw Error("the entity {} from {} to {} is not within its text of {} characters",
+                quote(span.kind), span.start, span.end, text.size());
+  }
+  return spans;
+}
+
 // A token is a run of letters and digits, or one other character. None crosses an entity's edge.
-void append_tokens(std::string_view text, std::span<const EntitySpan* const> owners, bool labelled,
-                   std::string& out) {
+void append_tokens(std::span<const Character> text, std::span<const EntitySpan* const> owners,
+                   bool labelled, std::string& out) {
   const EntitySpan* owner = nullptr;    // Of the token being written.
   const EntitySpan* earlier = nullptr;  // And of the one before.
   bool is_open = false;
@@ -112,9 +150,10 @@ void append_tokens(std::string_view text, std::span<const EntitySpan* const> own
     out += '\n';
     earlier = owner;
   };
-  for (const EntitySpan* const own : owners) {
-    const Character character = take_character(text);
-    const bool joins = character.kind != Character::kOther && !is_unspaced_letter(character.bytes);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const Character& character = text[i];
+    const EntitySpan* const own = owners[i];
+    const bool joins = joins_word(character);
     if (own != owner || !(character.kind == Character::kAccent || (joins && is_word))) close();
     if (is_white_space(character)) continue;
     if (!std::exchange(is_open, true)) is_word = joins;
@@ -159,11 +198,12 @@ std::size_t append_as_conll(std::string_view lines, bool labelled, std::string& 
       const Json record = parse_json(line);
       const Json* const given = text_in(record);
       if (given == nullptr) throw Error("{} has no \"text\"", quote(as_utf8(line)));
-      const auto& text = given->get_ref<const std::string&>();
-      const std::size_t length = character_count(text);
+      std::vector<Character> text;
+      for (std::string_view left = given->get_ref<const std::string&>(); !left.empty();)
+        text.push_back(take_character(left));
       const Json* const list = labelled ? spans_in(record) : nullptr;
-      auto spans = list != nullptr ? checked_spans(*list, length) : std::vector<EntitySpan>();
-      append_tokens(text, cover_text(spans, length, overlaps), labelled, out);
+      auto spans = list != nullptr ? checked_spans(*list, text) : std::vector<EntitySpan>();
+      append_tokens(text, cover_text(spans, text.size(), overlaps), labelled, out);
       out += '\n';
     } catch (const Error& error) {
       throw BadText(offset, "{}", error.what());
