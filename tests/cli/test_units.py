@@ -39,6 +39,21 @@ def test_the_file_gives_what_the_clean_one_does(schuss, units, rows):
     assert "of units under the header" in notices
 
 
+@pytest.mark.parametrize(
+    ("header", "units", "gap"),
+    [
+        ("# mass,speed,kind", "# kg,m/s,-", ","),
+        ("# mass speed kind", "# [kg] [m/s] [-]", " "),
+        (",speed,kind", ",m/s,class", ","),
+    ],
+)
+def test_the_columns_keep_their_names(schuss, header, units, gap):
+    rows = "".join(f"{row % 4}.5{gap}{row % 3}{gap}{row % 2}\n" for row in range(6))
+    outcome(schuss, f"{header}\n{units}\n{rows}")
+    found = schuss("predict", "model", "-", "--probabilities", input=f"{header}\n{rows}").stdout
+    assert found == outcome(schuss, f"{header}\n{rows}")[0]
+
+
 @pytest.mark.parametrize("rows", [20, 300])
 def test_joined_files_have_their_units_again(schuss, rows):
     joined = outcome(schuss, 2 * (HEADER + UNITS[0] + body(rows)))[0]
@@ -49,6 +64,15 @@ def test_joined_files_have_their_units_again(schuss, rows):
 def test_a_first_row_with_a_stray_word_is_still_an_error(schuss, row):
     error = schuss.error("train", "-", input=HEADER + row + body(300))
     assert "line 2: 'heavy' is not a number" in error
+
+
+def test_pandas_may_have_numbered_the_row_and_added_a_constant(schuss):
+    clean, given = (
+        pd.read_csv(io.StringIO(HEADER + units + body(50))).assign(batch="first")
+        for units in ("", UNITS[0])
+    )
+    given, clean = (x[["batch", *x.columns[:-1]]].to_csv() for x in (given, clean))
+    assert outcome(schuss, given)[0] == outcome(schuss, clean)[0]
 
 
 def test_a_frame_of_such_a_file():

@@ -124,7 +124,10 @@ Dataset without_units(Dataset frame, bool scored) {
   if (!scored) {
     for (std::size_t i = 0; i < table.columns.size(); ++i) {
       for (const auto& units : head.unit_rows) {
-        if (!to_number(units[i])) clear_missing(table.columns[i], {&units[i], 1});
+        Column& column = table.columns[i];
+        // A value that the last row has too is no unit.
+        if (column.has_texts() && !to_number(units[i]) && column.texts[table.rows - 1] != units[i])
+          clear_missing(column, {&units[i], 1});
       }
     }
     return frame;

@@ -42,14 +42,12 @@ class HeadReader {
     const std::size_t start = line_start(rows_[0]);
     head_.skipped_bytes = sample_.offset() + start;
     head_.skipped_lines = kernels::count_line_ends(sample_.text().substr(0, start));
+    leave_out_repeated_units();
     find_decimal_mark(file, first_rows(rows_), options_, known_, head_);
     for (std::size_t column = 0; column < width_; ++column) {
       std::vector<std::string_view> values = first_rows(rows_).values(column);
       // The header may come again.
       if (!head_.header_fits_data) std::erase(values, head_.names[column]);
-      for (const std::vector<std::string>& units : head_.unit_rows)
-        if (column < units.size() && !number_either_way(units[column]))
-          std::erase(values, trim_cell(units[column]));
       head_.columns.push_back(head_.facts_of(values));
     }
     return std::move(head_);
@@ -106,8 +104,12 @@ class HeadReader {
       const Row next = rows_[i + 1];
       const bool comment = cell(row, 0).starts_with('#');
       const bool fits = row.size >= width_ && extent(row) <= width_;
+      // A header has no name for an index, and then its units have none either.
+      const bool indexed =
+          filled(row) + 1 == width_ && cell(row, 0).empty() && cell(next, 0).empty();
       const bool sparse =
-          filled(row) < width_ && filled(row) <= std::max<std::size_t>(2, width_ / 2);
+          !indexed && filled(row) < width_ && filled(row) <= std::max<std::size_t>(2, width_ / 2);
+      if (comment && heads_commented_units(rows_.subspan(i))) break;
       if (!comment && ((fits && !sparse) || number_either_way(cell(row, 0)))) break;
       const bool header_next = filled(next) + 1 >= width_ && extent(next) == width_ &&
                                is_all_words(next) &&
@@ -123,6 +125,18 @@ class HeadReader {
                                         titles == 1 ? "a line" : fmt::format("{} lines", titles),
                                         quote(cell(rows_[0], 0))));
     rows_ = rows_.subspan(titles);
+  }
+
+  // The last two comments are a header and its units if each has a cell for every column. Between
+  // spaces, a sentence may have that by chance, so there the units need their brackets.
+  bool heads_commented_units(std::span<const Row> rows) const {
+    if (rows.size() < 3 || !cell(rows[1], 0).starts_with('#') || !is_all_words(rows[0]))
+      return false;
+    const std::size_t size = width_ + (cell(rows[0], 0) == "#" ? 1 : 0);
+    const bool bracketed = cell(rows[1], size - 1).find_first_of("[(") == 0;
+    return width_ > 1 && filled(rows[0]) == size && rows[0].size == size && rows[1].size == size &&
+           (head_.dialect.separator != ' ' || bracketed) && !cell(rows[2], 0).starts_with('#') &&
+           count_unit_rows(first_rows(rows.subspan(1))) == 1;
   }
 
   bool precedes_blank_line(Row row, Row next) const {
@@ -173,6 +187,13 @@ class HeadReader {
     rows_ = rows_.subspan(count);
   }
 
+  void leave_out_repeated_units() {
+    if (head_.unit_rows.empty()) return;
+    std::ranges::copy_if(rows_, std::back_inserter(data_rows_),
+                         [&](Row row) { return !head_.repeats_units(cells_, row); });
+    rows_ = data_rows_;
+  }
+
   // As R writes tables.
   bool starts_with_row_names() const {
     std::set<std::string_view> seen;
@@ -199,11 +220,20 @@ class HeadReader {
   const FileLayout* known_;
   Cells cells_;
   std::span<const Row> rows_;  ///< Those not yet taken as titles or the header.
+  std::vector<Row> data_rows_;
   std::size_t width_ = 0;
   TableHead head_;
 };
 
 }  // namespace
+
+bool TableHead::repeats_units(const Cells& cells, Cells::Row row) const {
+  return std::ranges::any_of(unit_rows, [&](const std::vector<std::string>& units) {
+    std::size_t cell = row.first;
+    return row.size == units.size() &&
+           std::ranges::all_of(units, [&](const auto& unit) { return cells.raw(cell++) == unit; });
+  });
+}
 
 BadText not_utf8(std::size_t offset) {
   return {offset, "the text is not UTF-8; name its encoding, as in --encoding windows-1252"};

@@ -44,6 +44,8 @@ struct TableHead {
   std::size_t skipped_lines = 0;
   std::vector<std::string> notices;
 
+  bool repeats_units(const Cells& cells, Cells::Row row) const;
+
   /// These take cells without space around them.
   bool is_missing(std::string_view cell) const;
   /// NaN if the cell is missing, and nothing if it is no number.

@@ -212,6 +212,11 @@ bool names_numbers(const FirstRows& table) {
     if (table.head.is_missing(name) || number_either_way(name)) continue;
     std::vector<std::string_view> values = below.values(column);
     std::erase(values, name);
+    // It may be the column's unit.
+    if (!values.empty() && values[0] == below.cell(below.rows[0], column) &&
+        !number_either_way(values[0])) {
+      values.erase(values.begin());
+    }
     const auto numbers = std::ranges::count_if(
         values, [](auto value) { return number_either_way(value).has_value(); });
     if (numbers > 0 && 10 * numbers >= 9 * std::ssize(values)) return true;

@@ -171,12 +171,7 @@ void RowParser::reject(Cells::Row row, const BadText& fault) {
 
 // Files that were joined with `cat` have their header more than once, and its units.
 bool RowParser::repeats_header(Cells::Row row) const {
-  const auto is_same = [&](const std::vector<std::string>& units) {
-    std::size_t cell = row.first;
-    return row.size == units.size() &&
-           std::ranges::all_of(units, [&](const auto& unit) { return cells_.raw(cell++) == unit; });
-  };
-  if (std::ranges::any_of(head_.unit_rows, is_same)) return true;
+  if (head_.repeats_units(cells_, row)) return true;
   const std::vector<std::string>& header = head_.header_cells;
   if (row.size != header.size() || row.size < 2 || head_.header_fits_data) return false;
   for (std::size_t i = row.size - 1; i > 0; --i) {

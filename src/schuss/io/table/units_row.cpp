@@ -24,24 +24,33 @@ bool is_numeral_unit(std::string_view cell) {
   return std::ranges::count(kNumerals, cell) > 0;
 }
 
+// A program that numbers the rows, or adds a constant to each, does so for the units too.
+bool is_added_to_any_row(std::string_view cell, std::size_t column,
+                         std::span<const std::string_view> below) {
+  const std::optional<std::uint64_t> number = to_unsigned(cell);
+  return below.size() > 2 && (std::ranges::count(below, cell) == std::ssize(below) ||
+                              (column == 0 && number && to_unsigned(below[0]) == *number + 1));
+}
+
 bool holds_units(const FirstRows& table, Cells::Row row, const FirstRows& data) {
   std::size_t words = 0;
-  std::size_t numerals = 0;
-  for (std::size_t column = 0; column < row.size; ++column) {
-    const std::string_view cell = table.cell(row, column);
+  std::size_t doubtful = 0;
+  const std::size_t marks = row.size > table.width && table.cell(row, 0) == "#" ? 1 : 0;
+  for (std::size_t column = 0; column + marks < row.size; ++column) {
+    const std::string_view cell = table.cell(row, column + marks);
     if (table.head.is_missing(cell)) continue;
     if (column >= table.width) return false;
-    if (is_measurement(cell)) {
-      if (!is_numeral_unit(cell)) return false;
-      ++numerals;
-      continue;
+    const std::vector<std::string_view> values = data.values(column);
+    if (is_numeral_unit(cell) || is_added_to_any_row(cell, column, values)) {
+      ++doubtful;
+    } else if (is_measurement(cell) || std::ranges::count(values, cell) > 0) {
+      return false;
+    } else {
+      const auto measured = std::ranges::count_if(values, is_measurement);
+      words += measured > 0 && 10 * measured >= 9 * std::ssize(values) ? 1 : 0;
     }
-    std::vector<std::string_view> values = data.values(column);
-    if (std::ranges::count(values, cell) > 0) return false;
-    const auto measured = std::ranges::count_if(values, is_measurement);
-    words += measured > 0 && 10 * measured >= 9 * std::ssize(values) ? 1 : 0;
   }
-  return words > numerals;
+  return words > doubtful;
 }
 
 }  // namespace
@@ -66,10 +75,14 @@ std::size_t count_unit_rows(const FirstRows& table) {
 
 std::string units_notice(std::string_view file, const TableHead& head) {
   const std::size_t count = head.unit_rows.size();
-  const auto is_word = [&](const std::string& cell) { return !head.is_missing(trim_cell(cell)); };
+  const auto is_word = [&](const std::string& cell) {
+    return !head.is_missing(trim_cell(cell)) && !is_measurement(trim_cell(cell));
+  };
+  const std::vector<std::string>& units = head.unit_rows[0];
+  const auto word = std::find_if(units.rbegin(), units.rend(), is_word);  // The first may be a #.
   return fmt::format("{}: skipped {} of units under the header, such as {}", file,
                      count == 1 ? "a row" : fmt::format("{} rows", count),
-                     quote(as_utf8(trim_cell(*std::ranges::find_if(head.unit_rows[0], is_word)))));
+                     quote(as_utf8(trim_cell(*word))));
 }
 
 }  // namespace schuss
