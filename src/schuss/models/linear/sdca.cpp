@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "schuss/models/row_reader.h"
+#include "schuss/models/linear/row_scores.h"
 #include "schuss/optim/sample.h"
 
 namespace schuss::linear {
@@ -33,24 +33,22 @@ class DualObjective final : public SparseObjective {
   DualObjective(const Layout& layout, const Loss& loss, const Examples& examples, double full_rate,
                 std::shared_ptr<Buffer<float>> records)
       : layout_(layout),
-        loss_(loss),
-        examples_(examples),
+        model_(layout, loss, examples),
         full_rate_(full_rate),
         records_(std::move(records)) {}
 
   const Layout& layout() const override { return layout_; }
-  double weights_per_example() const override {
-    return (reader_.profile().non_zeros + 1) * static_cast<double>(loss_.width());
-  }
+  double weights_per_example() const override { return model_.weights_per_example(); }
 
   std::unique_ptr<SparseObjective> twin() const override {
-    return std::make_unique<DualObjective>(layout_, loss_, examples_, full_rate_, records_);
+    return std::make_unique<DualObjective>(layout_, model_.loss, model_.examples, full_rate_,
+                                           records_);
   }
 
   void list_state(State& state) override { state.add("dual_variables", *records_); }
 
   double visit(const Batch& batch, Sink& sink) override {
-    if (loss_.width() > 1)
+    if (model_.loss.width() > 1)
       return visit_rows(batch.rows, sink, std::span<float>(scores_), std::span<float>(slopes_));
     // With their length known, these stay in registers.
     std::array<float, 1> score = {};
@@ -69,13 +67,10 @@ class DualObjective final : public SparseObjective {
   double visit_rows(std::span<const RowIndex> rows, Sink& sink, Values scores, Values slopes) {
     double total = 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      FeatureRow x = reader_.read(rows[i], scratch_);
-      x.memo = memo_.data();
-      sink.read(biases_, scores);
-      sink.add_scores(weights_, x, scores.data());
-      prefetch(rows, i);
+      const FeatureRow x = model_.score(rows, i, sink, scores);
+      prefetch_line(record_of(RowScores::later(rows, i)));
       std::ranges::copy(scores, slopes.begin());
-      total += loss_.differentiate(slopes, examples_, rows[i]);
+      total += model_.loss.differentiate(slopes, model_.examples, rows[i]);
       if (sink.wants_gradient()) step(x, rows[i], scores, slopes, sink);
       sink.finish_example();
     }
@@ -88,16 +83,17 @@ class DualObjective final : public SparseObjective {
     float& squared_norm = record[0];
     if (squared_norm == 0) squared_norm = kernels::dot(x.values, x.values, x.count);
     const Values old(record + 1, slopes.size());
-    const float rate = sink.rate(weights_);
+    const float rate = sink.rate(model_.weights);
     const float by_weights = kCountedReach * rate * squared_norm;
-    const Reach reach = {by_weights, by_weights + (trains_biases_ ? sink.rate(biases_) : 0)};
-    if (loss_.kind == LossKind::kLogistic) {
+    const Reach reach = {by_weights,
+                         by_weights + (model_.trains_biases ? sink.rate(model_.biases) : 0)};
+    if (model_.loss.kind == LossKind::kLogistic) {
       look_ahead_on_logistic(row, reach, old, slopes);
     } else {
       look_ahead_on_hinge(row, reach, scores, old, slopes);
     }
     // The biases have no L2, so they give nothing back.
-    if (trains_biases_) sink.add_gradient(biases_, slopes);
+    if (model_.trains_biases) sink.add_gradient(model_.biases, slopes);
     const float share = rate * share_per_rate_;
     unsigned moves = 0;
     for (std::size_t k = 0; k < slopes.size(); ++k) {
@@ -105,7 +101,7 @@ class DualObjective final : public SparseObjective {
       old[k] += share * slopes[k];
       moves |= static_cast<unsigned>(slopes[k] != 0);
     }
-    if (moves != 0) sink.add_gradient(weights_, x, slopes.data());
+    if (moves != 0) sink.add_gradient(model_.weights, x, slopes.data());
   }
 
   // Both turn `slopes` into those at the end of the step.
@@ -113,7 +109,7 @@ class DualObjective final : public SparseObjective {
   template <class Values>
   void look_ahead_on_hinge(RowIndex row, Reach reach, Values scores, Values old,
                            Values slopes) const {
-    const float weight = examples_.weight(row);
+    const float weight = model_.examples.weight(row);
     const float stiffness = 1 / std::max(hinge_.softness + weight * reach.in_all, 1e-30F);
     const auto slope_at = [&, hinge = hinge_](std::size_t k, float y) {
       const float margin = y * (scores[k] + reach.by_weights * old[k]);
@@ -121,14 +117,14 @@ class DualObjective final : public SparseObjective {
     };
     const std::size_t right = own_output(row, slopes.size());
     for (std::size_t k = 0; k < slopes.size(); ++k) slopes[k] = slope_at(k, -1);
-    slopes[right] = slope_at(right, loss_.target(examples_, row, right));
+    slopes[right] = slope_at(right, model_.loss.target(model_.examples, row, right));
   }
 
   // By one Newton step, with the largest curvature between the old slopes and the present ones.
   template <class Values>
   void look_ahead_on_logistic(RowIndex row, Reach reach, Values old, Values slopes) const {
     const std::size_t right = own_output(row, slopes.size());
-    const float weight = examples_.weight(row);
+    const float weight = model_.examples.weight(row);
     const float doubt =
         std::min(std::max(std::abs(slopes[right]), std::abs(old[right])), weight / 2);
     const float curvature = doubt * (1 - doubt * (1 / std::max(weight, 1e-30F)));
@@ -139,34 +135,20 @@ class DualObjective final : public SparseObjective {
   }
 
   std::size_t own_output(RowIndex row, std::size_t width) const {
-    return width == 1 ? 0 : examples_.classes[row];
+    return width == 1 ? 0 : model_.examples.classes[row];
   }
 
-  float* record_of(RowIndex row) const { return &(*records_)[row * (loss_.width() + 1)]; }
-
-  void prefetch(std::span<const RowIndex> rows, std::size_t i) const {
-    reader_.prefetch(rows, i);
-    const RowIndex later = rows[std::min(i + 8, rows.size() - 1)];
-    loss_.prefetch(examples_, later);
-    prefetch_line(record_of(later));
-  }
+  float* record_of(RowIndex row) const { return &(*records_)[row * (model_.loss.width() + 1)]; }
 
   const Layout& layout_;
-  Loss loss_;
-  Hinge hinge_ = Hinge::of(loss_.kind);
-  const Examples& examples_;
+  RowScores model_;
+  Hinge hinge_ = Hinge::of(model_.loss.kind);
   double full_rate_;
   float share_per_rate_ = static_cast<float>(1 / full_rate_);
   // For each row |x|^2, once it is known, and then g. Twins visit different rows.
   std::shared_ptr<Buffer<float>> records_;
-  WeightTable weights_{layout_, 0, loss_.width()};
-  WeightTable biases_{layout_, 1, loss_.width()};
-  bool trains_biases_ = layout_.tensors()[1].role == Role::kBias;
-  RowReader reader_{examples_};
-  RowReader::Scratch scratch_{reader_};
-  Buffer<float> memo_{reader_.columns()};
-  Buffer<float> scores_{loss_.width()};
-  Buffer<float> slopes_{loss_.width()};
+  Buffer<float> scores_{model_.loss.width()};
+  Buffer<float> slopes_{model_.loss.width()};
 };
 
 // The median, as a few long documents would decide a mean. Empty rows do not count.
