@@ -101,11 +101,9 @@ class SharedEstimator {
   }
 
   nb::dict tensors() {
-    const std::shared_ptr<const Predictor> model = predictor();
-    const TrainedModel& trained = model->trained();
-    const Layout& layout = trained.model->layout();
-    const sklearn::Tensors values =
-        sklearn::tensors_of(trained.preprocessor, layout, trained.weights);
+    const auto lock = take_turn();
+    const sklearn::Tensors values = estimator_.tensors();
+    const Layout& layout = estimator_.predictor()->trained().model->layout();
     nb::dict arrays;
     for (const Tensor& tensor : layout.tensors()) {
       arrays[tensor.name.c_str()] = to_numpy(Buffer<double>(values.at(tensor.name)), tensor.shape);

@@ -13,7 +13,8 @@ void start_from(const Tensors& given, const Preprocessor& preprocessor, TrainOpt
   if (given.empty()) return;
   options.start = {[=, fill = options.start.fill](const Layout& layout, std::span<float> weights) {
     if (fill) fill(layout, weights);
-    overwrite(given, preprocessor, layout, weights);
+    store_tensors(with_replaced(tensors_of(preprocessor, layout, weights), given), preprocessor,
+                  layout, weights);
   }};
 }
 
@@ -62,9 +63,17 @@ bool Estimator::fit(Dataset data, const Learnt* warm, const Tensors& start, Thre
   start_from(start, prepared.preprocessor, options);
   conventions_->adapt_fit(prepared, options);
 
+  // A caller who ends the fit gets the model that it last saw, so nothing may follow that epoch.
+  bool ended_by_caller = false;
   const auto poll = [&](const Progress& /*progress*/) {
     if (hooks.poll) hooks.poll();
-    return true;
+    return !ended_by_caller;
+  };
+  const auto ends_fit = [&](const EpochEnd& end) {
+    const Epoch& epoch = record_epoch(end);
+    ended_by_caller =
+        hooks.on_epoch && hooks.on_epoch(end.progress.epochs_done, epoch, end.model());
+    return ended_by_caller || conventions_->ends_fit(epoch, end.weights);
   };
   TrainResult result =
       train(prepared, options, pool,
@@ -73,7 +82,7 @@ bool Estimator::fit(Dataset data, const Learnt* warm, const Tensors& start, Thre
              .hand_over = conventions_->keeps_optimizer(),
              .on_start = std::bind_front(&Conventions::on_start, conventions_.get()),
              .on_progress = poll,
-             .converged = [&](const EpochEnd& end) { return on_epoch(end, hooks); }});
+             .converged = ends_fit});
   const StopReason reason = result.summary.stop_reason;
   if (reason == StopReason::kDiverged) report_divergence();
   keep(std::move(result), prepared.rows.size());
@@ -81,7 +90,7 @@ bool Estimator::fit(Dataset data, const Learnt* warm, const Tensors& start, Thre
          options_.stand_in != "kmeans";
 }
 
-bool Estimator::on_epoch(const EpochEnd& end, const Hooks& hooks) {
+const Epoch& Estimator::record_epoch(const EpochEnd& end) {
   const Progress& progress = end.progress;
   Epoch& epoch =
       learnt_.last = {progress.samples_seen, progress.updates, progress.seconds,
@@ -89,8 +98,7 @@ bool Estimator::on_epoch(const EpochEnd& end, const Hooks& hooks) {
   if (end.validation != nullptr) epoch.validation_score = score_of(*end.validation);
   learnt_.history.resize(progress.epochs_done - 1);  // A run that backs off starts again.
   learnt_.history.push_back(epoch);
-  return (hooks.on_epoch && hooks.on_epoch(progress.epochs_done, epoch, end.model())) ||
-         conventions_->ends_fit(epoch, end.weights);
+  return epoch;
 }
 
 void Estimator::keep(TrainResult result, std::size_t rows) {
@@ -144,6 +152,7 @@ void Estimator::partial_fit(Dataset data, const Tensors& start, ThreadPool& pool
   is_behind_ = true;
   const std::optional<double> loss = learner_->learn(examples, std::move(rows), pool, hooks.poll);
   if (!loss) report_divergence();
+  learnt_.assigned.clear();
   OnlineTrainer& trainer = learner_->trainer();
   last.samples_seen += count;
   last.updates += divide_up(count, trainer.batch_size());
@@ -179,12 +188,20 @@ void Estimator::set_options(Options options) {
   options_ = std::move(options);
 }
 
-void Estimator::set_tensors(const Tensors& tensors) {
+void Estimator::set_tensors(const Tensors& given) {
   end_learner();
+  Tensors all = with_replaced(tensors(), given);
   TrainedModel changed = copy_of(learnt_.predictor->trained());
-  overwrite(tensors, changed.preprocessor, changed.model->layout(), changed.weights);
+  store_tensors(all, changed.preprocessor, changed.model->layout(), changed.weights);
+  learnt_.assigned = std::move(all);
   learnt_.predictor = std::make_shared<const Predictor>(std::move(changed));
   learnt_.state.handover = {learnt_.state.handover.samples_seen};
+}
+
+Tensors Estimator::tensors() {
+  if (!learnt_.assigned.empty()) return learnt_.assigned;
+  const TrainedModel& trained = predictor()->trained();
+  return tensors_of(trained.preprocessor, trained.model->layout(), trained.weights);
 }
 
 std::shared_ptr<const Predictor> Estimator::predictor() {

@@ -43,7 +43,9 @@ class Estimator {
 
   /// For later calls of partial_fit, whose optimizer starts afresh if the new options need that.
   void set_options(Options options);
-  void set_tensors(const Tensors& tensors);
+  /// Until it learns more, `tensors` gives them back with all their digits.
+  void set_tensors(const Tensors& given);
+  Tensors tensors();
 
   /// The model as it stands. Later training does not change it.
   std::shared_ptr<const Predictor> predictor();
@@ -55,7 +57,7 @@ class Estimator {
 
  private:
   TrainOptions train_options(Dataset& data) const;
-  bool on_epoch(const EpochEnd& end, const Hooks& hooks);
+  const Epoch& record_epoch(const EpochEnd& end);
   void keep(TrainResult result, std::size_t rows);
   void start_learner(TrainedModel trained, TrainOptions options, const Examples& first);
   void end_learner();

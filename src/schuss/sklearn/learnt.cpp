@@ -7,6 +7,7 @@ namespace schuss::sklearn {
 namespace {
 
 constexpr std::string_view kRunPrefix = "run.";
+constexpr std::string_view kAssignedPrefix = "assigned.";
 
 template <class Range>
 StoredTensor as_tensor(std::string name, const Range& values) {
@@ -49,6 +50,9 @@ std::string encode(const Learnt& learnt) {
   for (const auto& [name, bytes] : handover.state) {
     tensors.push_back(as_tensor(std::string(kRunPrefix) + name, bytes));
   }
+  for (const auto& [name, values] : learnt.assigned) {
+    tensors.push_back(as_tensor(std::string(kAssignedPrefix) + name, values));
+  }
   return encode_safetensors(std::move(tensors), {{"version", "2"}});
 }
 
@@ -79,6 +83,16 @@ Learnt decode(std::string_view bytes) {
     handover.samples_seen = learnt.last.samples_seen;
     if (handover.state.erase("updates") > 0)
       handover.updates = value_in<std::uint64_t>(file, "run.updates");
+  }
+  for (const Tensor& tensor : trained.model->layout().tensors()) {
+    const std::string name = std::string(kAssignedPrefix) + tensor.name;
+    if (std::ranges::count(file.tensors(), name, &StoredTensor::name) == 0) continue;
+    learnt.assigned[tensor.name] = values_in<double>(file, name);
+  }
+  if (!learnt.assigned.empty()) {
+    learnt.assigned =
+        with_replaced(tensors_of(trained.preprocessor, trained.model->layout(), trained.weights),
+                      learnt.assigned);
   }
   learnt.predictor = std::make_shared<const Predictor>(std::move(trained));
   return learnt;

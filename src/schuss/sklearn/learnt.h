@@ -9,6 +9,7 @@
 #include "schuss/pipeline/online/learner.h"
 #include "schuss/pipeline/predictor.h"
 #include "schuss/sklearn/conventions.h"
+#include "schuss/sklearn/tensors.h"
 
 namespace schuss::sklearn {
 
@@ -19,6 +20,9 @@ struct Learnt {
   std::vector<Epoch> history;
   Epoch last;
   std::uint64_t parts_from = 0;  ///< The examples seen before the optimizer's state began.
+  /// All the tensors, if the caller has set any since the last training. The model's floats cannot
+  /// hold a bias that, with new weights, is far from its value at the features' origins.
+  Tensors assigned;
 };
 
 std::string encode(const Learnt& learnt);

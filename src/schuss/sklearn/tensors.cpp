@@ -38,9 +38,7 @@ Tensors tensors_of(const Preprocessor& preprocessor, const Layout& layout,
   return tensors;
 }
 
-void overwrite(const Tensors& given, const Preprocessor& preprocessor, const Layout& layout,
-               std::span<float> weights) {
-  Tensors all = tensors_of(preprocessor, layout, weights);
+Tensors with_replaced(Tensors all, const Tensors& given) {
   for (const auto& [name, values] : given) {
     if (values.size() != all[name].size()) {
       throw Error("the model's {} has {} values, and {} were given", name, all[name].size(),
@@ -48,10 +46,12 @@ void overwrite(const Tensors& given, const Preprocessor& preprocessor, const Lay
     }
     all[name] = values;
   }
-  // The biases must make up for the weights as they will be stored.
-  if (preprocessor.task() != Task::kClustering) {
-    for (double& weight : all[layout.tensors()[0].name]) weight = static_cast<float>(weight);
-  }
+  return all;
+}
+
+// The origins move before anything is rounded, so a weight's rounding is not multiplied by them.
+void store_tensors(Tensors all, const Preprocessor& preprocessor, const Layout& layout,
+                   std::span<float> weights) {
   move_origins(-1, preprocessor, layout, all);
   std::vector<StoredTensor> tensors;
   for (const Tensor& tensor : layout.tensors()) {

@@ -18,8 +18,11 @@ using Tensors = std::map<std::string, std::vector<double>>;
 Tensors tensors_of(const Preprocessor& preprocessor, const Layout& layout,
                    std::span<const float> weights);
 
-/// Replaces those that are given. Throws Error for a wrong size, or a value that is not finite.
-void overwrite(const Tensors& given, const Preprocessor& preprocessor, const Layout& layout,
-               std::span<float> weights);
+/// Throws Error if one of those that are given has a wrong size.
+Tensors with_replaced(Tensors all, const Tensors& given);
+
+/// The reverse of tensors_of. Throws Error for a value that is not finite.
+void store_tensors(Tensors all, const Preprocessor& preprocessor, const Layout& layout,
+                   std::span<float> weights);
 
 }  // namespace schuss::sklearn
