@@ -1,11 +1,13 @@
 #include "schuss/pipeline/train.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
+#include "schuss/models/linear/refinement.h"
 #include "schuss/models/spec.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/importance.h"
@@ -228,9 +230,16 @@ class Fitting {
     const auto objective = model.objective(examples, pool_);
     const std::unique_ptr<Feed> feed =
         fed_ ? fed_->make_feed(model, examples_, data_->rows) : nullptr;
+    std::optional<linear::LinearRun> refinable;
+    if (const linear::LinearModel* linear_model = refinable_model()) {
+      refinable.emplace(
+          linear::LinearRun{*linear_model, examples, data_->rows, *objective, method, feed.get()});
+      if (method.tolerance > 0 && !observers.validate) stop_if_held_back(*refinable, observers);
+    }
     TrainerSummary& summary = result_.summary = minimize(*objective, weights, data_->rows, method,
                                                          pool_, observers, checkpoints, feed.get());
 
+    if (refinable) refine(*refinable, weights);
     if (summary.stop_reason != StopReason::kDiverged)
       model.finish(weights, examples, data_->rows, pool_);
     preconditioner().to_original(model.layout(), weights);
@@ -241,6 +250,57 @@ class Fitting {
     summary.options.penalty_scales = {};
     result_.options.trainer = summary.options;
     result_.eval_seconds += summary.observer_seconds;
+  }
+
+  // Null unless the model is linear, and the method was left to schuss.
+  const linear::LinearModel* refinable_model() const {
+    const TrainerOptions& asked = asked_.trainer;
+    if (asked.optimizer || asked.lr || asked.rule || is_one_pass()) return nullptr;
+    return dynamic_cast<const linear::LinearModel*>(result_.trained.model.get());
+  }
+
+  // Under a tolerance, SGD would creep along a valley for as many epochs as it may.
+  static void stop_if_held_back(const linear::LinearRun& run, Observers& observers) {
+    constexpr std::uint64_t kFirstLook = 16;
+    observers.converged = [&run, other = std::move(observers.converged)](
+                              const Progress& progress, std::span<const float> weights) {
+      const bool due =
+          progress.epochs_done >= kFirstLook && std::has_single_bit(progress.epochs_done);
+      return (other && other(progress, weights)) || (due && linear::is_held_back(run, weights));
+    };
+  }
+
+  void refine(const linear::LinearRun& run, Buffer<float>& weights) {
+    const TrainerOptions& asked = asked_.trainer;
+    Progress& progress = result_.summary.progress;
+    const StopReason reason = result_.summary.stop_reason;
+    const bool ran_its_course = reason == StopReason::kEpochs || reason == StopReason::kConverged ||
+                                reason == StopReason::kPatience;
+    if (!ran_its_course || !linear::is_held_back(run, weights)) return;
+
+    LbfgsOptions options;
+    options.most_steps = std::min(options.most_steps, asked.epochs.value_or(options.most_steps));
+    options.on_progress = [&](const Progress& own) {
+      return progress.seconds + own.seconds < asked.time_limit.value_or(HUGE_VAL) &&
+             (!settings_.on_progress || settings_.on_progress(progress));
+    };
+    Buffer<float> before;
+    if (has(RowSet::kValidation)) before = Buffer<float>(std::span<const float>(weights));
+    const Progress refined = linear::refine(run, weights, options, pool_).progress;
+    if (refined.updates == 0) return;
+    progress.samples_seen += refined.samples_seen;
+    progress.updates += refined.updates;
+    progress.seconds += refined.seconds;
+    const auto held_out_loss = [&](std::span<const float> values) {
+      return measure(RowSet::kValidation, in_original_units(values)).loss;
+    };
+    if (!before.empty() && held_out_loss(before) < held_out_loss(weights)) {
+      weights = std::move(before);
+      return;
+    }
+    result_.state.handover.state.clear();  // It has SGD's weights.
+    tell({fmt::format("nearly collinear features held SGD back, so L-BFGS went on for {} steps",
+                      refined.updates)});
   }
 
   double validate(std::span<const float> weights) {

@@ -1,0 +1,34 @@
+// Finishes a linear fit that nearly collinear features have held back.
+//
+// If two features differ by 1% of their spread, the loss curves 40,000 times less along their
+// difference than along their sum. SGD's rate must suit the sum, so it hardly moves along the
+// difference, however much of the target lies there. So after SGD, a Newton step in such directions
+// is tried on a sample. If it pays, L-BFGS goes on to the optimum, preconditioned by those
+// features' Gram matrix.
+#pragma once
+
+#include <span>
+
+#include "schuss/models/linear/linear_model.h"
+#include "schuss/train/lbfgs.h"
+
+namespace schuss::linear {
+
+/// What SGD has worked on, in the units in which it ran.
+struct LinearRun {
+  const LinearModel& model;
+  const Examples& examples;
+  std::span<const RowIndex> rows;
+  Objective& objective;
+  const TrainerOptions& method;
+  Feed* feed = nullptr;  ///< As for `minimize`.
+};
+
+/// Whether the trial step pays. All ranks must ask, and get one answer.
+bool is_held_back(const LinearRun& run, std::span<const float> weights);
+
+/// Goes on to the optimum. It fills in the preconditioner and the tolerance of `options`.
+TrainerSummary refine(const LinearRun& run, std::span<float> weights, LbfgsOptions options,
+                      ThreadPool& pool);
+
+}  // namespace schuss::linear
