@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from scipy.optimize import brentq
 
 from benchmarks import kinetics
 from benchmarks.master_equation import MasterEquation, Reaction
@@ -272,3 +273,43 @@ def test_sbml_is_written_back_with_its_local_parameters(schuss, files, shared):
 )
 def test_what_cannot_be_fitted_is_refused(schuss, files, network, data, message):
     assert message in schuss.error(*files(network, data))
+
+
+def test_a_rise_towards_fast_hidden_rates_is_followed(schuss, files):
+    """Sampling ends on a plateau, and the peak is where d and r are hundreds of times faster."""
+    network = (
+        "A -> B; f*A\nB -> ; d*B\nA + B -> 2 A; r*A*B\nA = 11; B = 1; f = 0.2; d = 0.2; r = 0.1"
+    )
+    counts = [11, 10, 7, 4, 1, 1, 1, 0, 0]
+    data = "time,A\n" + "".join(f"{time},{count}\n" for time, count in enumerate(counts))
+    fit = schuss.json(*files(network, data), "--effort", 0.01)
+    reactions = [Reaction((0,), (1,)), Reaction((1,), ()), Reaction((0, 1), (0, 0))]
+    master = MasterEquation(reactions, (11, 1))
+    runs = np.array([[[count, np.nan] for count in counts]])
+    slow, fast = (master.maximum(runs, [guess]) for guess in ([0.3, 0.3, 1e-3], [1, 500, 100]))
+    assert fast > slow + 0.5
+    assert master.log_likelihood([fit["rates"][name] for name in "fdr"], runs) > fast - 0.05
+    assert fit["stop_reason"] == "converged" and ["d", "r"] in fit["undetermined"]
+
+
+def test_the_exact_likelihood_at_uneven_times_gives_the_closed_form(schuss, files):
+    """Sampling stays where k is negligible, so the master equation gives k and its error."""
+    times, counts = np.array([0, 0.13, 0.9, 1.07, 3.3]), np.array([40, 36, 17, 15, 2])
+    data = "time,A\n" + "".join(f"{t},{n}\n" for t, n in zip(times, counts, strict=True))
+    fit = schuss.json(*files("A -> ; (0.3 + k)*A\nk = 1e-5", data), "--starts", 1)
+    gaps, deaths = np.diff(times), -np.diff(counts)
+    rate = brentq(lambda k: gaps @ (deaths / np.expm1(k * gaps) - counts[1:]), 0.1, 10)
+    information = deaths @ (gaps**2 * np.exp(rate * gaps) / np.expm1(rate * gaps) ** 2)
+    assert fit["stop_reason"] == "converged" and fit["monte_carlo_errors"]["k"] == 0
+    assert fit["rates"]["k"] == pytest.approx(rate - 0.3, rel=2e-3)
+    assert fit["standard_errors"]["k"] == pytest.approx(information**-0.5, rel=0.01)
+
+
+@pytest.mark.parametrize("start", [2e-4, 1e-6])
+def test_a_fit_that_is_stuck_near_a_rate_of_zero_has_not_converged(schuss, files, start):
+    """Most arrivals come in threes, but the likelihood is flat in the logarithm of a tiny rate."""
+    counts = np.cumsum([0, 3, 0, 1, 3, 0, 4, 0, 3, 1, 0, 6, 0, 1, 3, 0, 0, 4, 1, 3])
+    data = "time,X\n" + "".join(f"{time},{count}\n" for time, count in enumerate(counts))
+    command = files(f"-> X; a\n-> 3 X; b\na = 1; b = {start}", data)
+    fit = schuss.json(*command, "--starts", 1, "--effort", 0.05)
+    assert fit["stop_reason"] == "effort" and "so fit again from there" in fit["findings"][-1]

@@ -67,7 +67,7 @@ struct Fit {
   std::vector<std::string> findings;
   std::vector<Start> starts;
   std::size_t best_start = 0;  ///< The one that was carried on to full precision.
-  bool converged = false;      ///< If not, the effort ran out before it was at the best peak found.
+  bool converged = false;      ///< If not, it had not settled, or it found more likely rates.
   std::size_t firings = 0;     ///< In a typical path.
   double seconds = 0;
   Network network;  ///< With the fitted values.

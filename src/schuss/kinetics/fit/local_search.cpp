@@ -51,26 +51,30 @@ bool LocalSearch::minimize(const Goal& goal, const Observers& observers,
 // Integrating the gradient needs chains that keep up, which is hardest when counts are small.
 Comparison LocalSearch::compare(const VectorXd& other, double most_work) {
   constexpr double kPreciseEnough = 0.25;
-  constexpr std::size_t kMostParticles = 8192;
   const VectorXd step = other - weights_;
   const double drop = quadratic_form(objective_.estimate().information, step) / 2;
   if ((step.array().abs() < 1).all() && drop < 2) return {{-std::max(drop, 0.0)}, true};
 
-  const auto sweeps = static_cast<std::size_t>(
-      std::clamp(most_work / (4 * (kPanels + 1)) / chains_.work_per_sweep(), 1.0,
-                 20.0 + static_cast<double>(objective_.sweeps_per_update())));
-  // These many particles cost about as much as the integral.
-  const std::optional<Measured> filtered =
-      filtered_gain(other, std::min(200 * sweeps, kMostParticles));
+  const std::optional<Measured> filtered = filtered_gain(other, most_work);
   if (filtered && filtered->error < std::max(kPreciseEnough, std::abs(filtered->value) / 3)) {
     return {*filtered};
   }
-  const Measured integrated = integrated_gain(other, sweeps);
+  const Measured integrated = integrated_gain(other, sweeps_at_each_point(most_work));
   // The integral's error leaves out what slow chains hide, so it has to be clearly the smaller.
   return {filtered && filtered->error < 3 * integrated.error ? *filtered : integrated};
 }
 
-std::optional<Measured> LocalSearch::filtered_gain(const VectorXd& other, std::size_t particles) {
+// Of the integral.
+std::size_t LocalSearch::sweeps_at_each_point(double most_work) const {
+  return static_cast<std::size_t>(
+      std::clamp(most_work / (4 * (kPanels + 1)) / chains_.work_per_sweep(), 1.0,
+                 20.0 + static_cast<double>(objective_.sweeps_per_update())));
+}
+
+std::optional<Measured> LocalSearch::filtered_gain(const VectorXd& other, double most_work) {
+  constexpr std::size_t kMostParticles = 8192;
+  // These many particles cost about as much as the integral.
+  const std::size_t particles = std::min(200 * sweeps_at_each_point(most_work), kMostParticles);
   const std::optional<Measured> here = chains_.log_likelihood(weights_, particles);
   const auto there = here ? chains_.log_likelihood(other, particles) : std::nullopt;
   if (!there) return std::nullopt;

@@ -31,6 +31,8 @@ class LocalSearch {
                 State::Encoded context);
 
   Comparison compare(const VectorXd& other, double most_work);
+  /// The same gain by a particle filter alone. Returns nothing if too few of its runs hit.
+  std::optional<Measured> filtered_gain(const VectorXd& other, double most_work);
 
   /// Throws Error if paths at the present weights meet a negative rate.
   void refuse_negative_rates();
@@ -43,7 +45,7 @@ class LocalSearch {
   void transfer(Archive& archive);
 
  private:
-  std::optional<Measured> filtered_gain(const VectorXd& other, std::size_t particles);
+  std::size_t sweeps_at_each_point(double most_work) const;
   Measured integrated_gain(const VectorXd& other, std::size_t sweeps);
 
   const Problem& problem_;

@@ -3,7 +3,10 @@
 #include <limits>
 
 #include "schuss/base/text.h"
+#include "schuss/kinetics/fit/exact_search.h"
 #include "schuss/kinetics/fit/findings.h"
+#include "schuss/kinetics/fit/spectrum.h"
+#include "schuss/kinetics/fit/starts.h"
 #include "schuss/train/checkpoint.h"
 
 namespace schuss::kinetics {
@@ -55,6 +58,29 @@ std::vector<double> rates_at(const VectorXd& weights) {
   return rates;
 }
 
+// By a particle filter. A gain that is promising but not sure is measured again, more precisely.
+std::optional<Measured> far_gain(LocalSearch& search, const VectorXd& far, double most_work) {
+  constexpr int kRepeats = 9;
+  const std::optional<Measured> first = search.filtered_gain(far, most_work);
+  if (!first || first->value < 0.1 + first->error || sure_gain(*first) > first->error) return first;
+  Measured mean;
+  for (int i = 0; i < kRepeats; ++i) {
+    const std::optional<Measured> gain = search.filtered_gain(far, most_work);
+    if (!gain) return std::nullopt;
+    mean = {mean.value + gain->value / kRepeats, std::hypot(mean.error, gain->error / kRepeats)};
+  }
+  return mean;
+}
+
+std::string as_assignments(const Problem& problem, const VectorXd& weights) {
+  std::vector<std::string> parts;
+  for (Index i = 0; i < weights.size(); ++i) {
+    const std::string& name = problem.given.names[problem.parameters[i]];
+    parts.push_back(fmt::format("{} = {:.3g}", name, std::exp(weights[i])));
+  }
+  return join(parts, "; ");
+}
+
 }  // namespace
 
 MultiStart::MultiStart(const Problem& problem, const std::vector<Path>& paths,
@@ -83,7 +109,7 @@ std::optional<Fit> MultiStart::run(const FitObservers& observers, Checkpoints ch
     end_stage(std::move(search));
   } while (choose_next_stage());
   best_->refuse_negative_rates();
-  return result();
+  return result(checked_answer());
 }
 
 std::unique_ptr<LocalSearch> MultiStart::new_search() const {
@@ -144,15 +170,86 @@ bool MultiStart::choose_next_stage() {
   return most > 0 && stage_ < points_.size() + kMostRefinements;
 }
 
-Fit MultiStart::result() const {
-  const Estimate& estimate = best_->objective().estimate();
+MultiStart::Answer MultiStart::checked_answer() {
+  Answer answer = {best_->weights(), best_->objective().estimate(),
+                   best_->objective().reached_goal(), best_->firings()};
+  const bool weak = Spectrum(answer.estimate.information).values[0] < kWeakInformation;
+  if (answer.converged && !weak && answer.estimate.flat.isZero()) return answer;
+  if (auto master = MasterEquation::of(problem_, paths_, answer.weights)) {
+    climb_exactly(*master, answer);
+  } else if (answer.converged) {
+    look_along_weak_directions(answer);
+  }
+  return answer;
+}
+
+void MultiStart::climb_exactly(MasterEquation& master, Answer& answer) {
+  constexpr double kLeastGain = 0.05;
+  constexpr std::size_t kFastStartsForEach = 4;
+  std::vector<VectorXd> starts =
+      fast_starting_points(points_, kFastStartsForEach * (points_.size() - 1), options_.seed);
+  starts.insert(starts.end(), points_.begin(), points_.end());
+  // A climb that is cut short is of little use, so a low effort does not shorten it.
+  const double most_work = std::max(work_, kUsualWork) / 4;
+  const ExactPeak peak = highest_exact_peak(master, answer.weights, starts, most_work, pool_);
+  const double gain = peak.log_likelihood - master.log_likelihood(answer.weights);
+  if (gain < kLeastGain && (answer.converged || !peak.converged)) return;
+
+  Sample sample = exact_sample(master, peak.weights);
+  // A rate that has fallen has that much less effect on the paths.
+  const VectorXd fall = (peak.weights - answer.weights).cwiseMin(0).array().exp();
+  sample.fisher.diagonal() = answer.estimate.fisher.cwiseProduct(fall);
+  const std::size_t firings = master.typical_firings(peak.weights);
+  Evidence evidence(0);
+  evidence.add(peak.weights, sample);
+  answer = {peak.weights, evidence.estimate(), peak.converged, firings,
+            fmt::format("The counts are so few that the exact likelihood finished the fit, {:.2f} "
+                        "above where sampling had ended.",
+                        std::max(gain, 0.0))};
+  for (Outcome& outcome : outcomes_) {
+    const double rise = master.log_likelihood(outcome.end) - peak.log_likelihood;
+    outcome.with_best = {{rise},
+                         (outcome.end - peak.weights).cwiseAbs().maxCoeff() < 1 && rise > -2};
+  }
+}
+
+// A slope that is lost in the noise may add up over a long way. So may the slope in the logarithm
+// of a rate that is nearly 0, however much the data call for that reaction.
+void MultiStart::look_along_weak_directions(Answer& answer) {
+  constexpr Index kMostDirections = 4;
+  constexpr double kStride = 3;  // In the log-rate that changes most.
+  constexpr int kMostStrides = 4;
+  const Spectrum spectrum(answer.estimate.information);
+  for (Index i = 0; i < std::min(problem_.size(), kMostDirections); ++i) {
+    if (spectrum.values[i] >= kWeakInformation) return;
+    const VectorXd direction = spectrum.vectors.col(i);
+    for (const double stride : {kStride, -kStride}) {
+      for (int strides = 1; strides <= kMostStrides; ++strides) {
+        const VectorXd far =
+            answer.weights + strides * stride / direction.cwiseAbs().maxCoeff() * direction;
+        const std::optional<Measured> gain =
+            far_gain(*best_, far, std::max(work_, kUsualWork) / 64);
+        if (!gain || gain->value < -1) break;
+        if (!(sure_gain(*gain) > 0)) continue;
+        answer.is_beaten = true;
+        answer.finding =
+            fmt::format("The log-likelihood is about {:.1f} higher at {}, so fit again from there.",
+                        gain->value, as_assignments(problem_, far));
+        return;
+      }
+    }
+  }
+}
+
+Fit MultiStart::result(const Answer& answer) const {
+  const Estimate& estimate = answer.estimate;
   Fit fit = {.best_start = best_start_,
-             .converged = best_->objective().reached_goal(),
-             .firings = best_->firings(),
+             .converged = answer.converged,
+             .firings = answer.firings,
              .network = problem_.given};
   for (Index i = 0; i < problem_.size(); ++i) {
     const std::size_t slot = problem_.parameters[i];
-    const double rate = fit.network.values[slot] = std::exp(best_->weights()[i]);
+    const double rate = fit.network.values[slot] = std::exp(answer.weights[i]);
     fit.rates.push_back({fit.network.names[slot], rate, rate * estimate.standard_errors[i],
                          rate * estimate.monte_carlo_errors[i]});
   }
@@ -165,6 +262,8 @@ Fit MultiStart::result() const {
     fit.converged &= start.verdict != Start::Verdict::kMoreLikely;
   }
   state_findings(estimate, fit);
+  if (!answer.finding.empty()) fit.findings.push_back(answer.finding);
+  fit.converged &= !answer.is_beaten;
   return fit;
 }
 

@@ -1,7 +1,8 @@
 // The course of a fit: a rough search from each start, and then a precise one from the best.
 //
 // Rough ends are hard to rank. So if one proves more likely than the refined result, it is refined
-// too, and the better of the two is kept.
+// too, and the better of the two is kept. A result that leaves rates open is then checked against
+// the exact likelihood, where that can be had.
 #pragma once
 
 #include <memory>
@@ -10,6 +11,7 @@
 
 #include "schuss/kinetics/fit/fit.h"
 #include "schuss/kinetics/fit/local_search.h"
+#include "schuss/kinetics/fit/master_equation.h"
 
 namespace schuss::kinetics {
 
@@ -34,6 +36,16 @@ class MultiStart {
     Comparison with_best;
   };
 
+  /// The rates to report, and what is known of them.
+  struct Answer {
+    VectorXd weights;
+    Estimate estimate;
+    bool converged;
+    std::size_t firings;
+    std::string finding;     ///< What came of checking it, if anything.
+    bool is_beaten = false;  ///< Whether that found more likely rates, and could not follow them.
+  };
+
   bool is_refining() const { return stage_ >= points_.size(); }
   std::unique_ptr<LocalSearch> new_search() const;
   std::unique_ptr<LocalSearch> begin_stage();
@@ -41,7 +53,10 @@ class MultiStart {
                  const Checkpoints& checkpoints);
   void end_stage(std::unique_ptr<LocalSearch> search);
   bool choose_next_stage();
-  Fit result() const;
+  Answer checked_answer();
+  void climb_exactly(MasterEquation& master, Answer& answer);
+  void look_along_weak_directions(Answer& answer);
+  Fit result(const Answer& answer) const;
 
   const Problem& problem_;
   const std::vector<Path>& paths_;

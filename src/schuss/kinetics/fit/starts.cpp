@@ -88,4 +88,19 @@ StartingPoints starting_points(const Problem& problem, const std::vector<Path>& 
   return points;
 }
 
+std::vector<VectorXd> fast_starting_points(const std::vector<VectorXd>& points, std::size_t count,
+                                           std::uint64_t seed) {
+  const double boost = std::log(100.0);
+  Random random(seed, Purpose::kInitialWeights, 1);
+  std::vector<VectorXd> fast;
+  // They come in pairs, of which one speeds up the rates that the other does not.
+  for (std::size_t i = 0; fast.size() < count; ++i) {
+    VectorXd one = points[i % points.size()];
+    VectorXd other = one;
+    for (Index j = 0; j < one.size(); ++j) (random.below(2) == 0 ? one : other)[j] += boost;
+    fast.insert(fast.end(), {one, other});
+  }
+  return fast;
+}
+
 }  // namespace schuss::kinetics

@@ -19,4 +19,9 @@ struct StartingPoints {
 StartingPoints starting_points(const Problem& problem, const std::vector<Path>& paths,
                                std::size_t count, std::uint64_t seed);
 
+/// Each of the `points` in turn, with about half of its rates a hundred times as fast. Only the
+/// exact likelihood can be climbed from there.
+std::vector<VectorXd> fast_starting_points(const std::vector<VectorXd>& points, std::size_t count,
+                                           std::uint64_t seed);
+
 }  // namespace schuss::kinetics
