@@ -202,3 +202,38 @@ def test_a_stratified_validation_set_has_its_share_of_a_rare_class(schuss, tmp_p
         options = ("--model", "logistic", "--validation", 0.2, "--stratify", "--seed", seed)
         confusion = schuss.json("train", "rows", *options)["validation"]["confusion"]
         assert [sum(row) for row in confusion] == [96, 4]
+
+
+@pytest.mark.parametrize("options", ["", "--epochs 10", "--memory 1M"])
+def test_the_difference_of_two_close_columns_is_found(schuss, tmp_path, options):
+    random = np.random.default_rng(0)
+    cost, profit = random.normal(1000, 300, 60_000), random.normal(0, 3, 60_000)
+    rows = np.c_[cost, cost + profit, profit + random.normal(0, 0.3, 60_000)]
+    np.savetxt(tmp_path / "sales.csv", rows, "%.3f", ",", header="buy,sell,y", comments="")
+    command = ("train", "sales.csv", "--model", "least-squares", "--l2", 0, *options.split())
+    assert schuss.json(*command)["train"]["rmse"] == pytest.approx(0.3, rel=0.01)
+    assert schuss.json(*command, "--optimizer", "sgd")["train"]["rmse"] > 1
+
+
+@pytest.mark.parametrize("options", [(), ("--scale", "none")])
+@pytest.mark.parametrize("stride", [1000, 50_000, 1_000_000])
+def test_a_model_has_weights_only_for_the_indices_that_occur(schuss, tmp_path, stride, options):
+    random = np.random.default_rng(0)
+    rows = [[1 + i % 2, *np.sort(random.choice(2000, 3, replace=False)) + 3] for i in range(600)]
+
+    def write(name, step, rows):
+        lines = (f"{row[0] - 1} " + " ".join(f"{step * j}:1" for j in row) for row in rows)
+        (tmp_path / name).write_text("\n".join(lines))
+
+    def chances(step):
+        write("train.svm", step, rows[:500])
+        write("new.svm", step, rows[500:])
+        method = ("--model", "logistic", "--l2", 0.01, "--optimizer", "sgd", "--lr", 0.1)
+        schuss("train", "train.svm", *method, *options, "-o", "m")
+        lines = schuss("predict", "m", "new.svm", "--probabilities").stdout.splitlines()
+        return np.array([line.split(",")[-1] for line in lines[-100:]], float)
+
+    np.testing.assert_allclose(chances(1), chances(stride), atol=1e-5)
+    info = schuss.json("info", "m")
+    assert info["parameters"] == len(np.unique(rows[:500])) + 1
+    assert info["largest_weights"][0]["feature"].split()[-1] in (str(stride), str(2 * stride))

@@ -1,5 +1,7 @@
 """Offsets, outsized values and heavy rows, which single precision or a sample would get wrong."""
 
+import pickle
+
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -49,6 +51,29 @@ def test_coefficients_keep_their_meaning_far_from_zero():
     assert np.std(model.predict(X) - y) < 0.32
     model.coef_, model.intercept_ = [0, 2, 0], [-3e8]
     np.testing.assert_allclose(model.predict(X), 2 * X[:, 1] - 3e8, atol=1e-2, rtol=0)
+
+
+@pytest.mark.parametrize("model", [schuss.SGDRegressor(), schuss.SGDClassifier()], ids=repr)
+@pytest.mark.parametrize("order", [("coef_", "intercept_"), ("intercept_", "coef_")])
+def test_assigned_coefficients_keep_their_digits_far_from_zero(model, order):
+    X, y = plane(500)
+    X[:, 1] += 1.7e9
+    y = y > 0 if is_classifier(model) else y
+    model = clone(model).fit(X, y)
+    weights = np.array([0.3, 1.1, -0.7])
+    given = {"coef_": weights.reshape(model.coef_.shape), "intercept_": [0.25 - 1.1 * 1.7e9]}
+    for name, other in (order, order[::-1]):
+        before = getattr(model, other)
+        setattr(model, name, given[name])
+        model = pickle.loads(pickle.dumps(model))
+        np.testing.assert_array_equal(getattr(model, name), given[name])
+        np.testing.assert_array_equal(getattr(model, other), before)
+    scores = model.decision_function if is_classifier(model) else model.predict
+    np.testing.assert_allclose(scores(X), X @ weights + given["intercept_"], atol=1e-4, rtol=0)
+
+    model.partial_fit(X, y)
+    assert not np.array_equal(model.coef_, given["coef_"])
+    np.testing.assert_allclose(scores(X), X @ model.coef_.ravel() + model.intercept_, atol=1e-4)
 
 
 def test_train_takes_large_whole_numbers_in_full():
@@ -128,14 +153,6 @@ def test_a_sentinel_does_not_hide_its_column_from_a_classifier(model, side):
     assert clone(model).set_params(random_state=0).fit(dirty, y > 0).score(X, y > 0) > 0.95
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_difference_of_two_close_columns_is_found(seed):
-    random = np.random.default_rng(seed)
-    cost, profit = random.normal(1000, 300, 3000), random.normal(0, 10, 3000)
-    X = np.c_[cost, cost + profit]
-    assert schuss.SGDRegressor(random_state=seed).fit(X, profit).score(X, profit) > 0.98
-
-
 def test_sparse_doubles_far_from_zero_give_what_dense_ones_do():
     X, y = plane(1000)
     X[:, 1] += 1.7e9
@@ -154,3 +171,16 @@ def test_onnx_takes_doubles_for_a_column_far_from_zero(front, tmp_path):
     model.export_onnx(tmp_path / "model.onnx")
     scores = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"input": X})[0]
     np.testing.assert_allclose(scores.ravel(), model.predict(X), atol=1e-4)
+
+
+def test_onnx_picks_the_columns_that_occur_from_a_very_wide_matrix(tmp_path):
+    narrow, y = plane(200)
+    X = scipy.sparse.coo_array(narrow)
+    X = scipy.sparse.csr_array((X.data, (X.row, X.col * 500_000 + 7)), (200, 1_100_000))
+    model = schuss.train(X, y, model="least-squares")
+    assert model.tensors()["weight"].shape == (1, 3) and model.score(X, y) > 0.98
+    model.export_onnx(tmp_path / "model.onnx")
+    rows = X[:3].toarray().astype(np.float32)
+    scores = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"input": rows})[0]
+    np.testing.assert_allclose(scores.ravel(), model.predict(X[:3]), atol=1e-4)
+    np.testing.assert_allclose(model.predict(rows), model.predict(X[:3]), atol=1e-4)

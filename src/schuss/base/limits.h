@@ -9,8 +9,10 @@ namespace schuss::limits {
 
 /// Rows in a data set: a row's index has 32 bits.
 inline constexpr std::size_t kRows = (std::size_t{1} << 31) - 1;
-/// Features in a row, and so the largest index in a sparse file.
+/// Features that a model has weights for.
 inline constexpr std::size_t kFeatures = std::size_t{1} << 28;
+/// An index in a sparse file, which is LIBSVM's own limit.
+inline constexpr std::size_t kSparseIndex = (std::size_t{1} << 31) - 1;
 /// Bytes in one row of a text file, or in one sentence.
 inline constexpr std::size_t kRowBytes = std::size_t{1} << 26;
 /// Columns in a table, and the size of a number there.

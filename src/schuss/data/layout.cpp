@@ -56,7 +56,7 @@ FileLayout FileLayout::from_json(const Json& json) {
   FileLayout layout;
   if (json.contains("first_index")) layout.first_index = stored::count(json, "first_index", 0, 1);
   if (json.contains("columns"))
-    layout.columns = stored::count(json, "columns", 0, limits::kFeatures);
+    layout.columns = stored::count(json, "columns", 0, limits::kSparseIndex + 1);
   if (json.contains("images")) layout.images = ImageStyle::from_json(json.at("images"));
   if (!json.contains("fields")) return layout;
   json.at("header").get_to(layout.has_header);

@@ -10,6 +10,7 @@
 #include "schuss/models/row_reader.h"
 #include "schuss/preprocess/far_columns.h"
 #include "schuss/preprocess/matrix_scaling.h"
+#include "schuss/preprocess/occurring_columns.h"
 #include "schuss/preprocess/table/number_encoding.h"
 
 namespace schuss::onnx {
@@ -50,7 +51,13 @@ Name add_matrix_features(const Json& encoder, Graph& graph) {
   const bool doubles = std::ranges::any_of(far, [&](const FarColumn& column) {
     return factors.empty() || needs_origin(column.origin, 1 / column.factor);
   });
-  Name given = graph.input("input", doubles ? Type::kDouble : Type::kFloat, {&columns, 1});
+  const std::optional<OccurringColumns> occurring = OccurringColumns::load(encoder);
+  const std::size_t width = occurring ? occurring->source_columns : columns;
+  Name given = graph.input("input", doubles ? Type::kDouble : Type::kFloat, {&width, 1});
+  if (occurring) {
+    const Integers places(occurring->places.begin(), occurring->places.end());
+    given = graph("Gather", {given, graph.list(places)}, {{"axis", std::int64_t{1}}});
+  }
   if (factors.empty() && doubles) {
     std::vector<double> origins(columns);
     for (const FarColumn& column : far) origins[column.column] = column.origin;

@@ -22,6 +22,7 @@
 #include "schuss/kernels/checks.h"
 #include "schuss/preprocess/far_columns.h"
 #include "schuss/preprocess/matrix_scaling.h"
+#include "schuss/preprocess/occurring_columns.h"
 #include "schuss/preprocess/table/column_encoding.h"
 #include "schuss/preprocess/table/column_guess.h"
 
@@ -81,9 +82,16 @@ bool has_unit_rows(const SparseMatrix& matrix, std::span<const RowIndex> rows, T
 
 class MatrixEncoder final : public FeatureEncoder {
  public:
-  MatrixEncoder(const TrainingRows& training, ThreadPool& pool)
+  // `training` has only the `occurring` columns, if those are given.
+  MatrixEncoder(const TrainingRows& training, std::optional<OccurringColumns> occurring,
+                ThreadPool& pool)
       : columns_(columns_in(training.data)),
-        first_index_(training.data.layout.first_index.value_or(1)) {
+        first_index_(training.data.layout.first_index.value_or(1)),
+        occurring_(std::move(occurring)) {
+    if (columns_ > limits::kFeatures + 1) {
+      throw Error("{} has {} features, which is above the limit of {}", training.data.source,
+                  with_commas(columns_), with_commas(limits::kFeatures));
+    }
     if (const auto* table = std::get_if<Table>(&training.data.features)) {
       std::ranges::transform(table->columns, std::back_inserter(names_), &Column::name);
     }
@@ -103,7 +111,8 @@ class MatrixEncoder final : public FeatureEncoder {
         first_index_(stored::count(json, "first_index", 0, 1)),
         levels_(json.at("levels").get<std::string>()),
         names_(json.at("names").get<std::vector<std::string>>()),
-        far_(load_far_columns(json)) {
+        far_(load_far_columns(json)),
+        occurring_(OccurringColumns::load(json)) {
     const auto in_range = [](char level) { return level >= kFirstLevel && level <= kLastLevel; };
     stored::require(levels_.size() == (rule_ == MatrixRule::kStored ? 0 : columns_) &&
                         std::ranges::all_of(levels_, in_range),
@@ -114,7 +123,8 @@ class MatrixEncoder final : public FeatureEncoder {
 
   Examples apply(const Dataset& given, ThreadPool& pool,
                  std::vector<std::string>& /*notices*/) const override {
-    const Dataset data = in_column_order(given, names_, columns_);
+    Dataset data = in_column_order(given, names_, source_columns());
+    if (occurring_) data = occurring_->narrow(std::move(data), pool);
     const auto* dense = std::get_if<DenseMatrix>(&data.features);
     if (dense != nullptr && rule_ == MatrixRule::kStored && far_.empty()) {
       if (dense->largest || kernels::all_usable(dense->values.data(), dense->values.size(), false))
@@ -137,7 +147,9 @@ class MatrixEncoder final : public FeatureEncoder {
   Shape shape() const override {
     return {columns_ + (rule_ == MatrixRule::kStored ? 0 : far_.size())};
   }
-  std::size_t source_columns() const override { return columns_; }
+  std::size_t source_columns() const override {
+    return occurring_ ? occurring_->source_columns : columns_;
+  }
 
   std::vector<double> origins() const override {
     if (rule_ != MatrixRule::kStored || far_.empty()) return {};
@@ -149,7 +161,8 @@ class MatrixEncoder final : public FeatureEncoder {
   std::string feature_name(std::size_t feature) const override {
     if (feature >= columns_)
       return feature_name(far_.at(feature - columns_).column) + ", standardised";
-    return names_.empty() ? matrix_column_name(feature, first_index_) : names_.at(feature);
+    const std::size_t column = occurring_ ? occurring_->places[feature] : feature;
+    return names_.empty() ? matrix_column_name(column, first_index_) : names_.at(feature);
   }
 
   std::vector<std::string> summary() const override {
@@ -158,6 +171,8 @@ class MatrixEncoder final : public FeatureEncoder {
         "numbers, each column scaled by its typical size"};
     std::vector<std::string> lines = {fmt::format("{} features: {}", with_commas(columns_),
                                                   kTreatments[static_cast<std::size_t>(rule_)])};
+    if (occurring_)
+      lines[0] += fmt::format("; they are those of {} that occur", with_commas(source_columns()));
     if (far_.empty()) return lines;
     lines.push_back(fmt::format(
         "{}{}: far from 0, and so {}", printable(feature_name(far_[0].column)),
@@ -171,6 +186,7 @@ class MatrixEncoder final : public FeatureEncoder {
                  {"columns", columns_}, {"first_index", first_index_},
                  {"levels", levels_},   {"names", names_}};
     store_far_columns(far_, json);
+    if (occurring_) occurring_->store(json);
     return json;
   }
 
@@ -291,6 +307,7 @@ class MatrixEncoder final : public FeatureEncoder {
   std::string levels_;
   std::vector<std::string> names_;  // If the columns came from a table.
   std::vector<FarColumn> far_;
+  std::optional<OccurringColumns> occurring_;  // If set, the rest is for these columns alone.
 };
 
 bool is_plain_numbers(const Column& column, const TrainingRows& training) {
@@ -334,7 +351,12 @@ bool suits_matrix_encoder(const TrainingRows& training, ThreadPool& pool) {
 }
 
 SharedEncoder learn_matrix_encoder(const TrainingRows& training, ThreadPool& pool) {
-  return std::make_shared<MatrixEncoder>(training, pool);
+  std::optional<OccurringColumns> occurring = OccurringColumns::find(training);
+  if (!occurring) return std::make_shared<MatrixEncoder>(training, std::nullopt, pool);
+  const Dataset data = occurring->narrow(training.data, pool);
+  const TrainingRows narrowed = {
+      data, training.rows, training.task, training.answers, training.options, training.doubts};
+  return std::make_shared<MatrixEncoder>(narrowed, std::move(occurring), pool);
 }
 
 std::vector<float> matrix_factors(const Json& json) {

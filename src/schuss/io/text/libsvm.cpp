@@ -177,7 +177,7 @@ std::size_t LibsvmParser::take_plain_pairs(std::size_t i, std::int64_t& last_ind
   for (; text[after[i]] == ':' && text[after[i + 1]] == ' '; i += 2, ++entry) {
     if (std::isunordered(numbers[i], numbers[i + 1])) break;
     const auto index = static_cast<std::int64_t>(numbers[i]);
-    if (index <= last || index > std::int64_t{limits::kFeatures} ||
+    if (index <= last || index > std::int64_t{limits::kSparseIndex} ||
         std::islessgreater(static_cast<double>(index), numbers[i]))
       break;
     indices[entry] = static_cast<std::uint32_t>(index);
@@ -200,9 +200,9 @@ void LibsvmParser::take_pair(std::size_t i) {
   if (!index || *index < 0 || *index != std::floor(*index) || mark_after(i + 1) == ':') {
     throw BadText(offset, "{} is not of the form index:value, with a whole index", pair());
   }
-  if (*index > limits::kFeatures) {
+  if (*index > limits::kSparseIndex) {
     throw BadText(offset, "the index {} is above the limit of {}", quote(field(i)),
-                  with_commas(limits::kFeatures));
+                  with_commas(limits::kSparseIndex));
   }
   if (!value || !std::isfinite(static_cast<float>(*value))) {
     throw BadText(offset, "the value in {} is not a number within 3e38", pair());
