@@ -1,7 +1,6 @@
 #include "schuss/pipeline/train.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -234,7 +233,8 @@ class Fitting {
     if (const linear::LinearModel* linear_model = refinable_model()) {
       refinable.emplace(
           linear::LinearRun{*linear_model, examples, data_->rows, *objective, method, feed.get()});
-      if (method.tolerance > 0 && !observers.validate) stop_if_held_back(*refinable, observers);
+      if (method.tolerance > 0 && !observers.validate)
+        linear::stop_if_held_back(*refinable, observers);
     }
     TrainerSummary& summary = result_.summary = minimize(*objective, weights, data_->rows, method,
                                                          pool_, observers, checkpoints, feed.get());
@@ -257,17 +257,6 @@ class Fitting {
     const TrainerOptions& asked = asked_.trainer;
     if (asked.optimizer || asked.lr || asked.rule || is_one_pass()) return nullptr;
     return dynamic_cast<const linear::LinearModel*>(result_.trained.model.get());
-  }
-
-  // Under a tolerance, SGD would creep along a valley for as many epochs as it may.
-  static void stop_if_held_back(const linear::LinearRun& run, Observers& observers) {
-    constexpr std::uint64_t kFirstLook = 16;
-    observers.converged = [&run, other = std::move(observers.converged)](
-                              const Progress& progress, std::span<const float> weights) {
-      const bool due =
-          progress.epochs_done >= kFirstLook && std::has_single_bit(progress.epochs_done);
-      return (other && other(progress, weights)) || (due && linear::is_held_back(run, weights));
-    };
   }
 
   void refine(const linear::LinearRun& run, Buffer<float>& weights) {

@@ -82,7 +82,7 @@ class LinearObjective final : public SparseObjective {
   double visit_rows(std::span<const RowIndex> rows, Sink& sink, std::span<float, kWidth> scores) {
     double total = 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      const FeatureRow x = model_.score(rows, i, sink, scores);
+      const FeatureRow x = model_.score(rows, i, sink, scores, [](RowIndex /*later*/) {});
       total += model_.loss.differentiate(scores, model_.examples, rows[i]);
       if (std::any_of(scores.begin(), scores.end(), [](float slope) { return slope != 0; })) {
         if (model_.loss.is_quadratic() || model_.examples.weight(rows[i]) > heavy_weight_)

@@ -1,11 +1,11 @@
 #include "schuss/models/linear/refinement.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <optional>
 
 #include "schuss/models/linear/cholesky.h"
-#include "schuss/models/linear/collinearity.h"
 #include "schuss/optim/sample.h"
 
 namespace schuss::linear {
@@ -30,15 +30,14 @@ double typical_curvature(const Loss& loss, double mean_loss) {
 // the collinear features, and a diagonal for the rest.
 class BlockHessian {
  public:
-  BlockHessian(const LinearRun& run, std::span<const RowIndex> rows,
-               const std::vector<std::uint32_t>& features, double mean_loss)
+  BlockHessian(const LinearRun& run, std::span<const RowIndex> rows, double mean_loss)
       : width_(run.model.loss_function().width()), penalty_(run.method.penalty()) {
     const Tensor& biases = run.model.layout().tensors()[1];
     has_biases_ = biases.role == Role::kBias;
     places_.push_back(biases.offset);
-    for (const std::uint32_t feature : features) places_.push_back(feature * width_);
+    for (const std::uint32_t feature : run.collinear) places_.push_back(feature * width_);
     const double curvature = typical_curvature(run.model.loss_function(), mean_loss);
-    add_rows(run.examples, rows, features, curvature / static_cast<double>(rows.size()));
+    add_rows(run.examples, rows, run.collinear, curvature / static_cast<double>(rows.size()));
   }
 
   // The part of Newton's step that lies where the block hardly curves. Adding a little to the
@@ -162,15 +161,9 @@ bool step_pays(const LinearRun& run, std::span<const float> weights,
   return false;
 }
 
-std::vector<std::uint32_t> collinear_features_of(const LinearRun& run) {
-  return collinear_features(RowReader(run.examples), run.rows,
-                            run.model.layout().tensors()[1].role == Role::kBias);
-}
-
 // The step comes from one sample and is judged on another, unless there are too few rows for two.
 bool trial_step_pays(const LinearRun& run, std::span<const float> weights) {
-  const std::vector<std::uint32_t> features = collinear_features_of(run);
-  if (features.empty()) return false;
+  if (run.collinear.empty()) return false;
   Random random(0, Purpose::kHoldOut);
   const std::vector<RowIndex> sample = sample_of(run.rows, 2 * kTrialRows, random);
   const std::size_t count = sample.size() < 2 * kTrialRows ? sample.size() : kTrialRows;
@@ -182,8 +175,7 @@ bool trial_step_pays(const LinearRun& run, std::span<const float> weights) {
   const Penalty penalty = run.method.penalty();
   const std::size_t penalised = run.model.layout().tensors()[0].size();
   for (std::size_t i = 0; i < penalised; ++i) slopes[i] = penalty.slope(i, weights[i], slopes[i]);
-  const std::vector<double> step =
-      BlockHessian(run, first, features, mean_loss).weak_part_of_step(slopes);
+  const std::vector<double> step = BlockHessian(run, first, mean_loss).weak_part_of_step(slopes);
   return step_pays(run, weights, step, std::span(sample).last(count));
 }
 
@@ -196,12 +188,21 @@ bool is_held_back(const LinearRun& run, std::span<const float> weights) {
   return run.feed != nullptr ? run.feed->ranks().any(pays) : pays;
 }
 
+void stop_if_held_back(const LinearRun& run, Observers& observers) {
+  constexpr std::uint64_t kFirstLook = 16;
+  observers.converged = [&run, other = std::move(observers.converged)](
+                            const Progress& progress, std::span<const float> weights) {
+    const bool due =
+        progress.epochs_done >= kFirstLook && std::has_single_bit(progress.epochs_done);
+    return (other && other(progress, weights)) || (due && is_held_back(run, weights));
+  };
+}
+
 TrainerSummary refine(const LinearRun& run, std::span<float> weights, LbfgsOptions options,
                       ThreadPool& pool) {
   Random random(0, Purpose::kHoldOut);
   const std::vector<RowIndex> sample = sample_of(run.rows, kGramRows, random);
-  BlockHessian hessian(run, sample, collinear_features_of(run),
-                       run.objective.loss(weights, {sample}));
+  BlockHessian hessian(run, sample, run.objective.loss(weights, {sample}));
   options.precondition = std::bind_front(&BlockHessian::solve, &hessian);
   options.relative_tolerance = kRefinedTolerance;
   return minimize_by_lbfgs(run.objective, weights, run.rows, run.method, options, pool, run.feed);

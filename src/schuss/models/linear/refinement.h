@@ -9,6 +9,7 @@
 
 #include <span>
 
+#include "schuss/models/linear/collinearity.h"
 #include "schuss/models/linear/linear_model.h"
 #include "schuss/train/lbfgs.h"
 
@@ -22,10 +23,16 @@ struct LinearRun {
   Objective& objective;
   const TrainerOptions& method;
   Feed* feed = nullptr;  ///< As for `minimize`.
+  std::vector<std::uint32_t> collinear = collinear_features(
+      RowReader(examples), rows, model.layout().tensors()[1].role == Role::kBias);
 };
 
 /// Whether the trial step pays. All ranks must ask, and get one answer.
 bool is_held_back(const LinearRun& run, std::span<const float> weights);
+
+/// Adds that test to the run's stop tests, now and then. Under a tolerance, SGD would otherwise
+/// creep along a valley for as many epochs as it may. `run` must outlive the observers' use.
+void stop_if_held_back(const LinearRun& run, Observers& observers);
 
 /// Goes on to the optimum. It fills in the preconditioner and the tolerance of `options`.
 TrainerSummary refine(const LinearRun& run, std::span<float> weights, LbfgsOptions options,

@@ -20,22 +20,21 @@ struct RowScores {
         biases(layout, 1, of.width()),
         trains_biases(layout.tensors()[1].role == Role::kBias) {}
 
-  /// The row whose label `score` starts to load.
-  static RowIndex later(std::span<const RowIndex> rows, std::size_t i) {
-    return rows[std::min(i + 8, rows.size() - 1)];
-  }
-
   /// Fills the scores of rows[i], and returns its features, which last until the next call. The
   /// loading of later rows then overlaps the loss, which is one long chain of latencies.
-  template <std::size_t kWidth>
+  /// `prefetch_more(row)` may add to it.
+  template <std::size_t kWidth, class Prefetch>
   [[gnu::always_inline]] FeatureRow score(std::span<const RowIndex> rows, std::size_t i, Sink& sink,
-                                          std::span<float, kWidth> scores) {
+                                          std::span<float, kWidth> scores,
+                                          const Prefetch& prefetch_more) {
     FeatureRow x = reader.read(rows[i], scratch);
     x.memo = memo.data();
     sink.read(biases, scores);
     sink.add_scores(weights, x, scores.data());
     reader.prefetch(rows, i);
-    loss.prefetch(examples, later(rows, i));
+    const RowIndex later = rows[std::min(i + 8, rows.size() - 1)];
+    loss.prefetch(examples, later);
+    prefetch_more(later);
     return x;
   }
 

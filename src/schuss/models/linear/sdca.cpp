@@ -67,8 +67,8 @@ class DualObjective final : public SparseObjective {
   double visit_rows(std::span<const RowIndex> rows, Sink& sink, Values scores, Values slopes) {
     double total = 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      const FeatureRow x = model_.score(rows, i, sink, scores);
-      prefetch_line(record_of(RowScores::later(rows, i)));
+      const FeatureRow x = model_.score(
+          rows, i, sink, scores, [this](RowIndex later) { prefetch_line(record_of(later)); });
       std::ranges::copy(scores, slopes.begin());
       total += model_.loss.differentiate(slopes, model_.examples, rows[i]);
       if (sink.wants_gradient()) step(x, rows[i], scores, slopes, sink);
