@@ -6,6 +6,7 @@ import struct
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from benchmarks.images import encode_idx
 
@@ -121,9 +122,12 @@ def test_any_damage_to_a_model_file_is_found(schuss, blobs):
         assert "broken" in schuss.error("eval", "broken", blobs)
 
 
-def test_more_features_to_scale_than_a_model_file_can_hold(schuss):
-    (schuss.folder / "wide.svm").write_text("1 1:3 200000000:4\n-1 2:5\n")
-    assert "--scale none" in schuss("train", "wide.svm", status=1).stderr
+def test_more_features_than_a_model_can_hold(schuss):
+    """Weights from elsewhere have a place for each index, whether it occurs or not."""
+    save_file({"bias": np.zeros(1, np.float32)}, schuss.folder / "start")
+    for index, message in ((200_000_000, "--scale none"), (2_000_000_000, "limit of 268,435,456")):
+        (schuss.folder / "wide.svm").write_text(f"1 1:3 {index}:4\n-1 2:5\n")
+        assert message in schuss.error("train", "wide.svm", "--init", "start")
 
 
 def test_a_run_makes_do_with_the_threads_that_the_system_allows(schuss, blobs):

@@ -15,6 +15,9 @@ constexpr std::size_t kTrialRows = 1024;
 constexpr std::size_t kGramRows = 16384;
 // The share of the objective that the trial step must remove.
 constexpr double kWorthwhileGain = 0.01;
+// On a sample of m rows, chance alone lets a step remove about 1 / m of it. This is three
+// deviations.
+constexpr double kMostLuckyGain = 9;
 constexpr double kRefinedTolerance = 1e-5;
 
 // About how much the loss curves in a score. Where it is straight, that of the parabola which
@@ -139,9 +142,9 @@ class BlockHessian {
   std::vector<bool> factored_;
 };
 
-// Whether a step, or some multiple of it, lowers the objective on these rows by enough.
+// Whether a step, or some multiple of it, lowers the objective on these rows by this share.
 bool step_pays(const LinearRun& run, std::span<const float> weights,
-               const std::vector<double>& step, std::span<const RowIndex> rows) {
+               const std::vector<double>& step, std::span<const RowIndex> rows, double share) {
   constexpr int kMostDoublings = 8;
   Buffer<float> moved(weights.size());
   const auto value_at = [&](double length) {
@@ -156,17 +159,18 @@ bool step_pays(const LinearRun& run, std::span<const float> weights,
     const double value = value_at(std::ldexp(1.0, doublings));
     if (!(value < least)) break;
     least = value;
-    if (least < (1 - kWorthwhileGain) * start) return true;
+    if (least < (1 - share) * start) return true;
   }
   return false;
 }
 
-// The step comes from one sample and is judged on another, unless there are too few rows for two.
+// The step comes from one sample and is judged on another, unless all the rows are few.
 bool trial_step_pays(const LinearRun& run, std::span<const float> weights) {
   if (run.collinear.empty()) return false;
   Random random(0, Purpose::kHoldOut);
   const std::vector<RowIndex> sample = sample_of(run.rows, 2 * kTrialRows, random);
-  const std::size_t count = sample.size() < 2 * kTrialRows ? sample.size() : kTrialRows;
+  const bool has_all = run.feed == nullptr && sample.size() < 2 * kTrialRows;
+  const std::size_t count = has_all ? sample.size() : sample.size() / 2;
   const std::span<const RowIndex> first = std::span(sample).first(count);
 
   Buffer<float> gradient(weights.size());
@@ -176,7 +180,9 @@ bool trial_step_pays(const LinearRun& run, std::span<const float> weights) {
   const std::size_t penalised = run.model.layout().tensors()[0].size();
   for (std::size_t i = 0; i < penalised; ++i) slopes[i] = penalty.slope(i, weights[i], slopes[i]);
   const std::vector<double> step = BlockHessian(run, first, mean_loss).weak_part_of_step(slopes);
-  return step_pays(run, weights, step, std::span(sample).last(count));
+  const double by_luck = has_all ? 0 : kMostLuckyGain / static_cast<double>(count);
+  return step_pays(run, weights, step, std::span(sample).last(count),
+                   std::max(kWorthwhileGain, by_luck));
 }
 
 }  // namespace
