@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from scipy.optimize import linprog, minimize
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LassoLars, LogisticRegression, Ridge
 
 import schuss
@@ -132,3 +133,10 @@ def test_a_callback_that_stops_the_fit_gets_the_model_that_it_saw():
 
     model = schuss.SGDRegressor(random_state=0).fit(X, y, callbacks=stop)
     np.testing.assert_allclose(model.predict(X), seen[0], atol=1e-5)
+
+
+def test_a_few_rows_of_related_measurements_are_not_overfitted():
+    """Radius, perimeter and area are collinear, but the optimum along them fits only noise."""
+    X, y = load_breast_cancer(return_X_y=True)
+    models = (schuss.SGDClassifier(random_state=seed).fit(X[::2], y[::2]) for seed in range(5))
+    assert np.mean([model.score(X[1::2], y[1::2]) for model in models]) > 0.95

@@ -18,6 +18,7 @@ constexpr double kWorthwhileGain = 0.01;
 // On a sample of m rows, chance alone lets a step remove about 1 / m of it. This is three
 // deviations.
 constexpr double kMostLuckyGain = 9;
+constexpr double kSureGain = 0.3;  // Enough on however few rows.
 constexpr double kRefinedTolerance = 1e-5;
 
 // About how much the loss curves in a score. Where it is straight, that of the parabola which
@@ -164,13 +165,13 @@ bool step_pays(const LinearRun& run, std::span<const float> weights,
   return false;
 }
 
-// The step comes from one sample and is judged on another, unless all the rows are few.
+// The step comes from one sample and is judged on another. A step that only fits the noise of a few
+// rows would lower the objective too, but SGD's result then predicts better than the optimum.
 bool trial_step_pays(const LinearRun& run, std::span<const float> weights) {
   if (run.collinear.empty()) return false;
   Random random(0, Purpose::kHoldOut);
   const std::vector<RowIndex> sample = sample_of(run.rows, 2 * kTrialRows, random);
-  const bool has_all = run.feed == nullptr && sample.size() < 2 * kTrialRows;
-  const std::size_t count = has_all ? sample.size() : sample.size() / 2;
+  const std::size_t count = sample.size() / 2;
   const std::span<const RowIndex> first = std::span(sample).first(count);
 
   Buffer<float> gradient(weights.size());
@@ -180,7 +181,7 @@ bool trial_step_pays(const LinearRun& run, std::span<const float> weights) {
   const std::size_t penalised = run.model.layout().tensors()[0].size();
   for (std::size_t i = 0; i < penalised; ++i) slopes[i] = penalty.slope(i, weights[i], slopes[i]);
   const std::vector<double> step = BlockHessian(run, first, mean_loss).weak_part_of_step(slopes);
-  const double by_luck = has_all ? 0 : kMostLuckyGain / static_cast<double>(count);
+  const double by_luck = std::min(kMostLuckyGain / static_cast<double>(count), kSureGain);
   return step_pays(run, weights, step, std::span(sample).last(count),
                    std::max(kWorthwhileGain, by_luck));
 }
