@@ -1,4 +1,4 @@
-"""The network that a table gets with no options, on problems whose best score is known."""
+"""A single network for a table, on problems whose best score is known."""
 
 import numpy as np
 import pytest
@@ -17,21 +17,14 @@ def fit(schuss, tmp_path):
             x = random.normal(size=(count, columns)).round(3)
             table = np.column_stack([x, labels_of(x, random.normal(size=count))])
             np.savetxt(tmp_path / name, table, "%g", ",", header=header, comments="")
-        return schuss.json("train", "train", "--test", "test", *options)
+        model = () if "--model" in options else ("--model", "mlp")
+        return schuss.json("train", "train", "--test", "test", *model, *options)
 
     return train
 
 
 def test_a_small_table_is_enough_for_an_interaction(fit):
     assert fit(150, 2, lambda x, _: x[:, 0] * x[:, 1] > 0)["test"]["accuracy"] > 0.92
-
-
-def test_the_penalty_follows_the_noise(fit):
-    clean = fit(1000, 20, lambda x, _: 1e4 * (x[:, 0] * x[:, 1] + x[:, 2]))
-    noisy = fit(1000, 20, lambda x, noise: x[:, :4].sum(axis=1) + 2 * noise)
-    assert clean["test"]["r2"] > 0.97
-    assert noisy["test"]["r2"] > 0.45  # The best possible is 0.5.
-    assert float(noisy["settings"]["l2"]) >= 3 * float(clean["settings"]["l2"])
 
 
 def test_a_given_method_or_penalty_is_left_alone(fit):
@@ -58,7 +51,6 @@ def outcome(run):
 def test_giving_an_option_its_default_changes_nothing(fit):
     problem = (100, 20, lambda x, noise: noise)
     default = fit(*problem)
-    assert float(default["settings"]["l2"]) != 3 / 100  # The trials have moved it.
     names = ["model", "optimizer", "lr", "momentum", "beta2", "schedule", "batch-size", "epochs"]
     for name in [*names, "l2", "seed"]:
         named = fit(*problem, f"--{name}", default["settings"][name])
@@ -84,11 +76,6 @@ def test_the_default_layers_for_images_may_be_written_out(schuss, tmp_path):
     named = schuss.json("train", "images", "--epochs", 5, "--model", default["model"])
     assert named["settings"]["shift"] == "1"
     assert named["train"] == default["train"]
-
-
-def test_a_wide_table_gets_its_penalty_from_trials_too(fit):
-    run = fit(300, 1200, lambda x, noise: noise)
-    assert float(run["settings"]["l2"]) > 3 / 300
 
 
 @pytest.mark.parametrize("batch", [1, 199])

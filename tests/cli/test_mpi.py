@@ -72,6 +72,14 @@ def test_a_network_matches_one_process_step_for_step(schuss, on, blobs, ranks, b
     assert shared["test"]["confusion"] == alone["test"]["confusion"]
 
 
+def test_ranks_train_an_ensemble_as_one_process_does(schuss, on):
+    write_lines(schuss.folder / "rows.csv", table_lines(3001))
+    command = ("train", "rows.csv", "--no-shuffle", "--epochs", 2)
+    alone, shared = schuss.json(*command), on(2).json(*command)
+    assert shared["model"] == alone["model"] == "ensemble(4,64,4)"
+    assert shared["train"]["loss"] == pytest.approx(alone["train"]["loss"], rel=0.01)
+
+
 def test_ranks_count_the_categories_of_all_their_rows(schuss, on):
     shops = np.random.default_rng(0).permutation(12_000) % 2000
     write_lines(schuss.folder / "rows.csv", ["shop,y", *(f"s{i},{i % 2}" for i in shops)])

@@ -21,6 +21,8 @@ RUNS = [
     ),
     ("rows.csv", "svm", "--optimizer sdca --tolerance 1e-14 --epochs 300"),
     ("rows.csv", "logistic", "--tolerance 1e-9 --epochs 300 --scale none --precondition"),
+    ("rows.csv", "ensemble(2,16)", "--epochs 150"),
+    ("rows.csv", "mlp", "--optimizer muon --epochs 30"),
     ("rows.csv", "lasso", "--epochs 300"),
     ("rows.csv", "kmeans", "--clusters 40 --epochs 300"),
 ]

@@ -76,6 +76,12 @@ bool any_beyond(std::span<const float> values, float bound) {
   return found != 0;
 }
 
+void round_to_floats(Dataset& data, std::size_t most_doubles) {
+  if (auto* sparse = std::get_if<SparseMatrix>(&data.features)) sparse->unrounded = {};
+  auto* dense = std::get_if<DenseMatrix>(&data.features);
+  if (dense != nullptr && dense->values.size() > most_doubles) dense->unrounded = {};
+}
+
 double number_at(const Dataset& data, std::size_t row, std::size_t column) {
   if (const auto* dense = std::get_if<DenseMatrix>(&data.features)) return dense->at(row, column);
   if (const auto* table = std::get_if<Table>(&data.features))

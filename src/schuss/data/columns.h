@@ -26,6 +26,9 @@ void match_indices(Dataset& data, std::uint32_t first_index, std::size_t columns
 /// Whether any value is larger in size than `bound`.
 bool any_beyond(std::span<const float> values, float bound);
 
+/// Drops the doubles of a sparse matrix, and of a dense one with more values than `most_doubles`.
+void round_to_floats(Dataset& data, std::size_t most_doubles);
+
 /// A value of a matrix, or of a table of numbers, with all the digits that are known.
 double number_at(const Dataset& data, std::size_t row, std::size_t column);
 

@@ -38,7 +38,9 @@ struct EncodedBytes {
     return stored + bins(matrix.rows, matrix.columns);
   }
   std::size_t operator()(const SparseMatrix& matrix) const {
-    return matrix.columns > 1024 ? stored / 2 : 2 * stored + bins(matrix.rows, matrix.columns);
+    if (matrix.columns > 1024) return stored / 2;
+    const std::size_t as_fields = matrix.rows * matrix.columns * sizeof(float);
+    return std::max(as_fields, 2 * stored + bins(matrix.rows, matrix.columns));
   }
   std::size_t operator()(const Table& table) const {
     if (std::ranges::none_of(table.columns, &Column::has_texts)) {

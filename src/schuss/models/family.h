@@ -13,12 +13,6 @@
 
 namespace schuss {
 
-/// The work of the trial runs by which a family chose an option.
-struct Trials {
-  std::uint64_t samples_seen = 0;
-  std::uint64_t updates = 0;
-};
-
 /// family.cpp says what each field means. A field left unset is for the family to choose.
 struct ModelOptions {
   std::optional<std::string> model;
@@ -35,8 +29,6 @@ struct ModelOptions {
   bool start_at_mean = false;
   /// Nor is this: it keeps a linear model's biases at zero.
   bool no_bias = false;
-  /// Nor this: `recommend` reports its trials here.
-  Trials trials;
 };
 
 OptionGroup describe(ModelOptions& options);
@@ -48,6 +40,7 @@ struct Problem {
   std::size_t classes = 0;
   TargetMoments targets;
   std::size_t pair_features = 0;  ///< See Sequences.
+  std::vector<Field> fields;      ///< Empty unless rows are encoded as fields.
   std::size_t sampled_from = 0;   ///< All the training rows, if `recommend` sees only a sample.
   /// Whether the examples' scaling is a Preconditioner's, so that penalties are in other units.
   bool preconditioned = false;
@@ -76,6 +69,9 @@ class Family {
 
   /// The task that the spec demands. Without one, the labels decide.
   virtual std::optional<Task> task(std::string_view spec) const = 0;
+
+  /// Whether its models take a table as Fields, and not as features.
+  virtual bool takes_fields() const { return false; }
 
   /// Fills in options that the user left unset. `model.model` may be unset too.
   ///

@@ -1,11 +1,14 @@
 // What families share in reading --model and in filling in options.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "schuss/base/text.h"
+#include "schuss/train/options.h"
 
 namespace schuss {
 
@@ -34,6 +37,12 @@ inline double two_digits(double value) {
 template <class T, class U>
 void suggest(std::optional<T>& option, const U& value) {
   if (!option) option = value;
+}
+
+/// Unless the user has set the epochs, they are `usual` times --effort.
+inline void suggest_epochs(TrainerOptions& trainer, double usual) {
+  const double epochs = std::round(usual * trainer.effort.value_or(1));
+  suggest(trainer.epochs, static_cast<std::uint64_t>(std::clamp(epochs, 1.0, 1e9)));
 }
 
 }  // namespace schuss

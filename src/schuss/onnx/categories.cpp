@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "schuss/base/text.h"
@@ -60,6 +62,32 @@ Name look_up(const FeatureOfKey& table, std::int64_t otherwise, const Name& text
 }
 
 }  // namespace
+
+// A binary search, as LabelEncoder takes no doubles in operator set 17.
+Name look_up_codes(std::span<const std::string> values, const Name& codes, Graph& graph) {
+  std::map<double, std::int64_t> sorted = {{-HUGE_VAL, -1}};
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+    if (const auto code = values[i].empty() ? HUGE_VAL : to_number(values[i]))
+      sorted.emplace(*code, i);
+  }
+  std::vector<double> keys(std::bit_ceil(sorted.size()), NAN);
+  Integers features;
+  for (const auto& [key, feature] : sorted) {
+    keys[features.size()] = key;
+    features.push_back(feature);
+  }
+  const Name table = graph.list(keys);
+  Name place = graph.list(Integers{0});
+  for (std::int64_t step = std::ssize(keys) / 2; step > 0; step /= 2) {
+    const Name further = graph("Add", {place, graph.scalar(step)});
+    const Name key = graph("Gather", {table, further});
+    const Name fits = graph("Or", {graph("Less", {key, codes}), graph("Equal", {key, codes})});
+    place = graph("Where", {fits, further, place});
+  }
+  return graph("Where",
+               {graph("Equal", {graph("Gather", {table, place}), codes}),
+                graph("Gather", {graph.list(features), place}), graph.scalar<std::int64_t>(-1)});
+}
 
 Name look_up_categories(const CategoryEncoding& encoding, std::span<const std::string> missing,
                         const Name& texts, Graph& graph) {

@@ -14,4 +14,7 @@ namespace schuss::onnx {
 Name look_up_categories(const CategoryEncoding& encoding, std::span<const std::string> missing,
                         const Name& texts, Graph& graph);
 
+/// The same for categories that come as doubles, where infinity is a missing one.
+Name look_up_codes(std::span<const std::string> values, const Name& codes, Graph& graph);
+
 }  // namespace schuss::onnx

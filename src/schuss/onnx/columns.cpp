@@ -149,7 +149,7 @@ class ColumnWriter {
     z = graph_("Max", {z, for_each_number(&NumberEncoding::low)});
     z = graph_("Min", {z, for_each_number(&NumberEncoding::high)});
     z = graph_("Where",
-               {present, graph_.cast(z, Type::kFloat), for_each_number(&NumberEncoding::fill)});
+               {present, graph_.cast(z, Type::kFloat), for_each_number(&NumberEncoding::gap)});
 
     // For each kind of feature, the column that it comes from and its place in the model.
     struct {
@@ -170,7 +170,7 @@ class ColumnWriter {
         rises.push_back(bin.high - bin.low);
         means.push_back(bin.mean);
       }
-      if (encoding.flags_missing) add_to(flags);
+      if (encoding.flags_missing && !encoding.is_field()) add_to(flags);
     }
     add_block(z, values.features);
     const Name counts = graph_.cast(present, Type::kFloat);
@@ -186,26 +186,23 @@ class ColumnWriter {
     }
   }
 
-  Name text_matches(const CategoryEncoding& encoding, const std::vector<std::string>& values,
-                    const Name& x) {
-    const Name feature = upright(look_up_categories(encoding, layout_.missing, x, graph_));
-    return graph_("Equal", {feature, graph_.list(counting(0, values.size()))});
-  }
-
-  Name number_matches(const std::vector<std::string>& values, const Name& x) {
-    std::vector<double> codes;
-    codes.reserve(values.size());
-    for (const std::string& value : values)
-      codes.push_back(value.empty() ? HUGE_VAL : to_number(value).value_or(NAN));
-    return graph_("Equal", {graph_("Where", {is_present(x), x, graph_.scalar(HUGE_VAL)}),
-                            graph_.list(codes)});
+  Name as_code(const Name& x) {
+    return graph_("Where", {is_present(x), x, graph_.scalar(HUGE_VAL)});
   }
 
   void add_category(const CategoryEncoding& encoding, const Name& x, bool numeric) {
     const auto values = encoding.to_json().at("values").get<std::vector<std::string>>();
+    const Name feature =
+        upright(numeric ? look_up_codes(values, as_code(x), graph_)
+                        : look_up_categories(encoding, layout_.missing, x, graph_));
+    if (encoding.is_field()) {
+      const Name unlisted = graph_("Less", {feature, graph_.scalar<std::int64_t>(0)});
+      const Name level =
+          graph_("Where", {unlisted, graph_.scalar<std::int64_t>(std::ssize(values)), feature});
+      return add_block(graph_.cast(level, Type::kFloat), counting(first_, 1));
+    }
     const Name flags = graph_.cast(
-        numeric ? number_matches(values, upright(x)) : text_matches(encoding, values, x),
-        Type::kFloat);
+        graph_("Equal", {feature, graph_.list(counting(0, values.size()))}), Type::kFloat);
     add_block(graph_("Sub", {flags, graph_.list(encoding.centres())}),
               counting(first_, values.size()));
     if (encoding.width() == values.size()) return;
@@ -294,6 +291,11 @@ class ColumnWriter {
 
     std::size_t first = first_ + encoding.time.width();
     const auto add_cycle = [&](const Name& count, std::int64_t length) {
+      if (encoding.time.is_field()) {
+        const Name level =
+            graph_("Where", {present, by("Mod", count, length), graph_.scalar(length)});
+        return add_block(graph_.cast(level, Type::kFloat), counting(first++, 1));
+      }
       const Name flags =
           graph_("Equal", {by("Mod", count, length), graph_.list(counting(0, length))});
       add_block(graph_.cast(graph_("And", {flags, present}), Type::kFloat),

@@ -8,6 +8,7 @@
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/models/linear/linear_model.h"
 #include "schuss/models/net/network.h"
+#include "schuss/onnx/ensemble.h"
 #include "schuss/onnx/features.h"
 #include "schuss/preprocess/text/text_encoding.h"
 
@@ -33,9 +34,12 @@ class ModelWriter {
   Name network(const net::Network& network, Name x) {
     const Preprocessor& preprocessor = trained_.preprocessor;
     if (preprocessor.input_shape().pixels() == 1) x = graph_("Flatten", {x});
-    x = sequence(network.architecture(), x);
-    if (preprocessor.task() != Task::kRegression) return x;
-    const auto [mean, deviation] = preprocessor.target_moments();
+    return in_target_units(sequence(network.architecture(), x));
+  }
+
+  Name in_target_units(const Name& x) {
+    if (trained_.preprocessor.task() != Task::kRegression) return x;
+    const auto [mean, deviation] = trained_.preprocessor.target_moments();
     return graph_("Add", {graph_("Mul", {x, number(deviation)}), number(mean)});
   }
 
@@ -145,20 +149,26 @@ namespace schuss {
 std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* notices) {
   const Model& model = *trained.model;
   const auto* network = dynamic_cast<const net::Network*>(&model);
+  const auto* ensemble = dynamic_cast<const ensemble::Ensemble*>(&model);
   const Task task = trained.preprocessor.task();
-  if (network == nullptr && task != Task::kClustering &&
+  if (network == nullptr && ensemble == nullptr && task != Task::kClustering &&
       dynamic_cast<const linear::LinearModel*>(&model) == nullptr) {
-    throw Error("the model {} cannot be exported to ONNX; networks, linear models and kmeans can",
-                quote(model.spec()));
+    throw Error(
+        "the model {} cannot be exported to ONNX; ensembles, networks, linear models and kmeans "
+        "can",
+        quote(model.spec()));
   }
   onnx::Graph graph;
   std::vector<std::string> unwanted;
   const onnx::Name features =
       onnx::add_features(trained.preprocessor, graph, notices != nullptr ? *notices : unwanted);
   onnx::ModelWriter writer(trained, graph);
-  onnx::Name result = network != nullptr          ? writer.network(*network, features)
-                      : task == Task::kClustering ? writer.clusters(features)
-                                                  : writer.linear(features);
+  onnx::Name result =
+      network != nullptr ? writer.network(*network, features)
+      : ensemble != nullptr
+          ? writer.in_target_units(onnx::add_ensemble(*ensemble, trained.weights, features, graph))
+      : task == Task::kClustering ? writer.clusters(features)
+                                  : writer.linear(features);
   const double origin = trained.preprocessor.target_origin();
   const onnx::Type type = origin != 0 ? onnx::Type::kDouble : onnx::Type::kFloat;
   if (origin != 0) result = graph("Add", {graph.cast(result, type), graph.scalar(origin)});

@@ -22,7 +22,7 @@ void add_scaled_l2(const Update& update, const Piece& piece) {
   }
 }
 
-// Calls `kernel(operands, first)` on each piece. It leaves out L1 where the penalty has scales.
+// Calls `kernel(operands, index)` on each piece. It leaves out L1 where the penalty has scales.
 template <class Kernel>
 void descend(const Update& update, const Kernel& kernel) {
   // At rate * l2 = 1 the penalty takes a weight to zero. More would flip its sign.
@@ -36,14 +36,14 @@ void descend(const Update& update, const Kernel& kernel) {
     kernel(kernels::UpdateOperands{&update.weights[piece.first], &update.gradient[piece.first],
                                    piece.count, static_cast<float>(update.gain), even ? l2 : 0,
                                    even ? l1 : 0},
-           piece.first);
+           index);
   });
 }
 
 class Sgd final : public UpdateRule {
  public:
   void apply(const Update& update) override {
-    descend(update, [](const auto& step, std::size_t /*first*/) { kernels::sgd_update(step); });
+    descend(update, [](const auto& step, std::size_t /*index*/) { kernels::sgd_update(step); });
   }
   bool is_plain() const override { return true; }
 };
@@ -80,8 +80,8 @@ class Momentum final : public UpdateRule {
       : velocity_(size), momentum_(momentum), nesterov_(nesterov) {}
 
   void apply(const Update& update) override {
-    descend(update, [&](const auto& step, std::size_t first) {
-      kernels::momentum_update(step, &velocity_[first], momentum_, nesterov_);
+    descend(update, [&](const auto& step, std::size_t index) {
+      kernels::momentum_update(step, &velocity_[update.pieces[index].first], momentum_, nesterov_);
     });
   }
   void list_state(State& state) override { state.add("velocity", velocity_); }
@@ -97,8 +97,8 @@ class Adagrad final : public UpdateRule {
   explicit Adagrad(std::size_t size) : squares_(size) {}
 
   void apply(const Update& update) override {
-    descend(update, [&](const auto& step, std::size_t first) {
-      kernels::adagrad_update(step, &squares_[first], 1e-10F);
+    descend(update, [&](const auto& step, std::size_t index) {
+      kernels::adagrad_update(step, &squares_[update.pieces[index].first], 1e-10F);
     });
   }
   void list_state(State& state) override { state.add("squares", squares_); }
@@ -121,10 +121,16 @@ class Adam final : public UpdateRule {
         .mean_correction = static_cast<float>(1 / (1 - std::pow(beta1_, t))),
         .square_correction = static_cast<float>(1 / (1 - std::pow(beta2_, t))),
         .shrink = 1};
-    descend(update, [&](kernels::UpdateOperands step, std::size_t first) {
+    shrinks_.clear();  // They may depend on weights that are about to change.
+    for (const Piece& piece : update.pieces)
+      shrinks_.push_back(piece.pace.shrink(update.gain, update.weights));
+    descend(update, [&](kernels::UpdateOperands step, std::size_t index) {
+      const Piece& piece = update.pieces[index];
       kernels::AdamStep adam = shared;
-      if (decoupled_) adam.shrink = 1 - step.learning_rate * std::exchange(step.l2, 0.0F);
-      kernels::adam_update(step, &mean_[first], &square_[first], adam);
+      adam.shrink = shrinks_[index];
+      if (decoupled_) adam.shrink *= 1 - step.learning_rate * std::exchange(step.l2, 0.0F);
+      step.learning_rate *= piece.pace.rate;
+      kernels::adam_update(step, &mean_[piece.first], &square_[piece.first], adam);
     });
   }
 
@@ -139,6 +145,7 @@ class Adam final : public UpdateRule {
   double beta1_;
   double beta2_;
   bool decoupled_;
+  std::vector<float> shrinks_;
 };
 
 }  // namespace

@@ -30,6 +30,11 @@ double sum_of_sizes(const float* values, std::size_t count) {
 
 }  // namespace
 
+float Pace::shrink(double learning_rate, std::span<const float> weights) const {
+  const double factor = log_decay_factor ? std::exp(weights[*log_decay_factor]) : 1;
+  return static_cast<float>(std::max(0.0, 1 - learning_rate * rate * decay * factor));
+}
+
 std::size_t Tensor::size() const {
   return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
 }
@@ -60,7 +65,8 @@ std::vector<Piece> Layout::pieces() const {
     const std::size_t parts = divide_up(tensor.size(), kPieceValues);
     for (std::size_t part = 0; part < parts; ++part) {
       const Share share(tensor.size(), parts, part, kAlignedFloats);
-      pieces.push_back({tensor.offset + share.first, share.count, tensor.role == Role::kWeight});
+      pieces.push_back(
+          {tensor.offset + share.first, share.count, tensor.role == Role::kWeight, tensor.pace});
     }
   }
   return pieces;

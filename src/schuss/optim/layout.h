@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,12 +15,24 @@ enum class Role {
   kStatistic,  ///< Set by the objective itself, such as a running mean. It has no gradient.
 };
 
+/// How the rules whose steps have a size of their own, Adam and Muon, treat a tensor.
+struct Pace {
+  float rate = 1;   ///< Multiplies the learning rate.
+  float decay = 0;  ///< Each update shrinks the tensor by this times its rate.
+  /// The place in the flat vector of a value whose exponential multiplies `decay`.
+  std::optional<std::size_t> log_decay_factor;
+  bool elementwise = false;  ///< Keeps Muon from taking it for a linear map.
+
+  float shrink(double learning_rate, std::span<const float> weights) const;
+};
+
 struct Tensor {
   std::string name;
   std::vector<std::size_t> shape;  ///< As model files have it.
   Role role = Role::kWeight;
   /// In memory a matrix is transposed, and a convolution's weights are [out][y][x][in].
   bool channels_last = false;
+  Pace pace;
   std::size_t offset = 0;  ///< Set by Layout::add.
 
   std::size_t size() const;
@@ -30,6 +43,7 @@ struct Piece {
   std::size_t first;
   std::size_t count;
   bool penalised;
+  Pace pace;
 };
 
 class Layout {

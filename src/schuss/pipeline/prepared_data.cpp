@@ -43,6 +43,15 @@ void tell_of_unused_options(PreprocessOptions given, std::vector<std::string>& n
   }
 }
 
+// Weights that come from elsewhere, and numbers that are to be used as they are, need features.
+PreprocessOptions::Fields demanded_fields(const TrainOptions& options) {
+  using enum PreprocessOptions::Fields;
+  if (options.preprocess.scale != "auto") return kNever;
+  const std::optional<std::string>& spec = options.model.model;
+  if (spec) return family_named(*spec).takes_fields() ? kAlways : kNever;
+  return options.init ? kNever : kIfSuited;
+}
+
 // A model of ours given to --init brings its architecture, its classes and its preprocessing,
 // without which its weights would mean something else.
 void choose_preprocessor(const Dataset& data, const TrainOptions& options, ThreadPool& pool,
@@ -65,6 +74,7 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
   PreprocessOptions preprocess = options.preprocess;
   // Weights that come from elsewhere know of no origin.
   preprocess.keeps_origin = prepared.start || options.model.no_bias;
+  preprocess.fields = demanded_fields(options);
   if (preprocess.template_file) preprocess.template_text = read_template(*preprocess.template_file);
   prepared.preprocessor =
       Preprocessor::learn(data, prepared.rows, demanded_task(options), preprocess, pool);
@@ -144,6 +154,7 @@ OptionValues preparation_key(const TrainOptions& options) {
   if (const std::optional<Task> task = demanded_task(options)) {
     key["task"] = std::to_string(static_cast<int>(*task));
   }
+  key["fields"] = std::to_string(static_cast<int>(demanded_fields(options)));
   return key;
 }
 

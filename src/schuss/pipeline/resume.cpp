@@ -7,6 +7,7 @@
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/json.h"
 #include "schuss/base/text.h"
+#include "schuss/data/columns.h"
 #include "schuss/optim/schedule.h"
 #include "schuss/pipeline/large/large_data.h"
 
@@ -111,7 +112,9 @@ Metadata portable_identity(const TrainingData& data, const PreparedData& prepare
     append_row(landmarks, all.data, sampled ? i : prepared.rows[i]);
   }
   std::vector<std::string> notices;
-  Examples examples = prepared.preprocessor.apply(gather_rows(std::move(landmarks)), pool, notices);
+  Dataset gathered = gather_rows(std::move(landmarks));
+  if (prepared.preprocessor.is_of_first_release()) round_to_floats(gathered, 0);
+  const Examples examples = prepared.preprocessor.apply(gathered, pool, notices);
   return {
       {kLandmarksKey, fmt::format("{} {}", sampled ? data.large->train.rows : prepared.rows.size(),
                                   DataFingerprint(examples).hex())},
@@ -140,6 +143,7 @@ ReadOptions read_as_before(ReadOptions options, const Safetensors& earlier) try 
     if (field.role == FileLayout::Role::kWeight && same_run && !options.weight)
       options.weight = column;
   }
+  options.document_marks_are_tokens = same_run && !preprocessing.contains("revision");
   if (layout.conll) use_same_token_columns(layout, options);
   if (!options.label && preprocessing.at("labels").at("task") == "clustering")
     options.label = "none";

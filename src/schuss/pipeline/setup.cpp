@@ -51,7 +51,9 @@ Setup::Setup(const Preprocessor& preprocessor, const Examples& examples,
       examples_(preconditioner.scaled(examples)),
       rows_(rows),
       problem_(problem_of(preprocessor)),
-      family_(options.model.model ? family_named(*options.model.model) : default_family(examples)) {
+      family_(options.model.model ? family_named(*options.model.model)
+                                  : default_family(problem_, examples)) {
+  require_suited_encoding(family_, problem_, options.model.model.value_or(""));
   problem_.sampled_from = sampled_from;
   problem_.preconditioned = !preconditioner.is_identity();
   problem_.has_start = options.start.fill != nullptr;

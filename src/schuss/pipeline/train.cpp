@@ -86,7 +86,7 @@ class Fitting {
     TrainedModel& trained = result_.trained;
     trained.preprocessor = data.preprocessor;
     examples_ = spoil(data.examples, data.rows, data.preprocessor.classes().size(), options.spoil,
-                      options.trainer.seed);
+                      options.trainer.seed, data.preprocessor.fields());
     if (checkpoint_) options.model.model = saved_model(*checkpoint_);
     if (!options.model.model) options.model.model = data.start_spec;
     if (data.start) {
@@ -422,9 +422,6 @@ Json to_json(const TrainResult& result) {
                {"train_seconds", result.train_seconds},
                {"eval_seconds", result.eval_seconds},
                {"settings", values_of(result.options)}};
-  if (const Trials& trials = result.options.model.trials; trials.updates > 0) {
-    json["trials"] = {{"samples_seen", trials.samples_seen}, {"updates", trials.updates}};
-  }
   // In a first pass, each row's loss is found before the row is learnt.
   if (summary.progress.planned_epochs == 1) json["progressive_loss"] = summary.progress.loss;
   if (summary.best_epoch > 0) json["best_epoch"] = summary.best_epoch;

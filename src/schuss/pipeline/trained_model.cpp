@@ -148,7 +148,9 @@ TrainedModel decode_model(const Safetensors& file) {
     if (trained.preprocessor.task() == Task::kTagging && family.task(spec) != Task::kTagging) {
       throw Error("the model {} cannot tag sentences", quote(spec));
     }
-    trained.model = family.make(problem_of(trained.preprocessor), {.model = spec});
+    const Problem problem = problem_of(trained.preprocessor);
+    require_suited_encoding(family, problem, spec);
+    trained.model = family.make(problem, {.model = spec});
   } catch (const Error& error) {
     throw Error("{} is damaged: {}", file.name(), error.what());
   }

@@ -10,6 +10,7 @@
 #include "schuss/base/thread_pool.h"
 #include "schuss/data/dataset.h"
 #include "schuss/data/examples.h"
+#include "schuss/preprocess/field.h"
 #include "schuss/preprocess/options.h"
 
 namespace schuss {
@@ -35,6 +36,7 @@ class FeatureEncoder {
   virtual Shape shape() const = 0;
   /// See Sequences.
   virtual std::size_t pair_features() const { return 0; }
+  virtual std::vector<Field> fields() const { return {}; }
   /// The columns of the training table or matrix, and whether each of them gives features.
   virtual std::size_t source_columns() const { return 0; }
   virtual bool uses_column(std::size_t /*column*/) const { return true; }

@@ -24,6 +24,8 @@ struct PreprocessOptions {
   /// Nor is this. Numbers so far from 0 that a float would blur them are measured from an origin,
   /// even under --scale none. This forbids that, for a model whose biases cannot make up for it.
   bool keeps_origin = false;
+  /// Nor this: whether columns become Fields. kIfSuited leaves out tables that are mostly text.
+  enum class Fields { kNever, kIfSuited, kAlways } fields = Fields::kNever;
 };
 
 OptionGroup describe(PreprocessOptions& options);

@@ -119,6 +119,7 @@ Preprocessor Preprocessor::from_json(const Json& json, std::string_view vocabula
     loaded.layout_ = FileLayout::from_json(json.at("layout"));
     loaded.labels_ = LabelEncoder::from_json(json.at("labels"));
     loaded.features_ = load_features(json.at("features"), vocabulary);
+    loaded.of_first_release_ = !json.contains("revision");
     stored::require((loaded.task() == Task::kTagging) != loaded.vocabulary().empty(), "task");
     return loaded;
   } catch (const Json::exception& error) {
@@ -127,15 +128,19 @@ Preprocessor Preprocessor::from_json(const Json& json, std::string_view vocabula
 }
 
 Json Preprocessor::to_json() const {
-  return {{"layout", layout_.to_json()},
-          {"labels", labels_.to_json()},
-          {"features", features_->to_json()}};
+  Json json = {{"layout", layout_.to_json()},
+               {"labels", labels_.to_json()},
+               {"features", features_->to_json()}};
+  if (!of_first_release_) json["revision"] = 2;
+  return json;
 }
 
 Examples Preprocessor::apply(const Dataset& data, ThreadPool& pool,
                              std::vector<std::string>& notices) const {
   notices.insert(notices.end(), data.notices.begin(), data.notices.end());
+  constexpr std::size_t kDoublesOfFirstRelease = 1 << 22;
   Dataset matched = data;
+  if (of_first_release_) round_to_floats(matched, kDoublesOfFirstRelease);
   if (data.layout.first_index && features_->source_columns() > 0) {
     match_indices(matched, layout_.first_index.value_or(1), features_->source_columns(), pool,
                   notices);
@@ -150,6 +155,8 @@ std::string_view Preprocessor::vocabulary() const { return features_->vocabulary
 Shape Preprocessor::input_shape() const { return features_->shape(); }
 
 std::size_t Preprocessor::pair_features() const { return features_->pair_features(); }
+
+std::vector<Field> Preprocessor::fields() const { return features_->fields(); }
 
 std::vector<double> Preprocessor::feature_origins() const { return features_->origins(); }
 

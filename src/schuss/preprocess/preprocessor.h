@@ -11,6 +11,7 @@
 #include "schuss/base/thread_pool.h"
 #include "schuss/data/dataset.h"
 #include "schuss/data/examples.h"
+#include "schuss/preprocess/field.h"
 #include "schuss/preprocess/label_encoder.h"
 #include "schuss/preprocess/options.h"
 
@@ -42,11 +43,16 @@ class Preprocessor {
   /// to tell, and counts of what training never saw.
   Examples apply(const Dataset& data, ThreadPool& pool, std::vector<std::string>& notices) const;
 
+  /// Whether release 0.1.0 learnt it. Its readers rounded sparse and large matrices to floats.
+  bool is_of_first_release() const { return of_first_release_; }
+
   Task task() const { return labels_.task(); }
   /// {features, 1, 1} for matrices and tables.
   Shape input_shape() const;
   /// See Sequences.
   std::size_t pair_features() const;
+  /// Empty unless that is the form of the examples.
+  std::vector<Field> fields() const;
   /// Of the column of labels. Empty if it had none.
   const std::string& label_name() const { return labels_.name(); }
   /// Numbers in numeric order, or names sorted.
@@ -72,6 +78,7 @@ class Preprocessor {
   LabelEncoder labels_;
   std::shared_ptr<const FeatureEncoder> features_;
   std::vector<std::string> doubts_;
+  bool of_first_release_ = false;
 };
 
 }  // namespace schuss

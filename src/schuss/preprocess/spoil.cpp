@@ -49,14 +49,16 @@ Buffer<float> wrong_targets(std::span<const float> right, std::span<const RowInd
 struct Magnifier {
   std::span<const RowIndex> victims;
   float factor;
+  std::vector<bool> is_code;  // For each feature, if rows are fields.
 
-  // `start(row)` is where a row's values begin.
-  template <class T, class Start>
-  Array<float> magnified(const Array<T>& stored, const Start& start) const {
+  // `start(row)` is where a row's values begin, and `feature(i)` is that of the i-th value.
+  template <class T>
+  Array<float> magnified(const Array<T>& stored, const auto& start, const auto& feature) const {
     Buffer<float> values(stored.size());
     std::copy(stored.begin(), stored.end(), values.begin());
     for (const std::size_t row : victims) {
-      for (std::size_t i = start(row); i < start(row + 1); ++i) values[i] *= factor;
+      for (std::size_t i = start(row); i < start(row + 1); ++i)
+        values[i] *= is_code.empty() || !is_code[feature(i)] ? factor : 1;
     }
     return values;
   }
@@ -64,14 +66,19 @@ struct Magnifier {
   void operator()(Images& images) const {
     const auto start = [&](std::size_t row) { return row * images.shape.size(); };
     images.pixels =
-        std::visit([&](const auto& pixels) { return magnified(pixels, start); }, images.pixels);
+        std::visit([&](const auto& pixels) { return magnified(pixels, start, std::identity()); },
+                   images.pixels);
   }
   void operator()(DenseMatrix& matrix) const {
-    matrix.values = magnified(matrix.values, [&](std::size_t row) { return row * matrix.columns; });
+    matrix.values = magnified(
+        matrix.values, [&](std::size_t row) { return row * matrix.columns; },
+        [&](std::size_t i) { return i % matrix.columns; });
     matrix.largest.reset();
   }
   void operator()(SparseMatrix& matrix) const {
-    matrix.values = magnified(matrix.values, [&](std::size_t row) { return matrix.starts[row]; });
+    matrix.values = magnified(
+        matrix.values, [&](std::size_t row) { return matrix.starts[row]; },
+        [&](std::size_t i) { return matrix.indices[i]; });
     matrix.largest.reset();
   }
   void operator()(auto& /*form*/) const { throw UsageError("--outliers needs numeric features"); }
@@ -90,7 +97,7 @@ OptionGroup describe(SpoilOptions& options) {
 }
 
 Examples spoil(Examples examples, std::span<const RowIndex> rows, std::size_t classes,
-               const SpoilOptions& options, std::uint64_t seed) {
+               const SpoilOptions& options, std::uint64_t seed, std::span<const Field> fields) {
   const auto stream = [seed](SpoilStream part) { return Random(seed, Purpose::kSpoil, 0, part); };
   if (options.outlier_scale && !options.outliers) {
     throw UsageError("--outlier-scale needs --outliers");
@@ -109,7 +116,12 @@ Examples spoil(Examples examples, std::span<const RowIndex> rows, std::size_t cl
   if (options.outliers > 0) {
     const auto victims = victims_among(rows, *options.outliers, stream(kOutlyingRows));
     const auto factor = static_cast<float>(options.outlier_scale.value_or(kUsualOutlierScale));
-    std::visit(Magnifier{victims, factor}, examples.features);
+    Magnifier magnifier = {victims, factor};
+    for (const Field& field : fields) {
+      magnifier.is_code.insert(magnifier.is_code.end(), field.features(),
+                               field.kind == Field::kCategory);
+    }
+    std::visit(magnifier, examples.features);
   }
   return examples;
 }

@@ -7,6 +7,7 @@
 
 #include "schuss/base/option.h"
 #include "schuss/data/examples.h"
+#include "schuss/preprocess/field.h"
 
 namespace schuss {
 
@@ -23,6 +24,6 @@ OptionGroup describe(SpoilOptions& options);
 /// any of the other `classes`, and a wrong number is another row's. With one seed, a larger share
 /// spoils the same rows in the same way, and more. What is not spoiled is shared, not copied.
 Examples spoil(Examples examples, std::span<const RowIndex> rows, std::size_t classes,
-               const SpoilOptions& options, std::uint64_t seed);
+               const SpoilOptions& options, std::uint64_t seed, std::span<const Field> fields = {});
 
 }  // namespace schuss

@@ -64,8 +64,9 @@ Audit audit_labels(const Dataset& data, const TrainOptions& options, std::uint64
 
   Audit audit = {prepared.preprocessor.classes(), {}, prepared.preprocessor.target_origin()};
   TrainOptions each = options;
-  prepared.examples = spoil(clean, prepared.rows, audit.classes.size(),
-                            std::exchange(each.spoil, {}), options.trainer.seed);
+  prepared.examples =
+      spoil(clean, prepared.rows, audit.classes.size(), std::exchange(each.spoil, {}),
+            options.trainer.seed, prepared.preprocessor.fields());
   const std::vector<RowIndex> rows = prepared.rows;
   const std::vector<std::uint32_t> fold_of =
       fold_of_each_row(prepared, folds, options.trainer.seed);

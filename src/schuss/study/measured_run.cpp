@@ -282,7 +282,7 @@ class Measurement {
   void measure_noise() {
     const TrainOptions& options = result_.options;
     const Examples examples = spoil(data_.examples, data_.rows, data_.preprocessor.classes().size(),
-                                    options.spoil, run_.seed);
+                                    options.spoil, run_.seed, data_.preprocessor.fields());
     const auto objective = result_.trained.model->objective(examples, bench_.pool);
     run_.batch_variance = batch_variance(*objective, snapshots_.all().front().weights, data_.rows,
                                          options.trainer.batch_size.value_or(1), run_.seed);

@@ -3,6 +3,7 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/optim/first_order.h"
+#include "schuss/optim/muon.h"
 #include "schuss/optim/second_order.h"
 #include "schuss/train/steppers/dense_stepper.h"
 #include "schuss/train/steppers/diagonal_stepper.h"
@@ -77,6 +78,11 @@ std::unique_ptr<Stepper> adam_stepper(const StepperParts& parts) {
       make_adam(parts.start.size(), *parts.options.momentum, *parts.options.beta2, kDecoupled));
 }
 
+std::unique_ptr<Stepper> muon_stepper(const StepperParts& parts) {
+  return parts.dense(
+      make_muon(parts.objective.layout(), *parts.options.momentum, *parts.options.beta2));
+}
+
 struct Optimizer {
   std::string_view name;
   std::unique_ptr<Stepper> (*make)(const StepperParts& parts);
@@ -93,7 +99,8 @@ constexpr Optimizer kOptimizers[] = {{"sgd", sgd_stepper<false>, 0},
                                      {"second-order", second_order_stepper},
                                      {"adagrad", adagrad_stepper},
                                      {"adam", adam_stepper<false>, 0.9, 0.999},
-                                     {"adamw", adam_stepper<true>, 0.9, 0.999}};
+                                     {"adamw", adam_stepper<true>, 0.9, 0.999},
+                                     {"muon", muon_stepper, 0.9, 0.95}};
 
 const Optimizer& find_optimizer(std::string_view name) {
   for (const Optimizer& optimizer : kOptimizers) {
@@ -173,7 +180,8 @@ std::unique_ptr<Stepper> make_stepper(Objective& objective, std::span<const floa
   }
   const bool plain = options.momentum == 0 && !options.beta2;
   if (!plan.penalty.scales.empty() &&
-      (!options.momentum || options.optimizer == "adamw" || (plan.penalty.l1 > 0 && !plain))) {
+      (!options.momentum || options.optimizer == "adamw" || options.optimizer == "muon" ||
+       (plan.penalty.l1 > 0 && !plain))) {
     throw UsageError(
         "on unlike features, --precondition takes --l2 with sgd, asgd, nesterov or adam, and --l1 "
         "with the first two and no momentum");

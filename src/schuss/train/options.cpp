@@ -48,7 +48,9 @@ OptionGroup describe_method(TrainerOptions& options) {
 OptionGroup describe_stopping(TrainerOptions& options) {
   using namespace syntax;
   return {"Stopping",
-          {{"epochs", options.epochs, integer(0, 1'000'000'000), "Passes over the training rows"},
+          {{"effort", options.effort, positive(),
+            "Multiply the work of the default recipe by X; 1 if not given"},
+           {"epochs", options.epochs, integer(0, 1'000'000'000), "Passes over the training rows"},
            {"tolerance", options.tolerance, non_negative(),
             "Bring the rate to zero and stop, once a further epoch would lower the objective by "
             "less than this share; --epochs is then a limit"},

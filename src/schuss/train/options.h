@@ -34,6 +34,7 @@ struct TrainerOptions {
   bool no_shuffle = false;
   std::uint64_t seed = 1;
 
+  std::optional<double> effort;
   std::optional<std::uint64_t> epochs;
   std::optional<double> gradient_tolerance;
   std::optional<double> weight_tolerance;

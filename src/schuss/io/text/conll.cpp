@@ -200,7 +200,7 @@ void ConllRows::parse(std::string_view text, const ConllDialect& dialect) {
     }
     if (!is_utf8(line) || line.find('\0') != line.npos) throw not_utf8(offset);
     conll::split_line(line, width, cells);
-    if (conll::starts_document(line)) {
+    if (conll::starts_document(line) && !dialect.document_marks_are_tokens) {
       if (is_inside_sentence()) end_sentence();
       // conlleval wants as many cells here as a token has.
       const bool gains_tag = cells.size() == dialect.columns;

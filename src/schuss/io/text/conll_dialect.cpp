@@ -151,6 +151,7 @@ ConllDialect ConllDialect::of(const std::string& file, std::string_view start,
       .layout = trained != nullptr ? *trained : conll::chosen_layout(file, survey, options),
       .tabbed = survey.tabbed,
       .commented = survey.commented,
+      .document_marks_are_tokens = options.document_marks_are_tokens,
       .universal = !survey.names.empty()};
   if (!dialect.universal) {
     conll::locate_by_position(survey, dialect);

@@ -31,6 +31,7 @@ struct ConllDialect {
   bool spans = false;  ///< It has JSON lines, which become such cells. See entity_spans.h.
   bool tabbed = false;
   bool commented = false;  ///< Each sentence has a comment first, even if it looks like a token.
+  bool document_marks_are_tokens = false;
   /// CoNLL-U, the format of Universal Dependencies, or CoNLL-U Plus, which names its own columns.
   bool universal = false;
   std::string tag_name;             ///< CoNLL-U's name for the column of the tags.

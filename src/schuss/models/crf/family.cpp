@@ -91,8 +91,8 @@ class ChainFamily final : public Family {
     suggest(trainer.batch_size, 1U);
     const std::size_t count = problem.row_count(rows);
     const bool full_batch = trainer.batch_size == kFullBatch;
-    suggest(trainer.epochs,
-            full_batch ? 200 : std::clamp<std::uint64_t>(divide_up(60'000, count), 10, 50));
+    suggest_epochs(trainer,
+                   full_batch ? 200 : std::clamp<std::uint64_t>(divide_up(60'000, count), 10, 50));
     // A standard normal prior on each weight.
     if (!trainer.l1) suggest(trainer.l2, two_digits(1 / static_cast<double>(count)));
     if (trainer.optimizer && trainer.lr) return;  // The textbook method, with nothing added.

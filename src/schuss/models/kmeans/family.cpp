@@ -114,7 +114,7 @@ class KMeansFamily final : public Family {
     suggest(trainer.batch_size, count < 4 * batch && !named ? kFullBatch : batch);
     const bool full = trainer.batch_size == kFullBatch;
     const std::size_t per_epoch = full ? 1 : divide_up(count, *trainer.batch_size);
-    suggest(trainer.epochs, std::min<std::size_t>(divide_up(kUpdates, per_epoch), full ? 100 : 20));
+    suggest_epochs(trainer, std::min<std::size_t>(divide_up(kUpdates, per_epoch), full ? 100 : 20));
     if (textbook) return;
 
     suggest(trainer.optimizer, "second-order");

@@ -47,7 +47,7 @@ class MethodChoice {
     if (trainer_.tolerance && !named && !trainer_.lr && sdca_is_quicker())
       trainer_.optimizer = "sdca";
     choose_batch_size();
-    suggest(trainer_.epochs, usual_epochs());
+    suggest_epochs(trainer_, usual_epochs());
     if (trainer_.optimizer == "sdca") return choose_for_sdca();
     if (textbook) return;
     if (!named) recommend_bias_rate(row_.squared_norm, row_.non_zeros, l2_, trainer_);

@@ -55,7 +55,7 @@ void recommend_for_images(const Problem& problem, std::size_t rows, ModelOptions
   if (lower_case(*model.model) == "mlp") model.model = "dense(256) relu " + head;
   const bool default_layers = canonical(*model.model) == canonical(usual);
   // Fewer images take more passes, though less time in all.
-  suggest(trainer.epochs, std::clamp<long>(std::lround(2500 / std::sqrt(rows)), 3, 60));
+  suggest_epochs(trainer, std::clamp<long>(std::lround(2500 / std::sqrt(rows)), 3, 60));
   suggest(trainer.batch_size, std::clamp<std::size_t>(std::bit_floor(rows / 64), 16, 128));
   if (trainer.optimizer && trainer.lr) return;
 

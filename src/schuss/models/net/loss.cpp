@@ -1,26 +1,13 @@
 #include "schuss/models/net/loss.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "schuss/kernels/arrays.h"
-#include "schuss/kernels/columns.h"
+#include "schuss/models/softmax_loss.h"
 
 namespace schuss::net {
 namespace {
 
-// Each of these returns one row's loss, and replaces its scores with `factor` times their gradient.
-
-double class_loss(std::span<float> scores, std::int32_t label, float smoothing, float factor) {
-  const float spread = smoothing / static_cast<float>(scores.size());
-  float aimed_at = (1 - smoothing) * scores[label];
-  if (smoothing > 0) aimed_at += spread * std::accumulate(scores.begin(), scores.end(), 0.0F);
-  const float log_sum = kernels::softmax(scores.data(), scores.size());
-  kernels::scale_values(scores.data(), scores.size(), spread, factor, scores.data());
-  scores[label] -= factor * (1 - smoothing);
-  return static_cast<double>(log_sum) - aimed_at;
-}
-
+// Returns one row's loss, and replaces its score with `factor` times the gradient.
 double squared_loss(float& score, double target, float factor) {
   const double error = score - target;
   score = static_cast<float>(factor * error);
@@ -51,8 +38,9 @@ Value emit_loss(Program& program, const Value& scores, const LossSettings& setti
           weight *
           (settings.task == Task::kRegression
                ? squared_loss(values[0], (examples.targets[row] - mean) / deviation, scale * weight)
-               : class_loss(values, examples.classes[row],
-                            static_cast<float>(settings.label_smoothing), scale * weight));
+               : differentiate_softmax_loss(values, examples.classes[row],
+                                            static_cast<float>(settings.label_smoothing),
+                                            scale * weight));
       values = {values.data() + values.size(), values.size()};
     }
     sums.add(group.task, total);

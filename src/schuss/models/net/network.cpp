@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "schuss/kernels/arrays.h"
+#include "schuss/models/softmax_loss.h"
 
 namespace schuss::net {
 namespace {
@@ -135,10 +136,7 @@ double Network::loss(std::span<const float> scores, const Examples& examples, Ro
     const double error = static_cast<double>(scores[0]) - examples.targets[row];
     return error * error / 2;
   }
-  const float largest = *std::max_element(scores.begin(), scores.end());
-  double sum = 0;
-  for (const float score : scores) sum += std::exp(score - largest);
-  return std::log(sum) + largest - scores[examples.classes[row]];
+  return softmax_loss(scores, examples.classes[row]);
 }
 
 bool Network::to_probabilities(std::span<float> scores) const {

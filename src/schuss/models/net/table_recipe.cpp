@@ -4,11 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "schuss/models/net/network.h"
-#include "schuss/models/net/penalty_search.h"
 #include "schuss/models/row_reader.h"
 #include "schuss/models/spec.h"
-#include "schuss/optim/sample.h"
 
 namespace schuss::net {
 namespace {
@@ -76,31 +73,6 @@ TableRecipe recipe_for_columns(std::size_t rows, double non_zeros, bool classifi
           .l2 = std::min(3.0 / static_cast<double>(rows), classifies ? 0.03 : 0.25)};
 }
 
-// By what factor the recipe's penalty should change, from trials on a sample. They use the recipe's
-// own method, so runs that differ in theirs share one objective. A larger network gets a smaller
-// sample, so that the cost of a trial levels off.
-PenaltySearch search_on_sample(const Network& network, const Examples& examples,
-                               std::span<const RowIndex> rows, double non_zeros,
-                               std::uint64_t seed) {
-  constexpr std::size_t kMostRows = 4000;
-  constexpr std::size_t kLeastEpochs = 12;                     // As the recipe has for kMostRows.
-  constexpr std::size_t kMostMultiplications = 6'000'000'000;  // About a fifth of a second.
-  const std::size_t most_samples =
-      kMostMultiplications / std::max<std::size_t>(network.layout().parameters(), 1);
-  Random random(seed, Purpose::kHoldOut);
-  const std::vector<RowIndex> sample =
-      sample_of(rows, std::clamp<std::size_t>(most_samples / kLeastEpochs, 1, kMostRows), random);
-  const TableRecipe recipe =
-      recipe_for_columns(sample.size(), non_zeros, !examples.classes.empty());
-  TrainerOptions trial = {
-      .batch_size = recipe.batch_size,
-      .l2 = recipe.l2,
-      .seed = seed,
-      .epochs = std::min(recipe.epochs(sample.size()), most_samples / sample.size())};
-  recipe.suggest_method(trial);
-  return search_penalty(network, examples, sample, trial);
-}
-
 }  // namespace
 
 void recommend_for_table(const Problem& problem, const Examples& examples,
@@ -118,14 +90,10 @@ void recommend_for_table(const Problem& problem, const Examples& examples,
   const TableRecipe recipe = rare ? recipe_for_rare_features(count)
                                   : recipe_for_columns(count, non_zeros, !examples.classes.empty());
   suggest(trainer.batch_size, recipe.batch_size);
-  suggest(trainer.epochs, recipe.epochs(count));
+  suggest_epochs(trainer, recipe.epochs(count));
   if (trainer.optimizer && trainer.lr) return;
   recipe.suggest_method(trainer);
-  if (trainer.l2 || recipe.l2 == 0) return;
-  const Network network(parse_layers(*model.model), problem);
-  const PenaltySearch search = search_on_sample(network, examples, rows, non_zeros, trainer.seed);
-  trainer.l2 = two_digits(search.factor * recipe.l2);
-  model.trials = search.trials;
+  if (recipe.l2 > 0) suggest(trainer.l2, two_digits(recipe.l2));
 }
 
 }  // namespace schuss::net

@@ -15,6 +15,7 @@ namespace schuss {
 namespace {
 
 constexpr std::size_t kNamedCategories = 10'000;
+constexpr std::size_t kNamedLevels = 50'000;
 constexpr std::size_t kMostBuckets = std::size_t{1} << 20;
 
 // Spellings of one category count together, and the commonest names it.
@@ -59,7 +60,7 @@ std::vector<ValueCount> count_values(const Texts& texts, std::span<const RowInde
 }
 
 CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, std::size_t least_rows,
-                                         bool centred) {
+                                         bool centred, bool as_field) {
   std::vector<ValueCount> kept = merge_spellings(values);
   const std::size_t distinct = kept.size();
   double rows = 0;
@@ -68,8 +69,10 @@ CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, std
     std::erase_if(kept, [&](const ValueCount& value) { return value.count < least_rows; });
   }
   CategoryEncoding encoding;
+  encoding.is_field_ = as_field;
+  if (as_field) kept.resize(std::min(kept.size(), kNamedLevels));
   encoding.buckets_ = kept.size() < distinct ? 1 : 0;
-  if (kept.size() > kNamedCategories) {
+  if (!as_field && kept.size() > kNamedCategories) {
     encoding.buckets_ = std::min(std::bit_ceil(2 * (distinct - kNamedCategories)), kMostBuckets);
     kept.resize(kNamedCategories);
   }
@@ -107,6 +110,7 @@ std::vector<std::string> CategoryEncoding::rival_values(std::string_view text) c
 }
 
 std::string CategoryEncoding::suffix(std::size_t feature) const {
+  if (is_field_) return "";
   if (feature < named()) return values_[feature].empty() ? " is missing" : "=" + values_[feature];
   return is_hashed() ? fmt::format(" hashed to {}", feature - named()) : " is rare";
 }
@@ -121,6 +125,7 @@ std::string CategoryEncoding::summary() const {
 
 Json CategoryEncoding::to_json() const {
   Json json = {{"values", values_}, {"centres", centres_}, {"buckets", buckets_}};
+  if (is_field_) json["field"] = true;
   if (is_hashed()) json["hashes_by_number"] = hashes_by_number_;
   if (!other_spellings_.empty()) json["other_spellings"] = other_spellings_;
   return json;
@@ -131,7 +136,8 @@ CategoryEncoding CategoryEncoding::from_json(const Json& json) {
   json.at("values").get_to(encoding.values_);
   encoding.other_spellings_ = json.value("other_spellings", encoding.other_spellings_);
   encoding.centres_ = stored::numbers<float>(json, "centres", encoding.named());
-  encoding.buckets_ = stored::count(json, "buckets", 0, limits::kFeatures);
+  encoding.is_field_ = json.value("field", false);
+  encoding.buckets_ = stored::count(json, "buckets", 0, encoding.is_field_ ? 1 : limits::kFeatures);
   encoding.hashes_by_number_ = json.value("hashes_by_number", false);
   encoding.index_ = ValueIndex(encoding.values_, {});
   return encoding;

@@ -1,4 +1,5 @@
-// A column of categories as features that are 0 or 1.
+// A column of categories as features that are 0 or 1, or as a Field with the number of the
+// feature that would be 1.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +11,7 @@
 #include "schuss/base/json.h"
 #include "schuss/data/features.h"
 #include "schuss/data/table.h"
+#include "schuss/preprocess/field.h"
 #include "schuss/preprocess/text/vocabulary.h"
 #include "schuss/preprocess/value_index.h"
 
@@ -19,7 +21,7 @@ namespace schuss {
 std::vector<ValueCount> count_values(const Texts& texts, std::span<const RowIndex> rows);
 
 /// A common value has a feature of its own, and a missing value is one such. The others share a
-/// feature, or are hashed into many if there are very many.
+/// feature, or are hashed into many if there are very many. A field is never hashed.
 class CategoryEncoding {
  public:
   /// For a value that is known to be new, since training had no rare ones.
@@ -30,11 +32,14 @@ class CategoryEncoding {
   static constexpr std::size_t kLeastRows = 5;
 
   static CategoryEncoding learn(std::span<const ValueCount> values, std::size_t least_rows,
-                                bool centred);
+                                bool centred, bool as_field);
   static CategoryEncoding from_json(const Json& json);
   Json to_json() const;
 
-  std::size_t width() const { return values_.size() + buckets_; }
+  std::size_t width() const { return is_field_ ? 1 : values_.size() + buckets_; }
+  bool is_field() const { return is_field_; }
+  Field field() const { return {Field::kCategory, named() + 1}; }
+  bool has_rare_values() const { return buckets_ > 0; }
   /// The values with features of their own, which come first.
   std::size_t named() const { return values_.size(); }
   bool is_hashed() const { return buckets_ > 1; }
@@ -56,6 +61,7 @@ class CategoryEncoding {
   std::vector<std::string> other_spellings_;
   std::vector<float> centres_;
   std::size_t buckets_ = 0;
+  bool is_field_ = false;
   ValueIndex index_;
   /// Whether 7 and 7.0 are hashed alike, as they are not in the files of release 0.1.0.
   bool hashes_by_number_ = true;

@@ -46,6 +46,7 @@ class ColumnEncoder final : public FeatureEncoder {
   }
 
   Shape shape() const override { return {firsts_.back()}; }
+  std::vector<Field> fields() const override { return fields_of(columns_); }
   std::size_t source_columns() const override { return columns_.size(); }
   bool uses_column(std::size_t column) const override { return columns_[column].width() > 0; }
 
@@ -116,7 +117,11 @@ SharedEncoder learn_column_encoder(const TrainingRows& training, ThreadPool& poo
   std::size_t width = 0;
   for (const ColumnEncoding& column : columns) width += column.width();
   std::optional<bool> sparse;
-  if (width > kNarrowRow) sparse = suits_sparse_rows(columns, data);
+  if (const std::vector<Field> fields = fields_of(columns); !fields.empty()) {
+    sparse = std::ranges::count(fields, Field::kText, &Field::kind) > 0;
+  } else if (width > kNarrowRow) {
+    sparse = suits_sparse_rows(columns, data);
+  }
   auto encoder = std::make_shared<ColumnEncoder>(
       std::move(columns), std::holds_alternative<Table>(data.features), sparse);
   if (encoder->shape().size() == 0) {

@@ -14,6 +14,31 @@ constexpr std::array kEncodingNames = {"left out", "number", "date", "category",
 
 Json LeftOut::to_json() const { return {{"reason", reason}}; }
 
+std::vector<Field> fields_of(std::span<const ColumnEncoding> columns) {
+  std::vector<Field> fields;
+  bool some = false;
+  bool all = true;
+  const auto add = [&](bool is_field, const std::vector<Field>& own) {
+    some = some || is_field;
+    all = all && is_field;
+    if (is_field) fields.insert(fields.end(), own.begin(), own.end());
+  };
+  for (const auto& [name, how] : columns) {
+    if (const auto* number = std::get_if<NumberEncoding>(&how)) {
+      add(number->is_field(), {number->field()});
+    } else if (const auto* date = std::get_if<DateEncoding>(&how)) {
+      add(date->time.is_field(), date->fields());
+    } else if (const auto* category = std::get_if<CategoryEncoding>(&how)) {
+      add(category->is_field(), {category->field()});
+    } else if (const auto* text = std::get_if<TextEncoding>(&how); text && text->width() > 0) {
+      fields.push_back({Field::kText, text->width()});
+    }
+  }
+  stored::require(all || !some, "columns");
+  if (!some) fields.clear();
+  return fields;
+}
+
 Json ColumnEncoding::to_json() const {
   Json json = {{"name", name}, {"kind", kEncodingNames.at(how.index())}};
   json.update(std::visit([](const auto& encoding) { return encoding.to_json(); }, how));

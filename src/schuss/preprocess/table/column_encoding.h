@@ -36,6 +36,9 @@ struct ColumnEncoding {
   }
 };
 
+/// Empty unless the columns are encoded as fields. Throws Error if only some are.
+std::vector<Field> fields_of(std::span<const ColumnEncoding> columns);
+
 /// Decides what each column is, and learns its encoding.
 std::vector<ColumnEncoding> learn_columns(const TrainingRows& training, ThreadPool& pool);
 

@@ -20,6 +20,7 @@ constexpr std::size_t kSampledValues = std::size_t{1} << 22;
 // Piecewise-linear bins for one column, and for all together.
 constexpr std::size_t kBinsForColumn = 24;
 constexpr std::size_t kBinsForTable = 160;
+constexpr std::size_t kBinsForFields = 640;  // These add knots and no features, which costs less.
 
 // Whether the rows of a rare value tell much about each other's labels.
 bool rare_values_predict(const ColumnGuess& guess, const TrainingRows& training) {
@@ -57,16 +58,21 @@ class ColumnLearner {
         table_(std::get_if<Table>(&data_.features)),
         encodings_(columns_in(data_)),
         guesses_(encodings_.size()),
-        percent_signs_(encodings_.size()) {}
+        percent_signs_(encodings_.size()),
+        drifts_(encodings_.size()) {}
 
   std::vector<ColumnEncoding> run() && {
     guess_columns();
+    as_fields_ = suits_fields();
     learn_texts(of_kinds(ColumnKind::kCategory, ColumnKind::kText));
     const std::vector<std::size_t> numbers = of_kinds(ColumnKind::kNumber, ColumnKind::kIdentifier);
     // Numbers that are used as stored are never clipped, so only identifiers are left to review.
     trends_ = training_.options.scale != "none" || !of_kinds(ColumnKind::kIdentifier).empty()
                   ? review_columns(training_, data_, guesses_, pool_)
                   : std::vector<bool>(guesses_.size());
+    // Beyond the range of a field, the scores of several classes level off.
+    if (as_fields_ && std::ranges::any_of(training_.answers.classes, [](auto c) { return c > 1; }))
+      trends_.assign(trends_.size(), false);
     std::vector<std::size_t> codes;
     std::ranges::copy_if(numbers, std::back_inserter(codes),
                          [&](std::size_t i) { return guesses_[i].kind == ColumnKind::kCategory; });
@@ -110,6 +116,21 @@ class ColumnLearner {
         percent_signs_[i] = true;
       }
     }
+  }
+
+  // A linear model does more with words than a small embedding of them can.
+  bool suits_fields() const {
+    constexpr double kWordsPerOther = 8;
+    using enum PreprocessOptions::Fields;
+    if (training_.options.fields != kIfSuited) return training_.options.fields == kAlways;
+    const std::vector<RowIndex> rows = spread_sample(training_.rows, 256);
+    std::size_t words = 0;
+    for (const std::size_t i : of_kinds(ColumnKind::kText)) {
+      for (const RowIndex row : rows) words += count_words(guesses_[i].texts[row]);
+    }
+    const std::size_t others =
+        of_kinds(ColumnKind::kNumber, ColumnKind::kDate, ColumnKind::kCategory).size();
+    return words == 0 || words < kWordsPerOther * static_cast<double>(others * rows.size());
   }
 
   // A sample lacks most rare values and words, so these are counted in all rows.
@@ -170,14 +191,15 @@ class ColumnLearner {
     const bool unique = present >= 10 && 20 * values.size() >= 19 * present && 2 * present > rows;
     std::size_t least_rows = automatic ? CategoryEncoding::kLeastRows : 1;
     if (automatic && !unique && values.size() > CategoryEncoding::kFewValues &&
-        rare_values_predict(guesses_[i], training_)) {
+        (as_fields_ || rare_values_predict(guesses_[i], training_))) {
       least_rows = 2;
     }
     std::size_t covered = 0;
     if (automatic && unique) {
       how = LeftOut{"an identifier"};
     } else {
-      how = CategoryEncoding::learn(values, least_rows, training_.options.scale != "none");
+      how = CategoryEncoding::learn(values, least_rows, training_.options.scale != "none",
+                                    as_fields_);
       for (const ValueCount& value : values) {
         if (value.count >= least_rows || values.size() <= CategoryEncoding::kFewValues)
           covered += value.count;
@@ -216,15 +238,27 @@ class ColumnLearner {
     if (sampled && training_.options.scale != "none") take_in_outliers(columns, rows, samples);
     if (table_ == nullptr) tell_of_rounding(columns, samples);
     // Outliers may be yet to come from a pipe, or from a stream too wide to be watched for them.
-    if (data_.sample_share &&
-        (!data_.population || encodings_.size() > Population::kWatchedColumns))
+    const bool unseen_rows = data_.sample_share && !data_.population;
+    if (unseen_rows || (data_.sample_share && encodings_.size() > Population::kWatchedColumns))
       trends_.assign(trends_.size(), false);
-    learn_samples(columns, samples, std::min(kBinsForColumn, kBinsForTable / columns.size()));
+    if (as_fields_ && !unseen_rows) find_drift(columns, samples);
+    learn_samples(
+        columns, samples,
+        std::min(kBinsForColumn, (as_fields_ ? kBinsForFields : kBinsForTable) / columns.size()));
 
     // A column that is constant in the sample may yet vary in a few other rows.
     std::erase_if(columns, [this](std::size_t i) { return encodings_[i].width() > 0; });
     if (sampled && !columns.empty())
       learn_samples(columns, sample_numbers(data_, columns, training_.rows, pool_), 0);
+  }
+
+  // Rows in order show which columns move with time. Otherwise any date may.
+  void find_drift(std::span<const std::size_t> columns, std::span<const NumberSample> samples) {
+    for (std::size_t k = 0; k < columns.size(); ++k)
+      drifts_[columns[k]] = samples[k].follows_row_order();
+    if (std::ranges::count(drifts_, true) > 0) return;
+    for (const std::size_t i : of_kinds(ColumnKind::kDate))
+      drifts_[i] = !guesses_[i].dates.is_clock();
   }
 
   void tell_of_rounding(std::span<const std::size_t> columns,
@@ -267,27 +301,36 @@ class ColumnLearner {
         encoding.how = LeftOut{empty ? "it is empty" : "it is constant"};
       } else if (guesses_[i].kind == ColumnKind::kDate) {
         auto date = DateEncoding::learn(sample, guesses_[i].dates, training_, responses, most_bins);
-        if (trends_[i]) date.time.extrapolate(sample);
+        complete(date.time, sample, i);
         encoding.how = std::move(date);
       } else {
         auto number = NumberEncoding::learn(sample, training_, responses, most_bins);
-        if (trends_[i]) number.extrapolate(sample);
+        complete(number, sample, i);
         number.percent_signs = percent_signs_[i];
         encoding.how = std::move(number);
       }
     });
   }
 
+  void complete(NumberEncoding& number, const NumberSample& sample, std::size_t column) const {
+    if (as_fields_) number.make_field(sample);
+    if (trends_[column]) number.extrapolate(sample);
+    number.drifts =
+        drifts_[column] && number.knots.places.size() > 4;  // Or its last fifth has no knot.
+  }
+
   const TrainingRows& training_;
   ThreadPool& pool_;
   Dataset data_;  // The training data, where columns of texts get the numbers that they spell.
   Table* table_;  // Null for a matrix.
+  bool as_fields_ = false;
 
   // For each column:
   std::vector<ColumnEncoding> encodings_;
   std::vector<ColumnGuess> guesses_;
   std::vector<bool> percent_signs_;
   std::vector<bool> trends_;
+  std::vector<bool> drifts_;
 };
 
 }  // namespace

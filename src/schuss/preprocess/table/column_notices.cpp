@@ -129,11 +129,10 @@ void ColumnNotices::check_categories(const ColumnEncoding& column, const Texts& 
   const double named_share = std::reduce(encoding.centres().begin(), encoding.centres().end(), 0.0);
   const bool far_more = count >= 10 && static_cast<double>(data_.rows() - count) <
                                            named_share / 2 * static_cast<double>(data_.rows());
-  if (encoding.width() == encoding.named() || far_more) {
-    add(column.name,
-        fmt::format("has values {} in training, such as {}, {}",
-                    encoding.width() == encoding.named() ? "not seen" : "rare or not seen",
-                    quote(texts.entry(*example)), in_rows(count)));
+  if (!encoding.has_rare_values() || far_more) {
+    add(column.name, fmt::format("has values {} in training, such as {}, {}",
+                                 encoding.has_rare_values() ? "rare or not seen" : "not seen",
+                                 quote(texts.entry(*example)), in_rows(count)));
   }
   constexpr std::size_t kMostTried = 1000;
   for (std::size_t code = 0, tried = 0; code < features.size() && tried < kMostTried; ++code) {

@@ -43,20 +43,36 @@ DateEncoding DateEncoding::learn(const NumberSample& sample, DateFormat format,
   return encoding;
 }
 
+std::vector<Field> DateEncoding::fields() const {
+  std::vector<Field> fields = {time.field()};
+  if (months) fields.push_back({Field::kCategory, 12 + 1});
+  if (weekdays) fields.push_back({Field::kCategory, 7 + 1});
+  if (hours) fields.push_back({Field::kCategory, 24 + 1});
+  return fields;
+}
+
 void DateEncoding::encode(double seconds, float* out) const {
   std::fill_n(out, width(), 0.0F);
   time.encode(seconds, out);
-  if (!std::isfinite(seconds)) return;
   out += time.width();
-  const CalendarParts parts = calendar_parts(seconds);
-  if (months) std::exchange(out, out + 12)[parts.month] = 1;
-  if (weekdays) std::exchange(out, out + 7)[parts.weekday] = 1;
-  if (hours) out[parts.hour] = 1;
+  const bool present = std::isfinite(seconds);
+  const CalendarParts parts = calendar_parts(present ? seconds : 0);
+  const auto write = [&](std::size_t part, std::size_t length) {
+    if (time.is_field()) {
+      *out++ = static_cast<float>(present ? part : length);
+    } else {
+      std::exchange(out, out + length)[part] = present ? 1 : 0;
+    }
+  };
+  if (months) write(parts.month, 12);
+  if (weekdays) write(parts.weekday, 7);
+  if (hours) write(parts.hour, 24);
 }
 
 std::string DateEncoding::suffix(std::size_t feature) const {
   constexpr std::array kWeekdays = {"Monday", "Tuesday",  "Wednesday", "Thursday",
                                     "Friday", "Saturday", "Sunday"};
+  if (time.is_field()) return "";
   if (feature > 0 && feature <= time.bins.size()) {
     const auto shown = [&](float z) {  // In hours or in years.
       return format.is_clock() ? time.original(z) / 3600 : 1970 + time.original(z) / 31'556'952;

@@ -198,6 +198,17 @@ void NumberEncoding::extrapolate(const NumberSample& sample) {
   high = kExtrapolated;
 }
 
+void NumberEncoding::make_field(const NumberSample& sample) {
+  constexpr std::size_t kSortedValues = 4096;
+  const std::size_t step = std::max<std::size_t>(1, sample.values.size() / kSortedValues);
+  std::vector<float> values(divide_up(sample.zeros(), step), standardised(0));
+  for (std::size_t i = 0; i < sample.values.size(); i += step) {
+    if (!std::isnan(sample.values[i])) values.push_back(standardised(sample.values[i]));
+  }
+  values.insert(values.end(), {standardised(least), standardised(greatest)});
+  knots = place_knots(std::move(values), std::exchange(bins, {}));
+}
+
 bool NumberEncoding::extrapolates() const { return high >= kExtrapolated; }
 
 std::pair<double, double> NumberEncoding::familiar_range() const {
@@ -239,6 +250,7 @@ std::string NumberEncoding::summary() const {
                      : knee > 0     ? "number, log-scaled"
                                     : "number, scaled";
   if (is_as_stored() && centre != 0) text += fmt::format(", less {}", centre);
+  if (drifts) text += ", and drifting";
   if (!bins.empty())
     text +=
         fmt::format(", with {} piecewise-linear bin{}", bins.size(), bins.size() > 1 ? "s" : "");
@@ -259,6 +271,7 @@ Json NumberEncoding::to_json() const {
                {"mostly_zero", mostly_zero},
                {"least", least},
                {"greatest", greatest}};
+  if (is_field()) json.update({{"knots", schuss::to_json(knots)}, {"drifts", drifts}});
   if (percent_signs) json["percent_signs"] = *percent_signs;
   for (const Bin& bin : bins) {
     json["ramps"].push_back({{"low", bin.low}, {"high", bin.high}, {"mean", bin.mean}});
@@ -287,6 +300,11 @@ NumberEncoding NumberEncoding::from_json(const Json& json) {
     encoding.greatest = encoding.original(encoding.high - range);
   }
   if (json.contains("percent_signs")) encoding.percent_signs = json.at("percent_signs").get<bool>();
+  if (json.contains("knots")) {
+    stored::require(json.at("ramps").empty(), "ramps");
+    encoding.knots = load_knots(json.at("knots"));
+    json.at("drifts").get_to(encoding.drifts);
+  }
   for (const Json& bin : stored::list(json, "ramps")) {
     const auto part = [&](const char* key) { return static_cast<float>(stored::single(bin, key)); };
     const float rise = part("high") - part("low");

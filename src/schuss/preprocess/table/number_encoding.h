@@ -5,6 +5,8 @@
 //
 // then z, each piecewise-linear bin of z less its mean, and a flag for a missing value if training
 // had any. A missing value has z = fill, and 0 for each bin.
+//
+// As a Field it has knots and no bins, and is z alone, which is NaN in place of the flag.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +19,7 @@
 #include "schuss/kernels/checks.h"
 #include "schuss/preprocess/percentages.h"
 #include "schuss/preprocess/table/bins.h"
+#include "schuss/preprocess/table/knots.h"
 #include "schuss/preprocess/table/number_sample.h"
 
 namespace schuss {
@@ -37,6 +40,8 @@ struct NumberEncoding {
   double high = std::numeric_limits<float>::max();
   float fill = 0;
   std::vector<Bin> bins;
+  Knots knots;
+  bool drifts = false;  ///< See Field.
   bool flags_missing = false;
   /// Whether 0 is the usual value, so that sparse rows should leave it out.
   bool mostly_zero = false;
@@ -63,7 +68,16 @@ struct NumberEncoding {
   std::pair<double, double> familiar_range() const;
   std::optional<PercentStyle> percent_style() const;
 
-  std::size_t width() const { return 1 + bins.size() + std::size_t{flags_missing}; }
+  /// Its bins give way to knots.
+  void make_field(const NumberSample& sample);
+  bool is_field() const { return !knots.places.empty(); }
+  Field field() const {
+    return {Field::kNumber, 0, knots.places, knots.ties, flags_missing, extrapolates(), drifts};
+  }
+
+  std::size_t width() const { return 1 + bins.size() + std::size_t{flags_missing && !is_field()}; }
+  /// The first feature of a missing value.
+  float gap() const { return flags_missing && is_field() ? NAN : fill; }
   bool is_as_stored() const { return high == std::numeric_limits<float>::max(); }
   double compressed(double x) const { return knee > 0 ? std::asinh((x - origin) / knee) : x; }
   float standardised(double x) const {
@@ -73,10 +87,10 @@ struct NumberEncoding {
   /// Writes width() features.
   void encode(double x, float* out) const {
     const bool missing = !std::isfinite(x);
-    const float z = missing ? fill : standardised(x);
+    const float z = missing ? gap() : standardised(x);
     *out++ = z;
     for (const Bin& bin : bins) *out++ = missing ? 0 : bin(z) - bin.mean;
-    if (flags_missing) *out = missing ? 1 : 0;
+    if (flags_missing && !is_field()) *out = missing ? 1 : 0;
   }
 
   /// The value that `standardised` takes to z.

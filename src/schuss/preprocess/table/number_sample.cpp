@@ -77,6 +77,21 @@ struct Extremes {
 
 }  // namespace
 
+// Rows that are an eighth of the file apart are compared, so a little disorder does not matter.
+bool NumberSample::follows_row_order() const {
+  constexpr std::size_t kLeastRows = 40;
+  if (2 * values.size() < rows.size() || rows.size() < kLeastRows) return false;
+  const std::size_t lag = values.size() / 8;
+  std::size_t rises = 0;
+  std::size_t falls = 0;
+  for (std::size_t i = lag; i < values.size(); ++i) {
+    rises += values[i] > values[i - lag] ? 1 : 0;
+    falls += values[i] < values[i - lag] ? 1 : 0;
+  }
+  const auto [fewer, more] = std::minmax(rises, falls);
+  return 2 * more > values.size() - lag && 50 * fewer < more;
+}
+
 std::vector<double> NumberSample::with_zeros() const {
   std::vector<double> all(rows.size());
   for (std::size_t i = 0, listed = 0; listed < places.size(); ++i) {

@@ -17,6 +17,8 @@ struct NumberSample {
 
   std::size_t zeros() const { return rows.size() - values.size(); }
   bool is_constant() const;
+  /// Whether it rises, or falls, from the first rows to the last, and hardly ever turns back.
+  bool follows_row_order() const;
   /// A value for each of `rows`.
   std::vector<double> with_zeros() const;
 };

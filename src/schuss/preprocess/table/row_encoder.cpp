@@ -25,6 +25,12 @@ struct BoundColumn {
   Texts texts;
   std::vector<std::uint32_t> features;  // For each entry of a column of categories.
 
+  bool is_field() const {
+    return category != nullptr ? category->is_field()
+           : date != nullptr   ? date->time.is_field()
+                               : number != nullptr && number->is_field();
+  }
+  bool rests_at_zero() const { return number != nullptr && number->mostly_zero && !is_field(); }
   bool is_one_scaled_number() const { return number != nullptr && width == 1 && number->knee == 0; }
 };
 
@@ -86,8 +92,8 @@ class RowEncoder {
       bind_values(bound, columns[i], data, pool, remarks);
       rest_.resize(rest_.size() + width);
       float* const rest = &rest_[bound.first];
-      if (bound.number != nullptr && bound.number->mostly_zero) bound.number->encode(0, rest);
-      if (bound.category != nullptr)
+      if (bound.rests_at_zero()) bound.number->encode(0, rest);
+      if (bound.category != nullptr && !bound.is_field())
         std::ranges::transform(bound.category->centres(), rest, std::negate());
       columns_.push_back(std::move(bound));
     }
@@ -95,6 +101,7 @@ class RowEncoder {
     remarks.append_to(notices);
   }
 
+  bool has_fields() const { return std::ranges::any_of(columns_, &BoundColumn::is_field); }
   bool has_centres() const {
     return std::ranges::any_of(rest_, [](float value) { return value != 0; });
   }
@@ -179,7 +186,7 @@ class RowEncoder {
       if (column.is_one_scaled_number()) {
         const NumberEncoding& number = *column.number;
         kernels::standardise(&column.numbers[first], count,
-                             {number.centre, number.scale, number.low, number.high, number.fill},
+                             {number.centre, number.scale, number.low, number.high, number.gap()},
                              own);
       } else {
         for (std::size_t i = 0; i < column.width; ++i) {
@@ -217,7 +224,7 @@ class RowEncoder {
         continue;
       }
       const double value = matrix != nullptr ? value_in(matrix, row, column) : column.numbers[row];
-      if (value == 0 && column.number != nullptr && column.number->mostly_zero) continue;
+      if (value == 0 && column.rests_at_zero()) continue;
       scratch.features.resize(column.width);
       if (column.number != nullptr) column.number->encode(value, scratch.features.data());
       if (column.date != nullptr) column.date->encode(value, scratch.features.data());
@@ -232,7 +239,12 @@ class RowEncoder {
                           std::vector<SparseEntry>& out) {
     if (column.text != nullptr) return column.text->encode(column.texts[row], column.first, out);
     const std::uint32_t feature = column.features[column.texts.codes[row]];
-    if (feature != CategoryEncoding::kUnseen) out.push_back({column.first + feature, 1});
+    if (column.category->is_field()) {
+      const std::size_t level = std::min<std::size_t>(feature, column.category->named());
+      out.push_back({column.first, static_cast<float>(level)});
+    } else if (feature != CategoryEncoding::kUnseen) {
+      out.push_back({column.first + feature, 1});
+    }
   }
 
   const Dataset& data_;
@@ -266,7 +278,8 @@ Examples encode_rows(std::span<const ColumnEncoding> columns, const Dataset& dat
                      std::optional<bool> sparse, ThreadPool& pool,
                      std::vector<std::string>& notices) {
   const RowEncoder encoder(columns, data, pool, notices);
-  if (!sparse || !encoder.has_centres()) sparse = suits_sparse_rows(columns, data);
+  if (!sparse || !(encoder.has_centres() || encoder.has_fields()))
+    sparse = suits_sparse_rows(columns, data);
   return *sparse ? encoder.sparse(pool) : encoder.dense(pool);
 }
 

@@ -1,0 +1,26 @@
+// Which rows a member of an ensemble holds out.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/models/ensemble/embedding.h"
+#include "schuss/preprocess/label_encoder.h"
+
+namespace schuss::ensemble {
+
+/// A set of folds, with a bit for each.
+using Folds = std::uint16_t;
+
+/// Each row is in one of the first kFolds. It is also in kLateFold if it is among the last fifth by
+/// a field that drifts.
+inline constexpr std::size_t kFolds = 8;
+inline constexpr Folds kLateFold = 1U << kFolds;
+
+/// A row's fold follows from its values and not from its place, so it is the same in any order of
+/// rows, part of a stream or process. Copies of a row take the folds in turn.
+std::vector<Folds> folds_of(const Embedding& embedding, const Examples& examples,
+                            TargetMoments targets, ThreadPool& pool);
+
+}  // namespace schuss::ensemble

@@ -1,0 +1,105 @@
+#include "schuss/models/ensemble/scorer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "schuss/kernels/arrays.h"
+#include "schuss/models/ensemble/forecast.h"
+
+namespace schuss::ensemble {
+namespace {
+
+class EnsembleScorer final : public Scorer {
+ public:
+  EnsembleScorer(const Ensemble& model, std::span<const float> weights)
+      : model_(model), weights_(weights.data()) {
+    for (const Member& member : model.members())
+      tables_.push_back(member.table(model.embedding(), weights_));
+    const std::span<const Embedding::Slot> slots = model.embedding().valued_slots();
+    for (std::size_t j = 0; j < slots.size(); ++j) {
+      if (slope(j) != 0 || slots[j].field.drifts) open_ended_.push_back(j);
+    }
+  }
+
+  void score(const Examples& examples, std::span<const RowIndex> rows, std::span<float> scores,
+             ThreadPool& pool) override {
+    if (std::ssize(passes_) < pool.threads()) passes_.resize(pool.threads());
+    pool.run(divide_up(rows.size(), Pass::kMostRows), [&](std::size_t part, int thread) {
+      const std::size_t first = part * Pass::kMostRows;
+      const std::size_t count = std::min(Pass::kMostRows, rows.size() - first);
+      std::optional<Pass>& pass = passes_[thread];
+      if (!pass || pass->most_rows() < count)
+        pass.emplace(model_.embedding(), model_.members().front(), count);
+      pass->take(examples, rows.subspan(first, count));
+      const std::span<float> own =
+          scores.subspan(first * model_.outputs(), count * model_.outputs());
+      score_part(*pass, rows.subspan(first, count), own.first(count * model_.scores()));
+      spread_to_outputs(own);
+    });
+  }
+
+ private:
+  float slope(std::size_t slot) const { return weights_[model_.shared().slopes + slot]; }
+
+  void score_part(Pass& pass, std::span<const RowIndex> rows, std::span<float> out) const {
+    const std::size_t width = model_.scores();
+    write_mean(pass, model_.voters(), out);
+    std::vector<float> forecasts;
+    for (std::size_t i = 0; i < rows.size() && !open_ended_.empty(); ++i) {
+      const float* const values = pass.values_of(rows[i]);
+      float drift = 0;
+      for (const std::size_t j : open_ended_) {
+        const Embedding::Slot& slot = model_.embedding().slots()[j];
+        const float excess = slot.excess(values[j]);
+        if (width == 1) out[i] += slope(j) * excess;
+        if (slot.field.drifts) drift += std::abs(excess);
+      }
+      const float share = weights_[model_.shared().forecast] * std::min(drift / kFullDrift, 1.0F);
+      if (share == 0) continue;
+      if (forecasts.empty()) {
+        forecasts.resize(out.size());
+        write_mean(pass, model_.forecasters(), forecasts);
+      }
+      kernels::blend(share, &forecasts[i * width], 1 - share, &out[i * width], width);
+    }
+  }
+
+  void write_mean(Pass& pass, std::span<const Member> members, std::span<float> out) const {
+    const float calibration = weights_[model_.shared().calibration];
+    for (std::size_t i = 0; i < out.size(); ++i)
+      out[i] = (1 - calibration) * weights_[model_.shared().baseline + i % model_.scores()];
+    for (const Member& member : members) {
+      const Buffer<float>& table = tables_[&member - model_.members().data()];
+      kernels::add_scaled(calibration / static_cast<float>(members.size()),
+                          pass.forward(member, weights_, table.data(), {}).data(), out.data(),
+                          out.size());
+    }
+  }
+
+  void spread_to_outputs(std::span<float> out) const {
+    if (model_.outputs() == 2) {  // The first class scores 0.
+      for (std::size_t i = out.size() / 2; i-- > 0;) {
+        out[2 * i + 1] = out[i];
+        out[2 * i] = 0;
+      }
+    } else if (model_.outputs() == 1) {
+      const auto [mean, deviation] = model_.targets();
+      for (float& score : out) score = static_cast<float>(mean + deviation * score);
+    }
+  }
+
+  const Ensemble& model_;
+  const float* weights_;
+  std::vector<Buffer<float>> tables_;        // For each member.
+  std::vector<std::size_t> open_ended_;      // The slots whose excess counts.
+  std::vector<std::optional<Pass>> passes_;  // For each thread.
+};
+
+}  // namespace
+
+std::unique_ptr<Scorer> make_scorer(const Ensemble& model, std::span<const float> weights) {
+  return std::make_unique<EnsembleScorer>(model, weights);
+}
+
+}  // namespace schuss::ensemble

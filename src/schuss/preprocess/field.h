@@ -1,0 +1,27 @@
+// The form of a table for a model that embeds each column itself. A row is then a list of fields.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace schuss {
+
+struct Field {
+  enum Kind {
+    kNumber,    ///< One scaled value, or NaN where it is missing.
+    kCategory,  ///< One value: the level's number. The last level stands for all unlisted ones.
+    kText,      ///< A value for each term. Rows with such a field are sparse.
+  };
+
+  Kind kind;
+  std::size_t levels = 0;    ///< Or terms.
+  std::vector<float> knots;  ///< Rising values of a number, from its least to its greatest.
+  std::vector<float> ties;   ///< From 0 to 1: how much each knot shares of what the next learns.
+  bool has_gaps = false;     ///< Whether a number was ever missing in training.
+  bool has_trend = false;    ///< Whether the label rises or falls with a number.
+  bool drifts = false;       ///< Whether later rows will lie beyond its knots, as times do.
+
+  std::size_t features() const { return kind == kText ? levels : 1; }
+};
+
+}  // namespace schuss
