@@ -1,4 +1,4 @@
-"""No options on raw files, against scikit-learn's MLP and SGD on prepared data."""
+"""`--model mlp` on raw files, against scikit-learn's MLP and SGD on prepared data."""
 
 import gzip
 import time
@@ -47,13 +47,6 @@ def folds(table: pd.DataFrame, label: str, unused: list[str], scratch: Path) -> 
         )
 
 
-def adult() -> Iterator[Split]:
-    paths = [shared_data(f"tables/adult.{part}.gz") for part in ("data", "test")]
-    train, test = (pd.read_csv(path, header=None, comment="|").add_prefix("c") for path in paths)
-    test["c14"] = test["c14"].str.rstrip(".")
-    yield (paths[0], "--test", paths[1]), *prepared(train, test, "c14")
-
-
 def pendigits() -> Iterator[Split]:
     paths = [shared_data(f"libsvm/pendigits{part}.gz") for part in ("", ".t")]
     parts = (load_svmlight_file(path) for path in paths)
@@ -76,7 +69,7 @@ def news(scratch: Path) -> Iterator[Split]:
 def compare(task: str, splits: Iterator[Split], **mlp_options: Any) -> Row:
     results = []
     for arguments, train, test in splits:
-        ours = schuss("train", *arguments, "--json").json
+        ours = schuss("train", *arguments, "--model", "mlp", "--json").json
         start = time.perf_counter()
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             mlp = MLPClassifier(random_state=1, **mlp_options).fit(*train)
@@ -95,6 +88,5 @@ def run(scratch: Path) -> Iterator[Row]:
     unused = ["PassengerId", "Name", "Ticket", "Cabin"]
     yield compare("Titanic", folds(titanic, "Survived", unused, scratch))
     yield compare("pendigits", pendigits())
-    # Under its default of 200 epochs, the peer is far slower on these two, and overfits.
-    yield compare("Adult", adult(), early_stopping=True)
+    # Under its default of 200 epochs, the peer is far slower here, and overfits.
     yield compare("news20", news(scratch), max_iter=6)
