@@ -77,7 +77,9 @@ def test_figures_on_training_rows_are_called_so_and_predictions_can_be_saved(sch
 
 
 def test_a_table_of_a_few_rows_is_learnt(schuss):
-    result = schuss.json("train", "-", input="a,b,xor\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n")
+    xor = "a,b,xor\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n"
+    assert schuss.json("train", "-", input=xor)["train"]["accuracy"] == 1
+    result = schuss.json("train", "-", "--model", "mlp", input=xor)
     assert result["train"]["accuracy"] == 1
     assert result["history"][-1]["samples_seen"] == result["samples_seen"]
     assert result["history"][-1]["loss"] == pytest.approx(result["train"]["loss"], rel=0.1)

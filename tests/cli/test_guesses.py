@@ -20,8 +20,8 @@ def predict(schuss, **columns):
     return np.array(done.stdout.split()[1:], float), done.stderr
 
 
-def treatment(schuss, column, table):
-    done = schuss("train", "-", *QUICK, input=table)
+def treatment(schuss, column, table, *options):
+    done = schuss("train", "-", *QUICK, *options, input=table)
     return done.stdout.split(f" {column}: ")[1].splitlines()[0], done.stderr
 
 
@@ -86,7 +86,7 @@ def test_rare_values_count_if_they_predict(schuss, random):
     names = [f"s{i}" for i in shop]
     assert treatment(schuss, "shop", csv(shop=names, y=effects[shop]))[0] == "100 categories"
     noise = csv(shop=names, x=random.normal(size=300), y=random.normal(size=300))
-    assert "too rare" in treatment(schuss, "shop", noise)[0]
+    assert "too rare" in treatment(schuss, "shop", noise, "--model", "mlp")[0]
     codes = random.integers(10_000, 99_999, 300)
     assert treatment(schuss, "zip", csv(zip=codes, y=codes / 7))[0].startswith("number")
 

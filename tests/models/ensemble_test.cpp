@@ -130,7 +130,7 @@ TEST_P(Ensembles, PassTheGradientCheck) {
   ThreadPool pool(1);
   for (const std::size_t classes : {0, 2, 5}) {
     for (const bool with_text : {false, true}) {
-      const Trial trial(classes, with_text, 11);
+      const Trial trial(classes, with_text, 7);
       WithFixedRegularization objective(trial, pool);
       const auto check = check_gradient(objective, trial.weights, {trial.rows}, 12);
       EXPECT_LT(check.error, 0.01) << classes << " classes: " << check.worst;

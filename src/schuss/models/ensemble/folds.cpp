@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 namespace schuss::ensemble {
 namespace {
@@ -23,14 +25,45 @@ std::span<const float> stored_values(const Examples& examples, std::size_t row) 
       .subspan(sparse.starts[row], sparse.starts[row + 1] - sparse.starts[row]);
 }
 
-// A sum, so that the order of the columns does not matter. It is never 0.
-std::uint32_t hash_of_row(const Examples& examples, TargetMoments targets, std::size_t row) {
+// Rows with the same features sort together, and among them those with the same label.
+struct Key {
+  std::uint32_t features;
+  std::uint32_t whole;
+  RowIndex row;
+
+  auto operator<=>(const Key&) const = default;
+};
+
+// Sums, so that the order of the columns does not matter.
+Key key_of(const Examples& examples, TargetMoments targets, RowIndex row) {
   const double label = examples.classes.empty()
                            ? (examples.targets[row] - targets.mean) / targets.deviation
                            : examples.classes[row];
-  std::uint32_t hash = hash_of_value(static_cast<float>(label), 1U << 24);
+  std::uint32_t hash = 0;
   for (const float value : stored_values(examples, row)) hash += hash_of_value(value, 0);
-  return std::max(hash, 1U);
+  return {hash, hash + hash_of_value(static_cast<float>(label), 1U << 24), row};
+}
+
+// The hashes are spread evenly, so a counting sort by their first bits leaves little to do.
+std::vector<Key> sorted(const std::vector<Key>& keys) {
+  const int shift = 32 - static_cast<int>(std::bit_width(keys.size() / 16 + 1));
+  std::vector<std::uint32_t> ends((std::size_t{1} << (32 - shift)) + 1);
+  for (const Key& key : keys) ++ends[(key.features >> shift) + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  std::vector<Key> result(keys.size());
+  for (const Key& key : keys) result[ends[key.features >> shift]++] = key;
+  for (std::uint32_t first = 0; const std::uint32_t end : ends)
+    std::sort(result.begin() + std::exchange(first, end), result.begin() + end);
+  return result;
+}
+
+// Whether the fields allow so many different rows that few would be equal by chance.
+bool has_room_for_distinct_rows(const Embedding& embedding, std::size_t rows) {
+  constexpr double kCellsPerRow = 100;
+  double cells = 1;
+  for (const Embedding::Slot& slot : embedding.slots())
+    cells *= static_cast<double>(std::max<std::size_t>(slot.rows - 1, 1));
+  return cells > kCellsPerRow * static_cast<double>(rows);
 }
 
 void mark_late_rows(const Embedding& embedding, const Examples& examples, std::span<Folds> folds) {
@@ -48,22 +81,25 @@ void mark_late_rows(const Embedding& embedding, const Examples& examples, std::s
 std::vector<Folds> folds_of(const Embedding& embedding, const Examples& examples,
                             TargetMoments targets, ThreadPool& pool) {
   const std::size_t rows = examples.rows();
-  Buffer<std::uint32_t> hashes(rows);
+  std::vector<Key> keys(rows);
   pool.run_ranges(rows, 4096, [&](std::size_t first, std::size_t count) {
-    for (std::size_t row = first; row < first + count; ++row)
-      hashes[row] = hash_of_row(examples, targets, row);
+    for (RowIndex row = first; row < first + count; ++row)
+      keys[row] = key_of(examples, targets, row);
   });
-  // Counts the copies so far, by open addressing.
-  Buffer<std::uint32_t> seen(std::bit_ceil(2 * rows));
-  Buffer<std::uint8_t> copies(seen.size());
+  std::erase_if(keys, [&](const Key& key) { return examples.weight(key.row) <= 0; });
+  keys = sorted(keys);
+
+  // A group that is larger than this would leave a hole in what its member learns.
+  const std::size_t most_copies =
+      has_room_for_distinct_rows(embedding, keys.size()) ? keys.size() / 32 : 0;
   std::vector<Folds> folds(rows);
-  for (RowIndex row = 0; row < rows; ++row) {
-    if (examples.weight(row) <= 0) continue;
-    const std::uint32_t hash = hashes[row];
-    std::size_t slot = hash & (seen.size() - 1);
-    while (seen[slot] != 0 && seen[slot] != hash) slot = (slot + 1) & (seen.size() - 1);
-    seen[slot] = hash;
-    folds[row] = static_cast<Folds>(1U << ((hash >> 24) + copies[slot]++) % kFolds);
+  for (std::size_t first = 0, end = 0; first < keys.size(); first = end) {
+    while (end < keys.size() && keys[end].features == keys[first].features) ++end;
+    const bool are_copies = end - first <= most_copies && keys[first].whole == keys[end - 1].whole;
+    for (std::size_t i = first; i < end; ++i) {
+      const std::size_t turn = are_copies ? 0 : i - first;
+      folds[keys[i].row] = static_cast<Folds>(1U << ((keys[first].whole >> 24) + turn) % kFolds);
+    }
   }
   if (embedding.has_drift()) mark_late_rows(embedding, examples, folds);
   return folds;

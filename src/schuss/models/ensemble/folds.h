@@ -19,7 +19,9 @@ inline constexpr std::size_t kFolds = 8;
 inline constexpr Folds kLateFold = 1U << kFolds;
 
 /// A row's fold follows from its values and not from its place, so it is the same in any order of
-/// rows, part of a stream or process. Copies of a row take the folds in turn.
+/// rows, part of a stream or process. Copies of a row, as from oversampling, share a fold, or a
+/// member would be judged on what it has learnt. Rows that are equal by chance take the folds in
+/// turn.
 std::vector<Folds> folds_of(const Embedding& embedding, const Examples& examples,
                             TargetMoments targets, ThreadPool& pool);
 
