@@ -10,7 +10,7 @@ import numpy as np
 
 from schuss._core import Column, ColumnUse, Dataset, Error, Matrix
 from schuss._frames import Array as Array
-from schuss._frames import ColumnMaker, has_long, refuse_complex
+from schuss._frames import ColumnMaker, refuse_complex
 
 #: An array of any layout, a list of rows, a SciPy sparse matrix or a data frame.
 Data: TypeAlias = Any
@@ -208,18 +208,15 @@ def _labels_of_columns(X: Data) -> list[Any]:
 
 
 def _columns_of(frame: Any, makers: list[ColumnMaker]) -> Iterator[Column]:
-    if not is_frame(frame):
-        yield from (maker.of_foreign(frame[maker.name]) for maker in makers)
-    elif dtypes := number_types(frame):
-        # One conversion for all, since pandas is slow to hand out columns.
-        block = np.ascontiguousarray(frame.to_numpy(np.float64).T)
-        for i, (maker, dtype, values) in enumerate(zip(makers, dtypes, block, strict=True)):
-            if dtype.kind == "b":
-                yield Column.of_texts(maker.name, values, ["False", "True"], maker.numbers)
-            elif dtype.kind != "f" and maker.numbers == ColumnUse.AUTO and has_long(values):
-                yield maker.of_series(frame.iloc[:, i])
-            else:
-                yield Column.of_numbers(maker.name, values, maker.numbers)
-    else:
-        for maker, (_, series) in zip(makers, frame.items(), strict=True):
-            yield maker.of_series(series)
+    if is_frame(frame):
+        return map(ColumnMaker.of_pandas, makers, _arrays_of(frame))
+    return (maker.of_foreign(frame[maker.name]) for maker in makers)
+
+
+def _arrays_of(frame: Any) -> Iterator[Any]:
+    """To make a Series of each column takes longer than to predict a row."""
+    if hasattr(frame, "_iter_column_arrays"):
+        return iter(frame._iter_column_arrays())
+    return (
+        one.to_numpy() if isinstance(one.dtype, np.dtype) else one.array for _, one in frame.items()
+    )

@@ -4,9 +4,8 @@ Numbers and dates go as numbers. Anything else goes as the text that a CSV file 
 """
 
 import sys
-from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +15,12 @@ from schuss._core import Column, ColumnUse, Error
 Array: TypeAlias = NDArray[Any]
 
 _LARGEST_EXACT = 2**53  # A float64 would round larger whole numbers, which may be codes.
+_FEW = 64  # Up to so many values, a list is quicker to go through than an array.
 _WHOLE = (int, np.integer, Decimal)
 _NUMBERS = (float, np.floating, *_WHOLE)
 
 
-@dataclass(frozen=True)
-class ColumnMaker:
+class ColumnMaker(NamedTuple):
     name: str
     #: NUMBER takes numbers as they are. With AUTO, they may prove to be identifiers or dates.
     numbers: ColumnUse = ColumnUse.AUTO
@@ -30,27 +29,33 @@ class ColumnMaker:
     #: Otherwise they are numbers of seconds.
     durations_as_text: bool = False
 
-    def of_series(self, series: Any) -> Column:
-        """From pandas."""
-        pandas, dtype = sys.modules["pandas"], series.dtype
+    def of_pandas(self, array: Any) -> Column:
+        """From the array behind a Series."""
+        pandas, dtype = sys.modules["pandas"], array.dtype
+        if dtype.kind in "Mm" and self.spelt:
+            codes, entries = pandas.Series(array).factorize()
+            return self._coded(codes, entries.astype(str), ColumnUse.AUTO)
+        if isinstance(dtype, np.dtype):
+            return self.of_array(np.asarray(array))
+        if isinstance(dtype, pandas.StringDtype) and (
+            len(array) <= _FEW or dtype.storage == "python"
+        ):
+            return Column.of_objects(self.name, array.tolist(), _text_of, ColumnUse.AUTO)
+        if isinstance(dtype, pandas.CategoricalDtype):
+            if len(array) <= _FEW and dtype.categories.dtype.kind == "O":
+                return Column.of_objects(self.name, array.tolist(), _text_of, ColumnUse.CATEGORY)
+            return self._coded(array.codes, dtype.categories.astype(str), ColumnUse.CATEGORY)
         refuse_complex(dtype)
         if isinstance(dtype, pandas.SparseDtype):
-            return self.of_series(series.sparse.to_dense())
-        if isinstance(dtype, pandas.CategoricalDtype):
-            return self._coded(series.cat.codes, dtype.categories.astype(str), ColumnUse.CATEGORY)
-        if dtype.kind in "Mm" and self.spelt:
-            codes, entries = series.factorize()
-            return self._coded(codes, entries.astype(str), ColumnUse.AUTO)
-        if isinstance(dtype, np.dtype) or getattr(dtype, "storage", None) == "python":
-            return self.of_array(np.asarray(series.array))
+            return self.of_array(np.asarray(array))
         if isinstance(dtype, pandas.ArrowDtype) and dtype.kind != "U":
-            return self.of_foreign(series.array.__arrow_array__())
+            return self.of_foreign(array.__arrow_array__())
         if dtype.kind == "M":
-            return self.of_series(series.dt.tz_convert(None))  # In UTC, as in a file.
+            return self.of_pandas(array.tz_convert(None))  # In UTC, as in a file.
         if dtype.kind in "iuf":
-            values = series.to_numpy(np.float64, na_value=np.nan)
-            return self.of_array(series.to_numpy(object) if has_long(values) else values)
-        codes, entries = series.factorize()
+            values = array.to_numpy(np.float64, na_value=np.nan)
+            return self.of_array(array.to_numpy(object) if has_long(values) else values)
+        codes, entries = array.factorize()
         use = self.numbers if dtype.kind == "b" else ColumnUse.AUTO
         return self._coded(codes, entries.to_numpy(object), use)
 
@@ -138,6 +143,8 @@ def has_long(values: Array) -> bool:
     """Whether any is too large to be sure that a float64 holds it exactly."""
     if values.size == 0 or values.dtype.itemsize < 8:
         return False
+    if values.size <= _FEW:
+        return any(abs(value) >= _LARGEST_EXACT for value in values.ravel().tolist())
     least, greatest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     return bool(least <= -_LARGEST_EXACT or greatest >= _LARGEST_EXACT)
 
