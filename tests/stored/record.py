@@ -19,6 +19,8 @@ CASES = {
     "kmeans": ("images.npz", "--model", "kmeans", "--clusters", "3", "--batch-size", "8"),
     "crf": ("sentences.conll", "--model", "crf"),
 }
+# Release 0.1.0 read these otherwise: it rounded times to floats, and took -DOCSTART- for a token.
+REREAD = {"times": "times.svm", "documents": "documents.conll"}
 # The folder `study` is what Ctrl-C leaves in the third run of `--vary epochs=0,30,1000000000`.
 STUDY = ("--model", "dense(3)", "--hold-out", "0", "--threads", "1")
 

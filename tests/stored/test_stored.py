@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.stored.record import CASES, PORTABLE, STUDY
+from tests.cli.samples import largest_difference
+from tests.stored.record import CASES, PORTABLE, REREAD, STUDY
 
 pytestmark = pytest.mark.parametrize(
     "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
@@ -43,6 +44,15 @@ def test_a_checkpoint_resumes_to_the_same_model(schuss, folder, name):
     data = folder / CASES[name][0]
     schuss("train", data, "--resume", "state", "--epochs", 4, "-o", "model", *PORTABLE)
     check(schuss, "model", folder, name)
+
+
+@pytest.mark.parametrize("name", REREAD)
+def test_a_checkpoint_resumes_on_data_that_is_now_read_otherwise(schuss, folder, name):
+    shutil.copy(folder / f"{name}.checkpoint", schuss.folder / "state")
+    for epochs in (3, 4):
+        options = ("--resume", "state", "--epochs", epochs, "-o", "model")
+        schuss("train", folder / REREAD[name], *options, *PORTABLE)
+    assert largest_difference(schuss.folder / "model", folder / f"{name}.safetensors") < 1e-4
 
 
 def test_an_interrupted_study_carries_on(schuss, folder):
