@@ -201,6 +201,7 @@ def runs() -> Iterator[tuple[Part, list[str]]]:
     yield images, ["--model", "kmeans", "--clusters", "2"]
     yield TABLE, ["--model", "dense(2) gelu dense(2)", "--optimizer", "adam"]
     yield TABLE, ["--model", "logistic", "--optimizer", "asgd", "--sampling", "importance"]
+    yield TABLE, ["--model", "ensemble(1,2,2)"]
     yield SPARSE, ["--model", "lasso"]
     yield SPARSE, ["--model", "svm", "--optimizer", "sgd-qn"]
     yield SPARSE, ["--model", "logistic", "--optimizer", "second-order"]

@@ -33,6 +33,7 @@ def loss_with_tensor(split: Split, name: str, value: float, path: Path) -> float
     tensors = load_file(path)
     with safe_open(path, "numpy") as file:
         metadata = file.metadata()
+    del metadata["schuss.checksum"]
     save_file(tensors | {name: np.full_like(tensors[name], value)}, path, metadata)
     return loss_of(schuss.load(path), split) / loss_of(model, split)
 

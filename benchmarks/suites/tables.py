@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -72,8 +73,9 @@ def on_adult() -> Iterator[Row]:
     row.notes += f"; accuracy {model.evaluate(split.test)['accuracy']:.2%}"
     yield row
 
-    few = Split.of("100 rows", split.train[:200], split.label, False, share=0.5)
-    yield compare(few.name, {"": (run_schuss(few), run_catboost(few))}, "CatBoost", 6)
+    parts = (replace(split, train=split.train[i : i + 100]) for i in range(0, 1000, 100))
+    pairs = {f"part {i}": (run_schuss(one), run_catboost(one)) for i, one in enumerate(parts)}
+    yield compare("100 rows of it", pairs, "CatBoost", 6)
 
     rows = split.test.drop(columns=split.label)
     speed = len(rows) * calls_per_second(lambda: model.predict_proba(rows))

@@ -96,7 +96,7 @@ def test_a_net_classifier_is_the_same_as_train():
     X, y = load_wine(return_X_y=True)
     options = {"validation": 0.3, "epochs": 30, "label_smoothing": 0.2}
     network = schuss.NetClassifier(options=options, random_state=4).fit(X, y)
-    trained = schuss.train(X, y, seed=4, **options)
+    trained = schuss.train(X, y, model="mlp", seed=4, **options)
     np.testing.assert_array_equal(network.model_.predict_proba(X), trained.predict_proba(X))
 
 

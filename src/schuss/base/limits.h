@@ -47,6 +47,9 @@ inline constexpr std::size_t kParameters = std::size_t{1} << 30;
 inline constexpr std::size_t kCurvatureParameters = 2048;
 /// Copies of the weights under --merge-every.
 inline constexpr std::size_t kWeightCopies = 64;
+/// Members of an ensemble, and the units in each of their layers.
+inline constexpr std::size_t kMembers = 256;
+inline constexpr std::size_t kMemberWidth = 4096;
 /// Layers in a network, and depth of layers within layers.
 inline constexpr std::size_t kLayers = 1000;
 inline constexpr std::size_t kLayerNesting = 16;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "schuss/base/limits.h"
 #include "schuss/models/ensemble/ensemble.h"
 #include "schuss/models/spec.h"
 
@@ -11,13 +12,11 @@ namespace {
 
 // Those that the spec leaves out stay as they are.
 Size with_sizes_of(const std::string& spec, Size size) {
-  constexpr std::size_t kMostMembers = 256;
-  constexpr std::size_t kMostWidth = 4096;
   const std::optional<std::string> list = NamedSpec(spec).argument;
   const std::vector<std::string> given = list ? split(*list, ',') : std::vector<std::string>();
   const std::array<std::pair<std::size_t*, std::size_t>, 3> sizes = {
-      {{&size.members, kMostMembers},
-       {&size.width, kMostWidth},
+      {{&size.members, limits::kMembers},
+       {&size.width, limits::kMemberWidth},
        {&size.embedding, kEmbeddingWidth}}};
   for (std::size_t i = 0; i < given.size(); ++i) {
     const std::uint64_t value = to_unsigned(trim(given[i])).value_or(0);
@@ -25,7 +24,7 @@ Size with_sizes_of(const std::string& spec, Size size) {
       throw UsageError(
           "{}: an ensemble takes its members (1 to {}), their width (1 to {}) and the size of an "
           "embedding (1 to {}), as in ensemble(4,64,4)",
-          quote(spec), kMostMembers, kMostWidth, kEmbeddingWidth);
+          quote(spec), limits::kMembers, limits::kMemberWidth, kEmbeddingWidth);
     }
     *sizes[i].first = value;
   }
