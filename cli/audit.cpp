@@ -24,10 +24,19 @@ class AuditCommand final : public Command {
          .examples = {"schuss audit people.csv --label income --id name --top 50",
                       "schuss audit mnist --corrupt-labels 0.1 > ranking.csv"}});
     std::erase_if(description.arguments, [](const Argument& one) { return one.name == "--test"; });
+    // Its folds are its own, and hold out every row.
+    for (OptionGroup& group : std::span(description.groups).subspan(1)) {
+      std::erase_if(group.options, [](const Option& option) {
+        return option.name() == "folds" || option.name() == "split-by";
+      });
+    }
     return description;
   }
 
   int run() override {
+    arguments_.settle_validation();
+    if (arguments_.validation)
+      throw UsageError("an audit takes a share for --validation, not a file");
     ThreadPool pool(arguments_.machine.apply());
     const TrainingData data = arguments_.read_data(pool);
     std::optional<ProgressDisplay> display(std::in_place, "", false);

@@ -1,5 +1,8 @@
 #include "data_arguments.h"
 
+#include <algorithm>
+
+#include "schuss/base/text.h"
 #include "schuss/pipeline/families.h"
 #include "schuss/pipeline/large/large_data.h"
 #include "schuss/pipeline/resume.h"
@@ -17,17 +20,31 @@ Description TrainingArguments::with(Description own) {
                                                 "Data to evaluate on; by default the test set that "
                                                 "comes with DATA. Repeat it for more files",
                                                 &test, "DATA"}});
-  for (const OptionGroup& group : describe(options)) own.groups.push_back(group);
+  for (OptionGroup& group : describe(options)) {
+    std::ranges::replace_if(
+        group.options, [](const Option& option) { return option.name() == "validation"; },
+        Option("validation", validation, syntax::text("P|FILE"),
+               "Validate on this share of the rows, or on this file, and keep the weights of the "
+               "epoch that does best"));
+    own.groups.push_back(std::move(group));
+  }
   own.groups.push_back(describe(read));
   own.groups.push_back(machine.describe());
   return own;
 }
 
+void TrainingArguments::settle_validation() {
+  if (!validation || !to_number(*validation)) return;
+  set_options(options, {{"validation", *validation}});
+  validation.reset();
+}
+
 std::vector<std::string> TrainingArguments::inputs() const {
   std::vector<std::string> files = data;
   files.insert(files.end(), test.begin(), test.end());
-  files.insert(files.end(), {read.labels.value_or(""), read.test_labels.value_or(""),
-                             options.preprocess.template_file.value_or("")});
+  files.insert(files.end(),
+               {read.labels.value_or(""), read.test_labels.value_or(""),
+                options.preprocess.template_file.value_or(""), validation.value_or("")});
   return files;
 }
 
@@ -46,7 +63,17 @@ ReadOptions TrainingArguments::reading() const {
 }
 
 TrainingData TrainingArguments::read_data(ThreadPool& pool) const {
-  return read_training_data(data, test, reading(), pool);
+  TrainingData training = read_training_data(data, test, reading(), pool);
+  read_validation(training, pool);
+  return training;
+}
+
+void TrainingArguments::read_validation(TrainingData& training, ThreadPool& pool) const {
+  if (!validation) return;
+  ReadOptions how = reading();
+  how.labels.reset();
+  how.image_size.reset();  // The training images decide.
+  training.validation = read_test_data({&*validation, 1}, how, layout_of(training.train), pool);
 }
 
 Description ApplyingArguments::with(Description own) {

@@ -14,16 +14,21 @@ namespace schuss::cli {
 struct TrainingArguments {
   std::vector<std::string> data;
   std::vector<std::string> test;
+  std::optional<std::string> validation;  ///< A share or a file. Once settled, only a file.
   ReadOptions read;
   TrainOptions options;
   MachineOptions machine;
 
   /// Adds them to a command's own.
   Description with(Description own);
+  /// Moves a share from `validation` into `options`. A command calls it first.
+  void settle_validation();
   /// The files that no output may replace, apart from that of --init.
   std::vector<std::string> inputs() const;
   ReadOptions reading() const;
   TrainingData read_data(ThreadPool& pool) const;
+  /// Adds the file of --validation, if there is one, to data that was read otherwise.
+  void read_validation(TrainingData& training, ThreadPool& pool) const;
 };
 
 /// What `eval` and `predict` both take.

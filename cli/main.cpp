@@ -7,6 +7,7 @@
 #include "ranks.h"
 #include "schuss/base/spelling.h"
 #include "schuss/base/text.h"
+#include "schuss/report/table.h"
 
 namespace schuss::cli {
 namespace {
@@ -19,18 +20,7 @@ const std::map<std::string, std::string> kGroupTopics = {
     {"kinetics", "Stochastic reaction networks"}};
 
 // So that the help fits in 100 columns.
-std::string wrapped(const std::string& help) {
-  constexpr std::size_t kWidth = 100 - kNameWidth;
-  std::vector<std::string> lines;
-  for (const std::string& word : split(help, ' ')) {
-    if (lines.empty() || lines.back().size() + word.size() >= kWidth) {
-      lines.push_back(word);
-    } else {
-      lines.back() += " " + word;
-    }
-  }
-  return join(lines, "\n");
-}
+std::string wrapped(const std::string& help) { return report::wrapped(help, 100 - kNameWidth); }
 
 void add_argument(CLI::App& app, const Argument& argument) {
   CLI::Option* added =

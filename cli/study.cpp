@@ -41,6 +41,7 @@ class StudyCommand final : public Command {
   }
 
   int run() override {
+    arguments_.settle_validation();
     design_.base = arguments_.options;
     design_.data_words = data_words();
     for (const std::string& text : variations_) {
@@ -81,6 +82,8 @@ class StudyCommand final : public Command {
     for (const std::string& source : arguments_.data) words.push_back(shell_word(source));
     for (const std::string& source : arguments_.test)
       words.push_back("--test " + shell_word(source));
+    if (arguments_.validation)
+      words.push_back("--validation " + shell_word(*arguments_.validation));
     ReadOptions read = arguments_.read;
     for (const Option& option : schuss::describe(read).options) {
       const std::optional<std::string> value = option.get();

@@ -42,10 +42,12 @@ class TrainCommand final : public Command {
              "schuss train fashion-mnist -o model.safetensors",
              "schuss train mnist --model cnn --optimizer sgd --lr 0.01 --batch-size 64 --epochs 3",
              "schuss train mnist --model \"conv(16,3) relu maxpool(2) dense(10)\" --validation 0.1",
+             "schuss train visits.csv --label readmitted --folds 5 --group patient",
              "schuss train people.csv --label income --test held-out.csv -o model.safetensors"}});
   }
 
   int run() override {
+    arguments_.settle_validation();
     RunSettings settings = checked_settings();
 
     // The run's model decides how its data is read.
@@ -56,13 +58,17 @@ class TrainCommand final : public Command {
     }
 
     ThreadPool pool(arguments_.machine.apply());
-    const TrainingData data = read_large_training_data(
-        arguments_.data, arguments_.test, arguments_.reading(), arguments_.options, one_pass_,
-        plan_memory(memory_), ranks(), pool);
+    TrainingData data = read_large_training_data(arguments_.data, arguments_.test,
+                                                 arguments_.reading(), arguments_.options,
+                                                 one_pass_, plan_memory(memory_), ranks(), pool);
+    arguments_.read_validation(data, pool);
     const GentleStop until_saved;
     const TrainResult result = [&] {
       ProgressDisplay display("");
       display.attach(settings);
+      settings.on_fold = [this](std::size_t fold) {
+        notify(fmt::format("fold {}/{}", fold + 1, arguments_.options.folds.value()));
+      };
       settings.on_late_failure = [this](const TrainedModel& trained) {
         if (save(trained)) notify("saved " + printable(*output_) + " in spite of what follows");
       };
@@ -76,6 +82,8 @@ class TrainCommand final : public Command {
       return kInterrupted;
     }
     const bool diverged = result.summary.stop_reason == StopReason::kDiverged;
+    if (result.options.folds && !result.cross_validation && !diverged)
+      notify("interrupted in the folds; the model itself is finished");
     // The model goes first, as printing may wait on a full pipe.
     bool saved = false;
     deliver({[&] {
@@ -100,6 +108,8 @@ class TrainCommand final : public Command {
                             .follow_test = report_.has_value(),
                             .on_notice = notify};
     check_outputs(settings);
+    if (one_pass_ && arguments_.validation)
+      throw UsageError("--one-pass has no epochs for --validation to choose from; use --test");
     if (settings.checkpoint.empty()) {
       settings.checkpoint_if_interrupted = unused_path(output_.value_or("schuss"), ".checkpoint");
     } else if (one_pass_) {
@@ -112,12 +122,8 @@ class TrainCommand final : public Command {
     print(to_plain_text(report::run_facts(result)));
     const NamedMetrics sets = named_metrics(result);
     if (!sets.empty()) print("\n" + to_plain_text(report::metrics_table(sets)));
-    if (sets.size() == 1 && result.train &&
-        result.trained.preprocessor.task() != Task::kClustering) {
-      notify(
-          "these figures are for the rows that were learnt; --test DATA or --validation 0.1 "
-          "measures on others");
-    }
+    if (const std::string note = report::metrics_note(result); !note.empty())
+      print("\n" + report::wrapped(note) + "\n");
     if (saved) notify("saved " + printable(*output_));
     if (!output_) notify("not saved; -o MODEL keeps the model");
   }

@@ -10,7 +10,8 @@ def overhead(name: str, scratch: Path, data: tuple[object, ...], options: str) -
     # A run of no epochs reads the data, and does little else that it does not report.
     idle = schuss("train", *data, "--epochs", 0, "--json")
     reading = idle.seconds - idle.json["train_seconds"] - idle.json["eval_seconds"]
-    study = schuss("study", *data, *options.split(), "-o", scratch / name, "--json")
+    asked = (*options.split(), "--baseline", "never")
+    study = schuss("study", *data, *asked, "-o", scratch / name, "--json")
     training, evaluation, curves = (
         sum(run[f"{part}_seconds"] for run in study.json["runs"])
         for part in ("train", "eval", "curve")

@@ -139,7 +139,8 @@ std::vector<std::string> feature_names_of(const Predictor& model) {
 }
 
 nb::tuple train_model(const Dataset& data, const std::optional<Dataset>& test,
-                      const nb::dict& given, int threads) {
+                      const std::optional<Dataset>& validation, const nb::dict& given,
+                      int threads) {
   TrainOptions options;
   set_options(describe(options), given);
   const RunSettings settings = {.on_notice =
@@ -148,7 +149,7 @@ nb::tuple train_model(const Dataset& data, const std::optional<Dataset>& test,
                                     },
                                 .on_progress = kUntilInterrupted};
   TrainResult result = without_gil(threads, [&](ThreadPool& pool) {
-    return train({data, test}, options, pool, settings);
+    return train({.train = data, .test = test, .validation = validation}, options, pool, settings);
   });
   if (result.summary.stop_reason == StopReason::kDiverged) {
     throw Error("{}", explain_divergence(result));
@@ -194,7 +195,8 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("has_probabilities", &Predictor::has_probabilities)
       .def_prop_ro("spec", [](Self self) { return self.trained().model->spec(); })
       .def_prop_ro("classes", [](Self self) { return self.trained().preprocessor.classes(); });
-  module.def("train", train_model, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def("train", train_model, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
+             nb::arg());
   module.def("read_metadata", [](const std::string& path) { return Safetensors(path).metadata(); });
 }
 

@@ -31,6 +31,7 @@ study::Design design_of(const std::vector<std::vector<nb::dict>>& vary, const nb
 }
 
 nb::dict make_study(const Dataset& data, const std::optional<Dataset>& test,
+                    const std::optional<Dataset>& validation,
                     const std::vector<std::vector<nb::dict>>& vary, const nb::dict& given,
                     const std::optional<std::string>& folder, int threads) {
   const study::Design design = design_of(vary, given);
@@ -52,7 +53,7 @@ nb::dict make_study(const Dataset& data, const std::optional<Dataset>& test,
     hooks.on_finish = [&](const study::Run& run) { journal->keep(run); };
   }
   const study::Study result = without_gil(threads, [&](ThreadPool& pool) {
-    return run_study({data, test}, design, pool, hooks);
+    return run_study({.train = data, .test = test, .validation = validation}, design, pool, hooks);
   });
   if (interruption) std::rethrow_exception(interruption);
   if (folder) {
@@ -67,8 +68,8 @@ nb::dict make_study(const Dataset& data, const std::optional<Dataset>& test,
 }
 
 void bind_study(nb::module_& module) {
-  module.def("study", make_study, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
-             nb::arg().none(), nb::arg());
+  module.def("study", make_study, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
+             nb::arg(), nb::arg().none(), nb::arg());
 }
 
 const Feature kStudy(bind_study);

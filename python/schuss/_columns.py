@@ -1,5 +1,6 @@
 """Takes training data, with the options of `schuss train` that name a table's columns."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,17 @@ _OPTIONS = ("label", "weight", "ignore", "numeric", "categorical", "text", "miss
 
 def take_training_data(
     X: Data, y: Any, sample_weight: Any, test: Any, options: dict[str, Any], threads: int
-) -> tuple[Dataset, Dataset | None]:
-    """The training set and the test set. Takes the options for tables out of `options`."""
+) -> tuple[Dataset, Dataset | None, Dataset | None]:
+    """The training, test and validation sets.
+
+    Takes the options for tables out of `options`, and `validation` too unless it is a share.
+    """
+    validation = None
+    if not isinstance(options.get("validation"), Real):
+        validation = options.pop("validation", None)
+    for option in ("group", "split_by"):
+        if not isinstance(options.get(option), str | int | None):
+            raise UsageError(f"{option} names a column of X; put its values in one")
     named: dict[str, list[str]] = {}
     for option in _OPTIONS:
         given = options.pop(option, None)
@@ -34,6 +44,10 @@ def take_training_data(
         return with_labels(table, y, sample_weight).read_as_file(named, like, threads)
 
     data = dataset(None, X, y, sample_weight)
-    if test is None:
-        return data, None
-    return data, dataset(data, *(test if isinstance(test, tuple | list) else [test]))
+
+    def held_out(given: Any) -> Dataset | None:
+        if given is None:
+            return None
+        return dataset(data, *(given if isinstance(given, tuple | list) else [given]))
+
+    return data, held_out(test), held_out(validation)

@@ -122,7 +122,12 @@ class Predictor:
     def classes(self) -> list[str]: ...
 
 def train(
-    data: Dataset, test: Dataset | None, options: dict[str, Any], threads: int, /
+    data: Dataset,
+    test: Dataset | None,
+    validation: Dataset | None,
+    options: dict[str, Any],
+    threads: int,
+    /,
 ) -> tuple[Predictor, dict[str, Any]]: ...
 def read_metadata(path: str, /) -> dict[str, str]: ...
 
@@ -171,6 +176,7 @@ def check_gradient(
 def study(
     data: Dataset,
     test: Dataset | None,
+    validation: Dataset | None,
     vary: list[list[dict[str, Any]]],
     options: dict[str, Any],
     folder: str | None,

@@ -90,7 +90,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         data = _dataset(sentences, y, columns)
         held_out = None if X_dev is None else _dataset(_listed(X_dev), y_dev, columns)
         options = self._options(data.rows, columns)
-        predictor, self.summary_ = _core.train(data, held_out, options, self.n_jobs or 0)
+        predictor, self.summary_ = _core.train(data, held_out, None, options, self.n_jobs or 0)
         if self.verbose:
             print({name: self.summary_.get(name) for name in ("settings", "train_seconds")})
         return self._adopt(predictor)

@@ -120,9 +120,13 @@ def train(
     threads: int = 0,
     **options: Any,
 ) -> Model:
-    """Does what `schuss train` does. Its options go by keyword, as in `batch_size=64`."""
-    data, held_out = take_training_data(X, y, sample_weight, test, options, threads)
-    predictor, summary = _core.train(data, held_out, options, threads)
+    """Does what `schuss train` does. Its options go by keyword, as in `batch_size=64`.
+
+    `validation` is a share of the rows, or data in the same form as `test`. `group` and `split_by`
+    name columns of `X`. With `folds=5`, the model's `summary_` has "cross_validation".
+    """
+    sets = take_training_data(X, y, sample_weight, test, options, threads)
+    predictor, summary = _core.train(*sets, options, threads)
     model = Model(predictor, threads)
     model.summary_ = summary
     return model

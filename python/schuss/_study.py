@@ -63,11 +63,11 @@ def study(
         if not listed or any(value is None for value in listed):
             raise _core.UsageError(f"vary[{name!r}] must be a list of values, without None")
         settings.append([{name: value} for value in listed])
-    data, held_out = take_training_data(X, y, sample_weight, test, options, threads)
+    sets = take_training_data(X, y, sample_weight, test, options, threads)
     folder = None if output is None else os.fspath(output)
     if folder is not None:
         os.makedirs(folder, exist_ok=True)
-    return Study(**_core.study(data, held_out, settings, options, folder, threads))
+    return Study(**_core.study(*sets, settings, options, folder, threads))
 
 
 def _frame_of(records: list[dict[str, Any]]) -> Any:

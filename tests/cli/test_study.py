@@ -151,7 +151,7 @@ def save_rare(folder, classes):
 
 @pytest.mark.parametrize(
     ("model", "classes", "metric"),
-    [("logistic", 2, "auc"), ("logistic", 3, "log_loss"), ("dense(2)", 2, "auc")],
+    [("logistic", 2, "log_loss"), ("logistic", 3, "log_loss"), ("svm", 2, "auc")],
 )
 def test_with_a_rare_class_a_finer_score_decides(schuss, model, classes, metric):
     save_rare(schuss.folder, classes)
@@ -191,6 +191,56 @@ def test_nothing_is_praised_that_is_no_better_than_guessing(schuss, data):
     )
     said = schuss("study", *data, "--vary", "epochs=1,20").stdout
     assert "no better than guessing" in said and "none of these" in said and "fastest" not in said
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "auc", "log_loss", "loss"])
+def test_the_verdict_goes_by_the_metric(schuss, metric):
+    """Weights on the rare class leave the ranking of the rows, and spoil the rest."""
+    save_rare(schuss.folder, 2)
+    vary = ("--vary", "class-weights=default,balanced", "--vary", "train-rows=300,all")
+    study = schuss.json("study", "rare.csv", "--model", "logistic", *vary, "--metric", metric)
+    best = (min if "loss" in metric else max)(study["configurations"], key=lambda one: one[metric])
+    assert study["verdict"]["judged_by"] == metric
+    assert study["verdict"]["most_accurate"][0] == best["options"]
+    if metric == "auc":
+        assert best["options"]["train-rows"] == "all"
+        assert {one["train-rows"] for one in study["verdict"]["most_accurate"]} == {"all"}
+
+
+def test_any_metric_has_ties_within_the_noise_of_the_rows(schuss):
+    vary = ("--vary", "l2=1e-4,1e-3,0.5", "--metric", "r2")
+    leaders = schuss.json("study", *NUMBERS, *vary)["verdict"]["most_accurate"]
+    assert sorted(one["l2"] for one in leaders) == ["1e-3", "1e-4"]
+
+
+def test_a_fair_study_tunes_by_the_metric(schuss):
+    method = (*TEXTBOOK, "--lr", 1e-5, "--epochs", 2, "--fair", "--metric", "r2")
+    assert schuss.json("study", *NUMBERS, *method)["configurations"][0]["r2"] > 0.97
+
+
+def test_the_verdict_says_when_the_defaults_beat_everything_tried(schuss):
+    features = np.random.default_rng(0).normal(size=(1500, 2))
+    save(schuss.folder / "ring.csv", features, np.hypot(*(features - 0.5).T) > 1.2)
+    common = ("study", "ring.csv", "--scale", "standard", "--baseline", "always")
+    tried = (*common, "--vary", "model=logistic,svm", "--seeds", 2)
+    verdict = schuss.json(*tried)["verdict"]
+    assert verdict["baseline"]["standing"] == "better"
+    assert verdict["baseline"]["run"]["test"]["accuracy"] > 0.95
+    alone = schuss.json(*shlex.split(verdict["baseline"]["command"])[1:])
+    assert alone["model"] == verdict["baseline"]["run"]["model"]
+    assert "beat every configuration" in verdict["text"] and verdict["text"].count(". ") == 2
+    said = schuss(*tried).stdout
+    assert "±" not in said and "range of seeds" in said
+
+    linear = ("study", *NUMBERS, "--vary", "epochs=20,30", "--baseline", "always")
+    assert schuss.json(*linear)["verdict"]["baseline"]["standing"] != "better"
+
+
+@pytest.mark.parametrize(
+    "options", ["--vary epochs=1,2 --baseline never", "--vary train-rows=100,all"]
+)
+def test_there_is_no_baseline_where_it_is_unwanted_or_unfair(schuss, options):
+    assert "baseline" not in schuss.json("study", *NUMBERS, *options.split())["verdict"]
 
 
 def test_a_time_limit_without_epochs_is_a_budget(schuss):
@@ -276,6 +326,9 @@ def test_an_interrupted_study_carries_on(schuss, stop, status):
         ("--vary optimizer=sgd,adam --merge-every 4", "--merge-every"),
         ("--target-accuracy 0.9", "needs classes"),
         ("--jobs 2 --threads 1", "--jobs 2"),
+        ("--metric auc", "choose one of rmse"),
+        ("--vary folds=2,3", "cannot be varied"),
+        ("--folds 3 --target-loss 1", "--folds"),
     ],
 )
 def test_a_wrong_design_is_refused_before_any_run(schuss, options, message):

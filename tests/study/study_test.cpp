@@ -168,7 +168,9 @@ TEST(FineScores, GiveTheAucAndItsStandardError) {
   const TrainOptions options = options_from({{"model", "logistic"}});
   const PreparedData prepared = prepare_data(data, options, pool);
   const TrainResult result = train(prepared, options, pool);
-  const auto fine = fine_scores_of(result.trained, kRows, prepared.examples, prepared.rows, pool);
+  const auto fine =
+      fine_scores_of(result.trained, *result.trained.model->scorer(result.trained.weights), kRows,
+                     prepared.examples, prepared.rows, pool);
   EXPECT_NEAR(fine.at("auc").value, *result.train->auc, 1e-9);
   EXPECT_NEAR(fine.at("log_loss").value, *result.train->log_loss, 1e-6);
 

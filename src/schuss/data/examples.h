@@ -27,6 +27,9 @@ struct Examples {
   Array<std::int32_t> classes;  ///< For classification, if the rows have labels.
   Array<float> targets;         ///< For regression, if the rows have labels.
   Array<float> weights;         ///< Each row's weight in the loss. Empty if all are 1.
+  /// Under --group, numbers the groups of the training rows from 0. A model that holds rows out for
+  /// its own ends should keep each group together.
+  Array<std::uint32_t> groups;
 
   std::size_t rows() const {
     return std::visit([](const auto& form) { return form.rows; }, features);

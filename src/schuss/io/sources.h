@@ -20,6 +20,8 @@ struct TrainingData {
   std::optional<Dataset> test;
   /// If it is set, either data set may be only a sample of rows that this has.
   std::shared_ptr<const LargeData> large;
+  /// Rows to validate on, in place of a share of `train`. They are always in memory.
+  std::optional<Dataset> validation;
 };
 
 /// With no `test` sources, the test set is the one that comes with the training data, if any does.

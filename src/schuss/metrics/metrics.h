@@ -26,6 +26,7 @@ struct ClassMetrics {
   std::size_t rows = 0;       ///< That have this class.
   std::size_t predicted = 0;  ///< Rows that were given it.
   std::size_t correct = 0;
+  double weight = 0;  ///< Of its rows together. Tags and chunks have none.
 
   /// Each is 0 where it has nothing to count.
   double precision() const { return predicted > 0 ? 1.0 * correct / predicted : 0; }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "schuss/base/thread_pool.h"
 #include "schuss/data/examples.h"
@@ -20,6 +21,12 @@ class Scorer {
   /// Fills `scores` as [row][output].
   virtual void score(const Examples& examples, std::span<const RowIndex> rows,
                      std::span<float> scores, ThreadPool& pool) = 0;
+};
+
+/// Training rows that a part of a model did not learn from, and that part.
+struct HeldOutPart {
+  std::vector<RowIndex> rows;
+  std::unique_ptr<Scorer> scorer;
 };
 
 /// An architecture and its loss, sized for some data. The weights are kept apart from it.
@@ -53,6 +60,15 @@ class Model {
 
   /// The model and the weights must outlive it.
   virtual std::unique_ptr<Scorer> scorer(std::span<const float> weights) const = 0;
+
+  /// For a model whose parts each held out some of the `rows` that it was trained on. No row is in
+  /// two parts.
+  virtual std::vector<HeldOutPart> held_out_parts(std::span<const float> /*weights*/,
+                                                  const Examples& /*examples*/,
+                                                  std::span<const RowIndex> /*rows*/,
+                                                  ThreadPool& /*pool*/) const {
+    return {};
+  }
 
   /// One row's loss from its scores, without its weight or anything that only training adds.
   virtual double loss(std::span<const float> scores, const Examples& examples,

@@ -81,6 +81,7 @@ class Tally {
     ++metrics_.classes[verdict.predicted].predicted;
     if (actual == kUnknownClass) return false;
     ++metrics_.classes[actual].rows;
+    metrics_.classes[actual].weight += examples_.weight(row);
     if (metrics_.classes.size() == 2 && !std::isnan(verdict.value))
       sink_ ? sink_(actual, verdict.value) : margins_[actual].push_back(verdict.value);
     if (actual == verdict.predicted) {
@@ -139,16 +140,20 @@ Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
                  const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool,
                  const MarginSink& margins) {
   const Model& model = *trained.model;
-  if (trained.preprocessor.task() == Task::kTagging) {
-    Metrics metrics = evaluate_tags(trained, weights, examples, rows, pool);
-    metrics.objective = metrics.loss + trained.penalty.value(model.layout(), weights);
-    return metrics;
-  }
-  const std::size_t outputs = model.outputs();
+  Metrics metrics = trained.preprocessor.task() == Task::kTagging
+                        ? evaluate_tags(trained, weights, examples, rows, pool)
+                        : evaluate(trained, *model.scorer(weights), examples, rows, pool, margins);
+  metrics.objective = metrics.loss + trained.penalty.value(model.layout(), weights);
+  return metrics;
+}
+
+Metrics evaluate(const TrainedModel& trained, Scorer& scorer, const Examples& examples,
+                 std::span<const RowIndex> rows, ThreadPool& pool, const MarginSink& margins) {
+  const std::size_t outputs = trained.model->outputs();
   Tally tally(trained.preprocessor, examples, margins);
   std::vector<Verdict> verdicts;
   for_each_scored_block(
-      model, weights, examples, rows, pool,
+      scorer, outputs, examples, rows, pool,
       [&](std::span<const RowIndex> block, std::span<float> scores) {
         verdicts.resize(block.size());
         pool.run_ranges(block.size(), 2048, [&](std::size_t first, std::size_t count) {
@@ -160,7 +165,7 @@ Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
         for (std::size_t i = 0; i < block.size(); ++i) tally.add(block[i], verdicts[i]);
       });
   Metrics metrics = std::move(tally).finish();
-  metrics.objective = metrics.loss + trained.penalty.value(model.layout(), weights);
+  metrics.objective = metrics.loss;
   return metrics;
 }
 

@@ -27,6 +27,11 @@ Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
                  const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool,
                  const MarginSink& margins = nullptr);
 
+/// The same for scores that come from elsewhere, in the units of `trained`. It adds no penalty.
+Metrics evaluate(const TrainedModel& trained, Scorer& scorer, const Examples& examples,
+                 std::span<const RowIndex> rows, ThreadPool& pool,
+                 const MarginSink& margins = nullptr);
+
 /// Each row's own loss, without its weight. The model must know the rows' classes.
 std::vector<float> row_losses(const Model& model, std::span<const float> weights,
                               const Examples& examples, std::span<const RowIndex> rows,

@@ -1,20 +1,38 @@
 #include "schuss/pipeline/options.h"
 
+#include "schuss/base/limits.h"
 #include "schuss/base/option_values.h"
+#include "schuss/metrics/choice.h"
 
 namespace schuss {
+namespace {
+
+OptionGroup describe_validation(TrainOptions& options) {
+  return {"Validation",
+          {{"validation", options.validation, syntax::fraction(),
+            "Hold out this share of the rows, and keep the weights of the epoch that does best on "
+            "them"},
+           {"stratify", options.stratify, syntax::flag(),
+            "Hold out that share of each class, or of each range of the target"},
+           {"folds", options.folds, syntax::integer(2, limits::kStudySeeds),
+            "Also cross-validate in N folds, preprocessing included"},
+           {"group", options.group, syntax::text("COLUMN"),
+            "Keep rows with the same value here, such as one customer's, on one side of each "
+            "split. The column is no feature"},
+           {"split-by", options.split_by, syntax::text("COLUMN"),
+            "Hold out the latest rows by this date or number, instead of random ones"},
+           {"metric", options.metric, metric_syntax(),
+            "The figure that validation and a study's verdict go by, such as auc or log_loss"}}};
+}
+
+}  // namespace
 
 std::vector<OptionGroup> describe(TrainOptions& options) {
   OptionGroup model = describe(options.model);
   model.options.emplace_back("init", options.init, syntax::text("FILE"),
                              "Start from the weights in a safetensors file, schuss's or PyTorch's");
   OptionGroup stopping = describe_stopping(options.trainer);
-  stopping.options.emplace_back(
-      "validation", options.validation, syntax::fraction(),
-      "Hold out this share of the rows, and keep the weights of the epoch that does best on them");
-  stopping.options.emplace_back(
-      "stratify", options.stratify, syntax::flag(),
-      "Hold out that share of each class, or of each range of the target");
+  OptionGroup validation = describe_validation(options);
   OptionGroup method = describe_method(options.trainer);
   method.options.emplace_back(
       "precondition", options.precondition, syntax::flag(),
@@ -24,7 +42,7 @@ std::vector<OptionGroup> describe(TrainOptions& options) {
   data.options.emplace_back("train-rows", options.train_rows, syntax::count_or("all"),
                             "Train on at most this many rows, chosen at random");
   std::vector<OptionGroup> groups;
-  for (OptionGroup* group : {&model, &method, &stopping, &data})
+  for (OptionGroup* group : {&model, &method, &stopping, &validation, &data})
     groups.push_back(std::move(*group));
   groups.push_back(describe(options.spoil));
   return groups;

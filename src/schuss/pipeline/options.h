@@ -40,6 +40,10 @@ struct TrainOptions {
   SpoilOptions spoil;
   std::optional<bool> precondition;
   std::optional<bool> stratify;
+  std::optional<std::uint64_t> folds;
+  std::optional<std::string> group;
+  std::optional<std::string> split_by;
+  std::optional<std::string> metric;
 
   /// Not options, but parts that a program brings. `validation_loss` ranks the epochs, and the run
   /// keeps its last weights if that is never finite.

@@ -1,7 +1,6 @@
 #include "schuss/pipeline/prepared_data.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "schuss/base/random.h"
 #include "schuss/base/stopwatch.h"
@@ -10,20 +9,18 @@
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/families.h"
 #include "schuss/pipeline/large/large_data.h"
+#include "schuss/pipeline/validation/split_columns.h"
+#include "schuss/pipeline/validation/splitter.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss {
 namespace {
 
 // With one seed, a smaller number of rows is a subset of a larger one.
-void split_rows(const Dataset& data, const TrainOptions& options, PreparedData& prepared) {
+void split_rows(const Splitter& splitter, const TrainOptions& options, PreparedData& prepared) {
   std::vector<RowIndex>& rows = prepared.rows;
   if (options.validation.value_or(0) > 0) {
-    prepared.held_rows = hold_out(
-        rows, *options.validation, options.trainer.seed,
-        options.stratify == true && data.labels && !std::holds_alternative<Sentences>(data.features)
-            ? std::span(data.labels->values)
-            : std::span<const double>());
+    prepared.held_rows = splitter.hold_out(rows, *options.validation, options.trainer.seed);
     if (rows.empty()) throw Error("--validation leaves no rows to train on; give a smaller share");
   }
   if (options.train_rows.value_or(kAllRows) >= rows.size()) return;
@@ -76,9 +73,20 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
   preprocess.keeps_origin = prepared.start || options.model.no_bias;
   preprocess.fields = demanded_fields(options);
   if (preprocess.template_file) preprocess.template_text = read_template(*preprocess.template_file);
+  Dataset features = data;
+  if (options.group) ignore_group_column(features, *options.group);
   prepared.preprocessor =
-      Preprocessor::learn(data, prepared.rows, demanded_task(options), preprocess, pool);
+      Preprocessor::learn(features, prepared.rows, demanded_task(options), preprocess, pool);
   prepared.notices = prepared.preprocessor.doubts();
+}
+
+void prepare_validation(const Dataset& data, ThreadPool& pool, PreparedData& prepared) {
+  const Examples& examples = prepared.held_examples.emplace(
+      labelled_examples(prepared.preprocessor, data, pool, prepared.notices));
+  prepared.held_rows = weighted_rows(examples, all_rows(data.rows()));
+  const auto is_unknown = [&](RowIndex row) { return examples.classes[row] == kUnknownClass; };
+  if (!examples.classes.empty() && std::ranges::all_of(prepared.held_rows, is_unknown))
+    throw Error("{}: none of its labels is a class of the training data", data.source);
 }
 
 }  // namespace
@@ -92,7 +100,10 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
     std::erase_if(prepared.rows,
                   [&](RowIndex row) { return std::ranges::binary_search(set_aside, row); });
   }
-  if (!data.large || !data.large->is_sampled()) split_rows(data.train, options, prepared);
+  if (data.validation && options.validation > 0)
+    throw UsageError("--validation takes a share of the rows or a file, but not both");
+  const Splitter splitter(data.train, options, pool);
+  if (!data.large || !data.large->is_sampled()) split_rows(splitter, options, prepared);
   Dataset train = data.train;
   if (data.large && data.large->train.own && train.sample_share) {
     train.source = "a sample of " + train.source;  // A message may count its rows.
@@ -110,6 +121,8 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
         "out, or train afresh",
         data.train.source, row + 1);
   }
+  prepared.examples.groups = splitter.number_groups(prepared.rows);
+  if (data.validation) prepare_validation(*data.validation, pool, prepared);
   prepared.train_seconds = clock.seconds();
 
   // Now, so that a test set that does not fit is refused before the work of training.
@@ -147,6 +160,8 @@ OptionValues preparation_key(const TrainOptions& options) {
   read.preprocess = options.preprocess;
   read.validation = options.validation;
   read.stratify = options.stratify;
+  read.group = options.group;
+  read.split_by = options.split_by;
   read.train_rows = options.train_rows;
   read.init = options.init;
   if (options.validation || options.train_rows) read.trainer.seed = options.trainer.seed;
@@ -156,24 +171,6 @@ OptionValues preparation_key(const TrainOptions& options) {
   }
   key["fields"] = std::to_string(static_cast<int>(demanded_fields(options)));
   return key;
-}
-
-std::vector<RowIndex> hold_out(std::vector<RowIndex>& rows, double share, std::uint64_t seed,
-                               std::span<const double> strata) {
-  const auto count = static_cast<std::ptrdiff_t>(std::ceil(share * rows.size()));
-  Random(seed, Purpose::kHoldOut).shuffle(std::span(rows));
-  if (!strata.empty()) {  // The middle row of each of `count` equal runs goes to the end.
-    std::ranges::stable_sort(
-        rows, {}, [&](RowIndex row) { return std::isnan(strata[row]) ? HUGE_VAL : strata[row]; });
-    for (std::size_t i = count; i-- > 0;) {
-      std::swap(rows[(2 * i + 1) * rows.size() / (2 * count)], rows[rows.size() - count + i]);
-    }
-  }
-  std::vector<RowIndex> held(rows.end() - count, rows.end());
-  rows.resize(rows.size() - count);
-  std::sort(rows.begin(), rows.end());
-  std::sort(held.begin(), held.end());
-  return held;
 }
 
 }  // namespace schuss

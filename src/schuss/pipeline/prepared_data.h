@@ -24,6 +24,8 @@ struct PreparedData {
   /// weight 0.
   std::vector<RowIndex> rows;
   std::vector<RowIndex> held_rows;
+  /// Those of a validation file. `held_rows` are then rows of these.
+  std::optional<Examples> held_examples;
   std::optional<Examples> test_examples;
   std::vector<RowIndex> test_rows;
 
@@ -46,11 +48,5 @@ std::optional<Task> demanded_task(const TrainOptions& options);
 
 /// The options that prepare_data reads. Where they are equal, so is what it makes of a data set.
 OptionValues preparation_key(const TrainOptions& options);
-
-/// Moves a random share of `rows` into the list that it returns. Both end up in rising order. Given
-/// `strata`, a number for each row of the data, it takes that share of each value or range of
-/// those.
-std::vector<RowIndex> hold_out(std::vector<RowIndex>& rows, double share, std::uint64_t seed,
-                               std::span<const double> strata = {});
 
 }  // namespace schuss

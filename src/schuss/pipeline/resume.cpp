@@ -15,6 +15,7 @@ namespace schuss {
 namespace {
 
 constexpr const char* kDataKey = "schuss.data";
+constexpr const char* kValidationKey = "schuss.validation";
 constexpr const char* kLandmarksKey = "schuss.landmarks";
 constexpr const char* kPreprocessingKey = "schuss.preprocessing";
 constexpr const char* kVocabularyKey = "schuss.vocabulary";
@@ -42,6 +43,7 @@ class DataFingerprint {
     std::visit([this](const auto& form) { add_form(form); }, examples.features);
     add(examples.scaling.centre, examples.scaling.scale, examples.classes, examples.targets,
         examples.weights);
+    if (!examples.groups.empty()) add(examples.groups);
   }
   std::string hex() const { return sum_.hex(); }
 
@@ -115,11 +117,14 @@ Metadata portable_identity(const TrainingData& data, const PreparedData& prepare
   Dataset gathered = gather_rows(std::move(landmarks));
   if (prepared.preprocessor.is_of_first_release()) round_to_floats(gathered, 0);
   const Examples examples = prepared.preprocessor.apply(gathered, pool, notices);
-  return {
+  Metadata identity = {
       {kLandmarksKey, fmt::format("{} {}", sampled ? data.large->train.rows : prepared.rows.size(),
                                   DataFingerprint(examples).hex())},
       {kPreprocessingKey, to_text(prepared.preprocessor.to_json())},
       {kVocabularyKey, to_hex(prepared.preprocessor.vocabulary())}};
+  if (prepared.held_examples)
+    identity[kValidationKey] = DataFingerprint(*prepared.held_examples).hex();
+  return identity;
 }
 
 std::optional<Preprocessor> saved_preprocessor(const Safetensors& checkpoint) {
@@ -200,6 +205,13 @@ void adopt_checkpoint(const Safetensors& checkpoint, const Metadata& data, Train
         "cannot resume {}: its run had other data, or read it with other options such as --label; "
         "to go on training a model with new data, use --init",
         checkpoint.name());
+  }
+  const auto validation_of = [](const Metadata& run) {
+    return run.contains(kValidationKey) ? run.at(kValidationKey) : "";
+  };
+  if (validation_of(saved) != validation_of(data)) {
+    throw Error("cannot resume {}: give --validation the same file as its run had, if it had one",
+                checkpoint.name());
   }
   const OptionValues stored = stored_options(checkpoint, "schuss.chosen");
   OptionValues kept = stored;

@@ -6,6 +6,8 @@
 
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
+#include "schuss/metrics/choice.h"
+#include "schuss/metrics/guessing.h"
 #include "schuss/models/linear/refinement.h"
 #include "schuss/models/spec.h"
 #include "schuss/pipeline/evaluate.h"
@@ -34,6 +36,12 @@ void suit_to_one_pass(const TrainerOptions& asked, TrainerOptions& chosen) {
     throw UsageError("--one-pass has no known length for --schedule {}", *asked.schedule);
   chosen.schedule = "1/t";
   chosen.decay_power = 0.5;
+}
+
+Json figures_json(std::span<const Figure> figures) {
+  Json json = Json::object();
+  for (const Figure& figure : figures) json[figure.key] = figure.value;
+  return json;
 }
 
 // Shows a watcher the weights in their original units.
@@ -73,6 +81,9 @@ class Fitting {
     const auto saved = checkpoint_ ? saved_preprocessor(*checkpoint_) : std::nullopt;
     PreparedData prepared = prepare_data(data, asked_, pool_, {}, saved ? &*saved : nullptr);
     tell(prepared.notices);
+    if (asked_.folds) folds_ = plan_folds(data, prepared, asked_, pool_);
+    if (asked_.split_by && folds_.empty() && (prepared.held_rows.empty() || data.validation))
+      tell({"--split-by holds out no rows by itself; add --folds 5 or --validation 0.2"});
     if (!data.large) return prepared;
     const Stopwatch clock;
     tell(fed_.emplace(*data.large, prepared.preprocessor, pool_).take_notices());
@@ -117,6 +128,7 @@ class Fitting {
     Buffer<float> weights(model->layout().size());
     if (const Start& start = result_.options.start; start.fill)
       start.fill(model->layout(), weights);
+    check_metric(weights);
     preconditioner().to_scaled(model->layout(), weights);
     const auto objective = model->objective(setup_->examples(), pool_);
     make_stepper(*objective, weights, method, Plan(method, data.rows.size()), pool_);
@@ -138,6 +150,7 @@ class Fitting {
       throw Error(*failed_save_);
     }
     result_.eval_seconds = clock.seconds() - result_.train_seconds;
+    if (result_.train && !folds_.empty()) run_folds();
     return std::move(result_);
   }
 
@@ -184,18 +197,33 @@ class Fitting {
                                   : data_->held_rows;
   }
 
+  const Examples& examples_of(RowSet set) const {
+    if (set == RowSet::kTest) return *data_->test_examples;
+    return set == RowSet::kValidation && data_->held_examples ? *data_->held_examples : examples_;
+  }
+
   bool has(RowSet set) const { return (fed_ && fed_->has(set)) || !rows_of(set).empty(); }
 
   Metrics measure(RowSet set, std::span<const float> weights) {
     if (fed_ && fed_->has(set)) return fed_->evaluate(set, result_.trained, weights);
-    const Examples& examples = set == RowSet::kTest ? *data_->test_examples : examples_;
-    return evaluate(result_.trained, weights, examples, rows_of(set), pool_);
+    return evaluate(result_.trained, weights, examples_of(set), rows_of(set), pool_);
+  }
+
+  // Which figures there are depends on the model and the rows, and not on the weights.
+  void check_metric(std::span<const float> weights) {
+    if (!asked_.metric) return;
+    const bool validates = has(RowSet::kValidation);
+    require_metric(*asked_.metric,
+                   validates ? measure(RowSet::kValidation, weights)
+                             : evaluate(result_.trained, weights, examples_, data_->rows, pool_),
+                   validates ? "the validation rows" : "this data");
   }
 
   void descend() {
     TrainedModel& trained = result_.trained;
     const Model& model = *trained.model;
     Buffer<float> weights = setup_->starting_weights(model, pool_);
+    if (asked_.metric) check_metric(in_original_units(weights));
     if (settings_.on_start) {
       trained.weights = Buffer<float>(in_original_units(weights));
       settings_.on_start(trained, result_.options);
@@ -281,7 +309,8 @@ class Fitting {
     progress.updates += refined.updates;
     progress.seconds += refined.seconds;
     const auto held_out_loss = [&](std::span<const float> values) {
-      return measure(RowSet::kValidation, in_original_units(values)).loss;
+      const Metrics metrics = measure(RowSet::kValidation, in_original_units(values));
+      return asked_.metric ? cost_by_metric(metrics) : metrics.loss;
     };
     if (!before.empty() && held_out_loss(before) < held_out_loss(weights)) {
       weights = std::move(before);
@@ -292,11 +321,21 @@ class Fitting {
                       refined.updates)});
   }
 
+  // Lower is better. The loss breaks the ties that a score of counts has.
+  double cost_by_metric(const Metrics& metrics) const {
+    const std::optional<Figure> figure = figure_for(asked_.metric, figures_of(metrics));
+    if (!figure) return HUGE_VAL;
+    const bool counts = higher_is_better(figure->key) && !metrics.classes.empty();
+    return (higher_is_better(figure->key) ? -figure->value : figure->value) +
+           (counts ? 1e-9 * metrics.loss : 0);
+  }
+
   double validate(std::span<const float> weights) {
     const Metrics& metrics =
         validation_.emplace(measure(RowSet::kValidation, in_original_units(weights)));
     result_.validation_curve.push_back({{}, figures_of(metrics)});
     if (asked_.validation_loss) return asked_.validation_loss(metrics);
+    if (asked_.metric) return cost_by_metric(metrics);
     // Smoothing holds confidence down on purpose, so there the loss only breaks ties.
     const bool smoothed = result_.options.model.label_smoothing.value_or(0) > 0;
     return smoothed ? 1 - metrics.accuracy.value() + 1e-9 * metrics.loss : metrics.loss;
@@ -333,6 +372,23 @@ class Fitting {
     if (settings_.on_epoch) settings_.on_epoch(progress);
   }
 
+  // Where no better figures are to be had, and these would be true: starting weights may have
+  // learnt any row, the model's own folds ignore time, and spoiled rows are not the data.
+  bool wants_out_of_fold() const {
+    if (data_->test_examples || has(RowSet::kValidation) || asked_.folds) return false;
+    const bool in_memory = !is_one_pass() && !(fed_ && fed_->has(RowSet::kTrain));
+    const bool spoiled = asked_.spoil.corrupt_labels > 0 || asked_.spoil.outliers > 0;
+    return in_memory && !result_.options.start.fill && !asked_.split_by && !spoiled;
+  }
+
+  void run_folds() try {
+    result_.cross_validation =
+        cross_validate(*source_, *data_, folds_, asked_, result_.trained, pool_, settings_);
+  } catch (const Error&) {
+    if (settings_.on_late_failure) settings_.on_late_failure(result_.trained);
+    throw;
+  }
+
   void evaluate_result() try {
     const std::span<const float> weights = result_.trained.weights;
     const Metrics metrics = measure(RowSet::kTrain, weights);
@@ -343,6 +399,8 @@ class Fitting {
     }
     if (!is_one_pass()) result_.train = metrics;  // A pipe has left only its first rows.
     if (has(RowSet::kValidation)) result_.validation = measure(RowSet::kValidation, weights);
+    if (wants_out_of_fold())
+      result_.out_of_fold = evaluate_out_of_fold(result_.trained, examples_, data_->rows, pool_);
     if (!data_->test_examples) return;
     result_.test = measure(RowSet::kTest, weights);
     const Progress& end = result_.summary.progress;
@@ -362,6 +420,7 @@ class Fitting {
   const TrainingData* source_ = nullptr;  // Null for data that came prepared.
   const PreparedData* data_ = nullptr;
   std::optional<FedRows> fed_;
+  std::vector<Fold> folds_;
   Metadata identity_;  // Of the data.
   Examples examples_;  // Those of `data_`, spoiled if that was asked for.
   std::optional<Setup> setup_;
@@ -406,7 +465,10 @@ std::string explain_divergence(const TrainResult& result) {
 NamedMetrics named_metrics(const TrainResult& result) {
   NamedMetrics sets;
   if (result.train) sets.emplace_back("train", &*result.train);
+  if (result.out_of_fold) sets.emplace_back("out_of_fold", &*result.out_of_fold);
   if (result.validation) sets.emplace_back("validation", &*result.validation);
+  if (result.cross_validation)
+    sets.emplace_back("cross_validation", &result.cross_validation->metrics);
   if (result.test) sets.emplace_back("test", &*result.test);
   return sets;
 }
@@ -425,7 +487,13 @@ Json to_json(const TrainResult& result) {
   // In a first pass, each row's loss is found before the row is learnt.
   if (summary.progress.planned_epochs == 1) json["progressive_loss"] = summary.progress.loss;
   if (summary.best_epoch > 0) json["best_epoch"] = summary.best_epoch;
-  for (const auto& [name, metrics] : named_metrics(result)) json[name] = to_json(*metrics);
+  const NamedMetrics sets = named_metrics(result);
+  for (const auto& [name, metrics] : sets) json[name] = to_json(*metrics);
+  if (!sets.empty()) json["guessing"] = figures_json(guessing_figures(*sets.back().second));
+  if (const std::optional<CrossValidation>& folded = result.cross_validation) {
+    for (const auto& figures : folded->folds) json["folds"].push_back(figures_json(figures));
+    json["cross_validation_seconds"] = folded->seconds;
+  }
   json["history"] = Json::array();
   for (const HistoryPoint& point : summary.history) {
     json["history"].push_back({{"samples_seen", point.samples_seen}, {"loss", point.loss}});

@@ -12,6 +12,7 @@
 #include "schuss/pipeline/prepared_data.h"
 #include "schuss/pipeline/setup.h"
 #include "schuss/pipeline/trained_model.h"
+#include "schuss/pipeline/validation/cross_validation.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss {
@@ -45,6 +46,8 @@ struct RunSettings {
   /// Returning false interrupts the run.
   std::function<bool(const Progress&)> on_progress;
   std::function<void(const Progress&)> on_epoch;
+  /// Called before each of the further runs that --folds asks for. They count from 0.
+  std::function<void(std::size_t fold)> on_fold;
   /// The caller's own stop test. Returning true ends the run.
   std::function<bool(const EpochEnd&)> converged;
   /// Gets the finished model if its evaluation or a checkpoint has failed, before the exception
@@ -71,6 +74,10 @@ struct TrainResult {
   std::optional<Metrics> train;
   std::optional<Metrics> validation;
   std::optional<Metrics> test;
+  /// Under --folds, unless that was interrupted.
+  std::optional<CrossValidation> cross_validation;
+  /// If no other rows were held out: see Model::held_out_parts.
+  std::optional<Metrics> out_of_fold;
   std::vector<EpochFigures> validation_curve;
   std::vector<EpochFigures> test_curve;
 };
@@ -79,7 +86,8 @@ struct TrainResult {
 TrainResult train(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
                   const RunSettings& settings = {});
 
-/// On data that was prepared with the same preparation_key. Its times and notices are left out.
+/// On data that was prepared with the same preparation_key. Its times and notices are left out,
+/// and so is --folds.
 TrainResult train(const PreparedData& data, const TrainOptions& options, ThreadPool& pool,
                   const RunSettings& settings = {});
 
@@ -89,7 +97,8 @@ void check_fit(const PreparedData& data, const TrainOptions& options, ThreadPool
 /// Names the step at which a run diverged, the likely cause, and what to try.
 std::string explain_divergence(const TrainResult& result);
 
-/// Those of "train", "validation" and "test" that the run has, in that order.
+/// Those of "train", "out_of_fold", "validation", "cross_validation" and "test" that the run has,
+/// in that order. The last is the best evidence of how the model does on new rows.
 using NamedMetrics = std::vector<std::pair<std::string, const Metrics*>>;
 NamedMetrics named_metrics(const TrainResult& result);
 

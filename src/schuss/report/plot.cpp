@@ -28,6 +28,7 @@ constexpr const char* kFont =
 constexpr std::array kColours = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                  "#e69f00", "#56b4e9", "#222222", "#8a6d3b"};
 constexpr std::array kDashes = {"none", "6 3", "1.5 2.5", "8 2 2 2"};
+static_assert(kColours.size() == Series::kColours && kDashes.size() == Series::kDashes);
 
 const char* colour_of(const Series& series) { return kColours[series.style % kColours.size()]; }
 
@@ -146,6 +147,7 @@ std::string draw_axes(const Plot& plot, const Axis& across, const Axis& up) {
 }
 
 std::string draw_plot(const Plot& plot) {
+  constexpr std::size_t kMostWithDots = 5;
   std::vector<Series> all = showable_series(plot);
   const Axis across = axis_for(all, {&Point::x}, plot.log_x, !plot.log_x);
   for (Series& series : all) {
@@ -154,7 +156,7 @@ std::string draw_plot(const Plot& plot) {
   const Axis up = axis_for(all, {&Point::y, &Point::low, &Point::high}, plot.log_y, false);
   std::string svg = draw_axes(plot, across, up);
   for (const Series& series : all)
-    svg += draw_series(series, across, up, all.size() > kColours.size());
+    svg += draw_series(series, across, up, all.size() > kMostWithDots);
   return svg;
 }
 
@@ -186,7 +188,6 @@ std::string plot_grid(std::span<const Plot> plots, bool small) {
 
 std::string to_svg(const Plot& plot) {
   constexpr double kLine = 20;
-  constexpr double kTitle = 26;
   std::string legend;
   std::size_t longest = 0;
   double y = kTop;
@@ -198,14 +199,21 @@ std::string to_svg(const Plot& plot) {
     longest = std::max(longest, character_count(series.name));
   }
   const double width = kWidth + (longest > 0 ? 40 + 7.4 * static_cast<double>(longest) : 4);
+  return titled_svg(plot.title, width, std::max(kHeight, y + kLine), draw_plot(plot) + legend);
+}
+
+std::string titled_svg(const std::string& title, double width, double height,
+                       const std::string& body, bool in_page) {
+  constexpr double kTitle = 26;
   return fmt::format(
-      "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {:.0f} {:.0f}\" width=\"{:.0f}\" "
-      "{}>\n"
+      "<svg {} viewBox=\"0 0 {:.0f} {:.0f}\" width=\"{:.0f}\" {}>\n"
       "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>"
       "<text x=\"{}\" y=\"18\" font-weight=\"600\" font-size=\"14\">{}</text>\n"
-      "<g transform=\"translate(2 {})\">\n{}{}</g></svg>\n",
-      width, kTitle + std::max(kHeight, y + kLine), 1.25 * width, kFont, kLeft, escape(plot.title),
-      kTitle, draw_plot(plot), legend);
+      "<g transform=\"translate(2 {})\">\n{}</g></svg>\n",
+      in_page ? R"(style="max-width:100%;display:block;margin:1em 0")"
+              : R"(xmlns="http://www.w3.org/2000/svg")",
+      width, kTitle + height, 1.25 * width, kFont, in_page ? 0 : kLeft, escape(title), kTitle,
+      body);
 }
 
 }  // namespace schuss::report

@@ -15,6 +15,10 @@ struct Point {
 };
 
 struct Series {
+  /// A style is a colour, plus kColours times a kind of dashes.
+  static constexpr std::size_t kColours = 8;
+  static constexpr std::size_t kDashes = 4;
+
   std::string name;           ///< If it is empty, legends leave the series out.
   std::vector<Point> points;  ///< By rising x. Those that the axes cannot show are left out.
   std::size_t style = 0;      ///< Picks the colour and the dashes.
@@ -38,5 +42,10 @@ std::string plot_grid(std::span<const Plot> plots, bool small = false);
 
 /// A picture that stands alone, with its title and legend.
 std::string to_svg(const Plot& plot);
+
+/// Puts the SVG elements of `body` on a white ground, under a title.
+/// `height` is that of the body. The result stands alone, unless it is to go `in_page`.
+std::string titled_svg(const std::string& title, double width, double height,
+                       const std::string& body, bool in_page = false);
 
 }  // namespace schuss::report

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schuss/metrics/choice.h"
 #include "schuss/report/curves.h"
 #include "schuss/report/html.h"
 #include "schuss/report/mistakes.h"
@@ -85,9 +86,16 @@ std::string training_page(const TrainResult& result, const TrainingData& data) {
         curves_html(result, {"loss", "loss", 0});
   } else {
     const auto& [name, metrics] = sets.back();
-    body = to_html(metrics_table(sets)) + curves_html(result, figures_of(*metrics).front()) +
-           errors_html(*metrics, result.test ? *data.test : data.train,
-                       fmt::format(" on the {} rows", name == "train" ? "training" : name));
+    const Dataset& judged = name == "test"                            ? *data.test
+                            : name == "validation" && data.validation ? *data.validation
+                                                                      : data.train;
+    const std::vector<Figure> figures = figures_of(*metrics);
+    const std::string note = metrics_note(result);
+    body =
+        to_html(metrics_table(sets)) + (note.empty() ? "" : paragraph(note)) +
+        curves_html(result, figure_for(result.options.metric, figures).value_or(figures.front())) +
+        errors_html(*metrics, judged,
+                    fmt::format(" on the {} rows", name == "train" ? "training" : set_title(name)));
   }
   return page("Training report", paragraph(data.train.source) + body + heading("The run") +
                                      facts_html(run_facts(result)));

@@ -5,8 +5,49 @@
 
 #include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
+#include "schuss/metrics/choice.h"
+#include "schuss/metrics/guessing.h"
 
 namespace schuss::report {
+namespace {
+
+bool repeats_loss(const Figure& figure, const Metrics& metrics) {
+  return (figure.key == "objective" || figure.key == "log_loss") &&
+         std::abs(figure.value - metrics.loss) <= 1e-5 * metrics.loss;
+}
+
+// Puts a cell in the last row, and adds its column if that is new.
+void put(Table& table, const std::string& title, std::string cell) {
+  std::vector<std::string>& header = table.rows.front();
+  const std::size_t column = std::ranges::find(header, title) - header.begin();
+  if (column == header.size()) header.push_back(title);
+  table.rows.back().resize(header.size());
+  table.rows.back()[column] = std::move(cell);
+}
+
+void add_guessing(const Metrics& metrics, Table& table) {
+  const std::vector<Figure> guesses = guessing_figures(metrics);
+  if (guesses.empty()) return;
+  table.rows.push_back({"guessing", ""});
+  for (const Figure& guess : guesses) {
+    const bool is_loss = repeats_loss(*figure_for(guess.key, figures_of(metrics)), metrics);
+    put(table, is_loss ? "loss" : guess.title, guess.text());
+  }
+}
+
+std::string folds_note(const CrossValidation& folded, const std::optional<std::string>& metric) {
+  const std::string key = metric.value_or(figures_of(folded.metrics).front().key);
+  std::vector<Figure> figures;
+  for (const std::vector<Figure>& fold : folded.folds) {
+    if (const std::optional<Figure> figure = figure_for(key, fold)) figures.push_back(*figure);
+  }
+  if (figures.empty()) return "";
+  const auto [least, most] = std::ranges::minmax(figures, {}, &Figure::value);
+  return fmt::format("Over the {} folds, the {} ranges from {} to {}.", figures.size(), least.title,
+                     least.text(), most.text());
+}
+
+}  // namespace
 
 std::string settings_text(const TrainOptions& options) {
   const OptionValues defaults = values_of({});
@@ -47,30 +88,46 @@ Table run_facts(const TrainResult& result) {
     facts.rows.push_back({"loss", rounded(end.loss, 4) + ", on each row before it was learnt"});
   }
   if (summary.best_epoch > 0) {
-    facts.rows.push_back({"kept", fmt::format("epoch {} of {}, which validated best",
-                                              summary.best_epoch, end.epochs_done)});
+    facts.rows.push_back(
+        {"kept",
+         fmt::format("epoch {} of {}, which validated best{}", summary.best_epoch, end.epochs_done,
+                     result.options.metric ? " in " + *result.options.metric : "")});
   }
   return facts;
 }
 
+std::string set_title(const std::string& name) {
+  return name == "out_of_fold"        ? "out-of-fold"
+         : name == "cross_validation" ? "cross-validation"
+                                      : name;
+}
+
 Table metrics_table(const NamedMetrics& sets) {
   Table table = {{{"", "rows"}}};
-  for (const auto& [name, metrics] : sets) table.rows.push_back({name, with_commas(metrics->rows)});
-  for (std::size_t i = 0; i < sets.size(); ++i) {
-    const Metrics& metrics = *sets[i].second;
-    for (const Figure& figure : figures_of(metrics)) {
-      const bool repeats =
-          figure.key != "loss" && std::abs(figure.value - metrics.loss) <= 1e-5 * metrics.loss;
-      if (repeats && (figure.key == "objective" || figure.key == "log_loss")) continue;
-      std::vector<std::string>& header = table.rows.front();
-      const std::size_t column =
-          std::find(header.begin(), header.end(), figure.title) - header.begin();
-      if (column == header.size()) header.push_back(figure.title);
-      table.rows[i + 1].resize(header.size());
-      table.rows[i + 1][column] = figure.text();
+  for (const auto& [name, metrics] : sets) {
+    table.rows.push_back({set_title(name), with_commas(metrics->rows)});
+    for (const Figure& figure : figures_of(*metrics)) {
+      if (!repeats_loss(figure, *metrics)) put(table, figure.title, figure.text());
     }
   }
+  if (!sets.empty()) add_guessing(*sets.back().second, table);
   return table;
+}
+
+std::string metrics_note(const TrainResult& result) {
+  if (result.cross_validation) return folds_note(*result.cross_validation, result.options.metric);
+  if (result.out_of_fold) {
+    return "Judge the model by the out-of-fold line, where each row is scored only by members that "
+           "did not learn it. That is an estimate; --folds 5 tests the whole recipe.";
+  }
+  if (!result.train || named_metrics(result).size() > 1 ||
+      result.trained.preprocessor.task() == Task::kClustering) {
+    return "";
+  }
+  return fmt::format(
+      "The model's quality was not measured: these figures are for the rows that were learnt. To "
+      "measure it on others, give {}--validation 0.1 or --test DATA.",
+      result.trained.preprocessor.task() == Task::kTagging ? "" : "--folds 5, ");
 }
 
 Table class_table(const Metrics& metrics) {

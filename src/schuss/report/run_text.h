@@ -15,8 +15,14 @@ std::string settings_text(const TrainOptions& options);
 Table model_facts(const TrainedModel& trained);
 Table run_facts(const TrainResult& result);
 
-/// A row for each set. Figures that only repeat the loss are left out.
+/// How people read the name of a set, such as "cross-validation".
+std::string set_title(const std::string& name);
+
+/// A row for each set, and one for what guessing would score on the last. Figures that only repeat
+/// the loss are left out.
 Table metrics_table(const NamedMetrics& sets);
+/// What a run's figures can be taken for, where the table does not show it. It may be empty.
+std::string metrics_note(const TrainResult& result);
 
 /// Precision and recall, for each class.
 Table class_table(const Metrics& metrics);

@@ -9,6 +9,18 @@
 
 namespace schuss::report {
 
+std::string wrapped(const std::string& text, std::size_t width) {
+  std::vector<std::string> lines;
+  for (const std::string& word : split(text, ' ')) {
+    if (lines.empty() || lines.back().size() + word.size() >= width) {
+      lines.push_back(word);
+    } else {
+      lines.back() += " " + word;
+    }
+  }
+  return join(lines, "\n");
+}
+
 std::string to_plain_text(const Table& table) {
   std::vector<std::size_t> widths;
   for (const auto& row : table.rows) {

@@ -13,6 +13,9 @@ struct Table {
   std::size_t name_columns = 1;
 };
 
+/// With a line break in place of each space after which a word would reach past `width`.
+std::string wrapped(const std::string& text, std::size_t width = 100);
+
 std::string to_plain_text(const Table& table);
 std::string to_html(const Table& table);
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "schuss/base/random.h"
 #include "schuss/metrics/scoring.h"
+#include "schuss/pipeline/validation/splitter.h"
 
 namespace schuss::study {
 namespace {
@@ -13,19 +13,6 @@ namespace {
 float given_label(const Examples& examples, RowIndex row) {
   return examples.classes.empty() ? examples.targets[row]
                                   : static_cast<float>(examples.classes[row]);
-}
-
-// Dealt out in the order of their labels, so that every fold has its share of a rare class.
-std::vector<std::uint32_t> fold_of_each_row(const PreparedData& data, std::uint64_t folds,
-                                            std::uint64_t seed) {
-  std::vector<RowIndex> order = data.rows;
-  Random(seed, Purpose::kHoldOut, 1).shuffle(std::span(order));
-  std::stable_sort(order.begin(), order.end(), [&](RowIndex a, RowIndex b) {
-    return given_label(data.examples, a) < given_label(data.examples, b);
-  });
-  std::vector<std::uint32_t> fold(data.examples.rows());
-  for (std::size_t i = 0; i < order.size(); ++i) fold[order[i]] = i % folds;
-  return fold;
 }
 
 void add_suspects(const TrainedModel& trained, const Examples& examples, const Examples& clean,
@@ -55,9 +42,9 @@ Audit audit_labels(const Dataset& data, const TrainOptions& options, std::uint64
   if (clean.classes.size() != clean.rows() && clean.targets.size() != clean.rows()) {
     throw UsageError("an audit needs a model that learns from a label for each row");
   }
-  if (prepared.rows.size() < folds) {
-    throw Error("{} has {} rows, too few for {} folds", data.source, prepared.rows.size(), folds);
-  }
+  if (options.split_by) throw UsageError("an audit judges every row, so it has no --split-by");
+  const std::vector<Fold> parts =
+      Splitter(data, options, pool).folds(prepared.rows, folds, options.trainer.seed);
   for (const std::string& notice : prepared.notices) {
     if (settings.on_notice) settings.on_notice(notice);
   }
@@ -67,15 +54,10 @@ Audit audit_labels(const Dataset& data, const TrainOptions& options, std::uint64
   prepared.examples =
       spoil(clean, prepared.rows, audit.classes.size(), std::exchange(each.spoil, {}),
             options.trainer.seed, prepared.preprocessor.fields());
-  const std::vector<RowIndex> rows = prepared.rows;
-  const std::vector<std::uint32_t> fold_of =
-      fold_of_each_row(prepared, folds, options.trainer.seed);
   RunSettings quick = settings;
   quick.skip_evaluation = true;
-  for (std::uint32_t fold = 0; fold < folds; ++fold) {
-    std::vector<RowIndex> held;
-    prepared.rows.clear();
-    for (const RowIndex row : rows) (fold_of[row] == fold ? held : prepared.rows).push_back(row);
+  for (const auto& [others, held] : parts) {
+    prepared.rows = others;
     const TrainResult result = train(prepared, each, pool, quick);
     if (result.summary.stop_reason == StopReason::kInterrupted) return {.interrupted = true};
     const bool diverged = result.summary.stop_reason == StopReason::kDiverged;

@@ -15,6 +15,9 @@ void check_variations(const Design& design) {
     if (!varied.insert(option).second) {
       throw UsageError("--vary names {} twice; give all its values at once", quote(option));
     }
+    if (std::set<std::string>{"folds", "group", "split-by", "metric"}.contains(option)) {
+      throw UsageError("--{} says how all runs are judged, so it cannot be varied", option);
+    }
     if (values.empty() || std::set(values.begin(), values.end()).size() < values.size()) {
       throw UsageError("--vary needs each value of {} once; to repeat runs, use --seeds",
                        quote(option));
@@ -70,6 +73,9 @@ OptionGroup describe(Design& design) {
         "Measure the gradient's noise along each run, and the largest useful batch"},
        {"hold-out", design.hold_out, fraction(),
         "Without a test set, set this share of the rows aside as one; 0.2 if not given"},
+       {"baseline", design.baseline, choice({"auto", "always", "never"}),
+        "Whether to compare with the defaults of train; auto does unless they take longer than the "
+        "study"},
        {"jobs", design.jobs, integer(1, limits::kThreads),
         "Make N runs at once, each on its own share of the threads"}}};
 }
@@ -79,6 +85,13 @@ std::vector<Choices> choices_of(const Design& design) {
   if (design.target_loss && design.target_accuracy) {
     throw UsageError("give --target-loss or --target-accuracy, not both");
   }
+  if (design.has_target() && design.base.folds)
+    throw UsageError("a target is timed on one set of rows, so it cannot go with --folds");
+  if (const auto& metric = design.base.metric;
+      design.target_accuracy && metric && metric != "accuracy")
+    throw UsageError("--target-accuracy cannot go with --metric {}; use --target-loss", *metric);
+  if (design.hold_out && design.base.folds)
+    throw UsageError("--folds judges on all the rows, so it cannot go with --hold-out");
   std::vector<Choices> configurations(1);
   for (const auto& [option, values] : design.variations) {
     std::vector<Choices> product;

@@ -35,6 +35,7 @@ struct Design {
   bool noise_scale = false;
   std::optional<double> hold_out;
   std::uint64_t jobs = 1;
+  std::string baseline = "auto";
 
   /// How a command line would name and read the data, for the command that the verdict gives.
   std::string data_words = "DATA";

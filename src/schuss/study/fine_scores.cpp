@@ -5,7 +5,10 @@
 #include <limits>
 #include <numeric>
 
+#include "schuss/metrics/choice.h"
 #include "schuss/metrics/scoring.h"
+#include "schuss/pipeline/evaluate.h"
+#include "schuss/pipeline/validation/stored_scores.h"
 #include "schuss/study/statistics.h"
 
 namespace schuss::study {
@@ -56,7 +59,7 @@ std::optional<FineScore> auc_score(std::vector<ScoredRow> scored, std::size_t ro
 
 }  // namespace
 
-std::map<std::string, FineScore> fine_scores_of(const TrainedModel& trained,
+std::map<std::string, FineScore> fine_scores_of(const TrainedModel& trained, Scorer& scorer,
                                                 std::size_t trained_rows, const Examples& examples,
                                                 std::span<const RowIndex> rows, ThreadPool& pool) {
   if (trained.preprocessor.task() != Task::kClassification) return {};
@@ -75,7 +78,7 @@ std::map<std::string, FineScore> fine_scores_of(const TrainedModel& trained,
     }
     ++place;
   };
-  for_each_scored_block(model, trained.weights, examples, rows, pool,
+  for_each_scored_block(scorer, model.outputs(), examples, rows, pool,
                         [&](std::span<const RowIndex> block, std::span<float> scores) {
                           for (std::size_t i = 0; i < block.size(); ++i) {
                             add(scores.subspan(i * model.outputs(), model.outputs()),
@@ -86,6 +89,28 @@ std::map<std::string, FineScore> fine_scores_of(const TrainedModel& trained,
   if (auto auc = auc_score(std::move(scored), rows.size())) scores["auc"] = std::move(*auc);
   if (!losses.empty()) scores["log_loss"] = log_loss_score(std::move(losses));
   return scores;
+}
+
+FineScore jackknife_score(const Figure& figure, const TrainedModel& trained, Scorer& scorer,
+                          const Examples& examples, std::span<const RowIndex> rows,
+                          ThreadPool& pool) {
+  constexpr std::size_t kBlocks = 32;  // Give a standard error to about 13%.
+  const std::size_t blocks = std::min(kBlocks, rows.size());
+  if (blocks < 2) return {figure.value};
+  StoredScores scores(trained, examples.rows());
+  scores.add(scorer, trained.preprocessor, 0, examples, rows, pool);
+  FineScore score = {figure.value};
+  for (std::size_t block = 0; block < blocks; ++block) {
+    std::vector<RowIndex> others;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (i % blocks != block) others.push_back(rows[i]);
+    }
+    const Metrics without = evaluate(trained, scores, examples, others, pool);
+    const double change =
+        figure.value - figure_for(figure.key, figures_of(without)).value_or(figure).value;
+    score.influence.push_back(static_cast<float>(change * std::sqrt(1 - 1.0 / blocks)));
+  }
+  return score;
 }
 
 }  // namespace schuss::study

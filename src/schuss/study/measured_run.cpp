@@ -7,6 +7,7 @@
 
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/limits.h"
+#include "schuss/metrics/choice.h"
 #include "schuss/metrics/scoring.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/tagging.h"
@@ -39,14 +40,29 @@ std::vector<float> class_codes(const Preprocessor& preprocessor) {
   return codes;
 }
 
+// The rows that a run is judged on.
+struct JudgedRows {
+  std::string set;
+  const Examples& examples;
+  std::span<const RowIndex> rows;  // Those of folds are known only once they have been run.
+};
+
+JudgedRows judged_rows_of(const PreparedData& data, bool by_folds) {
+  if (by_folds) return {"cross_validation", data.examples, {}};
+  if (data.test_examples) return {"test", *data.test_examples, data.test_rows};
+  if (data.held_examples) return {"validation", *data.held_examples, data.held_rows};
+  return {"train", data.examples, data.rows};
+}
+
 class Measurement {
  public:
-  Measurement(const Bench& bench, const TrainOptions& options, bool is_trial)
+  Measurement(const Bench& bench, const TrainOptions& options, const JudgedRows& judged,
+              bool is_trial)
       : bench_(bench),
         options_(options),
         data_(bench.data),
-        examples_(data_.test_examples ? *data_.test_examples : data_.examples),
-        rows_(data_.test_examples ? data_.test_rows : data_.rows),
+        examples_(judged.examples),
+        rows_(judged.rows),
         only_for_curve_(!bench.design.has_target() && !bench.design.noise_scale),
         snapshots_(only_for_curve_),
         result_(train(data_, options, bench.pool, settings(is_trial))) {
@@ -61,8 +77,9 @@ class Measurement {
             .updates = summary.progress.updates,
             .train_seconds = result_.train_seconds,
             .history = summary.history,
-            .judged_on = data_.test_examples ? "test" : "train",
-            .judged_rows = rows_.size()};
+            .judged_on = judged.set,
+            .judged_rows = rows_.size(),
+            .metric = options.metric};
     for (HistoryPoint& point : run_.history) point.seconds += setup_seconds();
     if (!run_.diverged()) snapshots_.end_with(summary.progress, result_.trained.weights);
   }
@@ -75,16 +92,18 @@ class Measurement {
   }
 
   Run whole() && {
+    if (options_.folds && !run_.diverged()) run_folds();
     const Stopwatch clock;
     if (!run_.diverged()) {
       for (const auto& [set, metrics] : named_metrics(result_)) {
         run_.figures[set] = figures_of(*metrics);
+        if (set != run_.judged_on) continue;
+        if (options_.metric) require_metric(*options_.metric, *metrics, "the rows to judge on");
+        if (!options_.folds) trace_curve();
+        end_curve(*metrics);
       }
-      trace_curve();
-      end_curve(result_.test ? *result_.test : *result_.train);
-      run_.fine_scores = fine_scores_of(result_.trained, run_.rows, examples_, rows_, bench_.pool);
       find_target();
-      predict_sample();
+      data_.preprocessor.task() == Task::kTagging ? tag_sample() : judge_scores();
       const std::vector<float> codes = class_codes(data_.preprocessor);
       for (float& predicted : codes.empty() ? std::span<float>() : run_.predictions) {
         predicted = codes[static_cast<std::size_t>(predicted)];
@@ -115,14 +134,44 @@ class Measurement {
     return settings;
   }
 
+  void run_folds() try {
+    const std::vector<Fold> folds = plan_folds(bench_.source, data_, options_, bench_.pool);
+    result_.cross_validation =
+        cross_validate(bench_.source, data_, folds, options_, result_.trained, bench_.pool,
+                       {.on_progress = bench_.on_progress});
+    if (!result_.cross_validation) throw Interruption();
+    rows_ = result_.cross_validation->scores->rows();
+    run_.judged_rows = rows_.size();
+  } catch (const DivergedFold&) {
+    run_.stop_reason = result_.summary.stop_reason = StopReason::kDiverged;
+    result_.train = result_.validation = result_.test = std::nullopt;
+  }
+
+  void judge_scores() {
+    const TrainedModel& trained = result_.trained;
+    std::shared_ptr<Scorer> scorer;
+    if (result_.cross_validation) scorer = result_.cross_validation->scores;
+    if (!scorer) scorer = trained.model->scorer(trained.weights);
+    run_.fine_scores = fine_scores_of(trained, *scorer, run_.rows, examples_, rows_, bench_.pool);
+    // These are means of the errors that the run keeps.
+    const Figure score = run_.score();
+    const bool is_plain = score.key == "accuracy" || score.key == "rmse" || score.key == "inertia";
+    if (!is_plain && !run_.fine_scores.contains(score.key))
+      run_.fine_scores[score.key] =
+          jackknife_score(score, trained, *scorer, examples_, rows_, bench_.pool);
+    predict_sample(*scorer);
+  }
+
   // The trainer's clock leaves out choosing and initialising the model.
   double setup_seconds() const { return result_.train_seconds - result_.summary.progress.seconds; }
   std::size_t last() const { return snapshots_.all().size() - 1; }
   const Progress& moment(std::size_t index) const { return snapshots_.all()[index].progress; }
 
   CurvePoint point_of(const Progress& at, const Metrics& metrics) const {
+    // A sample of the rows may lack a class, and with it the metric.
+    const std::optional<Figure> score = figure_for(options_.metric, figures_of(metrics));
     return {at.samples_seen, at.updates, at.seconds + setup_seconds(), metrics.loss,
-            figures_of(metrics).front().value};
+            score ? score->value : NAN};
   }
 
   CurvePoint point_at(const Snapshot& snapshot, std::span<const RowIndex> rows) const {
@@ -256,10 +305,9 @@ class Measurement {
     }
   }
 
-  void predict_sample() {
+  void predict_sample(Scorer& scorer) {
     const Model& model = *result_.trained.model;
     const Task task = data_.preprocessor.task();
-    if (task == Task::kTagging) return tag_sample();
     const auto add = [&](std::span<const float> scores, RowIndex row) {
       const bool numeric = task == Task::kRegression;
       const float predicted = numeric ? scores[0] : static_cast<float>(best_output(scores));
@@ -269,8 +317,8 @@ class Measurement {
           : task == Task::kClustering ? 2 * model.loss(scores, examples_, row)
                                       : predicted != static_cast<float>(examples_.classes[row])));
     };
-    for_each_scored_block(model, result_.trained.weights, examples_,
-                          spread_sample(rows_, kPredictedRows), bench_.pool,
+    for_each_scored_block(scorer, model.outputs(), examples_, spread_sample(rows_, kPredictedRows),
+                          bench_.pool,
                           [&](std::span<const RowIndex> block, std::span<float> scores) {
                             for (std::size_t i = 0; i < block.size(); ++i) {
                               add(scores.subspan(i * model.outputs(), model.outputs()), block[i]);
@@ -313,11 +361,12 @@ class Measurement {
 }  // namespace
 
 Run measured_run(const Bench& bench, const TrainOptions& options) {
-  return Measurement(bench, options, false).whole();
+  return Measurement(bench, options, judged_rows_of(bench.data, options.folds.has_value()), false)
+      .whole();
 }
 
 Run trial_run(const Bench& bench, const TrainOptions& options) {
-  return Measurement(bench, options, true).trial();
+  return Measurement(bench, options, judged_rows_of(bench.data, false), true).trial();
 }
 
 }  // namespace schuss::study

@@ -12,6 +12,7 @@ namespace schuss::study {
 /// Where runs are made.
 struct Bench {
   const Design& design;
+  const TrainingData& source;
   const PreparedData& data;
   ThreadPool& pool;
   /// Returning false interrupts the run.

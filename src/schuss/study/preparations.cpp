@@ -4,6 +4,7 @@
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
 #include "schuss/pipeline/resume.h"
+#include "schuss/pipeline/validation/splitter.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss::study {
@@ -18,6 +19,7 @@ std::string fingerprint_of(const PreparedData& data) {
     for (const auto& entry : data_identity(examples)) sum.add(entry.second);
   };
   add(data.examples);
+  if (data.held_examples) add(*data.held_examples);
   if (data.test_examples) add(*data.test_examples);
   for (const auto* rows : {&data.rows, &data.held_rows, &data.test_rows}) {
     sum.add(std::as_bytes(std::span(*rows)));
@@ -30,11 +32,14 @@ std::string fingerprint_of(const PreparedData& data) {
 
 }  // namespace
 
-Preparations::Preparations(const TrainingData& data, const Design& design) : data_(data) {
+Preparations::Preparations(const TrainingData& data, const Design& design, ThreadPool& pool)
+    : data_(data) {
   if (data.test && design.hold_out) throw UsageError("--hold-out is for data with no test set");
-  if (data.test) return;
+  if (data.test || design.base.folds || (data.validation && !design.hold_out)) return;
   std::vector<RowIndex> rows = all_rows(data.train.rows());
-  set_aside_ = hold_out(rows, design.hold_out.value_or(kUsualHoldOut), design.base.trainer.seed);
+  set_aside_ =
+      Splitter(data.train, design.base, pool)
+          .hold_out(rows, design.hold_out.value_or(kUsualHoldOut), design.base.trainer.seed);
   if (rows.empty()) {
     throw Error("{} has too few rows to set some aside as a test set; give --test, or --hold-out 0",
                 data.train.source);

@@ -17,11 +17,11 @@ struct Preparation {
   std::string fingerprint;  ///< Of all that a run reads from `data`.
 };
 
-/// If the data has no test set, it sets the same rows aside as one for every run.
+/// If there is nothing else to judge on, it sets the same rows aside as a test set for every run.
 class Preparations {
  public:
   /// `data` must outlive it.
-  Preparations(const TrainingData& data, const Design& design);
+  Preparations(const TrainingData& data, const Design& design, ThreadPool& pool);
 
   std::shared_ptr<const Preparation> get(const TrainOptions& options, ThreadPool& pool);
 

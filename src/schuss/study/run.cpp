@@ -6,6 +6,7 @@
 
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/json.h"
+#include "schuss/metrics/choice.h"
 
 namespace schuss::study {
 namespace {
@@ -31,7 +32,7 @@ auto fields_of(T& x) {
                     x.eval_seconds, x.curve_seconds, x.tuning_seconds, x.figures, x.history,
                     x.judged_on, x.judged_rows, x.curve, x.at_target, x.predictions, x.errors,
                     x.sketch, x.noise, x.batch_variance, x.class_counts, x.unknown_class_count,
-                    x.fine_scores);
+                    x.fine_scores, x.metric);
   }
 }
 
@@ -119,6 +120,13 @@ std::optional<double> Run::figure(const std::string& set, std::string_view figur
     if (figure.key == figure_key) return figure.value;
   }
   return std::nullopt;
+}
+
+Figure Run::score() const {
+  const std::vector<Figure>& judged = figures.at(judged_on);
+  Figure chosen = figure_for(metric, judged).value_or(judged.front());
+  if (fine_scores.contains(chosen.key)) chosen.value = fine_scores.at(chosen.key).value;
+  return chosen;
 }
 
 std::string encode_run(const Run& run) {

@@ -58,11 +58,12 @@ struct Run {
   double curve_seconds = 0;
   double tuning_seconds = 0;  ///< The configuration's trials. Only one of its runs has them.
 
-  /// By "train", "validation" and "test". A run that diverged has none.
+  /// By the names of named_metrics. A run that diverged has none.
   std::map<std::string, std::vector<Figure>> figures;
   std::vector<HistoryPoint> history;
 
-  /// The rest is from the test rows, or from the training rows if there are none.
+  /// The rest is from the first of these that there is: "cross_validation", "test", a file for
+  /// "validation", and "train".
   std::string judged_on;
   std::uint64_t judged_rows = 0;
   std::vector<CurvePoint> curve;
@@ -83,6 +84,11 @@ struct Run {
   std::vector<NoisePoint> noise;
   std::optional<double> batch_variance;  ///< Of one batch's gradient, at the starting weights.
 
+  /// The key that --metric gave.
+  std::optional<std::string> metric;
+
+  /// The figure to judge by, of a run that did not diverge.
+  Figure score() const;
   bool diverged() const { return stop_reason == StopReason::kDiverged; }
   /// The figure of that key from that set, if the run has it.
   std::optional<double> figure(const std::string& set, std::string_view figure_key) const;

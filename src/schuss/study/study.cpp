@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <mutex>
 #include <set>
 
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/stopwatch.h"
+#include "schuss/study/baseline.h"
 #include "schuss/study/preparations.h"
 #include "schuss/study/tuning.h"
 
@@ -15,17 +17,18 @@ namespace {
 
 class Conductor {
  public:
-  Conductor(const TrainingData& data, const Design& design, const Hooks& hooks, int threads)
-      : design_(design),
+  Conductor(const TrainingData& data, const Design& design, const Hooks& hooks, ThreadPool& pool)
+      : source_(data),
+        design_(design),
         hooks_(hooks),
-        threads_each_(threads / static_cast<int>(design.jobs)),
+        threads_each_(pool.threads() / static_cast<int>(design.jobs)),
         study_{design, data.train.source},
-        preparations_(data, design) {
+        preparations_(data, design, pool) {
     if (threads_each_ == 0) {
       throw UsageError(
           "--jobs {} needs as many threads, or the runs' times would be wrong; there "
           "are {}",
-          design.jobs, threads);
+          design.jobs, pool.threads());
     }
     for (Choices& choices : choices_of(design))
       study_.configurations.push_back({std::move(choices)});
@@ -43,6 +46,7 @@ class Conductor {
         work(own);
       });
     }
+    if (!stopped_ && (!hooks_.takes || hooks_.takes({}))) add_baseline(pool);
     study_.prepare_seconds = preparations_.seconds();
     study_.interrupted = stopped_;
     return std::move(study_);
@@ -58,11 +62,48 @@ class Conductor {
     const TrainOptions options = options_of(design_, configuration.choices);
     const auto prepared = preparations_.get(options, pool);
     check_fit(prepared->data, options, pool);
+    if (options.folds) plan_folds(source_, prepared->data, options, pool);
     if (design_.target_accuracy && prepared->data.preprocessor.classes().empty()) {
       throw UsageError("--target-accuracy needs classes; use --target-loss");
     }
     for (const std::string& notice : prepared->data.notices) {
       if (notices_.insert(notice).second && hooks_.on_notice) hooks_.on_notice(notice);
+    }
+  }
+
+  // A short study can spare a few seconds more, and a long one as many as it took.
+  double seconds_for_baseline() const {
+    constexpr double kLeastSeconds = 5;
+    if (design_.baseline == "always") return HUGE_VAL;
+    double seconds = 0;
+    for (const Configuration& configuration : study_.configurations) {
+      for (const Run& run : configuration.runs) seconds += run.train_seconds + run.tuning_seconds;
+    }
+    return std::max(seconds, kLeastSeconds);
+  }
+
+  void add_baseline(ThreadPool& pool) {
+    const std::optional<TrainOptions> options = baseline_options(design_);
+    if (!options) return;
+    const auto tell = [&](const std::string& notice) {
+      if (hooks_.on_notice) hooks_.on_notice(notice);
+    };
+    const Job job = {.number = study_.configurations.size() * design_.seeds};
+    const auto on_progress = [&](const Progress& progress) {
+      return !hooks_.on_progress || hooks_.on_progress(job, progress);
+    };
+    try {
+      const auto prepared = preparations_.get(*options, pool);
+      const Bench bench = {design_, source_, prepared->data, pool, on_progress};
+      if (std::optional<Run> run = baseline_run(bench, *options, seconds_for_baseline())) {
+        study_.baseline = {{}, {std::move(*run)}};
+      } else {
+        tell("the defaults would take longer than the study; --baseline always compares with them");
+      }
+    } catch (const Interruption&) {
+      stopped_ = true;
+    } catch (const Error& error) {  // It must not cost the study its results.
+      tell(fmt::format("there is no comparison with the defaults: {}", error.what()));
     }
   }
 
@@ -122,14 +163,15 @@ class Conductor {
           options_of(design_, study_.configurations[job.configuration].choices);
       const auto prepared = job.seed_index > 0 ? preparation_for(first, pool) : nullptr;
       const Stopwatch clock;
-      tuning.values = tune({design_, prepared ? prepared->data : data, pool, on_progress}, first);
+      tuning.values =
+          tune({design_, source_, prepared ? prepared->data : data, pool, on_progress}, first);
       if (!tuning.values->empty()) tuning_seconds = clock.seconds();
     }
     const OptionValues tuned = *tuning.values;
     tuning_lock.unlock();
 
     set_options(options, tuned);
-    Run run = measured_run({design_, data, pool, on_progress}, options);
+    Run run = measured_run({design_, source_, data, pool, on_progress}, options);
     run.tuned = tuned;
     run.tuning_seconds = tuning_seconds;
     return run;
@@ -151,6 +193,7 @@ class Conductor {
     return sum.hex();
   }
 
+  const TrainingData& source_;
   const Design& design_;
   const Hooks& hooks_;
   int threads_each_;
@@ -182,7 +225,7 @@ std::size_t Study::finished_runs() const {
 
 Study run_study(const TrainingData& data, const Design& design, ThreadPool& pool,
                 const Hooks& hooks) {
-  return Conductor(data, design, hooks, pool.threads()).conduct(pool);
+  return Conductor(data, design, hooks, pool).conduct(pool);
 }
 
 }  // namespace schuss::study

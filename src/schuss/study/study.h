@@ -25,6 +25,8 @@ struct Study {
   std::vector<Configuration> configurations;
   double prepare_seconds = 0;  ///< Preprocessing, which the runs share.
   bool interrupted = false;
+  /// One run of the defaults, with no choices: see baseline.h.
+  std::optional<Configuration> baseline;
 
   /// Puts a run in its place, such as one that another process made.
   void add(Run run);
@@ -32,7 +34,7 @@ struct Study {
 };
 
 /// Which run is meant. They are numbered from 0 seed by seed, so the first few cover every
-/// configuration.
+/// configuration. The baseline has the number after the last.
 struct Job {
   std::size_t number;
   std::size_t configuration;

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "schuss/base/text.h"
+#include "schuss/metrics/choice.h"
 #include "schuss/optim/schedule.h"
 #include "schuss/study/results/guessing.h"
 
@@ -49,11 +50,12 @@ class RateTrials {
  public:
   RateTrials(const Bench& bench, const TrainOptions& options)
       : data_(bench.data),
-        bench_{bench.design, data_, bench.pool, bench.on_progress},
+        bench_{bench.design, bench.source, data_, bench.pool, bench.on_progress},
         options_(options) {
     if (data_.rows.size() < 2) throw Error("--fair needs at least two training rows");
     const double share = std::min(0.2, kMostJudgingRows / static_cast<double>(data_.rows.size()));
-    data_.test_rows = hold_out(data_.rows, share, options.trainer.seed);
+    data_.test_rows = Splitter(bench.source.train, options, bench.pool)
+                          .hold_out(data_.rows, share, options.trainer.seed);
     data_.test_examples = data_.examples;
     first_rate_ = options.trainer.lr ? *options.trainer.lr
                                      : *pilot_run(bench_, options, 1e-9).options.trainer.lr;
@@ -108,7 +110,10 @@ class RateTrials {
     if (run.at_target) trial.examples_to_target = static_cast<double>(run.at_target->samples_seen);
     trial.loss = run.curve.back().loss;
     trial.error = run.curve.back().score;
-    if (!run.class_counts.empty()) {
+    if (const auto& metric = options_.metric; metric && metric != "accuracy") {
+      if (higher_is_better(*metric)) trial.error = -trial.error;
+      if (std::isnan(trial.error)) trial.error = kNever;
+    } else if (!run.class_counts.empty()) {
       // Accuracies that a guess could reach count as equal, which leaves the choice to the loss.
       const bool tags = data_.preprocessor.task() == Task::kTagging;
       trial.error = -std::max(trial.error, tags ? 0 : guessing_for(run, "accuracy")->bar);

@@ -112,6 +112,17 @@ std::unique_ptr<Scorer> Ensemble::scorer(std::span<const float> weights) const {
   return make_scorer(*this, weights);
 }
 
+std::vector<HeldOutPart> Ensemble::held_out_parts(std::span<const float> weights,
+                                                  const Examples& examples,
+                                                  std::span<const RowIndex> rows,
+                                                  ThreadPool& pool) const {
+  const HeldOut held(*this, examples, rows, pool);
+  std::vector<HeldOutPart> parts;
+  for (const Member& voter : voters().first(std::min(size_.members, kFolds)))
+    parts.push_back({held.rows_in(voter.held_out), make_scorer(*this, weights, voter.held_out)});
+  return parts;
+}
+
 double Ensemble::loss(std::span<const float> scores, const Examples& examples, RowIndex row) const {
   if (classes_ > 0) return softmax_loss(scores, examples.classes[row]);
   const double error = static_cast<double>(scores[0]) - examples.targets[row];

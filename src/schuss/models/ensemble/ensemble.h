@@ -52,6 +52,10 @@ class Ensemble final : public Model {
   void finish(std::span<float> weights, const Examples& examples, std::span<const RowIndex> rows,
               ThreadPool& pool) const override;
   std::unique_ptr<Scorer> scorer(std::span<const float> weights) const override;
+  /// The voters of each fold.
+  std::vector<HeldOutPart> held_out_parts(std::span<const float> weights, const Examples& examples,
+                                          std::span<const RowIndex> rows,
+                                          ThreadPool& pool) const override;
   double loss(std::span<const float> scores, const Examples& examples, RowIndex row) const override;
   bool to_probabilities(std::span<float> scores) const override;
 

@@ -76,10 +76,8 @@ void mark_late_rows(const Embedding& embedding, const Examples& examples, std::s
   }
 }
 
-}  // namespace
-
-std::vector<Folds> folds_of(const Embedding& embedding, const Examples& examples,
-                            TargetMoments targets, ThreadPool& pool) {
+std::vector<Folds> folds_by_values(const Embedding& embedding, const Examples& examples,
+                                   TargetMoments targets, ThreadPool& pool) {
   const std::size_t rows = examples.rows();
   std::vector<Key> keys(rows);
   pool.run_ranges(rows, 4096, [&](std::size_t first, std::size_t count) {
@@ -101,6 +99,24 @@ std::vector<Folds> folds_of(const Embedding& embedding, const Examples& examples
       folds[keys[i].row] = static_cast<Folds>(1U << ((keys[first].whole >> 24) + turn) % kFolds);
     }
   }
+  return folds;
+}
+
+std::vector<Folds> folds_by_groups(std::span<const std::uint32_t> groups) {
+  std::vector<Folds> folds(groups.size());
+  std::ranges::transform(groups, folds.begin(), [](std::uint32_t group) {
+    return static_cast<Folds>(1U << group % kFolds);
+  });
+  return folds;
+}
+
+}  // namespace
+
+std::vector<Folds> folds_of(const Embedding& embedding, const Examples& examples,
+                            TargetMoments targets, ThreadPool& pool) {
+  std::vector<Folds> folds = examples.groups.empty()
+                                 ? folds_by_values(embedding, examples, targets, pool)
+                                 : folds_by_groups(examples.groups);
   if (embedding.has_drift()) mark_late_rows(embedding, examples, folds);
   return folds;
 }

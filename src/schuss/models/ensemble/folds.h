@@ -21,7 +21,7 @@ inline constexpr Folds kLateFold = 1U << kFolds;
 /// A row's fold follows from its values and not from its place, so it is the same in any order of
 /// rows, part of a stream or process. Copies of a row, as from oversampling, share a fold, or a
 /// member would be judged on what it has learnt. Rows that are equal by chance take the folds in
-/// turn.
+/// turn. If the examples have groups, those take the folds in turn instead.
 std::vector<Folds> folds_of(const Embedding& embedding, const Examples& examples,
                             TargetMoments targets, ThreadPool& pool);
 

@@ -12,8 +12,12 @@ namespace {
 
 class EnsembleScorer final : public Scorer {
  public:
-  EnsembleScorer(const Ensemble& model, std::span<const float> weights)
+  EnsembleScorer(const Ensemble& model, std::span<const float> weights, Folds held_out)
       : model_(model), weights_(weights.data()) {
+    for (const Member& member : model.voters()) {
+      if (held_out == 0 || member.held_out == held_out) voters_.push_back(&member);
+    }
+    for (const Member& member : model.forecasters()) forecasters_.push_back(&member);
     for (const Member& member : model.members())
       tables_.push_back(member.table(model.embedding(), weights_));
     const std::span<const Embedding::Slot> slots = model.embedding().valued_slots();
@@ -44,7 +48,7 @@ class EnsembleScorer final : public Scorer {
 
   void score_part(Pass& pass, std::span<const RowIndex> rows, std::span<float> out) const {
     const std::size_t width = model_.scores();
-    write_mean(pass, model_.voters(), out);
+    write_mean(pass, voters_, out);
     std::vector<float> forecasts;
     for (std::size_t i = 0; i < rows.size() && !open_ended_.empty(); ++i) {
       const float* const values = pass.values_of(rows[i]);
@@ -59,20 +63,20 @@ class EnsembleScorer final : public Scorer {
       if (share == 0) continue;
       if (forecasts.empty()) {
         forecasts.resize(out.size());
-        write_mean(pass, model_.forecasters(), forecasts);
+        write_mean(pass, forecasters_, forecasts);
       }
       kernels::blend(share, &forecasts[i * width], 1 - share, &out[i * width], width);
     }
   }
 
-  void write_mean(Pass& pass, std::span<const Member> members, std::span<float> out) const {
+  void write_mean(Pass& pass, std::span<const Member* const> members, std::span<float> out) const {
     const float calibration = weights_[model_.shared().calibration];
     for (std::size_t i = 0; i < out.size(); ++i)
       out[i] = (1 - calibration) * weights_[model_.shared().baseline + i % model_.scores()];
-    for (const Member& member : members) {
-      const Buffer<float>& table = tables_[&member - model_.members().data()];
+    for (const Member* member : members) {
+      const Buffer<float>& table = tables_[member - model_.members().data()];
       kernels::add_scaled(calibration / static_cast<float>(members.size()),
-                          pass.forward(member, weights_, table.data(), {}).data(), out.data(),
+                          pass.forward(*member, weights_, table.data(), {}).data(), out.data(),
                           out.size());
     }
   }
@@ -91,6 +95,8 @@ class EnsembleScorer final : public Scorer {
 
   const Ensemble& model_;
   const float* weights_;
+  std::vector<const Member*> voters_;
+  std::vector<const Member*> forecasters_;
   std::vector<Buffer<float>> tables_;        // For each member.
   std::vector<std::size_t> open_ended_;      // The slots whose excess counts.
   std::vector<std::optional<Pass>> passes_;  // For each thread.
@@ -98,8 +104,9 @@ class EnsembleScorer final : public Scorer {
 
 }  // namespace
 
-std::unique_ptr<Scorer> make_scorer(const Ensemble& model, std::span<const float> weights) {
-  return std::make_unique<EnsembleScorer>(model, weights);
+std::unique_ptr<Scorer> make_scorer(const Ensemble& model, std::span<const float> weights,
+                                    Folds held_out) {
+  return std::make_unique<EnsembleScorer>(model, weights, held_out);
 }
 
 }  // namespace schuss::ensemble

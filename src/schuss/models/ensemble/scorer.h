@@ -4,6 +4,8 @@
 
 namespace schuss::ensemble {
 
-std::unique_ptr<Scorer> make_scorer(const Ensemble& model, std::span<const float> weights);
+/// Given `held_out`, only the voters that hold out just those folds have a say.
+std::unique_ptr<Scorer> make_scorer(const Ensemble& model, std::span<const float> weights,
+                                    Folds held_out = 0);
 
 }  // namespace schuss::ensemble

@@ -13,6 +13,9 @@ const char* option_that_needs_all_rows(const TrainOptions& options) {
   if (options.train_rows.value_or(kAllRows) != kAllRows) return "train-rows";
   if (options.precondition == true) return "precondition";
   if (options.stratify == true) return "stratify";
+  if (options.folds) return "folds";
+  if (options.group) return "group";
+  if (options.split_by) return "split-by";
   if (options.spoil.corrupt_labels > 0) return "corrupt-labels";
   return options.spoil.outliers > 0 ? "outliers" : nullptr;
 }

@@ -31,7 +31,7 @@ bool has_loss(const Examples& examples, RowIndex row, std::size_t classes) {
 
 void add_to(ClassMetrics& total, const ClassMetrics& part) {
   total = {part.name, total.rows + part.rows, total.predicted + part.predicted,
-           total.correct + part.correct};
+           total.correct + part.correct, total.weight + part.weight};
 }
 
 // Parts need not list the same names.
@@ -46,7 +46,8 @@ void add_by_name(std::vector<ClassMetrics>& totals, const std::vector<ClassMetri
 Json counts_to_json(const Metrics& metrics) {
   const auto list = [](const std::vector<ClassMetrics>& classes) {
     Json json = Json::array();
-    for (const ClassMetrics& c : classes) json.push_back({c.name, c.rows, c.predicted, c.correct});
+    for (const ClassMetrics& c : classes)
+      json.push_back({c.name, c.rows, c.predicted, c.correct, c.weight});
     return json;
   };
   return {metrics.rows, metrics.tokens, list(metrics.classes), list(metrics.chunk_types),
@@ -56,7 +57,7 @@ Json counts_to_json(const Metrics& metrics) {
 Metrics counts_from_json(const Json& json) {
   const auto list = [](const Json& classes) {
     std::vector<ClassMetrics> all;
-    for (const Json& c : classes) all.push_back({c[0], c[1], c[2], c[3]});
+    for (const Json& c : classes) all.push_back({c[0], c[1], c[2], c[3], c[4]});
     return all;
   };
   Metrics metrics;

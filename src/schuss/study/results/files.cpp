@@ -8,7 +8,7 @@
 #include "schuss/report/run_text.h"
 #include "schuss/study/results/plots.h"
 #include "schuss/study/results/summary.h"
-#include "schuss/study/results/verdict.h"
+#include "schuss/study/results/verdict_text.h"
 
 namespace schuss::study {
 namespace {
@@ -33,8 +33,9 @@ std::vector<std::pair<std::string, std::string>> shared_facts(const Study& study
   set_options(options, shared);
   std::vector<std::pair<std::string, std::string>> facts = {
       {"data", study.source},
-      {"judged on", fmt::format("{} {} rows", with_commas(first.judged_rows),
-                                first.judged_on == "test" ? "test" : "training")},
+      {"judged on",
+       fmt::format("{} {} rows", with_commas(first.judged_rows),
+                   first.judged_on == "train" ? "training" : report::set_title(first.judged_on))},
       {"model", options.model.model.value_or("")},
       {"all runs", report::settings_text(options)}};
   std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
@@ -45,10 +46,10 @@ std::string table_notes(const Study& study) {
   const Design& design = study.design;
   std::string notes;
   if (design.seeds > 1) {
-    notes += paragraph(fmt::format(
-        "Figures and lines are means of {} seeds. ± gives a 95% interval, and a band is the seeds' "
-        "range. Agreement is between the predictions of two seeds' models.",
-        design.seeds));
+    notes += paragraph(
+        fmt::format("Figures and lines are means of {} seeds, and a band or a bar is the seeds' "
+                    "range. Agreement is between the predictions of two seeds' models.",
+                    design.seeds));
   } else {
     notes += paragraph(
         "With one seed, ties allow for the choice of test rows but not for the luck "
@@ -90,11 +91,14 @@ std::string report_html(const Study& study) {
         paragraph(fmt::format("The study was interrupted after {} of its {} runs.",
                               study.finished_runs(), study.configurations.size() * design.seeds));
   }
-  body += report::definitions(verdict_lines(design, judge(design, outcomes)), true);
+  const Verdict verdict = judge(study, outcomes);
+  body += fmt::format("<div class=prominent>{}{}</div>\n", paragraph(verdict_text(design, verdict)),
+                      report::definitions(advice_lines(verdict)));
+  if (const auto ranking = ranking_plot(verdict, outcomes)) body += to_svg(*ranking, true);
   body += report::to_html(summary_table(study)) + table_notes(study);
   body += report::definitions(shared_facts(study, outcomes));
 
-  const PlotGroup along = plots_along_runs(outcomes);
+  const PlotGroup along = plots_along_runs(design, outcomes);
   body += section("Across the configurations", "", plots_across_configurations(design, outcomes));
   body += section("Along the runs", "The legend gives each configuration's final score.", along);
   body += configurations_apart(along.plots.front());
@@ -114,8 +118,10 @@ void write_files(const Study& study, const std::filesystem::path& folder) {
   add("history.csv", history_csv(study));
   add("curves.csv", curves_csv(study));
   const std::vector<Outcome> outcomes = outcomes_of(study);
-  for (const PlotGroup& group :
-       {plots_along_runs(outcomes), plots_across_configurations(study.design, outcomes)}) {
+  if (const auto ranking = ranking_plot(judge(study, outcomes), outcomes))
+    add("ranking.svg", to_svg(*ranking));
+  for (const PlotGroup& group : {plots_along_runs(study.design, outcomes),
+                                 plots_across_configurations(study.design, outcomes)}) {
     for (std::size_t i = 0; i < group.plots.size(); ++i) {
       add(group.names[i] + ".svg", to_svg(group.plots[i]));
     }

@@ -10,12 +10,15 @@ namespace schuss::study {
 namespace {
 
 // Without a signal, rows * R^2 is at most chi-squared with one degree of freedom.
+double r2_by_luck(const Run& run) {
+  return std::min(kNormal95 * kNormal95 / static_cast<double>(run.judged_rows), 0.5);
+}
+
 std::optional<Guessing> guessing_the_mean(const Run& run) {
   const std::optional<double> r2 = run.figure(run.judged_on, "r2");
   if (!r2 || *r2 >= 1) return std::nullopt;
   const double deviation = run.figure(run.judged_on, "rmse").value() / std::sqrt(1 - *r2);
-  const double by_luck = kNormal95 * kNormal95 / static_cast<double>(run.judged_rows);
-  return Guessing{deviation, deviation * std::sqrt(std::max(1 - by_luck, 0.5))};
+  return Guessing{deviation, deviation * std::sqrt(1 - r2_by_luck(run))};
 }
 
 }  // namespace
@@ -23,6 +26,7 @@ std::optional<Guessing> guessing_the_mean(const Run& run) {
 std::optional<Guessing> guessing_for(const Run& run, std::string_view key) {
   if (key == "f1") return Guessing{0, 0};
   if (key == "rmse") return guessing_the_mean(run);
+  if (key == "r2") return Guessing{0, r2_by_luck(run)};
   const std::vector<double>& counts = run.class_counts;
   if (counts.empty()) return std::nullopt;
   const double known = std::accumulate(counts.begin(), counts.end(), 0.0);
@@ -34,7 +38,8 @@ std::optional<Guessing> guessing_for(const Run& run, std::string_view key) {
   if (key == "auc") {  // Mann and Whitney's statistic.
     return Guessing{0.5, 0.5 + kNormal95 * std::sqrt((known + 1) / (12 * counts[0] * counts[1]))};
   }
-  // The log loss. By Markov's inequality, a likelihood ratio passes 20 at most one time in twenty.
+  if (key != "log_loss") return std::nullopt;
+  // By Markov's inequality, a likelihood ratio passes 20 at most one time in twenty.
   double loss = run.unknown_class_count * std::log1p(run.rows);
   for (const double count : counts) loss -= count > 0 ? count * std::log(count / known) : 0;
   return Guessing{loss / all, (loss - std::log(20)) / all};

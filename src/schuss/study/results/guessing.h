@@ -15,11 +15,7 @@ struct Guessing {
   double bar;
 };
 
-/// On the rows that the run was judged on, in the figure with that key. Clustering has none.
+/// On the rows that the run was judged on, in the figure with that key. Some figures have none.
 std::optional<Guessing> guessing_for(const Run& run, std::string_view key);
-
-inline bool higher_is_better(std::string_view key) {
-  return key == "accuracy" || key == "f1" || key == "auc";
-}
 
 }  // namespace schuss::study

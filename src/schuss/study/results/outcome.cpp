@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "schuss/base/text.h"
+#include "schuss/metrics/choice.h"
+#include "schuss/report/run_text.h"
 #include "schuss/study/noise.h"
 #include "schuss/study/results/guessing.h"
 
@@ -20,10 +22,9 @@ double batch_size_of(const Run& run) {
 
 void compare_seeds(const Run& a, const Run& b, Outcome& outcome) {
   if (!a.predictions.empty() && a.predictions.size() == b.predictions.size()) {
-    const std::string& key = outcome.figure->key;
-    const auto agreement = key == "inertia" ? cluster_agreement
-                           : key == "rmse"  ? number_agreement
-                                            : class_agreement;
+    const auto agreement = a.figure(a.judged_on, "inertia") ? cluster_agreement
+                           : a.class_counts.empty()         ? number_agreement
+                                                            : class_agreement;
     outcome.agreement.add(agreement(a.predictions, b.predictions));
   }
   if (!a.sketch.empty() && a.sketch.size() == b.sketch.size()) {
@@ -32,10 +33,10 @@ void compare_seeds(const Run& a, const Run& b, Outcome& outcome) {
 }
 
 void add_result(const Run& run, Outcome& outcome) {
-  Figure figure = run.figures.at(run.judged_on).front();
+  Figure figure = run.score();
   outcome.score.add(figure.value);
   figure.value = outcome.score.mean();
-  figure.title = run.judged_on + " " + figure.title;
+  figure.title = report::set_title(run.judged_on) + " " + figure.title;
   outcome.figure = figure;
   for (const auto& [key, fine] : run.fine_scores) outcome.fine_scores[key].add(fine.value);
   outcome.loss.add(run.figure(run.judged_on, "loss").value());
@@ -45,28 +46,6 @@ void add_result(const Run& run, Outcome& outcome) {
     outcome.target_updates.add(static_cast<double>(run.at_target->updates));
   }
   if (!run.noise.empty()) outcome.useful_batch.add(useful_batch(run.noise, outcome.batch_size));
-}
-
-Outcome outcome_of(const Configuration& configuration) {
-  Outcome outcome = {&configuration, configuration_name(configuration.choices), 0,
-                     batch_size_of(configuration.runs.front())};
-  const Run* previous = nullptr;
-  for (const Run& run : configuration.runs) {
-    outcome.seconds.add(run.train_seconds);
-    outcome.updates.add(static_cast<double>(run.updates));
-    outcome.samples_seen.add(static_cast<double>(run.samples_seen));
-    if (run.batch_variance) outcome.batch_variance.add(*run.batch_variance);
-    if (run.diverged()) {
-      ++outcome.diverged;
-      continue;
-    }
-    add_result(run, outcome);
-    if (previous != nullptr) compare_seeds(*previous, run, outcome);
-    previous = &run;
-  }
-  std::erase_if(outcome.fine_scores,
-                [&](const auto& fine) { return fine.second.count() < outcome.score.count(); });
-  return outcome;
 }
 
 // Each sampled row's error, as a mean over the seeds.
@@ -102,6 +81,7 @@ double margin_of_influence(const Outcome& a, const Outcome& b, const std::string
   for (const Outcome* one : {&a, &b}) {
     const double factor = (one == &a ? 1 : -1) / static_cast<double>(one->score.count());
     for (const Run& run : one->configuration->runs) {
+      if (run.diverged()) continue;
       const std::vector<float>& influence = run.fine_scores.at(key).influence;
       if (influence.empty()) return 0;
       difference.resize(std::max(difference.size(), influence.size()));
@@ -117,7 +97,8 @@ double margin_of_influence(const Outcome& a, const Outcome& b, const std::string
 Figure Outcome::figure_in(const std::string& key) const {
   if (key == figure->key) return *figure;
   const std::string title = key == "auc" ? " AUC" : " log loss";
-  return {key, configuration->runs.front().judged_on + title, score_in(key).mean()};
+  return {key, report::set_title(configuration->runs.front().judged_on) + title,
+          score_in(key).mean()};
 }
 
 // Seeds that draw their own rows may know other classes, so the bar is a mean as well.
@@ -136,6 +117,28 @@ bool Outcome::beats_guessing() const {
          });
 }
 
+Outcome outcome_of(const Configuration& configuration) {
+  Outcome outcome = {&configuration, configuration_name(configuration.choices), 0,
+                     batch_size_of(configuration.runs.front())};
+  const Run* previous = nullptr;
+  for (const Run& run : configuration.runs) {
+    outcome.seconds.add(run.train_seconds);
+    outcome.updates.add(static_cast<double>(run.updates));
+    outcome.samples_seen.add(static_cast<double>(run.samples_seen));
+    if (run.batch_variance) outcome.batch_variance.add(*run.batch_variance);
+    if (run.diverged()) {
+      ++outcome.diverged;
+      continue;
+    }
+    add_result(run, outcome);
+    if (previous != nullptr) compare_seeds(*previous, run, outcome);
+    previous = &run;
+  }
+  std::erase_if(outcome.fine_scores,
+                [&](const auto& fine) { return fine.second.count() < outcome.score.count(); });
+  return outcome;
+}
+
 std::vector<Outcome> outcomes_of(const Study& study) {
   std::vector<Outcome> outcomes;
   for (const Configuration& configuration : study.configurations) {
@@ -146,7 +149,9 @@ std::vector<Outcome> outcomes_of(const Study& study) {
 
 bool scores_match(const Outcome& a, const Outcome& b, const std::string& key) {
   return std::abs(a.score_in(key).mean() - b.score_in(key).mean()) <=
-         (key == a.figure->key ? margin_of_rows(a, b) : margin_of_influence(a, b, key));
+         (a.fine_scores.contains(key) && b.fine_scores.contains(key)
+              ? margin_of_influence(a, b, key)
+              : margin_of_rows(a, b));
 }
 
 bool scores_tie(const Outcome& a, const Outcome& b, const std::string& key) {

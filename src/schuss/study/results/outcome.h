@@ -53,6 +53,8 @@ struct Outcome {
   bool beats_guessing() const;
 };
 
+/// It has a run, and must outlive the result.
+Outcome outcome_of(const Configuration& configuration);
 /// For the configurations that have a run. The study must outlive them.
 std::vector<Outcome> outcomes_of(const Study& study);
 

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 
 #include "schuss/base/text.h"
+#include "schuss/metrics/choice.h"
 #include "schuss/report/curves.h"
+#include "schuss/report/run_text.h"
+#include "schuss/study/results/crowding.h"
 
 namespace schuss::study {
 namespace {
@@ -31,7 +35,7 @@ struct ScoreAxis {
     for (const Outcome& one : outcomes) {
       if (!one.figure) continue;
       figure = *one.figure;
-      loss_title = one.configuration->runs.front().judged_on + " loss";
+      loss_title = report::set_title(one.configuration->runs.front().judged_on) + " loss";
       break;
     }
   }
@@ -125,7 +129,37 @@ class Sweep {
 
 }  // namespace
 
-PlotGroup plots_along_runs(std::span<const Outcome> outcomes) {
+std::optional<report::DotPlot> ranking_plot(const Verdict& verdict,
+                                            std::span<const Outcome> outcomes) {
+  constexpr std::size_t kMostEntries = 40;
+  if (verdict.most_accurate.empty()) return std::nullopt;
+  const Figure figure = verdict.most_accurate.front()->figure_in(verdict.judged_by);
+  const double factor = figure.is_share ? 100 : 1;
+  const bool rises = higher_is_better(figure.key);
+  report::DotPlot plot = {
+      "Ranking", fmt::format("{}{} ({} is better)", figure.title, figure.is_share ? ", %" : "",
+                             rises ? "higher" : "lower")};
+  const auto add = [&](const Outcome& one, const std::string& name, bool stands_out) {
+    if (!one.figure || (one.figure->key != figure.key && !one.fine_scores.contains(figure.key)))
+      return;
+    const Estimate& score = one.score_in(figure.key);
+    if (!std::isfinite(score.mean())) return;
+    plot.entries.push_back(
+        {name, factor * score.mean(), factor * score.least(), factor * score.most(), stands_out});
+  };
+  for (const Outcome& one : outcomes) add(one, one.name, false);
+  if (verdict.baseline) add(verdict.baseline->outcome, "the defaults", true);
+  if (plot.entries.size() < 2) return std::nullopt;
+  std::ranges::stable_sort(plot.entries, {},
+                           [&](const auto& entry) { return rises ? -entry.value : entry.value; });
+  if (plot.entries.size() > kMostEntries) {
+    plot.title = fmt::format("The best {} of {}", kMostEntries, plot.entries.size());
+    plot.entries.resize(kMostEntries);
+  }
+  return plot;
+}
+
+PlotGroup plots_along_runs(const Design& design, std::span<const Outcome> outcomes) {
   const ScoreAxis score(outcomes);
   const auto training = [](const Outcome&, const Run& run) {
     return report::steady_losses(run.history, run.diverged());
@@ -153,6 +187,14 @@ PlotGroup plots_along_runs(std::span<const Outcome> outcomes) {
   add_plot(group, "score", std::move(scores));
   add_plot(group, "test-loss", run_plot(outcomes, score.loss_title, Along::kExamples, test_loss));
   add_plot(group, "noise", run_plot(outcomes, "noise scale", Along::kExamples, noise));
+  if (outcomes.size() <= kFewSeries) return group;
+  for (std::size_t i = 0; i < group.plots.size(); ++i) {
+    Plot& plot = group.plots[i];
+    for (std::size_t s = 0; s < outcomes.size(); ++s)
+      plot.series[s].style = style_of(design, outcomes[s].configuration->choices).value_or(s);
+    if (group.names[i] == "score" || group.names[i] == "test-loss") zoom_on_the_ends(plot);
+    thin_out(plot);
+  }
   return group;
 }
 

@@ -6,7 +6,7 @@
 
 #include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
-#include "schuss/study/results/verdict.h"
+#include "schuss/study/results/verdict_text.h"
 
 namespace schuss::study {
 namespace {
@@ -21,10 +21,6 @@ struct TableColumn {
 std::string whole_number(double value) { return with_commas(std::llround(value)); }
 std::string four_figures(double value) { return rounded(value, 4); }
 std::string three_figures(double value) { return rounded(value, 3); }
-
-std::string margin_text(double margin) {
-  return margin < 10 ? fmt::format(" ± {:.2g}", margin) : fmt::format(" ± {:.0f}", margin);
-}
 
 TableColumn mean_column(std::string title, Estimate Outcome::*field, std::string (*text)(double)) {
   return {std::move(title), [=](const Outcome& one) {
@@ -48,23 +44,23 @@ TableColumn fine_column(const Figure& figure) {
 
 std::string score_cell(const std::string& column_title, const Outcome& one) {
   if (!one.figure) return kNothing;
-  std::string cell = one.figure->text();
-  if (one.score.count() > 1) {
-    cell += one.figure->is_share ? fmt::format(" ± {:.2f}", 100 * one.score.margin())
-                                 : margin_text(one.score.margin());
-  }
+  const std::string cell = one.figure->text();
   return one.figure->title == column_title ? cell : one.figure->title + " " + cell;
 }
 
-std::string time_text(const Estimate& time) {
-  const std::string mean = rounded(time.mean());
-  return time.count() > 1 ? mean + margin_text(time.margin()) : mean;
+// An interval for the mean of two or three seeds would be far wider than anything that was seen.
+std::string range_cell(const Outcome& one) {
+  if (one.score.count() < 2) return kNothing;
+  const auto text = [&](double value) {
+    return Figure{"", "", value, one.figure->is_share}.text();
+  };
+  return text(one.score.least()) + " to " + text(one.score.most());
 }
 
 std::string target_cell(const Outcome& one) {
   const std::size_t reached = one.target_seconds.count();
   if (reached == 0) return "never";
-  if (one.always_reached_target()) return time_text(one.target_seconds);
+  if (one.always_reached_target()) return rounded(one.target_seconds.mean());
   return fmt::format("{} ({} of {})", rounded(one.target_seconds.mean()), reached,
                      one.configuration->runs.size());
 }
@@ -82,20 +78,25 @@ std::string stop_cell(const Outcome& one) {
 }
 
 std::vector<TableColumn> result_columns(const Design& design, std::span<const Outcome> outcomes) {
+  if (outcomes.empty()) return {};
   const auto scored = std::find_if(outcomes.begin(), outcomes.end(),
                                    [](const Outcome& one) { return one.figure.has_value(); });
   const std::string title = scored != outcomes.end() ? scored->figure->title : "result";
   std::vector<TableColumn> columns = {tuned_column("lr"),
-                                      {title, std::bind_front(score_cell, title)}};
+                                      {title, std::bind_front(score_cell, title)},
+                                      {"range of seeds", range_cell}};
   if (const Verdict verdict = judge(design, outcomes); !verdict.most_accurate.empty()) {
     const Outcome& best = *verdict.most_accurate.front();
     const Figure decisive = best.figure_in(verdict.judged_by);
     // A model's own loss is usually its log loss, and that has a column already.
-    const bool is_shown = decisive.text() == four_figures(best.loss.mean());
+    const bool is_shown =
+        decisive.key == best.figure->key || decisive.text() == four_figures(best.loss.mean());
     if (!is_shown) columns.push_back(fine_column(decisive));
   }
-  if (title.starts_with("test")) {
-    columns.push_back(mean_column("test loss", &Outcome::loss, four_figures));
+  if (const std::string& set = outcomes.front().configuration->runs.front().judged_on;
+      set != "train") {
+    columns.push_back(
+        mean_column(set == "test" ? "test loss" : "held-out loss", &Outcome::loss, four_figures));
   }
   columns.push_back(mean_column("train loss", &Outcome::train_loss, four_figures));
   if (design.has_target()) columns.push_back({"s to target", target_cell});
@@ -106,7 +107,7 @@ std::vector<TableColumn> result_columns(const Design& design, std::span<const Ou
                   mean_column("gradient variance", &Outcome::batch_variance, three_figures),
                   mean_column("useful batch", &Outcome::useful_batch, three_figures),
                   mean_column("updates", &Outcome::updates, whole_number),
-                  {"seconds", [](const Outcome& one) { return time_text(one.seconds); }},
+                  mean_column("seconds", &Outcome::seconds, three_figures),
                   {"examples/s",
                    [](const Outcome& one) {
                      return whole_number(one.samples_seen.mean() / one.seconds.mean());
@@ -140,11 +141,12 @@ report::Table summary_table(const Study& study) {
 
 std::string to_plain_text(const Study& study) {
   const std::vector<Outcome> outcomes = outcomes_of(study);
-  report::Table verdict = {.name_columns = 2};
-  for (const auto& [heading, text] : verdict_lines(study.design, judge(study.design, outcomes))) {
-    verdict.rows.push_back({heading, text});
-  }
-  return report::to_plain_text(verdict) + "\n" + report::to_plain_text(summary_table(study));
+  const Verdict verdict = judge(study, outcomes);
+  report::Table advice = {.name_columns = 2};
+  for (const auto& [heading, text] : advice_lines(verdict)) advice.rows.push_back({heading, text});
+  return fmt::format("{}\n\n{}\n{}",
+                     report::wrapped(printable(verdict_text(study.design, verdict))),
+                     report::to_plain_text(advice), report::to_plain_text(summary_table(study)));
 }
 
 }  // namespace schuss::study

@@ -1,11 +1,12 @@
 // The parts of summary.h that are for programs to read.
+#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "schuss/base/text.h"
 #include "schuss/io/table/csv_writer.h"
 #include "schuss/study/results/summary.h"
-#include "schuss/study/results/verdict.h"
+#include "schuss/study/results/verdict_text.h"
 
 namespace schuss::study {
 namespace {
@@ -14,13 +15,14 @@ Json choices_json(const Configuration& configuration) {
   return OptionValues(configuration.choices.begin(), configuration.choices.end());
 }
 
-Json verdict_json(const Verdict& verdict) {
+Json verdict_json(const Design& design, const Verdict& verdict) {
   const auto configurations = [](const std::vector<const Outcome*>& outcomes) {
     Json list = Json::array();
     for (const Outcome* one : outcomes) list.push_back(choices_json(*one->configuration));
     return list;
   };
-  Json json = {{"most_accurate", configurations(verdict.most_accurate)},
+  Json json = {{"text", verdict_text(design, verdict)},
+               {"most_accurate", configurations(verdict.most_accurate)},
                {"fastest", configurations(verdict.fastest)},
                {"diverged", configurations(verdict.diverged)},
                {"at_chance", configurations(verdict.at_chance)}};
@@ -28,6 +30,14 @@ Json verdict_json(const Verdict& verdict) {
     json["recommended"] = choices_json(*verdict.recommended->configuration);
     json["judged_by"] = verdict.judged_by;
     json["command"] = verdict.command;
+  }
+  if (verdict.guessing) json["guessing"] = {{verdict.guessing->key, verdict.guessing->value}};
+  if (const std::optional<Baseline>& baseline = verdict.baseline) {
+    constexpr std::array kStandings = {"worse", "level", "better"};
+    json["baseline"] = {{"standing", kStandings.at(static_cast<std::size_t>(baseline->standing))},
+                        {"judged_by", baseline->figure.key},
+                        {"command", baseline->command},
+                        {"run", parse_json(baseline->outcome.configuration->runs[0].details)}};
   }
   if (verdict.quality) json["quality"] = {{verdict.quality->key, verdict.quality->value}};
   if (!verdict.fastest.empty()) json["fastest_seconds"] = verdict.fastest_seconds;
@@ -123,7 +133,7 @@ Json to_json(const Study& study) {
     for (const Run& run : one.configuration->runs)
       runs.push_back(run_json(*one.configuration, run));
   }
-  return {{"verdict", verdict_json(judge(study.design, outcomes))},
+  return {{"verdict", verdict_json(study.design, judge(study, outcomes))},
           {"interrupted", study.interrupted},
           {"prepare_seconds", study.prepare_seconds},
           {"configurations", configurations},

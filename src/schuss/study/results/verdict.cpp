@@ -4,9 +4,10 @@
 #include <cmath>
 #include <functional>
 
-#include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
+#include "schuss/metrics/choice.h"
 #include "schuss/report/run_text.h"
+#include "schuss/study/baseline.h"
 #include "schuss/study/noise.h"
 #include "schuss/study/results/guessing.h"
 
@@ -51,24 +52,25 @@ Leaders leaders_in(const Ranking& all, const std::string& key, ScoreTest tie) {
 }
 
 std::optional<std::string> shared_fine_score(const Ranking& all) {
-  for (const char* key : {"auc", "log_loss"}) {
+  for (const char* key : {"log_loss", "auc"}) {
     if (std::ranges::all_of(all, [&](auto* one) { return one->fine_scores.contains(key); }))
       return key;
   }
   return std::nullopt;
 }
 
-// A fine score breaks ties in accuracy, and takes its place if no accuracy beats guessing.
+// Unless --metric has chosen, a fine score breaks ties in accuracy, and takes its place if no
+// accuracy beats guessing.
 Leaders most_accurate_of(Ranking all, ScoreTest tie) {
   const std::string key = all.front()->figure->key;
   std::erase_if(all, [&](auto* one) { return one->figure->key != key; });  // Of another task.
+  if (all.front()->configuration->runs.front().metric) return leaders_in(all, key, tie);
   if (std::ranges::none_of(all, [&](auto* one) { return one->beats_guessing_in(key); })) {
     return leaders_in(all, shared_fine_score(all).value_or(key), tie);
   }
-  const Leaders tied = leaders_in(all, key, tie);
-  const Leaders finer =
-      leaders_in(tied.ranking, shared_fine_score(tied.ranking).value_or(key), tie);
-  return finer.ranking.size() < tied.ranking.size() ? finer : tied;
+  Leaders tied = leaders_in(all, key, tie);
+  if (tied.ranking.size() == 1) return tied;
+  return leaders_in(tied.ranking, shared_fine_score(tied.ranking).value_or(key), tie);
 }
 
 // Only the main score has a curve, so it is preferred. Each of the best's runs reaches the result.
@@ -91,7 +93,7 @@ Estimate seconds_to(const Figure& quality, const Outcome& one) {
   };
   Estimate seconds;
   for (const Run& run : one.configuration->runs) {
-    if (quality.key == one.figure->key && meets(run.figure(run.judged_on, quality.key).value())) {
+    if (quality.key == one.figure->key && meets(run.score().value)) {
       double since = run.train_seconds;
       for (auto at = run.curve.rbegin(); at != run.curve.rend() && meets(at->score); ++at) {
         since = at->seconds;
@@ -112,10 +114,10 @@ void find_fastest(Ranking all, const TimeOf& time, Verdict& verdict) {
   if (!all.empty()) verdict.fastest_seconds = time(*verdict.fastest.front()).mean();
 }
 
-std::string command_for(const Design& design, const Configuration& configuration) {
-  TrainOptions options = options_of(design, configuration.choices);
-  set_options(options, configuration.runs.front().tuned);
+std::string command_for(const Design& design, TrainOptions options) {
   options.spoil = {};
+  options.folds.reset();
+  if (!options.validation) options.split_by.reset();
   std::vector<std::string> words = {"schuss train", design.data_words};
   if (options.model.model) words.push_back("--model " + shell_word(*options.model.model));
   words.insert(words.end(), {report::settings_text(options), "-o model.safetensors"});
@@ -144,62 +146,44 @@ std::optional<double> knee_of_sweep(const Design& design, const Ranking& reached
   return knee_of(sizes, updates);
 }
 
-std::string names_of(std::span<const Outcome* const> configurations) {
-  constexpr std::size_t kRoom = 60;
-  std::string text = configurations.front()->name;
-  for (std::size_t i = 1; i < configurations.size(); ++i) {
-    if (text.size() > kRoom) return fmt::format("{}; and {} more", text, configurations.size() - i);
-    text += "; " + configurations[i]->name;
+Ranking sound_among(std::span<const Outcome> outcomes) {
+  Ranking sound;
+  for (const Outcome& one : outcomes) {
+    if (one.diverged == 0 && one.beats_guessing()) sound.push_back(&one);
   }
-  return text;
+  return sound;
 }
 
-std::string winner_text(const Ranking& ranking, const std::string& merit) {
-  const std::string text = fmt::format("{} ({})", ranking.front()->name, merit);
-  return ranking.size() > 1 ? text + ", a tie with " + names_of(std::span(ranking).subspan(1))
-                            : text;
+// The baseline has one seed, which is too few for a test of seeds.
+bool scores_overlap(const Outcome& a, const Outcome& b, const std::string& key) {
+  const Estimate& x = a.score_in(key);
+  const Estimate& y = b.score_in(key);
+  return (x.least() <= y.most() && y.least() <= x.most()) || scores_match(a, b, key);
 }
 
-std::string figure_text(const Figure& figure) { return figure.title + " " + figure.text(); }
-
-std::string most_accurate_text(const Verdict& verdict) {
-  const Outcome& best = *verdict.most_accurate.front();
-  std::string scores = figure_text(*best.figure);
-  if (verdict.judged_by != best.figure->key) {
-    scores = fmt::format("{} and {}", figure_text(best.figure_in(verdict.judged_by)), scores);
-  }
-  return winner_text(verdict.most_accurate,
-                     fmt::format("{} in {} s", scores, rounded(best.seconds.mean())));
-}
-
-std::string fastest_text(const Design& design, const Verdict& verdict) {
-  const std::string goal = verdict.quality ? figure_text(*verdict.quality)
-                           : design.target_loss
-                               ? fmt::format("a loss of {:g}", *design.target_loss)
-                               : fmt::format("{:g}% accuracy", 100 * *design.target_accuracy);
-  if (verdict.fastest.empty()) return fmt::format("none reached {} in every run", goal);
-  return winner_text(verdict.fastest,
-                     fmt::format("{} after {} s", goal, rounded(verdict.fastest_seconds)));
-}
-
-std::string advice_text(const Verdict& verdict) {
-  if (verdict.recommended != nullptr) return verdict.command;
-  return verdict.at_chance.empty()
-             ? "none of these; lower --lr, leave it out, or add --fair"
-             : "none of these; train for longer, add --fair, or judge on more rows";
+std::optional<Baseline> compare_baseline(const Study& study, Ranking sound) {
+  const Outcome own = outcome_of(*study.baseline);
+  if (own.diverged > 0 || (sound.empty() && !own.beats_guessing())) return std::nullopt;
+  if (!sound.empty() && sound.front()->figure->key != own.figure->key) return std::nullopt;
+  sound.push_back(&own);
+  const Leaders best = most_accurate_of(sound, scores_overlap);
+  const Standing standing = std::ranges::count(best.ranking, &own) == 0 ? Standing::kWorse
+                            : best.ranking.size() > 1                   ? Standing::kLevel
+                                                                        : Standing::kBetter;
+  const bool has_figure = own.fine_scores.contains(best.key);
+  return Baseline{own, standing, has_figure ? own.figure_in(best.key) : *own.figure,
+                  command_for(study.design, baseline_options(study.design).value())};
 }
 
 }  // namespace
 
 Verdict judge(const Design& design, std::span<const Outcome> outcomes) {
   Verdict verdict;
-  Ranking sound;
   for (const Outcome& one : outcomes) {
-    (one.diverged > 0       ? verdict.diverged
-     : one.beats_guessing() ? sound
-                            : verdict.at_chance)
-        .push_back(&one);
+    if (one.diverged > 0) verdict.diverged.push_back(&one);
+    if (one.diverged == 0 && !one.beats_guessing()) verdict.at_chance.push_back(&one);
   }
+  const Ranking sound = sound_among(outcomes);
   if (sound.empty()) return verdict;
   Ranking reached = sound;
   std::erase_if(reached, [](auto* one) { return !one->always_reached_target(); });
@@ -207,6 +191,10 @@ Verdict judge(const Design& design, std::span<const Outcome> outcomes) {
   const Leaders best = most_accurate_of(sound, scores_tie);
   verdict.most_accurate = best.ranking;
   verdict.judged_by = best.key;
+  if (const auto guessing = guessing_for(best.ranking[0]->configuration->runs[0], best.key)) {
+    verdict.guessing = best.ranking[0]->figure_in(best.key);
+    verdict.guessing->value = guessing->score;
+  }
   if (design.has_target()) {
     find_fastest(sound, &Outcome::target_seconds, verdict);
   } else {
@@ -218,34 +206,19 @@ Verdict judge(const Design& design, std::span<const Outcome> outcomes) {
                                                     &Outcome::seconds, times_match)
                                          : quickest(reached, &Outcome::target_seconds, times_match);
   verdict.recommended = most_accurate_of(equals, scores_match).ranking.front();
-  verdict.command = command_for(design, *verdict.recommended->configuration);
+  const Configuration& chosen = *verdict.recommended->configuration;
+  TrainOptions options = options_of(design, chosen.choices);
+  set_options(options, chosen.runs.front().tuned);
+  verdict.command = command_for(design, options);
   verdict.useful_batch = median_useful_batch(reached.empty() ? sound : reached);
   verdict.knee = knee_of_sweep(design, reached);
   return verdict;
 }
 
-std::vector<std::pair<std::string, std::string>> verdict_lines(const Design& design,
-                                                               const Verdict& verdict) {
-  std::vector<std::pair<std::string, std::string>> lines;
-  if (!verdict.most_accurate.empty()) {
-    lines.emplace_back("most accurate", most_accurate_text(verdict));
-    lines.emplace_back("fastest", fastest_text(design, verdict));
-  }
-  if (!verdict.at_chance.empty()) {
-    lines.emplace_back("at chance", names_of(verdict.at_chance) + " (no better than guessing)");
-  }
-  lines.emplace_back("diverged", verdict.diverged.empty() ? "none" : names_of(verdict.diverged));
-  std::vector<std::string> sizes;
-  if (verdict.useful_batch) {
-    sizes.push_back(fmt::format("about {}, by the noise scale",
-                                with_commas(std::llround(std::ceil(*verdict.useful_batch)))));
-  }
-  if (verdict.knee)
-    sizes.push_back(
-        fmt::format("about {}, by the sweep's knee", with_commas(std::llround(*verdict.knee))));
-  if (!sizes.empty()) lines.emplace_back("useful batch", join(sizes, "; "));
-  lines.emplace_back("use", advice_text(verdict));
-  return lines;
+Verdict judge(const Study& study, std::span<const Outcome> outcomes) {
+  Verdict verdict = judge(study.design, outcomes);
+  if (study.baseline) verdict.baseline = compare_baseline(study, sound_among(outcomes));
+  return verdict;
 }
 
 }  // namespace schuss::study

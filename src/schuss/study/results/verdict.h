@@ -4,12 +4,21 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "schuss/study/results/outcome.h"
 
 namespace schuss::study {
+
+enum class Standing { kWorse, kLevel, kBetter };
+
+/// How the defaults compare with all the configurations.
+struct Baseline {
+  Outcome outcome;
+  Standing standing;
+  Figure figure;  ///< Theirs, in what decided that.
+  std::string command;
+};
 
 struct Verdict {
   /// These cannot win: some run diverged, or the result is no better than guessing.
@@ -20,6 +29,7 @@ struct Verdict {
   std::vector<const Outcome*> most_accurate;
   /// The key of the figure that decided that. It is a fine score where accuracy could not.
   std::string judged_by;
+  std::optional<Figure> guessing;  ///< In that figure.
 
   /// Likewise, by the time to the target, among those that always reached it. Without a target it
   /// is the time to `quality`: nine tenths of the way from guessing to the best result.
@@ -35,12 +45,12 @@ struct Verdict {
 
   std::optional<double> useful_batch;  ///< The median of the configurations' own.
   std::optional<double> knee;          ///< Of a sweep of batch sizes to a target.
+
+  std::optional<Baseline> baseline;
 };
 
 Verdict judge(const Design& design, std::span<const Outcome> outcomes);
-
-/// Pairs of a heading and a statement.
-std::vector<std::pair<std::string, std::string>> verdict_lines(const Design& design,
-                                                               const Verdict& verdict);
+/// The same, with the study's baseline.
+Verdict judge(const Study& study, std::span<const Outcome> outcomes);
 
 }  // namespace schuss::study
