@@ -19,6 +19,7 @@ Commands all_commands() {
            make_train_command,
            make_eval_command,
            make_predict_command,
+           make_explain_command,
            make_study_command,
            make_audit_command,
            make_info_command,

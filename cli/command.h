@@ -53,6 +53,7 @@ Commands all_commands();
 std::unique_ptr<Command> make_train_command();
 std::unique_ptr<Command> make_eval_command();
 std::unique_ptr<Command> make_predict_command();
+std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_study_command();
 std::unique_ptr<Command> make_audit_command();
 std::unique_ptr<Command> make_info_command();

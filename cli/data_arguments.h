@@ -31,7 +31,7 @@ struct TrainingArguments {
   void read_validation(TrainingData& training, ThreadPool& pool) const;
 };
 
-/// What `eval` and `predict` both take.
+/// What `eval`, `predict` and `explain` take.
 struct ApplyingArguments {
   std::string model;
   std::vector<std::string> data;

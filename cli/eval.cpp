@@ -7,6 +7,7 @@
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/large/metrics_sum.h"
+#include "schuss/report/decisions.h"
 #include "schuss/report/run_page.h"
 #include "schuss/report/run_text.h"
 #include "schuss/stream/notices.h"
@@ -22,18 +23,31 @@ class EvalCommand final : public Command {
          .summary = "Measure a model on labelled data",
          .groups = {{"Output",
                      {{"report", report_, syntax::text("FILE"),
-                       "Write an HTML page with the confusion matrix and the worst mistakes"},
-                      json_option(json_)}}},
+                       "Write an HTML page with ROC and calibration plots, the effects of columns "
+                       "and the worst mistakes"},
+                      {"output", output_, syntax::text("MODEL"),
+                       "Save the model here, with the --threshold and --positive that are given"},
+                      json_option(json_)}},
+                    schuss::describe(decision_)},
          .examples = {"schuss eval model.safetensors fashion-mnist",
-                      "schuss eval model.safetensors held-out.csv --json"}});
+                      "schuss eval model.safetensors held-out.csv --json",
+                      "schuss eval model.safetensors held-out.csv --threshold recall=0.8 -o "
+                      "tuned.safetensors"}});
   }
 
   int run() override {
-    if (report_) check_output(*report_, arguments_.inputs());
+    check_outputs();
     ThreadPool pool(arguments_.machine.apply());
-    const TrainedModel trained = load_model(arguments_.model);
-    const Metrics metrics = measure(trained, pool);
+    TrainedModel trained = load_model(arguments_.model);
+    adopt_decision(trained, decision_);
+    Metrics metrics = measure(trained, pool);
+    if (decision_.needs_rows()) metrics = tune_threshold(trained, metrics, pool);
     deliver({[&] {
+               if (!output_) return;
+               write_or_rescue(*output_, encode_model(trained));
+               notify("saved " + printable(*output_));
+             },
+             [&] {
                if (report_) write_file(*report_, report::evaluation_page(trained, metrics, data_));
              },
              [&] { json_ ? print_json(to_json(metrics)) : show(metrics); }});
@@ -41,6 +55,24 @@ class EvalCommand final : public Command {
   }
 
  private:
+  void check_outputs() const {
+    if (output_ && !decision_.threshold && !decision_.positive)
+      throw UsageError("-o saves the model with a new --threshold or --positive; give one of them");
+    std::vector<std::string> taken = arguments_.inputs();
+    if (output_) check_output(*output_, taken);
+    taken.push_back(output_.value_or(""));
+    if (report_) check_output(*report_, taken);
+  }
+
+  // Returns the metrics at the new threshold.
+  Metrics tune_threshold(TrainedModel& trained, Metrics metrics, ThreadPool& pool) const {
+    notify(choose_threshold(trained, *decision_.threshold, metrics, "these rows").notice);
+    if (!output_) notify("not saved; -o MODEL keeps the threshold");
+    if (data_.rows() == 0) return at_new_threshold(std::move(metrics), trained);
+    std::vector<std::string> told_before;
+    return evaluate(trained, data_, pool, told_before);
+  }
+
   void show(const Metrics& metrics) const {
     constexpr std::size_t kMostClassesInList = 100;
     constexpr std::size_t kMostClassesInMatrix = 12;
@@ -54,6 +86,7 @@ class EvalCommand final : public Command {
       print(fmt::format("\n{}", to_plain_text(report::class_table(metrics))));
     if (classes > 0 && classes <= kMostClassesInMatrix)
       print(fmt::format("\n{}", to_plain_text(report::confusion_table(metrics))));
+    if (metrics.ranking) print("\n" + to_plain_text(report::threshold_table(metrics)));
   }
 
   Metrics measure(const TrainedModel& trained, ThreadPool& pool) {
@@ -73,6 +106,8 @@ class EvalCommand final : public Command {
 
   Dataset data_;  // All the rows, or else only their name.
   ApplyingArguments arguments_;
+  DecisionOptions decision_;
+  std::optional<std::string> output_;
   std::optional<std::string> report_;
   bool json_ = false;
 };

@@ -23,12 +23,16 @@ Json info_json(const TrainedModel& trained) {
                {"l2", trained.penalty.l2},
                {"l1", trained.penalty.l1},
                {"preprocessing", trained.preprocessor.to_json()}};
+  if (trained.preprocessor.classes().size() == 2)
+    json["positive"] = trained.preprocessor.classes()[trained.decision.positive];
+  if (trained.decision.threshold) json["threshold"] = *trained.decision.threshold;
   for (const Tensor& tensor : trained.model->layout().tensors())
     json["tensors"][tensor.name] = tensor.shape;
-  for (const auto& [feature, output, weight] : largest_weights(trained, kWeightsShown)) {
+  for (const auto& [feature, output, weight, effect] : largest_weights(trained, kWeightsShown)) {
     Json& entry =
         json["largest_weights"].emplace_back(Json{{"feature", feature}, {"weight", weight}});
     if (!trained.preprocessor.classes().empty()) entry["class"] = output;
+    if (effect) entry["effect"] = *effect;
   }
   return json;
 }
@@ -36,8 +40,11 @@ Json info_json(const TrainedModel& trained) {
 std::string weights_text(const TrainedModel& trained) {
   const bool classes = !trained.preprocessor.classes().empty();
   report::Table table = {{{"feature", classes ? "for class" : "", "weight"}}, 2};
-  for (const auto& [feature, output, weight] : largest_weights(trained, kWeightsShown)) {
+  for (const auto& [feature, output, weight, effect] : largest_weights(trained, kWeightsShown)) {
     table.rows.push_back({printable(feature), printable(output), fmt::format("{:+#.4g}", weight)});
+    if (!effect) continue;
+    table.rows.back().push_back(fmt::format("{:+#.4g}", *effect));
+    if (table.rows.size() == 2) table.rows.front().emplace_back("weight x deviation");
   }
   return table.rows.size() > 1 ? fmt::format("\n{}", to_plain_text(table)) : "";
 }

@@ -10,6 +10,8 @@
 namespace schuss::cli {
 namespace {
 
+constexpr std::uint64_t kMostReasons = 10'000;
+
 class PredictCommand final : public Command {
  public:
   Description describe() override {
@@ -21,12 +23,26 @@ class PredictCommand final : public Command {
                        "Write to this file, and not to standard output"},
                       {"probabilities", format_.probabilities, syntax::flag(),
                        "Add a column with each class's probability"},
-                      raw_cells_option(format_.raw_cells)}}},
+                      {"reasons", format_.reasons, syntax::integer(1, kMostReasons),
+                       "Add the N input columns that moved each prediction most, with their values "
+                       "and contributions"},
+                      permutations_option(format_.explain),
+                      raw_cells_option(format_.raw_cells)}},
+                    schuss::describe(decision_)},
          .examples = {"schuss predict model.safetensors new-rows.csv > predictions.csv",
-                      "schuss predict model.safetensors fashion-mnist --probabilities"}});
+                      "schuss predict model.safetensors fashion-mnist --probabilities",
+                      "schuss predict model.safetensors customers.csv --reasons 3"}});
   }
 
   int run() override {
+    if (decision_.needs_rows()) {
+      throw UsageError(
+          "--threshold {0} is chosen on labelled rows, with: schuss eval MODEL DATA --threshold "
+          "{0} -o MODEL2",
+          decision_.threshold->text());
+    }
+    if (format_.explain.permutations && !format_.reasons)
+      throw UsageError("--permutations needs --reasons");
     std::optional<AtomicFile> file;
     if (output_) {
       check_output(*output_, arguments_.inputs());
@@ -34,7 +50,13 @@ class PredictCommand final : public Command {
     }
     const auto write = [&](std::string_view text) { file ? file->write(text) : print(text); };
     ThreadPool pool(arguments_.machine.apply());
-    const TrainedModel trained = load_model(arguments_.model);
+    TrainedModel trained = load_model(arguments_.model);
+    adopt_decision(trained, decision_);
+    if (format_.probabilities) {
+      std::vector<std::string> notices;
+      tell_of_calibration(trained, notices);
+      notify_all(notices);
+    }
     Notices all_notices;
     arguments_.read_parts(trained, pool, [&](const Dataset& data, bool is_whole) {
       std::vector<std::string> notices;
@@ -51,6 +73,7 @@ class PredictCommand final : public Command {
   ApplyingArguments arguments_;
   std::optional<std::string> output_;
   PredictionOptions format_;
+  DecisionOptions decision_;
 };
 
 }  // namespace

@@ -9,6 +9,8 @@
 #include "schuss/io/read.h"
 #include "schuss/onnx/export.h"
 #include "schuss/pipeline/evaluate.h"
+#include "schuss/pipeline/explain/background.h"
+#include "schuss/pipeline/explain/column_importance.h"
 #include "schuss/pipeline/largest_weights.h"
 #include "schuss/pipeline/predict.h"
 #include "schuss/report/run_text.h"
@@ -89,6 +91,8 @@ void use_model(const TrainedModel& trained, const Dataset& data, ThreadPool& poo
   std::vector<std::string> notices;
   write_predictions(trained, data, {}, pool, notices, [](std::string_view /*text*/) {});
   if (data.labels) figures_of(evaluate(trained, data, pool, notices));
+  if (Background::suits(trained) && data.rows() > 1)
+    column_importance(trained, data, 2, {.permutations = 1}, pool, notices);
   encode_onnx(trained);
 }
 

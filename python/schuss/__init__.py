@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from schuss._crf import CRF as CRF
     from schuss._detector import Detector as Detector
     from schuss._estimator import Epoch as Epoch
+    from schuss._explanation import Explanation as Explanation
     from schuss._linear import SGDClassifier as SGDClassifier
     from schuss._linear import SGDRegressor as SGDRegressor
     from schuss._load import load as load
@@ -34,6 +35,7 @@ _HOMES = {
     "Detector": "_detector",
     "Epoch": "_estimator",
     "Error": "_core",
+    "Explanation": "_explanation",
     "MLPClassifier": "_networks",
     "MLPRegressor": "_networks",
     "MiniBatchKMeans": "_clusters",

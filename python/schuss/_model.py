@@ -9,6 +9,7 @@ import numpy as np
 from schuss import _core
 from schuss._columns import take_training_data
 from schuss._data import Array, Data, Features, features_of, is_table, table_of, whole, with_labels
+from schuss._explanation import Explanation, explanation_of
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -56,6 +57,7 @@ class Model:
 
     def predict_proba(self, X: Data) -> Array:
         """A column for each of `classes_`."""
+        _core.warn_of_calibration(self._predictor)
         return self._predictor.probabilities(self._features(X), self.threads)
 
     def decision_function(self, X: Data) -> Array:
@@ -70,11 +72,55 @@ class Model:
 
     def evaluate(self, X: Data, y: Any = None, sample_weight: Any = None) -> dict[str, Any]:
         """What `schuss eval --json` prints. Without `y`, a frame has the labels in a column."""
-        if is_table(X):
-            data = self._predictor.read_frame(with_labels(self._table(X), y, sample_weight), True)
-        else:
-            data = with_labels(whole(self._features(X), self.threads), y, sample_weight)
-        return self._predictor.evaluate(data, self.threads)
+        return self._predictor.evaluate(self._labelled(X, y, sample_weight), self.threads)
+
+    def explain(self, X: Data, *, permutations: int | None = None) -> Explanation:
+        """Splits each row's prediction into a baseline and a contribution from each column.
+
+        A classifier's contributions are in log-odds, or in its score if it has none.
+        `permutations` is the number of orders of the columns to try. More share out interactions
+        more exactly, and a linear model needs none.
+
+        >>> why = model.explain(customers)  # doctest: +SKIP
+        >>> why.to_frame().abs().idxmax(axis=1)  # Each row's main reason.  # doctest: +SKIP
+        """
+        data, options = whole(self._features(X), self.threads), {"permutations": permutations}
+        found = _core.explain(self._predictor, data, options, self.threads)
+        return explanation_of(self._predictor, found)
+
+    def importance(
+        self, X: Data, *, rows: int = 10_000, permutations: int | None = None
+    ) -> dict[str, float]:
+        """Each column's mean absolute contribution, largest first, as `schuss explain` gives it.
+
+        It takes a random sample of at most `rows`.
+        """
+        if rows < 1:
+            raise _core.UsageError(f"rows must be 1 or more, not {rows}")
+        data, options = whole(self._features(X), self.threads), {"permutations": permutations}
+        found = _core.importance(self._predictor, data, rows, options, self.threads)
+        return dict(found["importance"])
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability from which the positive class is predicted, if one was chosen."""
+        return _core.threshold(self._predictor)
+
+    def with_threshold(
+        self, rule: float | str, X: Data | None = None, y: Any = None, *, positive: Any = None
+    ) -> "Model":
+        """A copy that predicts the `positive` one of two classes from a threshold up.
+
+        `rule` is a probability, or an aim that is met on the held-out rows `X` and `y`: "f1",
+        "recall=0.8", "precision=0.9", or "cost=5" if a miss costs five false positives.
+
+        >>> model.with_threshold("recall=0.8", held_out).save("tuned.safetensors")  # doctest: +SKIP
+        """
+        options = {"threshold": rule, "positive": None if positive is None else str(positive)}
+        data = None if X is None else self._labelled(X, y)
+        return Model(
+            _core.with_decision(self._predictor, options, data, self.threads), self.threads
+        )
 
     def score(self, X: Data, y: Any = None) -> float:
         """Accuracy, R², or minus the sum of squared distances, as in scikit-learn."""
@@ -104,6 +150,11 @@ class Model:
 
     def _table(self, X: Data) -> _core.Dataset:
         return table_of(X, _core.ColumnUse.AUTO, self._text_columns)
+
+    def _labelled(self, X: Data, y: Any, sample_weight: Any = None) -> _core.Dataset:
+        if is_table(X):
+            return self._predictor.read_frame(with_labels(self._table(X), y, sample_weight), True)
+        return with_labels(whole(self._features(X), self.threads), y, sample_weight)
 
     def _features(self, X: Data) -> Features:
         if type(X) is not np.ndarray and is_table(X):

@@ -99,6 +99,8 @@ def test_eval_and_predict_agree_with_memory(schuss, files, data):
     schuss("train", files / data, *model, "--epochs", 1, "-o", "model")
     whole, parts = (schuss.json("eval", "model", files / data, *more) for more in ((), SMALL))
     assert whole.keys() == parts.keys()
+    rows = whole.pop("thresholds", [])
+    assert parts.pop("thresholds", []) == [pytest.approx(row, abs=1e-3) for row in rows]
     for key, value in whole.items():
         assert parts[key] == (pytest.approx(value, rel=1e-4) if isinstance(value, float) else value)
     whole, parts = (schuss("predict", "model", files / data, *more).stdout for more in ((), SMALL))

@@ -32,8 +32,8 @@ def compare(schuss, data, feed, probabilities=True):
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(schuss.folder / "model.onnx", options)
     inputs = {one.name: feed(one) for one in session.get_inputs()}
-    (scores,) = session.run(None, inputs)
-    (first,) = session.run(None, {name: values[:1] for name, values in inputs.items()})
+    scores, *others = session.run(None, inputs)
+    first, *_ = session.run(None, {name: values[:1] for name, values in inputs.items()})
     np.testing.assert_allclose(first, scores[:1], rtol=1e-4, atol=1e-4)
 
     classes = json.loads(session.get_modelmeta().custom_metadata_map.get("classes", "[]"))
@@ -41,6 +41,7 @@ def compare(schuss, data, feed, probabilities=True):
     ours = pd.read_csv(io.StringIO(schuss("predict", "model", data, *flags).stdout), dtype=str)
     if not classes and scores.shape[1] > 1:
         assert list(ours.prediction.astype(int)) == list(scores.argmax(1))
+        assert list(others[0]) == list(scores.argmax(1))
         inertia = schuss.json("eval", "model", data)["inertia"]
         assert -scores.max(1).mean() == pytest.approx(inertia, rel=1e-3)
         return scores
@@ -48,10 +49,12 @@ def compare(schuss, data, feed, probabilities=True):
         np.testing.assert_allclose(scores[:, 0], ours.prediction.astype(float), 1e-4, 1e-4)
         return scores
     assert list(ours.prediction) == [classes[best] for best in scores.argmax(1)]
+    assert list(ours.prediction) == list(others[0])
     if probabilities:
         odds = np.exp(scores - scores.max(1, keepdims=True))
         expected = ours.iloc[:, 1:].astype(float)
         np.testing.assert_allclose(odds / odds.sum(1, keepdims=True), expected, atol=2e-5)
+        np.testing.assert_allclose(others[1], expected, atol=2e-5)
     return scores
 
 

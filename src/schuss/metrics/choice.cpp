@@ -8,7 +8,7 @@
 namespace schuss {
 namespace {
 
-constexpr std::array kBetterHigh = {"accuracy", "auc", "f1", "r2"};
+constexpr std::array kBetterHigh = {"accuracy", "auc", "average_precision", "f1", "r2"};
 constexpr std::array kBetterLow = {"log_loss", "rmse", "inertia", "loss"};
 
 bool is_listed(std::span<const char* const> keys, std::string_view key) {

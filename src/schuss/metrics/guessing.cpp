@@ -31,6 +31,11 @@ std::vector<Figure> guessing_figures(const Metrics& metrics) {
     const std::size_t commonest = std::ranges::max(metrics.classes, {}, &ClassMetrics::rows).rows;
     guess("accuracy", 1.0 * commonest / std::max(metrics.tokens, metrics.rows));
     guess("auc", 0.5);
+    if (metrics.ranking) {
+      const std::size_t positives = metrics.classes[metrics.ranking->scale().positive].rows;
+      guess("average_precision",
+            1.0 * positives / (metrics.classes[0].rows + metrics.classes[1].rows));
+    }
     guess("log_loss", entropy_of(metrics.classes));
   }
   if (metrics.rmse && metrics.r2) {

@@ -7,10 +7,15 @@
 
 #include <cmath>
 #include "schuss/base/rounding.h"
-#include "schuss/base/sort.h"
 #include "schuss/base/text.h"
 
 namespace schuss {
+
+void Metrics::set_ranking(Ranking rows_in_order) {
+  ranking = std::make_shared<const Ranking>(std::move(rows_in_order));
+  auc = ranking->auc();
+  average_precision = ranking->average_precision();
+}
 
 std::string Figure::text() const { return is_share ? percent(value) : rounded(value, 4); }
 
@@ -27,6 +32,7 @@ std::vector<Figure> figures_of(const Metrics& metrics) {
   }
   add("accuracy", "accuracy", metrics.accuracy, true);
   add("auc", "AUC", metrics.auc);
+  add("average_precision", "avg. precision", metrics.average_precision);
   add("rmse", "RMSE", metrics.rmse);
   add("r2", "R2", metrics.r2);
   add("inertia", "inertia", metrics.inertia);
@@ -61,21 +67,23 @@ Json to_json(const Metrics& metrics) {
     for (const auto& [cell, count] : metrics.confusion) matrix[cell.first][cell.second] = count;
     json["confusion"] = matrix;
   }
+  if (!metrics.ranking) return json;
+  json["positive"] = metrics.classes[metrics.ranking->scale().positive].name;
+  json["threshold"] = metrics.ranking->scale().threshold;
+  for (const OperatingPoint& point : metrics.ranking->threshold_table()) {
+    json["thresholds"].push_back({{"threshold", point.threshold},
+                                  {"flagged", point.flagged_share()},
+                                  {"precision", point.precision()},
+                                  {"recall", point.recall()},
+                                  {"false_positive_rate", point.false_positive_rate()},
+                                  {"f1", point.f1()},
+                                  {"accuracy", point.accuracy()}});
+  }
   return json;
 }
 
 double area_under_roc(std::vector<float> negatives, std::vector<float> positives) {
-  radix_sort(negatives);
-  radix_sort(positives);
-  std::size_t below = 0;
-  std::size_t not_above = 0;
-  double wins = 0;
-  for (const float score : positives) {
-    while (below < negatives.size() && negatives[below] < score) ++below;
-    while (not_above < negatives.size() && negatives[not_above] <= score) ++not_above;
-    wins += static_cast<double>(below + not_above) / 2;
-  }
-  return wins / static_cast<double>(negatives.size()) / static_cast<double>(positives.size());
+  return Ranking({std::move(negatives)}, {std::move(positives)}).auc();
 }
 
 }  // namespace schuss

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "schuss/base/json.h"
 #include "schuss/data/features.h"
+#include "schuss/metrics/ranking.h"
 
 namespace schuss {
 
@@ -26,7 +28,7 @@ struct ClassMetrics {
   std::size_t rows = 0;       ///< That have this class.
   std::size_t predicted = 0;  ///< Rows that were given it.
   std::size_t correct = 0;
-  double weight = 0;  ///< Of its rows together. Tags and chunks have none.
+  double weight = 0;  ///< Of its rows together, as in the log loss. Tags and chunks have none.
 
   /// Each is 0 where it has nothing to count.
   double precision() const { return predicted > 0 ? 1.0 * correct / predicted : 0; }
@@ -42,8 +44,10 @@ struct Metrics {
   double objective = 0;  ///< The loss and the penalty.
 
   std::optional<double> accuracy;
-  std::optional<double> auc;       ///< For two classes.
-  std::optional<double> log_loss;  ///< For models that give probabilities.
+  std::optional<double> auc;  ///< For two classes, as is the next.
+  std::optional<double> average_precision;
+  /// Of the probabilities, if the model gives them. Class weights that those undo do not count.
+  std::optional<double> log_loss;
   std::optional<double> rmse;
   std::optional<double> r2;
   std::optional<double> inertia;
@@ -51,13 +55,19 @@ struct Metrics {
   std::vector<ClassMetrics> classes;
   /// Counts by actual and predicted class, without the zeros.
   std::map<std::pair<std::int32_t, std::int32_t>, std::size_t> confusion;
-  std::vector<Mistake> worst;  ///< The mistakes with the highest loss, worst first.
+  std::vector<Mistake> worst;              ///< The mistakes with the highest loss, worst first.
+  std::shared_ptr<const Ranking> ranking;  ///< If there are two classes, and both have rows.
+  /// With more classes: by the likeliest one's probability, and whether it is the row's own.
+  std::vector<CalibrationBin> calibration;
 
   /// In tagging, rows are sentences, but accuracy, classes and confusion count tokens.
   std::size_t tokens = 0;
   /// If the tags mark chunks: the counts of each type of chunk, and of all together.
   std::vector<ClassMetrics> chunk_types;
   std::optional<ClassMetrics> chunks;
+
+  /// Also sets the figures that follow from it.
+  void set_ranking(Ranking rows_in_order);
 };
 
 /// One of the figures that a Metrics has.

@@ -8,8 +8,10 @@
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/models/linear/linear_model.h"
 #include "schuss/models/net/network.h"
+#include "schuss/onnx/decision.h"
 #include "schuss/onnx/ensemble.h"
 #include "schuss/onnx/features.h"
+#include "schuss/pipeline/decision.h"
 #include "schuss/preprocess/text/text_encoding.h"
 
 namespace schuss::onnx {
@@ -178,8 +180,11 @@ std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* n
                                                  {"word_pattern", std::string(kWordPattern)}};
   if (task == Task::kClassification)
     metadata["classes"] = to_text(Json(trained.preprocessor.classes()));
-  return std::move(graph).finish(result, task == Task::kRegression ? "prediction" : "scores", type,
-                                 model.outputs(), metadata);
+  graph.output(result, task == Task::kRegression ? "prediction" : "scores", type,
+               std::vector{model.outputs()});
+  if (task != Task::kRegression) onnx::add_decision(trained, result, graph, metadata);
+  if (notices != nullptr) tell_of_calibration(trained, *notices);
+  return std::move(graph).finish(metadata);
 }
 
 std::vector<std::string> export_onnx(const TrainedModel& trained, const std::string& path) {

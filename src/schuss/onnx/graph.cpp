@@ -41,7 +41,7 @@ struct AttributeField {
   };
 };
 struct TensorField {
-  enum { kShape = 1, kType = 2, kName = 8, kBytes = 9 };
+  enum { kShape = 1, kType = 2, kStrings = 6, kName = 8, kBytes = 9 };
 };
 // Small messages have two fields: a name and a type, a key and a value, a domain and a version.
 constexpr int kFirst = 1;
@@ -124,6 +124,17 @@ template Name Graph::constant(std::span<const double>, std::span<const std::size
 template Name Graph::constant(std::span<const std::int64_t>, std::span<const std::size_t>,
                               const Name&);
 
+Name Graph::texts(std::span<const std::string> values) {
+  Name unique = unused_name(fmt::format("/constant_{}", names_.size()));
+  pbf_writer graph(fields_);
+  pbf_writer tensor(graph, GraphField::kInitializer);
+  tensor.add_uint64(TensorField::kShape, values.size());
+  tensor.add_int32(TensorField::kType, static_cast<int>(Type::kString));
+  tensor.add_string(TensorField::kName, unique);
+  for (const std::string& value : values) tensor.add_string(TensorField::kStrings, value);
+  return unique;
+}
+
 Name Graph::operator()(const std::string& op, const std::vector<Name>& inputs,
                        const Attributes& attributes) {
   return add_node(op, inputs, attributes, fmt::format("/{}_{}", op, names_.size()));
@@ -151,12 +162,15 @@ Name Graph::add_node(const std::string& op, const std::vector<Name>& inputs,
   return unique;
 }
 
-std::string Graph::finish(const Name& result, const std::string& name, Type type, std::size_t width,
-                          const std::map<std::string, std::string>& metadata) && {
-  const Name output = add_node("Identity", {result}, {}, name);
+void Graph::output(const Name& result, const std::string& name, Type type,
+                   std::span<const std::size_t> row_shape) {
+  const Name unique = add_node("Identity", {result}, {}, name);
   pbf_writer graph(fields_);
-  describe_value({graph, GraphField::kOutput}, output, type, {&width, 1});
-  graph.add_string(GraphField::kName, "schuss");
+  describe_value({graph, GraphField::kOutput}, unique, type, row_shape);
+}
+
+std::string Graph::finish(const std::map<std::string, std::string>& metadata) && {
+  pbf_writer(fields_).add_string(GraphField::kName, "schuss");
 
   std::string bytes;
   pbf_writer model(bytes);

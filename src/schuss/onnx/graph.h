@@ -40,6 +40,9 @@ class Graph {
     return constant<T>({&value, 1}, {});
   }
 
+  /// A constant list of strings.
+  Name texts(std::span<const std::string> values);
+
   /// Adds an operator, and returns its first output. The file declares operator set 17, or 20 if it
   /// has StringSplit, so any other operator must mean the same in both, or be LabelEncoder.
   Name operator()(const std::string& op, const std::vector<Name>& inputs,
@@ -50,9 +53,12 @@ class Graph {
     return (*this)("ReduceSum", {(*this)("Mul", {x, x}), list(Integers{1})});
   }
 
-  /// The bytes of a model whose one output is `result`, with `width` values of `type` in each row.
-  std::string finish(const Name& result, const std::string& name, Type type, std::size_t width,
-                     const std::map<std::string, std::string>& metadata) &&;
+  /// Outputs keep the order in which they are added. A name that is taken gets an underscore.
+  void output(const Name& result, const std::string& name, Type type,
+              std::span<const std::size_t> row_shape);
+
+  /// The bytes of the model.
+  std::string finish(const std::map<std::string, std::string>& metadata) &&;
 
  private:
   Name unused_name(std::string wanted);

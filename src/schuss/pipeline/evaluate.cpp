@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "schuss/base/text.h"
 #include "schuss/metrics/scoring.h"
+#include "schuss/pipeline/decision.h"
 #include "schuss/pipeline/tagging.h"
 #include "schuss/train/trainer.h"
 
@@ -12,24 +14,29 @@ namespace schuss {
 namespace {
 
 constexpr std::size_t kWorstMistakes = 48;
+constexpr std::size_t kCalibrationBins = 10;
 
 // What one row's scores come to.
 struct Verdict {
   double loss = 0;
   float log_loss = -1;  // Negative if the model has no probabilities.
-  float value = 0;      // The predicted number, or the margin for the second of two classes.
+  float value = 0;      // The predicted number, or the margin of two classes.
   std::int32_t predicted = 0;
+  float highest = 0;  // Of the probabilities.
+  bool highest_is_right = false;
 };
 
-Verdict judge_row(const TrainedModel& trained, std::span<float> scores, const Examples& examples,
-                  RowIndex row) {
+Verdict judge_row(const TrainedModel& trained, const Decider& decider, std::span<float> scores,
+                  const Examples& examples, RowIndex row) {
   const Model& model = *trained.model;
-  Verdict verdict = {.value = scores.size() == 2 ? scores[1] - scores[0] : scores[0],
-                     .predicted = static_cast<std::int32_t>(best_output(scores))};
+  Verdict verdict = {.value = scores.size() == 2 ? decider.margin(scores) : scores[0],
+                     .predicted = static_cast<std::int32_t>(decider.choose(scores))};
   const bool classifies = trained.preprocessor.task() == Task::kClassification;
   if (classifies && examples.classes[row] == kUnknownClass) return verdict;
   verdict.loss = model.loss(scores, examples, row);
-  if (classifies && model.to_probabilities(scores)) {
+  if (classifies && decider.to_probabilities(scores)) {
+    verdict.highest = std::ranges::max(scores);
+    verdict.highest_is_right = scores[examples.classes[row]] == verdict.highest;
     verdict.log_loss =
         -std::log(std::max(scores[examples.classes[row]], std::numeric_limits<float>::min()));
   }
@@ -38,9 +45,11 @@ Verdict judge_row(const TrainedModel& trained, std::span<float> scores, const Ex
 
 class Tally {
  public:
-  Tally(const Preprocessor& preprocessor, const Examples& examples, const MarginSink& sink)
+  Tally(const Preprocessor& preprocessor, const Decider& decider, const Examples& examples,
+        const MarginSink& sink)
       : task_(preprocessor.task()),
         origin_(preprocessor.target_origin()),
+        decider_(decider),
         examples_(examples),
         sink_(sink) {
     for (const std::string& name : preprocessor.classes()) metrics_.classes.push_back({name});
@@ -52,8 +61,7 @@ class Tally {
     const double weight = examples_.weight(row);
     weight_ += weight;
     loss_ += weight * verdict.loss;
-    if (verdict.log_loss >= 0)
-      metrics_.log_loss = metrics_.log_loss.value_or(0) + weight * verdict.log_loss;
+    if (verdict.log_loss >= 0) add_probabilities(verdict, decider_.own_weight(examples_, row));
     if (task_ != Task::kRegression) return;
     add_number(examples_.targets[row], verdict.value, weight);
     keep_if_worst(
@@ -62,7 +70,7 @@ class Tally {
 
   Metrics finish() && {
     metrics_.loss = loss_ / weight_;
-    if (metrics_.log_loss) *metrics_.log_loss /= weight_;
+    if (metrics_.log_loss) *metrics_.log_loss /= own_weight_;
     if (task_ == Task::kClustering) metrics_.inertia = 2 * metrics_.loss;
     if (task_ == Task::kRegression) {
       metrics_.rmse = std::sqrt(squared_error_ / weight_);
@@ -81,9 +89,11 @@ class Tally {
     ++metrics_.classes[verdict.predicted].predicted;
     if (actual == kUnknownClass) return false;
     ++metrics_.classes[actual].rows;
-    metrics_.classes[actual].weight += examples_.weight(row);
-    if (metrics_.classes.size() == 2 && !std::isnan(verdict.value))
-      sink_ ? sink_(actual, verdict.value) : margins_[actual].push_back(verdict.value);
+    metrics_.classes[actual].weight += decider_.own_weight(examples_, row);
+    if (metrics_.classes.size() == 2 && !std::isnan(verdict.value)) {
+      const std::size_t side = std::cmp_equal(actual, decider_.positive()) ? 1 : 0;
+      sink_ ? sink_(side, verdict.value) : margins_[side].push_back(verdict.value);
+    }
     if (actual == verdict.predicted) {
       ++metrics_.classes[actual].correct;
       return true;
@@ -91,6 +101,18 @@ class Tally {
     ++metrics_.confusion[{actual, verdict.predicted}];
     keep_if_worst({row, actual, verdict.predicted, verdict.loss});
     return true;
+  }
+
+  void add_probabilities(const Verdict& verdict, double weight) {
+    own_weight_ += weight;
+    metrics_.log_loss = metrics_.log_loss.value_or(0) + weight * verdict.log_loss;
+    if (metrics_.classes.size() == 2 || std::isnan(verdict.highest)) return;
+    metrics_.calibration.resize(kCalibrationBins);
+    const auto place = static_cast<std::size_t>(verdict.highest * kCalibrationBins);
+    CalibrationBin& bin = metrics_.calibration[std::min(place, kCalibrationBins - 1)];
+    bin.rows += 1;
+    bin.expected += verdict.highest;
+    bin.observed += verdict.highest_is_right ? 1 : 0;
   }
 
   void keep_if_worst(const Mistake& mistake) {
@@ -117,16 +139,18 @@ class Tally {
     }
     metrics_.accuracy = correct / static_cast<double>(metrics_.rows);
     if (!margins_[0].empty() && !margins_[1].empty()) {
-      metrics_.auc = area_under_roc(std::move(margins_[0]), std::move(margins_[1]));
+      metrics_.set_ranking({{std::move(margins_[0])}, {std::move(margins_[1])}, decider_.scale()});
     }
   }
 
   Task task_;
   double origin_;
+  const Decider& decider_;
   const Examples& examples_;
   const MarginSink& sink_;
   Metrics metrics_;
   double weight_ = 0;
+  double own_weight_ = 0;
   double loss_ = 0;
   double mean_ = 0;
   double spread_ = 0;
@@ -150,7 +174,8 @@ Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
 Metrics evaluate(const TrainedModel& trained, Scorer& scorer, const Examples& examples,
                  std::span<const RowIndex> rows, ThreadPool& pool, const MarginSink& margins) {
   const std::size_t outputs = trained.model->outputs();
-  Tally tally(trained.preprocessor, examples, margins);
+  const Decider decider(trained);
+  Tally tally(trained.preprocessor, decider, examples, margins);
   std::vector<Verdict> verdicts;
   for_each_scored_block(
       scorer, outputs, examples, rows, pool,
@@ -158,8 +183,8 @@ Metrics evaluate(const TrainedModel& trained, Scorer& scorer, const Examples& ex
         verdicts.resize(block.size());
         pool.run_ranges(block.size(), 2048, [&](std::size_t first, std::size_t count) {
           for (std::size_t i = first; i < first + count; ++i) {
-            verdicts[i] =
-                judge_row(trained, scores.subspan(i * outputs, outputs), examples, block[i]);
+            verdicts[i] = judge_row(trained, decider, scores.subspan(i * outputs, outputs),
+                                    examples, block[i]);
           }
         });
         for (std::size_t i = 0; i < block.size(); ++i) tally.add(block[i], verdicts[i]);

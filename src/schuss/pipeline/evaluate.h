@@ -18,11 +18,11 @@ Metrics evaluate(const TrainedModel& trained, const Dataset& data, ThreadPool& p
 void require_known_class(const Metrics& metrics, const Preprocessor& preprocessor,
                          const std::string& source);
 
-/// Takes a row's class, of two, and its score for the second.
+/// Takes 1 for a row of the positive class and 0 for one of the other, with its Decider::margin.
 using MarginSink = std::function<void(std::size_t actual, float margin)>;
 
 /// On rows that are already prepared, with any weights for the model. Given `margins`, it leaves
-/// the AUC to that.
+/// the ranking to that.
 Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
                  const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool,
                  const MarginSink& margins = nullptr);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "schuss/models/linear/linear_model.h"
+#include "schuss/pipeline/explain/background.h"
 
 namespace schuss {
 
@@ -12,16 +14,27 @@ std::vector<NamedWeight> largest_weights(const TrainedModel& trained, std::size_
   if (!tags && dynamic_cast<const linear::LinearModel*>(trained.model.get()) == nullptr) return {};
   const Tensor& tensor = trained.model->layout().tensors().front();
   const Buffer<float> weights = tensor_values(tensor, trained.weights);
+  const std::size_t features = tensor.shape[1];
+  std::map<std::size_t, float> deviations;
+  if (trained.background && !tags) {
+    for (const auto [feature, deviation] : trained.background->spreads)
+      deviations[feature] = deviation;
+  }
+  const auto effect = [&](std::uint32_t i) -> std::optional<float> {
+    if (deviations.empty()) return std::nullopt;
+    const auto found = deviations.find(i % features);
+    return found != deviations.end() ? weights[i] * found->second : 0;
+  };
   std::vector<std::uint32_t> order;
   for (std::uint32_t i = 0; i < weights.size(); ++i) {
-    if (weights[i] != 0) order.push_back(i);
+    if (effect(i).value_or(weights[i]) != 0) order.push_back(i);
   }
   const auto end = order.begin() + static_cast<std::ptrdiff_t>(std::min(count, order.size()));
-  std::ranges::partial_sort(order, end, {},
-                            [&](std::uint32_t i) { return std::pair(-std::abs(weights[i]), i); });
+  std::ranges::partial_sort(order, end, {}, [&](std::uint32_t i) {
+    return std::pair(-std::abs(effect(i).value_or(weights[i])), i);
+  });
 
   const std::vector<std::string>& classes = trained.preprocessor.classes();
-  const std::size_t features = tensor.shape[1];
   std::vector<NamedWeight> largest;
   for (const std::uint32_t i : std::span(order.begin(), end)) {
     if (tags) {  // These are [feature][class].
@@ -31,7 +44,7 @@ std::vector<NamedWeight> largest_weights(const TrainedModel& trained, std::size_
     }
     largest.push_back({trained.preprocessor.feature_name(i % features),
                        classes.empty() ? "" : classes[classes.size() == 2 ? 1 : i / features],
-                       weights[i]});
+                       weights[i], effect(i)});
   }
   return largest;
 }

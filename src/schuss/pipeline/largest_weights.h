@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,10 +12,13 @@ struct NamedWeight {
   std::string feature;
   std::string output;  ///< The class that it speaks for. Empty in regression.
   float weight;        ///< Of the scaled feature, so that sizes compare.
+  /// The weight times the feature's standard deviation in training, if the model has kept that.
+  std::optional<float> effect = {};
 };
 
-/// Up to `count` of a linear model's weights that are not zero, largest in size first. Other models
-/// have none that stand for one feature.
+/// Up to `count` of a linear model's weights that are not zero, by the size of their effects, or
+/// else their own. So a feature that few rows have ranks low, however large its weight. Other
+/// models have none that stand for one feature.
 std::vector<NamedWeight> largest_weights(const TrainedModel& trained, std::size_t count);
 
 }  // namespace schuss

@@ -44,6 +44,7 @@ std::vector<OptionGroup> describe(TrainOptions& options) {
   std::vector<OptionGroup> groups;
   for (OptionGroup* group : {&model, &method, &stopping, &validation, &data})
     groups.push_back(std::move(*group));
+  groups.push_back(describe(options.decision));
   groups.push_back(describe(options.spoil));
   return groups;
 }

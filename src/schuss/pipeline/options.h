@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "schuss/models/family.h"
+#include "schuss/pipeline/decision.h"
 #include "schuss/preprocess/options.h"
 #include "schuss/preprocess/spoil.h"
 #include "schuss/train/options.h"
@@ -38,6 +39,7 @@ struct TrainOptions {
   std::optional<std::string> init;
   std::optional<std::uint64_t> train_rows;
   SpoilOptions spoil;
+  DecisionOptions decision;
   std::optional<bool> precondition;
   std::optional<bool> stratify;
   std::optional<std::uint64_t> folds;

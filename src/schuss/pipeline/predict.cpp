@@ -4,6 +4,8 @@
 
 #include "schuss/io/table/csv_writer.h"
 #include "schuss/metrics/scoring.h"
+#include "schuss/pipeline/decision.h"
+#include "schuss/pipeline/explain/reasons.h"
 #include "schuss/pipeline/tagging.h"
 #include "schuss/train/trainer.h"
 
@@ -14,9 +16,12 @@ class PredictionFormat {
  public:
   PredictionFormat(const TrainedModel& trained, const Dataset& data, bool probabilities,
                    const DataCells& cell)
-      : trained_(trained), id_(data.id), cell_(cell), probabilities_(probabilities) {
-    std::vector<float> trial(trained.model->outputs());
-    if (probabilities && !trained.model->to_probabilities(trial)) {
+      : trained_(trained),
+        decider_(trained),
+        id_(data.id),
+        cell_(cell),
+        probabilities_(probabilities) {
+    if (probabilities && !decider_.has_probabilities()) {
       throw UsageError(
           "this model gives no probabilities; a network or a logistic classifier does");
     }
@@ -30,20 +35,19 @@ class PredictionFormat {
     for (const std::string& name : trained_.preprocessor.classes()) {
       if (probabilities_) line += "," + cell_("p(" + name + ")");
     }
-    return line + "\n";
+    return line;
   }
 
-  void append_line(RowIndex row, std::span<float> scores, std::string& out) const {
+  void append_cells(RowIndex row, std::span<float> scores, std::string& out) const {
     const Task task = trained_.preprocessor.task();
-    if (task == Task::kClassification) out += class_cells_[best_output(scores)];
+    if (task == Task::kClassification) out += class_cells_[decider_.choose(scores)];
     if (task == Task::kRegression) append_target(scores[0], out);
     if (task == Task::kClustering) append_number(best_output(scores), out);
     if (id_) out.append(",").append(cell_(id_->texts[row]));
     if (probabilities_) {
-      trained_.model->to_probabilities(scores);
+      decider_.to_probabilities(scores);
       for (const float probability : scores) append_number(probability, out += ',');
     }
-    out += '\n';
   }
 
  private:
@@ -59,6 +63,7 @@ class PredictionFormat {
   }
 
   const TrainedModel& trained_;
+  Decider decider_;
   const std::optional<Column>& id_;
   const DataCells& cell_;
   bool probabilities_;
@@ -71,6 +76,7 @@ void write_predictions(const TrainedModel& trained, const Dataset& data,
                        const PredictionOptions& options, ThreadPool& pool,
                        std::vector<std::string>& notices,
                        const std::function<void(std::string_view)>& write) {
+  if (options.reasons) require_explainable(trained);
   if (trained.preprocessor.task() == Task::kTagging) {
     return write_tags(trained, data, options.probabilities, pool, notices, write);
   }
@@ -80,16 +86,24 @@ void write_predictions(const TrainedModel& trained, const Dataset& data,
   unweighted.weights = {};
   const Examples examples = trained.preprocessor.apply(unweighted, pool, notices);
   const std::size_t outputs = trained.model->outputs();
-  if (options.header) write(format.header());
+  std::optional<Reasons> reasons;
+  if (options.reasons)
+    reasons.emplace(trained, data, examples, *options.reasons, options.explain, cells, pool,
+                    notices);
+  if (options.header) write(format.header() + (reasons ? reasons->header() : "") + "\n");
   for_each_scored_block(*trained.model, trained.weights, examples, all_rows(examples.rows()), pool,
                         [&](std::span<const RowIndex> block, std::span<float> scores) {
+                          std::vector<std::string> why;
+                          if (reasons) why = reasons->cells(block, scores);
                           std::vector<std::string> pieces(divide_up(block.size(), 4096));
                           pool.run(pieces.size(), [&](std::size_t piece, int /*thread*/) {
                             const Share share(block.size(), pieces.size(), piece);
                             std::string text;
                             for (std::size_t i = share.first; i < share.end(); ++i) {
-                              format.append_line(block[i], scores.subspan(i * outputs, outputs),
-                                                 text);
+                              format.append_cells(block[i], scores.subspan(i * outputs, outputs),
+                                                  text);
+                              if (reasons) text += why[i];
+                              text += '\n';
                             }
                             pieces[piece] = std::move(text);
                           });

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "schuss/pipeline/explain/explainer.h"
 #include "schuss/pipeline/trained_model.h"
 
 namespace schuss {
@@ -13,11 +14,13 @@ struct PredictionOptions {
   bool probabilities = false;
   bool raw_cells = false;  ///< See DataCells.
   bool header = true;
+  std::optional<std::uint64_t> reasons = {};  ///< How many columns to name for each row.
+  ExplainOptions explain = {};
 };
 
 /// Gives `write` the predictions as CSV, piece by piece: a header, and a line for each row. The
 /// columns are "prediction", the data's id column if it has one, and if asked, "p(CLASS)" for each
-/// class.
+/// class and those of Reasons.
 void write_predictions(const TrainedModel& trained, const Dataset& data,
                        const PredictionOptions& options, ThreadPool& pool,
                        std::vector<std::string>& notices,

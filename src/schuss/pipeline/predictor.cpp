@@ -19,11 +19,6 @@ Predictor::~Predictor() {
   for (const auto& place : idle_) delete place.load();
 }
 
-bool Predictor::has_probabilities() const {
-  std::vector<float> trial(outputs());
-  return trained_.model->to_probabilities(trial);
-}
-
 template <class Use>
 void Predictor::for_each_block(const Examples& examples, ThreadPool& pool, const Poll& poll,
                                const Use& use) const {
@@ -65,7 +60,7 @@ void Predictor::probabilities(const Examples& examples, std::span<float> out, Th
   const std::size_t width = outputs();
   pool.run_ranges(examples.rows(), kRowsForTask, [&](std::size_t first, std::size_t count) {
     for (std::size_t row = first; row < first + count; ++row) {
-      trained_.model->to_probabilities(out.subspan(row * width, width));
+      decider_.to_probabilities(out.subspan(row * width, width));
     }
   });
 }
@@ -80,6 +75,10 @@ double Predictor::choices(const Examples& examples, std::span<std::int32_t> out,
       const Share share(rows.size(), totals.size(), task);
       std::int32_t* const best = &out[rows[share.first]];
       kernels::greatest_in_rows({share.count, width}, &scores[share.first * width], best);
+      for (std::size_t i = 0; trained_.decision.threshold && i < share.count; ++i) {
+        best[i] = static_cast<std::int32_t>(
+            decider_.choose(scores.subspan((share.first + i) * width, width)));
+      }
       double total = 0;
       for (std::size_t i = share.first; i < share.end(); ++i) {
         total += double{examples.weight(rows[i])} * scores[i * width + best[i - share.first]];

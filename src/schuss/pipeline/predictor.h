@@ -7,18 +7,19 @@
 #include <functional>
 #include <span>
 
+#include "schuss/pipeline/decision.h"
 #include "schuss/pipeline/trained_model.h"
 
 namespace schuss {
 
 class Predictor {
  public:
-  explicit Predictor(TrainedModel trained) : trained_(std::move(trained)) {}
+  explicit Predictor(TrainedModel trained) : trained_(std::move(trained)), decider_(trained_) {}
   ~Predictor();
 
   const TrainedModel& trained() const { return trained_; }
   std::size_t outputs() const { return trained_.model->outputs(); }
-  bool has_probabilities() const;
+  bool has_probabilities() const { return decider_.has_probabilities(); }
 
   /// Is called between blocks of rows, and may throw to end the request.
   using Poll = std::function<void()>;
@@ -41,6 +42,7 @@ class Predictor {
                       const Use& use) const;
 
   TrainedModel trained_;
+  Decider decider_;
   // Making a scorer can cost more than scoring a row. A request that finds none here makes its own.
   mutable std::array<std::atomic<Scorer*>, 64> idle_ = {};
 };

@@ -11,6 +11,7 @@
 #include "schuss/models/linear/refinement.h"
 #include "schuss/models/spec.h"
 #include "schuss/pipeline/evaluate.h"
+#include "schuss/pipeline/explain/background.h"
 #include "schuss/pipeline/importance.h"
 #include "schuss/pipeline/large/fed_rows.h"
 #include "schuss/pipeline/resume.h"
@@ -118,6 +119,7 @@ class Fitting {
     if (checkpoint_) adopt_checkpoint(*checkpoint_, identity(), options);
     trained.model = setup_->make_model();
     trained.penalty = options.trainer.penalty();
+    set_decision();
   }
 
   void check(const PreparedData& data) {
@@ -142,6 +144,8 @@ class Fitting {
 
     const StopReason reason = result_.summary.stop_reason;
     const bool finished = reason != StopReason::kDiverged && reason != StopReason::kInterrupted;
+    if (finished && !settings_.skip_evaluation) keep_background();
+    if (finished && asked_.decision.needs_rows() && !tunes_on_folds()) tune_on_held_rows();
     if (finished && !settings_.skip_evaluation) evaluate_result();
     if (fed_) tell(fed_->take_notices());
     if (failed_save_) {
@@ -372,21 +376,70 @@ class Fitting {
     if (settings_.on_epoch) settings_.on_epoch(progress);
   }
 
-  // Where no better figures are to be had, and these would be true: starting weights may have
-  // learnt any row, the model's own folds ignore time, and spoiled rows are not the data.
-  bool wants_out_of_fold() const {
-    if (data_->test_examples || has(RowSet::kValidation) || asked_.folds) return false;
+  // Starting weights may have learnt any row, the model's own folds ignore time, and spoiled rows
+  // are not the data.
+  bool trusts_out_of_fold() const {
     const bool in_memory = !is_one_pass() && !(fed_ && fed_->has(RowSet::kTrain));
     const bool spoiled = asked_.spoil.corrupt_labels > 0 || asked_.spoil.outliers > 0;
     return in_memory && !result_.options.start.fill && !asked_.split_by && !spoiled;
   }
 
+  // Where no better figures are to be had.
+  bool wants_out_of_fold() const {
+    if (data_->test_examples || has(RowSet::kValidation) || asked_.folds) return false;
+    return trusts_out_of_fold();
+  }
+
   void run_folds() try {
-    result_.cross_validation =
-        cross_validate(*source_, *data_, folds_, asked_, result_.trained, pool_, settings_);
+    TrainedModel& trained = result_.trained;
+    std::optional<CrossValidation>& folded = result_.cross_validation;
+    folded = cross_validate(*source_, *data_, folds_, asked_, trained, pool_, settings_);
+    if (!tunes_on_folds()) return;
+    if (!folded) return tell({"no threshold was chosen, since the folds were not finished"});
+    tune_threshold(folded->metrics, "the cross-validated rows");
+    measure_folds(*folded, *data_, folds_, trained, pool_);
+    evaluate_result();
   } catch (const Error&) {
     if (settings_.on_late_failure) settings_.on_late_failure(result_.trained);
     throw;
+  }
+
+  bool tunes_on_folds() const { return asked_.decision.needs_rows() && !folds_.empty(); }
+
+  void set_decision() {
+    TrainedModel& trained = result_.trained;
+    if (data_->start_spec)
+      trained.decision = decision_in(*data_->start, trained.preprocessor.classes());
+    adopt_decision(trained, asked_.decision);
+    if (!asked_.decision.needs_rows() || tunes_on_folds() || has(RowSet::kValidation)) return;
+    const bool is_ensemble = !trained.preprocessor.fields().empty();
+    if (is_ensemble && trusts_out_of_fold()) return;
+    throw UsageError(
+        "--threshold {} must be chosen on rows that are not learnt; add --validation 0.2, or "
+        "choose it later with schuss eval",
+        asked_.decision.threshold->text());
+  }
+
+  void tune_threshold(const Metrics& metrics, const std::string& rows) {
+    tell({choose_threshold(result_.trained, *asked_.decision.threshold, metrics, rows).notice});
+  }
+
+  void tune_on_held_rows() try {
+    const TrainedModel& trained = result_.trained;
+    if (has(RowSet::kValidation))
+      return tune_threshold(measure(RowSet::kValidation, trained.weights), "the validation rows");
+    tune_threshold(evaluate_out_of_fold(trained, examples_, data_->rows, pool_).value_or(Metrics()),
+                   "the out-of-fold rows");
+  } catch (const Error&) {
+    if (settings_.on_late_failure) settings_.on_late_failure(result_.trained);
+    throw;
+  }
+
+  void keep_background() {
+    TrainedModel& trained = result_.trained;
+    if (!Background::suits(trained)) return;
+    trained.background =
+        std::make_shared<const Background>(Background::learn(trained, examples_, data_->rows));
   }
 
   void evaluate_result() try {

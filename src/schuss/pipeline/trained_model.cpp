@@ -10,6 +10,7 @@
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/kernels/multiply.h"
+#include "schuss/pipeline/explain/background.h"
 #include "schuss/pipeline/families.h"
 
 namespace schuss {
@@ -20,6 +21,11 @@ constexpr const char* kModelFormat = "1";
 
 // The tensor of bytes that holds Preprocessor::vocabulary.
 constexpr const char* kVocabulary = "vocabulary";
+
+// Keys of the metadata that a file may lack.
+constexpr const char* kPositive = "schuss.positive";
+constexpr const char* kThreshold = "schuss.threshold";
+constexpr const char* kBackground = "schuss.background";
 
 // Copies a tensor between the order in memory and the order in files.
 void reorder_tensor(const Tensor& tensor, const float* from, float* to, bool to_memory) {
@@ -127,13 +133,29 @@ std::string encode_model(const TrainedModel& trained) {
   if (const std::string_view names = trained.preprocessor.vocabulary(); !names.empty()) {
     tensors.push_back({kVocabulary, "U8", {names.size()}, std::as_bytes(std::span(names))});
   }
-  return encode_safetensors(std::move(tensors),
-                            {{"format", "pt"},
-                             {"schuss.format", kModelFormat},
-                             {"schuss.model", trained.model->spec()},
-                             {"schuss.preprocessing", to_text(trained.preprocessor.to_json())},
-                             {"schuss.l2", fmt::format("{}", trained.penalty.l2)},
-                             {"schuss.l1", fmt::format("{}", trained.penalty.l1)}});
+  Metadata metadata = {{"format", "pt"},
+                       {"schuss.format", kModelFormat},
+                       {"schuss.model", trained.model->spec()},
+                       {"schuss.preprocessing", to_text(trained.preprocessor.to_json())},
+                       {"schuss.l2", fmt::format("{}", trained.penalty.l2)},
+                       {"schuss.l1", fmt::format("{}", trained.penalty.l1)}};
+  const auto& [positive, threshold] = trained.decision;
+  if (threshold || positive != Decision().positive)
+    metadata[kPositive] = to_text(Json(trained.preprocessor.classes()[positive]));
+  if (threshold) metadata[kThreshold] = fmt::format("{}", *threshold);
+  if (trained.background) metadata[kBackground] = to_text(trained.background->to_json());
+  return encode_safetensors(std::move(tensors), metadata);
+}
+
+Decision decision_in(const Safetensors& file, std::span<const std::string> classes) {
+  if (classes.size() != 2 || !file.metadata().contains(kPositive)) return {};
+  const Json name = parse_json(metadata_field(file, kPositive));
+  if (name != classes[0] && name != classes[1]) throw Error("its {} is no class", kPositive);
+  Decision decision = {.positive = name == classes[0] ? 0U : 1U};
+  if (!file.metadata().contains(kThreshold)) return decision;
+  decision.threshold = to_number(metadata_field(file, kThreshold));
+  if (!decision.threshold) throw Error("its {} is not a number", kThreshold);
+  return decision;
 }
 
 TrainedModel decode_model(const Safetensors& file) {
@@ -151,6 +173,11 @@ TrainedModel decode_model(const Safetensors& file) {
     const Problem problem = problem_of(trained.preprocessor);
     require_suited_encoding(family, problem, spec);
     trained.model = family.make(problem, {.model = spec});
+    trained.decision = decision_in(file, trained.preprocessor.classes());
+    if (file.metadata().contains(kBackground)) {
+      trained.background = std::make_shared<const Background>(Background::from_json(
+          parse_json(metadata_field(file, kBackground)), trained.preprocessor));
+    }
   } catch (const Error& error) {
     throw Error("{} is damaged: {}", file.name(), error.what());
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -11,17 +12,35 @@
 
 namespace schuss {
 
+struct Background;
+
+/// How a classifier of two classes chooses between them. See Decider.
+struct Decision {
+  std::size_t positive = 1;
+  std::optional<double> threshold;
+};
+
 struct TrainedModel {
   Preprocessor preprocessor;
   std::shared_ptr<const Model> model;
   Buffer<float> weights;
   Penalty penalty;  ///< That of training, for reporting the objective.
+  Decision decision = {};
+  /// Null if the model has no columns to explain, or comes from a front that keeps none.
+  std::shared_ptr<const Background> background = nullptr;
+
+  TrainedModel copy() const {
+    return {preprocessor, model, Buffer<float>(std::span(weights)), penalty, decision, background};
+  }
 };
 
 /// The bytes of a model file. They hold no time, path or thread count.
 std::string encode_model(const TrainedModel& trained);
 /// Checks everything, and throws Error.
 TrainedModel decode_model(const Safetensors& file);
+
+/// The decision in a model's file, for its `classes`. More than two have none. Throws Error.
+Decision decision_in(const Safetensors& file, std::span<const std::string> classes);
 
 /// Replaces the file atomically.
 void save_model(const TrainedModel& trained, const std::string& path);

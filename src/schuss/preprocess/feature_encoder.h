@@ -12,6 +12,7 @@
 #include "schuss/data/examples.h"
 #include "schuss/preprocess/field.h"
 #include "schuss/preprocess/options.h"
+#include "schuss/preprocess/source_column.h"
 
 namespace schuss {
 
@@ -40,6 +41,8 @@ class FeatureEncoder {
   /// The columns of the training table or matrix, and whether each of them gives features.
   virtual std::size_t source_columns() const { return 0; }
   virtual bool uses_column(std::size_t /*column*/) const { return true; }
+  virtual SourceColumn source_column(std::size_t /*column*/) const { return {}; }
+  virtual std::size_t column_of(std::size_t feature) const { return feature; }
   /// See Preprocessor::feature_origins.
   virtual std::vector<double> origins() const { return {}; }
   virtual std::string feature_name(std::size_t feature) const = 0;

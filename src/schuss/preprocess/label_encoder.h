@@ -41,6 +41,7 @@ class LabelEncoder {
   Task task() const { return task_; }
   const std::string& name() const { return name_; }
   const std::vector<std::string>& classes() const { return classes_; }
+  const std::vector<float>& class_weights() const { return class_weights_; }
   /// See Preprocessor.
   double target_origin() const { return origin_; }
   void measure_targets_from_zero() { moments_.mean += std::exchange(origin_, 0); }

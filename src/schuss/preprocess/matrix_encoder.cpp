@@ -117,7 +117,7 @@ class MatrixEncoder final : public FeatureEncoder {
     stored::require(levels_.size() == (rule_ == MatrixRule::kStored ? 0 : columns_) &&
                         std::ranges::all_of(levels_, in_range),
                     "levels");
-    stored::require(names_.empty() || names_.size() == columns_, "names");
+    stored::require(names_.empty() || (names_.size() == columns_ && !occurring_), "names");
     stored::require(far_.empty() || rule_ != MatrixRule::kCounts, "far_columns");
   }
 
@@ -158,11 +158,18 @@ class MatrixEncoder final : public FeatureEncoder {
     return origins;
   }
 
+  SourceColumn source_column(std::size_t column) const override {
+    return {names_.empty() ? matrix_column_name(column, first_index_) : names_.at(column),
+            source_columns() > kNarrowColumns ? SourceColumn::kSparse : SourceColumn::kNumber};
+  }
+
+  std::size_t column_of(std::size_t feature) const override {
+    if (feature >= columns_) feature = far_.at(feature - columns_).column;
+    return occurring_ ? occurring_->places[feature] : feature;
+  }
+
   std::string feature_name(std::size_t feature) const override {
-    if (feature >= columns_)
-      return feature_name(far_.at(feature - columns_).column) + ", standardised";
-    const std::size_t column = occurring_ ? occurring_->places[feature] : feature;
-    return names_.empty() ? matrix_column_name(column, first_index_) : names_.at(feature);
+    return source_column(column_of(feature)).name + (feature >= columns_ ? ", standardised" : "");
   }
 
   std::vector<std::string> summary() const override {

@@ -164,6 +164,16 @@ std::string Preprocessor::feature_name(std::size_t feature) const {
   return features_->feature_name(feature);
 }
 
+std::size_t Preprocessor::columns() const { return features_->source_columns(); }
+
+SourceColumn Preprocessor::column(std::size_t index) const {
+  return features_->source_column(index);
+}
+
+std::size_t Preprocessor::column_of(std::size_t feature) const {
+  return features_->column_of(feature);
+}
+
 std::vector<std::string> Preprocessor::summary() const {
   std::vector<std::string> lines = features_->summary();
   if (task() != Task::kClustering) {

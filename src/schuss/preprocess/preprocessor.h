@@ -14,6 +14,7 @@
 #include "schuss/preprocess/field.h"
 #include "schuss/preprocess/label_encoder.h"
 #include "schuss/preprocess/options.h"
+#include "schuss/preprocess/source_column.h"
 
 namespace schuss {
 
@@ -57,6 +58,8 @@ class Preprocessor {
   const std::string& label_name() const { return labels_.name(); }
   /// Numbers in numeric order, or names sorted.
   const std::vector<std::string>& classes() const { return labels_.classes(); }
+  /// Those of --class-weights. Empty if all are 1.
+  const std::vector<float>& class_weights() const { return labels_.class_weights(); }
   /// A model's targets and scores are in the user's units, but measured from this origin. It is 0
   /// unless the labels lie so far from 0 that a float would blur them.
   double target_origin() const { return labels_.target_origin(); }
@@ -68,6 +71,12 @@ class Preprocessor {
   /// Under --scale none, what each feature is measured from. Empty if all are from 0.
   std::vector<double> feature_origins() const;
   std::string feature_name(std::size_t feature) const;
+  /// The columns of the training table or matrix, with those that were left out. Images and
+  /// sentences have none.
+  std::size_t columns() const;
+  SourceColumn column(std::size_t index) const;
+  /// The one that a feature comes from.
+  std::size_t column_of(std::size_t feature) const;
   /// A line for what was done with each column.
   std::vector<std::string> summary() const;
   /// Notices of the guesses that `learn` could have made the other way. A model file has none.

@@ -18,13 +18,6 @@ constexpr std::size_t kMostMatrixClasses = 30;
 constexpr std::size_t kMostListedMistakes = 25;
 constexpr std::size_t kMostShownColumns = 40;
 
-// Cut between characters, to about `most` bytes.
-std::string abridged(std::string_view text, std::size_t most) {
-  if (text.size() <= most) return std::string(text);
-  while (most > 0 && (text[most] & 0xc0) == 0x80) --most;
-  return std::string(text.substr(0, most)) + "…";
-}
-
 std::string commonest_confusions(const Metrics& metrics) {
   std::vector<std::pair<std::pair<std::int32_t, std::int32_t>, std::size_t>> cells;
   std::ranges::copy_if(metrics.confusion, std::back_inserter(cells),

@@ -10,6 +10,7 @@
 #include "schuss/base/text.h"
 #include "schuss/report/axis.h"
 #include "schuss/report/html.h"
+#include "schuss/report/table.h"
 
 namespace schuss::report {
 namespace {
@@ -105,7 +106,7 @@ std::string draw_series(const Series& series, const Axis& across, const Axis& up
   for (const Point& p : points) {
     line += fmt::format("{:.1f},{:.1f} ", p.x, p.y);
     band = fmt::format("{0:.0f},{1:.0f} {2}{0:.0f},{3:.0f} ", p.x, p.low, band, p.high);
-    if (points.size() > (in_crowd ? 1 : 15) && !series.dots_only) continue;
+    if (series.line_only || (points.size() > (in_crowd ? 1 : 15) && !series.dots_only)) continue;
     dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.6" fill="{}"/>)", p.x, p.y,
                         colour_of(series));
   }
@@ -149,9 +150,9 @@ std::string draw_axes(const Plot& plot, const Axis& across, const Axis& up) {
 std::string draw_plot(const Plot& plot) {
   constexpr std::size_t kMostWithDots = 5;
   std::vector<Series> all = showable_series(plot);
-  const Axis across = axis_for(all, {&Point::x}, plot.log_x, !plot.log_x);
+  const Axis across = axis_for(all, {&Point::x}, plot.log_x, plot.x_from_zero && !plot.log_x);
   for (Series& series : all) {
-    if (!series.dots_only) series.points = merged_points(series, across);
+    if (!series.dots_only && !series.line_only) series.points = merged_points(series, across);
   }
   const Axis up = axis_for(all, {&Point::y, &Point::low, &Point::high}, plot.log_y, false);
   std::string svg = draw_axes(plot, across, up);
@@ -160,13 +161,66 @@ std::string draw_plot(const Plot& plot) {
   return svg;
 }
 
-}  // namespace
+std::string draw_bars(const BarChart& chart, double height) {
+  constexpr std::size_t kLongestName = 24;
+  constexpr double kCharacter = 6.8;
+  const double bottom = height - (kHeight - kBottom);
+  std::size_t longest = 0;
+  double least = 0;
+  double most = 0;
+  for (const auto& [name, value] : chart.bars) {
+    longest = std::max(longest, character_count(abridged(name, kLongestName)));
+    if (!std::isfinite(value)) continue;
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  const double left = 16 + kCharacter * static_cast<double>(longest);
+  const Axis across(least, most, false);
+  const auto place = [&](double value) { return std::lerp(left, kRight, across.position(value)); };
+  std::string svg = fmt::format(R"(<text x="{:.0f}" y="{:.0f}" text-anchor="middle">{}</text>)",
+                                (left + kRight) / 2, height - 6, escape(chart.value_label));
+  double free_from = 0;  // Long names leave less room, so some ticks may go without a label.
+  for (const auto& [value, label] : across.ticks()) {
+    svg += fmt::format(R"(<path d="M{:.1f} {}V{:.0f}" stroke="#e8eaed"/>)", place(value), kTop,
+                       bottom);
+    const double half = kCharacter * static_cast<double>(character_count(label) + 1) / 2;
+    if (place(value) - half < free_from) continue;
+    free_from = place(value) + half;
+    svg += fmt::format(R"(<text x="{:.0f}" y="{:.0f}" text-anchor="middle">{}</text>)",
+                       place(value), bottom + 17, escape(label));
+  }
+  const double step = (bottom - kTop) / static_cast<double>(chart.bars.size());
+  const double thickness = std::min(0.7 * step, 26.0);
+  double y = kTop - step / 2;
+  for (const auto& [name, value] : chart.bars) {
+    y += step;
+    if (!std::isfinite(value)) continue;
+    svg += fmt::format(
+        "<g><title>{}: {:.4g}</title><text x=\"{:.0f}\" y=\"{:.0f}\" text-anchor=\"end\">{}</text>"
+        "<path d=\"M{:.1f} {:.1f}H{:.1f}\" stroke=\"{}\" stroke-width=\"{:.0f}\"/></g>\n",
+        escape(name), value, left - 6, y + 4, escape(abridged(name, kLongestName)), place(0), y,
+        place(value), kColours[value < 0 ? 1 : 0], thickness);
+  }
+  return svg +
+         fmt::format(R"(<path d="M{:.1f} {}V{:.0f}" stroke="#8c959f"/>)", place(0), kTop, bottom);
+}
 
-std::string to_html(const Plot& plot) {
+std::string figure(std::string_view title, double height, std::string_view drawing) {
   return fmt::format(
       "<figure><figcaption>{0}</figcaption><svg viewBox=\"0 0 {1} {2}\" role=\"img\" "
       "aria-label=\"{0}\" {3}>\n{4}</svg></figure>\n",
-      escape(plot.title), kWidth, kHeight, kFont, draw_plot(plot));
+      escape(title), kWidth, height, kFont, drawing);
+}
+
+}  // namespace
+
+std::string to_html(const Plot& plot) { return figure(plot.title, kHeight, draw_plot(plot)); }
+
+std::string to_html(const BarChart& chart) {
+  constexpr double kLeastStep = 18;
+  const double height = std::max(
+      kHeight, kHeight - kBottom + kTop + kLeastStep * static_cast<double>(chart.bars.size()));
+  return figure(chart.title, height, draw_bars(chart, height));
 }
 
 std::string legend_html(std::span<const Series> series) {
@@ -181,9 +235,13 @@ std::string legend_html(std::span<const Series> series) {
 }
 
 std::string plot_grid(std::span<const Plot> plots, bool small) {
-  std::string html = small ? "<div class=\"plots small\">\n" : "<div class=plots>\n";
-  for (const Plot& plot : plots) html += to_html(plot);
-  return html + "</div>\n";
+  std::string figures;
+  for (const Plot& plot : plots) figures += to_html(plot);
+  return figure_grid(figures, small);
+}
+
+std::string figure_grid(std::string_view figures, bool small) {
+  return fmt::format("<div class={}>\n{}</div>\n", small ? "\"plots small\"" : "plots", figures);
 }
 
 std::string to_svg(const Plot& plot) {

@@ -1,8 +1,9 @@
-// Line plots as SVG. A plot's size does not grow with its number of points.
+// Line plots and bar charts as SVG. A plot's size does not grow with its number of points.
 #pragma once
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace schuss::report {
@@ -23,6 +24,7 @@ struct Series {
   std::vector<Point> points;  ///< By rising x. Those that the axes cannot show are left out.
   std::size_t style = 0;      ///< Picks the colour and the dashes.
   bool dots_only = false;     ///< For observations. A line has dots too, if its points are few.
+  bool line_only = false;     ///< For an exact curve, whose points are neither marked nor merged.
 };
 
 struct Plot {
@@ -32,13 +34,29 @@ struct Plot {
   bool log_x = false;
   bool log_y = false;
   std::vector<Series> series;
+  bool x_from_zero = true;
+};
+
+/// Bars that run sideways from 0, one below the other.
+struct BarChart {
+  struct Bar {
+    std::string name;
+    double value;
+  };
+
+  std::string title;
+  std::string value_label;
+  std::vector<Bar> bars;
 };
 
 /// A captioned figure for a page, without a legend, since several plots can share one.
 std::string to_html(const Plot& plot);
+std::string to_html(const BarChart& chart);
 std::string legend_html(std::span<const Series> series);
 /// Figures side by side, or one above the other on a narrow screen.
 std::string plot_grid(std::span<const Plot> plots, bool small = false);
+/// The same for figures that are already HTML.
+std::string figure_grid(std::string_view figures, bool small = false);
 
 /// A picture that stands alone, with its title and legend.
 std::string to_svg(const Plot& plot);

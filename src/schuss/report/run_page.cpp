@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "schuss/metrics/choice.h"
+#include "schuss/pipeline/explain/background.h"
 #include "schuss/report/curves.h"
+#include "schuss/report/decisions.h"
+#include "schuss/report/explanation.h"
 #include "schuss/report/html.h"
 #include "schuss/report/mistakes.h"
 #include "schuss/report/run_text.h"
@@ -60,9 +63,19 @@ std::string curves_html(const TrainResult& result, const Figure& headline) {
              "smoothing, dropout and shifts.");
 }
 
-std::string errors_html(const Metrics& metrics, const Dataset& data, const std::string& where) {
+// A page takes a small sample, on one thread, so that it adds little to its command.
+std::string columns_html(const TrainedModel& trained, const Dataset& data) {
+  constexpr std::size_t kRows = 2000;
+  if (!Background::suits(trained) || data.rows() < 2) return "";
+  ThreadPool alone(1);
+  std::vector<std::string> told_before;
+  return importance_html(column_importance(trained, data, kRows, {}, alone, told_before));
+}
+
+std::string findings_html(const TrainedModel& trained, const Metrics& metrics, const Dataset& data,
+                          const std::string& where) {
   constexpr std::size_t kMostClassesInList = 200;
-  std::string html;
+  std::string html = decisions_html(trained, metrics, where) + columns_html(trained, data);
   if (!metrics.classes.empty()) html += heading("Confusion" + where) + confusion_html(metrics);
   if (!metrics.worst.empty())
     html += heading("Worst mistakes" + where) + worst_mistakes_html(metrics, data);
@@ -94,8 +107,9 @@ std::string training_page(const TrainResult& result, const TrainingData& data) {
     body =
         to_html(metrics_table(sets)) + (note.empty() ? "" : paragraph(note)) +
         curves_html(result, figure_for(result.options.metric, figures).value_or(figures.front())) +
-        errors_html(*metrics, judged,
-                    fmt::format(" on the {} rows", name == "train" ? "training" : set_title(name)));
+        findings_html(
+            result.trained, *metrics, judged,
+            fmt::format(" on the {} rows", name == "train" ? "training" : set_title(name)));
   }
   return page("Training report", paragraph(data.train.source) + body + heading("The run") +
                                      facts_html(run_facts(result)));
@@ -105,8 +119,14 @@ std::string evaluation_page(const TrainedModel& trained, const Metrics& metrics,
                             const Dataset& data) {
   return page("Evaluation report", paragraph(data.source) +
                                        to_html(metrics_table({{"", &metrics}})) +
-                                       errors_html(metrics, data, "") + heading("The model") +
-                                       facts_html(model_facts(trained)));
+                                       findings_html(trained, metrics, data, "") +
+                                       heading("The model") + facts_html(model_facts(trained)));
+}
+
+std::string explanation_page(const TrainedModel& trained, const ImportanceSummary& summary,
+                             const std::string& source) {
+  return page("Explanation report", paragraph(source) + importance_html(summary) +
+                                        heading("The model") + facts_html(model_facts(trained)));
 }
 
 }  // namespace schuss::report

@@ -1,8 +1,9 @@
-// The pages that `train --report` and `eval --report` write.
+// The pages that `--report` writes, for `train`, `eval` and `explain`.
 #pragma once
 
 #include <string>
 
+#include "schuss/pipeline/explain/column_importance.h"
 #include "schuss/pipeline/train.h"
 
 namespace schuss::report {
@@ -13,5 +14,8 @@ std::string training_page(const TrainResult& result, const TrainingData& data);
 
 std::string evaluation_page(const TrainedModel& trained, const Metrics& metrics,
                             const Dataset& data);
+
+std::string explanation_page(const TrainedModel& trained, const ImportanceSummary& summary,
+                             const std::string& source);
 
 }  // namespace schuss::report

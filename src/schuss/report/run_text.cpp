@@ -72,6 +72,12 @@ Table model_facts(const TrainedModel& trained) {
   }
   facts.rows.push_back({"model", trained.model->spec()});
   facts.rows.push_back({"parameters", with_commas(trained.model->layout().parameters())});
+  if (const auto& [positive, threshold] = trained.decision; threshold) {
+    facts.rows.push_back(
+        {"threshold",
+         fmt::format("{} from a {} of {} up", printable(trained.preprocessor.classes()[positive]),
+                     Decider(trained).has_probabilities() ? "probability" : "score", *threshold)});
+  }
   return facts;
 }
 

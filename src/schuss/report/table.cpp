@@ -21,6 +21,12 @@ std::string wrapped(const std::string& text, std::size_t width) {
   return join(lines, "\n");
 }
 
+std::string abridged(std::string_view text, std::size_t most) {
+  if (text.size() <= most) return std::string(text);
+  while (most > 0 && (text[most] & 0xc0) == 0x80) --most;
+  return std::string(text.substr(0, most)) + "…";
+}
+
 std::string to_plain_text(const Table& table) {
   std::vector<std::size_t> widths;
   for (const auto& row : table.rows) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace schuss::report {
@@ -15,6 +16,8 @@ struct Table {
 
 /// With a line break in place of each space after which a word would reach past `width`.
 std::string wrapped(const std::string& text, std::size_t width = 100);
+/// Cut between characters, to about `most` bytes.
+std::string abridged(std::string_view text, std::size_t most);
 
 std::string to_plain_text(const Table& table);
 std::string to_html(const Table& table);

@@ -18,11 +18,6 @@ void start_from(const Tensors& given, const Preprocessor& preprocessor, TrainOpt
   }};
 }
 
-TrainedModel copy_of(const TrainedModel& trained) {
-  return {trained.preprocessor, trained.model, Buffer<float>(std::span(trained.weights)),
-          trained.penalty};
-}
-
 void tell(const Hooks& hooks, std::span<const std::string> notices) {
   if (hooks.on_notices && !notices.empty()) hooks.on_notices(notices);
 }
@@ -33,6 +28,8 @@ Estimator::Estimator(Options options, std::vector<std::string> classes)
     : options_(std::move(options)), classes_(std::move(classes)) {
   if (options_.train.preprocess.class_weights)
     throw UsageError("give class_weight, not --class-weights");
+  if (options_.train.decision.threshold || options_.train.decision.positive)
+    throw UsageError("only schuss.train and schuss.Classifier take threshold and positive");
 }
 
 Estimator::Estimator(Learnt learnt)
@@ -132,7 +129,7 @@ void Estimator::partial_fit(Dataset data, const Tensors& start, ThreadPool& pool
     if (!learner_) {
       TrainOptions options = options_.train;
       go_on_from(*known, options);
-      start_learner(copy_of(*known), std::move(options), examples);
+      start_learner(known->copy(), std::move(options), examples);
     }
   } else {
     TrainOptions options = train_options(data);
@@ -191,7 +188,7 @@ void Estimator::set_options(Options options) {
 void Estimator::set_tensors(const Tensors& given) {
   end_learner();
   Tensors all = with_replaced(tensors(), given);
-  TrainedModel changed = copy_of(learnt_.predictor->trained());
+  TrainedModel changed = learnt_.predictor->trained().copy();
   store_tensors(all, changed.preprocessor, changed.model->layout(), changed.weights);
   learnt_.assigned = std::move(all);
   learnt_.predictor = std::make_shared<const Predictor>(std::move(changed));

@@ -7,6 +7,7 @@
 
 #include "schuss/metrics/choice.h"
 #include "schuss/metrics/scoring.h"
+#include "schuss/pipeline/decision.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/validation/stored_scores.h"
 #include "schuss/study/statistics.h"
@@ -64,6 +65,7 @@ std::map<std::string, FineScore> fine_scores_of(const TrainedModel& trained, Sco
                                                 std::span<const RowIndex> rows, ThreadPool& pool) {
   if (trained.preprocessor.task() != Task::kClassification) return {};
   const Model& model = *trained.model;
+  const Decider decider(trained);
   std::vector<ScoredRow> scored;
   std::vector<float> losses;
   std::uint32_t place = 0;
@@ -72,7 +74,7 @@ std::map<std::string, FineScore> fine_scores_of(const TrainedModel& trained, Sco
     if (is_known && scores.size() == 2 && !std::isnan(scores[1] - scores[0])) {
       scored.push_back({scores[1] - scores[0], place, actual == 1});
     }
-    if (model.to_probabilities(scores)) {
+    if (decider.to_probabilities(scores)) {
       const float chance = is_known ? scores[actual] : 1 / static_cast<float>(trained_rows + 1);
       losses.push_back(-std::log(std::max(std::numeric_limits<float>::min(), chance)));
     }

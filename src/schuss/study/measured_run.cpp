@@ -120,6 +120,8 @@ class Measurement {
     run_.eval_seconds = result_.eval_seconds += clock.seconds();
     Json details = to_json(result_);
     details.erase("history");  // The run keeps its own, with times.
+    // A study has many runs, and each of these tables would double what it keeps of one.
+    for (const auto& [name, metrics] : named_metrics(result_)) details[name].erase("thresholds");
     run_.details = to_text(details);
     return std::move(run_);
   }
@@ -308,9 +310,10 @@ class Measurement {
   void predict_sample(Scorer& scorer) {
     const Model& model = *result_.trained.model;
     const Task task = data_.preprocessor.task();
+    const Decider decider(result_.trained);
     const auto add = [&](std::span<const float> scores, RowIndex row) {
       const bool numeric = task == Task::kRegression;
-      const float predicted = numeric ? scores[0] : static_cast<float>(best_output(scores));
+      const float predicted = numeric ? scores[0] : static_cast<float>(decider.choose(scores));
       run_.predictions.push_back(predicted);
       run_.errors.push_back(static_cast<float>(
           numeric                     ? std::pow(predicted - examples_.targets[row], 2)

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "schuss/pipeline/decision.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/train/trainer.h"
 
@@ -17,6 +18,13 @@ constexpr int kScoreBits = 18;
 std::size_t score_bin(float score) {
   const auto bits = std::bit_cast<std::uint32_t>(score + 0.0F);
   return (bits >> 31 != 0 ? ~bits : bits | 1U << 31) >> (32 - kScoreBits);
+}
+
+// A finite score in the middle of that bin.
+float score_in_bin(std::size_t bin) {
+  const auto bits = static_cast<std::uint32_t>((2 * bin + 1) << (31 - kScoreBits));
+  const auto score = std::bit_cast<float>(bits >> 31 != 0 ? bits & ~(1U << 31) : ~bits);
+  return std::isnan(score) ? std::copysign(std::numeric_limits<float>::max(), score) : score;
 }
 
 // A row has none if the model does not know its class, or one of its tags.
@@ -83,10 +91,13 @@ void MetricsSum::add(const Examples& examples, std::span<const RowIndex> rows, T
       [this](std::size_t actual, float margin) { ++bins_[2 * score_bin(margin) + actual]; });
   add_counts(part);
   const double origin = trained_.preprocessor.target_moments().mean;
+  const Decider decider(trained_);
   double weight = 0;
+  double own_weight = 0;
   for (const RowIndex row : rows) {
     if (!has_loss(examples, row, trained_.preprocessor.classes().size())) continue;
     weight += examples.weight(row);
+    if (part.log_loss) own_weight += decider.own_weight(examples, row);
     if (examples.targets.empty()) continue;
     const double target = examples.targets[row] - origin;
     sums_[kTargets] += examples.weight(row) * target;
@@ -95,8 +106,8 @@ void MetricsSum::add(const Examples& examples, std::span<const RowIndex> rows, T
   if (weight == 0) return;
   sums_[kWeight] += weight;
   sums_[kLoss] += weight * part.loss;
-  sums_[kLogLoss] += weight * part.log_loss.value_or(0);
-  sums_[kPartsWithLogLoss] += part.log_loss ? 1 : 0;
+  sums_[kLogLoss] += own_weight * part.log_loss.value_or(0);
+  sums_[kLogLossWeight] += own_weight;
   sums_[kSquaredError] += weight * std::pow(part.rmse.value_or(0), 2);
 }
 
@@ -128,16 +139,14 @@ void MetricsSum::add_other_ranks(Communicator& ranks) {
   }
 }
 
-std::optional<double> MetricsSum::area_under_bins() const {
-  double negatives = 0;
-  double positives = 0;
-  double wins = 0;
-  for (std::size_t i = 0; i < bins_.size(); i += 2) {
-    wins += bins_[i + 1] * (negatives + bins_[i] / 2);
-    negatives += bins_[i];
-    positives += bins_[i + 1];
+Ranking::Side MetricsSum::side_of_bins(std::size_t side) const {
+  Ranking::Side rows;
+  for (std::size_t i = side; i < bins_.size(); i += 2) {
+    if (bins_[i] == 0) continue;
+    rows.margins.push_back(score_in_bin(i / 2));
+    rows.counts.push_back(bins_[i]);
   }
-  return negatives * positives > 0 ? std::optional(wins / negatives / positives) : std::nullopt;
+  return rows;
 }
 
 Metrics MetricsSum::finish(Communicator& ranks) && {
@@ -150,8 +159,11 @@ Metrics MetricsSum::finish(Communicator& ranks) && {
   const double weight = sums_[kWeight];
   metrics.loss = sums_[kLoss] / weight;
   metrics.objective = metrics.loss + trained_.penalty.value(trained_.model->layout(), weights_);
-  if (sums_[kPartsWithLogLoss] > 0) metrics.log_loss = sums_[kLogLoss] / weight;
-  metrics.auc = area_under_bins();
+  if (sums_[kLogLossWeight] > 0) metrics.log_loss = sums_[kLogLoss] / sums_[kLogLossWeight];
+  Ranking::Side negatives = side_of_bins(0);
+  Ranking::Side positives = side_of_bins(1);
+  if (!negatives.margins.empty() && !positives.margins.empty())
+    metrics.set_ranking({std::move(negatives), std::move(positives), Decider(trained_).scale()});
   const Task task = trained_.preprocessor.task();
   if (task == Task::kClustering) metrics.inertia = 2 * metrics.loss;
   if (task == Task::kRegression) {

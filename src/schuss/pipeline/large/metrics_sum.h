@@ -10,8 +10,9 @@
 
 namespace schuss {
 
-/// All figures are those of the rows taken together, but for two: there is no list of the worst
-/// mistakes, and the AUC takes scores that agree to about three digits for ties.
+/// All figures are those of the rows taken together, except that there is no list of the worst
+/// mistakes and no calibration of several classes, and the ranking takes scores that agree to about
+/// three digits for ties.
 class MetricsSum {
  public:
   /// Both must outlive it.
@@ -24,26 +25,17 @@ class MetricsSum {
   Metrics finish(Communicator& ranks) &&;
 
  private:
-  enum Sum {
-    kWeight,
-    kLoss,
-    kLogLoss,
-    kPartsWithLogLoss,
-    kSquaredError,
-    kTargets,
-    kSquares,
-    kSums
-  };
+  enum Sum { kWeight, kLoss, kLogLoss, kLogLossWeight, kSquaredError, kTargets, kSquares, kSums };
 
   void add_counts(const Metrics& part);
   void add_other_ranks(Communicator& ranks);
-  std::optional<double> area_under_bins() const;
+  Ranking::Side side_of_bins(std::size_t side) const;
 
   const TrainedModel& trained_;
   std::span<const float> weights_;
   Metrics counts_;
   std::vector<double> sums_ = std::vector<double>(kSums);
-  Buffer<double> bins_;  // [score][class]
+  Buffer<double> bins_;  // [margin][negative or positive]
 };
 
 }  // namespace schuss

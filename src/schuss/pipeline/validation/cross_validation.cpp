@@ -41,6 +41,16 @@ std::vector<Fold> plan_folds(const TrainingData& data, const PreparedData& whole
              options.trainer.seed);
 }
 
+void measure_folds(CrossValidation& result, const PreparedData& whole, std::span<const Fold> folds,
+                   const TrainedModel& trained, ThreadPool& pool) {
+  StoredScores& scores = *result.scores;
+  result.folds.clear();
+  for (const Fold& fold : folds)
+    result.folds.push_back(
+        figures_of(evaluate_stored(trained, scores, whole.examples, fold.held, pool)));
+  result.metrics = evaluate_stored(trained, scores, whole.examples, scores.rows(), pool);
+}
+
 std::optional<CrossValidation> cross_validate(const TrainingData& data, const PreparedData& whole,
                                               std::span<const Fold> folds,
                                               const TrainOptions& options,
@@ -48,7 +58,8 @@ std::optional<CrossValidation> cross_validate(const TrainingData& data, const Pr
                                               const RunSettings& settings) {
   const Stopwatch clock;
   const TrainingData without_test = {.train = data.train, .validation = data.validation};
-  const TrainOptions each = with_task_of(trained.preprocessor, options);
+  TrainOptions each = with_task_of(trained.preprocessor, options);
+  if (each.decision.needs_rows()) each.decision.threshold.reset();  // Only their scores are used.
   const RunSettings quietly = {
       .skip_evaluation = true, .keep_history = false, .on_progress = settings.on_progress};
   CrossValidation result = {.scores = std::make_shared<StoredScores>(trained, data.train.rows())};
@@ -68,11 +79,8 @@ std::optional<CrossValidation> cross_validate(const TrainingData& data, const Pr
       throw DivergedFold("in fold {} of --folds: {}", index + 1, explain_divergence(run));
     result.scores->add(*run.trained.model->scorer(run.trained.weights), prepared.preprocessor,
                        prepared.rows.size(), prepared.examples, fold.held, pool);
-    result.folds.push_back(
-        figures_of(evaluate_stored(trained, *result.scores, whole.examples, fold.held, pool)));
   }
-  result.metrics =
-      evaluate_stored(trained, *result.scores, whole.examples, result.scores->rows(), pool);
+  measure_folds(result, whole, folds, trained, pool);
   result.seconds = clock.seconds();
   return result;
 }

@@ -61,8 +61,22 @@ class ColumnEncoder final : public FeatureEncoder {
     return origins;
   }
 
+  SourceColumn source_column(std::size_t column) const override {
+    const auto& [name, how] = columns_[column];
+    if (!uses_column(column)) return {name, SourceColumn::kLeftOut};
+    if (const auto* date = std::get_if<DateEncoding>(&how))
+      return {name, SourceColumn::kDate, date->format};
+    return {name, std::holds_alternative<NumberEncoding>(how)     ? SourceColumn::kNumber
+                  : std::holds_alternative<CategoryEncoding>(how) ? SourceColumn::kCategory
+                                                                  : SourceColumn::kText};
+  }
+
+  std::size_t column_of(std::size_t feature) const override {
+    return std::ranges::upper_bound(firsts_, feature) - firsts_.begin() - 1;
+  }
+
   std::string feature_name(std::size_t feature) const override {
-    const std::size_t column = std::ranges::upper_bound(firsts_, feature) - firsts_.begin() - 1;
+    const std::size_t column = column_of(feature);
     const auto suffix = [&](const auto& encoding) {
       return encoding.suffix(feature - firsts_[column]);
     };
