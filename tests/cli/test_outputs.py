@@ -24,7 +24,7 @@ FIT = ("kinetics", "fit", "decay.txt", "counts.csv")
 WRITERS = {
     "train": (*TRAIN, "-o", "out"),
     "eval": ("eval", STORED / "logistic.safetensors", FLOWS, "--report", "out"),
-    "study": ("study", *TRAIN[1:], "-o", "out"),
+    "study": ("study", "rows.csv", "--model", "adaline", "--label", "x", "-o", "out"),
     "detect train": ("detect", "train", "rows.csv", "--label", "y", "--benign", "no", "-o", "out"),
     "detect eval": ("detect", "eval", DETECTOR, FLOWS, "--report", "out"),
     "kinetics fit": (*FIT, "-o", "out"),

@@ -209,7 +209,8 @@ def test_guessing_scores_as_scikit_learns_dummies_do(schuss, classes):
     expected = metrics.log_loss(classes.y, guess.predict_proba(classes))
     assert found["guessing"]["log_loss"] == pytest.approx(expected)
     balanced = ("train", "train.csv", "--model", "logistic", "--class-weights", "balanced")
-    assert schuss.json(*balanced, "-o", "model")["guessing"]["log_loss"] == pytest.approx(np.log(2))
+    weighted = schuss.json(*balanced, "--test", "other.csv", "-o", "model")
+    assert weighted["guessing"]["log_loss"] == pytest.approx(expected)  # The weights are undone.
     said = schuss("eval", "model", "other.csv").stdout
     assert f"{100 * found['guessing']['accuracy']:.2f}%" in said.split("guessing")[1].split("\n")[0]
 

@@ -120,8 +120,6 @@ class Measurement {
     run_.eval_seconds = result_.eval_seconds += clock.seconds();
     Json details = to_json(result_);
     details.erase("history");  // The run keeps its own, with times.
-    // A study has many runs, and each of these tables would double what it keeps of one.
-    for (const auto& [name, metrics] : named_metrics(result_)) details[name].erase("thresholds");
     run_.details = to_text(details);
     return std::move(run_);
   }
