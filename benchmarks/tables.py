@@ -78,6 +78,12 @@ def suite() -> Iterator[Split]:
         yield Split.of(entry.name, shuffled, entry.label, entry.task == "regression")
 
 
+def doctor_visits() -> Split:
+    """Counts of visits in a year. A person's years are neighbours, so the rows are not shuffled."""
+    frame = pd.read_csv(shared_data("tables/doctor_visits.csv.gz"))
+    return Split.of("doctor_visits", frame, "mdu", True)
+
+
 def interacting(x: Numbers) -> Numbers:
     """A smooth part, a product, a step and a sum, in the first ten columns."""
     step = (x[:, 3] > 0.5) * (x[:, 4] < 0)

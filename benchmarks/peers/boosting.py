@@ -5,9 +5,10 @@ from typing import Any
 
 import catboost
 import lightgbm
+import numpy as np
 import pandas as pd
 
-from benchmarks.tables import Result, Split
+from benchmarks.tables import Numbers, Result, Split
 
 
 def categories_in(split: Split) -> list[str]:
@@ -36,11 +37,22 @@ def run_catboost(split: Split, threads: int = -1) -> Result:
     return fitted(model, split, train, test)
 
 
-def run_lightgbm(split: Split, threads: int = -1) -> Result:
-    kind = lightgbm.LGBMRegressor if split.is_regression else lightgbm.LGBMClassifier
+def for_lightgbm(split: Split) -> tuple[pd.DataFrame, pd.DataFrame]:
     types = dict.fromkeys(categories_in(split), "category")
     train, test = (part.astype(types) for part in (split.train, split.test))
     # It refuses punctuation in a name.
     plain = {name: f"c{i}" for i, name in enumerate(train) if name != split.label}
-    model = kind(n_jobs=threads, verbose=-1)
-    return fitted(model, split, train.rename(columns=plain), test.rename(columns=plain))
+    return train.rename(columns=plain), test.rename(columns=plain)
+
+
+def run_lightgbm(split: Split, threads: int = -1) -> Result:
+    kind = lightgbm.LGBMRegressor if split.is_regression else lightgbm.LGBMClassifier
+    return fitted(kind(n_jobs=threads, verbose=-1), split, *for_lightgbm(split))
+
+
+def lightgbm_predictions(split: Split, threads: int = -1, **objective: Any) -> Numbers:
+    """For the test rows of a regression."""
+    train, test = for_lightgbm(split)
+    model = lightgbm.LGBMRegressor(n_jobs=threads, verbose=-1, **objective)
+    model.fit(train.drop(columns=split.label), train[split.label])
+    return np.asarray(model.predict(test.drop(columns=split.label)))

@@ -33,8 +33,10 @@ def take_training_data(
         raise UsageError(f"{next(iter(named))} is for tables, so X must be a data frame")
     if ("label" in named and y is not None) or ("weight" in named and sample_weight is not None):
         raise UsageError("give label or y, and weight or sample_weight, but not both")
-    if len(named.get("label", ())) > 1 or len(named.get("weight", ())) > 1:
-        raise UsageError("label and weight each name one column")
+    if len(named.get("weight", ())) > 1:
+        raise UsageError("weight names one column")
+    if "label" in named:
+        named["label"] = [",".join(named["label"])]
     spelt = {name for option in ("label", "categorical", "text") for name in named.get(option, ())}
 
     def dataset(like: Dataset | None, X: Data, y: Any = None, sample_weight: Any = None) -> Dataset:

@@ -15,15 +15,16 @@ class Explanation:
 
     Attributes
     ----------
-    contributions : array of shape (rows, columns), or (rows, columns, classes) past two classes
+    contributions : array of shape (rows, columns), or (rows, columns, outputs) for several outputs
         A model of over 1,024 sparse columns gives a SciPy sparse array with the columns that
         occur, or a list of those, one for each class.
     baseline : float, or array of shape (classes,)
         The prediction for a usual training row.
     columns : list of str
     outputs : list of str
-        The target, the positive one of two classes, or each of more.
-    units : {"target", "log-odds", "score"}
+        Each target, the positive one of two classes, or each of more.
+    units : {"target", "log", "log-odds", "score"}
+        Under a Poisson, gamma or Tweedie loss, they add up to the "log" of the prediction.
     """
 
     contributions: Any

@@ -48,12 +48,27 @@ class Model:
         written = [str(number).removesuffix(".0") for number in numbers]
         return np.array(numbers if written == [n.removesuffix(".0") for n in names] else names)
 
+    @cached_property
+    def quantiles_(self) -> Array:
+        """The levels that `predict_quantiles` gives, rising. Empty if there are none."""
+        return np.array(self._regression.get("quantiles", []), float)
+
     def predict(self, X: Data) -> Array:
-        """Each row's class, value or cluster."""
+        """Each row's class, value or cluster. Several targets have a column each."""
         if self.task == "regression":
             return self.decision_function(X)
         chosen = self._predictor.choices(self._features(X), self.threads)
         return chosen if self.task == "clustering" else self.classes_.take(chosen)
+
+    def predict_quantiles(self, X: Data) -> Array:
+        """A column for each of `quantiles_`, or with several targets (rows, targets, quantiles)."""
+        if len(self.quantiles_) == 0:
+            raise _core.UsageError("this model gives no quantiles; train it with quantiles=[...]")
+        scores = self._predictor.double_scores(self._features(X), self.threads)
+        quantiles = scores[:, self._target_count :]
+        if self._target_count == 1:
+            return quantiles
+        return quantiles.reshape(len(scores), self._target_count, len(self.quantiles_))
 
     def predict_proba(self, X: Data) -> Array:
         """A column for each of `classes_`."""
@@ -64,7 +79,8 @@ class Model:
         """A score for each class or cluster. Two classes share one, which speaks for the second."""
         features = self._features(X)
         if self.task == "regression":
-            return self._predictor.double_scores(features, self.threads).ravel()
+            values = self._predictor.double_scores(features, self.threads)[:, : self._target_count]
+            return values.ravel() if self._target_count == 1 else values
         scores = self._predictor.scores(features, self.threads)
         if self.task == "classification" and scores.shape[1] == 2:
             return np.diff(scores).ravel()
@@ -140,6 +156,14 @@ class Model:
     def export_onnx(self, path: Path) -> None:
         """Does what `schuss export` does."""
         self._predictor.export_onnx(os.fspath(path))
+
+    @cached_property
+    def _regression(self) -> dict[str, Any]:
+        return dict(self._predictor.preprocessing().get("regression", {}))
+
+    @cached_property
+    def _target_count(self) -> int:
+        return 1 + len(self._regression.get("other_targets", []))
 
     @cached_property
     def _text_columns(self) -> set[str]:

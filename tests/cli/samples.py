@@ -1,6 +1,7 @@
 """Small files for the tests of streaming and of ranks."""
 
 import numpy as np
+import pandas as pd
 from safetensors.numpy import load_file
 
 
@@ -55,3 +56,19 @@ def largest_difference(first, second):
     first, second = load_file(first), load_file(second)
     assert first.keys() == second.keys()
     return max(np.abs(first[name] - second[name]).max() for name in first)
+
+
+def policies(rows, seed):
+    """Counts, costs and prices that follow the columns a, b and c, beside their true means."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.uniform(-1.5, 1.5, (rows, 3)), columns=["a", "b", "c"])
+    frame["years"] = random.uniform(0.1, 3, rows)
+    frame["log_years"] = np.log(frame.years)
+    frame["expected_claims"] = frame.years * np.exp(0.6 * frame.a - 0.4 * frame.b - 0.5)
+    frame["claims"] = random.poisson(frame.expected_claims)
+    frame["cost"] = random.gamma(2 * frame.claims, 500)
+    frame["centre"] = 2e5 + 4e4 * frame.a - 2e4 * frame.c
+    frame["spread"] = 1e4 * (2 + frame.b)
+    frame["price"] = random.normal(frame.centre, frame.spread)
+    frame["size"] = 0.01 * frame.b + 0.001 * random.normal(size=rows)
+    return frame

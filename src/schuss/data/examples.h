@@ -30,11 +30,18 @@ struct Examples {
   /// Under --group, numbers the groups of the training rows from 0. A model that holds rows out for
   /// its own ends should keep each group together.
   Array<std::uint32_t> groups;
+  Array<float> offsets;        ///< Adds to each of a regression's scores. Empty if all are 0.
+  Array<float> other_targets;  ///< Those after the first, as [row][target].
+  std::size_t target_count = 1;
 
   std::size_t rows() const {
     return std::visit([](const auto& form) { return form.rows; }, features);
   }
   float weight(RowIndex row) const { return weights.empty() ? 1.0F : weights[row]; }
+  float offset(RowIndex row) const { return offsets.empty() ? 0.0F : offsets[row]; }
+  float target(RowIndex row, std::size_t k) const {
+    return k == 0 ? targets[row] : other_targets[row * (target_count - 1) + k - 1];
+  }
 };
 
 }  // namespace schuss

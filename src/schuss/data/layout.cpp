@@ -12,8 +12,8 @@
 namespace schuss {
 namespace {
 
-constexpr std::array kRoleNames = {"numbers",    "texts",  "number label",
-                                   "text label", "weight", "unused"};
+constexpr std::array kRoleNames = {"numbers", "texts",  "number label", "text label",
+                                   "weight",  "unused", "other target"};
 constexpr std::array kClassWordsNames = {"none", "NA", "all"};
 
 }  // namespace

@@ -13,8 +13,9 @@
 namespace schuss {
 
 struct FileLayout {
-  /// kUnused columns may be absent from later files, as may the label and the weight.
-  enum class Role { kNumbers, kTexts, kNumberLabel, kTextLabel, kWeight, kUnused };
+  /// kUnused columns may be absent from later files, as may the label and the weight, and the
+  /// targets after the first. Those are read into the table, like features.
+  enum class Role { kNumbers, kTexts, kNumberLabel, kTextLabel, kWeight, kUnused, kOtherTarget };
   /// The size of a column's numbers, which tells whether a later 10.298 is ten or ten thousand.
   struct Magnitude {
     int power_of_ten;  ///< The nearest to their median.

@@ -59,7 +59,8 @@ OptionGroup describe(ReadOptions& options) {
   group.options.insert(
       group.options.begin(),
       {{"label", options.label, column,
-        "A table's target, by name or number from 1, or none. Default: the last column"},
+        "A table's target, by name or number from 1, or none; several numbers to predict, as in "
+        "a,b. Default: the last column"},
        {"weight", options.weight, column, "The column that holds each row's weight"},
        {"ignore", options.ignore, columns, "Columns to leave out"},
        {"numeric", options.numeric, columns, "Columns to use as numbers"},

@@ -9,7 +9,8 @@ namespace schuss {
 namespace {
 
 constexpr std::array kBetterHigh = {"accuracy", "auc", "average_precision", "f1", "r2"};
-constexpr std::array kBetterLow = {"log_loss", "rmse", "inertia", "loss"};
+constexpr std::array kBetterLow = {"log_loss", "rmse",    "mae", "deviance",
+                                   "pinball",  "inertia", "loss"};
 
 bool is_listed(std::span<const char* const> keys, std::string_view key) {
   return std::ranges::find(keys, key) != keys.end();

@@ -39,7 +39,10 @@ std::vector<Figure> guessing_figures(const Metrics& metrics) {
     guess("log_loss", entropy_of(metrics.classes));
   }
   if (metrics.rmse && metrics.r2) {
-    if (*metrics.r2 < 1) guess("rmse", *metrics.rmse / std::sqrt(1 - *metrics.r2));
+    double variances = 0;
+    for (const TargetErrors& target : metrics.targets) variances += target.spread / target.weight;
+    guess("rmse", std::sqrt(variances / static_cast<double>(metrics.targets.size())));
+    if (metrics.deviance_of_mean) guess("deviance", *metrics.deviance_of_mean);
     guess("r2", 0);
   }
   return guesses;

@@ -35,6 +35,12 @@ std::vector<Figure> figures_of(const Metrics& metrics) {
   add("average_precision", "avg. precision", metrics.average_precision);
   add("rmse", "RMSE", metrics.rmse);
   add("r2", "R2", metrics.r2);
+  add("mae", "MAE", metrics.mae);
+  add("deviance", "deviance", metrics.deviance);
+  add("pinball", "pinball", metrics.pinball);
+  add("coverage", "coverage", metrics.coverage, true);
+  std::ranges::stable_partition(figures,
+                                [&](const Figure& one) { return one.key == metrics.leading_key; });
   add("inertia", "inertia", metrics.inertia);
   // A row has no loss if the model does not know its class, or one of its tags.
   const bool none_known =
@@ -51,6 +57,21 @@ Json to_json(const Metrics& metrics) {
   Json json = {{"rows", metrics.rows}};
   for (const Figure& figure : figures_of(metrics)) json[figure.key] = figure.value;
   if (metrics.tokens > 0) json["tokens"] = metrics.tokens;
+  for (const TargetErrors& target : metrics.targets) {
+    for (const auto& [level, pinball, below] : target.quantiles) {
+      json["quantiles"].push_back({{"target", target.name},
+                                   {"level", level},
+                                   {"pinball", pinball / target.weight},
+                                   {"below", below / target.weight}});
+    }
+    if (metrics.targets.size() == 1) break;
+    Json own = {{"name", target.name},
+                {"rmse", std::sqrt(target.squared / target.weight)},
+                {"mae", target.absolute / target.weight}};
+    if (target.spread > 0) own["r2"] = 1 - target.squared / target.spread;
+    if (metrics.deviance) own["deviance"] = target.deviance / target.weight;
+    json["targets"].push_back(std::move(own));
+  }
   for (const ClassMetrics& c : metrics.chunk_types) {
     json["chunks"].push_back({{"name", c.name},
                               {"count", c.rows},

@@ -11,6 +11,7 @@
 #include "schuss/base/json.h"
 #include "schuss/data/features.h"
 #include "schuss/metrics/ranking.h"
+#include "schuss/metrics/target_errors.h"
 
 namespace schuss {
 
@@ -37,7 +38,8 @@ struct ClassMetrics {
 };
 
 /// Rows of weight 0, and rows without a label, are left out. The other weights count in the losses,
-/// rmse, r2 and inertia. A row of a class that the model does not know is a mistake, with no loss.
+/// the errors and inertia. A row of a class that the model does not know is a mistake, with no
+/// loss.
 struct Metrics {
   std::size_t rows = 0;
   double loss = 0;
@@ -50,7 +52,14 @@ struct Metrics {
   std::optional<double> log_loss;
   std::optional<double> rmse;
   std::optional<double> r2;
+  std::optional<double> mae;
+  std::optional<double> deviance;          ///< The mean, under a Poisson or Tweedie loss.
+  std::optional<double> deviance_of_mean;  ///< Were every prediction the mean of these targets.
+  std::optional<double> pinball;           ///< The mean over the quantiles.
+  std::optional<double> coverage;          ///< Of the interval from the first of them to the last.
   std::optional<double> inertia;
+  std::string leading_key;  ///< Of the figure that the model aims at, if not the usual one.
+  std::vector<TargetErrors> targets;  ///< For a regression.
 
   std::vector<ClassMetrics> classes;
   /// Counts by actual and predicted class, without the zeros.

@@ -7,30 +7,30 @@ namespace schuss {
 
 OptionGroup describe(ModelOptions& options) {
   using namespace syntax;
-  return {
-      "Model",
-      {{"model", options.model, text("SPEC"),
-        "ensemble, logistic, svm, squared-hinge, perceptron, adaline, least-squares, huber, lasso, "
-        "modified-huber, insensitive, squared-insensitive, "
-        "elastic-net, kmeans, crf, cnn, cnn-dropout, mlp, or layers such as \"conv(10,5) "
-        "maxpool(2) "
-        "relu dense(10)\""},
-       {"label-smoothing", options.label_smoothing, fraction(),
-        "The share of each label that a network spreads over all classes"},
-       {"shift", options.shift, integer(0, 1 << 16),
-        "Move each training image at random, by up to N pixels each way"},
-       {"flip", options.flip, fraction(),
-        "The chance of mirroring a training image, left to right"},
-       {"clusters", options.clusters, integer(1, limits::kClasses),
-        "How many centres kmeans finds"},
-       {"starts", options.starts, integer(1),
-        "How many sets of starting centres kmeans draws; it trains the best"},
-       {"seeding", options.seeding, choice({"k-means++", "random"}),
-        "How kmeans picks the rows that its centres start on"},
-       {"seeding-rows", options.seeding_rows, integer(1),
-        "The size of the sample that kmeans picks them from"},
-       {"huber-delta", options.huber_delta, positive(),
-        "The error past which huber's loss is linear, in the target's units"}}};
+  return {"Model",
+          {{"model", options.model, text("SPEC"),
+            "ensemble, linear, logistic, svm, squared-hinge, perceptron, adaline, least-squares, "
+            "huber, lasso, "
+            "modified-huber, insensitive, squared-insensitive, "
+            "elastic-net, kmeans, crf, cnn, cnn-dropout, mlp, or layers such as \"conv(10,5) "
+            "maxpool(2) "
+            "relu dense(10)\""},
+           {"label-smoothing", options.label_smoothing, fraction(),
+            "The share of each label that a network spreads over all classes"},
+           {"shift", options.shift, integer(0, 1 << 16),
+            "Move each training image at random, by up to N pixels each way"},
+           {"flip", options.flip, fraction(),
+            "The chance of mirroring a training image, left to right"},
+           {"clusters", options.clusters, integer(1, limits::kClasses),
+            "How many centres kmeans finds"},
+           {"starts", options.starts, integer(1),
+            "How many sets of starting centres kmeans draws; it trains the best"},
+           {"seeding", options.seeding, choice({"k-means++", "random"}),
+            "How kmeans picks the rows that its centres start on"},
+           {"seeding-rows", options.seeding_rows, integer(1),
+            "The size of the sample that kmeans picks them from"},
+           {"huber-delta", options.huber_delta, positive(),
+            "The error past which huber's loss is linear, in the target's units"}}};
 }
 
 void Family::recommend_online(const Problem& problem, const Examples& examples,

@@ -45,7 +45,10 @@ struct Problem {
   /// Whether the examples' scaling is a Preconditioner's, so that penalties are in other units.
   bool preconditioned = false;
   bool has_start = false;  ///< Whether the run starts from weights that the caller gives.
+  Regression regression;
 
+  /// For a model with a score for each class.
+  std::size_t scores() const { return task == Task::kRegression ? regression.scores() : classes; }
   std::size_t row_count(std::span<const RowIndex> rows) const {
     return std::max(sampled_from, rows.size());
   }

@@ -37,7 +37,7 @@ class Model {
   /// The text from which make_model builds this model again. Model files store it.
   virtual std::string spec() const = 0;
   virtual const Layout& layout() const = 0;
-  /// Scores for each row: one for each class, or one predicted value.
+  /// Scores for each row: one for each class, or a regression's predictions.
   virtual std::size_t outputs() const = 0;
 
   /// Sets the starting weights, which come zeroed.

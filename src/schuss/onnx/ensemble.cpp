@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "schuss/models/ensemble/forecast.h"
+#include "schuss/models/ensemble/intervals.h"
+#include "schuss/onnx/regression.h"
 
 namespace schuss::onnx {
 namespace {
@@ -27,7 +29,7 @@ class EnsembleWriter {
     find_places();
     const ensemble::Ensemble::Shared& shared = model_.shared();
     Name scores = mean_of(model_.voters());
-    if (model_.scores() == 1)
+    if (model_.scores_move_together())
       scores = graph_(
           "Add",
           {scores, graph_("MatMul", {excess(), stored(shared.slopes, {valued_.size(), 1})})});
@@ -35,6 +37,7 @@ class EnsembleWriter {
       const Name change = graph_("Sub", {mean_of(model_.forecasters()), scores});
       scores = graph_("Add", {scores, graph_("Mul", {change, forecast_share()})});
     }
+    if (model_.is_regression()) return add_predictions(model_.head(), shifted(scores), graph_);
     if (model_.outputs() != 2) return scores;
     return graph_("Pad", {scores, graph_.list(Integers{0, 1, 0, 0})});  // The first class scores 0.
   }
@@ -113,11 +116,7 @@ class EnsembleWriter {
         pick(graph_("Flatten", {graph_("Add", {low, graph_("Mul", {fractions_, rise})})}),
              graph_.list(used))};
     for (const Embedding::Slot& text : texts_) {
-      const auto place = [&](std::size_t index) {
-        return graph_.list(Integers{static_cast<std::int64_t>(index)});
-      };
-      const Name terms = graph_(
-          "Slice", {fields_, place(text.feature), place(text.feature + text.rows), place(1)});
+      const Name terms = columns_of(fields_, text.feature, text.rows, graph_);
       parts.push_back(graph_("MatMul", {terms, rows_of_table(text.first_row, text.rows)}));
     }
     return graph_("Concat", parts, {{"axis", std::int64_t{1}}});
@@ -140,6 +139,27 @@ class EnsembleWriter {
     const Name change = graph_("Sub", {graph_("Mean", scores), baseline});
     return graph_("Add",
                   {graph_("Mul", {change, stored(model_.shared().calibration, {1})}), baseline});
+  }
+
+  // As ensemble::shift_quantiles. A target's own prediction has a shift of 0.
+  Name shifted(const Name& scores) {
+    const Regression& regression = model_.head().regression();
+    const std::size_t levels = regression.quantiles.size();
+    if (levels == 0) return scores;
+    Integers firsts(model_.scores());
+    Integers lasts(firsts.size());
+    std::vector<float> shifts(firsts.size());
+    for (std::size_t j = 0; j < regression.targets() * levels; ++j) {
+      const std::size_t k = regression.targets() + j;
+      firsts[k] = static_cast<std::int64_t>(regression.first_quantile(j / levels));
+      lasts[k] = firsts[k] + static_cast<std::int64_t>(levels) - 1;
+      shifts[k] = weights_[model_.shared().shifts + j];
+    }
+    const Name gap =
+        graph_("Sub", {pick(scores, graph_.list(lasts)), pick(scores, graph_.list(firsts))});
+    const Name spread =
+        graph_("Add", {graph_("Abs", {gap}), graph_.scalar(ensemble::kLeastSpread)});
+    return graph_("Add", {scores, graph_("Mul", {spread, graph_.list(shifts)})});
   }
 
   Name forecast_share() {

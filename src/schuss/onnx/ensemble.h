@@ -5,7 +5,7 @@
 
 namespace schuss::onnx {
 
-/// From the fields that add_features gives to the scores, or to the standardised target.
+/// From the fields that add_features gives to the scores, or to a regression's predictions.
 Name add_ensemble(const ensemble::Ensemble& model, std::span<const float> weights,
                   const Name& fields, Graph& graph);
 

@@ -11,6 +11,7 @@
 #include "schuss/onnx/decision.h"
 #include "schuss/onnx/ensemble.h"
 #include "schuss/onnx/features.h"
+#include "schuss/onnx/regression.h"
 #include "schuss/pipeline/decision.h"
 #include "schuss/preprocess/text/text_encoding.h"
 
@@ -36,17 +37,15 @@ class ModelWriter {
   Name network(const net::Network& network, Name x) {
     const Preprocessor& preprocessor = trained_.preprocessor;
     if (preprocessor.input_shape().pixels() == 1) x = graph_("Flatten", {x});
-    return in_target_units(sequence(network.architecture(), x));
-  }
-
-  Name in_target_units(const Name& x) {
-    if (trained_.preprocessor.task() != Task::kRegression) return x;
-    const auto [mean, deviation] = trained_.preprocessor.target_moments();
-    return graph_("Add", {graph_("Mul", {x, number(deviation)}), number(mean)});
+    x = sequence(network.architecture(), x);
+    const std::optional<RegressionHead>& head = network.head();
+    return head ? add_predictions(*head, x, graph_) : x;
   }
 
   Name linear(Name x) {
     x = affine("", as_row_reader_gives(x));
+    const auto& model = dynamic_cast<const linear::LinearModel&>(*trained_.model);
+    if (const auto& head = model.loss_function().head) return add_predictions(*head, x, graph_);
     if (trained_.model->layout().tensors().back().size() == trained_.model->outputs()) return x;
     return graph_("Pad", {x, graph_.list(Integers{0, 1, 0, 0})});  // The first class scores 0.
   }
@@ -165,12 +164,11 @@ std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* n
   const onnx::Name features =
       onnx::add_features(trained.preprocessor, graph, notices != nullptr ? *notices : unwanted);
   onnx::ModelWriter writer(trained, graph);
-  onnx::Name result =
-      network != nullptr ? writer.network(*network, features)
-      : ensemble != nullptr
-          ? writer.in_target_units(onnx::add_ensemble(*ensemble, trained.weights, features, graph))
-      : task == Task::kClustering ? writer.clusters(features)
-                                  : writer.linear(features);
+  onnx::Name result = network != nullptr ? writer.network(*network, features)
+                      : ensemble != nullptr
+                          ? onnx::add_ensemble(*ensemble, trained.weights, features, graph)
+                      : task == Task::kClustering ? writer.clusters(features)
+                                                  : writer.linear(features);
   const double origin = trained.preprocessor.target_origin();
   const onnx::Type type = origin != 0 ? onnx::Type::kDouble : onnx::Type::kFloat;
   if (origin != 0) result = graph("Add", {graph.cast(result, type), graph.scalar(origin)});
@@ -180,6 +178,8 @@ std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* n
                                                  {"word_pattern", std::string(kWordPattern)}};
   if (task == Task::kClassification)
     metadata["classes"] = to_text(Json(trained.preprocessor.classes()));
+  if (const Regression& regression = trained.preprocessor.regression(); regression.scores() > 1)
+    metadata["columns"] = to_text(Json(regression.score_names()));
   graph.output(result, task == Task::kRegression ? "prediction" : "scores", type,
                std::vector{model.outputs()});
   if (task != Task::kRegression) onnx::add_decision(trained, result, graph, metadata);

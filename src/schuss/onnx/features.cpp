@@ -89,8 +89,9 @@ std::optional<Dataset> any_row(const Preprocessor& preprocessor) {
   if (encoder.at("named").get<bool>()) {
     Table table = {1};
     for (const Json& column : columns) {
-      table.columns.push_back({column.at("name").get<std::string>(), ColumnUse::kDate,
-                               array_of(std::vector<double>{NAN})});
+      const auto name = column.at("name").get<std::string>();
+      const double value = preprocessor.regression().takes_column(name) ? 1 : NAN;
+      table.columns.push_back({name, ColumnUse::kDate, array_of(std::vector{value})});
     }
     return Dataset{"", std::move(table)};
   }

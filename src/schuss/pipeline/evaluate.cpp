@@ -29,9 +29,9 @@ struct Verdict {
 Verdict judge_row(const TrainedModel& trained, const Decider& decider, std::span<float> scores,
                   const Examples& examples, RowIndex row) {
   const Model& model = *trained.model;
-  Verdict verdict = {.value = scores.size() == 2 ? decider.margin(scores) : scores[0],
-                     .predicted = static_cast<std::int32_t>(decider.choose(scores))};
   const bool classifies = trained.preprocessor.task() == Task::kClassification;
+  Verdict verdict = {.value = classifies && scores.size() == 2 ? decider.margin(scores) : scores[0],
+                     .predicted = static_cast<std::int32_t>(decider.choose(scores))};
   if (classifies && examples.classes[row] == kUnknownClass) return verdict;
   verdict.loss = model.loss(scores, examples, row);
   if (classifies && decider.to_probabilities(scores)) {
@@ -50,12 +50,15 @@ class Tally {
       : task_(preprocessor.task()),
         origin_(preprocessor.target_origin()),
         decider_(decider),
+        regression_(preprocessor.regression()),
         examples_(examples),
         sink_(sink) {
     for (const std::string& name : preprocessor.classes()) metrics_.classes.push_back({name});
+    if (task_ == Task::kRegression)
+      metrics_.targets = no_errors(regression_, preprocessor.label_name());
   }
 
-  void add(RowIndex row, const Verdict& verdict) {
+  void add(RowIndex row, const Verdict& verdict, std::span<const float> scores) {
     ++metrics_.rows;
     if (task_ == Task::kClassification && !add_class(row, verdict)) return;
     const double weight = examples_.weight(row);
@@ -63,7 +66,7 @@ class Tally {
     loss_ += weight * verdict.loss;
     if (verdict.log_loss >= 0) add_probabilities(verdict, decider_.own_weight(examples_, row));
     if (task_ != Task::kRegression) return;
-    add_number(examples_.targets[row], verdict.value, weight);
+    add_errors(regression_, scores, examples_, row, metrics_.targets);
     keep_if_worst(
         {row, 0, 0, verdict.loss, origin_ + examples_.targets[row], origin_ + verdict.value});
   }
@@ -72,10 +75,7 @@ class Tally {
     metrics_.loss = loss_ / weight_;
     if (metrics_.log_loss) *metrics_.log_loss /= own_weight_;
     if (task_ == Task::kClustering) metrics_.inertia = 2 * metrics_.loss;
-    if (task_ == Task::kRegression) {
-      metrics_.rmse = std::sqrt(squared_error_ / weight_);
-      if (spread_ > 0) metrics_.r2 = 1 - squared_error_ / spread_;
-    }
+    if (task_ == Task::kRegression) set_regression_figures(regression_, metrics_);
     if (task_ == Task::kClassification) finish_classes();
     return std::move(metrics_);
   }
@@ -123,14 +123,6 @@ class Tally {
     }
   }
 
-  // West's (1979) running variance.
-  void add_number(double target, double predicted, double weight) {
-    const double from_mean = target - mean_;
-    mean_ += from_mean * weight / weight_;
-    spread_ += weight * from_mean * (target - mean_);
-    squared_error_ += weight * (predicted - target) * (predicted - target);
-  }
-
   void finish_classes() {
     double correct = 0;
     for (std::int32_t c = 0; c < std::ssize(metrics_.classes); ++c) {
@@ -146,15 +138,13 @@ class Tally {
   Task task_;
   double origin_;
   const Decider& decider_;
+  const Regression& regression_;
   const Examples& examples_;
   const MarginSink& sink_;
   Metrics metrics_;
   double weight_ = 0;
   double own_weight_ = 0;
   double loss_ = 0;
-  double mean_ = 0;
-  double spread_ = 0;
-  double squared_error_ = 0;
   std::vector<float> margins_[2];
 };
 
@@ -187,7 +177,8 @@ Metrics evaluate(const TrainedModel& trained, Scorer& scorer, const Examples& ex
                                     examples, block[i]);
           }
         });
-        for (std::size_t i = 0; i < block.size(); ++i) tally.add(block[i], verdicts[i]);
+        for (std::size_t i = 0; i < block.size(); ++i)
+          tally.add(block[i], verdicts[i], scores.subspan(i * outputs, outputs));
       });
   Metrics metrics = std::move(tally).finish();
   metrics.objective = metrics.loss;

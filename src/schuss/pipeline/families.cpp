@@ -40,9 +40,13 @@ void require_suited_encoding(const Family& family, const Problem& problem, std::
 }
 
 Problem problem_of(const Preprocessor& preprocessor) {
-  return {preprocessor.task(),           preprocessor.input_shape(),
-          preprocessor.classes().size(), preprocessor.target_moments(),
-          preprocessor.pair_features(),  preprocessor.fields()};
+  return {.task = preprocessor.task(),
+          .input = preprocessor.input_shape(),
+          .classes = preprocessor.classes().size(),
+          .targets = preprocessor.target_moments(),
+          .pair_features = preprocessor.pair_features(),
+          .fields = preprocessor.fields(),
+          .regression = preprocessor.regression()};
 }
 
 }  // namespace schuss

@@ -35,6 +35,7 @@ std::vector<NamedWeight> largest_weights(const TrainedModel& trained, std::size_
   });
 
   const std::vector<std::string>& classes = trained.preprocessor.classes();
+  const std::vector<std::string> scores = trained.preprocessor.regression().score_names();
   std::vector<NamedWeight> largest;
   for (const std::uint32_t i : std::span(order.begin(), end)) {
     if (tags) {  // These are [feature][class].
@@ -43,7 +44,9 @@ std::vector<NamedWeight> largest_weights(const TrainedModel& trained, std::size_
       continue;
     }
     largest.push_back({trained.preprocessor.feature_name(i % features),
-                       classes.empty() ? "" : classes[classes.size() == 2 ? 1 : i / features],
+                       scores.size() > 1 ? scores[i / features]
+                       : classes.empty() ? ""
+                                         : classes[classes.size() == 2 ? 1 : i / features],
                        weights[i], effect(i)});
   }
   return largest;

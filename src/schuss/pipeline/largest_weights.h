@@ -10,7 +10,7 @@ namespace schuss {
 
 struct NamedWeight {
   std::string feature;
-  std::string output;  ///< The class that it speaks for. Empty in regression.
+  std::string output;  ///< The class or score that it speaks for. Empty if there is one score.
   float weight;        ///< Of the scaled feature, so that sizes compare.
   /// The weight times the feature's standard deviation in training, if the model has kept that.
   std::optional<float> effect = {};

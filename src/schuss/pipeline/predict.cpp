@@ -32,6 +32,8 @@ class PredictionFormat {
   std::string header() const {
     std::string line = "prediction";
     if (id_) line += "," + cell_(id_->name);
+    const std::vector<std::string> scores = trained_.preprocessor.regression().score_names();
+    for (const std::string& name : std::span(scores).subspan(1)) line += "," + cell_(name);
     for (const std::string& name : trained_.preprocessor.classes()) {
       if (probabilities_) line += "," + cell_("p(" + name + ")");
     }
@@ -44,6 +46,9 @@ class PredictionFormat {
     if (task == Task::kRegression) append_target(scores[0], out);
     if (task == Task::kClustering) append_number(best_output(scores), out);
     if (id_) out.append(",").append(cell_(id_->texts[row]));
+    if (task == Task::kRegression) {
+      for (const float score : scores.subspan(1)) append_target(score, out += ',');
+    }
     if (probabilities_) {
       decider_.to_probabilities(scores);
       for (const float probability : scores) append_number(probability, out += ',');

@@ -146,6 +146,8 @@ std::optional<Task> demanded_task(const TrainOptions& options) {
   const std::optional<std::string>& spec = options.model.model;
   const std::optional<Task> of_model = spec ? family_named(*spec).task(*spec) : std::nullopt;
   const std::optional<std::string>& name = options.preprocess.task;
+  // A network that gives quantiles ends in several units, as one for classes does.
+  if (options.preprocess.quantiles && of_model == Task::kClassification) return Task::kRegression;
   if (!name) return of_model;
   const Task task = name == "regression" ? Task::kRegression : Task::kClassification;
   if (of_model && of_model != task) {

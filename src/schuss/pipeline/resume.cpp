@@ -44,6 +44,8 @@ class DataFingerprint {
     add(examples.scaling.centre, examples.scaling.scale, examples.classes, examples.targets,
         examples.weights);
     if (!examples.groups.empty()) add(examples.groups);
+    if (!examples.offsets.empty()) add(examples.offsets);
+    if (!examples.other_targets.empty()) add(examples.other_targets);
   }
   std::string hex() const { return sum_.hex(); }
 
@@ -141,13 +143,17 @@ ReadOptions read_as_before(ReadOptions options, const Safetensors& earlier) try 
   const FileLayout layout = FileLayout::from_json(preprocessing.at("layout"));
   if (!options.missing && !layout.missing.empty()) options.missing = layout.missing;
   const bool same_run = earlier.metadata().contains("schuss.checkpoint");
+  const bool names_targets = options.label || options.labels;
+  std::string other_targets;
   for (std::size_t i = 0; i < layout.fields.size(); ++i) {
     const FileLayout::Field& field = layout.fields[i];
     const std::string column = layout.has_header ? field.name : std::to_string(i + 1);
-    if (field.is_label() && !options.label && !options.labels) options.label = column;
+    if (field.is_label() && !names_targets) options.label = column;
+    if (field.role == FileLayout::Role::kOtherTarget) other_targets += "," + column;
     if (field.role == FileLayout::Role::kWeight && same_run && !options.weight)
       options.weight = column;
   }
+  if (options.label && !names_targets) *options.label += other_targets;
   options.document_marks_are_tokens = same_run && !preprocessing.contains("revision");
   if (layout.conll) use_same_token_columns(layout, options);
   if (!options.label && preprocessing.at("labels").at("task") == "clustering")

@@ -130,12 +130,16 @@ Evidence Evidence::of_labels(const Examples& answers, std::span<const RowIndex> 
   std::vector<std::vector<double>> responses;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (answers.classes.empty() && answers.targets.empty()) break;
-    const std::size_t own =
-        answers.classes.empty() ? 0 : answers.classes[rows[i]] % kMostIndicators;
-    while (responses.size() <= own) responses.emplace_back(rows.size());
-    responses[own][i] = answers.classes.empty() ? answers.targets[rows[i]] : 1;
+    const std::size_t last = answers.classes.empty()
+                                 ? std::min<std::size_t>(answers.target_count, kMostIndicators) - 1
+                                 : answers.classes[rows[i]] % kMostIndicators;
+    while (responses.size() <= last) responses.emplace_back(rows.size());
+    if (!answers.classes.empty()) responses[last][i] = 1;
+    for (std::size_t t = 0; answers.classes.empty() && t <= last; ++t)
+      responses[t][i] = answers.target(rows[i], t);
   }
-  if (responses.size() == 2) responses.pop_back();  // It mirrors the first.
+  if (responses.size() == 2 && !answers.classes.empty())
+    responses.pop_back();  // It mirrors the first.
   return Evidence(std::move(responses));
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "schuss/base/option.h"
+#include "schuss/preprocess/target_loss.h"
 
 namespace schuss {
 
@@ -16,6 +18,10 @@ struct PreprocessOptions {
   std::optional<std::string> date_order;
   /// "balanced", or entries of the form CLASS=WEIGHT.
   std::optional<std::vector<std::string>> class_weights;
+  std::optional<TargetLoss> loss;
+  std::optional<std::vector<double>> quantiles;
+  std::optional<std::string> offset;
+  std::optional<std::string> exposure;
 
   std::optional<std::string> template_file;
   std::optional<std::uint64_t> min_count;
@@ -29,5 +35,8 @@ struct PreprocessOptions {
 };
 
 OptionGroup describe(PreprocessOptions& options);
+
+/// Whether there are 1 to 99, all between 0 and 1, and rising.
+bool are_quantile_levels(std::span<const double> levels);
 
 }  // namespace schuss

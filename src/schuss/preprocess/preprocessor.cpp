@@ -1,5 +1,7 @@
 #include "schuss/preprocess/preprocessor.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "schuss/base/text.h"
@@ -45,11 +47,12 @@ SharedEncoder learn_features(const TrainingRows& training, ThreadPool& pool) {
 }
 
 // Later files need not have the columns that give no features.
-void mark_unused(FileLayout& layout, const FeatureEncoder& features) {
+void mark_unused(FileLayout& layout, const FeatureEncoder& features, const Regression& regression) {
   std::size_t column = 0;
   for (FileLayout::Field& field : layout.fields) {
     if (field.is_label() || field.role == FileLayout::Role::kWeight) continue;
-    if (!features.uses_column(column++)) field.role = FileLayout::Role::kUnused;
+    if (!features.uses_column(column++) && !regression.takes_column(field.name))
+      field.role = FileLayout::Role::kUnused;
   }
 }
 
@@ -89,21 +92,33 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
   } else if (task == Task::kTagging) {
     throw Error("crf needs sentences, as a CoNLL file has them, but {} holds none", data.source);
   }
-  const std::vector<RowIndex> kept = rows_that_count(data, rows, task != Task::kClustering);
   Preprocessor learnt;
+  Regression& regression = learnt.regression_;
+  if (const std::optional<Regression> asked = Regression::asked(data, options, task)) {
+    regression = *asked;
+    task = Task::kRegression;
+  }
+  std::vector<RowIndex> kept = rows_that_count(data, rows, task != Task::kClustering);
   learnt.layout_ = layout_of(data);
   learnt.labels_ = LabelEncoder::learn(data, kept, task, learnt.doubts_);
-  if (options.keeps_origin) learnt.labels_.measure_targets_from_zero();
+  if (options.keeps_origin || !regression.allows_origin())
+    learnt.labels_.measure_targets_from_zero();
   if (options.class_weights) learnt.labels_.learn_class_weights(data, kept, *options.class_weights);
   Examples answers;
   std::vector<std::string> notices;
   if (task != Task::kTagging) learnt.labels_.apply(data, answers, notices);
-  learnt.features_ =
-      learn_features({data, kept, learnt.task(), answers, options, learnt.doubts_}, pool);
+  if (!regression.is_plain()) {
+    regression.apply(data, answers, pool, notices);
+    std::erase_if(kept, [&](RowIndex row) { return answers.weight(row) == 0; });
+    if (kept.empty()) throw Error("{} has no training row with all its targets", data.source);
+    regression.learn_scales(data, answers, kept);
+  }
+  learnt.features_ = learn_features(
+      {regression.features_of(data), kept, learnt.task(), answers, options, learnt.doubts_}, pool);
   if (!data.weights.empty() && data.labels && std::holds_alternative<Table>(data.features)) {
     measure_magnitudes(learnt.layout_, data, kept);
   }
-  mark_unused(learnt.layout_, *learnt.features_);
+  mark_unused(learnt.layout_, *learnt.features_, regression);
   return learnt;
 }
 
@@ -118,6 +133,10 @@ Preprocessor Preprocessor::from_json(const Json& json, std::string_view vocabula
     Preprocessor loaded;
     loaded.layout_ = FileLayout::from_json(json.at("layout"));
     loaded.labels_ = LabelEncoder::from_json(json.at("labels"));
+    if (json.contains("regression")) {
+      loaded.regression_ = Regression::from_json(json.at("regression"));
+      stored::require(loaded.task() == Task::kRegression, "task");
+    }
     loaded.features_ = load_features(json.at("features"), vocabulary);
     loaded.of_first_release_ = !json.contains("revision");
     stored::require((loaded.task() == Task::kTagging) != loaded.vocabulary().empty(), "task");
@@ -131,6 +150,7 @@ Json Preprocessor::to_json() const {
   Json json = {{"layout", layout_.to_json()},
                {"labels", labels_.to_json()},
                {"features", features_->to_json()}};
+  if (!regression_.is_plain()) json["regression"] = regression_.to_json();
   if (!of_first_release_) json["revision"] = 2;
   return json;
 }
@@ -139,7 +159,7 @@ Examples Preprocessor::apply(const Dataset& data, ThreadPool& pool,
                              std::vector<std::string>& notices) const {
   notices.insert(notices.end(), data.notices.begin(), data.notices.end());
   constexpr std::size_t kDoublesOfFirstRelease = 1 << 22;
-  Dataset matched = data;
+  Dataset matched = regression_.features_of(data);
   if (of_first_release_) round_to_floats(matched, kDoublesOfFirstRelease);
   if (data.layout.first_index && features_->source_columns() > 0) {
     match_indices(matched, layout_.first_index.value_or(1), features_->source_columns(), pool,
@@ -147,6 +167,7 @@ Examples Preprocessor::apply(const Dataset& data, ThreadPool& pool,
   }
   Examples examples = features_->apply(matched, pool, notices);
   labels_.apply(data, examples, notices);
+  regression_.apply(data, examples, pool, notices);
   return examples;
 }
 
@@ -167,7 +188,10 @@ std::string Preprocessor::feature_name(std::size_t feature) const {
 std::size_t Preprocessor::columns() const { return features_->source_columns(); }
 
 SourceColumn Preprocessor::column(std::size_t index) const {
-  return features_->source_column(index);
+  SourceColumn source = features_->source_column(index);
+  if (regression_.offset && regression_.offset->column == source.name)
+    source.kind = SourceColumn::kNumber;
+  return source;
 }
 
 std::size_t Preprocessor::column_of(std::size_t feature) const {
@@ -176,9 +200,19 @@ std::size_t Preprocessor::column_of(std::size_t feature) const {
 
 std::vector<std::string> Preprocessor::summary() const {
   std::vector<std::string> lines = features_->summary();
+  for (const FileLayout::Field& field : layout_.fields) {
+    if (!regression_.takes_column(field.name)) continue;
+    const std::string start = printable(field.name) + ": ";
+    std::erase_if(lines, [&](const std::string& line) { return line.starts_with(start); });
+    lines.push_back(start + regression_.treatment_of(field.name));
+  }
   if (task() != Task::kClustering) {
     const std::string name = labels_.name().empty() ? "label" : printable(labels_.name());
     lines.push_back(fmt::format("{}: {}", name, labels_.summary()));
+    if (!regression_.is_plain())
+      lines.back() += fmt::format(", by the {} loss", regression_.loss.text());
+    if (const std::vector<double>& levels = regression_.quantiles; !levels.empty())
+      lines.back() += fmt::format(", with the quantiles {}", fmt::join(levels, ", "));
   }
   return lines;
 }

@@ -14,6 +14,7 @@
 #include "schuss/preprocess/field.h"
 #include "schuss/preprocess/label_encoder.h"
 #include "schuss/preprocess/options.h"
+#include "schuss/preprocess/regression.h"
 #include "schuss/preprocess/source_column.h"
 
 namespace schuss {
@@ -65,6 +66,8 @@ class Preprocessor {
   double target_origin() const { return labels_.target_origin(); }
   /// Measured from that origin. A model may use these to scale its output.
   TargetMoments target_moments() const { return labels_.target_moments(); }
+  /// A plain one, for any other task.
+  const Regression& regression() const { return regression_; }
   /// For read_dataset, so that it reads later files as it read the training file.
   const FileLayout& layout() const { return layout_; }
 
@@ -85,6 +88,7 @@ class Preprocessor {
  private:
   FileLayout layout_;
   LabelEncoder labels_;
+  Regression regression_;
   std::shared_ptr<const FeatureEncoder> features_;
   std::vector<std::string> doubts_;
   bool of_first_release_ = false;

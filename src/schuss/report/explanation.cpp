@@ -97,6 +97,7 @@ Table importance_table(const ImportanceSummary& summary, std::size_t most) {
 std::string importance_caption(const ImportanceSummary& summary) {
   const std::string what = summary.outputs.size() == 1 ? "the " + quantity_of(summary, 0)
                            : summary.units.empty()     ? "a prediction"
+                           : summary.units == "log"    ? "a prediction's logarithm"
                                                        : "a class's " + summary.units;
   return fmt::format("Importance is how far a column moves {}, on average over {} rows.", what,
                      with_commas(summary.rows));

@@ -7,10 +7,10 @@ namespace schuss::study {
 namespace {
 
 bool defines_the_problem(std::string_view option) {
-  constexpr std::array<std::string_view, 14> kOptions = {
-      "task",       "class-weights",  "date-order", "template",      "min-count",
-      "train-rows", "corrupt-labels", "outliers",   "outlier-scale", "folds",
-      "group",      "split-by",       "metric",     "clusters"};
+  constexpr std::array<std::string_view, 18> kOptions = {
+      "task",           "class-weights", "date-order",    "template",  "min-count", "train-rows",
+      "corrupt-labels", "outliers",      "outlier-scale", "folds",     "group",     "split-by",
+      "metric",         "clusters",      "loss",          "quantiles", "offset",    "exposure"};
   return std::ranges::find(kOptions, option) != kOptions.end();
 }
 

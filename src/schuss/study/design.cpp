@@ -115,6 +115,8 @@ TrainOptions options_of(const Design& design, const Choices& choices, std::uint6
   OptionValues values = values_of(design.base);
   for (const auto& [option, value] : choices) {
     values[option] = value;
+    // Each loss leads with a figure of its own, and all have this one.
+    if (option == "loss" || option == "quantiles") values.try_emplace("metric", "rmse");
     if (value != "default") continue;
     TrainOptions unused;
     bool known = false;

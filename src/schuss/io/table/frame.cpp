@@ -179,9 +179,10 @@ class FrameReader {
     Table table = {given_.rows};
     for (std::size_t i = 0; i < places.size(); ++i) {
       const FileLayout::Field& field = layout.fields[i];
-      const bool wanted = field.is_label()              ? scored && !data_.labels
-                          : field.role == Role::kWeight ? scored && data_.weights.empty()
-                                                        : true;
+      const bool wanted = field.is_label() ? scored && !data_.labels
+                          : field.role == Role::kWeight
+                              ? scored && data_.weights.empty()
+                              : scored || field.role != Role::kOtherTarget;
       if (!wanted || (!places[i] && field.role != Role::kUnused)) continue;
       Column column = places[i] ? given_.columns[*places[i]] : Column();
       column.name = field.name;

@@ -21,16 +21,28 @@ std::string some_names(std::span<const std::string> names) {
 
 bool is_feature(FieldRole role) { return role == FieldRole::kNumbers || role == FieldRole::kTexts; }
 
-// Without names, a file has all the columns, or all but the label and perhaps the weight.
+// A name may have commas in it. Otherwise they part several names.
+std::vector<std::string> targets_named(const std::string& label, const TableHead& head) {
+  const bool whole = match_names({&label, 1}, head.names)[0] < head.names.size();
+  if (whole || label.find(',') == label.npos) return {label};
+  std::vector<std::string> names = split(label, ',');
+  for (std::string& name : names) name = std::string(trim(name));
+  return names;
+}
+
+// Without names, a file has all the columns, or all but the targets and perhaps the weight.
 std::vector<std::optional<std::size_t>> locate_by_position(const std::string& file,
                                                            std::size_t width,
                                                            const FileLayout& layout) {
   const std::size_t fields = layout.fields.size();
+  const std::size_t targets =
+      1 + std::ranges::count(layout.fields, FieldRole::kOtherTarget, &FileLayout::Field::role);
   std::vector<std::optional<std::size_t>> places;
   std::size_t next = 0;
   for (const FileLayout::Field& field : layout.fields) {
-    const bool absent = (field.is_label() && width < fields) ||
-                        (field.role == FieldRole::kWeight && width + 1 < fields);
+    const bool is_target = field.is_label() || field.role == FieldRole::kOtherTarget;
+    const bool absent = (is_target && width < fields) ||
+                        (field.role == FieldRole::kWeight && width + targets < fields);
     places.push_back(absent ? std::nullopt : std::optional(next++));
   }
   if (next != width) {
@@ -95,7 +107,12 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
 
   std::size_t label = fields.size() - 1;
   while (label > 0 && !is_feature(fields[label].role)) --label;
-  if (options.label) label = find_column(file, head, "label", *options.label);
+  if (options.label) {
+    const std::vector<std::string> targets = targets_named(*options.label, head);
+    label = find_column(file, head, "label", targets.front());
+    for (const std::string& name : std::span(targets).subspan(1))
+      assign("label", name, FieldRole::kOtherTarget, ColumnUse::kNumber);
+  }
   if (!is_feature(fields[label].role)) {
     throw UsageError("the column {} cannot be the label, since another option names it",
                      quote(fields[label].name));

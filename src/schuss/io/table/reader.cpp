@@ -165,9 +165,10 @@ void TableReader::open_sinks(const TableHead& head,
     // A file to predict for may have any placeholder where the labels were.
     const bool spelt = head.columns[*places[field]].spelt;
     if (spelt && role == kNumbers) chosen_.uses[field] = ColumnUse::kNumber;
+    const bool is_amount = role == kNumberLabel || role == kOtherTarget;
     const bool numbers =
-        role == kNumbers || (role == kNumberLabel && (head.columns[*places[field]].numeric ||
-                                                      chosen_.uses[field] == ColumnUse::kNumber));
+        role == kNumbers || (is_amount && (head.columns[*places[field]].numeric ||
+                                           chosen_.uses[field] == ColumnUse::kNumber));
     sinks_.push_back({field, role == kWeight      ? Form::kWeights
                              : numbers && !spelt  ? Form::kNumbers
                              : role == kTextLabel ? Form::kClasses

@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include "schuss/kernels/arrays.h"
+#include "schuss/models/ensemble/balance.h"
 #include "schuss/models/ensemble/forecast.h"
+#include "schuss/models/ensemble/intervals.h"
 #include "schuss/models/ensemble/objective.h"
 #include "schuss/models/ensemble/scorer.h"
 #include "schuss/models/ensemble/trends.h"
@@ -46,6 +48,8 @@ Ensemble::Ensemble(Size size, const Problem& problem, double label_smoothing)
     : size_(size),
       classes_(problem.task == Task::kClassification ? problem.classes : 0),
       targets_(problem.targets),
+      head_(problem, RegressionHead::Units::kStandard),
+      sees_a_sample_(problem.sampled_from > 0),
       label_smoothing_(static_cast<float>(label_smoothing)),
       embedding_(problem.fields, size.embedding) {
   const auto add_statistic = [&](const char* name, std::vector<std::size_t> shape) {
@@ -57,7 +61,10 @@ Ensemble::Ensemble(Size size, const Problem& problem, double label_smoothing)
       add_statistic("baseline", {scores()}),
       add_statistic("calibration", {1}),
       add_statistic("slopes", {embedding_.valued_slots().size()}),
-      add_statistic("forecast", {1})};
+      add_statistic("forecast", {1}),
+      0};
+  if (const std::size_t levels = problem.regression.quantiles.size(); levels > 0)
+    shared_.shifts = add_statistic("shifts", {problem.regression.targets(), levels});
   const auto add_member = [&](Folds held_out, bool stationary) {
     Member& member = members_.emplace_back(std::to_string(members_.size()), embedding_, size.width,
                                            scores(), shared_.regularization, layout_);
@@ -78,6 +85,8 @@ void Ensemble::initialize(std::span<float> weights, const Examples& examples,
     const std::vector<float> logs = log_shares(examples, rows, classes_);
     if (classes_ == 2) baseline[0] = logs[1] - logs[0];
     if (classes_ > 2) std::ranges::copy(logs, baseline.begin());
+  } else {
+    head_.guess(baseline, examples, rows);
   }
   weights[shared_.rows] = static_cast<float>(rows.size());
   weights[shared_.calibration] = 1;
@@ -105,7 +114,10 @@ void Ensemble::finish(std::span<float> weights, const Examples& examples,
   const HeldOut held(*this, examples, sample, pool);
   calibrate(*this, weights, held, pool);
   find_trends(*this, weights, examples, sample, pool);
+  if (head_.regression().loss.has_log_link() && !sees_a_sample_)
+    balance(*this, weights, examples, rows, pool);
   if (embedding_.has_drift()) choose_forecast(*this, weights, held);
+  if (!head_.regression().quantiles.empty()) calibrate_quantiles(*this, weights, held, pool);
 }
 
 std::unique_ptr<Scorer> Ensemble::scorer(std::span<const float> weights) const {
@@ -125,8 +137,7 @@ std::vector<HeldOutPart> Ensemble::held_out_parts(std::span<const float> weights
 
 double Ensemble::loss(std::span<const float> scores, const Examples& examples, RowIndex row) const {
   if (classes_ > 0) return softmax_loss(scores, examples.classes[row]);
-  const double error = static_cast<double>(scores[0]) - examples.targets[row];
-  return error * error / 2;
+  return head_.loss_of_predictions(scores, examples, row);
 }
 
 bool Ensemble::to_probabilities(std::span<float> scores) const {
@@ -136,13 +147,10 @@ bool Ensemble::to_probabilities(std::span<float> scores) const {
 
 double Ensemble::differentiate(std::span<float> scores, const Examples& examples, RowIndex row,
                                bool learns) const {
+  if (classes_ == 0) return head_.differentiate(scores, examples, row);
   const float smoothing = learns ? label_smoothing_ : 0;
   if (classes_ > 2) return differentiate_softmax_loss(scores, examples.classes[row], smoothing, 1);
   float& score = scores[0];
-  if (classes_ == 0) {
-    score -= static_cast<float>((examples.targets[row] - targets_.mean) / targets_.deviation);
-    return static_cast<double>(score) * score / 2;
-  }
   const float aim = examples.classes[row] == 1 ? 1 - smoothing / 2 : smoothing / 2;
   const float odds = std::exp(-std::abs(score));
   const float loss = std::max(score, 0.0F) - aim * score + std::log(1 + odds);

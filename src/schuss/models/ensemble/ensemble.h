@@ -6,13 +6,14 @@
 //   baseline + calibration * (the members' mean score - baseline) + slopes . excess
 //
 // where `excess` is how far each number lies beyond its knots, at which the members level off. If a
-// field drifts, there are further members for the rows beyond it: see forecast.h.
+// field drifts, there are further members for the rows beyond it: see forecast.h. Quantiles are
+// then shifted: see intervals.h.
 #pragma once
 
 #include <vector>
 
 #include "schuss/models/ensemble/member.h"
-#include "schuss/models/family.h"
+#include "schuss/models/regression_head.h"
 
 namespace schuss::ensemble {
 
@@ -33,22 +34,23 @@ class Ensemble final : public Model {
     std::size_t rows;            ///< The number that training started on.
     std::size_t baseline;        ///< The scores of a guess.
     std::size_t calibration;
-    std::size_t slopes;    ///< For each valued slot. Several scores have none.
+    std::size_t slopes;    ///< For each valued slot. 0 unless the scores move together.
     std::size_t forecast;  ///< The forecasters' share in the score of a row that has drifted.
+    std::size_t shifts;    ///< For each target's each quantile, if there are any.
   };
 
   Ensemble(Size size, const Problem& problem, double label_smoothing);
 
   std::string spec() const override { return size_.spec(); }
   const Layout& layout() const override { return layout_; }
-  std::size_t outputs() const override { return std::max<std::size_t>(classes_, 1); }
+  std::size_t outputs() const override { return classes_ > 0 ? classes_ : head_.scores(); }
 
   void initialize(std::span<float> weights, const Examples& examples,
                   std::span<const RowIndex> rows, std::uint64_t seed,
                   ThreadPool& pool) const override;
   std::unique_ptr<Objective> objective(const Examples& examples, ThreadPool& pool) const override;
   double loss_ceiling(double first_loss, double heaviest_row) const override;
-  /// Sets the calibration, the slopes and the forecast.
+  /// Sets the calibration, the slopes, the forecast and the shifts, and balances a log link.
   void finish(std::span<float> weights, const Examples& examples, std::span<const RowIndex> rows,
               ThreadPool& pool) const override;
   std::unique_ptr<Scorer> scorer(std::span<const float> weights) const override;
@@ -72,7 +74,11 @@ class Ensemble final : public Model {
   const Shared& shared() const { return shared_; }
   TargetMoments targets() const { return targets_; }
   /// A member's scores for a row. Two classes share one, and a target is standardised.
-  std::size_t scores() const { return classes_ > 2 ? classes_ : 1; }
+  std::size_t scores() const { return classes_ == 2 ? 1 : outputs(); }
+  /// Whether all scores speak of one quantity, so that a trend moves them together.
+  bool scores_move_together() const { return classes_ <= 2 && head_.regression().targets() == 1; }
+  bool is_regression() const { return classes_ == 0; }
+  const RegressionHead& head() const { return head_; }
 
   /// Returns the loss of a member's scores, and replaces them with its gradient. Labels are
   /// smoothed only if the member `learns` from the row.
@@ -83,6 +89,8 @@ class Ensemble final : public Model {
   Size size_;
   std::size_t classes_;
   TargetMoments targets_;
+  RegressionHead head_;
+  bool sees_a_sample_;  // Of a stream, whose totals that does not tell.
   float label_smoothing_;
   Embedding embedding_;
   Layout layout_;

@@ -23,15 +23,18 @@ std::vector<float> extrapolated(const Ensemble& model, std::span<const float> we
   }
   std::vector<float> scores = held.scores(probe, weights.data(), table, late);
   Embedding::Found found(embedding, 1);
-  for (std::size_t i = 0; model.scores() == 1 && i < late.size(); ++i) {
+  for (std::size_t i = 0; model.scores_move_together() && i < late.size(); ++i) {
     const float* const values = embedding.values_of(held.examples(), late[i], found);
-    for (std::size_t j = 0; j < embedding.valued_slots().size(); ++j)
-      scores[i] += weights[model.shared().slopes + j] * embedding.slots()[j].lateness(values[j]);
+    for (std::size_t j = 0; j < embedding.valued_slots().size(); ++j) {
+      for (float& score : std::span(scores).subspan(i * model.scores(), model.scores()))
+        score += weights[model.shared().slopes + j] * embedding.slots()[j].lateness(values[j]);
+    }
   }
   return scores;
 }
 
-// Gradient descent on the last biases alone. No loss has a curvature above 1.
+// Gradient descent on the last biases alone. No loss of classes has a curvature above 1, nor has
+// the squared one. The others may, so their steps shrink.
 void move_to_level(const Ensemble& model, const Member& member, std::span<float> weights,
                    const HeldOut& held, std::span<const RowIndex> late) {
   constexpr int kSteps = 16;
@@ -43,12 +46,15 @@ void move_to_level(const Ensemble& model, const Member& member, std::span<float>
   for (const RowIndex row : late) total += examples.weight(row);
   std::vector<float> shift(width);
   std::vector<float> slopes(width);
-  for (int step = 0; step < kSteps; ++step) {
+  const float decay = model.head().regression().is_plain() ? 1 : 0.8F;
+  float rate = 1;
+  for (int step = 0; step < kSteps; ++step, rate *= decay) {
     const std::vector<float> before = shift;
     for (std::size_t i = 0; i < late.size(); ++i) {
       for (std::size_t k = 0; k < width; ++k) slopes[k] = scores[i * width + k] + before[k];
       model.differentiate(slopes, examples, late[i], true);
-      kernels::add_scaled(-examples.weight(late[i]) / total, slopes.data(), shift.data(), width);
+      kernels::add_scaled(-rate * examples.weight(late[i]) / total, slopes.data(), shift.data(),
+                          width);
     }
   }
   kernels::add_scaled(1, shift.data(), &weights[member.layers.back().bias], width);

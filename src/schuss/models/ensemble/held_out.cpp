@@ -31,6 +31,27 @@ std::vector<float> HeldOut::scores(const Member& member, const float* weights,
   return scores;
 }
 
+std::vector<RowIndex> HeldOut::voters_rows() const {
+  std::vector<RowIndex> rows;
+  for (const Member& voter : model_.voters().first(std::min(model_.voters().size(), kFolds)))
+    std::ranges::copy(rows_in(voter.held_out), std::back_inserter(rows));
+  return rows;
+}
+
+std::vector<float> HeldOut::voters_scores(const float* weights, std::size_t later,
+                                          ThreadPool& pool) const {
+  const std::span<const Member> voters = model_.voters();
+  std::vector<std::vector<float>> parts(std::min(voters.size(), kFolds));
+  pool.run(parts.size(), [&](std::size_t m, int /*thread*/) {
+    const Member& judge = voters[(m + later) % voters.size()];
+    parts[m] = scores(judge, weights, judge.table(model_.embedding(), weights),
+                      rows_in(voters[m].held_out));
+  });
+  std::vector<float> all;
+  for (const std::vector<float>& part : parts) std::ranges::copy(part, std::back_inserter(all));
+  return all;
+}
+
 // The loss is convex in the share, so bisection finds where its slope is zero. The last step is a
 // secant's, which is exact for the squared loss.
 double HeldOut::best_share(std::span<const RowIndex> rows, std::span<const float> from,
@@ -69,21 +90,8 @@ void calibrate(const Ensemble& model, std::span<float> weights, const HeldOut& h
                ThreadPool& pool) {
   constexpr double kPartOfTheWay = 0.7;
   constexpr double kPriorRows = 20;
-  const std::span<const Member> voters =
-      model.voters().first(std::min(model.voters().size(), kFolds));
-  std::vector<std::vector<RowIndex>> own_rows(voters.size());
-  std::vector<std::vector<float>> own_scores(voters.size());
-  pool.run(voters.size(), [&](std::size_t m, int /*thread*/) {
-    own_rows[m] = held.rows_in(voters[m].held_out);
-    own_scores[m] = held.scores(voters[m], weights.data(),
-                                voters[m].table(model.embedding(), weights.data()), own_rows[m]);
-  });
-  std::vector<RowIndex> rows;
-  std::vector<float> scores;
-  for (std::size_t m = 0; m < voters.size(); ++m) {
-    std::ranges::copy(own_rows[m], std::back_inserter(rows));
-    std::ranges::copy(own_scores[m], std::back_inserter(scores));
-  }
+  const std::vector<RowIndex> rows = held.voters_rows();
+  const std::vector<float> scores = held.voters_scores(weights.data(), 0, pool);
   std::vector<float> guesses(scores.size());
   for (std::size_t i = 0; i < guesses.size(); ++i)
     guesses[i] = weights[model.shared().baseline + i % model.scores()];

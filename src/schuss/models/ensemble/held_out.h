@@ -20,6 +20,11 @@ class HeldOut {
   std::vector<float> scores(const Member& member, const float* weights, const Buffer<float>& table,
                             std::span<const RowIndex> rows) const;
 
+  /// The rows that the voters held out, voter by voter.
+  std::vector<RowIndex> voters_rows() const;
+  /// Of those rows, each by the voter that comes so many `later` than the one that held it out.
+  std::vector<float> voters_scores(const float* weights, std::size_t later, ThreadPool& pool) const;
+
   /// The share of the way `from` some scores `to` others at which the loss is least, within bounds.
   /// It is 1 if the loss is flat.
   double best_share(std::span<const RowIndex> rows, std::span<const float> from,

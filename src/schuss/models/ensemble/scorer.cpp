@@ -6,6 +6,7 @@
 
 #include "schuss/kernels/arrays.h"
 #include "schuss/models/ensemble/forecast.h"
+#include "schuss/models/ensemble/intervals.h"
 
 namespace schuss::ensemble {
 namespace {
@@ -39,7 +40,12 @@ class EnsembleScorer final : public Scorer {
       const std::span<float> own =
           scores.subspan(first * model_.outputs(), count * model_.outputs());
       score_part(*pass, rows.subspan(first, count), own.first(count * model_.scores()));
-      spread_to_outputs(own);
+      if (model_.is_regression()) {
+        shift_quantiles(model_, weights_, own);
+        model_.head().predict(own, examples, rows.subspan(first, count));
+      } else if (model_.outputs() == 2) {
+        add_first_class(own);
+      }
     });
   }
 
@@ -56,7 +62,7 @@ class EnsembleScorer final : public Scorer {
       for (const std::size_t j : open_ended_) {
         const Embedding::Slot& slot = model_.embedding().slots()[j];
         const float excess = slot.excess(values[j]);
-        if (width == 1) out[i] += slope(j) * excess;
+        for (float& score : out.subspan(i * width, width)) score += slope(j) * excess;
         if (slot.field.drifts) drift += std::abs(excess);
       }
       const float share = weights_[model_.shared().forecast] * std::min(drift / kFullDrift, 1.0F);
@@ -81,15 +87,11 @@ class EnsembleScorer final : public Scorer {
     }
   }
 
-  void spread_to_outputs(std::span<float> out) const {
-    if (model_.outputs() == 2) {  // The first class scores 0.
-      for (std::size_t i = out.size() / 2; i-- > 0;) {
-        out[2 * i + 1] = out[i];
-        out[2 * i] = 0;
-      }
-    } else if (model_.outputs() == 1) {
-      const auto [mean, deviation] = model_.targets();
-      for (float& score : out) score = static_cast<float>(mean + deviation * score);
+  // It scores 0.
+  static void add_first_class(std::span<float> out) {
+    for (std::size_t i = out.size() / 2; i-- > 0;) {
+      out[2 * i + 1] = out[i];
+      out[2 * i] = 0;
     }
   }
 

@@ -24,7 +24,8 @@ std::vector<float> uses_of_table(const Embedding& embedding, const Examples& exa
   return uses;
 }
 
-// How much a member's score rises on the way to each knot from the one before, for rows near there.
+// How much a member's scores rise, in sum, on the way to each knot from the one before, for rows
+// near there.
 std::vector<float> local_effects(const Ensemble& model, const Member& member,
                                  std::span<const float> weights, const Examples& examples,
                                  std::span<const RowIndex> rows, std::span<const float> uses) {
@@ -97,7 +98,7 @@ void find_trends(const Ensemble& model, std::span<float> weights, const Examples
   constexpr std::size_t kSampleRows = 1024;
   const std::span<const Embedding::Slot> slots = model.embedding().valued_slots();
   const auto has_trend = [](const Embedding::Slot& slot) { return slot.field.has_trend; };
-  if (model.scores() > 1 || std::ranges::none_of(slots, has_trend)) return;
+  if (!model.scores_move_together() || std::ranges::none_of(slots, has_trend)) return;
   Random random(0, Purpose::kHoldOut);
   const std::vector<RowIndex> sample = sample_of(rows, kSampleRows, random);
   const std::vector<float> uses = uses_of_table(model.embedding(), examples, sample);
@@ -106,7 +107,8 @@ void find_trends(const Ensemble& model, std::span<float> weights, const Examples
   pool.run(rises.size(), [&](std::size_t m, int /*thread*/) {
     rises[m] = local_effects(model, model.voters()[m], weights, examples, sample, uses);
   });
-  const float share = weights[model.shared().calibration] / static_cast<float>(rises.size());
+  const float share =
+      weights[model.shared().calibration] / static_cast<float>(rises.size() * model.scores());
   for (std::size_t j = 0; j < slots.size(); ++j) {
     const Embedding::Slot& slot = slots[j];
     float& slope = weights[model.shared().slopes + j] = 0;

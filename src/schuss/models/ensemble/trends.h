@@ -9,9 +9,9 @@ namespace schuss::ensemble {
 std::vector<bool> outrun_slots(const Embedding& embedding, const Examples& examples,
                                std::span<const RowIndex> rows);
 
-/// Sets `slopes`, by which a model of one score goes on beyond the range of training. A number gets
-/// the slope of its accumulated local effect (Apley and Zhu 2020), in so far as that effect is a
-/// straight line. After seasons, steps or noise, the score levels off as a tree's would.
+/// Sets `slopes`, by which scores that move together go on beyond the range of training. A number
+/// gets the slope of its accumulated local effect (Apley and Zhu 2020), in so far as that effect is
+/// a straight line. After seasons, steps or noise, the score levels off as a tree's would.
 void find_trends(const Ensemble& model, std::span<float> weights, const Examples& examples,
                  std::span<const RowIndex> rows, ThreadPool& pool);
 

@@ -194,6 +194,8 @@ double usual_step(const Loss& loss, double deviation) {
       return 0.5 * std::max(1.0, deviation / loss.delta);
     case LossKind::kInsensitive:
       return 0.5 * deviation;
+    case LossKind::kOfHead:
+      return (loss.head->is_smooth() ? 0.25 : 0.1) / loss.head->usual_curvature();
   }
   return 0;
 }
@@ -215,9 +217,11 @@ void recommend_penalty(const Training& training, PenaltyFactors factors, Trainer
   const double squared_norm = std::min(row.squared_norm, row.non_zeros);
   const double spread = std::sqrt(squared_norm / static_cast<double>(problem.input.size()));
   const auto rows = static_cast<double>(problem.row_count(training.rows));
-  if (wants_l2) trainer.l2 = two_digits(factors.l2 * squared_norm / rows);
-  if (factors.l1 > 0)
-    suggest(trainer.l1, two_digits(factors.l1 * spread * problem.targets.deviation));
+  const RegressionHead* const head = training.loss.head.get();
+  const double curvature = head != nullptr ? head->usual_curvature() : 1;
+  const double slope = head != nullptr ? head->usual_slope() : problem.targets.deviation;
+  if (wants_l2) trainer.l2 = two_digits(factors.l2 * curvature * squared_norm / rows);
+  if (factors.l1 > 0) suggest(trainer.l1, two_digits(factors.l1 * spread * slope));
 }
 
 void recommend_method(const Training& training, TrainerOptions& trainer) {

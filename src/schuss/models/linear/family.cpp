@@ -22,6 +22,7 @@ constexpr Kind kKinds[] = {
     {"squared-hinge", LossKind::kSquaredHinge, Task::kClassification, {0.5}},
     {"perceptron", LossKind::kPerceptron, Task::kClassification},
     {"adaline", LossKind::kSquared, std::nullopt},
+    {"linear", LossKind::kSquared, Task::kRegression, {0.03}},
     {"least-squares", LossKind::kSquared, Task::kRegression, {0.03}},
     {"huber", LossKind::kHuber, Task::kRegression, {0.03}},
     {"lasso", LossKind::kSquared, Task::kRegression, {0, 0.01}},
@@ -32,6 +33,7 @@ constexpr Kind kKinds[] = {
 
 const Kind* find_kind(std::string_view spec) {
   const NamedSpec parsed(spec);
+  if (parsed.name == "linear" && parsed.argument) return nullptr;  // A layer, by PyTorch's name.
   for (const Kind& kind : kKinds) {
     if (kind.name == parsed.name) return &kind;
   }
@@ -39,6 +41,7 @@ const Kind* find_kind(std::string_view spec) {
 }
 
 std::string spec_or_default(const ModelOptions& options, const Problem& problem) {
+  if (!problem.regression.is_plain()) return options.model.value_or("linear");
   return options.model.value_or(problem.task == Task::kRegression ? "least-squares" : "logistic");
 }
 
@@ -60,7 +63,15 @@ Loss loss_of(const std::string& spec, const Problem& problem, std::optional<doub
   } else if (argument) {
     throw UsageError("{}: {} takes no argument", quote(spec), kind.name);
   }
-  return loss;
+  if (problem.regression.is_plain()) return loss;
+  if (kind.loss != LossKind::kSquared) {
+    throw UsageError(
+        "{} has a loss of its own; for --loss, --quantiles, --offset or several targets, give "
+        "--model linear, lasso or elastic-net",
+        kind.name);
+  }
+  return {.kind = LossKind::kOfHead,
+          .head = std::make_shared<RegressionHead>(problem, RegressionHead::Units::kNatural)};
 }
 
 // Settles the options of the model itself.
@@ -96,7 +107,7 @@ class LinearFamily final : public Family {
     // The first rows of a sorted stream are far from typical, so the bias starts at 0 if it can.
     constexpr double kFarMean = 30;  // In deviations.
     model.start_at_mean = model.start_at_mean && training.loss.classes == 0 &&
-                          (problem.preconditioned ||
+                          (problem.preconditioned || training.loss.head ||
                            std::abs(problem.targets.mean) > kFarMean * problem.targets.deviation);
     recommend_online_method(training, stream, trainer);
   }

@@ -19,7 +19,8 @@ class LinearScorer final : public Scorer {
       : weights_(weights.data()),
         biases_(&weights[model.layout().tensors()[1].offset]),
         width_(model.layout().tensors()[1].size()),
-        outputs_(model.outputs()) {}
+        outputs_(model.outputs()),
+        head_(model.loss_function().head.get()) {}
 
   void score(const Examples& examples, std::span<const RowIndex> rows, std::span<float> scores,
              ThreadPool& pool) override {
@@ -41,6 +42,7 @@ class LinearScorer final : public Scorer {
           tile = Buffer<float>(own.size() * reader.columns());
         score_dense(reader.read_dense(own, tile.data()), {own.size(), reader.columns()}, out);
       }
+      if (head_ != nullptr) head_->predict({out, own.size() * width_}, examples, own);
       // The first of two classes has no weights, and a score of 0.
       for (std::size_t i = own.size(); outputs_ > width_ && i-- > 0;) {
         out[2 * i + 1] = out[i];
@@ -78,6 +80,7 @@ class LinearScorer final : public Scorer {
   const float* biases_;
   std::size_t width_;
   std::size_t outputs_;
+  const RegressionHead* head_;
   std::vector<Buffer<float>> tiles_;  // For each thread.
 };
 
@@ -121,6 +124,7 @@ void LinearModel::initialize(std::span<float> weights, const Examples& examples,
   if (!start_at_mean_) return;
   const std::span<float> biases = weights.subspan(layout_.tensors()[1].offset, loss_.width());
   if (loss_.kind == LossKind::kLogistic) start_at_odds(loss_, examples, rows, biases);
+  if (loss_.head) return loss_.head->guess(biases, examples, rows);
   if (loss_.classes > 0) return;
   const bool robust = !loss_.is_quadratic();
   biases[0] = static_cast<float>((robust ? robust_moments(examples, rows) : targets_).mean);
@@ -131,9 +135,14 @@ std::unique_ptr<Objective> LinearModel::objective(const Examples& examples,
   return make_objective(layout_, loss_, examples);
 }
 
-// Only a quadratic loss feeds on its own errors. Those 10,000 times the targets' size are past what
-// single precision can come back from.
+// Only a quadratic or steeper loss feeds on its own errors. Those 10,000 times the targets' size
+// are past what single precision can come back from.
 double LinearModel::loss_ceiling(double first_loss, double heaviest_row) const {
+  if (loss_.head) {
+    double usual = first_loss;
+    for (const TargetScale& scale : loss_.head->regression().scales) usual += scale.loss;
+    return 1e8 * usual * heaviest_row;
+  }
   if (!loss_.is_quadratic()) return Model::loss_ceiling(first_loss, heaviest_row);
   const double size = loss_.classes > 0 ? 1 : std::hypot(targets_.mean, targets_.deviation);
   return 1e8 * size * size * heaviest_row;
@@ -145,6 +154,7 @@ std::unique_ptr<Scorer> LinearModel::scorer(std::span<const float> weights) cons
 
 double LinearModel::loss(std::span<const float> scores, const Examples& examples,
                          RowIndex row) const {
+  if (loss_.head) return loss_.head->loss_of_predictions(scores, examples, row);
   double total = 0;
   if (loss_.is_softmax()) {
     const std::int32_t right = examples.classes[row];
@@ -155,7 +165,7 @@ double LinearModel::loss(std::span<const float> scores, const Examples& examples
   }
   const std::span<const float> own = scores.last(loss_.width());
   for (std::size_t k = 0; k < own.size(); ++k) {
-    total += loss_.at<double>(own[k], loss_.target(examples, row, k)).value;
+    total += loss_.at(k, own[k], examples, row).value;
   }
   return total;
 }

@@ -1,5 +1,6 @@
 // scores = weight x + bias, with "weight" stored as [outputs][features] and "bias" as [outputs].
-// Two classes share one output, which speaks for the second class.
+// Two classes share one output, which speaks for the second class. Any regression but a
+// plain one then goes through a RegressionHead.
 #pragma once
 
 #include <string>
@@ -24,7 +25,7 @@ class LinearModel final : public Model {
   std::string spec() const override { return spec_; }
   const Layout& layout() const override { return layout_; }
   /// With two classes, the first one's score is always 0.
-  std::size_t outputs() const override { return std::max<std::size_t>(loss_.classes, 1); }
+  std::size_t outputs() const override { return std::max(loss_.classes, loss_.width()); }
 
   void initialize(std::span<float> weights, const Examples& examples,
                   std::span<const RowIndex> rows, std::uint64_t seed,

@@ -7,11 +7,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <memory>
 #include <span>
 
 #include "schuss/base/prefetch.h"
 #include "schuss/data/examples.h"
 #include "schuss/kernels/arrays.h"
+#include "schuss/models/regression_head.h"
 
 namespace schuss::linear {
 
@@ -25,22 +27,16 @@ enum class LossKind {
   kModifiedHuber,       ///< The squared hinge down to ys = -1, and -4ys from there (Zhang 2004).
   kInsensitive,         ///< max(0, |y - s| - delta)
   kSquaredInsensitive,  ///< Its square.
-};
-
-/// A loss and its first two derivatives in the score.
-template <class T>
-struct LossPoint {
-  T value;
-  T slope;
-  T curvature;
+  kOfHead,              ///< That of a RegressionHead, for any regression but a plain one.
 };
 
 struct Loss {
   LossKind kind;
   std::size_t classes = 0;  ///< 0 for regression.
   double delta = 0;
+  std::shared_ptr<const RegressionHead> head;  ///< For kOfHead.
 
-  std::size_t width() const { return classes > 2 ? classes : 1; }
+  std::size_t width() const { return head ? head->scores() : classes > 2 ? classes : 1; }
   bool is_softmax() const { return kind == LossKind::kLogistic && classes > 2; }
   bool is_quadratic() const {
     return kind == LossKind::kSquared || kind == LossKind::kSquaredHinge ||
@@ -48,6 +44,7 @@ struct Loss {
   }
   bool has_dual() const { return classes > 0 && kind != LossKind::kPerceptron; }
   bool has_curvature() const {
+    if (head) return head->is_smooth();
     return kind != LossKind::kHinge && kind != LossKind::kPerceptron &&
            kind != LossKind::kInsensitive;
   }
@@ -69,6 +66,12 @@ struct Loss {
     if (!examples.weights.empty()) prefetch_line(&examples.weights[row]);
   }
 
+  /// The part of a row's loss that its k-th score has.
+  LossPoint<double> at(std::size_t k, float score, const Examples& examples, RowIndex row) const {
+    return head ? head->at(k, score, examples, row) : at<double>(score, target(examples, row, k));
+  }
+
+  /// Not for kOfHead, and nor is `differentiate`.
   template <class T>
   LossPoint<T> at(T s, T y) const {
     const T margin = y * s;
@@ -99,6 +102,7 @@ struct Loss {
         return {gap * gap, 2 * sign * gap, 2 * sign * sign};
       }
       case LossKind::kSquared:
+      case LossKind::kOfHead:
         break;
       case LossKind::kHuber: {
         // Past delta the true curvature is 0. This one is of the parabola that touches the loss

@@ -42,6 +42,7 @@ class LinearObjective final : public SparseObjective {
   double visit(const Batch& batch, Sink& sink) override {
     // With its length known, every loop over a single score disappears.
     float score = 0;
+    if (model_.loss.head) return visit_with_head(batch.rows, sink);
     if (model_.loss.width() == 1)
       return visit_rows(batch.rows, sink, std::span<float, 1>(&score, 1));
     return visit_rows(batch.rows, sink, std::span<float>(scores_));
@@ -86,7 +87,7 @@ class LinearObjective final : public SparseObjective {
       total += model_.loss.differentiate(scores, model_.examples, rows[i]);
       if (std::any_of(scores.begin(), scores.end(), [](float slope) { return slope != 0; })) {
         if (model_.loss.is_quadratic() || model_.examples.weight(rows[i]) > heavy_weight_)
-          temper(scores, x, rows[i], sink);
+          temper(scores, x, bend_ * model_.examples.weight(rows[i]), sink);
         sink.add_gradient(model_.weights, x, scores.data());
         if (model_.trains_biases) sink.add_gradient(model_.biases, scores);
       }
@@ -95,13 +96,34 @@ class LinearObjective final : public SparseObjective {
     return total;
   }
 
-  // Shortens a step that would overshoot its own row.
-  void temper(std::span<float> slopes, const FeatureRow& x, RowIndex row, const Sink& sink) const {
-    const float bend = model_.loss.kind == LossKind::kLogistic  ? 0.25F
-                       : model_.loss.kind == LossKind::kSquared ? 1
-                                                                : 2;
+  // An exponential bends ever more as its score rises, so there a step moves that by at most 1.
+  double visit_with_head(std::span<const RowIndex> rows, Sink& sink) {
+    const RegressionHead& head = *model_.loss.head;
+    const bool exponential = head.regression().loss.has_log_link();
+    const std::span<float> scores(scores_);
+    double total = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const FeatureRow x = model_.score(rows, i, sink, scores, [](RowIndex /*later*/) {});
+      const double weight = model_.examples.weight(rows[i]);
+      double bend = exponential ? 0 : head.usual_curvature();
+      for (std::size_t k = 0; k < scores.size(); ++k) {
+        const auto [value, slope, curvature] = head.at(k, scores[k], model_.examples, rows[i]);
+        total += weight * value;
+        scores[k] = static_cast<float>(weight * slope);
+        if (exponential) bend = std::max({bend, curvature, std::abs(slope)});
+      }
+      temper(scores, x, static_cast<float>(weight * bend), sink);
+      sink.add_gradient(model_.weights, x, scores.data());
+      if (model_.trains_biases) sink.add_gradient(model_.biases, scores);
+      sink.finish_example();
+    }
+    return total;
+  }
+
+  // Shortens a step that would overshoot its own row, whose weighted loss has this curvature.
+  static void temper(std::span<float> slopes, const FeatureRow& x, float bend, const Sink& sink) {
     const float squared_norm = kernels::dot(x.values, x.values, x.count) + 1;
-    const float share = sink.safe_share(bend * model_.examples.weight(row) * squared_norm);
+    const float share = sink.safe_share(bend * squared_norm);
     if (share == 1) return;
     for (float& slope : slopes) slope *= share;
   }
@@ -119,9 +141,7 @@ class LinearObjective final : public SparseObjective {
           line[k] += both;
         }
       } else {
-        line[k] =
-            share * model_.loss.at<double>(scores_[k], model_.loss.target(model_.examples, row, k))
-                        .curvature;
+        line[k] = share * model_.loss.at(k, scores_[k], model_.examples, row).curvature;
       }
     }
   }
@@ -147,6 +167,9 @@ class LinearObjective final : public SparseObjective {
 
   const Layout& layout_;
   RowScores model_;
+  float bend_ = model_.loss.kind == LossKind::kLogistic  ? 0.25F
+                : model_.loss.kind == LossKind::kSquared ? 1
+                                                         : 2;
   float heavy_weight_ = heavy_weight(model_.examples);
   Buffer<float> scores_{model_.loss.width()};
   double weights_per_example_ = model_.weights_per_example();

@@ -24,6 +24,7 @@ constexpr double kRefinedTolerance = 1e-5;
 // About how much the loss curves in a score. Where it is straight, that of the parabola which
 // touches it at a typical error.
 double typical_curvature(const Loss& loss, double mean_loss) {
+  if (loss.head) return loss.head->usual_curvature();
   if (loss.kind == LossKind::kLogistic) return 0.25;
   if (loss.kind == LossKind::kInsensitive) return 0.5 / mean_loss;
   if (loss.kind == LossKind::kHuber) return std::min(1.0, loss.delta * loss.delta / 2 / mean_loss);

@@ -15,8 +15,7 @@ std::string written_out(const std::string& spec, const Problem& problem) {
   const bool drops = name != "cnn";
   return fmt::format(
       "conv(10,5) maxpool(2) relu conv(20,5) {}maxpool(2) relu flatten dense(50) relu {}dense({})",
-      drops ? "dropout2d(0.5) " : "", drops ? "dropout(0.5) " : "",
-      problem.task == Task::kRegression ? 1 : problem.classes);
+      drops ? "dropout2d(0.5) " : "", drops ? "dropout(0.5) " : "", problem.scores());
 }
 
 class NetworkFamily final : public Family {

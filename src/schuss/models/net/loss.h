@@ -1,17 +1,18 @@
 // The last step of a training pass, which turns scores into the loss and its gradient.
 //
-// Classes have the negative log-likelihood of the softmax. A number has half its squared error, in
-// units of the targets' standard deviation, so that one recipe suits targets of any size.
+// Classes have the negative log-likelihood of the softmax. Numbers have the loss of a
+// RegressionHead.
 #pragma once
 
+#include <optional>
+
 #include "schuss/models/net/program.h"
-#include "schuss/preprocess/label_encoder.h"
+#include "schuss/models/regression_head.h"
 
 namespace schuss::net {
 
 struct LossSettings {
-  Task task;
-  TargetMoments targets;
+  std::optional<RegressionHead> head;  ///< None for classes.
   double label_smoothing = 0;
 };
 
@@ -30,6 +31,7 @@ class LossSums {
 };
 
 /// Returns the gradient of the scores, which has the pass's scale and the batch's 1/size in it.
+/// The settings and the sums must outlive the program.
 Value emit_loss(Program& program, const Value& scores, const LossSettings& settings,
                 LossSums& sums);
 

@@ -81,12 +81,10 @@ class Network::Scoring final : public Scorer {
  private:
   void lay_out(Program& program) const {
     const Value y = network_.emit_forward(program).y;
-    const auto [mean, deviation] =
-        network_.loss_.task == Task::kRegression ? network_.loss_.targets : TargetMoments();
-    program.per_group({y}, [y, mean = mean, deviation = deviation](const Group& group) {
-      std::transform(group[y], group[y] + group.rows * y.size(),
-                     group.pass.scores + group.first * y.size(),
-                     [&](float score) { return static_cast<float>(mean + deviation * score); });
+    program.per_group({y}, [y, &head = network_.loss_.head](const Group& group) {
+      const std::span out(group.pass.scores + group.first * y.size(), group.rows * y.size());
+      std::copy_n(group[y], out.size(), out.begin());
+      if (head) head->predict(out, group.pass.examples, group.indices());
     });
     program.link();
   }
@@ -98,12 +96,14 @@ class Network::Scoring final : public Scorer {
 
 Network::Network(const Architecture& layers, const Problem& problem, double label_smoothing,
                  Augmentation augmentation)
-    : architecture_(fit_layers(layers, problem.input,
-                               problem.task == Task::kRegression ? 1 : problem.classes)),
-      loss_{problem.task, problem.targets, label_smoothing},
+    : architecture_(fit_layers(layers, problem.input, problem.scores())),
+      loss_{.label_smoothing = label_smoothing},
       augmentation_(augmentation),
       starts_flattened_(architecture_.front().kind == LayerKind::kFlatten),
-      layers_(make_sequence(architecture_, layout_)) {}
+      layers_(make_sequence(architecture_, layout_)) {
+  if (problem.task == Task::kRegression)
+    loss_.head.emplace(problem, RegressionHead::Units::kStandard);
+}
 
 Traced Network::emit_forward(Program& program) const {
   const LayerSpec& first = architecture_.front();
@@ -123,7 +123,7 @@ std::unique_ptr<Objective> Network::objective(const Examples& examples, ThreadPo
 
 // Dead ReLUs can keep a ruined network's loss finite.
 double Network::loss_ceiling(double first_loss, double heaviest_row) const {
-  if (loss_.task == Task::kRegression) return Model::loss_ceiling(first_loss, heaviest_row);
+  if (loss_.head) return Model::loss_ceiling(first_loss, heaviest_row);
   return 1000 * std::max(first_loss, std::log(static_cast<double>(outputs())));
 }
 
@@ -132,15 +132,12 @@ std::unique_ptr<Scorer> Network::scorer(std::span<const float> weights) const {
 }
 
 double Network::loss(std::span<const float> scores, const Examples& examples, RowIndex row) const {
-  if (loss_.task == Task::kRegression) {
-    const double error = static_cast<double>(scores[0]) - examples.targets[row];
-    return error * error / 2;
-  }
+  if (loss_.head) return loss_.head->loss_of_predictions(scores, examples, row);
   return softmax_loss(scores, examples.classes[row]);
 }
 
 bool Network::to_probabilities(std::span<float> scores) const {
-  if (loss_.task != Task::kClassification) return false;
+  if (loss_.head) return false;
   kernels::softmax(scores.data(), scores.size());
   return true;
 }

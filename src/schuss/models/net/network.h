@@ -7,7 +7,7 @@
 
 namespace schuss::net {
 
-/// A list of layers as a Model. Its scores are logits, or a predicted value in the user's units.
+/// A list of layers as a Model. Its scores are logits, or predictions in the user's units.
 class Network final : public Model {
  public:
   /// Throws Error if the layers do not fit the problem.
@@ -16,6 +16,9 @@ class Network final : public Model {
 
   /// With every layer's name and shapes.
   const Architecture& architecture() const { return architecture_; }
+
+  /// None for classes.
+  const std::optional<RegressionHead>& head() const { return loss_.head; }
 
   std::string spec() const override { return to_text(architecture_); }
   const Layout& layout() const override { return layout_; }

@@ -85,7 +85,7 @@ void recommend_for_table(const Problem& problem, const Examples& examples,
   if (lower_case(model.model.value_or("mlp")) == "mlp") {
     model.model = fmt::format(
         "{} dense({})", rare ? "dense(64) relu" : layers_for_columns(reader.columns(), non_zeros),
-        problem.task == Task::kRegression ? 1 : problem.classes);
+        problem.scores());
   }
   const TableRecipe recipe = rare ? recipe_for_rare_features(count)
                                   : recipe_for_columns(count, non_zeros, !examples.classes.empty());

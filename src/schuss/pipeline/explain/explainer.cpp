@@ -78,11 +78,14 @@ class Explainer::State {
   void explain(std::span<const RowIndex> rows,
                const std::function<void(std::size_t, const Contributions&)>& use) {
     for (std::size_t first = 0; first < rows.size(); first += kRowsInBlock) {
-      const std::vector<Contributions> block = contributions_of(
+      std::vector<Contributions> block = contributions_of(
           std::min(kRowsInBlock, rows.size() - first), [&](std::size_t i, Background::Row& row) {
             read_entries(examples_, rows[first + i], row);
           });
-      for (std::size_t i = 0; i < block.size(); ++i) use(first + i, block[i]);
+      for (std::size_t i = 0; i < block.size(); ++i) {
+        if (offset_column_) credit_offset(examples_.offset(rows[first + i]), block[i]);
+        use(first + i, block[i]);
+      }
     }
   }
 
@@ -97,6 +100,10 @@ class Explainer::State {
     if (outputs.size() == 2) outputs = {preprocessor.classes()[decider_.positive()]};
     if (outputs.empty()) {
       outputs = {preprocessor.label_name().empty() ? "prediction" : preprocessor.label_name()};
+      const Regression& regression = preprocessor.regression();
+      outputs.insert(outputs.end(), regression.other_targets.begin(),
+                     regression.other_targets.end());
+      if (regression.loss.has_log_link()) units = "log";
     } else {
       units = decider_.has_log_odds() ? "log-odds" : "score";
     }
@@ -106,6 +113,10 @@ class Explainer::State {
     const Preprocessor& preprocessor = trained_.preprocessor;
     column_of_.resize(preprocessor.input_shape().size());
     for (std::size_t j = 0; j < column_of_.size(); ++j) column_of_[j] = preprocessor.column_of(j);
+    const std::optional<Regression::Offset>& offset = preprocessor.regression().offset;
+    for (std::uint32_t column = 0; offset && column < preprocessor.columns(); ++column) {
+      if (preprocessor.column(column).name == offset->column) offset_column_ = column;
+    }
     if (std::holds_alternative<DenseMatrix>(examples_.features)) {
       usual_features_ = all_rows(column_of_.size());
       return;
@@ -224,8 +235,17 @@ class Explainer::State {
     return result;
   }
 
+  // The walks have no offset, which adds to each output as it is.
+  void credit_offset(double offset, Contributions& row) const {
+    const auto place = std::ranges::lower_bound(row.columns, offset_column_.value());
+    row.values.insert(row.values.begin() + (place - row.columns.begin()) * std::ssize(outputs),
+                      outputs.size(), offset);
+    row.columns.insert(place, offset_column_.value());
+  }
+
   // A softmax ignores what all scores share, so that is taken out.
   void append_outputs(std::span<const double> scores, std::vector<double>& out) const {
+    if (trained_.preprocessor.task() == Task::kRegression) scores = scores.first(outputs.size());
     if (scores.size() > outputs.size())
       return out.push_back(scores[decider_.positive()] - scores[1 - decider_.positive()]);
     const double shared = decider_.has_log_odds()
@@ -242,6 +262,7 @@ class Explainer::State {
   std::size_t walks_;
   std::vector<Background::Row> background_;
   std::optional<linear::Coefficients> coefficients_;
+  std::optional<std::uint32_t> offset_column_;
   std::vector<std::uint32_t> column_of_;        // For each feature.
   std::vector<std::uint32_t> usual_features_;   // Those that any background row has.
   Contributions offsets_;                       // The mean of the background's own.

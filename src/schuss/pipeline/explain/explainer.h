@@ -51,9 +51,9 @@ class Explainer {
             ThreadPool& pool, std::vector<std::string>& notices);
   ~Explainer();
 
-  /// What is explained: the target, the positive one of two classes, or each of more.
+  /// What is explained: each target, the positive one of two classes, or each of more.
   const std::vector<std::string>& outputs() const;
-  /// "log-odds", "score", or empty for the target's own.
+  /// "log-odds", "score", "log" under a log link, or empty for the target's own.
   const std::string& units() const;
   /// For each output, the mean prediction for the background.
   const std::vector<double>& baseline() const;

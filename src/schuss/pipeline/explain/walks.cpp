@@ -33,6 +33,7 @@ Walker::Walker(const TrainedModel& trained, const Examples& like,
       walks_(walks),
       features_(trained.preprocessor.input_shape().size()),
       outputs_(trained.model->outputs()),
+      loss_(trained.preprocessor.regression().loss),
       scorer_(trained.model->scorer(trained.weights)) {
   for (const Background::Row& row : background) {
     std::vector<std::uint32_t> features;
@@ -134,6 +135,8 @@ void Walker::score_queue() {
   scores_.resize(done + rows.size() * outputs_);
   scorer_->score(mixtures, rows, std::span(scores_).subspan(done), alone_);
   scores_.resize(done + waiting_ * outputs_);
+  for (float& score : std::span(scores_).subspan(done))
+    score = static_cast<float>(loss_.score_of(score));
   waiting_ = 0;
   values_.clear();
   indices_.clear();

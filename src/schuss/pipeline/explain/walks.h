@@ -1,4 +1,4 @@
-// The arithmetic behind Explainer, in the units of a model's own scores.
+// The arithmetic behind Explainer, in the units of a model's own scores, before any link.
 #pragma once
 
 #include <memory>
@@ -46,6 +46,7 @@ class Walker {
   std::size_t walks_;
   std::size_t features_;
   std::size_t outputs_;
+  TargetLoss loss_;
   std::unique_ptr<Scorer> scorer_;
   ThreadPool alone_{1};
   std::vector<float> starts_;

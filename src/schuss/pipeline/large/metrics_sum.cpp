@@ -58,8 +58,8 @@ Json counts_to_json(const Metrics& metrics) {
       json.push_back({c.name, c.rows, c.predicted, c.correct, c.weight});
     return json;
   };
-  return {metrics.rows, metrics.tokens, list(metrics.classes), list(metrics.chunk_types),
-          metrics.confusion};
+  return {metrics.rows,      metrics.tokens, list(metrics.classes), list(metrics.chunk_types),
+          metrics.confusion, metrics.targets};
 }
 
 Metrics counts_from_json(const Json& json) {
@@ -74,6 +74,7 @@ Metrics counts_from_json(const Json& json) {
   metrics.classes = list(json[2]);
   metrics.chunk_types = list(json[3]);
   json[4].get_to(metrics.confusion);
+  json[5].get_to(metrics.targets);
   return metrics;
 }
 
@@ -90,7 +91,6 @@ void MetricsSum::add(const Examples& examples, std::span<const RowIndex> rows, T
       trained_, weights_, examples, rows, pool,
       [this](std::size_t actual, float margin) { ++bins_[2 * score_bin(margin) + actual]; });
   add_counts(part);
-  const double origin = trained_.preprocessor.target_moments().mean;
   const Decider decider(trained_);
   double weight = 0;
   double own_weight = 0;
@@ -98,17 +98,12 @@ void MetricsSum::add(const Examples& examples, std::span<const RowIndex> rows, T
     if (!has_loss(examples, row, trained_.preprocessor.classes().size())) continue;
     weight += examples.weight(row);
     if (part.log_loss) own_weight += decider.own_weight(examples, row);
-    if (examples.targets.empty()) continue;
-    const double target = examples.targets[row] - origin;
-    sums_[kTargets] += examples.weight(row) * target;
-    sums_[kSquares] += examples.weight(row) * target * target;
   }
   if (weight == 0) return;
   sums_[kWeight] += weight;
   sums_[kLoss] += weight * part.loss;
   sums_[kLogLoss] += own_weight * part.log_loss.value_or(0);
   sums_[kLogLossWeight] += own_weight;
-  sums_[kSquaredError] += weight * std::pow(part.rmse.value_or(0), 2);
 }
 
 void MetricsSum::add(const Dataset& data, ThreadPool& pool, std::vector<std::string>& notices) {
@@ -127,6 +122,8 @@ void MetricsSum::add_counts(const Metrics& part) {
   for (std::size_t c = 0; c < part.classes.size(); ++c) add_to(counts_.classes[c], part.classes[c]);
   add_by_name(counts_.chunk_types, part.chunk_types);
   for (const auto& [cell, count] : part.confusion) counts_.confusion[cell] += count;
+  counts_.targets.resize(std::max(counts_.targets.size(), part.targets.size()));
+  for (std::size_t t = 0; t < part.targets.size(); ++t) counts_.targets[t].merge(part.targets[t]);
 }
 
 void MetricsSum::add_other_ranks(Communicator& ranks) {
@@ -166,11 +163,8 @@ Metrics MetricsSum::finish(Communicator& ranks) && {
     metrics.set_ranking({std::move(negatives), std::move(positives), Decider(trained_).scale()});
   const Task task = trained_.preprocessor.task();
   if (task == Task::kClustering) metrics.inertia = 2 * metrics.loss;
-  if (task == Task::kRegression) {
-    metrics.rmse = std::sqrt(sums_[kSquaredError] / weight);
-    const double spread = sums_[kSquares] - sums_[kTargets] * sums_[kTargets] / weight;
-    if (spread > 1e-12 * sums_[kSquares]) metrics.r2 = 1 - sums_[kSquaredError] / spread;
-  }
+  if (task == Task::kRegression)
+    set_regression_figures(trained_.preprocessor.regression(), metrics);
   ClassMetrics all;
   for (const ClassMetrics& one : metrics.classes) add_to(all, one);
   if (!metrics.classes.empty()) {

@@ -25,7 +25,7 @@ class MetricsSum {
   Metrics finish(Communicator& ranks) &&;
 
  private:
-  enum Sum { kWeight, kLoss, kLogLoss, kLogLossWeight, kSquaredError, kTargets, kSquares, kSums };
+  enum Sum { kWeight, kLoss, kLogLoss, kLogLossWeight, kSums };
 
   void add_counts(const Metrics& part);
   void add_other_ranks(Communicator& ranks);

@@ -106,7 +106,8 @@ void OnlineLearner::take_in_gaps(const Examples& examples, std::span<const RowIn
 // Returns the targets' moments, if those that the model has are now far off.
 std::optional<TargetMoments> OnlineLearner::take_in_targets(const Examples& examples,
                                                             std::span<const RowIndex> rows) {
-  if (examples.targets.empty()) return std::nullopt;
+  if (examples.targets.empty() || !trained_.preprocessor.regression().is_plain())
+    return std::nullopt;
   take_in_gaps(examples, rows);
   const double origin = notes_.target_rows > 0 ? notes_.target_mean : examples.targets[rows[0]];
   double sum = 0;

@@ -15,10 +15,14 @@ Array<T> copy_of_first(const Array<T>& values, std::size_t count) {
 
 // The first rows, in memory of their own, since the caller may change or free what it lent.
 Examples copy_of_rows(const Examples& examples, std::size_t rows) {
-  Examples copy = {.scaling = examples.scaling,
-                   .classes = copy_of_first(examples.classes, rows),
-                   .targets = copy_of_first(examples.targets, rows),
-                   .weights = copy_of_first(examples.weights, rows)};
+  Examples copy = {
+      .scaling = examples.scaling,
+      .classes = copy_of_first(examples.classes, rows),
+      .targets = copy_of_first(examples.targets, rows),
+      .weights = copy_of_first(examples.weights, rows),
+      .offsets = copy_of_first(examples.offsets, rows),
+      .other_targets = copy_of_first(examples.other_targets, rows * (examples.target_count - 1)),
+      .target_count = examples.target_count};
   if (const auto* dense = std::get_if<DenseMatrix>(&examples.features)) {
     copy.features =
         DenseMatrix{rows, dense->columns, copy_of_first(dense->values, rows * dense->columns)};

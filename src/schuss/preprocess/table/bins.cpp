@@ -223,13 +223,17 @@ Responses::Responses(const TrainingRows& training, std::span<const RowIndex> row
     : answers_(training.answers) {
   if (training.task == Task::kClustering) return;
   const auto count = static_cast<double>(rows.size());
-  totals_.resize(training.task == Task::kRegression ? 1 : kMostResponses);
+  totals_.resize(training.task == Task::kRegression
+                     ? std::min(answers_.target_count, kMostResponses)
+                     : kMostResponses);
   for (const RowIndex row : rows) add(row, totals_.data());
   if (training.task == Task::kRegression) {
-    double squares = 0;
-    for (const RowIndex row : rows)
-      squares += std::pow(answers_.targets[row] - totals_[0] / count, 2);
-    variances_ = {squares / count};
+    for (std::size_t t = 0; t < totals_.size(); ++t) {
+      double squares = 0;
+      for (const RowIndex row : rows)
+        squares += std::pow(answers_.target(row, t) - totals_[t] / count, 2);
+      variances_.push_back(squares / count);
+    }
     return;
   }
   while (totals_.back() == 0) totals_.pop_back();

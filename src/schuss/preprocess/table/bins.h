@@ -25,7 +25,7 @@ struct Bin {
   }
 };
 
-/// What bins are fitted to: the target, or an indicator for each class.
+/// What bins are fitted to: the targets, or an indicator for each class.
 class Responses {
  public:
   Responses(const TrainingRows& training, std::span<const RowIndex> rows);
@@ -35,7 +35,7 @@ class Responses {
   /// Adds a row's responses to `sums`.
   void add(RowIndex row, double* sums) const {
     if (answers_.classes.empty()) {
-      sums[0] += answers_.targets[row];
+      for (std::size_t t = 0; t < totals_.size(); ++t) sums[t] += answers_.target(row, t);
     } else {
       sums[answers_.classes[row] % kMostResponses] += 1;
     }
