@@ -68,8 +68,7 @@ def test_an_archive_of_another_format(schuss):
 
 def test_figures_on_training_rows_are_called_so_and_predictions_can_be_saved(schuss):
     (schuss.folder / "a.csv").write_bytes(ROWS)
-    assert "--validation" in schuss("train", "a.csv", "--model", "logistic").stdout
-    assert "out-of-fold" in schuss("train", "a.csv", "-o", "model").stdout
+    assert "--validation" in schuss("train", "a.csv", "--model", "logistic", "-o", "model").stdout
     assert "--validation" not in schuss("train", "a.csv", "--test", "a.csv").stdout
     assert schuss("predict", "model", "a.csv", "-o", "out.csv").stdout == ""
     assert "is a model" in schuss.error("predict", "model", "model", "-o", "out.csv")

@@ -5,6 +5,7 @@
 #include "schuss/base/stopwatch.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/train.h"
+#include "schuss/preprocess/table/number_sample.h"
 
 namespace schuss {
 namespace {
@@ -87,13 +88,16 @@ std::optional<CrossValidation> cross_validate(const TrainingData& data, const Pr
 
 std::optional<Metrics> evaluate_out_of_fold(const TrainedModel& trained, const Examples& examples,
                                             std::span<const RowIndex> rows, ThreadPool& pool) {
+  constexpr std::size_t kLeastRows = 20;  // Fewer would say next to nothing.
+  constexpr std::size_t kMostScores = 1 << 24;
+  const std::vector<RowIndex> sample = spread_sample(rows, kMostScores / trained.model->outputs());
   const std::vector<HeldOutPart> parts =
-      trained.model->held_out_parts(trained.weights, examples, rows, pool);
+      trained.model->held_out_parts(trained.weights, examples, sample, pool);
   if (parts.empty()) return std::nullopt;
   StoredScores scores(trained, examples.rows());
   for (const HeldOutPart& part : parts)
     scores.add(*part.scorer, trained.preprocessor, rows.size(), examples, part.rows, pool);
-  if (scores.rows().empty()) return std::nullopt;
+  if (scores.rows().size() < kLeastRows) return std::nullopt;
   return evaluate_stored(trained, scores, examples, scores.rows(), pool);
 }
 

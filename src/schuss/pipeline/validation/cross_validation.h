@@ -44,7 +44,7 @@ std::optional<CrossValidation> cross_validate(const TrainingData& data, const Pr
 void measure_folds(CrossValidation& result, const PreparedData& whole, std::span<const Fold> folds,
                    const TrainedModel& trained, ThreadPool& pool);
 
-/// From Model::held_out_parts, at no cost in training. Nothing if the model has no such rows.
+/// From Model::held_out_parts, at no cost in training. Nothing if the model has few such rows.
 std::optional<Metrics> evaluate_out_of_fold(const TrainedModel& trained, const Examples& examples,
                                             std::span<const RowIndex> rows, ThreadPool& pool);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "schuss/metrics/scoring.h"
 
@@ -16,10 +17,11 @@ constexpr std::size_t kAbsent = SIZE_MAX;
 std::vector<std::size_t> places_of(std::span<const std::string> wanted,
                                    std::span<const std::string> own) {
   // A class goes by its commonest spelling, which may differ from one set of rows to another.
+  const std::unordered_set<std::string> exact(wanted.begin(), wanted.end());
   std::unordered_map<std::string, std::size_t> known;
   for (std::size_t c = 0; c < own.size(); ++c) known.emplace(own[c], c);
   for (std::size_t c = 0; c < own.size(); ++c) {
-    if (std::ranges::find(wanted, own[c]) == wanted.end()) known.emplace(category_key(own[c]), c);
+    if (!exact.contains(own[c])) known.emplace(category_key(own[c]), c);
   }
   std::vector<std::size_t> places;
   for (const std::string& name : wanted) {
@@ -32,7 +34,7 @@ std::vector<std::size_t> places_of(std::span<const std::string> wanted,
 }  // namespace
 
 StoredScores::StoredScores(const TrainedModel& common, std::size_t rows)
-    : common_(common.preprocessor), outputs_(common.model->outputs()), scores_(rows * outputs_) {}
+    : common_(common.preprocessor), outputs_(common.model->outputs()), slots_(rows) {}
 
 void StoredScores::add(Scorer& scorer, const Preprocessor& own, std::size_t trained_rows,
                        const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool) {
@@ -47,10 +49,9 @@ void StoredScores::add(Scorer& scorer, const Preprocessor& own, std::size_t trai
                         [&](std::span<const RowIndex> block, std::span<const float> all) {
                           for (std::size_t i = 0; i < block.size(); ++i) {
                             const auto given = all.subspan(i * width, width);
-                            float* out = &scores_[block[i] * outputs_];
+                            slots_[block[i]] = scores_.size() / outputs_;
                             for (const std::size_t place : places) {
-                              *out++ = place == kAbsent ? std::ranges::max(given) - handicap
-                                                        : given[place] + shift;
+                              scores_.push_back(place == kAbsent ? std::ranges::max(given) - handicap : given[place] + shift);
                             }
                           }
                         });
@@ -61,7 +62,7 @@ void StoredScores::add(Scorer& scorer, const Preprocessor& own, std::size_t trai
 void StoredScores::score(const Examples& /*examples*/, std::span<const RowIndex> rows,
                          std::span<float> scores, ThreadPool& /*pool*/) {
   for (std::size_t i = 0; i < rows.size(); ++i)
-    std::copy_n(&scores_[rows[i] * outputs_], outputs_, &scores[i * outputs_]);
+    std::copy_n(&scores_[slots_[rows[i]] * outputs_], outputs_, &scores[i * outputs_]);
 }
 
 }  // namespace schuss

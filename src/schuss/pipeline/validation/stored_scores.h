@@ -14,7 +14,7 @@ class StoredScores final : public Scorer {
   /// For a data set of that many rows.
   StoredScores(const TrainedModel& common, std::size_t rows);
 
-  /// Scores `rows` with a model that has the preprocessing `own`, and that learnt from
+  /// Scores `rows`, which rise, with a model that has the preprocessing `own`, and that learnt from
   /// `trained_rows`. A class that it never met scores as that many times less likely than the best.
   void add(Scorer& scorer, const Preprocessor& own, std::size_t trained_rows,
            const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool);
@@ -28,7 +28,8 @@ class StoredScores final : public Scorer {
  private:
   Preprocessor common_;
   std::size_t outputs_;
-  Buffer<float> scores_;  ///< [row][output]
+  std::vector<float> scores_;          ///< [slot][output]
+  std::vector<std::uint32_t> slots_;  ///< For each row of the data.
   std::vector<RowIndex> rows_;
 };
 
