@@ -193,7 +193,7 @@ def test_nothing_is_praised_that_is_no_better_than_guessing(schuss, data):
     assert "no better than guessing" in said and "none of these" in said and "fastest" not in said
 
 
-@pytest.mark.parametrize("metric", ["accuracy", "auc", "log_loss", "loss"])
+@pytest.mark.parametrize("metric", ["accuracy", "auc", "average_precision", "log_loss", "loss"])
 def test_the_verdict_goes_by_the_metric(schuss, metric):
     """Weights on the rare class leave the ranking of the rows, and spoil the rest."""
     save_rare(schuss.folder, 2)
@@ -211,6 +211,18 @@ def test_any_metric_has_ties_within_the_noise_of_the_rows(schuss):
     vary = ("--vary", "l2=1e-4,1e-3,0.5", "--metric", "r2")
     leaders = schuss.json("study", *NUMBERS, *vary)["verdict"]["most_accurate"]
     assert sorted(one["l2"] for one in leaders) == ["1e-3", "1e-4"]
+
+
+def test_average_precision_is_held_against_the_share_of_the_positive_class(schuss):
+    save_rare(schuss.folder, 2)
+    options = ("--model", "logistic", "--metric", "average-precision", "--positive", 1)
+    vary = ("--vary", "epochs=0,5", "--baseline", "always")
+    study = schuss.json("study", "rare.csv", *options, *vary)
+    counts = [one["rows"] for one in study["runs"][0]["test"]["classes"]]
+    verdict = study["verdict"]
+    assert verdict["guessing"] == {"average_precision": pytest.approx(counts[1] / sum(counts))}
+    assert verdict["at_chance"] == [{"epochs": "0"}]
+    assert "--positive 1" in verdict["baseline"]["command"]
 
 
 def test_a_fair_study_tunes_by_the_metric(schuss):

@@ -8,6 +8,7 @@
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/limits.h"
 #include "schuss/metrics/choice.h"
+#include "schuss/metrics/guessing.h"
 #include "schuss/metrics/scoring.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/tagging.h"
@@ -101,6 +102,7 @@ class Measurement {
         if (options_.metric) require_metric(*options_.metric, *metrics, "the rows to judge on");
         if (!options_.folds) trace_curve();
         end_curve(*metrics);
+        run_.figures["guessing"] = guessing_figures(*metrics);
       }
       find_target();
       data_.preprocessor.task() == Task::kTagging ? tag_sample() : judge_scores();

@@ -58,7 +58,7 @@ struct Run {
   double curve_seconds = 0;
   double tuning_seconds = 0;  ///< The configuration's trials. Only one of its runs has them.
 
-  /// By the names of named_metrics. A run that diverged has none.
+  /// By the names of named_metrics, and "guessing". A run that diverged has none.
   std::map<std::string, std::vector<Figure>> figures;
   std::vector<HistoryPoint> history;
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "schuss/metrics/choice.h"
 #include "schuss/study/statistics.h"
 
 namespace schuss::study {
@@ -21,6 +22,15 @@ std::optional<Guessing> guessing_the_mean(const Run& run) {
   return Guessing{deviation, deviation * std::sqrt(1 - r2_by_luck(run))};
 }
 
+// For a figure whose distribution is not known, luck is taken to be the run's own standard error.
+std::optional<Guessing> guessing_by_influence(const Run& run, const std::string& key) {
+  const std::optional<double> score = run.figure("guessing", key);
+  if (!score || !run.fine_scores.contains(key)) return std::nullopt;
+  const std::vector<float>& parts = run.fine_scores.at(key).influence;
+  const double luck = kNormal95 * std::sqrt(std::inner_product(parts.begin(), parts.end(), parts.begin(), 0.0));
+  return Guessing{*score, higher_is_better(key) ? *score + luck : *score - luck};
+}
+
 }  // namespace
 
 std::optional<Guessing> guessing_for(const Run& run, std::string_view key) {
@@ -28,7 +38,7 @@ std::optional<Guessing> guessing_for(const Run& run, std::string_view key) {
   if (key == "rmse") return guessing_the_mean(run);
   if (key == "r2") return Guessing{0, r2_by_luck(run)};
   const std::vector<double>& counts = run.class_counts;
-  if (counts.empty()) return std::nullopt;
+  if (counts.empty()) return guessing_by_influence(run, std::string(key));
   const double known = std::accumulate(counts.begin(), counts.end(), 0.0);
   const double all = known + run.unknown_class_count;
   if (key == "accuracy") {  // A binomial share.
@@ -38,7 +48,7 @@ std::optional<Guessing> guessing_for(const Run& run, std::string_view key) {
   if (key == "auc") {  // Mann and Whitney's statistic.
     return Guessing{0.5, 0.5 + kNormal95 * std::sqrt((known + 1) / (12 * counts[0] * counts[1]))};
   }
-  if (key != "log_loss") return std::nullopt;
+  if (key != "log_loss") return guessing_by_influence(run, std::string(key));
   // By Markov's inequality, a likelihood ratio passes 20 at most one time in twenty.
   double loss = run.unknown_class_count * std::log1p(run.rows);
   for (const double count : counts) loss -= count > 0 ? count * std::log(count / known) : 0;
