@@ -105,6 +105,7 @@ TEST(Statistics, AgreeWithPublishedOnes) {
   EXPECT_NEAR(three.margin(), 3.7946, 0.01);
   EXPECT_NEAR(seven.margin(), 2.6081, 0.01);
   EXPECT_NEAR(margin_between(three, seven), 3.2641, 0.01);
+  EXPECT_NEAR(margin_between(estimate_of({1, 3}), estimate_of({5, 11})), 13.606, 0.01);
   const std::vector<float> a = {0, 0, 1, 1, 2, 2, 2};
   const std::vector<float> b = {1, 1, 0, 2, 2, 2, 0};
   EXPECT_NEAR(cluster_agreement(a, b), 0.2125, 1e-4);

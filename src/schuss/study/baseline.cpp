@@ -7,10 +7,11 @@ namespace schuss::study {
 namespace {
 
 bool defines_the_problem(std::string_view option) {
-  constexpr std::array<std::string_view, 18> kOptions = {
-      "task",           "class-weights", "date-order",    "template",  "min-count", "train-rows",
-      "corrupt-labels", "outliers",      "outlier-scale", "folds",     "group",     "split-by",
-      "metric",         "clusters",      "loss",          "quantiles", "offset",    "exposure"};
+  constexpr auto kOptions = std::to_array<std::string_view>(
+      {"task",       "class-weights",  "date-order", "template",      "min-count",
+       "train-rows", "corrupt-labels", "outliers",   "outlier-scale", "folds",
+       "group",      "split-by",       "metric",     "clusters",      "loss",
+       "quantiles",  "offset",         "exposure",   "positive",      "threshold"});
   return std::ranges::find(kOptions, option) != kOptions.end();
 }
 

@@ -157,7 +157,8 @@ class Measurement {
     run_.fine_scores = fine_scores_of(trained, *scorer, run_.rows, examples_, rows_, bench_.pool);
     // These are means of the errors that the run keeps.
     const Figure score = run_.score();
-    const bool is_plain = score.key == "accuracy" || score.key == "rmse" || score.key == "inertia";
+    const bool is_plain = score.key == "accuracy" || score.key == "inertia" ||
+                          (score.key == "rmse" && trained.model->outputs() == 1);
     if (!is_plain && !run_.fine_scores.contains(score.key))
       run_.fine_scores[score.key] =
           jackknife_score(score, trained, *scorer, examples_, rows_, bench_.pool);

@@ -61,6 +61,9 @@ double Estimate::margin() const { return margin_between(*this, {}); }
 double margin_between(const Estimate& a, const Estimate& b) {
   const double variance = a.mean_variance() + b.mean_variance();
   if (!(variance > 0)) return 0;
+  // With equal counts Student's test bears unequal variances, and Welch's would leave two pairs of
+  // values one degree of freedom, with which nothing differs.
+  if (a.count_ == b.count_) return student_quantile(2.0 * (a.count_ - 1)) * std::sqrt(variance);
   const auto part = [&](const Estimate& one) {
     return one.count_ > 1 ? std::pow(one.mean_variance() / variance, 2) / (one.count_ - 1) : 0;
   };

@@ -21,7 +21,7 @@ class Estimate {
   /// Half the width of the mean's 95% interval (Student). It is 0 for a single value.
   double margin() const;
 
-  /// The same for the difference of two means (Welch).
+  /// The same for the difference of two means (Student for equal counts, and else Welch).
   friend double margin_between(const Estimate& a, const Estimate& b);
 
  private:

@@ -51,7 +51,9 @@ void StoredScores::add(Scorer& scorer, const Preprocessor& own, std::size_t trai
                             const auto given = all.subspan(i * width, width);
                             slots_[block[i]] = scores_.size() / outputs_;
                             for (const std::size_t place : places) {
-                              scores_.push_back(place == kAbsent ? std::ranges::max(given) - handicap : given[place] + shift);
+                              scores_.push_back(place == kAbsent
+                                                    ? std::ranges::max(given) - handicap
+                                                    : given[place] + shift);
                             }
                           }
                         });

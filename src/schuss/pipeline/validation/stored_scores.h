@@ -28,7 +28,7 @@ class StoredScores final : public Scorer {
  private:
   Preprocessor common_;
   std::size_t outputs_;
-  std::vector<float> scores_;          ///< [slot][output]
+  std::vector<float> scores_;         ///< [slot][output]
   std::vector<std::uint32_t> slots_;  ///< For each row of the data.
   std::vector<RowIndex> rows_;
 };

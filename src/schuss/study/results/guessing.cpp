@@ -18,7 +18,10 @@ double r2_by_luck(const Run& run) {
 std::optional<Guessing> guessing_the_mean(const Run& run) {
   const std::optional<double> r2 = run.figure(run.judged_on, "r2");
   if (!r2 || *r2 >= 1) return std::nullopt;
-  const double deviation = run.figure(run.judged_on, "rmse").value() / std::sqrt(1 - *r2);
+  // Older records have no figures for guessing, and only one target.
+  const double deviation =
+      run.figure("guessing", "rmse")
+          .value_or(run.figure(run.judged_on, "rmse").value() / std::sqrt(1 - *r2));
   return Guessing{deviation, deviation * std::sqrt(1 - r2_by_luck(run))};
 }
 
@@ -27,7 +30,8 @@ std::optional<Guessing> guessing_by_influence(const Run& run, const std::string&
   const std::optional<double> score = run.figure("guessing", key);
   if (!score || !run.fine_scores.contains(key)) return std::nullopt;
   const std::vector<float>& parts = run.fine_scores.at(key).influence;
-  const double luck = kNormal95 * std::sqrt(std::inner_product(parts.begin(), parts.end(), parts.begin(), 0.0));
+  const double luck =
+      kNormal95 * std::sqrt(std::inner_product(parts.begin(), parts.end(), parts.begin(), 0.0));
   return Guessing{*score, higher_is_better(key) ? *score + luck : *score - luck};
 }
 
