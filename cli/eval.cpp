@@ -42,6 +42,7 @@ class EvalCommand final : public Command {
     adopt_decision(trained, decision_);
     Metrics metrics = measure(trained, pool);
     if (decision_.needs_rows()) metrics = tune_threshold(trained, metrics, pool);
+    if (!decision_.positive && !trained.decision.threshold) doubt_positive_class(metrics);
     deliver({[&] {
                if (!output_) return;
                write_or_rescue(*output_, encode_model(trained));
@@ -62,6 +63,16 @@ class EvalCommand final : public Command {
     if (output_) check_output(*output_, taken);
     taken.push_back(output_.value_or(""));
     if (report_) check_output(*report_, taken);
+  }
+
+  // The class of interest is nearly always the rarer.
+  static void doubt_positive_class(const Metrics& metrics) {
+    if (!metrics.ranking || metrics.ranking->scale().positive != Decision().positive) return;
+    if (metrics.classes[1].rows < 2 * metrics.classes[0].rows) return;
+    notify(fmt::format(
+        "the average precision and the thresholds are for {}; for the rarer class, give --positive "
+        "{}",
+        quote(metrics.classes[1].name), printable(shell_word(metrics.classes[0].name))));
   }
 
   // Returns the metrics at the new threshold.

@@ -61,6 +61,7 @@ def test_average_precision_and_the_table_are_scikit_learns(schuss, held, positiv
         "eval", "model", "held.csv", *["--positive", "fraud"] * (positive == "fraud")
     )
     assert found["positive"] == positive
+    assert "--positive fraud" in schuss("eval", "model", "held.csv").stderr
     chance, actual = predictions(schuss, "--probabilities")[f"p({positive})"], held.kind == positive
     assert found["average_precision"] == pytest.approx(
         metrics.average_precision_score(actual, chance), abs=1e-5
@@ -174,6 +175,14 @@ def test_probabilities_stay_calibrated_under_class_weights(schuss, held, model):
     assert (ours.prediction == "fraud")[held.fraud].mean() > 0.6  # The weights still decide.
     expected = metrics.log_loss(held.fraud, ours["p(fraud)"])
     assert found["test"]["log_loss"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_probabilities_that_cannot_be_corrected_come_with_a_notice(schuss, held):
+    for weight, told in ((0, True), (0.5, False)):
+        train(schuss, "--model", "logistic", "--epochs", 1, "--class-weights", f"legit={weight}")
+        said = schuss("predict", "model", "held.csv", "--probabilities").stderr
+        assert ("not calibrated" in said) == told
+        assert ("not calibrated" in schuss("export", "model", "model.onnx").stderr) == told
 
 
 def test_data_that_streams_gets_the_same_figures(schuss, held, tmp_path):

@@ -99,11 +99,12 @@ ThresholdChoice choose_threshold(TrainedModel& trained, const ThresholdRule& rul
   const OperatingPoint point = rule.choose(*metrics.ranking);
   trained.decision.threshold = point.threshold;
   const bool meets_aim = rule.is_met_by(point);
-  return {meets_aim, fmt::format("{} {} is {}: on {}, it has precision {} and recall {}",
+  return {meets_aim, fmt::format("{} {} is {}: on {}, it finds {} with precision {} and recall {}",
                                  meets_aim ? "the threshold for"
                                            : "no threshold meets the aim; the nearest to",
-                                 rule.text(), point.threshold, rows, percent(point.precision()),
-                                 percent(point.recall()))};
+                                 rule.text(), point.threshold, rows,
+                                 quote(trained.preprocessor.classes()[trained.decision.positive]),
+                                 percent(point.precision()), percent(point.recall()))};
 }
 
 Metrics at_new_threshold(Metrics metrics, const TrainedModel& trained) {

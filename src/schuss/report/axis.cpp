@@ -48,8 +48,9 @@ void Axis::mark_evenly() {
   const double decade = std::pow(10, std::floor(std::log10(least_step)));
   const double ratio = least_step / decade;
   const double step = decade * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);
+  const bool is_plain = low_ > 1000 && high_ < 10'000 && step < 100;  // A year is no "1.98k".
   for (auto i = std::llround(std::ceil(low_ / step)); i * step <= high_; ++i) {
-    ticks_.push_back({i * step, tick_label(i * step)});
+    ticks_.push_back({i * step, is_plain ? fmt::format("{:.6g}", i * step) : tick_label(i * step)});
   }
 }
 

@@ -95,16 +95,17 @@ Table importance_table(const ImportanceSummary& summary, std::size_t most) {
 }
 
 std::string importance_caption(const ImportanceSummary& summary) {
-  const std::string what = summary.outputs.size() == 1 ? "the " + quantity_of(summary, 0)
-                           : summary.units.empty()     ? "a prediction"
-                           : summary.units == "log"    ? "a prediction's logarithm"
-                                                       : "a class's " + summary.units;
+  const std::string what = summary.outputs.size() == 1
+                               ? (summary.units.empty() ? "" : "the ") + quantity_of(summary, 0)
+                           : summary.units.empty()  ? "a prediction"
+                           : summary.units == "log" ? "a prediction's logarithm"
+                                                    : "a class's " + summary.units;
   return fmt::format("Importance is how far a column moves {}, on average over {} rows.", what,
                      with_commas(summary.rows));
 }
 
 std::string importance_html(const ImportanceSummary& summary) {
-  constexpr std::size_t kMostBars = 12;
+  constexpr std::size_t kMostBars = 11;  // Twelve figures fill a grid of any width.
   constexpr std::size_t kMostValuesAsBars = 4;
   BarChart ranking = {summary.columns.size() > kMostBars
                           ? fmt::format("Importance: the first {} of {} columns", kMostBars,
@@ -116,7 +117,7 @@ std::string importance_html(const ImportanceSummary& summary) {
     if (ranking.bars.size() == kMostBars) break;
     ranking.bars.push_back({entry.column.name, entry.importance});
     if (entry.effect.empty()) continue;
-    const std::string quantity = quantity_of(summary, entry.output);
+    const std::string quantity = "effect on " + quantity_of(summary, entry.output);
     effects +=
         entry.column.kind == SourceColumn::kCategory || entry.effect.size() <= kMostValuesAsBars
             ? effect_as_bars(entry, quantity)

@@ -163,7 +163,7 @@ std::string draw_plot(const Plot& plot) {
 
 std::string draw_bars(const BarChart& chart, double height) {
   constexpr std::size_t kLongestName = 24;
-  constexpr double kCharacter = 6.8;
+  constexpr double kCharacter = 7.6;
   const double bottom = height - (kHeight - kBottom);
   std::size_t longest = 0;
   double least = 0;

@@ -103,13 +103,15 @@ std::string training_page(const TrainResult& result, const TrainingData& data) {
                             : name == "validation" && data.validation ? *data.validation
                                                                       : data.train;
     const std::vector<Figure> figures = figures_of(*metrics);
+    std::optional<std::string> followed = result.options.metric;
+    // A threshold that is chosen at the end would make the curve of accuracy jump there.
+    if (!followed && result.options.decision.needs_rows()) followed = "auc";
     const std::string note = metrics_note(result);
-    body =
-        to_html(metrics_table(sets)) + (note.empty() ? "" : paragraph(note)) +
-        curves_html(result, figure_for(result.options.metric, figures).value_or(figures.front())) +
-        findings_html(
-            result.trained, *metrics, judged,
-            fmt::format(" on the {} rows", name == "train" ? "training" : set_title(name)));
+    body = to_html(metrics_table(sets)) + (note.empty() ? "" : paragraph(note)) +
+           curves_html(result, figure_for(followed, figures).value_or(figures.front())) +
+           findings_html(
+               result.trained, *metrics, judged,
+               fmt::format(" on the {} rows", name == "train" ? "training" : set_title(name)));
   }
   return page("Training report", paragraph(data.train.source) + body + heading("The run") +
                                      facts_html(run_facts(result)));

@@ -13,7 +13,7 @@
 namespace schuss {
 namespace {
 
-constexpr std::size_t kColumnsWithEffects = 9;
+constexpr std::size_t kColumnsWithEffects = 20;
 constexpr std::size_t kEffectLevels = 12;
 constexpr std::size_t kEffectGroups = 24;
 constexpr std::size_t kFewestInGroup = 8;
@@ -64,10 +64,13 @@ std::vector<EffectPoint> effect_of_numbers(std::span<const double> values,
     places.clear();
     group.clear();
   };
+  std::size_t left = values.size() - missing.size();
   for (const auto& [value, own] : by_value) {
-    if (group.size() >= enough || own.size() >= enough) close_group();
+    // A few rows at the end would make a wild point.
+    if ((group.size() >= enough || own.size() >= enough) && 2 * left >= enough) close_group();
     places.insert(places.end(), own.size(), value);
     group.insert(group.end(), own.begin(), own.end());
+    left -= own.size();
   }
   close_group();
   if (!missing.empty()) points.push_back(effect_point("", NAN, missing));

@@ -46,7 +46,10 @@ std::string Reasons::cells_of(RowIndex row, const Contributions& contributions,
   std::ranges::partial_sort(order, order.begin() + static_cast<std::ptrdiff_t>(named), {},
                             [&](RowIndex i) { return std::pair(-std::abs(amount(i)), i); });
 
-  std::string line = fmt::format(",{}", explainer_.baseline()[output]);
+  const double baseline = explainer_.baseline()[output];
+  std::string line = trained_.preprocessor.target_origin() != 0
+                         ? fmt::format(",{}", baseline)
+                         : fmt::format(",{}", static_cast<float>(baseline));
   for (const RowIndex i : std::span(order).first(named)) {
     const std::size_t column = contributions.columns[i];
     line += fmt::format(",{},{},{}", cell_(trained_.preprocessor.column(column).name),
