@@ -60,14 +60,16 @@ def medians(splits: list[Split]) -> Iterator[str]:
 
 
 def deviances(split: Split) -> Iterator[str]:
-    peers = {1: {"objective": "poisson"}, 1.5: {"objective": "tweedie"}}
-    for power, objective in peers.items():
+    for power, name in ((1, "poisson"), (1.5, "tweedie")):
         model = schuss.train(split.train, label=split.label, loss=f"tweedie({power})")
         ours, theirs = (
             mean_tweedie_deviance(split.test[split.label], predicted, power=power)
-            for predicted in (model.predict(split.test), lightgbm_predictions(split, **objective))
+            for predicted in (
+                model.predict(split.test),
+                lightgbm_predictions(split, objective=name),
+            )
         )
-        yield line(f"{objective['objective']} deviance, {split.name}", ours, theirs)
+        yield line(f"{name} deviance, {split.name}", ours, theirs)
 
 
 def run(scratch: Path) -> Iterator[str]:

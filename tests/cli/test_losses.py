@@ -196,6 +196,16 @@ def test_folds_and_validation_go_by_the_loss(schuss, recipe, key):
     assert summary["validation"][key] > 0
 
 
+def test_the_default_network_for_images_gives_quantiles(schuss):
+    random = np.random.default_rng(0)
+    light = random.integers(0, 150, 300)
+    x = (random.integers(0, 100, (300, 1, 8, 8)) + light[:, None, None, None]).astype(np.uint8)
+    np.savez(schuss.folder / "a.npz", x_train=x, y_train=light + random.normal(0, 5, 300))
+    summary = schuss.json("train", "a.npz", "--quantiles", "0.1,0.9", "--epochs", 10)["train"]
+    assert summary["r2"] > 0.8
+    assert summary["coverage"] > 0.6
+
+
 def test_init_keeps_the_loss_and_the_targets(schuss):
     fit(schuss, "several", "--model", "linear")
     schuss("train", "test.csv", "--init", "model", "-o", "model")

@@ -112,6 +112,7 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
     std::erase_if(kept, [&](RowIndex row) { return answers.weight(row) == 0; });
     if (kept.empty()) throw Error("{} has no training row with all its targets", data.source);
     regression.learn_scales(data, answers, kept);
+    answers = regression.responses(std::move(answers));
   }
   learnt.features_ = learn_features(
       {regression.features_of(data), kept, learnt.task(), answers, options, learnt.doubts_}, pool);

@@ -108,8 +108,9 @@ TargetScale absolute_scale(const TargetRows& own) {
 }
 
 // The score's scale gives the scaled loss a curvature of 1 at the guess, as the squared loss has.
-// Where events are rare, that would be many factors of e, of which most are noise.
+// Where counts are rare or uneven, that is a wide range of factors, most of which is noise.
 TargetScale tweedie_scale(const TargetRows& own, const TargetLoss& loss) {
+  constexpr double kLargestScale = 0.5;
   const double p = loss.power;
   const double observed =
       own.mean([p](double y, double offset) { return y * std::exp((1 - p) * offset); });
@@ -118,7 +119,7 @@ TargetScale tweedie_scale(const TargetRows& own, const TargetLoss& loss) {
   const double centre = std::log(observed / expected);
   const double curvature = expected * std::exp((2 - p) * centre);
   const double deviance = std::max(own.deviance(loss, centre), 1e-8 * curvature);
-  return {centre, std::min(1.0, std::sqrt(deviance / curvature)), deviance};
+  return {centre, std::min(kLargestScale, std::sqrt(deviance / curvature)), deviance};
 }
 
 bool is_usable(const TargetScale& scale) {
@@ -275,6 +276,30 @@ void Regression::apply(const Dataset& data, Examples& examples, ThreadPool& pool
               [&](RowIndex row) { return !loss.allows(examples.target(row, t)); });
   }
   if (std::ranges::count(weights, 0.0F) > 0) examples.weights = std::move(weights);
+}
+
+Examples Regression::responses(Examples answers) const {
+  constexpr double kOutlier = 20;  // In typical distances.
+  if (loss.kind == TargetLoss::kSquared && !offset) return answers;
+  const auto response = [&](RowIndex row, std::size_t t) {
+    const double y = answers.target(row, t);
+    const double guess = loss.prediction_of(scales[t].centre + answers.offset(row));
+    // A share of the guess keeps the logarithm of a zero finite.
+    if (loss.has_log_link())
+      return std::log(std::max(y, 0.0) / guess + (loss.allows(0) ? 1 : 1e-6));
+    const double error = (y - guess) / scales[t].score;
+    return loss.kind == TargetLoss::kAbsolute ? std::clamp(error, -kOutlier, kOutlier) : error;
+  };
+  Buffer<float> first(answers.targets.size());
+  Buffer<float> others(answers.other_targets.size());
+  float* other = others.data();
+  for (RowIndex row = 0; row < first.size(); ++row) {
+    first[row] = static_cast<float>(response(row, 0));
+    for (std::size_t t = 1; t < targets(); ++t) *other++ = static_cast<float>(response(row, t));
+  }
+  answers.targets = std::move(first);
+  answers.other_targets = std::move(others);
+  return answers;
 }
 
 std::string Regression::treatment_of(const std::string& column) const {

@@ -67,6 +67,9 @@ struct Regression {
   /// if it lacks a target, or has one that the loss does not allow.
   void apply(const Dataset& data, Examples& examples, ThreadPool& pool,
              std::vector<std::string>& notices) const;
+  /// What the columns' encodings should be fitted to: the targets on about the scale of the scores,
+  /// without the offset or the outliers that the loss ignores. The scales have been learnt.
+  Examples responses(Examples answers) const;
   /// What is done with a column that it takes.
   std::string treatment_of(const std::string& column) const;
 };

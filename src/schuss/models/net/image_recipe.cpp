@@ -47,7 +47,7 @@ double adam_rate(const TrainerOptions& trainer, std::size_t rows, double most) {
 void recommend_for_images(const Problem& problem, std::size_t rows, ModelOptions& model,
                           TrainerOptions& trainer) {
   const bool classifies = problem.task == Task::kClassification;
-  const std::size_t outputs = classifies ? problem.classes : 1;
+  const std::size_t outputs = problem.scores();
   const std::string head = fmt::format("dense({}) relu dense({})",
                                        std::clamp<std::size_t>(4 * outputs, 128, 512), outputs);
   const std::string usual = convolutions_for(problem.input) + " " + head;
