@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "schuss/base/text.h"
-#include "schuss/pipeline/families.h"
 #include "schuss/pipeline/large/large_data.h"
-#include "schuss/pipeline/resume.h"
+#include "schuss/pipeline/reading.h"
 
 namespace schuss::cli {
 namespace {
@@ -48,19 +47,7 @@ std::vector<std::string> TrainingArguments::inputs() const {
   return files;
 }
 
-ReadOptions TrainingArguments::reading() const {
-  ReadOptions reading = options.init ? read_as_before(read, Safetensors(*options.init)) : read;
-  // Clustering has no target, so the last column is a feature like the others.
-  const std::optional<std::string>& spec = options.model.model;
-  if (!reading.label && spec && family_named(*spec).task(*spec) == Task::kClustering) {
-    reading.label = "none";
-  }
-  if (!read.format && (options.preprocess.template_file ||
-                       (spec && family_named(*spec).task(*spec) == Task::kTagging))) {
-    reading.format = "conll";
-  }
-  return reading;
-}
+ReadOptions TrainingArguments::reading() const { return reading_for(options, read); }
 
 TrainingData TrainingArguments::read_data(ThreadPool& pool) const {
   TrainingData training = read_training_data(data, test, reading(), pool);

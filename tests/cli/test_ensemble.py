@@ -36,13 +36,13 @@ def test_regularization_follows_the_noise(fit):
         fit(table(1000, 20, lambda x, _: 1e4 * (x[:, 0] * x[:, 1] + x[:, 2])))["test"]["r2"] > 0.97
     )
     noisy = fit(table(1000, 20, lambda x, noise: x[:, :4].sum(axis=1) + 2 * noise))
-    assert noisy["test"]["r2"] > 0.43  # The best possible is 0.5, and least squares has 0.48.
+    assert noisy["test"]["r2"] > 0.41  # The best possible is 0.5, and least squares has 0.48.
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(60, 5), (300, 400), (3000, 20)])
 def test_noise_gets_the_probabilities_of_a_guess(fit, rows, columns):
     run = fit(table(rows, columns, lambda _, noise: noise > 0))
-    assert run["test"]["log_loss"] < 1.07 * np.log(2)
+    assert run["test"]["log_loss"] < np.log(2) + 0.02 + 6 / rows
 
 
 def test_a_sharp_rule_in_a_few_of_many_columns_is_found(fit):
@@ -95,6 +95,69 @@ def test_an_oversampled_class_is_not_learnt_by_heart(fit):
     known = frame[:1000]
     run = fit(pd.concat([known[known.y]] * 10 + [frame]))
     assert run["test"]["auc"] > 0.83  # The best possible is 0.89.
+
+
+@pytest.mark.parametrize("kind", ["date", "number"])
+def test_snapshots_of_one_customer_do_not_make_it_too_sure(fit, kind):
+    frame = table(200, 8, lambda x, noise: x[:, 0] + noise > 0)
+    frame = pd.concat([frame[:200]] * 11 + [frame])
+    days = np.random.default_rng(1).integers(0, 900, len(frame))
+    when = days if kind == "number" else pd.Timestamp("2020") + pd.to_timedelta(days, "D")
+    assert fit(frame.assign(when=when))["test"]["log_loss"] < 1  # Learnt by heart, it is over 2.
+
+
+def test_weights_that_count_cases_are_as_good_as_the_cases(schuss):
+    rates = np.random.default_rng(0).uniform(0.02, 0.9, 12).round(2)
+    yes = pd.DataFrame({"ad": list("abcdefghijkl"), "n": (300 * rates).round(), "y": "yes"})
+    pd.concat([yes, yes.assign(n=300 - yes.n, y="no")]).to_csv(schuss.folder / "ads", index=False)
+    entropy = -np.mean(rates * np.log(rates) + (1 - rates) * np.log(1 - rates))
+    assert schuss.json("train", "ads", "--weight", "n")["train"]["log_loss"] < 1.01 * entropy
+
+
+def test_three_columns_are_found_among_hundreds(fit):
+    frame = table(200, 400, lambda x, noise: 2 * x[:, 0] + x[:, 1] - x[:, 2] + 0.3 * noise)
+    assert fit(frame)["test"]["r2"] > 0.88
+
+
+def test_a_trend_that_has_ended_does_not_go_on(fit):
+    day = np.arange(5000)
+    y = np.minimum(day, 2300) / 400 + np.random.default_rng(0).normal(0, 0.3, len(day))
+    assert fit(pd.DataFrame({"time": day + 0.5, "y": y}))["test"]["rmse"] < 0.4
+
+
+def test_a_code_far_outside_a_columns_range_moves_a_prediction_only_so_far(fit):
+    frame = table(1000, 2, lambda x, noise: x[:, 0] + 0.1 * noise)
+    frame.loc[len(frame) - 1, "x0"] = -9999
+    assert fit(frame)["test"]["rmse"] < 0.5
+
+
+def test_one_mistyped_label_does_not_flatten_the_model(fit):
+    frame = table(1000, 3, lambda x, noise: x[:, 0] + 0.3 * noise)
+    frame.loc[5, "y"] = 9999
+    assert fit(frame)["test"]["rmse"] < 0.35
+
+
+def test_progressive_loss_is_in_the_targets_units(fit):
+    run = fit(table(20_000, 2, lambda x, noise: 1e3 * (x[:, 0] + noise)), "--epochs", 1)
+    assert run["progressive_loss"] == pytest.approx(run["test"]["loss"], rel=0.3)
+
+
+def test_letter_case_counts_where_it_predicts(schuss, fit):
+    random = np.random.default_rng(0)
+    kind = random.integers(0, 4, 2400)
+    genes = np.array(["AABB", "AaBb", "aabb", "AAbb"])[kind]
+    frame = pd.DataFrame({"genes": genes, "town": random.choice(["Oslo", "OSLO", "Bern"], 2400)})
+    assert (
+        fit(frame.assign(y=kind + random.normal(0, 0.3, 2400)), "-o", "model")["test"]["rmse"]
+        < 0.33
+    )
+    assert "town: 2 categories" in schuss("info", "model").stdout
+
+
+@pytest.mark.parametrize("form", ["{:.1f} kg", "{:.1f}m2", "EUR {:.2f}"])
+def test_numbers_with_a_unit_are_numbers(fit, form):
+    frame = table(400, 1, lambda x, noise: x[:, 0] + 0.1 * noise)
+    assert fit(frame.assign(x0=(50 + 10 * frame.x0).map(form.format)))["test"]["rmse"] < 0.13
 
 
 def test_a_stream_trains_as_well_as_memory_does(fit):

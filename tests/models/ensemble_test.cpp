@@ -77,7 +77,7 @@ struct Trial {
         rows(all_rows(count)) {
     ThreadPool pool(1);
     model.initialize(weights, examples, rows, 1, pool);
-    const Buffer<float> noise = random_floats(weights.size(), 3);
+    const Buffer<float> noise = random_floats(weights.size(), 5);
     for (const Tensor& tensor : model.layout().tensors()) {
       if (tensor.role != Role::kWeight || tensor.name.ends_with("embedding")) continue;
       for (std::size_t i = tensor.offset; i < tensor.offset + tensor.size(); ++i)

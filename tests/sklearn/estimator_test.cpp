@@ -90,7 +90,8 @@ TEST(Estimator, FitsAsTrainDoesWithTheSameOptions) {
   ThreadPool pool(1);
   Estimator estimator(linear_options({{"l2", "0.001"}}), {});
   EXPECT_FALSE(estimator.fit(data, nullptr, {}, pool));
-  const TrainResult result = train({data}, linear_options({{"l2", "0.001"}}).train, pool);
+  TrainResult result = train({data}, linear_options({{"l2", "0.001"}}).train, pool);
+  result.trained.background = nullptr;  // An estimator keeps none.
   EXPECT_EQ(encode_model(estimator.predictor()->trained()), encode_model(result.trained));
   EXPECT_EQ(result.summary.stop_reason, StopReason::kConverged);
 }

@@ -41,6 +41,7 @@ struct Problem {
   TargetMoments targets;
   std::size_t pair_features = 0;  ///< See Sequences.
   std::vector<Field> fields;      ///< Empty unless rows are encoded as fields.
+  double cases = 0;               ///< See Preprocessor.
   std::size_t sampled_from = 0;   ///< All the training rows, if `recommend` sees only a sample.
   /// Whether the examples' scaling is a Preconditioner's, so that penalties are in other units.
   bool preconditioned = false;

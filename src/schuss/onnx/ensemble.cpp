@@ -181,7 +181,9 @@ class EnsembleWriter {
       });
     };
     const Name within = graph_("Min", {graph_("Max", {values_, end(false)}), end(true)});
-    return graph_("Sub", {values_, within});
+    const Name most = for_each_slot<float>([](auto& slot) { return slot.most_excess(); });
+    const Name beyond = graph_("Max", {graph_("Sub", {values_, within}), graph_("Neg", {most})});
+    return graph_("Min", {beyond, most});
   }
 
   const ensemble::Ensemble& model_;

@@ -46,6 +46,7 @@ Problem problem_of(const Preprocessor& preprocessor) {
           .targets = preprocessor.target_moments(),
           .pair_features = preprocessor.pair_features(),
           .fields = preprocessor.fields(),
+          .cases = preprocessor.cases(),
           .regression = preprocessor.regression()};
 }
 

@@ -8,7 +8,9 @@
 #include "schuss/io/text/conll.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/families.h"
+#include "schuss/pipeline/gross_labels.h"
 #include "schuss/pipeline/large/large_data.h"
+#include "schuss/pipeline/retraining.h"
 #include "schuss/pipeline/validation/split_columns.h"
 #include "schuss/pipeline/validation/splitter.h"
 #include "schuss/train/trainer.h"
@@ -50,14 +52,27 @@ PreprocessOptions::Fields demanded_fields(const TrainOptions& options) {
 }
 
 // A model of ours given to --init brings its architecture, its classes and its preprocessing,
-// without which its weights would mean something else.
+// without which its weights would mean something else. They grow by what is new in the data.
 void choose_preprocessor(const Dataset& data, const TrainOptions& options, ThreadPool& pool,
                          const Preprocessor* given, PreparedData& prepared) {
+  Dataset features = data;
+  if (options.group) ignore_group_column(features, *options.group);
   if (options.init) prepared.start = std::make_shared<const Safetensors>(*options.init);
   if (prepared.start && prepared.start->metadata().contains("schuss.format")) {
-    const TrainedModel earlier = decode_model(*prepared.start);
+    TrainedModel earlier = decode_model(*prepared.start);
+    // A run that resumes has already settled what it takes in.
+    std::optional<Preprocessor> grown =
+        given != nullptr
+            ? *given
+            : earlier.preprocessor.grown(features, prepared.rows, options.preprocess, pool);
+    if (grown) {
+      prepared.notices = grown->doubts();
+      earlier = grow_model(earlier, *std::move(grown));
+      prepared.start = std::make_shared<const Safetensors>(*options.init, encode_model(earlier));
+    }
     prepared.start_spec = earlier.model->spec();
     prepared.preprocessor = earlier.preprocessor;
+    if (given == nullptr) prepared.preprocessor.add_cases(data, prepared.rows);
     if (const auto& entries = options.preprocess.class_weights) {
       prepared.preprocessor.learn_class_weights(data, prepared.rows, *entries);
     }
@@ -73,8 +88,6 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
   preprocess.keeps_origin = prepared.start || options.model.no_bias;
   preprocess.fields = demanded_fields(options);
   if (preprocess.template_file) preprocess.template_text = read_template(*preprocess.template_file);
-  Dataset features = data;
-  if (options.group) ignore_group_column(features, *options.group);
   prepared.preprocessor =
       Preprocessor::learn(features, prepared.rows, demanded_task(options), preprocess, pool);
   prepared.notices = prepared.preprocessor.doubts();
@@ -87,6 +100,29 @@ void prepare_validation(const Dataset& data, ThreadPool& pool, PreparedData& pre
   const auto is_unknown = [&](RowIndex row) { return examples.classes[row] == kUnknownClass; };
   if (!examples.classes.empty() && std::ranges::all_of(prepared.held_rows, is_unknown))
     throw Error("{}: none of its labels is a class of the training data", data.source);
+}
+
+// Returns whether there were any. A model that the user names gets the rows as they are.
+bool leave_out_gross_labels(const Dataset& data, const TrainOptions& options,
+                            std::vector<std::string>& notices, PreparedData& prepared) {
+  if (options.model.model || data.sample_share || prepared.preprocessor.fields().empty() ||
+      prepared.preprocessor.task() != Task::kRegression ||
+      !prepared.preprocessor.regression().is_plain())
+    return false;
+  std::vector<RowIndex> counted = prepared.rows;
+  std::erase_if(counted, [&](RowIndex row) {
+    return std::isnan(data.labels->values[row]) ||
+           (!data.weights.empty() && data.weights[row] <= 0);
+  });
+  const std::vector<RowIndex> gross = rows_with_gross_labels(*data.labels, counted);
+  for (const RowIndex row : gross) {
+    std::erase(prepared.rows, row);
+    notices.push_back(
+        fmt::format("{}, row {} of the data: its label {} lies so far from all others that it is "
+                    "left out; to keep it, give --model ensemble",
+                    data.source, row + 1, data.labels->values[row]));
+  }
+  return !gross.empty();
 }
 
 }  // namespace
@@ -109,18 +145,15 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
     train.source = "a sample of " + train.source;  // A message may count its rows.
   }
   choose_preprocessor(train, options, pool, given, prepared);
+  if (std::vector<std::string> told; leave_out_gross_labels(train, options, told, prepared)) {
+    choose_preprocessor(train, options, pool, given, prepared);
+    prepared.notices.insert(prepared.notices.end(), told.begin(), told.end());
+  }
   const Examples& examples = prepared.examples =
       labelled_examples(prepared.preprocessor, train, pool, prepared.notices);
   prepared.rows = weighted_rows(examples, std::move(prepared.rows));
   if (prepared.rows.empty()) throw Error("there are no rows to train on");
   prepared.held_rows = weighted_rows(examples, std::move(prepared.held_rows));
-  for (const RowIndex row : examples.classes.empty() ? std::span<RowIndex>() : prepared.rows) {
-    if (examples.classes[row] != kUnknownClass) continue;
-    throw Error(
-        "{}, row {}: its class is not one of those that the --init model knows; leave such rows "
-        "out, or train afresh",
-        data.train.source, row + 1);
-  }
   prepared.examples.groups = splitter.number_groups(prepared.rows);
   if (data.validation) prepare_validation(*data.validation, pool, prepared);
   prepared.train_seconds = clock.seconds();

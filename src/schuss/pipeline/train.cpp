@@ -526,6 +526,19 @@ NamedMetrics named_metrics(const TrainResult& result) {
   return sets;
 }
 
+// Networks learn standardised targets. The losses of several cannot be told apart again.
+std::optional<double> progressive_loss(const TrainResult& result) {
+  const Progress& end = result.summary.progress;
+  const Preprocessor& preprocessor = result.trained.preprocessor;
+  if (end.planned_epochs != 1) return std::nullopt;
+  if (preprocessor.task() != Task::kRegression || result.trained.model->is_convex())
+    return end.loss;
+  const Regression& regression = preprocessor.regression();
+  if (regression.targets() > 1) return std::nullopt;
+  const double deviation = preprocessor.target_moments().deviation;
+  return end.loss * (regression.is_plain() ? deviation * deviation : regression.scales[0].loss);
+}
+
 Json to_json(const TrainResult& result) {
   const TrainerSummary& summary = result.summary;
   Json json = {{"model", result.trained.model->spec()},
@@ -537,8 +550,7 @@ Json to_json(const TrainResult& result) {
                {"train_seconds", result.train_seconds},
                {"eval_seconds", result.eval_seconds},
                {"settings", values_of(result.options)}};
-  // In a first pass, each row's loss is found before the row is learnt.
-  if (summary.progress.planned_epochs == 1) json["progressive_loss"] = summary.progress.loss;
+  if (const std::optional<double> loss = progressive_loss(result)) json["progressive_loss"] = *loss;
   if (summary.best_epoch > 0) json["best_epoch"] = summary.best_epoch;
   const NamedMetrics sets = named_metrics(result);
   for (const auto& [name, metrics] : sets) json[name] = to_json(*metrics);

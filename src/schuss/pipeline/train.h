@@ -102,6 +102,9 @@ std::string explain_divergence(const TrainResult& result);
 using NamedMetrics = std::vector<std::pair<std::string, const Metrics*>>;
 NamedMetrics named_metrics(const TrainResult& result);
 
+/// For a run of one epoch, the mean loss of each row before it was learnt, in the units of `eval`.
+std::optional<double> progressive_loss(const TrainResult& result);
+
 Json to_json(const TrainResult& result);
 
 }  // namespace schuss

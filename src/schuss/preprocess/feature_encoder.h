@@ -11,6 +11,7 @@
 #include "schuss/data/dataset.h"
 #include "schuss/data/examples.h"
 #include "schuss/preprocess/field.h"
+#include "schuss/preprocess/growth.h"
 #include "schuss/preprocess/options.h"
 #include "schuss/preprocess/source_column.h"
 
@@ -51,6 +52,14 @@ class FeatureEncoder {
   virtual Json to_json() const = 0;
   /// What is too bulky for JSON. A model file keeps it as a tensor of bytes.
   virtual std::string_view vocabulary() const { return {}; }
+
+  /// An encoder that also has the new columns and categories of a table. Null if there are none.
+  virtual std::shared_ptr<const FeatureEncoder> grown(const TrainingRows& /*training*/,
+                                                      ThreadPool& /*pool*/) const {
+    return nullptr;
+  }
+  /// Fills in what `growth` says of features, if this has grown from `earlier`.
+  virtual void trace(const FeatureEncoder& /*earlier*/, Growth& /*growth*/) const {}
 };
 
 using SharedEncoder = std::shared_ptr<const FeatureEncoder>;

@@ -20,6 +20,9 @@ struct Field {
   bool has_gaps = false;     ///< Whether a number was ever missing in training.
   bool has_trend = false;    ///< Whether the label rises or falls with a number.
   bool drifts = false;       ///< Whether later rows will lie beyond its knots, as times do.
+  bool is_derived =
+      false;            ///< Whether it comes from the column of the field before, as a month does.
+  float relevance = 1;  ///< From 0 to 1: the scale of its embedding.
 
   std::size_t features() const { return kind == kText ? levels : 1; }
 };

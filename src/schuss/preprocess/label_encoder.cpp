@@ -246,6 +246,42 @@ void LabelEncoder::learn_classes(const Dataset& data, std::span<const RowIndex> 
   }
 }
 
+std::vector<std::string> LabelEncoder::take_in_classes(const Dataset& data,
+                                                       std::span<const RowIndex> rows) {
+  const Labels& labels = *data.labels;
+  if (task_ != Task::kClassification || (labels.are_classes && labels.names.empty())) return {};
+  std::vector<std::string> added = labels.are_classes ? labels.names : class_names(labels, rows);
+  const std::size_t met = added.size();
+  ClassFinder find(classes_);
+  std::erase_if(added, [&](const std::string& name) {
+    return labels.are_classes ? std::ranges::count(classes_, name) > 0
+                              : find(name) != kUnknownClass;
+  });
+  if (added.empty()) return {};
+  if (added.size() == met && met > 1) {
+    throw Error(
+        "{}: none of its labels, such as {}, is a class of the model, such as {}; check --label, "
+        "or train afresh",
+        data.source, quote(added.front()), quote(classes_.front()));
+  }
+
+  std::vector<std::string> all = classes_;
+  all.insert(all.end(), added.begin(), added.end());
+  std::ranges::sort(all);
+  if (labels.names.empty() &&
+      std::ranges::all_of(all, [](auto& name) { return to_number(name).has_value(); }))
+    std::ranges::sort(all, {}, [](const std::string& name) { return to_number(name); });
+  if (labels.are_classes) all = labels.names;
+  if (!class_weights_.empty()) {
+    std::vector<float> weights(all.size(), 1);
+    for (std::size_t i = 0; i < classes_.size(); ++i)
+      weights[std::ranges::find(all, classes_[i]) - all.begin()] = class_weights_[i];
+    class_weights_ = std::move(weights);
+  }
+  classes_ = std::move(all);
+  return added;
+}
+
 // Rows without a label get 0.
 Buffer<float> LabelEncoder::targets_of(const Dataset& data,
                                        std::vector<std::string>& notices) const {

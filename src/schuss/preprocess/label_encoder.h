@@ -31,6 +31,9 @@ class LabelEncoder {
   void learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
                            std::span<const std::string> entries);
 
+  /// Adds the classes of `rows` that it lacks, and returns their names.
+  std::vector<std::string> take_in_classes(const Dataset& data, std::span<const RowIndex> rows);
+
   static LabelEncoder from_json(const Json& json);
   Json to_json() const;
 

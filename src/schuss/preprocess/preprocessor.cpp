@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "schuss/base/text.h"
 #include "schuss/data/columns.h"
@@ -73,6 +74,43 @@ void measure_magnitudes(FileLayout& layout, const Dataset& data, std::span<const
   }
 }
 
+// The layout gains the columns that it lacks, in their order. Those that were unused are offered
+// again.
+void take_in_fields(FileLayout& layout, const FileLayout& later) {
+  using Role = FileLayout::Role;
+  const auto names_in = [](const FileLayout& of) {
+    std::vector<std::string> names;
+    std::ranges::transform(of.fields, std::back_inserter(names), &FileLayout::Field::name);
+    return names;
+  };
+  const std::size_t known = layout.fields.size();
+  std::optional<std::ptrdiff_t> former_weights;
+  const Sources places = match_names(names_in(later), names_in(layout));
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const FileLayout::Field& field = later.fields[i];
+    if (field.is_label() || field.role == Role::kWeight) continue;
+    if (places[i] == known || layout.fields[places[i]].role == Role::kWeight) {
+      layout.fields.push_back(field);
+      if (places[i] < known) former_weights = places[i];
+    } else if (FileLayout::Field& own = layout.fields[places[i]]; own.role == Role::kUnused) {
+      own = {own.name, field.role, field.magnitude};
+    }
+  }
+  if (former_weights) layout.fields.erase(layout.fields.begin() + *former_weights);
+}
+
+// The weights of an earlier run are no new column, though this run may do without them.
+Dataset without_former_weights(Dataset data, const FileLayout& layout) {
+  auto* const table = std::get_if<Table>(&data.features);
+  const auto weights =
+      std::ranges::find(layout.fields, FileLayout::Role::kWeight, &FileLayout::Field::role);
+  if (table == nullptr || weights == layout.fields.end()) return data;
+  for (Column& column : table->columns) {
+    if (column.name == weights->name) column.use = ColumnUse::kIgnore;
+  }
+  return data;
+}
+
 SharedEncoder load_features(const Json& json, std::string_view vocabulary) {
   const auto kind = json.at("kind").get<std::string>();
   if (kind == "sentences") return load_sentence_encoder(json, vocabulary);
@@ -83,6 +121,12 @@ SharedEncoder load_features(const Json& json, std::string_view vocabulary) {
 }
 
 }  // namespace
+
+double count_cases(std::span<const float> weights, std::span<const RowIndex> rows) {
+  double sum = 0;
+  for (const RowIndex row : weights.empty() ? rows.first(0) : rows) sum += weights[row];
+  return std::max(sum, static_cast<double>(rows.size()));
+}
 
 Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> rows,
                                  std::optional<Task> task, const PreprocessOptions& options,
@@ -120,7 +164,57 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
     measure_magnitudes(learnt.layout_, data, kept);
   }
   mark_unused(learnt.layout_, *learnt.features_, regression);
+  learnt.add_cases(data, kept);
   return learnt;
+}
+
+void Preprocessor::add_cases(const Dataset& data, std::span<const RowIndex> rows) {
+  if (!fields().empty()) cases_ += count_cases(data.weights, rows) / data.sample_share.value_or(1);
+}
+
+std::optional<Preprocessor> Preprocessor::grown(const Dataset& data, std::span<const RowIndex> rows,
+                                                const PreprocessOptions& options,
+                                                ThreadPool& pool) const {
+  const bool has_labels = task() != Task::kClustering;
+  if (task() == Task::kTagging || (has_labels && !data.labels)) return std::nullopt;
+  const std::vector<RowIndex> kept = rows_that_count(data, rows, has_labels);
+  Preprocessor next = *this;
+  next.doubts_.clear();
+  const std::vector<std::string> added =
+      has_labels ? next.labels_.take_in_classes(data, kept) : std::vector<std::string>();
+  if (!added.empty()) {
+    next.doubts_.push_back(fmt::format("{}: the model gains {} new class{}, such as {}",
+                                       data.source, with_commas(added.size()),
+                                       added.size() > 1 ? "es" : "", quote(added.front())));
+  }
+  Examples answers;
+  std::vector<std::string> notices;
+  next.labels_.apply(data, answers, notices);
+  SharedEncoder encoder =
+      layout_.has_header
+          ? features_->grown({without_former_weights(regression_.features_of(data), layout_), kept,
+                              task(), answers, options, next.doubts_},
+                             pool)
+          : nullptr;
+  if (!encoder) return added.empty() ? std::nullopt : std::optional(std::move(next));
+  next.features_ = std::move(encoder);
+  take_in_fields(next.layout_, data.layout);
+  mark_unused(next.layout_, *next.features_, regression_);
+  return next;
+}
+
+Growth Preprocessor::growth_from(const Preprocessor& earlier) const {
+  Growth growth;
+  const std::vector<std::string>& before = earlier.classes();
+  for (const std::string& name : classes()) {
+    const auto found = std::ranges::find(before, name);
+    growth.classes.push_back(found != before.end() ? found - before.begin() : kNew);
+  }
+  features_->trace(*earlier.features_, growth);
+  if (!growth.features.empty()) return growth;
+  growth.features.resize(input_shape().size());
+  std::iota(growth.features.begin(), growth.features.end(), 0);
+  return growth;
 }
 
 void Preprocessor::learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
@@ -139,6 +233,8 @@ Preprocessor Preprocessor::from_json(const Json& json, std::string_view vocabula
       stored::require(loaded.task() == Task::kRegression, "task");
     }
     loaded.features_ = load_features(json.at("features"), vocabulary);
+    if (json.contains("cases")) loaded.cases_ = stored::number(json, "cases");
+    stored::require(loaded.cases_ >= 0, "cases");
     loaded.of_first_release_ = !json.contains("revision");
     stored::require((loaded.task() == Task::kTagging) != loaded.vocabulary().empty(), "task");
     return loaded;
@@ -152,6 +248,7 @@ Json Preprocessor::to_json() const {
                {"labels", labels_.to_json()},
                {"features", features_->to_json()}};
   if (!regression_.is_plain()) json["regression"] = regression_.to_json();
+  if (cases_ > 0) json["cases"] = cases_;
   if (!of_first_release_) json["revision"] = 2;
   return json;
 }

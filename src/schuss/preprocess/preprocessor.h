@@ -12,6 +12,7 @@
 #include "schuss/data/dataset.h"
 #include "schuss/data/examples.h"
 #include "schuss/preprocess/field.h"
+#include "schuss/preprocess/growth.h"
 #include "schuss/preprocess/label_encoder.h"
 #include "schuss/preprocess/options.h"
 #include "schuss/preprocess/regression.h"
@@ -21,6 +22,9 @@ namespace schuss {
 
 class FeatureEncoder;
 
+/// The number of rows, or the sum of their weights if that is more. `weights` may be empty.
+double count_cases(std::span<const float> weights, std::span<const RowIndex> rows);
+
 class Preprocessor {
  public:
   /// Learns from `rows` only. Those of weight 0, or without a label, are as if absent. With no task
@@ -28,6 +32,12 @@ class Preprocessor {
   static Preprocessor learn(const Dataset& data, std::span<const RowIndex> rows,
                             std::optional<Task> task, const PreprocessOptions& options,
                             ThreadPool& pool);
+
+  /// One that also has the new classes of these rows, and a table's new columns and categories. All
+  /// that this one has learnt stays, and its doubts say what is new. None if nothing is.
+  std::optional<Preprocessor> grown(const Dataset& data, std::span<const RowIndex> rows,
+                                    const PreprocessOptions& options, ThreadPool& pool) const;
+  Growth growth_from(const Preprocessor& earlier) const;
 
   /// Replaces the weights of the classes, as --class-weights would set them for these rows.
   void learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
@@ -47,6 +57,10 @@ class Preprocessor {
 
   /// Whether release 0.1.0 learnt it. Its readers rounded sparse and large matrices to floats.
   bool is_of_first_release() const { return of_first_release_; }
+
+  /// How many cases a model of fields has learnt from, in all its training. Weights above 1 count.
+  double cases() const { return cases_; }
+  void add_cases(const Dataset& data, std::span<const RowIndex> rows);
 
   Task task() const { return labels_.task(); }
   /// {features, 1, 1} for matrices and tables.
@@ -91,6 +105,7 @@ class Preprocessor {
   Regression regression_;
   std::shared_ptr<const FeatureEncoder> features_;
   std::vector<std::string> doubts_;
+  double cases_ = 0;
   bool of_first_release_ = false;
 };
 

@@ -90,8 +90,9 @@ Table run_facts(const TrainResult& result) {
       {"trained", fmt::format("{} examples in {} updates and {:.2f} s; stopped by {}",
                               with_commas(end.samples_seen), with_commas(end.updates),
                               result.train_seconds, name_of(summary.stop_reason))});
-  if (end.planned_samples == 0 && end.samples_seen > 0) {
-    facts.rows.push_back({"loss", rounded(end.loss, 4) + ", on each row before it was learnt"});
+  const std::optional<double> loss = progressive_loss(result);
+  if (end.planned_samples == 0 && end.samples_seen > 0 && loss) {
+    facts.rows.push_back({"loss", rounded(*loss, 4) + ", on each row before it was learnt"});
   }
   if (summary.best_epoch > 0) {
     facts.rows.push_back(

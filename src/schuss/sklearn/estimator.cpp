@@ -5,6 +5,7 @@
 #include "schuss/base/stopwatch.h"
 #include "schuss/models/spec.h"
 #include "schuss/pipeline/evaluate.h"
+#include "schuss/pipeline/retraining.h"
 
 namespace schuss::sklearn {
 namespace {
@@ -121,6 +122,7 @@ void Estimator::partial_fit(Dataset data, const Tensors& start, ThreadPool& pool
   std::vector<std::string> notices;
   if (learner_ || learnt_.predictor) {
     if (data.labels) data.labels->are_classes = !classes_.empty();
+    take_in_news(data, pool, notices);
     const TrainedModel* known = learner_ ? nullptr : &learnt_.predictor->trained();
     examples =
         (learner_ ? learner_->preprocessor() : known->preprocessor).apply(data, pool, notices);
@@ -158,6 +160,27 @@ void Estimator::partial_fit(Dataset data, const Tensors& start, ThreadPool& pool
   last.loss = conventions_->reported_loss(*loss, trainer.penalty(), trainer.weights());
   last.validation_score = Epoch().validation_score;
   learnt_.history.push_back(last);
+}
+
+void Estimator::take_in_news(Dataset data, ThreadPool& pool, std::vector<std::string>& notices) {
+  const Preprocessor& known =
+      learner_ ? learner_->preprocessor() : learnt_.predictor->trained().preprocessor;
+  const bool has_new_classes = classes_.size() != known.classes().size();
+  if (!has_new_classes && !std::holds_alternative<Table>(data.features)) return;
+  if (has_new_classes) data.labels->names = classes_;
+  const std::vector<RowIndex> rows = all_rows(data.rows());
+  std::optional<Preprocessor> grown = known.grown(data, rows, options_.train.preprocess, pool);
+  if (!grown) return;
+  const Growth growth = grown->growth_from(known);
+  notices = grown->doubts();
+  std::vector<std::string> told_later;
+  const Examples examples = grown->apply(data, pool, told_later);
+  end_learner();
+  learnt_.predictor = std::make_shared<const Predictor>(
+      grow_model(learnt_.predictor->trained(), *std::move(grown)));
+  grow_state(learnt_.state, growth.features, examples, weighted_rows(examples, rows));
+  learnt_.notes.rows_at_review = 0;
+  learnt_.assigned.clear();
 }
 
 void Estimator::start_learner(TrainedModel trained, TrainOptions options, const Examples& first) {

@@ -43,6 +43,8 @@ class Estimator {
 
   /// For later calls of partial_fit, whose optimizer starts afresh if the new options need that.
   void set_options(Options options);
+  /// For later calls of partial_fit. They include all that it knows.
+  void set_classes(std::vector<std::string> classes) { classes_ = std::move(classes); }
   /// Until it learns more, `tensors` gives them back with all their digits.
   void set_tensors(const Tensors& given);
   Tensors tensors();
@@ -59,6 +61,7 @@ class Estimator {
   TrainOptions train_options(Dataset& data) const;
   const Epoch& record_epoch(const EpochEnd& end);
   void keep(TrainResult result, std::size_t rows);
+  void take_in_news(Dataset data, ThreadPool& pool, std::vector<std::string>& notices);
   void start_learner(TrainedModel trained, TrainOptions options, const Examples& first);
   void end_learner();
   [[noreturn]] void report_divergence() const;

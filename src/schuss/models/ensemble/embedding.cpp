@@ -39,6 +39,11 @@ void smooth(const Embedding::Slot& slot, float* rows, std::vector<Vector>& from_
   }
 }
 
+void scale_rows(const Embedding::Slot& slot, bool stationary, float* rows) {
+  const float scale = stationary && slot.field.drifts ? 0 : slot.field.relevance;
+  if (scale != 1) kernels::blend(scale, rows, 0, rows, slot.rows * kEmbeddingWidth);
+}
+
 // One over the root of each knot's total weight.
 void set_scales(Embedding::Slot& slot) {
   slot.scales.assign(slot.field.knots.size(), 1);
@@ -163,7 +168,7 @@ void Embedding::make_table(const float* weights, bool stationary, float* table) 
     float* const rows = table + slot.first_row * kEmbeddingWidth;
     smooth(slot, rows, scratch);
     for (std::size_t k = 0; k < knots.size(); ++k) rows[k * kEmbeddingWidth] += knots[k];
-    if (stationary && slot.field.drifts) std::fill_n(rows, slot.rows * kEmbeddingWidth, 0.0F);
+    scale_rows(slot, stationary, rows);
   }
 }
 
@@ -173,8 +178,8 @@ void Embedding::drain_gradient(float* table_gradient, bool stationary,
   for (const Slot& slot : slots_) {
     float* const rows = table_gradient + slot.first_row * kEmbeddingWidth;
     smooth(slot, rows, scratch);
-    for (std::size_t i = stationary && slot.field.drifts ? 0 : slot.inputs; i < kEmbeddingWidth;
-         ++i) {
+    scale_rows(slot, stationary, rows);
+    for (std::size_t i = slot.inputs; i < kEmbeddingWidth; ++i) {
       for (std::size_t k = 0; k < slot.rows; ++k) rows[k * kEmbeddingWidth + i] = 0;
     }
   }
@@ -214,19 +219,6 @@ void Embedding::find(const Examples& examples, std::span<const RowIndex> rows, F
 kernels::Lookups Embedding::lookups(const Found& found, std::size_t example) const {
   return {valued_, &found.rows[example * padded_], &found.fractions[example * padded_],
           starts_.data()};
-}
-
-void Embedding::for_each_term(const Examples& examples, RowIndex row, const auto& visit) const {
-  if (valued_ == slots_.size()) return;
-  const auto& sparse = std::get<SparseMatrix>(examples.features);
-  std::size_t k = sparse.starts[row];
-  for (const Slot& text : std::span(slots_).subspan(valued_)) {
-    for (; k < sparse.starts[row + 1] && sparse.indices[k] < text.feature + text.rows; ++k) {
-      if (sparse.indices[k] < text.feature) continue;
-      visit(text.first_input, (text.first_row + sparse.indices[k] - text.feature) * kEmbeddingWidth,
-            sparse.values[k]);
-    }
-  }
 }
 
 void Embedding::look_up(const Examples& examples, std::span<const RowIndex> rows,

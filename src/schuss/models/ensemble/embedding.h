@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -39,7 +40,15 @@ class Embedding {
     float excess(float value) const {
       const std::vector<float>& knots = field.knots;
       if (knots.empty() || std::isnan(value)) return 0;
-      return value - std::clamp(value, knots.front(), knots.back());
+      return std::clamp(value - std::clamp(value, knots.front(), knots.back()), -most_excess(),
+                        most_excess());
+    }
+    /// Only a time has reason to go very far. Another number there is more likely a code, such as
+    /// -999.
+    float most_excess() const {
+      if (field.knots.empty()) return 0;
+      return field.drifts ? std::numeric_limits<float>::max()
+                          : 2 * (field.knots.back() - field.knots.front());
     }
     /// The last fifth of a drifting number's rows lie beyond this knot, roughly.
     std::size_t late_knot() const { return (field.knots.size() - 1) * 4 / 5; }
@@ -78,6 +87,8 @@ class Embedding {
 
   /// The value of each field that is no text. They last until `found` is next used.
   const float* values_of(const Examples& examples, RowIndex row, Found& found) const;
+  /// Calls `visit(first input, place in the table, value)` for each term of a row.
+  void for_each_term(const Examples& examples, RowIndex row, const auto& visit) const;
   void find(const Examples& examples, std::span<const RowIndex> rows, Found& found) const;
   void look_up(const Examples& examples, std::span<const RowIndex> rows, const Found& found,
                const float* table, float* inputs) const;
@@ -88,8 +99,6 @@ class Embedding {
   void add_slot(const Field& field, std::size_t feature, std::size_t most_inputs);
   void lay_out_places();
   kernels::Lookups lookups(const Found& found, std::size_t example) const;
-  /// Calls `visit(first input, place in the table, value)` for each term of a row.
-  void for_each_term(const Examples& examples, RowIndex row, const auto& visit) const;
 
   std::vector<Slot> slots_;
   std::size_t valued_ = 0;  ///< The slots that are no texts.
@@ -102,5 +111,18 @@ class Embedding {
   std::vector<std::uint32_t> depths_, starts_;
   std::vector<std::int32_t> first_;
 };
+
+void Embedding::for_each_term(const Examples& examples, RowIndex row, const auto& visit) const {
+  if (valued_ == slots_.size()) return;
+  const auto& sparse = std::get<SparseMatrix>(examples.features);
+  std::size_t k = sparse.starts[row];
+  for (const Slot& text : std::span(slots_).subspan(valued_)) {
+    for (; k < sparse.starts[row + 1] && sparse.indices[k] < text.feature + text.rows; ++k) {
+      if (sparse.indices[k] < text.feature) continue;
+      visit(text.first_input, (text.first_row + sparse.indices[k] - text.feature) * kEmbeddingWidth,
+            sparse.values[k]);
+    }
+  }
+}
 
 }  // namespace schuss::ensemble

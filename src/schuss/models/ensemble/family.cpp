@@ -50,10 +50,9 @@ std::size_t rounded_to(double value, std::size_t unit, std::size_t most) {
 
 // The work is about proportional to --effort, and grows more slowly than the rows and the columns.
 struct Recipe {
-  Recipe(const Problem& problem, std::size_t row_count, double effort) {
+  Recipe(const Problem& problem, double rows, double effort) {
     constexpr double kInputs = 320;  // Which the fields share, if they are many.
     constexpr double kGrowth = 0.3;  // The power by which batches and updates follow their causes.
-    const auto rows = static_cast<double>(row_count);
     const auto fields = static_cast<double>(problem.fields.size());
     size.embedding = rounded_to(kInputs / fields, 1, kEmbeddingWidth);
     size.width = rounded_to(64 * std::pow(effort, 0.22), 16, 256);
@@ -79,11 +78,15 @@ class EnsembleFamily final : public Family {
   std::optional<Task> task(std::string_view /*spec*/) const override { return std::nullopt; }
   bool takes_fields() const override { return true; }
 
-  void recommend(const Problem& problem, const Examples& /*examples*/,
-                 std::span<const RowIndex> rows, ModelOptions& model,
-                 TrainerOptions& trainer) const override {
+  void recommend(const Problem& problem, const Examples& examples, std::span<const RowIndex> rows,
+                 ModelOptions& model, TrainerOptions& trainer) const override {
     require_fields(problem);
-    const Recipe recipe(problem, problem.row_count(rows), trainer.effort.value_or(1));
+    // Rows that join those of an earlier run get their share of a run on all.
+    const auto count = static_cast<double>(problem.row_count(rows));
+    const double cases =
+        count_cases(examples.weights, rows) * count / static_cast<double>(rows.size());
+    const double share = problem.has_start ? cases / std::max(problem.cases, cases) : 1;
+    const Recipe recipe(problem, count / share, trainer.effort.value_or(1));
     model.model = with_sizes_of(model.model.value_or("ensemble"), recipe.size).spec();
     suggest(trainer.batch_size, recipe.batch_size);
     suggest(trainer.epochs, std::clamp<long long>(std::llround(recipe.epochs), 1, 1'000'000'000));
@@ -93,7 +96,7 @@ class EnsembleFamily final : public Family {
     suggest(trainer.schedule, "one-cycle");
     if (trainer.optimizer != "muon" && !trainer.optimizer->starts_with("adam")) return;
     trainer.lr_is_suggestion = !trainer.lr;
-    suggest(trainer.lr, 0.02);
+    suggest(trainer.lr, two_digits(0.02 * share));
     suggest(trainer.momentum, 0.8);
     suggest(trainer.beta2, 0.95);
   }
@@ -102,8 +105,11 @@ class EnsembleFamily final : public Family {
     require_fields(problem);
     if (problem.task != Task::kClassification && options.label_smoothing.value_or(0) > 0)
       throw UsageError("--label-smoothing needs classes, and the labels are numbers to predict");
+    // No table can show that a class is impossible, so each has a part of one more case (Laplace's
+    // rule).
+    const double least_smoothing = problem.cases > 0 ? 1 / (problem.cases + 1) : 0;
     return std::make_unique<Ensemble>(with_sizes_of(options.model.value(), {1, 1, 1}), problem,
-                                      options.label_smoothing.value_or(0));
+                                      options.label_smoothing.value_or(least_smoothing));
   }
 
   std::vector<std::string_view> options(std::string_view /*spec*/) const override {

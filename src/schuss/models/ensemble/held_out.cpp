@@ -67,7 +67,9 @@ double HeldOut::best_share(std::span<const RowIndex> rows, std::span<const float
         scores[k] = from[i * width + k] + static_cast<float>(share) * way(k);
       model_.differentiate(scores, examples_, rows[i], true);
       for (std::size_t k = 0; k < width; ++k)
-        slope += examples_.weight(rows[i]) * scores[k] * way(k);
+        slope += examples_.weight(rows[i]) *
+                 held_share(folds_[rows[i]], folds_[rows[i]] & (kLateFold - 1)) * scores[k] *
+                 way(k);
     }
     return slope;
   };

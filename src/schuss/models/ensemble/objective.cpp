@@ -4,7 +4,6 @@
 #include <cmath>
 #include <optional>
 
-#include "schuss/kernels/arrays.h"
 #include "schuss/models/ensemble/folds.h"
 
 namespace schuss::ensemble {
@@ -78,12 +77,12 @@ class EnsembleObjective final : public Objective {
         : pass(model.embedding(), model.members().front(), Pass::kMostRows),
           table(model.embedding().table_size()),
           table_gradient(table.size()),
-          from_baseline(model.scores()) {}
+          slopes(model.scores()) {}
 
     Pass pass;
     Buffer<float> table;
     Buffer<float> table_gradient;
-    Buffer<float> from_baseline;
+    Buffer<float> slopes;
     std::array<RowIndex, Pass::kMostRows> rows{};
     std::array<std::uint32_t, Pass::kMostRows> keys{};
   };
@@ -119,7 +118,7 @@ class EnsembleObjective final : public Objective {
     const std::uint64_t stream = mixed(mixed(part.seed) + index);
     std::size_t learnt = 0;
     for (std::size_t i = 0, held = rows.size(); i < rows.size(); ++i) {
-      if ((folds_[part.rows[i]] & member.held_out) != 0) {
+      if (held_share(folds_[part.rows[i]], member.held_out) == 1) {
         rows[--held] = part.rows[i];
       } else {
         scratch.keys[learnt] = static_cast<std::uint32_t>(mixed(stream + part.position_of(i)));
@@ -136,16 +135,18 @@ class EnsembleObjective final : public Objective {
     const std::size_t width = model_.scores();
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const std::span<float> scores = all.subspan(i * width, width);
-      const float weight = examples_.weight(rows[i]);
-      if (i < learnt) {
-        sums.loss += weight * model_.differentiate(scores, examples_, rows[i], true);
-        for (float& slope : scores) slope *= weight * step.scale;
-        continue;
+      const float held = examples_.weight(rows[i]) * held_share(folds_[rows[i]], member.held_out);
+      if (held > 0) {
+        std::ranges::copy(scores, scratch.slopes.begin());
+        sums.held_loss += held * model_.differentiate(scratch.slopes, examples_, rows[i], false);
+        const float* const baseline = step.weights + model_.shared().baseline;
+        for (std::size_t k = 0; k < width; ++k)
+          sums.held_slope += held * scratch.slopes[k] * (scores[k] - baseline[k]);
       }
-      for (std::size_t k = 0; k < width; ++k)
-        scratch.from_baseline[k] = scores[k] - step.weights[model_.shared().baseline + k];
-      sums.held_loss += weight * model_.differentiate(scores, examples_, rows[i], false);
-      sums.held_slope += weight * kernels::dot(scores.data(), scratch.from_baseline.data(), width);
+      if (i >= learnt) continue;
+      const float weight = examples_.weight(rows[i]) - held;
+      sums.loss += weight * model_.differentiate(scores, examples_, rows[i], true);
+      for (float& slope : scores) slope *= weight * step.scale;
     }
     scratch.pass.backward(member, step.weights, dropout, step.gradient,
                           scratch.table_gradient.data());

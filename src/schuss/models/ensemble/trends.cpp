@@ -55,12 +55,14 @@ std::vector<float> local_effects(const Ensemble& model, const Member& member,
   return rises;
 }
 
-// The slope of the least-squares line. It fades as the share of the variance that it explains
-// falls.
-double trend_of(std::span<const float> x, std::span<const float> y, std::span<const float> weights,
-                bool drifts) {
-  // A time is sure to leave its range, so a rough line serves better there than none.
-  const auto [crooked, straight] = drifts ? std::pair(0.7, 0.9) : std::pair(0.93, 0.98);
+// A weighted least-squares fit.
+struct Line {
+  double slope = 0;
+  double explained = 0;  // The share of the variance.
+};
+
+Line line_through(std::span<const float> x, std::span<const float> y,
+                  std::span<const float> weights) {
   const double total = std::reduce(weights.begin(), weights.end(), 1e-30);
   const double x_mean = std::inner_product(x.begin(), x.end(), weights.begin(), 0.0) / total;
   const double y_mean = std::inner_product(y.begin(), y.end(), weights.begin(), 0.0) / total;
@@ -72,8 +74,25 @@ double trend_of(std::span<const float> x, std::span<const float> y, std::span<co
     xy += weights[k] * (x[k] - x_mean) * (y[k] - y_mean);
     yy += weights[k] * (y[k] - y_mean) * (y[k] - y_mean);
   }
-  if (!(xx * yy > 0)) return 0;
-  return xy / xx * std::clamp((xy * xy / (xx * yy) - crooked) / (straight - crooked), 0.0, 1.0);
+  return xx * yy > 0 ? Line{xy / xx, xy * xy / (xx * yy)} : Line{};
+}
+
+// 0 up to `low`, and 1 from `high` on.
+double ramp(double value, double low, double high) {
+  return std::clamp((value - low) / (high - low), 0.0, 1.0);
+}
+
+// A time is sure to leave its range, so a rough line serves better there than none. But it must
+// have lasted into the late rows.
+double trend_of(const Embedding::Slot& slot, std::span<const float> effect,
+                std::span<const float> uses) {
+  const std::span<const float> knots = slot.field.knots;
+  const Line whole = line_through(knots, effect, uses);
+  if (!slot.field.drifts || whole.slope == 0)
+    return whole.slope * ramp(whole.explained, 0.93, 0.98);
+  const std::size_t first = slot.late_knot();
+  const Line late = line_through(knots.subspan(first), effect.subspan(first), uses.subspan(first));
+  return whole.slope * ramp(whole.explained, 0.7, 0.9) * ramp(late.slope / whole.slope, 0.25, 0.75);
 }
 
 }  // namespace
@@ -118,9 +137,8 @@ void find_trends(const Ensemble& model, std::span<float> weights, const Examples
       effect[k] = effect[k - 1];
       for (const std::vector<float>& own : rises) effect[k] += share * own[slot.first_row + k];
     }
-    slope = static_cast<float>(trend_of(slot.field.knots, effect,
-                                        std::span(uses).subspan(slot.first_row, effect.size()),
-                                        slot.field.drifts));
+    slope = static_cast<float>(
+        trend_of(slot, effect, std::span(uses).subspan(slot.first_row, effect.size())));
   }
 }
 

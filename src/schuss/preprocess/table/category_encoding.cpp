@@ -19,7 +19,8 @@ constexpr std::size_t kNamedLevels = 50'000;
 constexpr std::size_t kMostBuckets = std::size_t{1} << 20;
 
 // Spellings of one category count together, and the commonest names it.
-std::vector<ValueCount> merge_spellings(std::span<const ValueCount> spellings) {
+std::vector<ValueCount> merge_spellings(std::span<const ValueCount> spellings,
+                                        bool case_sensitive) {
   std::vector<ValueCount> sorted(spellings.begin(), spellings.end());
   const auto commoner = [](const ValueCount& a, const ValueCount& b) {
     return std::tie(b.count, a.text) < std::tie(a.count, b.text);
@@ -28,7 +29,8 @@ std::vector<ValueCount> merge_spellings(std::span<const ValueCount> spellings) {
   std::vector<ValueCount> merged;
   std::unordered_map<std::string, std::size_t> places(sorted.size());
   for (const auto& [text, count] : sorted) {
-    const auto [place, added] = places.emplace(category_key(text), merged.size());
+    const auto [place, added] =
+        places.emplace(case_sensitive ? normalized(text) : category_key(text), merged.size());
     if (added) merged.push_back({text, 0});
     merged[place->second].count += count;
   }
@@ -59,30 +61,30 @@ std::vector<ValueCount> count_values(const Texts& texts, std::span<const RowInde
   return values;
 }
 
-CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, std::size_t least_rows,
-                                         bool centred, bool as_field) {
-  std::vector<ValueCount> kept = merge_spellings(values);
+CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, Terms terms) {
+  std::vector<ValueCount> kept = merge_spellings(values, terms.case_sensitive);
   const std::size_t distinct = kept.size();
   double rows = 0;
   for (const ValueCount& value : kept) rows += static_cast<double>(value.count);
   if (distinct > kFewValues) {
-    std::erase_if(kept, [&](const ValueCount& value) { return value.count < least_rows; });
+    std::erase_if(kept, [&](const ValueCount& value) { return value.count < terms.least_rows; });
   }
   CategoryEncoding encoding;
-  encoding.is_field_ = as_field;
-  if (as_field) kept.resize(std::min(kept.size(), kNamedLevels));
+  encoding.is_field_ = terms.as_field;
+  encoding.case_sensitive_ = terms.case_sensitive;
+  if (terms.as_field) kept.resize(std::min(kept.size(), kNamedLevels));
   encoding.buckets_ = kept.size() < distinct ? 1 : 0;
-  if (!as_field && kept.size() > kNamedCategories) {
+  if (!terms.as_field && kept.size() > kNamedCategories) {
     encoding.buckets_ = std::min(std::bit_ceil(2 * (distinct - kNamedCategories)), kMostBuckets);
     kept.resize(kNamedCategories);
   }
   std::ranges::sort(kept, {}, &ValueCount::text);
   for (const auto& [text, count] : kept) {
     encoding.values_.emplace_back(text);
-    encoding.centres_.push_back(centred ? static_cast<float>(static_cast<double>(count) / rows)
-                                        : 0);
+    encoding.centres_.push_back(
+        terms.centred ? static_cast<float>(static_cast<double>(count) / rows) : 0);
   }
-  encoding.index_ = ValueIndex(encoding.values_, {});
+  encoding.make_index();
   for (const auto& [text, count] : values) {
     if (is_ascii(text)) continue;
     const std::uint32_t feature = encoding.feature_of(text);
@@ -91,6 +93,24 @@ CategoryEncoding CategoryEncoding::learn(std::span<const ValueCount> values, std
   }
   std::ranges::sort(encoding.other_spellings_);
   return encoding;
+}
+
+// They are not centred, so that their weights change no other row's score.
+std::size_t CategoryEncoding::take_in(const CategoryEncoding& later) {
+  std::vector<std::string> added;
+  std::ranges::copy_if(later.values_, std::back_inserter(added),
+                       [this](const std::string& value) { return !index_.find(value); });
+  const std::size_t most = std::max(is_field_ ? kNamedLevels : kNamedCategories, named());
+  added.resize(std::min(added.size(), most - named()));
+  values_.insert(values_.end(), added.begin(), added.end());
+  centres_.resize(values_.size());
+  other_spellings_.insert(other_spellings_.end(), later.other_spellings_.begin(),
+                          later.other_spellings_.end());
+  std::ranges::sort(other_spellings_);
+  const auto repeated = std::ranges::unique(other_spellings_);
+  other_spellings_.erase(repeated.begin(), repeated.end());
+  make_index();
+  return added.size();
 }
 
 std::uint32_t CategoryEncoding::feature_of(std::string_view text) const {
@@ -117,7 +137,8 @@ std::string CategoryEncoding::suffix(std::size_t feature) const {
 
 std::string CategoryEncoding::summary() const {
   const std::string text =
-      fmt::format("{} categor{}", with_commas(named()), named() == 1 ? "y" : "ies");
+      fmt::format("{} categor{}{}", with_commas(named()), named() == 1 ? "y" : "ies",
+                  case_sensitive_ ? ", told apart by letter case" : "");
   if (is_hashed())
     return fmt::format("{}, and the rest hashed to {} features", text, with_commas(buckets_));
   return buckets_ == 1 ? text + ", and one for all rare values" : text;
@@ -126,6 +147,7 @@ std::string CategoryEncoding::summary() const {
 Json CategoryEncoding::to_json() const {
   Json json = {{"values", values_}, {"centres", centres_}, {"buckets", buckets_}};
   if (is_field_) json["field"] = true;
+  if (case_sensitive_) json["case_sensitive"] = true;
   if (is_hashed()) json["hashes_by_number"] = hashes_by_number_;
   if (!other_spellings_.empty()) json["other_spellings"] = other_spellings_;
   return json;
@@ -137,9 +159,10 @@ CategoryEncoding CategoryEncoding::from_json(const Json& json) {
   encoding.other_spellings_ = json.value("other_spellings", encoding.other_spellings_);
   encoding.centres_ = stored::numbers<float>(json, "centres", encoding.named());
   encoding.is_field_ = json.value("field", false);
+  encoding.case_sensitive_ = json.value("case_sensitive", false);
   encoding.buckets_ = stored::count(json, "buckets", 0, encoding.is_field_ ? 1 : limits::kFeatures);
   encoding.hashes_by_number_ = json.value("hashes_by_number", false);
-  encoding.index_ = ValueIndex(encoding.values_, {});
+  encoding.make_index();
   return encoding;
 }
 

@@ -31,8 +31,16 @@ class CategoryEncoding {
   static constexpr std::size_t kFewValues = 32;
   static constexpr std::size_t kLeastRows = 5;
 
-  static CategoryEncoding learn(std::span<const ValueCount> values, std::size_t least_rows,
-                                bool centred, bool as_field);
+  struct Terms {
+    std::size_t least_rows;
+    bool centred;
+    bool as_field;
+    bool case_sensitive;
+  };
+
+  static CategoryEncoding learn(std::span<const ValueCount> values, Terms terms);
+  /// Names those values of `later` that it does not, after its own. Returns how many.
+  std::size_t take_in(const CategoryEncoding& later);
   static CategoryEncoding from_json(const Json& json);
   Json to_json() const;
 
@@ -57,11 +65,14 @@ class CategoryEncoding {
   std::string summary() const;
 
  private:
+  void make_index() { index_ = ValueIndex(values_, {!case_sensitive_, !case_sensitive_}); }
+
   std::vector<std::string> values_;
   std::vector<std::string> other_spellings_;
   std::vector<float> centres_;
   std::size_t buckets_ = 0;
   bool is_field_ = false;
+  bool case_sensitive_ = false;
   ValueIndex index_;
   /// Whether 7 and 7.0 are hashed alike, as they are not in the files of release 0.1.0.
   bool hashes_by_number_ = true;

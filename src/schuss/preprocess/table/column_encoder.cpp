@@ -5,7 +5,7 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/stored.h"
-#include "schuss/preprocess/table/column_encoding.h"
+#include "schuss/preprocess/table/column_growth.h"
 #include "schuss/preprocess/table/row_encoder.h"
 
 namespace schuss {
@@ -21,6 +21,15 @@ std::string treatment_of(const ColumnEncoding& column) {
 bool keeps_its_numbers(const ColumnEncoding& column) {
   const auto* number = std::get_if<NumberEncoding>(&column.how);
   return number != nullptr && number->is_as_stored() && number->centre == 0 && number->width() == 1;
+}
+
+// Whether rows are sparse, where that must not depend on the data to come.
+std::optional<bool> form_of_rows(std::span<const ColumnEncoding> columns, const Dataset& data) {
+  if (const std::vector<Field> fields = fields_of(columns); !fields.empty())
+    return std::ranges::count(fields, Field::kText, &Field::kind) > 0;
+  std::size_t width = 0;
+  for (const ColumnEncoding& column : columns) width += column.width();
+  return width > kNarrowRow ? std::optional(suits_sparse_rows(columns, data)) : std::nullopt;
 }
 
 class ColumnEncoder final : public FeatureEncoder {
@@ -108,6 +117,27 @@ class ColumnEncoder final : public FeatureEncoder {
     return lines;
   }
 
+  // Without a header, nothing says which of the columns is the new one.
+  SharedEncoder grown(const TrainingRows& training, ThreadPool& pool) const override {
+    const Dataset& data = training.data;
+    if (!named_ || !data.layout.has_header || !std::holds_alternative<Table>(data.features))
+      return nullptr;
+    std::vector<ColumnEncoding> columns = grow_columns(columns_, training, pool);
+    if (columns.empty()) return nullptr;
+    std::vector<std::string> names;
+    std::ranges::transform(columns, std::back_inserter(names), &ColumnEncoding::name);
+    const std::optional<bool> sparse =
+        sparse_ && fields().empty()
+            ? sparse_
+            : form_of_rows(columns, in_column_order(data, names, names.size()));
+    return std::make_shared<ColumnEncoder>(std::move(columns), true, sparse);
+  }
+
+  void trace(const FeatureEncoder& earlier, Growth& growth) const override {
+    if (const auto* before = dynamic_cast<const ColumnEncoder*>(&earlier))
+      trace_columns(before->columns_, columns_, growth);
+  }
+
   Json to_json() const override {
     Json json = {{"kind", "columns"}, {"named", named_}, {"columns", Json::array()}};
     if (sparse_) json["sparse_rows"] = *sparse_;
@@ -128,17 +158,12 @@ class ColumnEncoder final : public FeatureEncoder {
 SharedEncoder learn_column_encoder(const TrainingRows& training, ThreadPool& pool) {
   const Dataset& data = training.data;
   std::vector<ColumnEncoding> columns = learn_columns(training, pool);
-  std::size_t width = 0;
-  for (const ColumnEncoding& column : columns) width += column.width();
-  std::optional<bool> sparse;
-  if (const std::vector<Field> fields = fields_of(columns); !fields.empty()) {
-    sparse = std::ranges::count(fields, Field::kText, &Field::kind) > 0;
-  } else if (width > kNarrowRow) {
-    sparse = suits_sparse_rows(columns, data);
-  }
+  const std::optional<bool> sparse = form_of_rows(columns, data);
   auto encoder = std::make_shared<ColumnEncoder>(
       std::move(columns), std::holds_alternative<Table>(data.features), sparse);
   if (encoder->shape().size() == 0) {
+    if (training.rows.size() == 1)
+      throw Error("{} has one row, and 1 sample is nothing to learn from", data.source);
     throw Error("{} has no column to learn from ({})", data.source, join(encoder->summary(), "; "));
   }
   if (encoder->shape().size() > limits::kFeatures) {

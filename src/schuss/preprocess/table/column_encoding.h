@@ -16,8 +16,11 @@
 namespace schuss {
 
 struct LeftOut {
+  static constexpr const char* kEmpty = "it is empty";
+  static constexpr const char* kConstant = "it is constant";
   std::string reason;
 
+  bool lacks_variety() const { return reason == kEmpty || reason == kConstant; }
   static std::size_t width() { return 0; }
   static std::string suffix(std::size_t /*feature*/) { return ""; }
   std::string summary() const { return "left out: " + reason; }

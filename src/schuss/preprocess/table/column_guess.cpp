@@ -10,6 +10,7 @@
 #include "schuss/preprocess/column_names.h"
 #include "schuss/preprocess/table/column_values.h"
 #include "schuss/preprocess/table/number_sample.h"
+#include "schuss/preprocess/table/units.h"
 #include "schuss/preprocess/text/text_encoding.h"
 
 namespace schuss {
@@ -111,6 +112,9 @@ ColumnGuess guess_from_texts(const Column& column, const TrainingRows& training)
   if (automatic && are_quantities(values) && !are_long_codes(column, values) &&
       !is_named_like_a_code(column.name)) {
     return {ColumnKind::kNumber};
+  }
+  if (automatic && !are_quantities(values) && !is_named_like_a_code(column.name)) {
+    if (std::optional<std::string> unit = shared_unit(values)) return {.unit = *std::move(unit)};
   }
   if (values.size() > 1 && (column.use == ColumnUse::kText || (automatic && are_phrases(values))))
     guess.kind = ColumnKind::kText;

@@ -14,6 +14,7 @@ enum class ColumnKind { kIgnored, kNumber, kDate, kCategory, kText, kIdentifier 
 struct ColumnGuess {
   ColumnKind kind = ColumnKind::kNumber;
   DateFormat dates;
+  std::string unit;  ///< Of numbers that are written with one.
   /// For categories and text: the column as texts, and those of the training rows.
   Texts texts;
   std::vector<ValueCount> values;

@@ -1,6 +1,7 @@
 // Learns each column's encoding: guesses what it holds, checks that against the labels, and then
 // counts its categories or words, or measures its numbers.
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "schuss/base/limits.h"
@@ -10,6 +11,7 @@
 #include "schuss/preprocess/table/column_encoding.h"
 #include "schuss/preprocess/table/column_review.h"
 #include "schuss/preprocess/table/column_values.h"
+#include "schuss/preprocess/table/units.h"
 #include "schuss/preprocess/text/vocabulary.h"
 
 namespace schuss {
@@ -36,6 +38,24 @@ bool rare_values_predict(const ColumnGuess& guess, const TrainingRows& training)
                        [&](RowIndex row) { return rare.contains(guess.texts[row]); });
   return Evidence::of_labels(training.answers, rows)
              .held_out_share(RowGroups::by_text(guess.texts, rows)) > 0.25;
+}
+
+// Whether spellings that differ only in case have different labels, as the genotypes AaBb and aabb
+// do.
+bool case_predicts(const ColumnGuess& guess, const TrainingRows& training) {
+  constexpr std::size_t kMostValues = 1000;
+  if (guess.values.size() > kMostValues) return false;
+  std::unordered_map<std::string, double> keys;
+  std::unordered_map<std::string_view, double> key_of_text;
+  for (const ValueCount& value : guess.values)
+    key_of_text[value.text] = keys.emplace(category_key(value.text), keys.size()).first->second;
+  if (keys.size() == guess.values.size()) return false;
+  const std::vector<RowIndex> rows = spread_sample(training.rows, 4096);
+  std::vector<double> folded;
+  for (const RowIndex row : rows) folded.push_back(key_of_text[guess.texts[row]]);
+  Evidence labels = Evidence::of_labels(training.answers, rows);
+  labels.remove_groups(RowGroups::by_value(folded));
+  return labels.held_out_share(RowGroups::by_text(guess.texts, rows)) > 0.02;
 }
 
 // Whether the values are floats so large, for their range, that few floats lie within it.
@@ -70,6 +90,7 @@ class ColumnLearner {
     trends_ = training_.options.scale != "none" || !of_kinds(ColumnKind::kIdentifier).empty()
                   ? review_columns(training_, data_, guesses_, pool_)
                   : std::vector<bool>(guesses_.size());
+    predicts_ = trends_;
     // Beyond the range of a field, the scores of several classes level off.
     if (as_fields_ && std::ranges::any_of(training_.answers.classes, [](auto c) { return c > 1; }))
       trends_.assign(trends_.size(), false);
@@ -108,7 +129,8 @@ class ColumnLearner {
       if (kind == ColumnKind::kDate)
         column.numbers = numbers_of(column, guesses_[i].dates, data_.source, pool_);
       if (kind != ColumnKind::kNumber || !column.has_texts()) continue;
-      column.numbers = numbers_of(column, std::nullopt, data_.source, pool_);
+      column.numbers =
+          numbers_of(without_unit(column, guesses_[i].unit), std::nullopt, data_.source, pool_);
       const PercentSigns has_sign = percent_signs_in(column);
       if (const PercentStyle style = PercentStyle::of(column.numbers, has_sign); style.signs) {
         std::string doubt;  // Applying the encoding will tell of it.
@@ -185,21 +207,21 @@ class ColumnLearner {
     }
     auto& how = encodings_[i].how;
     if (values.size() < 2) {
-      how = LeftOut{present == 0 ? "it is empty" : "it is constant"};
+      how = LeftOut{present == 0 ? LeftOut::kEmpty : LeftOut::kConstant};
       return;
     }
     const bool unique = present >= 10 && 20 * values.size() >= 19 * present && 2 * present > rows;
     std::size_t least_rows = automatic ? CategoryEncoding::kLeastRows : 1;
     if (automatic && !unique && values.size() > CategoryEncoding::kFewValues &&
-        (as_fields_ || rare_values_predict(guesses_[i], training_))) {
+        (as_fields_ || !data_.weights.empty() || rare_values_predict(guesses_[i], training_))) {
       least_rows = 2;
     }
     std::size_t covered = 0;
     if (automatic && unique) {
       how = LeftOut{"an identifier"};
     } else {
-      how = CategoryEncoding::learn(values, least_rows, training_.options.scale != "none",
-                                    as_fields_);
+      how = CategoryEncoding::learn(values, {least_rows, training_.options.scale != "none",
+                                             as_fields_, case_predicts(guesses_[i], training_)});
       for (const ValueCount& value : values) {
         if (value.count >= least_rows || values.size() <= CategoryEncoding::kFewValues)
           covered += value.count;
@@ -298,7 +320,7 @@ class ColumnLearner {
       }
       const bool empty = !sample.values.empty() && std::isnan(sample.values[0]);
       if (sample.is_constant() && (empty || training_.options.scale != "none")) {
-        encoding.how = LeftOut{empty ? "it is empty" : "it is constant"};
+        encoding.how = LeftOut{empty ? LeftOut::kEmpty : LeftOut::kConstant};
       } else if (guesses_[i].kind == ColumnKind::kDate) {
         auto date = DateEncoding::learn(sample, guesses_[i].dates, training_, responses, most_bins);
         complete(date.time, sample, i);
@@ -307,12 +329,24 @@ class ColumnLearner {
         auto number = NumberEncoding::learn(sample, training_, responses, most_bins);
         complete(number, sample, i);
         number.percent_signs = percent_signs_[i];
+        number.unit = guesses_[i].unit;
         encoding.how = std::move(number);
       }
     });
   }
 
+  // Where columns are many for the rows, those that show no sign of predicting would drown the rest
+  // (Fan and Lv 2008). Together they get as much say as the rows can support.
+  float doubtful_relevance() const {
+    constexpr double kRowsPerColumn = 40;
+    const double rows = static_cast<double>(training_.rows.size()) / data_.sample_share.value_or(1);
+    const auto doubtful = static_cast<double>(std::ranges::count(predicts_, false));
+    return static_cast<float>(std::min(1.0, std::sqrt(rows / (kRowsPerColumn * doubtful))));
+  }
+
   void complete(NumberEncoding& number, const NumberSample& sample, std::size_t column) const {
+    if (as_fields_ && number.bins.empty() && !predicts_[column])
+      number.relevance = doubtful_relevance();
     if (as_fields_) number.make_field(sample);
     if (trends_[column]) number.extrapolate(sample);
     number.drifts =
@@ -329,6 +363,7 @@ class ColumnLearner {
   std::vector<ColumnEncoding> encodings_;
   std::vector<ColumnGuess> guesses_;
   std::vector<bool> percent_signs_;
+  std::vector<bool> predicts_;
   std::vector<bool> trends_;
   std::vector<bool> drifts_;
 };

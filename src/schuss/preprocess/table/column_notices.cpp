@@ -61,10 +61,28 @@ void ColumnNotices::check_numbers(const ColumnEncoding& column, std::span<const 
   check_counted_numbers(column, counted);
 }
 
+// A change of unit can leave every value within the range of training. Values that are all the same
+// are more likely one month or one shop.
+void ColumnNotices::check_sizes(const std::string& column, const NumberEncoding& number,
+                                std::span<const double> values) {
+  constexpr double kLeastFactor = 2;
+  const auto now = number.sizes && !number.drifts ? size_percentiles(values) : std::nullopt;
+  if (!now || now->front() == now->back()) return;
+  const auto [low, usual, high] = *number.sizes;
+  const double median = (*now)[1];
+  if (median >= std::min(low, usual / kLeastFactor) &&
+      median <= std::max(high, usual * kLeastFactor))
+    return;
+  add(column, fmt::format("has moved far from training: its typical size is {:.3g}, and was "
+                          "{:.3g}; has its unit changed?",
+                          median, usual));
+}
+
 void ColumnNotices::check_counted_numbers(const ColumnEncoding& column,
                                           std::span<const double> values) {
   const NumberEncoding& number = *numbers_in(column);
   const bool is_date = std::holds_alternative<DateEncoding>(column.how);
+  if (!is_date) check_sizes(column.name, number, values);
   const std::pair<double, double> range = number.familiar_range();
   const std::size_t odd = values.size() - kernels::count_within(values.data(), values.size(),
                                                                 range.first, range.second);

@@ -18,7 +18,7 @@ class ColumnNotices {
 
   /// `what` follows the column's name.
   void add(const std::string& column, std::string_view what);
-  /// Of missing values, and of those far outside the range of training.
+  /// Of missing values, of those far outside the range of training, and of a change of unit.
   void check_numbers(const ColumnEncoding& column, std::span<const double> values);
   /// The same for all the columns of data that is a matrix.
   void check_matrix(std::span<const ColumnEncoding> columns);
@@ -32,6 +32,8 @@ class ColumnNotices {
  private:
   std::string in_rows(std::size_t count) const;
   bool counts(std::size_t row) const { return !has_weightless_rows_ || data_.weights[row] > 0; }
+  void check_sizes(const std::string& column, const NumberEncoding& number,
+                   std::span<const double> values);
   void check_counted_numbers(const ColumnEncoding& column, std::span<const double> values);
 
   const Dataset& data_;

@@ -48,6 +48,7 @@ std::vector<Field> DateEncoding::fields() const {
   if (months) fields.push_back({Field::kCategory, 12 + 1});
   if (weekdays) fields.push_back({Field::kCategory, 7 + 1});
   if (hours) fields.push_back({Field::kCategory, 24 + 1});
+  for (Field& part : std::span(fields).subspan(1)) part.is_derived = true;
   return fields;
 }
 
@@ -89,8 +90,9 @@ std::string DateEncoding::suffix(std::size_t feature) const {
 }
 
 std::string DateEncoding::summary() const {
-  return fmt::format("{}{}{}{}", format.is_clock() ? "time, as a number" : "date, as time",
-                     months ? ", month" : "", weekdays ? ", weekday" : "", hours ? ", hour" : "");
+  return fmt::format("{}{}{}{}{}", format.is_clock() ? "time, as a number" : "date, as time",
+                     months ? ", month" : "", weekdays ? ", weekday" : "", hours ? ", hour" : "",
+                     time.drifts ? ", and drifting" : "");
 }
 
 Json DateEncoding::to_json() const {

@@ -130,6 +130,18 @@ void standardise(const Spread& spread, bool like_a_flag, NumberEncoding& encodin
 
 }  // namespace
 
+std::optional<std::array<double, 3>> size_percentiles(std::span<const double> values) {
+  constexpr std::size_t kLeastValues = 20;
+  constexpr std::size_t kSampledValues = 512;
+  if (values.size() < kLeastValues) return std::nullopt;
+  std::vector<double> sizes;
+  for (std::size_t i = 0; i < values.size(); i += divide_up(values.size(), kSampledValues)) {
+    if (values[i] != 0 && std::isfinite(values[i])) sizes.push_back(std::abs(values[i]));
+  }
+  if (sizes.size() < kLeastValues) return std::nullopt;
+  return std::array{quantile_of(sizes, 0.05), quantile_of(sizes, 0.5), quantile_of(sizes, 0.95)};
+}
+
 NumberEncoding NumberEncoding::as_stored(const kernels::NumberSurvey& survey, std::size_t count,
                                          bool keeps_origin) {
   NumberEncoding encoding;
@@ -161,6 +173,7 @@ NumberEncoding NumberEncoding::learn(const NumberSample& sample, const TrainingR
   if (!automatic) raw = without_gross_outliers(sample, raw, training, responses);
   encoding.least = raw.least;
   encoding.greatest = raw.greatest;
+  encoding.sizes = size_percentiles(sample.values);
   if (!automatic || has_two_values(sample, raw)) {
     standardise(raw, automatic, encoding);
     return encoding;
@@ -250,6 +263,7 @@ std::string NumberEncoding::summary() const {
                      : knee > 0     ? "number, log-scaled"
                                     : "number, scaled";
   if (is_as_stored() && centre != 0) text += fmt::format(", less {}", centre);
+  if (!unit.empty()) text += ", in " + unit;
   if (drifts) text += ", and drifting";
   if (!bins.empty())
     text +=
@@ -272,6 +286,9 @@ Json NumberEncoding::to_json() const {
                {"least", least},
                {"greatest", greatest}};
   if (is_field()) json.update({{"knots", schuss::to_json(knots)}, {"drifts", drifts}});
+  if (relevance != 1) json["relevance"] = relevance;
+  if (!unit.empty()) json["unit"] = unit;
+  if (sizes) json["sizes"] = *sizes;
   if (percent_signs) json["percent_signs"] = *percent_signs;
   for (const Bin& bin : bins) {
     json["ramps"].push_back({{"low", bin.low}, {"high", bin.high}, {"mean", bin.mean}});
@@ -300,6 +317,11 @@ NumberEncoding NumberEncoding::from_json(const Json& json) {
     encoding.greatest = encoding.original(encoding.high - range);
   }
   if (json.contains("percent_signs")) encoding.percent_signs = json.at("percent_signs").get<bool>();
+  encoding.unit = json.value("unit", "");
+  encoding.relevance = json.value("relevance", 1.0F);
+  stored::require(encoding.relevance >= 0 && encoding.relevance <= 1, "relevance");
+  if (json.contains("sizes"))
+    std::ranges::copy(stored::numbers<double>(json, "sizes", 3), encoding.sizes.emplace().begin());
   if (json.contains("knots")) {
     stored::require(json.at("ramps").empty(), "ramps");
     encoding.knots = load_knots(json.at("knots"));

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -31,6 +32,10 @@ inline bool needs_origin(double centre, double spread) {
          (spread > 1e-12 * std::abs(centre) || std::abs(centre) >= 65536);
 }
 
+/// The 5th, 50th and 95th percentiles of the sizes of the non-zeros, in a sample. None if they are
+/// few.
+std::optional<std::array<double, 3>> size_percentiles(std::span<const double> values);
+
 struct NumberEncoding {
   double origin = 0;
   double knee = 0;
@@ -42,12 +47,17 @@ struct NumberEncoding {
   std::vector<Bin> bins;
   Knots knots;
   bool drifts = false;  ///< See Field.
+  float relevance = 1;  ///< See Field.
+  std::string unit;     ///< What its cells may have beside the number.
   bool flags_missing = false;
   /// Whether 0 is the usual value, so that sparse rows should leave it out.
   bool mostly_zero = false;
   /// The ends of the training values. For numbers as stored, only the larger size is known.
   double least = 0;
   double greatest = 0;
+  /// The 5th, 50th and 95th percentiles of the sizes of its non-zeros. Unknown for numbers as
+  /// stored.
+  std::optional<std::array<double, 3>> sizes;
   /// Whether training wrote 5% for 5. Unknown in the files of release 0.1.0.
   std::optional<bool> percent_signs;
 
@@ -72,7 +82,8 @@ struct NumberEncoding {
   void make_field(const NumberSample& sample);
   bool is_field() const { return !knots.places.empty(); }
   Field field() const {
-    return {Field::kNumber, 0, knots.places, knots.ties, flags_missing, extrapolates(), drifts};
+    return {Field::kNumber, 0,      knots.places, knots.ties, flags_missing,
+            extrapolates(), drifts, false,        relevance};
   }
 
   std::size_t width() const { return 1 + bins.size() + std::size_t{flags_missing && !is_field()}; }

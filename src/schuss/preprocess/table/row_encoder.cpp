@@ -7,6 +7,7 @@
 #include "schuss/kernels/multiply.h"
 #include "schuss/preprocess/table/column_notices.h"
 #include "schuss/preprocess/table/column_values.h"
+#include "schuss/preprocess/table/units.h"
 
 namespace schuss {
 namespace {
@@ -49,7 +50,8 @@ void bind_values(BoundColumn& bound, const ColumnEncoding& encoding, const Datas
   }
   if (bound.number != nullptr || bound.date != nullptr) {
     const auto dates = bound.date != nullptr ? std::optional(bound.date->format) : std::nullopt;
-    bound.numbers = numbers_of(column, dates, data.source, pool);
+    bound.numbers = numbers_of(dates ? column : without_unit(column, bound.number->unit), dates,
+                               data.source, pool);
     if (const auto style = dates ? std::nullopt : bound.number->percent_style()) {
       std::string doubt;
       bound.numbers = style->adopt(bound.numbers, percent_signs_in(column), doubt);

@@ -1,0 +1,130 @@
+"""--init takes in what is new, and keeps what the model had learnt."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+MODELS = ["ensemble", "logistic", "svm", "mlp"]
+
+
+def month(seed, rows=600, towns="ab", nps=False, third_class=False):
+    random = np.random.default_rng(seed)
+    x, extra = random.normal(size=(2, rows))
+    town = random.choice(list(towns), rows)
+    score = x + 2 * (town == "b") - 3 * (town == "c") + (2 * extra if nps else 0)
+    frame = pd.DataFrame({"x": x, "town": town, "y": np.where(score > 1, "yes", "no")})
+    frame.loc[(x < -0.8) & third_class, "y"] = "maybe"
+    return frame.assign(nps=100 + 10 * extra)[["nps", *frame]] if nps else frame
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(**frames):
+        for name, frame in frames.items():
+            frame.to_csv(tmp_path / name, index=False)
+
+    return write
+
+
+def predictions(schuss, *arguments):
+    return pd.read_csv(io.StringIO(schuss("predict", *arguments).stdout))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_grown_model_starts_as_it_was_and_learns_the_rest(schuss, save, model):
+    news = {"towns": "abcde", "nps": True, "third_class": True}
+    save(jan=month(0), feb=month(1, 2000, **news), march=month(2, **news), old=month(3, nps=True))
+    schuss("train", "jan", "--model", model, "-o", "first")
+    schuss(
+        "train",
+        "feb",
+        "--init",
+        "first",
+        "--lr",
+        1e-12,
+        "--optimizer",
+        "sgd",
+        "--epochs",
+        1,
+        "-o",
+        "start",
+    )
+    before, after = (predictions(schuss, name, "old").prediction for name in ("first", "start"))
+    assert (before == after).mean() > 0.99
+
+    done = schuss("train", "feb", "--init", "first", "-o", "second")
+    for told in ("'nps' is new", "'town' has 3 new categories", "1 new class, such as 'maybe'"):
+        assert told in done.stderr
+    assert schuss.json("eval", "second", "march")["accuracy"] > 0.9
+    assert schuss.json("info", "second")["classes"] == ["maybe", "no", "yes"]
+    schuss("export", "second", "second.onnx")
+
+
+@pytest.mark.parametrize("model", ["ensemble", "least-squares", "mlp", "kmeans"])
+def test_new_columns_and_categories_move_no_score(schuss, save, model):
+    jan, feb = month(0, towns="abcdefg"), month(1, towns="abcdefghi", nps=True)
+    jan, feb = (frame.assign(y=frame.x + (frame.town == "b")) for frame in (jan, feb))
+    save(
+        jan=jan,
+        feb=feb.assign(note="fine day, thank you " + feb.index.astype(str)),
+        old=jan.assign(nps=100, note=""),
+    )
+    schuss("train", "jan", "--model", model, "--label", "y", "-o", "first")
+    schuss("train", "feb", "--init", "first", "--epochs", 0, "-o", "start")
+    before, after = (predictions(schuss, name, "old").prediction for name in ("first", "start"))
+    recalibration = 0.03 if model == "ensemble" else 0
+    np.testing.assert_allclose(before, after, atol=1e-4 + recalibration * before.abs().max())
+
+
+def test_ignored_columns_and_former_weights_stay_out(schuss, save):
+    save(
+        jan=month(0).assign(w=2, leak=1.5),
+        feb=month(1, towns="abc").assign(w=np.arange(600) % 3, leak=np.arange(600) % 7),
+    )
+    schuss("train", "jan", "--label", "y", "--weight", "w", "--ignore", "leak", "-o", "first")
+    schuss("train", "feb", "--init", "first", "-o", "second")
+    save(later=month(2))
+    assert schuss.json("eval", "second", "later")["accuracy"] > 0.9
+
+
+def test_a_run_that_has_grown_resumes(schuss, save):
+    save(jan=month(0), feb=month(1, towns="abc", nps=True, third_class=True))
+    schuss("train", "jan", "-o", "first")
+    command = ("train", "feb", "--init", "first", "--schedule", "constant", "--epochs")
+    schuss(*command, 4, "-o", "unbroken")
+    schuss(*command, 2, "--checkpoint", "state")
+    schuss("train", "feb", "--resume", "state", "--epochs", 4, "-o", "resumed")
+    assert (schuss.folder / "resumed").read_bytes() == (schuss.folder / "unbroken").read_bytes()
+
+
+def test_a_few_new_rows_do_not_undo_many_old_ones(schuss, save):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(5020, 4))
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=np.sin(2 * x[:, 0] * x[:, 1]) + x[:, 2])
+    save(many=frame[:4000], few=frame[4000:4020], test=frame[4020:])
+    first = schuss.json("train", "many", "--test", "test", "-o", "first")["test"]["rmse"]
+    assert (
+        schuss.json("train", "few", "--test", "test", "--init", "first")["test"]["rmse"]
+        < 1.1 * first
+    )
+
+
+def test_labels_that_are_all_new_are_refused(schuss, save):
+    save(jan=month(0), feb=month(1).assign(y=["up", "down"] * 300))
+    schuss("train", "jan", "-o", "first")
+    assert "none of its labels" in schuss.error("train", "feb", "--init", "first")
+
+
+@pytest.mark.parametrize(
+    ("factor", "is_told"), [(1, False), (1.2, False), (1e-3, True), (2.2, True)]
+)
+def test_predict_tells_of_a_change_of_unit(schuss, save, factor, is_told):
+    mass = np.random.default_rng(0).normal(75, 12, 800).round(1)
+    frame = pd.DataFrame({"mass": mass, "month": np.arange(800) % 12 + 1, "y": mass > 80})
+    save(known=frame[:600], later=frame[600:].assign(mass=factor * mass[600:], month=1))
+    schuss("train", "known", "-o", "model")
+    told = schuss("predict", "model", "later").stderr
+    assert ("'mass' has moved far" in told) == is_told
+    assert "month" not in told
