@@ -90,6 +90,11 @@ class SharedEstimator {
     options_ = std::move(values);
   }
 
+  void set_classes(std::vector<std::string> classes) {
+    const auto lock = take_turn();
+    estimator_.set_classes(std::move(classes));
+  }
+
   void set_tensors(const GivenTensors& given) {
     const auto lock = take_turn();
     estimator_.set_tensors(copies_of(given));
@@ -153,6 +158,7 @@ void bind_estimator(nb::module_& module) {
            nb::arg())
       .def("partial_fit", &SharedEstimator::partial_fit)
       .def("set_options", &SharedEstimator::set_options)
+      .def("set_classes", &SharedEstimator::set_classes)
       .def("set_tensors", &SharedEstimator::set_tensors)
       .def("predictor", &SharedEstimator::predictor)
       .def("tensors", &SharedEstimator::tensors)

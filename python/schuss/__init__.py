@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from schuss import kinetics as kinetics
+    from schuss._audit import audit as audit
+    from schuss._automatic import Classifier as Classifier
+    from schuss._automatic import Regressor as Regressor
     from schuss._clusters import MiniBatchKMeans as MiniBatchKMeans
     from schuss._core import Error as Error
     from schuss._core import Notice as Notice
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
 # The module that has each public name. A name that is its own module's stands for that module.
 _HOMES = {
     "CRF": "_crf",
+    "Classifier": "_automatic",
     "Detector": "_detector",
     "Epoch": "_estimator",
     "Error": "_core",
@@ -42,11 +46,13 @@ _HOMES = {
     "Model": "_model",
     "NetClassifier": "_networks",
     "Notice": "_core",
+    "Regressor": "_automatic",
     "SGDClassifier": "_linear",
     "SGDRegressor": "_linear",
     "Study": "_study",
     "UsageError": "_core",
     "kinetics": "kinetics",
+    "audit": "_audit",
     "check_gradient": "_objective",
     "load": "_load",
     "minimize": "_objective",

@@ -1,12 +1,18 @@
 """Takes training data, with the options of `schuss train` that name a table's columns."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from schuss import _core
 from schuss._core import ColumnUse, Dataset, UsageError
 from schuss._data import Data, features_of, is_table, table_of, whole, with_labels
+from schuss._records import Columns, as_table
+from schuss._workbooks import UnreadableError, as_csv_files
 
 _OPTIONS = ("label", "weight", "ignore", "numeric", "categorical", "text", "missing")
 
@@ -24,6 +30,13 @@ def take_training_data(
     for option in ("group", "split_by"):
         if not isinstance(options.get(option), str | int | None):
             raise UsageError(f"{option} names a column of X; put its values in one")
+    if is_path(X):
+        if y is not None or sample_weight is not None:
+            raise UsageError("X is a path, so name its columns in label and weight")
+        return _read_files(X, test, validation, options, threads)
+    X = as_table(X)
+    if isinstance(X, Columns) and X.is_text and not options.get("categorical"):
+        options["text"] = X.columns
     named: dict[str, list[str]] = {}
     for option in _OPTIONS:
         given = options.pop(option, None)
@@ -40,7 +53,10 @@ def take_training_data(
     spelt = {name for option in ("label", "categorical", "text") for name in named.get(option, ())}
 
     def dataset(like: Dataset | None, X: Data, y: Any = None, sample_weight: Any = None) -> Dataset:
-        if not is_table(X):
+        if like is not None and is_path(X):
+            with csv_path(X) as path:
+                return _core.read_like(path, like, {}, threads)
+        if not is_table(X := as_table(X)):
             return with_labels(whole(features_of(X, threads), threads), y, sample_weight)
         table = table_of(X, ColumnUse.AUTO, spelt, durations_as_text=True)
         return with_labels(table, y, sample_weight).read_as_file(named, like, threads)
@@ -53,3 +69,37 @@ def take_training_data(
         return dataset(data, *(given if isinstance(given, tuple | list) else [given]))
 
     return data, held_out(test), held_out(validation)
+
+
+def _read_files(
+    X: Any, test: Any, validation: Any, options: dict[str, Any], threads: int
+) -> tuple[Dataset, Dataset | None, Dataset | None]:
+    names = (name.replace("-", "_") for name in _core.names_of_read_options())
+    reading = {name: options.pop(name) for name in names if name in options}
+    model = {name: options.get(name) for name in ("model", "init", "template")}
+    with csv_path(X) as path:
+        data, own_test = _core.read_training(path, reading, model, threads)
+
+    def held_out(given: Any) -> Dataset | None:
+        if given is None:
+            return None
+        if not is_path(given):
+            raise UsageError("X is a path, so test and validation must be paths too")
+        with csv_path(given) as path:
+            return _core.read_like(path, data, reading, threads)
+
+    return data, own_test if test is None else held_out(test), held_out(validation)
+
+
+def is_path(X: object) -> bool:
+    return isinstance(X, str | os.PathLike)
+
+
+@contextmanager
+def csv_path(path: str | os.PathLike[str]) -> Iterator[str]:
+    """That of a file which the library reads, for Parquet and Excel too."""
+    try:
+        with as_csv_files([os.fspath(path)]) as (readable,):
+            yield readable
+    except UnreadableError as error:
+        raise _core.Error(str(error)) from error

@@ -216,7 +216,8 @@ def _columns_of(frame: Any, makers: list[ColumnMaker]) -> Iterator[Column]:
 def _arrays_of(frame: Any) -> Iterator[Any]:
     """To make a Series of each column takes longer than to predict a row."""
     if hasattr(frame, "_iter_column_arrays"):
-        return iter(frame._iter_column_arrays())
+        arrays: Iterator[Any] = frame._iter_column_arrays()
+        return arrays
     return (
         one.to_numpy() if isinstance(one.dtype, np.dtype) else one.array for _, one in frame.items()
     )

@@ -68,6 +68,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _state: _core.Estimator
     _configured: Sequence[Any]
     _last_epochs: int
+    _seed: int
 
     if TYPE_CHECKING:
 
@@ -185,6 +186,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self._learn_labels(data, y, sample_weight, self._known_classes())
             self._state.partial_fit(data, {}, self.n_jobs or 0)
             self._last_epochs = 1
+            if type(X) is not np.ndarray and (names := self._new_columns(X)):
+                self.feature_names_in_ = np.append(self.feature_names_in_, names)
+                self.n_features_in_ += len(names)
+                self._number_columns = None
             return data
         seed = self._draw_seed()
         options = self._checked_options(seed, partial=True)
@@ -196,6 +201,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self._check_first_part(state.predictor())
         self._adopt(state, seed, classes, X)
         return data
+
+    def _new_columns(self, X: Data) -> list[str]:
+        known = set(self.__dict__.get("feature_names_in_", ()))
+        return [name for name in column_names(X) or () if known and name not in known]
 
     def _check_first_part(self, predictor: _core.Predictor) -> None:
         """A column that is left out of the first part is lost in all the others."""

@@ -107,13 +107,13 @@ class ColumnMaker(NamedTuple):
         return Column.of_texts(self.name, places, ["", *map(str, entries)], use)
 
     def _of_objects(self, objects: list[Any]) -> Column:
-        first = next((value for value in objects if not _is_missing(value)), None)
+        first = next((value for value in objects if not is_missing(value)), None)
         if isinstance(first, bool | np.bool_):
             truths = {_text_of(value) for value in set(objects)} <= {"", "False", "True"}
             use = self.numbers if truths else ColumnUse.AUTO
             return Column.of_objects(self.name, objects, _text_of, use)
         if isinstance(first, _NUMBERS) and not self.spelt:
-            values = [np.nan if _is_missing(value) else value for value in objects]
+            values = [np.nan if is_missing(value) else value for value in objects]
             if all(map(_fits_a_float, values)):
                 return self._of_numbers(values, self.numbers)
         return Column.of_objects(self.name, objects, _text_of, ColumnUse.AUTO)
@@ -155,7 +155,7 @@ def _fits_a_float(value: Any) -> bool:
     return isinstance(value, _NUMBERS)
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     if isinstance(value, Decimal):
         return not value.is_finite()
     if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64):
@@ -164,4 +164,4 @@ def _is_missing(value: Any) -> bool:
 
 
 def _text_of(value: Any) -> str:
-    return "" if _is_missing(value) else str(value)
+    return "" if is_missing(value) else str(value)

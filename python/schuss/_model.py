@@ -1,15 +1,19 @@
 """Trained models, as the command line knows them."""
 
 import os
+from contextlib import ExitStack
 from functools import cached_property
+from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from schuss import _core
-from schuss._columns import take_training_data
+from schuss._columns import csv_path, is_path, take_training_data
 from schuss._data import Array, Data, Features, features_of, is_table, table_of, whole, with_labels
 from schuss._explanation import Explanation, explanation_of
+from schuss._page import Page
+from schuss._records import as_table
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -57,7 +61,7 @@ class Model:
         """Each row's class, value or cluster. Several targets have a column each."""
         if self.task == "regression":
             return self.decision_function(X)
-        chosen = self._predictor.choices(self._features(X), self.threads)
+        chosen = self._choices(X)
         return chosen if self.task == "clustering" else self.classes_.take(chosen)
 
     def predict_quantiles(self, X: Data) -> Array:
@@ -89,6 +93,19 @@ class Model:
     def evaluate(self, X: Data, y: Any = None, sample_weight: Any = None) -> dict[str, Any]:
         """What `schuss eval --json` prints. Without `y`, a frame has the labels in a column."""
         return self._predictor.evaluate(self._labelled(X, y, sample_weight), self.threads)
+
+    def report(self, X: Data, y: Any = None, sample_weight: Any = None) -> Page:
+        """The page of `schuss eval --report`. A notebook shows it, and its `save` writes it.
+
+        >>> model.report(held_out).save("report.html")  # doctest: +SKIP
+        """
+        return Page(
+            _core.report(self._predictor, self._labelled(X, y, sample_weight), self.threads)
+        )
+
+    def info(self) -> dict[str, Any]:
+        """What `schuss info --json` prints: the model, its tensors and its preprocessing."""
+        return _core.info(self._predictor)
 
     def explain(self, X: Data, *, permutations: int | None = None) -> Explanation:
         """Splits each row's prediction into a baseline and a contribution from each column.
@@ -176,14 +193,33 @@ class Model:
         return table_of(X, _core.ColumnUse.AUTO, self._text_columns)
 
     def _labelled(self, X: Data, y: Any, sample_weight: Any = None) -> _core.Dataset:
-        if is_table(X):
+        if is_path(X):
+            if y is not None or sample_weight is not None:
+                raise _core.UsageError("X is a path, so its file must have the labels and weights")
+            return self._file(X, scored=True)
+        if is_table(X := as_table(X, self._only_text_column)):
             return self._predictor.read_frame(with_labels(self._table(X), y, sample_weight), True)
         return with_labels(whole(self._features(X), self.threads), y, sample_weight)
 
     def _features(self, X: Data) -> Features:
+        if is_path(X):
+            return self._file(X, scored=False)
+        X = as_table(X, self._only_text_column)
         if type(X) is not np.ndarray and is_table(X):
             return self._predictor.read_frame(self._table(X), False)
         return features_of(X, self.threads)
+
+    def _file(self, X: Path, scored: bool) -> _core.Dataset:
+        with csv_path(X) as path:
+            return _core.read_for(path, self._predictor, scored, self.threads)
+
+    @cached_property
+    def _only_text_column(self) -> str:
+        """The column that a list of strings stands for."""
+        return next(iter(self._text_columns)) if len(self._text_columns) == 1 else "text"
+
+    def _choices(self, X: Data) -> Array:
+        return self._predictor.choices(self._features(X), self.threads)
 
 
 def train(
@@ -195,13 +231,35 @@ def train(
     threads: int = 0,
     **options: Any,
 ) -> Model:
-    """Does what `schuss train` does. Its options go by keyword, as in `batch_size=64`.
+    """Does what `schuss train` does, and returns the model.
 
-    `validation` is a share of the rows, or data in the same form as `test`. `group` and `split_by`
-    name columns of `X`. With `folds=5`, the model's `summary_` has "cross_validation".
+    Parameters
+    ----------
+    X : path, frame, array, sparse matrix, dict of columns, or list of dicts or strings
+    y : array, optional
+        The labels. Without it, `label` names their column. In a file it is the last by default.
+    sample_weight : array, optional
+    test : (X, y), or data that has its labels, optional
+        Its figures go in the model's `summary_`.
+    threads : int, default=0
+        0 is every core.
+    **options
+        Those of `schuss train`, as in `batch_size=64`. `validation` is a share of the rows, or data
+        in the same form as `test`. `group` and `split_by` name columns of `X`. With `folds=5`,
+        `summary_` has "cross_validation". `init` is a path, a `Model` or a fitted estimator.
+
+    Examples
+    --------
+    >>> rows = [{"x": x, "side": "left" if x < 20 else "right"} for x in range(40)] * 3
+    >>> train(rows, label="side").predict({"x": 3}).tolist()
+    ['left']
     """
-    sets = take_training_data(X, y, sample_weight, test, options, threads)
-    predictor, summary = _core.train(*sets, options, threads)
+    with ExitStack() as stack:
+        if (earlier := options.get("init")) is not None and not is_path(earlier):
+            options["init"] = os.path.join(stack.enter_context(TemporaryDirectory()), "init")
+            earlier.save(options["init"])
+        sets = take_training_data(X, y, sample_weight, test, options, threads)
+        predictor, summary = _core.train(*sets, options, threads)
     model = Model(predictor, threads)
     model.summary_ = summary
     return model

@@ -324,7 +324,7 @@ class NetClassifier(_NetworkClassifier):
             return super()._training_rows(X, y, weights, first=first)
         labels = targets_of(self, y)
         table = with_labels(_table_as_in_file(X), labels, None)
-        model = None if first else self._state.predictor()
+        model = None if first or self._new_columns(X) else self._state.predictor()
         data, rows = table.labelled_rows(model, self.n_jobs or 0)
         if weights is not None and not np.isscalar(weights):
             weights = as_vector(weights, "sample_weight")

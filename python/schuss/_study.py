@@ -1,6 +1,5 @@
 """Comparisons of runs."""
 
-import html
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from schuss import _core
 from schuss._columns import take_training_data
 from schuss._data import Data
 from schuss._model import Path
+from schuss._page import Page
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,9 +26,7 @@ class Study:
         return self.text
 
     def _repr_html_(self) -> str:
-        # In a frame of its own, the report's style cannot reach the notebook.
-        page = html.escape(self.html)
-        return f'<iframe srcdoc="{page}" style="width:100%;height:48em;border:0"></iframe>'
+        return Page(self.html)._repr_html_()
 
     @property
     def table(self) -> Any:

@@ -1,5 +1,6 @@
 """The labels of classifiers and regressors."""
 
+import copy
 import warnings
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -35,18 +36,31 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def partial_fit(
         self: AnyClassifier, X: Data, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> AnyClassifier:
-        """One pass over these rows. The first call names all the `classes`."""
+        """One pass over these rows. The first call names the `classes`. Later ones may add some."""
         known = self._known_classes()
         if known is None:
             if classes is None:
                 raise _core.Error("classes must be passed on the first call to partial_fit.")
             classes = np.unique(classes)
-        elif classes is not None and set(np.ravel(classes).tolist()) != self._places.keys():
+        elif classes is not None and not set(np.ravel(classes).tolist()) >= self._places.keys():
             raise _core.Error(f"classes={classes} is not the same as before, which was {known}")
         elif not self.__sklearn_is_fitted__():
             classes = known
+        elif classes is not None and len(classes := np.unique(classes)) > len(known):
+            return self._gain_classes(X, y, classes, sample_weight)
         if self._partial_fit(X, y, sample_weight, classes) is None and known is None:
             self._keep_classes(classes)
+        return self
+
+    def _gain_classes(
+        self: AnyClassifier, X: Data, y: Any, classes: Array, sample_weight: Any
+    ) -> AnyClassifier:
+        """It works on a copy, so that a call that fails changes nothing."""
+        grown = copy.deepcopy(self)
+        grown._keep_classes(classes)
+        grown._state.set_classes([str(name) for name in classes.tolist()])
+        if grown._partial_fit(X, y, sample_weight, None) is not None:
+            self.__dict__.update(grown.__dict__)
         return self
 
     def predict(self, X: Data) -> Array:
@@ -63,7 +77,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         labels = targets_of(self, y)
         if classes is None:
             classes, codes = encode_classes(labels)
-            _check_classes(classes)
+            check_classes(classes)
         else:
             codes = self._places_among(classes, labels)
         if len(classes) < 2:
@@ -140,7 +154,7 @@ def _without_mask(values: Any, name: str) -> Any:
     return values
 
 
-def _check_classes(classes: Array) -> None:
+def check_classes(classes: Array) -> None:
     if classes.dtype.kind != "f":
         return
     if not np.isfinite(classes).all():

@@ -1,0 +1,246 @@
+"""`schuss train` as scikit-learn estimators."""
+
+import numbers
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+
+from schuss._columns import is_path
+from schuss._core import Error
+from schuss._data import Array, Data, NamedValues, column_names, is_table, label_name
+from schuss._estimator import shape_of
+from schuss._explanation import Explanation
+from schuss._model import Model, Path, train
+from schuss._records import as_table
+from schuss._supervised import check_classes, targets_of
+
+Self = TypeVar("Self", bound="_Automatic")
+
+_PARAMETERS = """
+    Parameters
+    ----------
+    effort : float, default=1
+        Multiplies the work. 0.1 suits a first look, and 4 a final model.
+    model : str, optional
+        Such as "logistic", "least-squares" or "mlp". By default it follows from the data.
+    label : str or list of str, optional
+        The column of X that has the labels, in place of y. In a file it is the last by default.
+        A regressor may have several.
+    ignore, numeric, categorical, text : list of str, optional
+        Columns to leave out, or to take as that kind. By default their values decide.
+    options : dict, optional
+        Any other options of `schuss train`, as in {"group": "customer", "threshold": "recall=0.8"}.
+    warm_start : bool, default=False
+        Whether `fit` goes on from the last fit, and takes in new columns, categories and classes.
+    random_state : int or RandomState, default=1
+        The same seed and data give the same model. None draws a seed from NumPy.
+    n_jobs : int, optional
+        Threads. None is every core. The model does not depend on it.
+"""
+_ATTRIBUTES = """
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, which has `explain`, `evaluate`, `report` and `info`.
+    summary_ : dict
+        What `schuss train --json` prints.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        X's columns, unless X was a path.
+"""
+
+
+def _with_shared_parts(cls: type[Self]) -> type[Self]:
+    shared = {"{parameters}": _PARAMETERS, "{attributes}": _ATTRIBUTES}
+    for mark, text in shared.items():
+        cls.__doc__ = (cls.__doc__ or "").replace(mark, text.strip())
+    return cls
+
+
+class _Automatic(BaseEstimator):  # type: ignore[misc]
+    _task: ClassVar[str]
+    model_: Model
+
+    def __init__(
+        self,
+        *,
+        effort: float = 1,
+        model: str | None = None,
+        label: str | list[str] | None = None,
+        ignore: list[str] | None = None,
+        numeric: list[str] | None = None,
+        categorical: list[str] | None = None,
+        text: list[str] | None = None,
+        options: dict[str, Any] | None = None,
+        warm_start: bool = False,
+        random_state: Any = 1,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.effort = effort
+        self.model = model
+        self.label = label
+        self.ignore = ignore
+        self.numeric = numeric
+        self.categorical = categorical
+        self.text = text
+        self.options = options
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self: Self, X: Data, y: Any = None, sample_weight: Any = None) -> Self:
+        """Trains a model. A fit that fails leaves the estimator as it was.
+
+        X is a path, a frame of any library, an array, a sparse matrix, a dict of columns, or a list
+        of dicts or of strings. y has the labels, unless X has them. `sample_weight` weighs rows.
+        """
+        X = as_table(X)
+        if y is not None or not (is_path(X) or self.label):
+            y = NamedValues(label_name(y), self._checked_labels(targets_of(self, y)))
+        warm = self.warm_start and hasattr(self, "model_")
+        names = ("effort", "model", "label", "ignore", "numeric", "categorical", "text")
+        options = {name: getattr(self, name) for name in names}
+        options |= {"seed": self._draw_seed(), "init": self.model_ if warm else None}
+        options |= {"task": None if warm else self._task} | (self.options or {})
+        self.model_ = train(X, y, sample_weight=sample_weight, threads=self.n_jobs or 0, **options)
+        self.summary_ = self.model_.summary_
+        self._note_labels(None if y is None else y.values, warm)
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        if columns := column_names(X):
+            self.feature_names_in_ = np.array(
+                [one for one in columns if one not in np.atleast_1d(self.label or [])], object
+            )
+            self.n_features_in_ = len(self.feature_names_in_)
+        elif not is_path(X):
+            self.n_features_in_ = shape_of(X)[1]
+        return self
+
+    def save(self, path: Path) -> None:
+        """Writes a model file, for `schuss.load` and the command line."""
+        self._fitted().save(path)
+
+    def export_onnx(self, path: Path) -> None:
+        """Writes the model, with its preprocessing, as `schuss export` does."""
+        self._fitted().export_onnx(path)
+
+    def explain(self, X: Data) -> Explanation:
+        """What each column adds to each row's score. See `Model.explain`."""
+        return self._model_for(X).explain(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def _checked_labels(self, labels: Array) -> Array:
+        return labels
+
+    def _note_labels(self, labels: Array | None, warm: bool) -> None:
+        pass
+
+    def _draw_seed(self) -> int:
+        if isinstance(self.random_state, numbers.Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _fitted(self) -> Model:
+        if not hasattr(self, "model_"):
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} instance is not fitted yet. Call 'fit' first.")
+        self.model_.threads = self.n_jobs or 0
+        return self.model_
+
+    def _model_for(self, X: Data) -> Model:
+        """Columns without names must be as many as in training."""
+        model, shape = self._fitted(), tuple(getattr(X, "shape", ()))
+        expected = getattr(self, "n_features_in_", None)
+        if len(shape) == 2 and expected not in (None, shape[1]) and not is_table(X):
+            raise Error(
+                f"X has {shape[1]} features, but {type(self).__name__} is expecting {expected} "
+                "features as input."
+            )
+        return model
+
+
+@_with_shared_parts
+class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
+    """The model that `schuss train` gives for classes. It needs no preprocessing and no tuning.
+
+    {parameters}
+
+    {attributes}
+    classes_ : ndarray
+        The labels, in order.
+
+    Examples
+    --------
+    >>> rows = [{"age": age, "plan": "AB"[age % 2]} for age in range(20, 60)] * 3
+    >>> model = Classifier().fit(rows, ["old" if row["age"] > 40 else "young" for row in rows])
+    >>> model.predict({"age": 25, "plan": "A"}).tolist()
+    ['young']
+    """
+
+    _task = "classification"
+    classes_: Array
+
+    def predict(self, X: Data) -> Array:
+        """Each row's class."""
+        chosen = self._model_for(X)._choices(X)
+        return self.classes_.take(chosen)
+
+    def predict_proba(self, X: Data) -> Array:
+        """A column for each of `classes_`."""
+        shares = self._model_for(X).predict_proba(X).astype(np.float64)
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    def decision_function(self, X: Data) -> Array:
+        """A score for each class. Two classes share one, which speaks for the second."""
+        return self._model_for(X).decision_function(X)
+
+    def _checked_labels(self, labels: Array) -> Array:
+        check_classes(labels[labels == labels] if labels.dtype.kind == "f" else labels)
+        return labels
+
+    def _note_labels(self, labels: Array | None, warm: bool) -> None:
+        """The model has its classes as text. These have the type that y had."""
+        classes = self.model_.classes_
+        if labels is not None and labels.dtype.kind in "biuf":
+            classes = classes.astype(
+                np.result_type(labels.dtype, self.classes_.dtype) if warm else labels.dtype
+            )
+        elif labels is not None and any(isinstance(label, str) for label in labels):
+            classes = np.array(
+                self.model_._predictor.classes, object if labels.dtype == object else None
+            )
+        self.classes_ = classes
+
+
+@_with_shared_parts
+class Regressor(RegressorMixin, _Automatic):  # type: ignore[misc]
+    """The model that `schuss train` gives for amounts. It needs no preprocessing and no tuning.
+
+    {parameters}
+
+    {attributes}
+
+    Examples
+    --------
+    >>> houses = {"rooms": [1 + i % 5 for i in range(100)], "town": ["Oslo", "Bern"] * 50}
+    >>> model = Regressor().fit(houses, [100 * rooms for rooms in houses["rooms"]])
+    >>> round(float(model.predict({"rooms": 3, "town": "Bern"})[0]), -2)
+    300.0
+    """
+
+    _task = "regression"
+
+    def predict(self, X: Data) -> Array:
+        """Each row's amount."""
+        return self._model_for(X).predict(X)
+
+    def predict_quantiles(self, X: Data) -> Array:
+        """A column for each level of `options={"quantiles": [0.1, 0.9]}`."""
+        return self._model_for(X).predict_quantiles(X)

@@ -1,0 +1,72 @@
+"""Takes dicts, lists of dicts and lists of strings as tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from schuss._core import Error
+from schuss._frames import is_missing
+
+
+@dataclass(frozen=True)
+class Columns:
+    """As much of a data frame as `table_of` needs."""
+
+    values: dict[str, Any]
+    rows: int
+    #: Whether it was a list of strings, which has one column.
+    is_text: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.values)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, len(self.values)
+
+    def __getitem__(self, name: str) -> Any:
+        values = self.values[name]
+        return (
+            np.fromiter(values, object) if isinstance(values, list | tuple) else np.asarray(values)
+        )
+
+
+def as_table(X: Any, text_column: str = "text") -> Any:
+    """Anything else comes back as it is."""
+    if isinstance(X, Mapping) and not hasattr(X, "shape"):
+        return _of_mapping(X)
+    is_series = len(getattr(X, "shape", ())) == 1 and not hasattr(X, "tocsr")
+    if not (is_series or isinstance(X, list | tuple)):
+        return X
+    first = next((row for row in X if not is_missing(row)), None)
+    if isinstance(first, str):
+        return Columns({text_column: list(X)}, len(X), is_text=True)
+    return _of_records(list(X)) if isinstance(first, Mapping) else X
+
+
+def _of_mapping(X: Mapping[Any, Any]) -> Columns:
+    """Of columns or, if no value is a list, of one row."""
+    lengths = {name: len(x) if _is_column(x) else None for name, x in X.items()}
+    if not any(length is not None for length in lengths.values()):
+        return _of_records([X])
+    first, rows = next((name, length) for name, length in lengths.items() if length is not None)
+    for name, length in lengths.items():
+        if length != rows:
+            raise Error(f"X has {rows} values for {first!r}, but not as many for {name!r}")
+    return Columns({str(name): values for name, values in X.items()}, rows)
+
+
+def _is_column(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
+
+
+def _of_records(records: Sequence[Any]) -> Columns:
+    """A key that a row lacks is a missing value."""
+    for place, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            raise Error(f"X is a list of dicts, but its item {place} is {type(record).__name__}")
+    names = dict.fromkeys(name for record in records for name in record)
+    return Columns({str(name): [row.get(name) for row in records] for name in names}, len(records))
