@@ -222,3 +222,12 @@ def test_bad_options_are_refused_before_training(schuss, held, options, message)
     result = schuss("train", "train.csv", *options, status=2)
     assert message in result.stderr
     assert "epoch" not in result.stderr
+
+
+def test_a_third_class_drops_the_threshold_with_a_notice(schuss):
+    for name, classes in (("two.csv", "ab"), ("three.csv", "abc")):
+        rows = (f"{i % len(classes) + i / 500},{classes[i % len(classes)]}\n" for i in range(120))
+        (schuss.folder / name).write_text("x,y\n" + "".join(rows))
+    schuss("train", "two.csv", "--model", "logistic", "--threshold", 0.3, "-o", "first")
+    assert "dropped" not in schuss("train", "two.csv", "--init", "first").stderr
+    assert "threshold of 0.3 is dropped" in schuss("train", "three.csv", "--init", "first").stderr

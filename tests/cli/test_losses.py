@@ -253,3 +253,8 @@ def test_predictions_need_the_offset(schuss):
     fit(schuss, "poisson", "--model", "linear", train=TRAIN[:200])
     TEST[FEATURES].to_csv(schuss.folder / "new.csv", index=False)
     assert "'years'" in schuss.error("predict", "model", "new.csv")
+
+
+def test_importance_lists_an_offset_but_no_target(schuss):
+    fit(schuss, ("--label price,size --offset years", ["price", "size", "years"]), "--effort", 0.1)
+    assert set(schuss.json("explain", "model", "test.csv")["importance"]) == {*FEATURES, "years"}

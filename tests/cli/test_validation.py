@@ -142,14 +142,89 @@ def test_folds_by_time_learn_only_from_the_past(schuss, sales):
     assert result["cross_validation"]["rows"] == 450
 
 
-def test_groups_in_time_go_by_their_first_rows(schuss):
-    customer = np.repeat(np.arange(10), 6)
-    day = customer + np.tile(np.arange(6), 10) * (20 - 2 * customer)
-    save(schuss, "both.csv", customer=customer, day=day, y=customer // 8)
-    split = ("--group", "customer", "--split-by", "day", "--validation", 0.3)
-    found = schuss.json("train", "both.csv", "--model", "least-squares", *split)
-    assert found["validation"]["rows"] == 18
-    assert found["guessing"]["rmse"] == pytest.approx(np.std([0, 1, 1]))
+@pytest.mark.parametrize("stagger", [0, 3])
+def test_a_panel_is_split_by_time_whenever_its_groups_start(schuss, sales, stagger):
+    panel = sales.assign(shop=np.arange(600) % 8).drop(columns="date")
+    panel = panel[panel.day >= stagger * panel.shop]
+    panel = pd.concat([panel, panel.groupby("shop").head(1).assign(day=lambda f: stagger * f.shop)])
+    panel.to_csv(schuss.folder / "panel.csv", index=False)
+    common = ("train", "panel.csv", "--label", "y", *LINEAR, "--split-by", "day")
+    for more, key in [(("--folds", 3), "cross_validation"), (("--validation", 0.3), "validation")]:
+        by_time = schuss.json(*common, *more, "--ignore", "shop")[key]
+        assert schuss.json(*common, *more, "--group", "shop")[key] == by_time
+    assert "earlier rows" in schuss(*common, "--folds", 3, "--group", "shop").stderr
+
+
+def test_rows_that_an_earlier_model_may_know_get_a_notice(schuss, classes):
+    schuss("train", "train.csv", "--model", "logistic", "-o", "first")
+    again = ("train.csv", "--init", "first")
+    for command in ("train --folds 2", "train --validation 0.2", "study --baseline never"):
+        name, *more = command.split()
+        assert "may have learnt" in schuss(name, *again, *more).stderr
+    assert "may have learnt" not in schuss("train", *again, "--test", "other.csv").stderr
+    said = schuss("train", *again).stdout
+    assert "--test" in said and "--folds" not in said
+
+
+def test_a_study_chooses_a_threshold_on_the_folds_as_train_does(schuss, classes):
+    common = ("train.csv", "--model", "logistic", "--threshold", "recall=0.9", "--folds", 2)
+    study = schuss.json("study", *common, "--baseline", "never")
+    run = study["runs"][0]
+    alone = schuss.json(*study["verdict"]["command"].split()[1:])
+    assert run["cross_validation"]["classes"][1]["recall"] >= 0.9
+    for key in ("train", "cross_validation", "folds"):
+        assert run[key] == alone[key]
+
+
+@pytest.mark.parametrize(
+    ("vary", "better"), [("threshold=0.01,0.5", "0.5"), ("class-weights=1=20,default", "default")]
+)
+def test_accuracy_decides_between_equal_probabilities(schuss, vary, better):
+    """The signal is too weak for any accuracy to beat guessing."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=4000)
+    save(schuss, "weak.csv", x=x, y=(x + 2 * random.normal(size=4000) > 2.5).astype(int))
+    common = ("study", "weak.csv", "--model", "logistic", "--vary", vary)
+    study = schuss.json(*common)
+    verdict = study["verdict"]
+    assert verdict["most_accurate"] == [verdict["recommended"]] == [{vary.split("=")[0]: better}]
+    assert "cannot tell" not in verdict["text"] and "less accurate" in verdict["text"]
+    table = schuss(*common).stdout.split("\nuse ")[1]
+    assert all(f"{one['log_loss']:.4f}" in table for one in study["configurations"])
+
+
+def test_a_tie_is_called_one_and_times_do_not_settle_it(schuss, classes):
+    vary = ("--vary", "threshold=" + ",".join(f"0.500000{i}" for i in range(1, 7)))
+    verdict = schuss.json("study", "train.csv", "--model", "logistic", *vary)["verdict"]
+    assert "a tie between 6 configurations" in verdict["text"]
+    assert verdict["recommended"] == {"threshold": "0.5000001"}
+
+
+@pytest.mark.parametrize("power", [0, 1, 1.5])
+def test_guessing_knows_the_offset(schuss, power):
+    random = np.random.default_rng(0)
+    size = np.exp(random.uniform(0, 5, 3000))
+    y = random.poisson(0.2 * size)
+    known = size if power else 0.2 * size - 7
+    frame = save(schuss, "all.csv", x=random.normal(size=3000), known=known, y=y)
+    frame[:2000].to_csv(schuss.folder / "early.csv", index=False)
+    frame[2000:].to_csv(schuss.folder / "late.csv", index=False)
+    loss = ("--loss", f"tweedie({power})", "--exposure") if power else ("--offset",)
+    common = ("early.csv", "--test", "late.csv", "--model", "linear", *loss, "known")
+    y, known = y[2000:], known[2000:]
+    if power:
+        guess = known * np.sum(y * known ** (1 - power)) / np.sum(known ** (2 - power))
+    else:
+        guess = known + np.mean(y - known)
+    expected = {"rmse": rms(y - guess), "r2": metrics.r2_score(y, guess)}
+    if power:
+        expected["deviance"] = metrics.mean_tweedie_deviance(y, guess, power=power)
+    assert schuss.json("train", *common)["guessing"] == pytest.approx(expected, rel=1e-5)
+    for metric in expected:
+        verdict = schuss.json("study", *common, "--metric", metric, "--baseline", "never")[
+            "verdict"
+        ]
+        assert verdict["at_chance"] == [{}]
 
 
 def test_split_by_alone_claims_nothing(schuss, sales):
@@ -239,6 +314,7 @@ def test_without_a_test_set_the_summary_does_not_praise_a_memorised_table(schuss
         ("--split-by patient --folds 3", 1, "numbers or dates"),
         ("--metric lift", 2, "--metric must be one of"),
         ("--metric rmse", 2, "choose one of accuracy"),
+        ("--metric f1", 2, "--threshold f1"),
         ("--metric log_loss --model svm", 2, "--metric log_loss"),
         ("--validation 1.5", 2, "--validation must be"),
         ("--validation absent.csv", 1, "absent.csv"),

@@ -45,8 +45,9 @@ void require_metric(const std::string& key, const Metrics& metrics, std::string_
     if (is_listed(kBetterHigh, figure.key) || is_listed(kBetterLow, figure.key))
       offered.push_back(figure.key);
   }
-  throw UsageError("--metric {} cannot be measured for this model on {}; choose one of {}", key,
-                   rows, join(offered, ", "));
+  throw UsageError("--metric {} cannot be measured for this model on {}; choose one of {}{}", key,
+                   rows, join(offered, ", "),
+                   key == "f1" && metrics.auc ? ", and give --threshold f1 to aim at F1" : "");
 }
 
 }  // namespace schuss

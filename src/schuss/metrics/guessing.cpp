@@ -38,12 +38,10 @@ std::vector<Figure> guessing_figures(const Metrics& metrics) {
     }
     guess("log_loss", entropy_of(metrics.classes));
   }
-  if (metrics.rmse && metrics.r2) {
-    double variances = 0;
-    for (const TargetErrors& target : metrics.targets) variances += target.spread / target.weight;
-    guess("rmse", std::sqrt(variances / static_cast<double>(metrics.targets.size())));
-    if (metrics.deviance_of_mean) guess("deviance", *metrics.deviance_of_mean);
-    guess("r2", 0);
+  if (metrics.rmse_of_guess && metrics.r2_of_guess) {
+    guess("rmse", *metrics.rmse_of_guess);
+    if (metrics.deviance_of_guess) guess("deviance", *metrics.deviance_of_guess);
+    guess("r2", *metrics.r2_of_guess);
   }
   return guesses;
 }

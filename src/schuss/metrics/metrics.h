@@ -53,11 +53,14 @@ struct Metrics {
   std::optional<double> rmse;
   std::optional<double> r2;
   std::optional<double> mae;
-  std::optional<double> deviance;          ///< The mean, under a Poisson or Tweedie loss.
-  std::optional<double> deviance_of_mean;  ///< Were every prediction the mean of these targets.
-  std::optional<double> pinball;           ///< The mean over the quantiles.
-  std::optional<double> coverage;          ///< Of the interval from the first of them to the last.
+  std::optional<double> deviance;  ///< The mean, under a Poisson or Tweedie loss.
+  std::optional<double> pinball;   ///< The mean over the quantiles.
+  std::optional<double> coverage;  ///< Of the interval from the first of them to the last.
   std::optional<double> inertia;
+  /// Were each row's score its offset plus the constant that suits these rows best.
+  std::optional<double> rmse_of_guess;
+  std::optional<double> r2_of_guess;
+  std::optional<double> deviance_of_guess;
   std::string leading_key;  ///< Of the figure that the model aims at, if not the usual one.
   std::vector<TargetErrors> targets;  ///< For a regression.
 

@@ -13,9 +13,11 @@
 namespace schuss {
 namespace {
 
-constexpr std::array kPlainSums = {&TargetErrors::squared, &TargetErrors::absolute,
-                                   &TargetErrors::deviance, &TargetErrors::deviance_of_centre,
-                                   &TargetErrors::covered};
+constexpr std::array kPlainSums = {&TargetErrors::squared,       &TargetErrors::absolute,
+                                   &TargetErrors::deviance,      &TargetErrors::covered,
+                                   &TargetErrors::base_squared,  &TargetErrors::base_cross,
+                                   &TargetErrors::base_slopes,   &TargetErrors::base_deviance,
+                                   &TargetErrors::base_observed, &TargetErrors::base_expected};
 
 // The running variance of West (1979) and of Chan, Golub and LeVeque (1979).
 void add_targets(double weight, double mean, double spread, TargetErrors& errors) {
@@ -24,6 +26,35 @@ void add_targets(double weight, double mean, double spread, TargetErrors& errors
   const double before = std::exchange(errors.weight, errors.weight + weight);
   errors.mean += gap * (weight / errors.weight);
   errors.spread += spread + gap * gap * weight * (before / errors.weight);
+}
+
+void add_base(const TargetLoss& loss, double score, double y, double weight, TargetErrors& errors) {
+  const double base = loss.prediction_of(score);
+  const double slope = loss.has_log_link() ? base : 1;
+  errors.base_squared += weight * (y - base) * (y - base);
+  errors.base_cross += weight * (y - base) * slope;
+  errors.base_slopes += weight * slope * slope;
+  if (!loss.has_log_link()) return;
+  const double share = loss.power == 1 ? weight : weight * std::pow(base, 1 - loss.power);
+  errors.base_deviance += 2 * weight * loss.at(score, y).value;
+  errors.base_observed += share * y;
+  errors.base_expected += share * base;
+}
+
+// Under a log link, the best guess is this multiple of the base prediction.
+double best_factor(const TargetErrors& one) { return one.base_observed / one.base_expected; }
+
+double squared_of_guess(const Regression& regression, const TargetErrors& one) {
+  if (!regression.offset) return one.spread;
+  const double step =
+      regression.loss.has_log_link() ? best_factor(one) - 1 : one.base_cross / one.base_slopes;
+  return std::max(0.0, one.base_squared - step * (2 * one.base_cross - step * one.base_slopes));
+}
+
+// As a variance is the mean square about any centre, less that of the mean.
+double deviance_of_guess(const TargetLoss& loss, const TargetErrors& one) {
+  return std::max(0.0,
+                  one.base_deviance - 2 * one.base_expected * loss.at(0, best_factor(one)).value);
 }
 
 }  // namespace
@@ -73,10 +104,11 @@ void add_errors(const Regression& regression, std::span<const float> predictions
     add_targets(weight, y, 0, own);
     own.squared += weight * error * error;
     own.absolute += weight * std::abs(error);
-    if (const TargetLoss& loss = regression.loss; loss.has_log_link()) {
+    const TargetLoss& loss = regression.loss;
+    if (loss.has_log_link())
       own.deviance += 2 * weight * loss.at(loss.score_of(predictions[t]), y).value;
-      own.deviance_of_centre += 2 * weight * loss.at(regression.scales[t].centre, y).value;
-    }
+    if (loss.has_log_link() || regression.offset)
+      add_base(loss, regression.scales[t].centre + examples.offset(row), y, weight, own);
     if (own.quantiles.empty()) continue;
     const auto quantiles = predictions.subspan(regression.first_quantile(t), own.quantiles.size());
     for (std::size_t q = 0; q < quantiles.size(); ++q) {
@@ -97,18 +129,24 @@ void set_regression_figures(const Regression& regression, Metrics& metrics) {
   };
   metrics.rmse = std::sqrt(mean(&TargetErrors::squared));
   metrics.mae = mean(&TargetErrors::absolute);
-  if (std::ranges::all_of(targets, [](const TargetErrors& one) { return one.spread > 0; }))
-    metrics.r2 = 1 - mean([](const auto& one) { return one.weight * (one.squared / one.spread); });
+  const auto guessed = [&](const TargetErrors& one) { return squared_of_guess(regression, one); };
+  metrics.rmse_of_guess = std::sqrt(mean(guessed));
+  if (std::ranges::all_of(targets, [](const TargetErrors& one) { return one.spread > 0; })) {
+    const auto r2 = [&](const auto& squared_of) {
+      return 1 - mean([&](const TargetErrors& one) {
+               return one.weight * (std::invoke(squared_of, one) / one.spread);
+             });
+    };
+    metrics.r2 = r2(&TargetErrors::squared);
+    metrics.r2_of_guess = r2(guessed);
+  }
   const TargetLoss& loss = regression.loss;
   if (loss.kind == TargetLoss::kAbsolute) metrics.leading_key = "mae";
   if (loss.has_log_link()) {
     metrics.leading_key = "deviance";
     metrics.deviance = mean(&TargetErrors::deviance);
-    // As a variance is the mean square about any centre, less that of the mean.
-    metrics.deviance_of_mean = mean([&](const TargetErrors& one) {
-      const double centre = regression.scales[&one - targets.data()].centre;
-      return one.deviance_of_centre - 2 * one.weight * loss.at(centre, one.mean).value;
-    });
+    metrics.deviance_of_guess =
+        mean([&](const TargetErrors& one) { return deviance_of_guess(loss, one); });
   }
   const std::size_t levels = regression.quantiles.size();
   if (levels == 0) return;

@@ -26,9 +26,20 @@ struct TargetErrors {
   double spread = 0;  ///< Their squared distances from it.
   double squared = 0;
   double absolute = 0;
-  double deviance = 0;            ///< Under a log link, as is the next.
-  double deviance_of_centre = 0;  ///< Were each score the TargetScale's centre.
-  double covered = 0;             ///< The weight of the rows from the first quantile to the last.
+  double deviance = 0;  ///< Under a log link.
+  double covered = 0;   ///< The weight of the rows from the first quantile to the last.
+
+  /// These are of the base prediction b, whose score is the TargetScale's centre plus the row's
+  /// offset. The errors of the best constant score follow from them. Under an offset, with r the
+  /// target less b, and s the slope of b in its score:
+  double base_squared = 0;  ///< r^2
+  double base_cross = 0;    ///< r s
+  double base_slopes = 0;   ///< s^2
+  /// Under a log link of power p:
+  double base_deviance = 0;
+  double base_observed = 0;  ///< y b^(1-p)
+  double base_expected = 0;  ///< b^(2-p)
+
   std::vector<Quantile> quantiles;
 
   /// Takes in other rows of the same target.

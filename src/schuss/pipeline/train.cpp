@@ -10,6 +10,7 @@
 #include "schuss/metrics/guessing.h"
 #include "schuss/models/linear/refinement.h"
 #include "schuss/models/spec.h"
+#include "schuss/pipeline/cautions.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/explain/background.h"
 #include "schuss/pipeline/importance.h"
@@ -82,9 +83,11 @@ class Fitting {
     const auto saved = checkpoint_ ? saved_preprocessor(*checkpoint_) : std::nullopt;
     PreparedData prepared = prepare_data(data, asked_, pool_, {}, saved ? &*saved : nullptr);
     tell(prepared.notices);
+    tell(cautions_for(prepared, asked_));
     if (asked_.folds) folds_ = plan_folds(data, prepared, asked_, pool_);
     if (asked_.split_by && folds_.empty() && (prepared.held_rows.empty() || data.validation))
-      tell({"--split-by holds out no rows by itself; add --folds 5 or --validation 0.2"});
+      tell({fmt::format("--split-by holds out no rows by itself; add {}--validation 0.2",
+                        asked_.init ? "" : "--folds 5 or ")});
     if (!data.large) return prepared;
     const Stopwatch clock;
     tell(fed_.emplace(*data.large, prepared.preprocessor, pool_).take_notices());
@@ -404,7 +407,7 @@ class Fitting {
     throw;
   }
 
-  bool tunes_on_folds() const { return asked_.decision.needs_rows() && !folds_.empty(); }
+  bool tunes_on_folds() const { return asked_.decision.needs_rows() && asked_.folds; }
 
   void set_decision() {
     TrainedModel& trained = result_.trained;

@@ -87,7 +87,7 @@ TrainResult train(const TrainingData& data, const TrainOptions& options, ThreadP
                   const RunSettings& settings = {});
 
 /// On data that was prepared with the same preparation_key. Its times and notices are left out,
-/// and so is --folds.
+/// and so is --folds, with any threshold that is to be chosen on them.
 TrainResult train(const PreparedData& data, const TrainOptions& options, ThreadPool& pool,
                   const RunSettings& settings = {});
 

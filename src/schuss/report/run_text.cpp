@@ -131,10 +131,14 @@ std::string metrics_note(const TrainResult& result) {
       result.trained.preprocessor.task() == Task::kClustering) {
     return "";
   }
+  const char* others = result.options.init ? "--test DATA that the --init model never saw"
+                       : result.trained.preprocessor.task() == Task::kTagging
+                           ? "--validation 0.1 or --test DATA"
+                           : "--folds 5, --validation 0.1 or --test DATA";
   return fmt::format(
       "The model's quality was not measured: these figures are for the rows that were learnt. To "
-      "measure it on others, give {}--validation 0.1 or --test DATA.",
-      result.trained.preprocessor.task() == Task::kTagging ? "" : "--folds 5, ");
+      "measure it on others, give {}.",
+      others);
 }
 
 Table class_table(const Metrics& metrics) {

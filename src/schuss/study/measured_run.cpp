@@ -142,11 +142,22 @@ class Measurement {
         cross_validate(bench_.source, data_, folds, options_, result_.trained, bench_.pool,
                        {.on_progress = bench_.on_progress});
     if (!result_.cross_validation) throw Interruption();
+    if (options_.decision.needs_rows()) tune_threshold(folds);
     rows_ = result_.cross_validation->scores->rows();
     run_.judged_rows = rows_.size();
   } catch (const DivergedFold&) {
     run_.stop_reason = result_.summary.stop_reason = StopReason::kDiverged;
     result_.train = result_.validation = result_.test = std::nullopt;
+  }
+
+  void tune_threshold(std::span<const Fold> folds) {
+    CrossValidation& folded = result_.cross_validation.value();
+    choose_threshold(result_.trained, options_.decision.threshold.value(), folded.metrics,
+                     "the cross-validated rows");
+    measure_folds(folded, data_, folds, result_.trained, bench_.pool);
+    for (std::optional<Metrics>* set : {&result_.train, &result_.validation, &result_.test}) {
+      if (*set) *set = at_new_threshold(std::move(**set), result_.trained);
+    }
   }
 
   void judge_scores() {

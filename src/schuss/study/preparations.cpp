@@ -3,6 +3,7 @@
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
+#include "schuss/pipeline/cautions.h"
 #include "schuss/pipeline/resume.h"
 #include "schuss/pipeline/validation/splitter.h"
 #include "schuss/train/trainer.h"
@@ -59,6 +60,8 @@ std::shared_ptr<const Preparation> Preparations::get(const TrainOptions& options
     data.notices.push_back(fmt::format("there is no test set, so {} rows are set aside as one",
                                        with_commas(data.test_rows.size())));
   }
+  for (std::string& notice : cautions_for(data, options, !set_aside_.empty()))
+    data.notices.push_back(std::move(notice));
   std::string fingerprint = fingerprint_of(data);
   recent_.push_back(std::make_shared<const Preparation>(
       Preparation{std::move(key), std::move(data), std::move(fingerprint)}));

@@ -128,7 +128,9 @@ ImportanceSummary column_importance(const TrainedModel& trained, const Dataset& 
   std::vector<std::pair<std::uint32_t, double>> order(sizes.begin(), sizes.end());
   std::ranges::stable_sort(order, std::greater(), [](const auto& entry) { return entry.second; });
   const ColumnCells cells(preprocessor, data);
+  const std::vector<std::string>& targets = preprocessor.regression().other_targets;
   for (const auto& [column, size] : order) {
+    if (std::ranges::count(targets, preprocessor.column(column).name) > 0) continue;
     ColumnImportance& entry = summary.columns.emplace_back(ColumnImportance{
         preprocessor.column(column), size / static_cast<double>(summary.rows * outputs)});
     const SourceColumn::Kind kind = entry.column.kind;

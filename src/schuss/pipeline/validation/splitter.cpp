@@ -66,13 +66,7 @@ Splitter::Splitter(const Dataset& data, const TrainOptions& options, ThreadPool&
   if (!options.split_by) return;
   in_order_ = true;
   units_ = times_in(data, options, pool);
-  unit_words_ = fmt::format("distinct values of {}{}", quote(*options.split_by),
-                            options.group ? " at which a group starts" : "");
-  if (!options.group) return;
-  std::vector<std::uint32_t> starts(groups_.size(), UINT32_MAX);
-  for (std::size_t row = 0; row < groups_.size(); ++row)
-    starts[groups_[row]] = std::min(starts[groups_[row]], units_[row]);
-  for (std::size_t row = 0; row < groups_.size(); ++row) units_[row] = starts[groups_[row]];
+  unit_words_ = "distinct values of " + quote(*options.split_by);
 }
 
 std::vector<Splitter::Unit> Splitter::units_of(std::span<const RowIndex> rows, std::size_t least,

@@ -18,7 +18,7 @@ struct Fold {
 };
 
 /// Rows come in units that are never parted: those of one --group, or with one value of --split-by.
-/// Under both options, a group is as late as its first row. Under neither, each row is a unit.
+/// Under both options, time alone makes the units. Under neither, each row is a unit.
 class Splitter {
  public:
   /// Throws Error if the options name a column that cannot serve.

@@ -40,7 +40,10 @@ std::optional<Guessing> guessing_by_influence(const Run& run, const std::string&
 std::optional<Guessing> guessing_for(const Run& run, std::string_view key) {
   if (key == "f1") return Guessing{0, 0};
   if (key == "rmse") return guessing_the_mean(run);
-  if (key == "r2") return Guessing{0, r2_by_luck(run)};
+  if (key == "r2") {
+    const double r2 = run.figure("guessing", "r2").value_or(0);  // An offset explains some.
+    return Guessing{r2, r2 + (1 - r2) * r2_by_luck(run)};
+  }
   const std::vector<double>& counts = run.class_counts;
   if (counts.empty()) return guessing_by_influence(run, std::string(key));
   const double known = std::accumulate(counts.begin(), counts.end(), 0.0);

@@ -1,5 +1,5 @@
 // What a model that ignores the features would score: the commonest class, each class's share, or
-// the mean.
+// the best constant score plus any offset.
 #pragma once
 
 #include <optional>

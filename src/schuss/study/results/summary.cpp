@@ -89,9 +89,12 @@ std::vector<TableColumn> result_columns(const Design& design, std::span<const Ou
     const Outcome& best = *verdict.most_accurate.front();
     const Figure decisive = best.figure_in(verdict.judged_by);
     // A model's own loss is usually its log loss, and that has a column already.
-    const bool is_shown =
-        decisive.key == best.figure->key || decisive.text() == four_figures(best.loss.mean());
-    if (!is_shown) columns.push_back(fine_column(decisive));
+    const auto is_its_loss = [&](const Outcome& one) {
+      return !one.fine_scores.contains(decisive.key) ||
+             four_figures(one.score_in(decisive.key).mean()) == four_figures(one.loss.mean());
+    };
+    if (decisive.key != best.figure->key && !std::ranges::all_of(outcomes, is_its_loss))
+      columns.push_back(fine_column(decisive));
   }
   if (const std::string& set = outcomes.front().configuration->runs.front().judged_on;
       set != "train") {

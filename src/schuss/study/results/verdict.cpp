@@ -41,6 +41,8 @@ Ranking quickest(const Ranking& all, const TimeOf& time, TimeTest tie) {
 struct Leaders {
   Ranking ranking;
   std::string key;
+  bool accuracy_is_at_chance = false;  // See Verdict, also for the next.
+  Ranking less_accurate;
 };
 
 Leaders leaders_in(const Ranking& all, const std::string& key, ScoreTest tie) {
@@ -59,6 +61,16 @@ std::optional<std::string> shared_fine_score(const Ranking& all) {
   return std::nullopt;
 }
 
+// A threshold or class weights can ruin the accuracy, and leave the fine score as it was.
+Leaders leaders_at_chance(const Ranking& all, const std::string& accuracy, ScoreTest tie) {
+  const std::optional<std::string> fine = shared_fine_score(all);
+  if (!fine) return leaders_in(all, accuracy, tie);
+  Ranking level = leaders_in(all, *fine, tie).ranking;
+  const Ranking accurate = leaders_in(level, accuracy, tie).ranking;
+  std::erase_if(level, [&](auto* one) { return std::ranges::count(accurate, one) > 0; });
+  return {leaders_in(accurate, *fine, tie).ranking, *fine, true, std::move(level)};
+}
+
 // Unless --metric has chosen, a fine score breaks ties in accuracy, and takes its place if no
 // accuracy beats guessing.
 Leaders most_accurate_of(Ranking all, ScoreTest tie) {
@@ -66,7 +78,7 @@ Leaders most_accurate_of(Ranking all, ScoreTest tie) {
   std::erase_if(all, [&](auto* one) { return one->figure->key != key; });  // Of another task.
   if (all.front()->configuration->runs.front().metric) return leaders_in(all, key, tie);
   if (std::ranges::none_of(all, [&](auto* one) { return one->beats_guessing_in(key); })) {
-    return leaders_in(all, shared_fine_score(all).value_or(key), tie);
+    return leaders_at_chance(all, key, tie);
   }
   Leaders tied = leaders_in(all, key, tie);
   if (tied.ranking.size() == 1) return tied;
@@ -116,8 +128,8 @@ void find_fastest(Ranking all, const TimeOf& time, Verdict& verdict) {
 
 std::string command_for(const Design& design, TrainOptions options) {
   options.spoil = {};
-  options.folds.reset();
-  if (!options.validation) options.split_by.reset();
+  if (!options.decision.needs_rows()) options.folds.reset();
+  if (!options.validation && !options.folds) options.split_by.reset();
   std::vector<std::string> words = {"schuss train", design.data_words};
   if (options.model.model) words.push_back("--model " + shell_word(*options.model.model));
   words.insert(words.end(), {report::settings_text(options), "-o model.safetensors"});
@@ -175,7 +187,30 @@ std::optional<Baseline> compare_baseline(const Study& study, Ranking sound) {
                   command_for(study.design, baseline_options(study.design).value())};
 }
 
+// The times of equal work with an equal result differ only by chance.
+bool are_twins(const Outcome& a, const Outcome& b, const std::string& key) {
+  return a.updates.mean() == b.updates.mean() && a.samples_seen.mean() == b.samples_seen.mean() &&
+         a.configuration->runs.front().parameters == b.configuration->runs.front().parameters &&
+         a.figure->key == b.figure->key && (key == b.figure->key || b.fine_scores.contains(key)) &&
+         scores_equal(a, b, key);
+}
+
+const Outcome* recommend(const Ranking& sound, const Ranking& reached, const Leaders& best) {
+  // A configuration may tie only because its seeds scatter, which is no reason to recommend it.
+  Ranking equals = reached.empty() ? quickest(most_accurate_of(sound, scores_match).ranking,
+                                              &Outcome::seconds, times_match)
+                                   : quickest(reached, &Outcome::target_seconds, times_match);
+  std::ranges::sort(equals);  // Into the study's order, so that level times settle nothing.
+  const Outcome* chosen = most_accurate_of(equals, scores_match).ranking.front();
+  const Outcome* leader = best.ranking.front();
+  return reached.empty() && are_twins(*leader, *chosen, best.key) ? leader : chosen;
+}
+
 }  // namespace
+
+bool scores_equal(const Outcome& a, const Outcome& b, const std::string& key) {
+  return a.figure_in(key).text() == b.figure_in(key).text();
+}
 
 Verdict judge(const Design& design, std::span<const Outcome> outcomes) {
   Verdict verdict;
@@ -191,6 +226,8 @@ Verdict judge(const Design& design, std::span<const Outcome> outcomes) {
   const Leaders best = most_accurate_of(sound, scores_tie);
   verdict.most_accurate = best.ranking;
   verdict.judged_by = best.key;
+  verdict.accuracy_is_at_chance = best.accuracy_is_at_chance;
+  verdict.less_accurate = best.less_accurate;
   if (const auto guessing = guessing_for(best.ranking[0]->configuration->runs[0], best.key)) {
     verdict.guessing = best.ranking[0]->figure_in(best.key);
     verdict.guessing->value = guessing->score;
@@ -201,11 +238,7 @@ Verdict judge(const Design& design, std::span<const Outcome> outcomes) {
     verdict.quality = quality_near(*best.ranking.front(), best.key);
     find_fastest(sound, std::bind_front(seconds_to, *verdict.quality), verdict);
   }
-  // A configuration may tie only because its seeds scatter, which is no reason to recommend it.
-  const Ranking equals = reached.empty() ? quickest(most_accurate_of(sound, scores_match).ranking,
-                                                    &Outcome::seconds, times_match)
-                                         : quickest(reached, &Outcome::target_seconds, times_match);
-  verdict.recommended = most_accurate_of(equals, scores_match).ranking.front();
+  verdict.recommended = recommend(sound, reached, best);
   const Configuration& chosen = *verdict.recommended->configuration;
   TrainOptions options = options_of(design, chosen.choices);
   set_options(options, chosen.runs.front().tuned);

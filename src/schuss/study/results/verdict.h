@@ -30,6 +30,10 @@ struct Verdict {
   /// The key of the figure that decided that. It is a fine score where accuracy could not.
   std::string judged_by;
   std::optional<Figure> guessing;  ///< In that figure.
+  /// Whether a fine score decided because no accuracy beats guessing. If so, these tie with the
+  /// best in that score, and have lost by their accuracy.
+  bool accuracy_is_at_chance = false;
+  std::vector<const Outcome*> less_accurate;
 
   /// Likewise, by the time to the target, among those that always reached it. Without a target it
   /// is the time to `quality`: nine tenths of the way from guessing to the best result.
@@ -48,6 +52,9 @@ struct Verdict {
 
   std::optional<Baseline> baseline;
 };
+
+/// Whether the two show the same value of the figure with that key.
+bool scores_equal(const Outcome& a, const Outcome& b, const std::string& key);
 
 Verdict judge(const Design& design, std::span<const Outcome> outcomes);
 /// The same, with the study's baseline.

@@ -34,24 +34,45 @@ std::string result_clause(const Verdict& verdict) {
              : result;
 }
 
+// Those that show the best score, which lead the ranking.
+std::span<const Outcome* const> joint_best(const Verdict& verdict) {
+  const std::vector<const Outcome*>& ranking = verdict.most_accurate;
+  return {ranking.begin(), std::ranges::find_if_not(ranking, [&](const Outcome* one) {
+            return scores_equal(*ranking.front(), *one, verdict.judged_by);
+          })};
+}
+
+std::string rivals_clause(const Design& design, const Verdict& verdict) {
+  const auto best = joint_best(verdict);
+  const auto near = std::span(verdict.most_accurate).subspan(best.size());
+  std::string clause;
+  if (verdict.recommended != best.front() && !design.has_target()) {
+    const bool is_best = std::ranges::count(best, verdict.recommended) > 0;
+    clause = fmt::format(", but {} {}trains faster", spoken_name(*verdict.recommended),
+                         is_best ? "" : "is within the noise of that and ");
+  } else if (!near.empty()) {
+    clause = fmt::format(", but {} {} within the noise of that", spoken_names(near, "others"),
+                         near.size() > 1 ? "are" : "is");
+  }
+  if (const auto& losers = verdict.less_accurate; !losers.empty()) {
+    clause += fmt::format("; {} {} level in that, but less accurate",
+                          spoken_names(losers, "others"), losers.size() > 1 ? "are" : "is");
+  }
+  return clause;
+}
+
 std::string best_sentence(const Design& design, const Verdict& verdict) {
-  const Outcome& best = *verdict.most_accurate.front();
   if (design.variations.empty())
     return fmt::format("These options give {}.", result_clause(verdict));
-  const std::string opening = verdict.judged_by == best.figure->key
-                                  ? "The best is"
-                                  : "Accuracy cannot tell the leaders apart, and the best is";
-  const auto tied = std::span(verdict.most_accurate).subspan(1);
-  std::string rivals;
-  if (verdict.recommended != &best && !design.has_target()) {
-    rivals = fmt::format(", but {} is within the noise of that and trains faster",
-                         spoken_name(*verdict.recommended));
-  } else if (!tied.empty()) {
-    rivals = fmt::format(", but {} {} within the noise of that", spoken_names(tied, "others"),
-                         tied.size() > 1 ? "are" : "is");
-  }
-  return fmt::format("{} {}, with {}{}.", opening, spoken_name(best), result_clause(verdict),
-                     rivals);
+  const auto best = joint_best(verdict);
+  const char* opening = verdict.accuracy_is_at_chance
+                            ? "No accuracy is clearly above guessing, and the"
+                        : verdict.judged_by != best.front()->figure->key
+                            ? "Accuracy cannot tell the leaders apart, and the"
+                            : "The";
+  return fmt::format("{} best is {}{}, with {}{}.", opening,
+                     best.size() > 1 ? "a tie between " : "", spoken_names(best, "configurations"),
+                     result_clause(verdict), rivals_clause(design, verdict));
 }
 
 std::string speed_clause(const Design& design, const Verdict& verdict) {
