@@ -1,5 +1,6 @@
 """`schuss train` as scikit-learn estimators."""
 
+import math
 import numbers
 from typing import Any, ClassVar, TypeVar
 
@@ -7,9 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 
 from schuss._columns import is_path
-from schuss._core import Error
+from schuss._core import Error, UsageError
 from schuss._data import Array, Data, NamedValues, column_names, is_table, label_name
 from schuss._estimator import shape_of
 from schuss._explanation import Explanation
@@ -19,6 +21,7 @@ from schuss._supervised import check_classes, targets_of
 
 Self = TypeVar("Self", bound="_Automatic")
 
+_WITHOUT_PROBABILITIES = ("svm", "squared-hinge", "modified-huber", "perceptron", "adaline")
 _PARAMETERS = """
     Parameters
     ----------
@@ -99,12 +102,9 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
         """
         X = as_table(X)
         if y is not None or not (is_path(X) or self.label):
-            y = NamedValues(label_name(y), self._checked_labels(targets_of(self, y)))
+            y = NamedValues(label_name(y), self._checked_labels(self._targets(y)))
         warm = self.warm_start and hasattr(self, "model_")
-        names = ("effort", "model", "label", "ignore", "numeric", "categorical", "text")
-        options = {name: getattr(self, name) for name in names}
-        options |= {"seed": self._draw_seed(), "init": self.model_ if warm else None}
-        options |= {"task": None if warm else self._task} | (self.options or {})
+        options = self._options(warm, has_y=y is not None)
         self.model_ = train(X, y, sample_weight=sample_weight, threads=self.n_jobs or 0, **options)
         self.summary_ = self.model_.summary_
         self._note_labels(None if y is None else y.values, warm)
@@ -135,6 +135,24 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
+
+    def _options(self, warm: bool, has_y: bool) -> dict[str, Any]:
+        names = ("effort", "model", "label", "ignore", "numeric", "categorical", "text")
+        options = {name: getattr(self, name) for name in names} | {"seed": self._draw_seed()}
+        options |= {"init": self.model_} if warm else {"task": self._task}
+        options |= self.options or {}
+        if "threads" in options:
+            raise UsageError("give n_jobs, not threads")
+        if has_y and self.label:  # As from cross_val_score, which needs a y.
+            options["ignore"] = [*np.atleast_1d(options.pop("label")), *(self.ignore or ())]
+        if warm and not (options.get("validation") or options.get("folds")):
+            options.pop("threshold", None)  # The model keeps the one that was chosen.
+        return options
+
+    def _targets(self, y: Any) -> Array:
+        if len(shape := getattr(y, "shape", ())) == 2 and math.prod(shape[1:]) > 1:
+            raise Error(f"y should be a 1d array, not {shape}; list a regressor's targets in label")
+        return targets_of(self, y)
 
     def _checked_labels(self, labels: Array) -> Array:
         return labels
@@ -187,11 +205,18 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
     _task = "classification"
     classes_: Array
 
+    def score(self, X: Data, y: Any = None, sample_weight: Any = None) -> float:
+        """Accuracy. Without `y`, X has the labels."""
+        if y is None:
+            return self._fitted().score(X)
+        return float(super().score(X, y, sample_weight))
+
     def predict(self, X: Data) -> Array:
         """Each row's class."""
         chosen = self._model_for(X)._choices(X)
         return self.classes_.take(chosen)
 
+    @available_if(lambda self: self.model not in _WITHOUT_PROBABILITIES)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Data) -> Array:
         """A column for each of `classes_`."""
         shares = self._model_for(X).predict_proba(X).astype(np.float64)
@@ -213,9 +238,10 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
                 np.result_type(labels.dtype, self.classes_.dtype) if warm else labels.dtype
             )
         elif labels is not None and any(isinstance(label, str) for label in labels):
-            classes = np.array(
-                self.model_._predictor.classes, object if labels.dtype == object else None
-            )
+            given = [*(self.classes_ if warm else ()), *dict.fromkeys(labels.tolist())]
+            spellings = {str(label).strip(): label for label in reversed(given)}
+            names = [spellings.get(name, name) for name in self.model_._predictor.classes]
+            classes = np.array(names, object if labels.dtype == object else None)
         self.classes_ = classes
 
 
@@ -236,6 +262,12 @@ class Regressor(RegressorMixin, _Automatic):  # type: ignore[misc]
     """
 
     _task = "regression"
+
+    def score(self, X: Data, y: Any = None, sample_weight: Any = None) -> float:
+        """R². Without `y`, X has the labels."""
+        if y is None:
+            return self._fitted().score(X)
+        return float(super().score(X, y, sample_weight))
 
     def predict(self, X: Data) -> Array:
         """Each row's amount."""

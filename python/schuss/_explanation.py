@@ -25,6 +25,8 @@ class Explanation:
         Each target, the positive one of two classes, or each of more.
     units : {"target", "log", "log-odds", "score"}
         Under a Poisson, gamma or Tweedie loss, they add up to the "log" of the prediction.
+    index : pandas.Index or None
+        That of the frame that was explained.
     """
 
     contributions: Any
@@ -32,6 +34,7 @@ class Explanation:
     columns: list[str]
     outputs: list[str]
     units: str
+    index: Any = None
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         parts = self.contributions
@@ -49,7 +52,7 @@ class Explanation:
             if str(output) not in self.outputs:
                 raise _core.UsageError(f"output must be one of {self.outputs}, not {output!r}")
             values = values[:, :, self.outputs.index(str(output))]
-        return pandas.DataFrame(values, columns=self.columns)
+        return pandas.DataFrame(values, self.index, self.columns)
 
 
 def explanation_of(predictor: _core.Predictor, found: dict[str, Any]) -> Explanation:

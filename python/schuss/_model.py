@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
@@ -10,7 +11,18 @@ import numpy as np
 
 from schuss import _core
 from schuss._columns import csv_path, is_path, take_training_data
-from schuss._data import Array, Data, Features, features_of, is_table, table_of, whole, with_labels
+from schuss._data import (
+    Array,
+    Data,
+    Features,
+    column_names,
+    features_of,
+    is_frame,
+    is_table,
+    table_of,
+    whole,
+    with_labels,
+)
 from schuss._explanation import Explanation, explanation_of
 from schuss._page import Page
 from schuss._records import as_table
@@ -119,7 +131,9 @@ class Model:
         """
         data, options = whole(self._features(X), self.threads), {"permutations": permutations}
         found = _core.explain(self._predictor, data, options, self.threads)
-        return explanation_of(self._predictor, found)
+        return replace(
+            explanation_of(self._predictor, found), index=X.index if is_frame(X) else None
+        )
 
     def importance(
         self, X: Data, *, rows: int = 10_000, permutations: int | None = None
@@ -258,8 +272,21 @@ def train(
         if (earlier := options.get("init")) is not None and not is_path(earlier):
             options["init"] = os.path.join(stack.enter_context(TemporaryDirectory()), "init")
             earlier.save(options["init"])
+        if options.get("init") and y is None and not options.get("label") and not is_path(X):
+            options["label"] = _targets_in(options["init"], column_names(as_table(X)) or [])
+        if options.get("positive") is not None:
+            options["positive"] = str(options["positive"])
         sets = take_training_data(X, y, sample_weight, test, options, threads)
         predictor, summary = _core.train(*sets, options, threads)
     model = Model(predictor, threads)
     model.summary_ = summary
     return model
+
+
+def _targets_in(model: Path, columns: list[str]) -> list[str]:
+    """Those of the columns that a model file has as its labels."""
+    if "schuss.format" not in _core.read_metadata(os.fspath(model)):
+        return []
+    learnt = _core.Predictor(os.fspath(model)).preprocessing()
+    names = [learnt["labels"]["name"], *learnt.get("regression", {}).get("other_targets", [])]
+    return [name for name in names if name in columns]

@@ -38,6 +38,9 @@ def as_table(X: Any, text_column: str = "text") -> Any:
     """Anything else comes back as it is."""
     if isinstance(X, Mapping) and not hasattr(X, "shape"):
         return _of_mapping(X)
+    if _is_mixed_matrix(X):
+        cells = np.asarray(X, object)
+        return Columns({f"column {j + 1}": one for j, one in enumerate(cells.T)}, len(cells))
     is_series = len(getattr(X, "shape", ())) == 1 and not hasattr(X, "tocsr")
     if not (is_series or isinstance(X, list | tuple)):
         return X
@@ -45,6 +48,24 @@ def as_table(X: Any, text_column: str = "text") -> Any:
     if isinstance(first, str):
         return Columns({text_column: list(X)}, len(X), is_text=True)
     return _of_records(list(X)) if isinstance(first, Mapping) else X
+
+
+def _is_mixed_matrix(X: Any) -> bool:
+    """Rows with words among their values, as a ColumnTransformer passes them on."""
+    if isinstance(X, np.ndarray):
+        if X.ndim != 2 or X.dtype.kind not in "OU":
+            return False
+    elif not (
+        isinstance(X, list) and X and isinstance(X[0], list | tuple) and str in map(type, X[0])
+    ):
+        return False
+    try:
+        np.asarray(X, float)
+    except ValueError:
+        return np.asarray(X, object).ndim == 2
+    except TypeError:
+        return any(isinstance(value, str) for value in X[0])
+    return False
 
 
 def _of_mapping(X: Mapping[Any, Any]) -> Columns:

@@ -235,7 +235,8 @@ def test_every_spelling_that_training_saw_is_its_category(schuss):
     spellings = ["Oslo", "oSLo", "Oslo    ", "  oslo.", "Oslo\t", "Oslo\u00a0", "a", "A", "a "]
     spellings += ["São Paulo", "SÃO paulo", "Sa\u0303o Paulo", "\uff2f\uff53\uff4c\uff4f", "  "]
     table = pd.DataFrame({"town": spellings * 20 + ["Oslo", "São Paulo"] * 30})
-    table.assign(y=table.town.str.len() + 0.5).to_csv(schuss.folder / "a.csv", index=False)
+    amounts = dict(zip(spellings, [0, 0, 0, 0, 0, 0, 1, 2, 1, 3, 3, 3, 0, 4], strict=True))
+    table.assign(y=table.town.map(amounts) + 0.5).to_csv(schuss.folder / "a.csv", index=False)
     schuss("train", "a.csv", "--model", "least-squares", "--task", "regression", "-o", "model")
     scores = compare(schuss, "a.csv", lambda _: table.town.to_numpy(object))
     assert len(np.unique(scores)) == 5

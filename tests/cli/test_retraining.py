@@ -118,7 +118,7 @@ def test_labels_that_are_all_new_are_refused(schuss, save):
 
 
 @pytest.mark.parametrize(
-    ("factor", "is_told"), [(1, False), (1.2, False), (1e-3, True), (2.2, True)]
+    ("factor", "is_told"), [(1, False), (1.2, False), (0, True), (1e-3, True), (2.2, True)]
 )
 def test_predict_tells_of_a_change_of_unit(schuss, save, factor, is_told):
     mass = np.random.default_rng(0).normal(75, 12, 800).round(1)
@@ -128,3 +128,14 @@ def test_predict_tells_of_a_change_of_unit(schuss, save, factor, is_told):
     told = schuss("predict", "model", "later").stderr
     assert ("'mass' has moved far" in told) == is_told
     assert "month" not in told
+
+
+def test_months_that_become_years_are_told_of_and_heavy_tails_are_not(schuss, save):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.lognormal(0, 2, (640, 30))).add_prefix("x")
+    frame = frame.assign(tenure=random.integers(1, 73, 640), y=random.random(640) < 0.5)
+    save(known=frame[:600], later=frame[600:].assign(tenure=frame.tenure / 12))
+    schuss("train", "known", "--effort", 0.1, "-o", "model")
+    told = schuss("predict", "model", "later").stderr
+    assert "'tenure' has moved far" in told
+    assert told.count("has moved far") == 1

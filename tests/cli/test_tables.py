@@ -8,7 +8,10 @@ import sys
 import unicodedata
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
+
+from schuss import load
 
 
 def write_table(path, rows):
@@ -247,7 +250,7 @@ def test_the_task_may_be_stated(schuss):
 
 
 def test_class_weights_count_when_a_model_trains_on(schuss):
-    """With no feature that tells the classes apart, the best probability is the weighted share."""
+    """With no feature that tells the classes apart, the best scores give the weighted share."""
 
     def table(*labels):
         return "x,y\n" + "".join(f"{x},{label}\n" for label in labels for x in (0, 1))
@@ -258,8 +261,8 @@ def test_class_weights_count_when_a_model_trains_on(schuss):
         command = "train", "-", "--init", "first", "--class-weights", weights, "--scale", "none"
         done = schuss(*command, *exact, "-o", "next", input=table("a", "a", "a", "b"))
         assert "--scale is not used" in done.stderr
-        lines = schuss("predict", "next", "-", "--probabilities", input="x\n1\n").stdout
-        assert float(lines.splitlines()[1].split(",")[2]) == pytest.approx(share, abs=0.01)
+        odds = np.exp(load(schuss.folder / "next").decision_function({"x": 1})[0])
+        assert odds[1] / odds.sum() == pytest.approx(share, abs=0.01)
 
 
 @pytest.mark.parametrize(("separator", "end"), [(",", "\n"), ("\t", "\r\n"), (";", "\r")])

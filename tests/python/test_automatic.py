@@ -77,7 +77,7 @@ def test_texts(container):
 
 
 @pytest.mark.parametrize(
-    "classes", [[False, True], [2, 10], [-1.0, 1.0], ["10", "2"], ["NA", "no"]]
+    "classes", [[False, True], [2, 10], [-1.0, 1.0], ["10", "2"], ["NA", "no"], [" <=50K", " >50K"]]
 )
 @pytest.mark.parametrize("dtype", [None, object])
 def test_classes_keep_their_type_and_order(classes, dtype):
@@ -86,6 +86,21 @@ def test_classes_keep_their_type_and_order(classes, dtype):
     model = Classifier().fit(X, y)
     assert model.classes_.tolist() == classes
     assert model.predict([[0.1], [0.9]]).tolist() == classes
+
+
+def test_scikit_learns_habits(people):
+    X, y = people.drop(columns="churn"), people.churn
+    quick = Classifier(effort=0.1)
+    assert quick.fit(X.to_numpy(), y).score(X.to_numpy().tolist(), y) > 0.9
+    assert cross_val_score(Classifier(label="churn"), people, y, cv=2).min() > 0.8
+    assert Classifier(label="churn").fit(people).score(people) > 0.9
+    assert not hasattr(Classifier(model="svm"), "predict_proba")
+    assert quick.fit(X, y).explain(X.iloc[[7, 3]]).to_frame().index.tolist() == [7, 3]
+
+    tuned = Classifier(warm_start=True, options={"threshold": "f1", "positive": False})
+    threshold = tuned.fit(X, y == "yes").model_.threshold
+    assert tuned.fit(X, y == "yes").model_.threshold == threshold
+    assert train(people, init=train(people, label="churn")).score(people) > 0.9
 
 
 def test_a_warm_start_takes_in_a_class_and_a_column(people):

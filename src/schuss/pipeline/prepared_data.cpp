@@ -37,8 +37,8 @@ void tell_of_unused_options(PreprocessOptions given, std::vector<std::string>& n
     const std::string& name = option.name();
     if (name == "class-weights" || !option.get()) continue;
     if (defaults.contains(name) && defaults.at(name) == option.get()) continue;
-    notices.push_back(
-        fmt::format("--{} is not used: the --init model keeps its own preprocessing", name));
+    notices.push_back(fmt::format(
+        "--{} is not used: the --init model keeps its own preprocessing, loss and outputs", name));
   }
 }
 

@@ -53,9 +53,9 @@ bool case_predicts(const ColumnGuess& guess, const TrainingRows& training) {
   const std::vector<RowIndex> rows = spread_sample(training.rows, 4096);
   std::vector<double> folded;
   for (const RowIndex row : rows) folded.push_back(key_of_text[guess.texts[row]]);
-  Evidence labels = Evidence::of_labels(training.answers, rows);
-  labels.remove_groups(RowGroups::by_value(folded));
-  return labels.held_out_share(RowGroups::by_text(guess.texts, rows)) > 0.02;
+  const Evidence labels = Evidence::of_labels(training.answers, rows);
+  return labels.held_out_share(RowGroups::by_text(guess.texts, rows)) >
+         labels.held_out_share(RowGroups::by_value(folded)) + 0.02;
 }
 
 // Whether the values are floats so large, for their range, that few floats lie within it.

@@ -1,6 +1,7 @@
 #include "schuss/preprocess/table/column_notices.h"
 
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 
 #include "schuss/base/text.h"
@@ -65,17 +66,27 @@ void ColumnNotices::check_numbers(const ColumnEncoding& column, std::span<const 
 // are more likely one month or one shop.
 void ColumnNotices::check_sizes(const std::string& column, const NumberEncoding& number,
                                 std::span<const double> values) {
-  constexpr double kLeastFactor = 2;
-  const auto now = number.sizes && !number.drifts ? size_percentiles(values) : std::nullopt;
+  constexpr std::size_t kRowsToMissValues = 100;
+  if (!number.sizes || number.drifts) return;
+  const auto has_size = [](double value) { return value != 0 && std::isfinite(value); };
+  if (values.size() >= kRowsToMissValues && !number.mostly_zero &&
+      std::ranges::none_of(values, has_size))
+    return add(column, "has moved far from training: it is 0 or missing in every row");
+  const auto now = size_percentiles(values);
   if (!now || now->front() == now->back()) return;
+
   const auto [low, usual, high] = *number.sizes;
-  const double median = (*now)[1];
-  if (median >= std::min(low, usual / kLeastFactor) &&
-      median <= std::max(high, usual * kLeastFactor))
-    return;
+  const double shift = std::log((*now)[1] / usual);
+  const double top_shift = std::log(now->back() / high);
+  // Four standard errors of a median, were the sizes log-normal.
+  const auto count =
+      std::ranges::count_if(values.first(std::min<std::size_t>(values.size(), 512)), has_size);
+  const double noise = 1.5 * std::log(high / low) / std::sqrt(count + 1);
+  const bool has_top_moved = top_shift * shift > 0 && std::abs(top_shift) > std::numbers::ln2 / 2;
+  if (std::abs(shift) <= std::max(std::numbers::ln2, noise) || !has_top_moved) return;
   add(column, fmt::format("has moved far from training: its typical size is {:.3g}, and was "
                           "{:.3g}; has its unit changed?",
-                          median, usual));
+                          (*now)[1], usual));
 }
 
 void ColumnNotices::check_counted_numbers(const ColumnEncoding& column,

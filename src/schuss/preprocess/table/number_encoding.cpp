@@ -173,7 +173,7 @@ NumberEncoding NumberEncoding::learn(const NumberSample& sample, const TrainingR
   if (!automatic) raw = without_gross_outliers(sample, raw, training, responses);
   encoding.least = raw.least;
   encoding.greatest = raw.greatest;
-  encoding.sizes = size_percentiles(sample.values);
+  if (!sample.follows_row_order()) encoding.sizes = size_percentiles(sample.values);
   if (!automatic || has_two_values(sample, raw)) {
     standardise(raw, automatic, encoding);
     return encoding;
