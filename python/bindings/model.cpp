@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "matrix.h"
+#include "run_settings.h"
 #include "schuss/io/table/frame.h"
 #include "schuss/onnx/export.h"
 #include "schuss/pipeline/evaluate.h"
@@ -143,13 +144,9 @@ nb::tuple train_model(const Dataset& data, const std::optional<Dataset>& test,
                       int threads) {
   TrainOptions options;
   set_options(describe(options), given);
-  const RunSettings settings = {.on_notice =
-                                    [](const std::string& notice) {
-                                      warn({&notice, 1});
-                                    },
-                                .on_progress = kUntilInterrupted};
   TrainResult result = without_gil(threads, [&](ThreadPool& pool) {
-    return train({.train = data, .test = test, .validation = validation}, options, pool, settings);
+    return train({.train = data, .test = test, .validation = validation}, options, pool,
+                 python_settings());
   });
   if (result.summary.stop_reason == StopReason::kDiverged) {
     throw Error("{}", explain_divergence(result));

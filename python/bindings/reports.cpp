@@ -1,7 +1,7 @@
 // What `schuss info`, `eval --report` and `audit` tell.
 #include <nlohmann/json.hpp>
 
-#include "bindings.h"
+#include "run_settings.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/predictor.h"
 #include "schuss/report/model_info.h"
@@ -24,13 +24,8 @@ nb::str evaluation_report(const Predictor& model, const Dataset& data, int threa
 nb::str audit_as_csv(const Dataset& data, const nb::dict& given, std::uint64_t folds, int threads) {
   TrainOptions options;
   set_options(describe(options), given);
-  const RunSettings settings = {.on_notice =
-                                    [](const std::string& notice) {
-                                      warn({&notice, 1});
-                                    },
-                                .on_progress = kUntilInterrupted};
   return to_str(without_gil(threads, [&](ThreadPool& pool) {
-    const study::Audit audit = study::audit_labels(data, options, folds, pool, settings);
+    const study::Audit audit = study::audit_labels(data, options, folds, pool, python_settings());
     return to_csv(audit, data, audit.suspects.size(), DataCells(true));
   }));
 }

@@ -112,7 +112,8 @@ void Ensemble::finish(std::span<float> weights, const Examples& examples,
   Random random(0, Purpose::kHoldOut);
   const std::vector<RowIndex> sample = sample_of(rows, kMostRows, random);
   const HeldOut held(*this, examples, sample, pool);
-  calibrate(*this, weights, held, pool);
+  // A stream's sample has all its outliers, and so many rows need little calibration.
+  if (!sees_a_sample_) calibrate(*this, weights, held, pool);
   find_trends(*this, weights, examples, sample, pool);
   if (head_.regression().loss.has_log_link() && !sees_a_sample_)
     balance(*this, weights, examples, rows, pool);
