@@ -8,9 +8,8 @@
 namespace schuss {
 
 bool is_blurred_by_floats(std::span<double> values, Constants counted) {
-  values =
-      values.first(std::ranges::remove_if(values, [](double x) { return std::isnan(x); }).begin() -
-                   values.begin());
+  const auto is_missing = [](double x) { return std::isnan(x); };
+  values = {values.begin(), std::remove_if(values.begin(), values.end(), is_missing)};
   if (values.empty()) return false;
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);

@@ -39,8 +39,8 @@ std::vector<Figure> figures_of(const Metrics& metrics) {
   add("deviance", "deviance", metrics.deviance);
   add("pinball", "pinball", metrics.pinball);
   add("coverage", "coverage", metrics.coverage, true);
-  std::ranges::stable_partition(figures,
-                                [&](const Figure& one) { return one.key == metrics.leading_key; });
+  std::stable_partition(figures.begin(), figures.end(),
+                        [&](const Figure& one) { return one.key == metrics.leading_key; });
   add("inertia", "inertia", metrics.inertia);
   // A row has no loss if the model does not know its class, or one of its tags.
   const bool none_known =

@@ -57,6 +57,7 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
                          const Preprocessor* given, PreparedData& prepared) {
   Dataset features = data;
   if (options.group) ignore_group_column(features, *options.group);
+  if (options.split_by) keep_times_in_order(features, *options.split_by);
   if (options.init) prepared.start = std::make_shared<const Safetensors>(*options.init);
   if (prepared.start && prepared.start->metadata().contains("schuss.format")) {
     TrainedModel earlier = decode_model(*prepared.start);

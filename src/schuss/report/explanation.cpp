@@ -24,7 +24,7 @@ std::string level_of(const SourceColumn& column, const EffectPoint& point) {
     return point.level.empty() ? "(missing)" : abridged(point.level, kLongestLevel);
   if (std::isnan(point.value)) return "(missing)";
   if (column.kind != SourceColumn::kDate) return fmt::format("{:.10g}", point.value);
-  const std::string date = date_text(point.value);
+  std::string date = date_text(point.value);
   if (!column.dates.is_clock()) return date;
   const long long minutes = std::llround(point.value / 60);
   return fmt::format("{}:{:02}", minutes / 60, std::abs(minutes % 60));

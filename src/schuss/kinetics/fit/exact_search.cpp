@@ -136,7 +136,7 @@ ExactPeak highest_exact_peak(const MasterEquation& master, const VectorXd& sampl
   const auto merit = [&](const ExactPeak& peak) {
     return peak.log_likelihood - kPullToSampled / 2 * (peak.weights - sampled).squaredNorm();
   };
-  const ExactPeak highest = std::ranges::max(peaks, {}, merit);
+  ExactPeak highest = std::ranges::max(peaks, {}, merit);
   const ExactPeak beyond = std::ranges::max(far_points(master, highest.weights), {}, merit);
   if (!(merit(beyond) > merit(highest))) return highest;
   return climb(master, sampled, beyond.weights, most_work);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
 #include "schuss/base/thread_pool.h"
@@ -18,7 +19,9 @@ struct RowKey {
   RowIndex row;
   std::uint32_t content;  ///< Of both, in a way that the order of the columns does not change.
 
-  auto operator<=>(const RowKey&) const = default;
+  bool operator<(const RowKey& other) const {
+    return std::tie(features, label, row) < std::tie(other.features, other.label, other.row);
+  }
 };
 
 struct RowKeys {

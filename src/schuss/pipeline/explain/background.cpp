@@ -146,10 +146,11 @@ std::vector<Row> quantile_rows(const Examples& examples, const WeightedSample& s
     std::ranges::stable_sort(order, {}, [&](std::size_t row) { return keys[templates[row]]; });
     for (std::size_t rank = 0; rank < kBackgroundRows; ++rank) {
       std::ranges::copy(entries(quantiles[rank]), std::back_inserter(rows[order[rank]]));
-      const auto tied = std::ranges::equal_range(quantiles, keys[quantiles[rank]], {},
-                                                 [&](std::size_t i) { return keys[i]; });
-      ranks[order[rank]].push_back(
-          static_cast<float>((tied.begin() - quantiles.begin()) - (quantiles.end() - tied.end())));
+      const auto key_at = [&](std::size_t i) { return keys[i]; };
+      const auto key = keys[quantiles[rank]];
+      const auto below = std::ranges::lower_bound(quantiles, key, {}, key_at) - quantiles.begin();
+      const auto above = quantiles.end() - std::ranges::upper_bound(quantiles, key, {}, key_at);
+      ranks[order[rank]].push_back(static_cast<float>(below - above));
     }
   }
   return in_herding_order(std::move(rows), std::move(ranks));

@@ -66,7 +66,7 @@ std::string date_text(double seconds) {
       chrono::seconds(std::llround(std::clamp(seconds, -kFurthest, kFurthest)))};
   const chrono::year_month_day date(chrono::floor<chrono::days>(time));
   const chrono::hh_mm_ss clock(time - chrono::floor<chrono::days>(time));
-  const std::string day =
+  std::string day =
       fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
                   static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
   if (clock.to_duration().count() == 0) return day;

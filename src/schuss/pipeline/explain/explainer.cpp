@@ -124,7 +124,8 @@ class Explainer::State {
     for (const Background::Row& row : background_)
       std::ranges::transform(row, std::back_inserter(usual_features_), &SparseEntry::index);
     std::ranges::sort(usual_features_);
-    usual_features_.erase(std::ranges::unique(usual_features_).begin(), usual_features_.end());
+    usual_features_.erase(std::unique(usual_features_.begin(), usual_features_.end()),
+                          usual_features_.end());
   }
 
   void find_baseline() {

@@ -102,6 +102,14 @@ std::vector<std::uint32_t> times_in(const Dataset& data, const TrainOptions& opt
   return ranks_of<double>(times);
 }
 
+void keep_times_in_order(Dataset& data, const std::string& column) {
+  const std::string name = name_in(data, "split-by", column);
+  for (Column& one : std::get<Table>(data.features).columns) {
+    if (one.name != name || one.use != ColumnUse::kAuto || one.numbers.empty()) continue;
+    if (!DateFormat::form_of(one.numbers[0])) one.use = ColumnUse::kNumber;
+  }
+}
+
 void ignore_group_column(Dataset& data, const std::string& column) {
   const std::string name = name_in(data, "group", column);
   for (Column& one : std::get<Table>(data.features).columns) {

@@ -22,4 +22,7 @@ std::vector<std::uint32_t> times_in(const Dataset& data, const TrainOptions& opt
 /// Keeps the groups' column from being a feature, as new groups have none of its values.
 void ignore_group_column(Dataset& data, const std::string& column);
 
+/// Keeps the numbers of --split-by from being taken for codes, as later rows have none of them.
+void keep_times_in_order(Dataset& data, const std::string& column);
+
 }  // namespace schuss

@@ -107,8 +107,8 @@ std::size_t CategoryEncoding::take_in(const CategoryEncoding& later) {
   other_spellings_.insert(other_spellings_.end(), later.other_spellings_.begin(),
                           later.other_spellings_.end());
   std::ranges::sort(other_spellings_);
-  const auto repeated = std::ranges::unique(other_spellings_);
-  other_spellings_.erase(repeated.begin(), repeated.end());
+  other_spellings_.erase(std::unique(other_spellings_.begin(), other_spellings_.end()),
+                         other_spellings_.end());
   make_index();
   return added.size();
 }
