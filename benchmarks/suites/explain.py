@@ -6,6 +6,7 @@ length against all the rows, as a share of their mean size.
 """
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -83,5 +84,6 @@ def compare(name: str, label: str) -> Row:
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    for name, label in TABLES.items():
-        yield compare(name, label)
+    with warnings.catch_warnings(action="ignore", category=schuss.Notice):  # Of shap's mixed rows.
+        for name, label in TABLES.items():
+            yield compare(name, label)
