@@ -52,6 +52,7 @@ bool case_predicts(const ColumnGuess& guess, const TrainingRows& training) {
   if (keys.size() == guess.values.size()) return false;
   const std::vector<RowIndex> rows = spread_sample(training.rows, 4096);
   std::vector<double> folded;
+  folded.reserve(rows.size());
   for (const RowIndex row : rows) folded.push_back(key_of_text[guess.texts[row]]);
   const Evidence labels = Evidence::of_labels(training.answers, rows);
   return labels.held_out_share(RowGroups::by_text(guess.texts, rows)) >
