@@ -10,9 +10,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
-from schuss._columns import is_path
 from schuss._core import Error, UsageError
-from schuss._data import Array, Data, NamedValues, column_names, is_table, label_name
+from schuss._data import Array, Data, NamedValues, column_names, is_path, is_table, label_name
 from schuss._estimator import shape_of
 from schuss._explanation import Explanation
 from schuss._model import Model, Path, train

@@ -10,7 +10,7 @@ import numpy as np
 
 from schuss import _core
 from schuss._core import ColumnUse, Dataset, UsageError
-from schuss._data import Data, features_of, is_table, table_of, whole, with_labels
+from schuss._data import Data, features_of, is_path, is_table, table_of, whole, with_labels
 from schuss._records import Columns, as_table
 from schuss._workbooks import UnreadableError, as_csv_files
 
@@ -89,10 +89,6 @@ def _read_files(
             return _core.read_like(path, data, reading, threads)
 
     return data, own_test if test is None else held_out(test), held_out(validation)
-
-
-def is_path(X: object) -> bool:
-    return isinstance(X, str | os.PathLike)
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Features:
             return table_of(X, ColumnUse.AUTO, durations_as_text=True)
         if is_sparse(X):
             return _sparse_of(X)
-        if isinstance(X, str | os.PathLike):
+        if is_path(X):
             raise Error("X is a path; give the data itself, as pandas.read_csv or numpy.load does")
         X = np.ma.filled(X.astype(float), np.nan) if np.ma.is_masked(X) else np.asarray(X)
     if X.ndim in (3, 4) and X.size > 0:
@@ -93,6 +93,10 @@ def table_of_arrays(arrays: Mapping[str, Array], numbers: ColumnUse) -> Dataset:
 def is_table(X: object) -> bool:
     """A pandas frame, or one from another library that has names for its columns."""
     return is_frame(X) or column_names(X) is not None
+
+
+def is_path(X: object) -> bool:
+    return isinstance(X, str | os.PathLike)
 
 
 def is_frame(X: object) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from schuss import _core
-from schuss._columns import csv_path, is_path, take_training_data
+from schuss._columns import csv_path, take_training_data
 from schuss._data import (
     Array,
     Data,
@@ -18,6 +18,7 @@ from schuss._data import (
     column_names,
     features_of,
     is_frame,
+    is_path,
     is_table,
     table_of,
     whole,

@@ -35,10 +35,8 @@ void require_fields(const Problem& problem) {
   if (problem.task == Task::kClustering || problem.fields.empty()) {
     throw UsageError(
         "the model ensemble needs labelled columns of numbers, dates or categories, which it "
-        "scales "
-        "itself; for images, text alone, wide sparse data, --scale or the weights of another "
-        "model, "
-        "give --model mlp");
+        "scales itself; for images, text alone, wide sparse data, --scale or the weights of "
+        "another model, give --model mlp");
   }
 }
 

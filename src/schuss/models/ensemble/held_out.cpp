@@ -66,10 +66,9 @@ double HeldOut::best_share(std::span<const RowIndex> rows, std::span<const float
       for (std::size_t k = 0; k < width; ++k)
         scores[k] = from[i * width + k] + static_cast<float>(share) * way(k);
       model_.differentiate(scores, examples_, rows[i], true);
-      for (std::size_t k = 0; k < width; ++k)
-        slope += examples_.weight(rows[i]) *
-                 held_share(folds_[rows[i]], folds_[rows[i]] & (kLateFold - 1)) * scores[k] *
-                 way(k);
+      const Folds own = folds_[rows[i]] & (kLateFold - 1);
+      const float weight = examples_.weight(rows[i]) * held_share(own, own);
+      for (std::size_t k = 0; k < width; ++k) slope += weight * scores[k] * way(k);
     }
     return slope;
   };
