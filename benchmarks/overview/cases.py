@@ -90,7 +90,7 @@ CASES = (
         inputs.customers,
         ".csv",
         (3000, 200_000),
-        ("--label", "label"),
+        ("--model", "mlp", "--label", "label"),
         schuss.NetClassifier,
         (scikit_learn(rivals.read_frame, rivals.table_network),),
     ),

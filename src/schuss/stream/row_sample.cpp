@@ -6,19 +6,14 @@
 #include <tuple>
 
 #include "schuss/base/limits.h"
+#include "schuss/base/split_mix.h"
 #include "schuss/data/columns.h"
 #include "schuss/data/population.h"
 #include "schuss/io/packed_rows.h"
 
 namespace schuss {
 
-// The finaliser of SplitMix64 (Steele, Lea and Flood 2014).
-std::uint32_t draw_for_row(std::uint64_t key, std::size_t row) {
-  std::uint64_t x = key + (row + 1) * 0x9e3779b97f4a7c15;
-  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-  x = (x ^ x >> 27) * 0x94d049bb133111eb;
-  return static_cast<std::uint32_t>(x >> 32);
-}
+std::uint32_t draw_for_row(std::uint64_t key, std::size_t row) { return split_mix_draw(key, row); }
 
 bool SampleBar::expect(std::size_t amount) {
   total_ += amount;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "schuss/base/split_mix.h"
 #include "schuss/models/ensemble/folds.h"
 
 namespace schuss::ensemble {
@@ -11,13 +12,6 @@ namespace {
 
 constexpr float kUsualDropout = 0.04F;
 constexpr float kMostDropout = 0.6F;
-
-// The finaliser of SplitMix64.
-std::uint64_t mixed(std::uint64_t bits) {
-  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-  return bits ^ bits >> 31;
-}
 
 class EnsembleObjective final : public Objective {
  public:
@@ -115,13 +109,13 @@ class EnsembleObjective final : public Objective {
     const Member& member = model_.members()[index];
     // The rows to learn from go first, and those held out last.
     std::span<RowIndex> rows = std::span(scratch.rows).first(part.rows.size());
-    const std::uint64_t stream = mixed(mixed(part.seed) + index);
+    const std::uint64_t stream = mix_bits(mix_bits(part.seed) + index);
     std::size_t learnt = 0;
     for (std::size_t i = 0, held = rows.size(); i < rows.size(); ++i) {
       if (held_share(folds_[part.rows[i]], member.held_out) == 1) {
         rows[--held] = part.rows[i];
       } else {
-        scratch.keys[learnt] = static_cast<std::uint32_t>(mixed(stream + part.position_of(i)));
+        scratch.keys[learnt] = static_cast<std::uint32_t>(mix_bits(stream + part.position_of(i)));
         rows[learnt++] = part.rows[i];
       }
     }

@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "schuss/base/split_mix.h"
+
 namespace schuss {
 namespace {
 
 constexpr std::size_t kQueuedRows = 256;
 
-// SplitMix64's finaliser. A Random for each column of each walk would cost more than the scoring.
 std::uint32_t turn_of(std::uint64_t column, std::uint64_t shuffle) {
-  std::uint64_t bits = ((shuffle << 32 | column) + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return static_cast<std::uint32_t>(bits >> 32);
+  return split_mix_draw(0, shuffle << 32 | column);
 }
 
 // Two missing values are the same.
