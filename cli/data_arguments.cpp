@@ -77,10 +77,11 @@ std::vector<std::string> ApplyingArguments::inputs() const {
   return files;
 }
 
-void ApplyingArguments::read_parts(
-    const TrainedModel& trained, ThreadPool& pool,
-    const std::function<void(const Dataset&, bool is_whole)>& use) const {
-  read_test_parts(data, read, trained.preprocessor.layout(), plan_memory(memory), pool, use);
+void ApplyingArguments::read_parts(const TrainedModel& trained, ThreadPool& pool,
+                                   const std::function<void(const Dataset&, bool is_whole)>& use,
+                                   bool prompt) const {
+  read_test_parts(data, read, trained.preprocessor.layout(), plan_memory(memory), pool, use,
+                  prompt);
 }
 
 }  // namespace schuss::cli

@@ -44,7 +44,8 @@ struct ApplyingArguments {
   std::vector<std::string> inputs() const;
   /// As read_test_parts.
   void read_parts(const TrainedModel& trained, ThreadPool& pool,
-                  const std::function<void(const Dataset&, bool is_whole)>& use) const;
+                  const std::function<void(const Dataset&, bool is_whole)>& use,
+                  bool prompt = false) const;
 };
 
 }  // namespace schuss::cli

@@ -3,6 +3,7 @@
 #include "console.h"
 #include "data_arguments.h"
 #include "outputs.h"
+#include "schuss/base/limits.h"
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/io/table/csv_writer.h"
 #include "schuss/stream/notices.h"
@@ -23,6 +24,9 @@ class PredictCommand final : public Command {
                        "Write to this file, and not to standard output"},
                       {"probabilities", format_.probabilities, syntax::flag(),
                        "Add a column with each class's probability"},
+                      {"top", format_.top, syntax::integer(1, limits::kClasses),
+                       "Add the N likeliest classes with their probabilities, or those of them "
+                       "that reach --threshold"},
                       {"reasons", format_.reasons, syntax::integer(1, kMostReasons),
                        "Add the N input columns that moved each prediction most, with their values "
                        "and contributions"},
@@ -31,7 +35,8 @@ class PredictCommand final : public Command {
                     schuss::describe(decision_)},
          .examples = {"schuss predict model.safetensors new-rows.csv > predictions.csv",
                       "schuss predict model.safetensors fashion-mnist --probabilities",
-                      "schuss predict model.safetensors customers.csv --reasons 3"}});
+                      "schuss predict model.safetensors customers.csv --reasons 3",
+                      "echo 'Where is my card?' | schuss predict model.safetensors - --top 3"}});
   }
 
   int run() override {
@@ -51,25 +56,40 @@ class PredictCommand final : public Command {
     const auto write = [&](std::string_view text) { file ? file->write(text) : print(text); };
     ThreadPool pool(arguments_.machine.apply());
     TrainedModel trained = load_model(arguments_.model);
-    adopt_decision(trained, decision_);
+    adopt_threshold(trained);
     if (format_.probabilities) {
       std::vector<std::string> notices;
       tell_of_calibration(trained, notices);
       notify_all(notices);
     }
     Notices all_notices;
-    arguments_.read_parts(trained, pool, [&](const Dataset& data, bool is_whole) {
+    const auto predict = [&](const Dataset& data, bool is_whole) {
       std::vector<std::string> notices;
       write_predictions(trained, data, format_, pool, notices, write);
       format_.header = false;
       is_whole ? notify_all(notices) : all_notices.add(notices);
-    });
+    };
+    arguments_.read_parts(trained, pool, predict, /*prompt=*/true);
     notify_all(all_notices.lines());
     if (file) deliver({[&] { file->commit(); }});
     return kDone;
   }
 
  private:
+  // One class of many is predicted whatever its probability, so there it only cuts the list short.
+  void adopt_threshold(TrainedModel& trained) {
+    const Preprocessor& preprocessor = trained.preprocessor;
+    const bool is_binary = preprocessor.classes().size() == 2 && !preprocessor.is_multi_label();
+    if (format_.top && decision_.threshold && !is_binary) {
+      format_.least_listed = decision_.threshold->value;
+      if (format_.least_listed < 0 || format_.least_listed > 1)
+        throw UsageError("--threshold must be a probability from 0 to 1, not {}",
+                         format_.least_listed);
+      if (!preprocessor.is_multi_label()) decision_.threshold.reset();
+    }
+    adopt_decision(trained, decision_);
+  }
+
   ApplyingArguments arguments_;
   std::optional<std::string> output_;
   PredictionOptions format_;

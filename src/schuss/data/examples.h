@@ -21,6 +21,12 @@ struct Scaling {
   std::vector<float> scale;
 };
 
+/// Row r has the classes from starts[r] up to starts[r + 1]. Any kUnknownClass comes first.
+struct LabelSets {
+  Array<std::uint64_t> starts;
+  Array<std::int32_t> classes;
+};
+
 struct Examples {
   std::variant<Images, DenseMatrix, SparseMatrix, Sequences> features;
   Scaling scaling;
@@ -33,11 +39,18 @@ struct Examples {
   Array<float> offsets;        ///< Adds to each of a regression's scores. Empty if all are 0.
   Array<float> other_targets;  ///< Those after the first, as [row][target].
   std::size_t target_count = 1;
+  /// For a multi-label model. `classes` then has just one of each row's, or 0 if it has none.
+  LabelSets label_sets = {};
 
   std::size_t rows() const {
     return std::visit([](const auto& form) { return form.rows; }, features);
   }
   float weight(RowIndex row) const { return weights.empty() ? 1.0F : weights[row]; }
+  std::span<const std::int32_t> classes_of(RowIndex row) const {
+    const auto& [starts, all] = label_sets;
+    if (starts.empty()) return {&classes[row], 1};
+    return {all.data() + starts[row], all.data() + starts[row + 1]};
+  }
   float offset(RowIndex row) const { return offsets.empty() ? 0.0F : offsets[row]; }
   float target(RowIndex row, std::size_t k) const {
     return k == 0 ? targets[row] : other_targets[row * (target_count - 1) + k - 1];

@@ -29,6 +29,12 @@ std::optional<FileLayout::Magnitude> FileLayout::Magnitude::of(std::vector<doubl
       std::ranges::all_of(values, [](double size) { return size == std::floor(size); })};
 }
 
+const FileLayout::Field* FileLayout::only_text() const {
+  const auto count = [this](Role role) { return std::ranges::count(fields, role, &Field::role); };
+  if (conll || count(Role::kTexts) != 1 || count(Role::kNumbers) > 0) return nullptr;
+  return &*std::ranges::find(fields, Role::kTexts, &Field::role);
+}
+
 Json FileLayout::to_json() const {
   Json json = Json::object();
   if (first_index) json["first_index"] = *first_index;
@@ -37,6 +43,8 @@ Json FileLayout::to_json() const {
   if (fields.empty()) return json;
   json["header"] = has_header;
   if (conll) json["conll"] = true;
+  if (lines) json["lines"] = true;
+  if (!label_separator.empty()) json["label_separator"] = label_separator;
   json["decimal_comma"] = decimal_comma;
   json["missing"] = missing;
   if (class_words != ClassWords::kNone)
@@ -61,6 +69,8 @@ FileLayout FileLayout::from_json(const Json& json) {
   if (!json.contains("fields")) return layout;
   json.at("header").get_to(layout.has_header);
   layout.conll = json.value("conll", false);
+  layout.lines = json.value("lines", false);
+  layout.label_separator = json.value("label_separator", "");
   json.at("decimal_comma").get_to(layout.decimal_comma);
   json.at("missing").get_to(layout.missing);
   if (json.contains("class_words"))

@@ -51,6 +51,13 @@ struct FileLayout {
   std::optional<std::size_t> columns;
   std::optional<ImageStyle> images;
 
+  bool lines = false;  ///< Each line is a text, with its labels as in __label__sport.
+  /// What parts the labels in a table's cell. Empty if each cell has one.
+  std::string label_separator = {};
+
+  /// The one column that is used, if there is just one and it holds texts.
+  const Field* only_text() const;
+
   Json to_json() const;
   static FileLayout from_json(const Json& json);
 };

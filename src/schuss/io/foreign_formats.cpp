@@ -25,9 +25,7 @@ constexpr std::string_view kAsFlows =
 
 constexpr ForeignFormat kTextFormats[] = {{"{\"", 0, "JSON", kThroughPandas},
                                           {"[{\"", 0, "JSON", kThroughPandas},
-                                          {"[\n", 0, "JSON", kThroughPandas},
-                                          {"__label__", 0, "in fastText's format",
-                                           "make a table with a column of text and one of labels"}};
+                                          {"[\n", 0, "JSON", kThroughPandas}};
 
 constexpr ForeignFormat kBinaryFormats[] = {
     // pcap, in either byte order and with microseconds or nanoseconds; then pcapng.

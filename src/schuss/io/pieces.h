@@ -22,6 +22,8 @@ struct Pieces {
   std::function<void(Dataset)> take;
   std::size_t part = 0;
   std::size_t parts = 1;
+  /// Whether the rows are for predictions. Plain lines are then handed over as soon as they come.
+  bool prompt = false;
 
   // For readers.
 

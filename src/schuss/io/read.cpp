@@ -4,6 +4,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/data/label_sets.h"
 #include "schuss/io/array/array_pieces.h"
 #include "schuss/io/array/idx.h"
 #include "schuss/io/array/npy.h"
@@ -18,6 +19,7 @@
 #include "schuss/io/text/conll.h"
 #include "schuss/io/text/entity_spans.h"
 #include "schuss/io/text/libsvm.h"
+#include "schuss/io/text/line_texts.h"
 
 namespace schuss {
 namespace {
@@ -47,7 +49,8 @@ bool holds_spans(Input& input, const ReadOptions& options, const FileLayout* tra
 void refuse_column_options(const std::string& file, std::string_view kind,
                            const ReadOptions& options) {
   if ((options.label && options.label != "none") || options.weight || options.id ||
-      options.ignore || options.numeric || options.categorical || options.text) {
+      options.ignore || options.numeric || options.categorical || options.text ||
+      options.label_separator) {
     throw Error(
         "{} is {}, so it has no columns for options such as --label to name; leave those out", file,
         kind);
@@ -59,11 +62,15 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
   LibsvmReader sparse;
   TableReader tables(options, trained);
   std::optional<ConllReader> sentences;
+  std::optional<LineTextReader> lines;
   bool libsvm = trained != nullptr && trained->first_index.has_value();
   const auto rows_so_far = [&](bool are_last) {
     Dataset data = sentences ? sentences->take()
+                   : lines   ? lines->take()
                    : libsvm  ? std::exchange(sparse, {}).finish()
                              : tables.take(pool, are_last);
+    if (data.labels && !data.layout.label_separator.empty())
+      data.labels = split_labels(*data.labels, data.layout.label_separator);
     data.source = first.name();
     if (!others.empty()) data.source += fmt::format(" and {} more", others.size());
     return data;
@@ -71,6 +78,16 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
   if (pieces != nullptr) pieces->cut = [&] { return rows_so_far(false); };
   const auto read = [&](Input& input) {
     decode_text(input, options.encoding);
+    const bool has_lines = holds_line_texts(input, options, trained, pieces);
+    if (&input == &first && has_lines) lines.emplace(trained);
+    if (has_lines != lines.has_value()) {
+      throw Error("of {} and {}, only one has a text on each line; give files of one format",
+                  first.name(), input.name());
+    }
+    if (lines) {
+      if (trained == nullptr) refuse_column_options(input.name(), "lines of text", options);
+      return lines->read(input, pool, pieces);
+    }
     const bool spans = holds_spans(input, options, trained);
     if (!options.format && !spans) refuse_foreign_format(input);
     const TextSample sample(input);
@@ -104,7 +121,11 @@ Dataset read_files(std::span<const std::string> paths, const ReadOptions& option
     return read_pictures(paths, nullptr, options, pool, trained);
   }
   Input first(paths.front());
-  const std::string start(options.encoding ? "" : first.peek(8));
+  // A short line from a pipe must get its answer before more comes.
+  const bool may_be_line = pieces != nullptr && pieces->prompt;
+  const std::string start(options.encoding ? ""
+                          : may_be_line    ? first.peek_ready(8)
+                                           : first.peek(8));
   if (is_picture(start) || has_picture_name(paths.front())) {
     if (pieces != nullptr && pieces->parts > 1) throw Error("pictures are not read in stripes");
     return read_pictures(paths, &first, options, pool, trained);

@@ -26,7 +26,7 @@ Syntax<std::pair<std::size_t, std::size_t>> picture_size_syntax() {
 
 OptionGroup describe(FormatOptions& options) {
   return {"Reading",
-          {{"format", options.format, syntax::choice({"table", "libsvm", "conll"}),
+          {{"format", options.format, syntax::choice({"table", "libsvm", "conll", "lines"}),
             "The kind of text file, where its first lines do not show it"},
            {"encoding", options.encoding, syntax::text("NAME"),
             "The text's encoding if it is not UTF-8, such as windows-1252 or utf-16"},
@@ -61,6 +61,8 @@ OptionGroup describe(ReadOptions& options) {
       {{"label", options.label, column,
         "A table's target, by name or number from 1, or none; several numbers to predict, as in "
         "a,b. Default: the last column"},
+       {"label-separator", options.label_separator, syntax::text("TEXT"),
+        "Rows have any number of labels, with this between them, such as , or space"},
        {"weight", options.weight, column, "The column that holds each row's weight"},
        {"ignore", options.ignore, columns, "Columns to leave out"},
        {"numeric", options.numeric, columns, "Columns to use as numbers"},

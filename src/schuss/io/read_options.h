@@ -11,7 +11,7 @@ namespace schuss {
 
 /// How a file is written. What is unset follows from the file.
 struct FormatOptions {
-  std::optional<std::string> format;  ///< table or libsvm.
+  std::optional<std::string> format;  ///< table, libsvm, conll or lines.
   std::optional<std::string> encoding;
   std::optional<std::string> separator;
   std::optional<std::string> header;   ///< yes or no.
@@ -37,6 +37,7 @@ struct ReadOptions : FormatOptions {
   std::optional<std::pair<std::size_t, std::size_t>> image_size;  ///< Width and height.
   bool keep_totals = false;  ///< For data in which a last row can be the sum of the rest by chance.
   bool document_marks_are_tokens = false;  ///< To resume a run of release 0.1.0 on a CoNLL file.
+  std::optional<std::string> label_separator = {};
 };
 
 OptionGroup describe(FormatOptions& options);

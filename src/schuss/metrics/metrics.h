@@ -78,6 +78,15 @@ struct Metrics {
   std::vector<ClassMetrics> chunk_types;
   std::optional<ClassMetrics> chunks;
 
+  /// With several labels to a row there is no accuracy or confusion, and `classes` count labels.
+  bool multi_label = false;
+  /// The rows' labels, with those that the model does not know.
+  std::size_t labels = 0;
+  /// How many of them were their row's likeliest class, the second likeliest, and so on.
+  std::vector<std::size_t> labels_by_rank = {};
+  /// The k of the precision and recall at k that are shown, beside those at 1.
+  std::optional<std::size_t> top = {};
+
   /// Also sets the figures that follow from it.
   void set_ranking(Ranking rows_in_order);
 };

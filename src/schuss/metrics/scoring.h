@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 #include "schuss/kernels/rows.h"
 #include "schuss/models/model.h"
@@ -13,6 +14,20 @@ inline std::size_t best_output(std::span<const float> scores) {
   std::int32_t best = 0;
   kernels::greatest_in_rows({1, scores.size()}, scores.data(), &best);
   return best;
+}
+
+/// The `count` classes with the highest scores, in that order.
+inline void best_outputs(std::span<const float> scores, std::size_t count,
+                         std::vector<std::uint32_t>& best) {
+  best.clear();
+  const auto is_higher = [&](std::uint32_t a, std::uint32_t b) { return scores[a] > scores[b]; };
+  for (std::uint32_t k = 0; k < scores.size(); ++k) {
+    if (best.size() == count) {
+      if (!is_higher(k, best.back())) continue;
+      best.pop_back();
+    }
+    best.insert(std::upper_bound(best.begin(), best.end(), k, is_higher), k);
+  }
 }
 
 /// Scores `rows` a block at a time, so that memory stays small and a caller can answer Ctrl-C.

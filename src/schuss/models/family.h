@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,10 @@
 #include "schuss/preprocess/preprocessor.h"
 
 namespace schuss {
+
+namespace sparse_linear {
+struct Recipe;
+}
 
 /// family.cpp says what each field means. A field left unset is for the family to choose.
 struct ModelOptions {
@@ -29,9 +34,15 @@ struct ModelOptions {
   bool start_at_mean = false;
   /// Nor is this: it keeps a linear model's biases at zero.
   bool no_bias = false;
+  /// Nor these: see Model::support, and what `recommend` adds to the training of such a model.
+  Array<std::uint32_t> support = {};
+  std::shared_ptr<const sparse_linear::Recipe> recipe = nullptr;
 };
 
 OptionGroup describe(ModelOptions& options);
+
+/// Is called with each part of some rows in turn.
+using PartVisitor = std::function<void(const Examples&, std::span<const RowIndex>)>;
 
 /// What a model must fit.
 struct Problem {
@@ -47,6 +58,9 @@ struct Problem {
   bool preconditioned = false;
   bool has_start = false;  ///< Whether the run starts from weights that the caller gives.
   Regression regression;
+  bool multi_label = false;
+  /// Goes through all the training rows, where `recommend` sees a sample. It may be null even so.
+  std::function<void(const PartVisitor&)> for_each_part = nullptr;
 
   /// For a model with a score for each class.
   std::size_t scores() const { return task == Task::kRegression ? regression.scores() : classes; }
@@ -77,6 +91,9 @@ class Family {
   /// Whether its models take a table as Fields, and not as features.
   virtual bool takes_fields() const { return false; }
 
+  /// Whether they take rows with several labels.
+  virtual bool takes_label_sets() const { return false; }
+
   /// Fills in options that the user left unset. `model.model` may be unset too.
   ///
   /// An optimizer named together with a rate means the textbook method, so nothing may be added to
@@ -93,7 +110,7 @@ class Family {
                                 ModelOptions& model, TrainerOptions& trainer) const;
 
   /// Throws Error if the model does not fit the problem. When a model file is opened, the only
-  /// option set is `model`, to what Model::spec gave.
+  /// options set are `model` and `support`, to what the Model gave.
   virtual std::unique_ptr<Model> make(const Problem& problem,
                                       const ModelOptions& options) const = 0;
 

@@ -77,6 +77,10 @@ class Model {
   /// Turns one row's class scores into probabilities. Returns false if the model has none.
   virtual bool to_probabilities(std::span<float> scores) const = 0;
 
+  /// For a model that has weights for only some pairs of a feature and a class: which those are.
+  /// Model files store it, and Family::make gets it back.
+  virtual std::span<const std::uint32_t> support() const { return {}; }
+
   /// Whether the loss is convex in the weights, so that all runs aim at the same ones.
   virtual bool is_convex() const { return false; }
 };

@@ -12,6 +12,7 @@
 #include <span>
 
 #include "schuss/base/prefetch.h"
+#include "schuss/kernels/class_rows.h"
 #include "schuss/kernels/feature_rows.h"
 #include "schuss/optim/weight_table.h"
 
@@ -25,6 +26,12 @@ class Sink {
   void add_scores(const WeightTable& table, const FeatureRow& x, float* scores) const {
     kernels::add_scores(x, wiring_.stored + table.offset, table.width, terms(table).reading,
                         scores);
+  }
+
+  /// The same where each feature has weights for only some outputs. The table's width is 1.
+  void add_scores(const WeightTable& table, const kernels::ClassRows& rows, const FeatureRow& x,
+                  float* scores) const {
+    kernels::add_class_scores(x, rows, wiring_.stored + table.offset, terms(table).reading, scores);
   }
 
   /// Starts to load the rows that add_scores will read for `x`, which needs `indices`.
@@ -61,6 +68,16 @@ class Sink {
       kernels::add_outer({x.indices, x.values, x.count, in_place ? x.memo : nullptr}, slopes,
                          table.width, step, to);
     });
+  }
+
+  void add_gradient(const WeightTable& table, const kernels::ClassRows& rows, const FeatureRow& x,
+                    const float* slopes) {
+    emit(table, {x.indices, nullptr, 0},
+         [&](float step, float* to) { kernels::add_class_outer(x, rows, slopes, step, to); });
+    for (std::size_t i = 0; wiring_.touched != nullptr && i < x.count; ++i) {
+      const kernels::ClassRows::Start* const start = rows.starts + x.indices[i];
+      wiring_.touched->touch_run(table, start[0].weight, start[1].weight);
+    }
   }
 
   /// Adds to the gradient of a whole tensor.

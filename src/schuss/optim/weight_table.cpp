@@ -26,6 +26,11 @@ void SparseGradient::touch(const WeightTable& table, const FeatureRow& x) {
   if (!part.whole) part.rows.insert(part.rows.end(), x.indices, x.indices + x.count);
 }
 
+void SparseGradient::touch_run(const WeightTable& table, std::uint32_t first, std::uint32_t end) {
+  Touched& part = parts_[table.tensor];
+  for (std::uint32_t row = first; !part.whole && row < end; ++row) part.rows.push_back(row);
+}
+
 void SparseGradient::touch_all() {
   for (Touched& part : parts_) part.whole = part.trained;
 }

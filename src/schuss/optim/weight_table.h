@@ -34,6 +34,8 @@ class SparseGradient {
   std::span<float> values() { return values_; }
 
   void touch(const WeightTable& table, const FeatureRow& x);
+  /// The rows from `first` up to `end`, of a table that has been touched.
+  void touch_run(const WeightTable& table, std::uint32_t first, std::uint32_t end);
   void touch_all();
 
   /// The Euclidean norm.

@@ -11,13 +11,17 @@
 
 namespace schuss {
 
-Decider::Decider(const TrainedModel& trained) : model_(trained.model), decision_(trained.decision) {
+Decider::Decider(const TrainedModel& trained)
+    : model_(trained.model),
+      decision_(trained.decision),
+      multi_label_(trained.preprocessor.is_multi_label()),
+      least_labels_(trained.preprocessor.least_labels()) {
   std::vector<float> trial(model_->outputs());
   has_probabilities_ = model_->to_probabilities(trial);
   const auto* linear_model = dynamic_cast<const linear::LinearModel*>(model_.get());
-  has_log_odds_ =
-      has_probabilities_ && (linear_model == nullptr ||
-                             linear_model->loss_function().kind == linear::LossKind::kLogistic);
+  has_log_odds_ = has_probabilities_ && !multi_label_ &&
+                  (linear_model == nullptr ||
+                   linear_model->loss_function().kind == linear::LossKind::kLogistic);
   if (!has_probabilities_ || trained.preprocessor.is_of_first_release()) return;
   // Nothing was learnt of a class of weight 0, so nothing can be given back.
   for (const float weight : trained.preprocessor.class_weights())
@@ -40,9 +44,21 @@ double Decider::own_weight(const Examples& examples, RowIndex row) const {
 }
 
 std::size_t Decider::choose(std::span<const float> scores) const {
-  if (!decision_.threshold) return best_output(scores);
+  if (!decision_.threshold || multi_label_) return best_output(scores);
   const bool flagged = confidence(margin(scores)) >= *decision_.threshold;
   return flagged ? decision_.positive : 1 - decision_.positive;
+}
+
+void Decider::choose_several(std::span<const float> scores,
+                             std::vector<std::uint32_t>& chosen) const {
+  const double threshold = decision_.threshold.value_or(0.5);
+  const auto log_odds = static_cast<float>(std::log(threshold / (1 - threshold)));
+  chosen.clear();
+  for (std::uint32_t k = 0; k < scores.size(); ++k) {
+    if (scores[k] >= log_odds) chosen.push_back(k);
+  }
+  std::ranges::sort(chosen, {}, [&](std::uint32_t k) { return std::pair(-scores[k], k); });
+  if (chosen.size() < least_labels_ && !decision_.threshold) chosen.push_back(best_output(scores));
 }
 
 double Decider::confidence(float margin) const {
@@ -61,14 +77,21 @@ OptionGroup describe(DecisionOptions& options) {
             "Of two classes, the one that thresholds, average precision and explanations are "
             "about. Default: the second in sorted order"},
            {"threshold", options.threshold, ThresholdRule::syntax(),
-            "Predict that class from this probability up. Or choose the threshold on labelled "
+            "Predict that class, or each of several labels, from this probability up. Or choose "
+            "the threshold on labelled "
             "rows: f1, recall=R, precision=P, or cost=C where a miss costs C false positives"}}};
 }
 
 void adopt_decision(TrainedModel& trained, const DecisionOptions& options) {
   if (!options.positive && !options.threshold) return;
   const std::vector<std::string>& classes = trained.preprocessor.classes();
-  if (trained.preprocessor.task() != Task::kClassification || classes.size() != 2) {
+  if (trained.preprocessor.is_multi_label()) {
+    if (options.positive || options.needs_rows()) {
+      throw UsageError(
+          "with several labels to a row there is no --positive class, and --threshold must be a "
+          "probability");
+    }
+  } else if (trained.preprocessor.task() != Task::kClassification || classes.size() != 2) {
     throw UsageError("--{} needs a classifier of two classes{}",
                      options.threshold ? "threshold" : "positive",
                      classes.size() > 2 ? fmt::format(", and this has {}", classes.size()) : "");

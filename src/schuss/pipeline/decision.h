@@ -35,6 +35,11 @@ class Decider {
 
   std::size_t choose(std::span<const float> scores) const;
 
+  bool is_multi_label() const { return multi_label_; }
+  /// A multi-label model's answer, likeliest first: the classes whose probability reaches the
+  /// threshold. Without one, that is 1/2, and at least one class if each training row had one.
+  void choose_several(std::span<const float> scores, std::vector<std::uint32_t>& chosen) const;
+
   std::size_t positive() const { return decision_.positive; }
   /// For two classes: by how much the positive one outscores the other.
   float margin(std::span<const float> scores) const {
@@ -47,6 +52,8 @@ class Decider {
  private:
   std::shared_ptr<const Model> model_;
   Decision decision_;
+  bool multi_label_;
+  std::size_t least_labels_;
   bool has_probabilities_;
   bool has_log_odds_;
   std::vector<float> corrections_;

@@ -16,11 +16,13 @@ struct PredictionOptions {
   bool header = true;
   std::optional<std::uint64_t> reasons = {};  ///< How many columns to name for each row.
   ExplainOptions explain = {};
+  std::optional<std::uint64_t> top = {};  ///< How many of the likeliest classes to list.
+  double least_listed = 0;                ///< The probability below which their cells stay empty.
 };
 
 /// Gives `write` the predictions as CSV, piece by piece: a header, and a line for each row. The
-/// columns are "prediction", the data's id column if it has one, and if asked, "p(CLASS)" for each
-/// class and those of Reasons.
+/// columns are "prediction", the data's id column if it has one, and if asked, "label_1",
+/// "probability_1" and so on, "p(CLASS)" for each class, and those of Reasons.
 void write_predictions(const TrainedModel& trained, const Dataset& data,
                        const PredictionOptions& options, ThreadPool& pool,
                        std::vector<std::string>& notices,

@@ -65,6 +65,19 @@ void Predictor::probabilities(const Examples& examples, std::span<float> out, Th
   });
 }
 
+void Predictor::indicators(const Examples& examples, std::span<std::uint8_t> out, ThreadPool& pool,
+                           const Poll& poll) const {
+  const std::size_t width = outputs();
+  std::ranges::fill(out, 0);
+  std::vector<std::uint32_t> chosen;
+  for_each_block(examples, pool, poll, [&](auto rows, std::span<float> scores) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      decider_.choose_several(scores.subspan(i * width, width), chosen);
+      for (const std::uint32_t k : chosen) out[rows[i] * width + k] = 1;
+    }
+  });
+}
+
 double Predictor::choices(const Examples& examples, std::span<std::int32_t> out, ThreadPool& pool,
                           const Poll& poll) const {
   const std::size_t width = outputs();

@@ -32,6 +32,10 @@ class Predictor {
   void probabilities(const Examples& examples, std::span<float> out, ThreadPool& pool,
                      const Poll& poll = {}) const;
 
+  /// For a multi-label model: 1 for the classes that it gives a row, and 0 for the others.
+  void indicators(const Examples& examples, std::span<std::uint8_t> out, ThreadPool& pool,
+                  const Poll& poll = {}) const;
+
   /// Gives each row's class or cluster. Returns the sum of their scores, by the rows' weights.
   double choices(const Examples& examples, std::span<std::int32_t> out, ThreadPool& pool,
                  const Poll& poll = {}) const;

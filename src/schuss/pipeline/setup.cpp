@@ -45,7 +45,8 @@ void go_on_from(const TrainedModel& trained, TrainOptions& options) {
 
 Setup::Setup(const Preprocessor& preprocessor, const Examples& examples,
              std::span<const RowIndex> rows, const Preconditioner& preconditioner,
-             TrainOptions& options, std::size_t sampled_from)
+             TrainOptions& options, std::size_t sampled_from,
+             std::function<void(const PartVisitor&)> for_each_part)
     : preconditioner_(preconditioner),
       options_(options),
       examples_(preconditioner.scaled(examples)),
@@ -55,6 +56,7 @@ Setup::Setup(const Preprocessor& preprocessor, const Examples& examples,
                                   : default_family(problem_, examples)) {
   require_suited_encoding(family_, problem_, options.model.model.value_or(""));
   problem_.sampled_from = sampled_from;
+  problem_.for_each_part = std::move(for_each_part);
   problem_.preconditioned = !preconditioner.is_identity();
   problem_.has_start = options.start.fill != nullptr;
   if (problem_.task == Task::kTagging &&

@@ -28,9 +28,10 @@ void go_on_from(const TrainedModel& trained, TrainOptions& options);
 class Setup {
  public:
   /// It fills in `options`, whose penalties stay in the examples' own units. They and all other
-  /// references must outlive it. `sampled_from` is as for a Problem.
+  /// references must outlive it. The last two are as for a Problem.
   Setup(const Preprocessor& preprocessor, const Examples& examples, std::span<const RowIndex> rows,
-        const Preconditioner& preconditioner, TrainOptions& options, std::size_t sampled_from = 0);
+        const Preconditioner& preconditioner, TrainOptions& options, std::size_t sampled_from = 0,
+        std::function<void(const PartVisitor&)> for_each_part = nullptr);
 
   void choose_defaults();
   void choose_online_defaults(const StreamProfile& stream);

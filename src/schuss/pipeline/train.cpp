@@ -404,8 +404,7 @@ class Fitting {
 
   void set_decision() {
     TrainedModel& trained = result_.trained;
-    if (data_->start_spec)
-      trained.decision = decision_in(*data_->start, trained.preprocessor.classes());
+    if (data_->start_spec) trained.decision = decision_in(*data_->start, trained.preprocessor);
     adopt_decision(trained, asked_.decision);
     if (!asked_.decision.needs_rows() || tunes_on_folds() || has(RowSet::kValidation)) return;
     const bool is_ensemble = !trained.preprocessor.fields().empty();

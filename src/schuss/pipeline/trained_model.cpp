@@ -22,6 +22,9 @@ constexpr const char* kModelFormat = "1";
 // The tensor of bytes that holds Preprocessor::vocabulary.
 constexpr const char* kVocabulary = "vocabulary";
 
+// The tensor of integers that holds Model::support.
+constexpr const char* kSupport = "support";
+
 // Keys of the metadata that a file may lack.
 constexpr const char* kPositive = "schuss.positive";
 constexpr const char* kThreshold = "schuss.threshold";
@@ -96,7 +99,7 @@ Buffer<float> tensor_values(const Tensor& tensor, std::span<const float> weights
 }
 
 void read_weights(const Safetensors& file, const Layout& layout, std::span<float> weights) {
-  std::set<std::string> wanted = {kVocabulary};
+  std::set<std::string> wanted = {kVocabulary, kSupport};
   for (const Tensor& tensor : layout.tensors()) {
     const StoredTensor& stored = file.tensor(tensor.name);
     if (stored.shape != tensor.shape) {
@@ -133,6 +136,8 @@ std::string encode_model(const TrainedModel& trained) {
   if (const std::string_view names = trained.preprocessor.vocabulary(); !names.empty()) {
     tensors.push_back({kVocabulary, "U8", {names.size()}, std::as_bytes(std::span(names))});
   }
+  if (const std::span<const std::uint32_t> support = trained.model->support(); !support.empty())
+    tensors.push_back({kSupport, "I32", {support.size()}, std::as_bytes(support)});
   Metadata metadata = {{"format", "pt"},
                        {"schuss.format", kModelFormat},
                        {"schuss.model", trained.model->spec()},
@@ -140,14 +145,30 @@ std::string encode_model(const TrainedModel& trained) {
                        {"schuss.l2", fmt::format("{}", trained.penalty.l2)},
                        {"schuss.l1", fmt::format("{}", trained.penalty.l1)}};
   const auto& [positive, threshold] = trained.decision;
-  if (threshold || positive != Decision().positive)
+  if ((threshold && !trained.preprocessor.is_multi_label()) || positive != Decision().positive)
     metadata[kPositive] = to_text(Json(trained.preprocessor.classes()[positive]));
   if (threshold) metadata[kThreshold] = fmt::format("{}", *threshold);
   if (trained.background) metadata[kBackground] = to_text(trained.background->to_json());
   return encode_safetensors(std::move(tensors), metadata);
 }
 
-Decision decision_in(const Safetensors& file, std::span<const std::string> classes) {
+Array<std::uint32_t> support_in(const Safetensors& file) {
+  const auto found = std::ranges::find(file.tensors(), kSupport, &StoredTensor::name);
+  if (found == file.tensors().end()) return {};
+  Buffer<std::uint32_t> support(found->bytes.size() / sizeof(std::uint32_t));
+  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(support));
+  std::ranges::copy(found->bytes.first(bytes.size()), bytes.begin());
+  return support;
+}
+
+Decision decision_in(const Safetensors& file, const Preprocessor& preprocessor) {
+  const std::vector<std::string>& classes = preprocessor.classes();
+  if (preprocessor.is_multi_label() && file.metadata().contains(kThreshold)) {
+    const std::optional<double> threshold = to_number(metadata_field(file, kThreshold));
+    if (!threshold || *threshold < 0 || *threshold > 1)
+      throw Error("its {} is not a probability", kThreshold);
+    return {.threshold = threshold};
+  }
   if (classes.size() != 2 || !file.metadata().contains(kPositive)) return {};
   const Json name = parse_json(metadata_field(file, kPositive));
   if (name != classes[0] && name != classes[1]) throw Error("its {} is no class", kPositive);
@@ -172,8 +193,8 @@ TrainedModel decode_model(const Safetensors& file) {
     }
     const Problem problem = problem_of(trained.preprocessor);
     require_suited_encoding(family, problem, spec);
-    trained.model = family.make(problem, {.model = spec});
-    trained.decision = decision_in(file, trained.preprocessor.classes());
+    trained.model = family.make(problem, {.model = spec, .support = support_in(file)});
+    trained.decision = decision_in(file, trained.preprocessor);
     if (file.metadata().contains(kBackground)) {
       trained.background = std::make_shared<const Background>(Background::from_json(
           parse_json(metadata_field(file, kBackground)), trained.preprocessor));

@@ -14,7 +14,8 @@ namespace schuss {
 
 struct Background;
 
-/// How a classifier of two classes chooses between them. See Decider.
+/// How a classifier of two classes chooses between them, or a multi-label one its labels. See
+/// Decider.
 struct Decision {
   std::size_t positive = 1;
   std::optional<double> threshold;
@@ -39,8 +40,11 @@ std::string encode_model(const TrainedModel& trained);
 /// Checks everything, and throws Error.
 TrainedModel decode_model(const Safetensors& file);
 
-/// The decision in a model's file, for its `classes`. More than two have none. Throws Error.
-Decision decision_in(const Safetensors& file, std::span<const std::string> classes);
+/// The decision in a model's file, for these classes. More than two have none, unless rows have
+/// several. Throws Error.
+Decision decision_in(const Safetensors& file, const Preprocessor& preprocessor);
+/// See Model::support. Empty if the file has none.
+Array<std::uint32_t> support_in(const Safetensors& file);
 
 /// Replaces the file atomically.
 void save_model(const TrainedModel& trained, const std::string& path);

@@ -44,6 +44,9 @@ class LabelEncoder {
   Task task() const { return task_; }
   const std::string& name() const { return name_; }
   const std::vector<std::string>& classes() const { return classes_; }
+  /// See Preprocessor.
+  bool is_multi_label() const { return least_labels_.has_value(); }
+  std::size_t least_labels() const { return least_labels_.value_or(1); }
   const std::vector<float>& class_weights() const { return class_weights_; }
   /// See Preprocessor.
   double target_origin() const { return origin_; }
@@ -57,11 +60,13 @@ class LabelEncoder {
   void learn_classes(const Dataset& data, std::span<const RowIndex> rows, bool demanded);
   Buffer<float> targets_of(const Dataset& data, std::vector<std::string>& notices) const;
   Buffer<std::int32_t> classes_of(const Labels& labels) const;
+  void apply_sets(const Dataset& data, Examples& examples, std::vector<std::string>& notices) const;
 
   Task task_ = Task::kClustering;
   std::string name_;
   std::vector<std::string> classes_;
-  std::vector<float> class_weights_;  ///< Empty if all are 1.
+  std::vector<float> class_weights_;         ///< Empty if all are 1.
+  std::optional<std::size_t> least_labels_;  ///< Set if rows have sets of labels.
   double origin_ = 0;
   TargetMoments moments_;
   std::optional<PercentStyle> percent_;  ///< Unknown in the files of release 0.1.0.

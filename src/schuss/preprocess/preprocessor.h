@@ -73,6 +73,10 @@ class Preprocessor {
   const std::string& label_name() const { return labels_.name(); }
   /// Numbers in numeric order, or names sorted.
   const std::vector<std::string>& classes() const { return labels_.classes(); }
+  /// Whether a row may have any number of them.
+  bool is_multi_label() const { return labels_.is_multi_label(); }
+  /// 0 if some training row had no class, and otherwise 1.
+  std::size_t least_labels() const { return labels_.least_labels(); }
   /// Those of --class-weights. Empty if all are 1.
   const std::vector<float>& class_weights() const { return labels_.class_weights(); }
   /// A model's targets and scores are in the user's units, but measured from this origin. It is 0

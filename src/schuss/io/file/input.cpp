@@ -188,7 +188,7 @@ class Input::Decoder {
 Input::Input(const std::string& path)
     : name_(path == "-" ? "standard input" : printable(path)),
       file_(std::make_unique<File>(path, name_)) {
-  if (peek(3) == "\x1f\x8b\x08") {
+  if (peek(1) == "\x1f" && peek(3) == "\x1f\x8b\x08") {
     inflater_ = std::make_unique<Inflater>(*file_, name_, peeked_);
     peeked_.clear();
   }
@@ -225,6 +225,19 @@ std::string_view Input::peek(std::size_t count) {
   if (const std::size_t held = peeked_.size(); held < count) {
     peeked_.resize(count);
     peeked_.resize(held + read_source(std::as_writable_bytes(std::span(peeked_).subspan(held))));
+  }
+  return std::string_view(peeked_).substr(0, count);
+}
+
+std::string_view Input::peek_ready(std::size_t count) {
+  if (inflater_ || decoder_ || file_->size()) return peek(count);
+  while (peeked_.size() < count && peeked_.find('\n') == std::string::npos) {
+    const std::size_t held = peeked_.size();
+    peeked_.resize(count);
+    const auto more =
+        file_->read_ready(std::as_writable_bytes(std::span(peeked_).subspan(held)), -1);
+    peeked_.resize(held + more.value_or(0));
+    if (more == 0U) break;
   }
   return std::string_view(peeked_).substr(0, count);
 }

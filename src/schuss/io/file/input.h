@@ -39,6 +39,9 @@ class Input {
   /// The next `count` bytes, or fewer at the end, without taking them. Valid until the next call.
   std::string_view peek(std::size_t count);
 
+  /// As `peek`, but it waits for no more than a line, unless the input is packed or decoded.
+  std::string_view peek_ready(std::size_t count);
+
   /// No more than this many bytes can come in all. Exact for a plain file; unknown for a pipe.
   std::optional<std::size_t> size_bound() const;
 

@@ -6,6 +6,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
+#include "schuss/data/label_sets.h"
 #include "schuss/data/row_runs.h"
 #include "schuss/io/table/label_column.h"
 #include "schuss/io/table/layout.h"
@@ -269,6 +270,8 @@ class FrameReader {
     data_.layout = std::move(layout);
     const auto is_nan = [](double value) { return std::isnan(value); };
     if (data_.labels && std::ranges::all_of(data_.labels->values, is_nan)) data_.labels.reset();
+    if (data_.labels && !data_.layout.label_separator.empty())
+      data_.labels = split_labels(*data_.labels, data_.layout.label_separator);
     if (last != LastRow::kData) data_.notices.push_back(last_row_notice(data_.source, last));
     if (last != LastRow::kTotals) return std::move(data_);
     RowRun rows = whole_run(std::move(data_));

@@ -121,6 +121,11 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
   const bool numbers = fields[label].role == FieldRole::kNumbers ||
                        (head.columns[label].unseen && chosen.uses[label] == ColumnUse::kAuto);
   fields[label].role = numbers ? FieldRole::kNumberLabel : FieldRole::kTextLabel;
+  if (const std::optional<std::string>& separator = options.label_separator) {
+    if (separator->empty()) throw UsageError("--label-separator cannot be empty");
+    fields[label].role = FieldRole::kTextLabel;
+    chosen.layout.label_separator = separator == "space" ? " " : *separator;
+  }
   if (chosen.uses[label] == ColumnUse::kCategory) {
     chosen.layout.class_words = FileLayout::ClassWords::kAll;
   } else if (head.columns[label].coded) {

@@ -14,7 +14,8 @@ using kernels::kTextMargin;
 void decode_text(Input& input, const std::optional<std::string>& encoding) {
   if (encoding) {
     input.decode(*encoding);
-  } else if (input.peek(2) == "\xff\xfe" || input.peek(2) == "\xfe\xff") {
+  } else if (const std::string_view start = input.peek_ready(2);
+             start == "\xff\xfe" || start == "\xfe\xff") {
     input.decode("utf-16");
   }
 }

@@ -102,7 +102,7 @@ TrainingData read_large_training_data(std::span<const std::string> train,
 
 void read_test_parts(std::span<const std::string> sources, const ReadOptions& reading,
                      const FileLayout& trained, const MemoryPlan& memory, ThreadPool& pool,
-                     const std::function<void(const Dataset&, bool is_whole)>& use) {
+                     const std::function<void(const Dataset&, bool is_whole)>& use, bool prompt) {
   std::size_t done = 0;
   const auto use_in_parts = [&](Dataset piece) {
     const std::size_t parts =
@@ -117,6 +117,7 @@ void read_test_parts(std::span<const std::string> sources, const ReadOptions& re
     }
   };
   Pieces pieces = {memory.whole / 3 * 2, memory.piece, use_in_parts};
+  pieces.prompt = prompt;
   Dataset last = read_test_data(sources, reading, trained,
                                 [&](auto paths, const auto& how, const auto* layout) {
                                   return read_dataset(paths, how, pool, layout, &pieces);

@@ -40,6 +40,7 @@ TrainingData read_large_training_data(std::span<const std::string> train,
 /// parts, in order.
 void read_test_parts(std::span<const std::string> sources, const ReadOptions& reading,
                      const FileLayout& trained, const MemoryPlan& memory, ThreadPool& pool,
-                     const std::function<void(const Dataset&, bool is_whole)>& use);
+                     const std::function<void(const Dataset&, bool is_whole)>& use,
+                     bool prompt = false);
 
 }  // namespace schuss

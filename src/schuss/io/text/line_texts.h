@@ -1,0 +1,43 @@
+// A text on each line. As in fastText's files, words such as __label__sport give its labels.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "schuss/data/dataset.h"
+#include "schuss/io/read_options.h"
+#include "schuss/io/text/text_blocks.h"
+
+namespace schuss {
+
+/// Whether the input is in this format. It waits for the first line only. Lines without labels
+/// count if the model takes a single text, and nothing speaks for a table.
+bool holds_line_texts(Input& input, const ReadOptions& options, const FileLayout* trained,
+                      const Pieces* pieces);
+
+/// Gathers the rows of one file or several, as a table with one column of text. Where lines have no
+/// labels, an empty one is a row too, so that each line has its prediction.
+class LineTextReader {
+ public:
+  /// `trained` may be null. If it takes no single text, the column is named "text".
+  explicit LineTextReader(const FileLayout* trained);
+
+  void read(Input& input, ThreadPool& pool, Pieces* pieces = nullptr);
+  /// The rows that have come since the last call.
+  Dataset take();
+
+ private:
+  class Worker;
+
+  FileLayout layout_;
+  bool keeps_empty_lines_ = false;
+  Appender<char> bytes_;
+  Appender<std::uint64_t> ends_;
+  Appender<double> labels_;
+  std::unordered_map<std::string, std::uint32_t> codes_;
+};
+
+}  // namespace schuss
