@@ -38,7 +38,7 @@ test: all
 	"$(PYTHON)" -m pytest
 
 bench: all
-	@scripts/install-packages test
+	@scripts/install-packages test bench
 	@scripts/python-environment "$(VENV)" bench
 	@$(WITH_PYTHON)
 	@cmake --build --preset release --target schuss_probe schuss_python
