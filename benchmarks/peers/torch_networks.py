@@ -21,6 +21,8 @@ class Residual(nn.Sequential):
 # Each takes the width of its input, and then the layer's own arguments.
 LAYERS: dict[str, Callable[..., nn.Module]] = {
     "conv": lambda n, channels, size, stride=1, pad=0: nn.Conv2d(n, channels, size, stride, pad),
+    "whiten": lambda *sizes, **named: LAYERS["conv"](*sizes, **named).requires_grad_(False),
+    "mirror": lambda _: nn.Identity(),  # In scoring, the caller takes the mean of both views.
     "dense": nn.Linear,
     "maxpool": lambda _, size, stride=None, pad=0: nn.MaxPool2d(size, stride, pad),
     "avgpool": lambda _, size, stride=None, pad=0: nn.AvgPool2d(size, stride, pad),

@@ -14,6 +14,7 @@ RUNS = [
         for optimizer in ("sgd --momentum 0.5", "nesterov", "asgd", "adagrad", "adam", "adamw")
     ),
     ("blobs", "conv(4,3) layernorm relu dense(8) layernorm dense(3)", "--epochs 60"),
+    ("blobs", "mirror whiten(8,2) relu conv(8,3) batchnorm gelu dense(3)", "--epochs 60"),
     ("blobs", NETWORK, "--validation 0.2 --average-decay 0.9 --epochs 60"),
     *(
         ("rows.csv", "logistic", f"--optimizer {optimizer} --l2 0.01 --scale none --epochs 300")

@@ -26,7 +26,8 @@ def test_a_saved_model_gives_the_figures_that_training_reported(schuss, blobs):
     assert schuss.json("eval", "model", blobs) == run["test"]
     assert schuss("predict", "model", blobs).stdout.split() == ["prediction", *"012" * 20]
     with safe_open(schuss.folder / "model", "np") as file:
-        stored = sum(file.get_tensor(name).size for name in file.keys())  # noqa: SIM118
+        trained = [name for name in file.keys() if not re.match(r"0\.|.*running", name)]  # noqa: SIM118
+        stored = sum(file.get_tensor(name).size for name in trained)
     assert schuss.json("info", "model")["parameters"] == run["parameters"] == stored
 
 

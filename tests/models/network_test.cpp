@@ -1,6 +1,7 @@
 #include "schuss/models/net/network.h"
 
 #include <cmath>
+#include <numbers>
 #include <set>
 
 #include "schuss/base/random.h"
@@ -73,6 +74,8 @@ const std::vector<Design> kDesigns = {
      "batchnorm) sigmoid globalavgpool dense(3)",
      {2, 7, 12}},
     {"batchnorm conv(20,3) elu conv(3,2,stride=3) leakyrelu(0.1) globalmaxpool", {5, 8, 9}},
+    {"mirror whiten(10,3,pad=1) maxpool(2) relu conv(12,3) batchnorm gelu dense(3)", {2, 9, 10}},
+    {"whiten(5,2,stride=2) residual(conv(5,1) tanh) dense(3)", {1, 6, 7}},
     {"dense(33) sigmoid relu residual(dense(33) batchnorm residual(tanh)) dense(3)", {7}},
     {"layernorm conv(5,3) layernorm tanh residual(conv(5,3,pad=1) layernorm) dense(3)", {3, 9, 7}},
     {"conv(9,2) layernorm gelu conv(7,2) batchnorm globalavgpool layernorm dense(3)", {2, 17, 18}},
@@ -139,6 +142,23 @@ TEST_P(Layers, NormaliseRowsOfAnyLengthLevelAndSpread) {
       network.scorer(weights)->score({DenseMatrix{1, size, std::move(x)}}, all_rows(1), y, pool);
       EXPECT_THAT(y, is_near(expected, 1e-5)) << size << " values near " << level;
     }
+  }
+}
+
+TEST_P(Layers, ComputeGeluAsItsDefinitionSays) {
+  std::vector<float> x = {-1e30F, 1e30F};
+  for (int i = -8000; i <= 8000; ++i) x.push_back(static_cast<float>(i) / 1000);
+  const std::vector<float> ones(x.size(), 1);
+  std::vector<float> y(x.size());
+  std::vector<float> slope(x.size());
+  kernels::activate({kernels::Activation::kGelu}, x.data(), y.data(), x.size());
+  kernels::activation_gradient({kernels::Activation::kGelu}, x.data(), ones.data(), slope.data(),
+                               x.size());
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double below = std::erfc(-x[i] / std::numbers::sqrt2) / 2;
+    const double density = std::exp(-0.5 * x[i] * x[i]) / std::sqrt(2 * std::numbers::pi);
+    ASSERT_NEAR(y[i], x[i] * below, 1e-6) << x[i];
+    ASSERT_NEAR(slope[i], below + x[i] * density, 2e-6) << x[i];
   }
 }
 
@@ -305,6 +325,17 @@ TEST(Network, ShiftsAndFlipsTrainingImages) {
   EXPECT_THAT(images_fed({.flip = 0.5}), ElementsAre(123, 321));
 }
 
+TEST(Network, MirrorsAnImageInEveryOtherEpoch) {
+  Trial trial("dense(3)", {1, 1, 3}, 1, {.flip = 0.5, .epoch_rows = 7});
+  ThreadPool pool(1);
+  const auto objective = trial.network.objective(trial.examples, pool);
+  const auto loss_at = [&](std::uint64_t position) {
+    return objective->loss(trial.weights, {trial.rows, 1, position});
+  };
+  for (std::uint64_t position = 0; position < 50; ++position)
+    EXPECT_EQ(loss_at(position) == loss_at(0), position / 7 % 2 == 0) << position;
+}
+
 TEST(Architecture, NamesTensorsAsPyTorchDoes) {
   const Network paper(
       parse_layers(
@@ -341,6 +372,10 @@ TEST(Architecture, SaysWhatIsWrong) {
   EXPECT_THAT(problem_with("conv(4,5) conv(4,5)"), AllOf(HasSubstr("layer 1"), HasSubstr("4x4x4")));
   EXPECT_THAT(problem_with("dense(4) conv(4,1)"), HasSubstr("needs an image"));
   EXPECT_THAT(problem_with("residual(conv(2,1)) dense(3)"), HasSubstr("must keep the shape"));
+  EXPECT_THAT(problem_with("relu whiten(4,2) dense(3)"), HasSubstr("must be the first"));
+  EXPECT_THAT(problem_with("residual(mirror relu) dense(3)"), HasSubstr("must be the first"));
+  EXPECT_THAT(problem_with("whiten(9,2) dense(3)"), HasSubstr("at most 8 channels"));
+  EXPECT_THAT(problem_with("whiten(4,33,pad=16) dense(3)"), HasSubstr("limit"));
   EXPECT_THAT(problem_with("dense(4)"), HasSubstr("end it with dense(3)"));
   EXPECT_THAT(problem_with("dense(60000000) dense(60000000) dense(3)"), HasSubstr("limit"));
   EXPECT_THAT(problem_with("conv(1,1,pad=60000000) dense(3)"), HasSubstr("limit"));

@@ -60,4 +60,30 @@ TEST_P(Muon, MovesAMatrixAlongItsOrthogonalizedMomentumAndABiasAsAdamDoes) {
   }
 }
 
+TEST_P(Muon, TurnsANormalisedMatrixWhateverItsScaleAndLeavesItsBias) {
+  constexpr double kRate = 0.02;
+  ThreadPool pool(1);
+  for (const float scale : {0.01F, 100.0F}) {
+    NoObjective objective;
+    Layout& layout = objective.tensors;
+    layout.add({.name = "weight", .shape = {6, 16}, .pace = {.normalised = true}});
+    const std::size_t bias = layout.add({"bias", {1}, Role::kBias, false, {.normalised = true}});
+    Buffer<float> weights = random_floats(layout.size(), 1);
+    Buffer<float> gradient = random_floats(layout.size(), 2);
+    for (float& weight : weights) weight *= scale;
+    const auto matrix = [](Buffer<float>& values) -> Matrix {
+      return Eigen::Map<Eigen::MatrixXf>(values.data(), 16, 6).transpose().cast<double>();
+    };
+    const double norm = matrix(weights).norm();
+    const Matrix moved =
+        matrix(weights) - 5 * kRate * norm * orthogonalized(matrix(gradient)).normalized();
+    const float first_bias = weights[bias];
+    make_muon(layout, 0.6, 0.95)
+        ->apply({weights, gradient, kRate, 0, {}, layout.pieces(), pool, objective, {}});
+    EXPECT_LT((matrix(weights) / norm - moved.normalized()).norm(), 1e-4);
+    EXPECT_EQ(weights[bias], first_bias);
+    EXPECT_EQ(gradient[bias], 0);
+  }
+}
+
 }  // namespace schuss

@@ -53,6 +53,8 @@ inline constexpr std::size_t kMemberWidth = 4096;
 /// Layers in a network, and depth of layers within layers.
 inline constexpr std::size_t kLayers = 1000;
 inline constexpr std::size_t kLayerNesting = 16;
+/// Values in a patch of `whiten`, whose start takes time that grows as the cube of this.
+inline constexpr std::size_t kWhitenedValues = 1024;
 /// Bytes in a model file's header (the safetensors format's own limit), and depth of any JSON.
 inline constexpr std::size_t kHeaderBytes = 100'000'000;
 inline constexpr int kJsonNesting = 32;

@@ -1,7 +1,5 @@
 #include "schuss/kernels/activations.h"
 
-#include <numbers>
-
 #include "schuss/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -25,22 +23,32 @@ HWY_INLINE Vec sigmoid(Vec x) {
   return hn::Div(one(), hn::Add(one(), hn::Exp(kFloats, hn::Min(hn::Neg(x), splat(80)))));
 }
 
-// The standard normal's density and distribution function. The second is Abramowitz and Stegun's
-// formula 26.2.17, whose error is under 1e-7.
-struct Normal {
-  Vec density;
-  Vec below;
+// The polynomial with these terms, from the highest, squared `kSquarings` times.
+template <int kSquarings, size_t kTerms>
+HWY_INLINE Vec power_of_polynomial(const float (&terms)[kTerms], Vec x) {
+  Vec y = splat(terms[0]);
+  SCHUSS_UNROLL for (size_t i = 1; i < kTerms; ++i) y = hn::MulAdd(y, x, splat(terms[i]));
+  SCHUSS_UNROLL for (int i = 0; i < kSquarings; ++i) y = hn::Mul(y, y);
+  return y;
+}
 
-  HWY_INLINE explicit Normal(Vec x) {
-    constexpr float kPeak = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
-    density = hn::Mul(splat(kPeak), hn::Exp(kFloats, hn::Mul(splat(-0.5F), hn::Mul(x, x))));
-    const Vec t = hn::Div(one(), hn::MulAdd(splat(0.2316419F), hn::Abs(x), one()));
-    Vec series = splat(1.330274429F);
-    for (const float term : {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F}) {
-      series = hn::MulAdd(series, t, splat(term));
-    }
-    const Vec tail = hn::Mul(density, hn::Mul(series, t));
-    below = by_sign(x, hn::Sub(one(), tail), tail);
+// The standard normal's upper tail and density at |x|. Their 8th and 16th roots are so smooth that
+// short minimax polynomials fit them, with no exponential or division. Each is within 6e-7 of the
+// truth, even when multiplied by |x|.
+struct Normal {
+  Vec size;  // Past 5.5, both are that close to zero.
+
+  HWY_INLINE explicit Normal(Vec x) : size(hn::Min(hn::Abs(x), splat(5.5F))) {}
+
+  HWY_INLINE Vec tail() const {
+    constexpr float kRoot[] = {3.59700925e-6F,  -4.01026518e-5F, -1.869273e-5F,  1.57932413e-3F,
+                               -7.27856299e-4F, -0.0319081396F,  -0.0914601237F, 0.917004108F};
+    return power_of_polynomial<3>(kRoot, size);
+  }
+  HWY_INLINE Vec density() const {
+    constexpr float kRoot[] = {3.14185016e-8F, -4.7482813e-6F, 4.60847717e-4F, -0.0295055788F,
+                               0.944184482F};
+    return power_of_polynomial<4>(kRoot, hn::Mul(size, size));
   }
 };
 
@@ -74,11 +82,16 @@ HWY_INLINE void with_activation(Activation activation, const Use& use) {
                    return hn::MulAdd(x, hn::NegMulAdd(s, s, s), s);
                  });
     case Activation::kGelu:
-      return use([](Vec x) SCHUSS_INLINE_LAMBDA { return hn::Mul(x, Normal(x).below); },
-                 [](Vec x) SCHUSS_INLINE_LAMBDA {
-                   const Normal normal(x);
-                   return hn::MulAdd(x, normal.density, normal.below);
-                 });
+      return use(
+          [](Vec x) SCHUSS_INLINE_LAMBDA {
+            const Normal normal(x);
+            return hn::NegMulAdd(normal.size, normal.tail(), hn::Max(zero(), x));
+          },
+          [](Vec x) SCHUSS_INLINE_LAMBDA {
+            const Normal normal(x);
+            const Vec left = hn::NegMulAdd(normal.size, normal.density(), normal.tail());
+            return by_sign(x, hn::Sub(one(), left), left);
+          });
   }
 }
 

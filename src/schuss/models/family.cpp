@@ -20,7 +20,7 @@ OptionGroup describe(ModelOptions& options) {
            {"shift", options.shift, integer(0, 1 << 16),
             "Move each training image at random, by up to N pixels each way"},
            {"flip", options.flip, fraction(),
-            "The chance of mirroring a training image, left to right"},
+            "The share of the epochs in which each training image is mirrored, left to right"},
            {"clusters", options.clusters, integer(1, limits::kClasses),
             "How many centres kmeans finds"},
            {"starts", options.starts, integer(1),

@@ -37,6 +37,8 @@ struct ModelOptions {
   /// Nor these: see Model::support, and what `recommend` adds to the training of such a model.
   Array<std::uint32_t> support = {};
   std::shared_ptr<const sparse_linear::Recipe> recipe = nullptr;
+  /// Nor this: `recommend` sets it to the rows in an epoch, so that `flip` can alternate.
+  std::size_t epoch_rows = 0;
 };
 
 OptionGroup describe(ModelOptions& options);
@@ -93,6 +95,12 @@ class Family {
 
   /// Whether they take rows with several labels.
   virtual bool takes_label_sets() const { return false; }
+
+  /// Fills in options that only a short run can settle. It comes before `recommend`, unless the run
+  /// is only being checked or resumed.
+  virtual void run_trials(const Problem& /*problem*/, const Examples& /*examples*/,
+                          std::span<const RowIndex> /*rows*/, ModelOptions& /*model*/,
+                          const TrainerOptions& /*trainer*/, ThreadPool& /*pool*/) const {}
 
   /// Fills in options that the user left unset. `model.model` may be unset too.
   ///

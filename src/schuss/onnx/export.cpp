@@ -1,6 +1,7 @@
 #include "schuss/onnx/export.h"
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <numbers>
 
@@ -37,9 +38,13 @@ class ModelWriter {
   Name network(const net::Network& network, Name x) {
     const Preprocessor& preprocessor = trained_.preprocessor;
     if (preprocessor.input_shape().pixels() == 1) x = graph_("Flatten", {x});
-    x = sequence(network.architecture(), x);
-    const std::optional<RegressionHead>& head = network.head();
-    return head ? add_predictions(*head, x, graph_) : x;
+    const auto scores = [&](const Name& view) {
+      const Name y = sequence(network.architecture(), view);
+      return network.head() ? add_predictions(*network.head(), y, graph_) : y;
+    };
+    const Name plain = scores(x);
+    if (network.architecture().front().kind != LayerKind::kMirror) return plain;
+    return graph_("Mean", {plain, scores(mirrored(x))});
   }
 
   Name linear(Name x) {
@@ -71,10 +76,16 @@ class ModelWriter {
 
   Name number(double value) { return graph_.scalar(static_cast<float>(value)); }
 
+  Name mirrored(const Name& images) {
+    const auto one = [&](std::int64_t value) { return graph_.list(Integers{value}); };
+    return graph_("Slice", {images, one(-1), one(INT64_MIN), one(3), one(-1)});
+  }
+
   Name weights(const std::string& name) {
-    const Tensor& tensor =
-        *std::ranges::find(trained_.model->layout().tensors(), name, &Tensor::name);
-    return graph_.constant<float>(tensor_values(tensor, trained_.weights), tensor.shape, name);
+    if (written_.contains(name)) return written_.at(name);
+    const Tensor& tensor = trained_.model->layout().tensor(name);
+    return written_[name] =
+               graph_.constant<float>(tensor_values(tensor, trained_.weights), tensor.shape, name);
   }
 
   Name affine(const std::string& prefix, const Name& x) {
@@ -91,6 +102,7 @@ class ModelWriter {
     const auto own = [&](const char* part) { return weights(layer.name + "." + part); };
     switch (layer.kind) {  // With no default, the compiler names any kind that is left out.
       case LayerKind::kConv:
+      case LayerKind::kWhiten:
         return graph_("Conv", {x, own("weight"), own("bias")}, window_attributes(layer));
       case LayerKind::kDense:
         return affine(layer.name + ".", x);
@@ -111,6 +123,7 @@ class ModelWriter {
       case LayerKind::kLayerNorm:  // Likewise.
         return graph_("LayerNormalization", {x, own("weight"), own("bias")},
                       {{"axis", std::int64_t{1}}});
+      case LayerKind::kMirror:
       case LayerKind::kDropout:
       case LayerKind::kChannelDropout:
         return x;
@@ -140,6 +153,7 @@ class ModelWriter {
 
   const TrainedModel& trained_;
   Graph& graph_;
+  std::map<std::string, Name> written_;  // The tensors that the graph has.
 };
 
 }  // namespace

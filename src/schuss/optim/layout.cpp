@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "schuss/base/buffer.h"
 #include "schuss/base/error.h"
@@ -49,6 +50,14 @@ std::size_t Layout::add(Tensor tensor) {
   tensor.offset = size_;
   size_ += round_up(tensor.size(), kAlignedFloats);
   return tensors_.emplace_back(std::move(tensor)).offset;
+}
+
+const Tensor& Layout::tensor(std::string_view name) const {
+  return tensors_.at(std::ranges::find(tensors_, name, &Tensor::name) - tensors_.begin());
+}
+
+Tensor& Layout::tensor(std::string_view name) {
+  return const_cast<Tensor&>(std::as_const(*this).tensor(name));
 }
 
 std::size_t Layout::parameters() const {

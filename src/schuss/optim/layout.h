@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace schuss {
@@ -22,6 +23,8 @@ struct Pace {
   /// The place in the flat vector of a value whose exponential multiplies `decay`.
   std::optional<std::size_t> log_decay_factor;
   bool elementwise = false;  ///< Keeps Muon from taking it for a linear map.
+  /// Batch normalisation follows, so the loss ignores a weight's scale and a bias altogether.
+  bool normalised = false;
 
   float shrink(double learning_rate, std::span<const float> weights) const;
 };
@@ -53,6 +56,10 @@ class Layout {
   std::size_t add(Tensor tensor);
 
   const std::vector<Tensor>& tensors() const { return tensors_; }
+  /// The tensor of this name, which must exist.
+  const Tensor& tensor(std::string_view name) const;
+  /// The same, for changing its role or pace.
+  Tensor& tensor(std::string_view name);
   /// The length of the flat vector.
   std::size_t size() const { return size_; }
   /// How many values are trained.

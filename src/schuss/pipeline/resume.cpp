@@ -226,6 +226,7 @@ void adopt_checkpoint(const Safetensors& checkpoint, const Metadata& data, Train
   chosen.trainer.bias_rate.reset();
   chosen.trainer.l2.reset();
   chosen.model.shift.reset();
+  chosen.model.flip.reset();
   chosen.trainer.l1.reset();
   chosen.trainer.merge_every.reset();
   set_options(chosen, kept);

@@ -68,6 +68,10 @@ Setup::Setup(const Preprocessor& preprocessor, const Examples& examples,
   if (options.trainer.decay_power) suggest(options.trainer.schedule, "1/t");
 }
 
+void Setup::run_trials(ThreadPool& pool) {
+  family_.run_trials(problem_, examples_, rows_, options_.model, options_.trainer, pool);
+}
+
 void Setup::choose_defaults() {
   TrainerOptions& trainer = options_.trainer;
   const bool has_schedule = trainer.schedule.has_value();

@@ -33,6 +33,8 @@ class Setup {
         const Preconditioner& preconditioner, TrainOptions& options, std::size_t sampled_from = 0,
         std::function<void(const PartVisitor&)> for_each_part = nullptr);
 
+  /// See Family::run_trials.
+  void run_trials(ThreadPool& pool);
   void choose_defaults();
   void choose_online_defaults(const StreamProfile& stream);
 

@@ -88,7 +88,7 @@ class Fitting {
     return prepared;
   }
 
-  void make_model(const PreparedData& data) {
+  void make_model(const PreparedData& data, bool runs_trials) {
     data_ = &data;
     TrainOptions& options = result_.options;
     TrainedModel& trained = result_.trained;
@@ -110,6 +110,7 @@ class Fitting {
     preconditioner().guard_steps(result_.state.moments, options.trainer);
     setup_.emplace(trained.preprocessor, examples_, data.rows, preconditioner(), options,
                    fed_ ? fed_->training_rows() : 0);
+    if (runs_trials) setup_->run_trials(pool_);
     setup_->choose_defaults();
     if (is_one_pass()) suit_to_one_pass(asked_.trainer, options.trainer);
     if (checkpoint_) adopt_checkpoint(*checkpoint_, identity(), options);
@@ -119,7 +120,7 @@ class Fitting {
   }
 
   void check(const PreparedData& data) {
-    make_model(data);
+    make_model(data, /*runs_trials=*/false);
     const std::shared_ptr<const Model>& model = result_.trained.model;
     TrainerOptions method = with_optimizer_defaults(setup_->trainer_options(model));
     suggest(method.lr, 1.0);
@@ -134,7 +135,7 @@ class Fitting {
 
   TrainResult run(const PreparedData& data) && {
     const Stopwatch clock;
-    make_model(data);
+    make_model(data, /*runs_trials=*/!checkpoint_);
     descend();
     result_.train_seconds = clock.seconds() - result_.eval_seconds;
 

@@ -1,6 +1,6 @@
 #include "schuss/kinetics/fit/damped_newton.h"
 
-#include "schuss/kinetics/fit/spectrum.h"
+#include "schuss/optim/spectrum.h"
 
 namespace schuss::kinetics {
 namespace {

@@ -4,7 +4,7 @@
 #include <limits>
 #include <numeric>
 
-#include "schuss/kinetics/fit/spectrum.h"
+#include "schuss/optim/spectrum.h"
 
 namespace schuss::kinetics {
 namespace {

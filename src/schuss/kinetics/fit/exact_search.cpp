@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "schuss/kinetics/fit/spectrum.h"
+#include "schuss/optim/spectrum.h"
 #include "schuss/train/lbfgs.h"
 
 namespace schuss::kinetics {

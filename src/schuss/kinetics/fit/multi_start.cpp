@@ -5,8 +5,8 @@
 #include "schuss/base/text.h"
 #include "schuss/kinetics/fit/exact_search.h"
 #include "schuss/kinetics/fit/findings.h"
-#include "schuss/kinetics/fit/spectrum.h"
 #include "schuss/kinetics/fit/starts.h"
+#include "schuss/optim/spectrum.h"
 #include "schuss/train/checkpoint.h"
 
 namespace schuss::kinetics {

@@ -1,8 +1,8 @@
 #include "schuss/kinetics/fit/starts.h"
 
 #include "schuss/base/random.h"
-#include "schuss/kinetics/fit/spectrum.h"
 #include "schuss/kinetics/paths/scorer.h"
+#include "schuss/optim/spectrum.h"
 
 namespace schuss::kinetics {
 namespace {

@@ -74,6 +74,10 @@ std::optional<LayerSyntax> syntax_of(LayerKind kind) {
       return LayerSyntax{"silu"};
     case kGelu:
       return LayerSyntax{"gelu"};
+    case kWhiten:
+      return LayerSyntax{"whiten", {{"channels", &LayerSpec::outputs}, kSize, kStride, kPad}, 2};
+    case kMirror:
+      return LayerSyntax{"mirror"};
   }
   return std::nullopt;
 }

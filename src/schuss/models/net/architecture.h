@@ -32,6 +32,8 @@ enum class LayerKind {
   kSigmoid,
   kSilu,
   kGelu,
+  kWhiten,
+  kMirror,
 };
 
 struct LayerSpec {

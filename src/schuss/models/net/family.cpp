@@ -2,6 +2,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/models/net/image_recipe.h"
+#include "schuss/models/net/mirror_trial.h"
 #include "schuss/models/net/network.h"
 #include "schuss/models/net/table_recipe.h"
 
@@ -34,6 +35,15 @@ class NetworkFamily final : public Family {
     return last.outputs > 1 ? Task::kClassification : Task::kRegression;
   }
 
+  void run_trials(const Problem& problem, const Examples& examples, std::span<const RowIndex> rows,
+                  ModelOptions& model, const TrainerOptions& trainer,
+                  ThreadPool& pool) const override {
+    if (could_gain_by_mirroring(problem, problem.row_count(rows), model, trainer) &&
+        is_mirroring_harmless(problem, examples, rows, pool)) {
+      model.flip = 0.5;
+    }
+  }
+
   void recommend(const Problem& problem, const Examples& examples, std::span<const RowIndex> rows,
                  ModelOptions& model, TrainerOptions& trainer) const override {
     if (model.model) model.model = written_out(*model.model, problem);
@@ -44,7 +54,8 @@ class NetworkFamily final : public Family {
   }
 
   std::unique_ptr<Model> make(const Problem& problem, const ModelOptions& options) const override {
-    const Augmentation augmentation = {options.shift.value_or(0), options.flip.value_or(0)};
+    const Augmentation augmentation = {options.shift.value_or(0), options.flip.value_or(0),
+                                       options.epoch_rows};
     if (problem.input.pixels() == 1 && (augmentation.shift > 0 || augmentation.flip > 0)) {
       throw UsageError("--shift and --flip need images");
     }

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "schuss/kernels/arrays.h"
+#include "schuss/models/net/whitened_start.h"
 #include "schuss/models/softmax_loss.h"
 
 namespace schuss::net {
@@ -15,6 +16,26 @@ namespace {
 bool is_sparse(const Examples& examples) {
   return std::holds_alternative<SparseMatrix>(examples.features);
 }
+
+// The mean of two scorers' scores.
+class MeanScorer final : public Scorer {
+ public:
+  MeanScorer(std::unique_ptr<Scorer> first, std::unique_ptr<Scorer> second)
+      : first_(std::move(first)), second_(std::move(second)) {}
+
+  void score(const Examples& examples, std::span<const RowIndex> rows, std::span<float> scores,
+             ThreadPool& pool) override {
+    others_.resize(scores.size());
+    first_->score(examples, rows, scores, pool);
+    second_->score(examples, rows, others_, pool);
+    kernels::blend(0.5F, others_.data(), 0.5F, scores.data(), scores.size());
+  }
+
+ private:
+  std::unique_ptr<Scorer> first_;
+  std::unique_ptr<Scorer> second_;
+  std::vector<float> others_;
+};
 
 }  // namespace
 
@@ -46,7 +67,7 @@ class Network::Training final : public InPlaceObjective {
     const auto [place, is_new] = programs_.try_emplace(rows, true, rows, is_sparse(examples_));
     Program& program = place->second;
     if (is_new) {
-      const Traced traced = network_.emit_forward(program);
+      const Traced traced = network_.emit_forward(program, network_.augmentation_);
       const Value gradient = emit_loss(program, traced.y, network_.loss_, sums_);
       if (traced.y.has_gradient) traced.backward(gradient);
       program.link();
@@ -64,8 +85,8 @@ class Network::Training final : public InPlaceObjective {
 
 class Network::Scoring final : public Scorer {
  public:
-  Scoring(const Network& network, std::span<const float> weights)
-      : network_(network), weights_(weights) {}
+  Scoring(const Network& network, std::span<const float> weights, bool mirrored)
+      : network_(network), weights_(weights), view_{.flip = mirrored ? 1.0 : 0.0} {}
 
   void score(const Examples& examples, std::span<const RowIndex> rows, std::span<float> scores,
              ThreadPool& pool) override {
@@ -80,7 +101,7 @@ class Network::Scoring final : public Scorer {
 
  private:
   void lay_out(Program& program) const {
-    const Value y = network_.emit_forward(program).y;
+    const Value y = network_.emit_forward(program, view_).y;
     program.per_group({y}, [y, &head = network_.loss_.head](const Group& group) {
       const std::span out(group.pass.scores + group.first * y.size(), group.rows * y.size());
       std::copy_n(group[y], out.size(), out.begin());
@@ -91,6 +112,7 @@ class Network::Scoring final : public Scorer {
 
   const Network& network_;
   std::span<const float> weights_;
+  Augmentation view_;
   std::optional<Program> program_;
 };
 
@@ -105,16 +127,17 @@ Network::Network(const Architecture& layers, const Problem& problem, double labe
     loss_.head.emplace(problem, RegressionHead::Units::kStandard);
 }
 
-Traced Network::emit_forward(Program& program) const {
+Traced Network::emit_forward(Program& program, Augmentation augmentation) const {
   const LayerSpec& first = architecture_.front();
   if (program.sparse_input() && is_wide_input(first)) return layers_->emit(program, {});
-  return layers_->emit(program, emit_input(program, first.input, starts_flattened_, augmentation_));
+  return layers_->emit(program, emit_input(program, first.input, starts_flattened_, augmentation));
 }
 
-void Network::initialize(std::span<float> weights, const Examples& /*examples*/,
-                         std::span<const RowIndex> /*rows*/, std::uint64_t seed,
+void Network::initialize(std::span<float> weights, const Examples& examples,
+                         std::span<const RowIndex> rows, std::uint64_t seed,
                          ThreadPool& /*pool*/) const {
   layers_->initialize(weights, seed);
+  start_whitened(architecture_, layout_, examples, rows, weights);
 }
 
 std::unique_ptr<Objective> Network::objective(const Examples& examples, ThreadPool& pool) const {
@@ -128,7 +151,13 @@ double Network::loss_ceiling(double first_loss, double heaviest_row) const {
 }
 
 std::unique_ptr<Scorer> Network::scorer(std::span<const float> weights) const {
-  return std::make_unique<Scoring>(*this, weights);
+  auto plain = std::make_unique<Scoring>(*this, weights, /*mirrored=*/false);
+  if (architecture_.front().kind != LayerKind::kMirror) return plain;
+  return std::make_unique<MeanScorer>(std::move(plain), mirrored_scorer(weights));
+}
+
+std::unique_ptr<Scorer> Network::mirrored_scorer(std::span<const float> weights) const {
+  return std::make_unique<Scoring>(*this, weights, /*mirrored=*/true);
 }
 
 double Network::loss(std::span<const float> scores, const Examples& examples, RowIndex row) const {

@@ -33,11 +33,14 @@ class Network final : public Model {
   double loss(std::span<const float> scores, const Examples& examples, RowIndex row) const override;
   bool to_probabilities(std::span<float> scores) const override;
 
+  /// Scores each image's mirror image.
+  std::unique_ptr<Scorer> mirrored_scorer(std::span<const float> weights) const;
+
  private:
   class Training;
   class Scoring;
 
-  Traced emit_forward(Program& program) const;
+  Traced emit_forward(Program& program, Augmentation augmentation) const;
 
   Architecture architecture_;
   LossSettings loss_;

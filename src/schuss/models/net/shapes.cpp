@@ -54,6 +54,15 @@ void require_image(const LayerSpec& layer, const Signal& in) {
   if (in.flat) misfit(layer, "needs an image, but its input is {}", in.text());
 }
 
+void require_enough_patch(const LayerSpec& layer, const Signal& in) {
+  const double values = 1.0 * layer.size * layer.size * in.shape.channels;
+  if (values > limits::kWhitenedValues)
+    misfit(layer, "has patches of {} values, and the limit is {}", values,
+           with_commas(limits::kWhitenedValues));
+  if (layer.outputs > 2 * values)
+    misfit(layer, "has patches of {} values, which give at most {} channels", values, 2 * values);
+}
+
 // Checks a layer's input, and returns its output.
 Signal fit_layer(LayerSpec& layer, const Signal& in) {
   using enum LayerKind;
@@ -63,6 +72,13 @@ Signal fit_layer(LayerSpec& layer, const Signal& in) {
     case kAvgPool:
       require_image(layer, in);
       return {slide_window(layer, in), false};
+    case kWhiten:
+      require_image(layer, in);
+      require_enough_patch(layer, in);
+      return {slide_window(layer, in), false};
+    case kMirror:
+      require_image(layer, in);
+      return in;
     case kGlobalMaxPool:
     case kGlobalAvgPool:
       require_image(layer, in);
@@ -96,6 +112,15 @@ Signal fit_layer(LayerSpec& layer, const Signal& in) {
   throw std::logic_error("a kind of layer has no shape");
 }
 
+// These two work on the images as they come.
+void check_place(const LayerSpec& layer, const Architecture& layers) {
+  if (layer.kind == LayerKind::kMirror && (layer.name != "0" || layers.size() == 1))
+    misfit(layer, "must be the first of several");
+  const char* first = layers.front().kind == LayerKind::kMirror ? "1" : "0";
+  if (layer.kind == LayerKind::kWhiten && layer.name != first)
+    misfit(layer, "must be the first, or follow mirror");
+}
+
 Signal fit_sequence(Architecture& layers, Signal signal, const std::string& prefix) {
   for (std::size_t i = 0; i < layers.size(); ++i) {
     if (!signal.flat && needs_flat_input(layers[i])) {
@@ -107,6 +132,7 @@ Signal fit_sequence(Architecture& layers, Signal signal, const std::string& pref
     layer.flat_input = signal.flat;
     signal = fit_layer(layer, signal);
     layer.output = signal.shape;
+    check_place(layer, layers);
     // A convolution also keeps a copy of a row of windows.
     const double widest =
         std::max<double>(layer.output.channels, 1.0 * layer.size * layer.size *

@@ -1,9 +1,13 @@
 #include "schuss/models/net/layers/input.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "schuss/base/error.h"
 #include "schuss/base/random.h"
+#include "schuss/base/split_mix.h"
 #include "schuss/kernels/columns.h"
 #include "schuss/kernels/multiply.h"
 
@@ -25,7 +29,20 @@ void scale_plane(const float* x, std::size_t count, float centre, float scale, f
   kernels::scale_values(x, count, centre, scale, out);
 }
 
-void augment(const Augmentation& how, Random random, Shape shape, const float* from, float* to) {
+// Under --flip 0.5, an image is mirrored in every other epoch, so that two epochs show both views
+// (Jordan 2024). Its pixels say where in that cycle it starts, since a stream's rows have no
+// numbers.
+bool is_mirrored(const Augmentation& how, const Batch& batch, std::size_t i,
+                 std::span<const std::byte> image) {
+  if (how.flip == 0 || how.flip == 1) return how.flip == 1;
+  const std::uint64_t epoch = batch.position_of(i) / std::max<std::size_t>(how.epoch_rows, 1);
+  const double start =
+      split_mix_draw(XXH3_64bits(image.data(), image.size()), batch.seed) * 0x1p-32;
+  return std::fmod(start + static_cast<double>(epoch) * how.flip, 1.0) < how.flip;
+}
+
+void augment(const Augmentation& how, Random random, bool mirrored, Shape shape, const float* from,
+             float* to) {
   const auto draw_shift = [&] {
     return static_cast<std::ptrdiff_t>(random.below(2 * how.shift + 1) - how.shift);
   };
@@ -33,7 +50,6 @@ void augment(const Augmentation& how, Random random, Shape shape, const float* f
   const auto width = static_cast<std::ptrdiff_t>(shape.width);
   const std::ptrdiff_t down = draw_shift();
   const std::ptrdiff_t right = std::clamp(draw_shift(), 1 - width, width - 1);
-  const bool mirrored = random.uniform() < how.flip;
   const std::ptrdiff_t left_edge = std::max<std::ptrdiff_t>(right, 0);
   const std::ptrdiff_t kept = width - std::abs(right);
   for (std::size_t channel = 0; channel < shape.channels; ++channel, from += shape.pixels()) {
@@ -110,8 +126,9 @@ class RowFetcher {
                     scaled + c * plane);
       }
       if (augments_) {
-        augment(augmentation_, {batch.seed, Purpose::kAugmentation, batch.position_of(i)}, shape_,
-                scaled, planar);
+        const auto image = std::as_bytes(std::span(&pixels[batch.rows[i] * size], size));
+        augment(augmentation_, {batch.seed, Purpose::kAugmentation, batch.position_of(i)},
+                is_mirrored(augmentation_, batch, i, image), shape_, scaled, planar);
       }
       if (interleaves_)
         kernels::transpose(shape_.channels, plane, planar, plane, out, shape_.channels);
@@ -127,7 +144,7 @@ class RowFetcher {
 }  // namespace
 
 Value emit_input(Program& program, Shape shape, bool flattened, Augmentation augmentation) {
-  const RowFetcher fetcher(shape, flattened, program.training() ? augmentation : Augmentation());
+  const RowFetcher fetcher(shape, flattened, augmentation);
   program.need_scratch(fetcher.scratch_floats());
   const Value x = program.value(flattened ? Shape{shape.size()} : shape, false);
   program.per_group({x}, [=](const Group& group) {

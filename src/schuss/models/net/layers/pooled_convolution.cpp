@@ -76,9 +76,9 @@ class PooledConvolution final : public Layer {
 
 bool is_pooled_convolution(const LayerSpec& first, const LayerSpec& second) {
   constexpr std::size_t kMostTaps = 81;  // Longer patches gain more from the general kernels.
-  return first.kind == LayerKind::kConv && first.size * window_of(first).run() <= kMostTaps &&
-         second.kind == LayerKind::kMaxPool && second.size == 2 && second.stride == 2 &&
-         second.pad == 0;
+  return (first.kind == LayerKind::kConv || first.kind == LayerKind::kWhiten) &&
+         first.size * window_of(first).run() <= kMostTaps && second.kind == LayerKind::kMaxPool &&
+         second.size == 2 && second.stride == 2 && second.pad == 0;
 }
 
 LayerPointer make_pooled_convolution(const LayerSpec& convolution, Layout& layout) {

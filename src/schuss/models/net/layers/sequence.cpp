@@ -61,6 +61,24 @@ class Residual final : public Layer {
   LayerPointer inner_;
 };
 
+// A layer on the network's input whose weights are not trained, so that no gradient reaches it.
+class Untrained final : public Layer {
+ public:
+  Untrained(LayerPointer inner, const LayerSpec& spec, Layout& layout) : inner_(std::move(inner)) {
+    for (const char* part : {".weight", ".bias"})
+      layout.tensor(spec.name + part).role = Role::kStatistic;
+  }
+
+  Traced emit(Program& program, const Value& x) const override {
+    Value y = inner_->emit(program, x).y;
+    y.has_gradient = false;
+    return {y};
+  }
+
+ private:
+  LayerPointer inner_;
+};
+
 LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
                          std::uint32_t& dropouts, bool at_input = false);
 
@@ -70,6 +88,10 @@ LayerPointer make_layer(const LayerSpec& spec, Layout& layout, std::uint32_t& dr
   switch (spec.kind) {
     case kConv:
       return make_convolution(spec, layout);
+    case kWhiten:
+      return std::make_unique<Untrained>(make_convolution(spec, layout), spec, layout);
+    case kMirror:  // make_layers leaves it out, since it is the scorer that takes both views.
+      break;
     case kDense:
       return is_wide_input(spec) ? make_wide_input(spec, layout) : make_dense(spec, layout);
     case kMaxPool:
@@ -116,6 +138,20 @@ bool is_monotonic_activation(LayerKind kind) {
   return kind == kRelu || kind == kLeakyRelu || kind == kElu || kind == kTanh || kind == kSigmoid;
 }
 
+// Batch normalisation undoes the scale and the bias of the layer before it, through max-pooling
+// too.
+void mark_normalised(std::span<const LayerSpec> specs, Layout& layout) {
+  using enum LayerKind;
+  const LayerSpec* affine = nullptr;
+  for (const LayerSpec& spec : specs) {
+    if (spec.kind == kBatchNorm && affine != nullptr) {
+      for (const char* part : {".weight", ".bias"})
+        layout.tensor(affine->name + part).pace.normalised = true;
+    }
+    if (spec.kind != kMaxPool) affine = spec.kind == kConv || spec.kind == kDense ? &spec : nullptr;
+  }
+}
+
 LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
                          std::uint32_t& dropouts, bool at_input) {
   // A monotonic activation commutes with max-pooling, and pooling first is less work.
@@ -127,11 +163,15 @@ LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
   }
   std::vector<LayerPointer> layers;
   std::span<const LayerSpec> rest = specs;
-  if (at_input && specs.size() > 1 && is_pooled_convolution(specs[0], specs[1])) {
-    layers.push_back(make_pooled_convolution(specs[0], layout));
+  if (rest.front().kind == LayerKind::kMirror) rest = rest.subspan(1);
+  if (at_input && rest.size() > 1 && is_pooled_convolution(rest[0], rest[1])) {
+    layers.push_back(make_pooled_convolution(rest[0], layout));
+    if (rest[0].kind == LayerKind::kWhiten)
+      layers.back() = std::make_unique<Untrained>(std::move(layers.back()), rest[0], layout);
     rest = rest.subspan(2);
   }
   for (const LayerSpec& spec : rest) layers.push_back(make_layer(spec, layout, dropouts));
+  mark_normalised(specs, layout);
   return std::make_unique<Sequence>(std::move(layers));
 }
 

@@ -2,7 +2,7 @@
 
 #include <Eigen/Core>
 
-namespace schuss::kinetics {
+namespace schuss {
 
 /// The eigendecomposition of a symmetric matrix. Eigen's solver is slow to compile, so only
 /// spectrum.cpp includes it.
@@ -16,4 +16,4 @@ struct Spectrum {
   Eigen::MatrixXd vectors;  ///< In columns.
 };
 
-}  // namespace schuss::kinetics
+}  // namespace schuss

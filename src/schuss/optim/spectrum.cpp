@@ -1,8 +1,8 @@
-#include "schuss/kinetics/fit/spectrum.h"
+#include "schuss/optim/spectrum.h"
 
 #include <Eigen/Eigenvalues>
 
-namespace schuss::kinetics {
+namespace schuss {
 
 Spectrum::Spectrum(const Eigen::MatrixXd& symmetric) {
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(symmetric);
@@ -15,4 +15,4 @@ Eigen::MatrixXd Spectrum::with_values(const Eigen::VectorXd& others) const {
   return scaled.lazyProduct(vectors.transpose());
 }
 
-}  // namespace schuss::kinetics
+}  // namespace schuss
