@@ -30,6 +30,8 @@ class PredictCommand final : public Command {
                       {"reasons", format_.reasons, syntax::integer(1, kMostReasons),
                        "Add the N input columns that moved each prediction most, with their values "
                        "and contributions"},
+                      {"spans", format_.spans, syntax::flag(),
+                       "For a tagger: print JSON lines of entities, with offsets and confidence"},
                       permutations_option(format_.explain),
                       raw_cells_option(format_.raw_cells)}},
                     schuss::describe(decision_)},
@@ -48,6 +50,8 @@ class PredictCommand final : public Command {
     }
     if (format_.explain.permutations && !format_.reasons)
       throw UsageError("--permutations needs --reasons");
+    if (format_.spans && format_.probabilities)
+      throw UsageError("--spans gives each span's probability; leave out --probabilities");
     std::optional<AtomicFile> file;
     if (output_) {
       check_output(*output_, arguments_.inputs());

@@ -145,6 +145,11 @@ def table() -> Seeds:
 def conll() -> Seeds:
     yield case("", SENTENCES)
     yield case("format=conll&min-count=1", SENTENCES, "A DT\ncow NN\n", TEMPLATE)
+    yield case(
+        "",
+        "Mr. B-P\nO'Neil I-P\ndoes O\nn't O\n-LRB- O\n'' O\n:) O\n北京 B-L\n\n" * 3,
+        'Mr. Wu doesn’t "see" (北京) www.a.b/c, a@b.c 👍🏽\n\nNo.\n',
+    )
     yield case("copies=9999&pieces=1", "-DOCSTART- -X- O\n\n" + SENTENCES, "a DT O\r\n\r\n")
     yield case(
         "format=conll&label=3&ignore=1",

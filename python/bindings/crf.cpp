@@ -1,12 +1,15 @@
 // Sentences from Python's lists and dictionaries, and their tags.
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "bindings.h"
 #include "schuss/base/array_of.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/io/text/conll.h"
+#include "schuss/io/text/conll_places.h"
 #include "schuss/pipeline/predictor.h"
+#include "schuss/pipeline/spans.h"
 #include "schuss/pipeline/tagging.h"
 #include "schuss/preprocess/text/name_table.h"
 #include "schuss/train/trainer.h"
@@ -76,7 +79,13 @@ class Interner {
 
 class SentenceBuilder {
  public:
-  explicit SentenceBuilder(std::size_t columns) : columns_(columns) {}
+  // A token may lack the columns that a trained model does not read.
+  SentenceBuilder(std::size_t columns, const Predictor* model)
+      : columns_(columns), needed_(columns) {
+    if (model == nullptr || columns == 0) return;
+    places_ = conll::places_of_needed(model->trained().preprocessor.layout());
+    if (places_.size() == columns) needed_ -= std::ranges::count(places_, ConllDialect::kAbsent);
+  }
 
   // Leaves out an empty sentence.
   void add(nb::handle sentence) {
@@ -99,11 +108,18 @@ class SentenceBuilder {
  private:
   void add_cells(nb::handle token) {
     const bool listed = PyList_Check(token.ptr()) || PyTuple_Check(token.ptr());
-    if (listed ? nb::len(token) != columns_ : columns_ > 1 || !is_text(token)) {
+    const std::size_t given = listed ? nb::len(token) : 1;
+    if ((given != columns_ && given != needed_) || !(listed || is_text(token)))
       refuse_part(fmt::format("a token of {} strings", columns_), token);
+    for (std::size_t column = 0; column < columns_; ++column) {
+      const std::size_t place = given == columns_ ? column : places_[column];
+      if (place == ConllDialect::kAbsent) {
+        cells_.add("");
+      } else {
+        cells_.add(
+            bytes_of(listed ? nb::handle(PySequence_Fast_GET_ITEM(token.ptr(), place)) : token));
+      }
     }
-    if (!listed) return cells_.add(bytes_of(token));
-    for (const nb::handle cell : token) cells_.add(bytes_of(cell));
   }
 
   // Names are those of python-crfsuite: {"a": "b"} and {"a": ["b"]} both give a:b.
@@ -155,6 +171,8 @@ class SentenceBuilder {
   }
 
   std::size_t columns_;
+  std::size_t needed_;
+  std::vector<std::size_t> places_;  // Of each column, in a token that has only those.
   std::vector<std::uint64_t> starts_ = {0};
   std::vector<std::uint64_t> cell_starts_ = {0};
   Interner cells_;
@@ -190,8 +208,8 @@ Labels tags_of(const nb::list& sentences) {
 
 // With `columns` above 0, each token is that many strings, as a line of a CoNLL file is.
 Dataset dataset_of_sentences(const nb::list& tokens, const std::optional<nb::list>& tags,
-                             std::size_t columns) {
-  SentenceBuilder builder(columns);
+                             std::size_t columns, const Predictor* model) {
+  SentenceBuilder builder(columns, model);
   for_each_sentence(tokens, "X", [&](nb::handle sentence) { builder.add(sentence); });
   Dataset data = {"X", std::move(builder).finish()};
   if (tags) data.labels = tags_of(*tags);
@@ -202,26 +220,64 @@ Dataset dataset_of_sentences(const nb::list& tokens, const std::optional<nb::lis
   return data;
 }
 
-nb::object tags_or_marginals(const Predictor& model, const Dataset& data, bool marginals,
-                             int threads) {
+// The sentences of the texts that have tokens, and the places of those texts.
+nb::tuple dataset_of_texts(const Predictor& model, const nb::list& texts) {
+  const FileLayout& layout = model.trained().preprocessor.layout();
+  if (!layout.conll) {
+    throw Error("the model takes tokens with named features, which it cannot make from text");
+  }
+  const ConllDialect dialect = ConllDialect::of_texts("X", layout);
+  ConllRows rows;
+  nb::list places;
+  std::size_t place = 0;
+  for_each_sentence(texts, "X", [&](nb::handle text) {
+    if (!PyUnicode_Check(text.ptr())) refuse_part("a string", text);
+    if (rows.add_text(utf8_of(text), dialect)) places.append(place);
+    ++place;
+  });
+  Dataset data = std::move(rows).finish(layout);
+  data.source = "X";
+  data.labels.reset();
+  return nb::make_tuple(std::move(data), places);
+}
+
+// Calls `use(sequences, rows, pool)` for each block of the rows, without the GIL.
+template <class Use>
+void for_each_block_of_sentences(const TrainedModel& trained, const Dataset& data, int threads,
+                                 const Use& use) {
   constexpr std::size_t kBlockRows = 4096;
-  const TrainedModel& trained = model.trained();
   if (trained.preprocessor.task() != Task::kTagging) throw UsageError("the model is not a CRF");
-  const std::size_t classes = trained.preprocessor.classes().size();
-  std::vector<Tagging> blocks = without_gil(threads, [&](ThreadPool& pool) {
+  without_gil(threads, [&](ThreadPool& pool) {
     std::vector<std::string> notices;
     const Examples examples = trained.preprocessor.apply(data, pool, notices);
     const std::vector<RowIndex> rows = all_rows(data.rows());
-    std::vector<Tagging> done;
     for (std::size_t first = 0; first < rows.size(); first += kBlockRows) {
       if (first > 0) check_signals();
-      done.push_back(
-          tag_sentences(trained, std::get<Sequences>(examples.features),
-                        std::span(rows).subspan(first, std::min(kBlockRows, rows.size() - first)),
-                        marginals, pool));
+      use(std::get<Sequences>(examples.features),
+          std::span(rows).subspan(first, std::min(kBlockRows, rows.size() - first)), pool);
     }
-    return done;
   });
+}
+
+nb::object spans_of(const Predictor& model, const Dataset& data, int threads) {
+  Json::array_t spans(data.rows());
+  for_each_block_of_sentences(
+      model.trained(), data, threads, [&](const Sequences& sequences, auto rows, ThreadPool& pool) {
+        for_each_span_record(
+            model.trained(), std::get<Sentences>(data.features), sequences, rows, pool,
+            [&](std::size_t i, Json record) { spans[rows[i]] = std::move(record["spans"]); });
+      });
+  return to_python(Json(std::move(spans)));
+}
+
+nb::object tags_or_marginals(const Predictor& model, const Dataset& data, bool marginals,
+                             int threads) {
+  const std::size_t classes = model.trained().preprocessor.classes().size();
+  std::vector<Tagging> blocks;
+  for_each_block_of_sentences(
+      model.trained(), data, threads, [&](const Sequences& sequences, auto rows, ThreadPool& pool) {
+        blocks.push_back(tag_sentences(model.trained(), sequences, rows, marginals, pool));
+      });
   nb::list arrays;
   for (Tagging& block : blocks) {
     const std::size_t tokens = block.tags.size();
@@ -232,8 +288,11 @@ nb::object tags_or_marginals(const Predictor& model, const Dataset& data, bool m
 }
 
 void bind_tagging(nb::module_& module) {
-  module.def("sentences", dataset_of_sentences, nb::arg(), nb::arg().none(), nb::arg());
+  module.def("sentences", dataset_of_sentences, nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg().none());
+  module.def("texts", dataset_of_texts);
   module.def("tag", tags_or_marginals);
+  module.def("spans", spans_of);
 }
 
 const Feature kTagging(bind_tagging);

@@ -27,9 +27,10 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     also be a word, or with `template` a tuple of columns, whose features a template then makes.
 
     c1, c2: add c1 * sum(|w|) + c2 * sum(w^2) to the sum of the sentences' losses. With c1, c2 is
-        1 by default, as in CRFsuite. Without it the default is that of `schuss train`, 0.5.
+        1 by default, as in CRFsuite. Without it the default is that of `schuss train`: 0.5, or less
+        where nearly all tags are the same.
     min_freq: leaves out features that occur fewer times. By default named features all stay, and
-        those of a template must occur 3 times.
+        those of a template must occur 3 times, or twice with the default one.
     template: a file of CRF++ templates, or "default".
     algorithm, max_iterations: "lbfgs" and "l2sgd" name the same objective, which SGD minimises
         here. Fewer than 10 iterations mean that many epochs.
@@ -117,10 +118,34 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     def predict_marginals_single(self, xseq: Sentence) -> list[dict[str, float]]:
         return self.predict_marginals([xseq])[0]
 
+    def predict_spans(self, X: Iterable[str | Sentence]) -> list[list[dict[str, Any]]]:
+        """The entities of each sentence, as `schuss predict --spans` gives them.
+
+        Each has "start", "end", "label", "text" and "confidence", the probability of just that
+        span. If the tags mark no entities, as parts of speech do not, each token is a span.
+
+        The sentences are all plain text, which is cut into tokens as the training data was, so that
+        `text[start:end]` is the entity. Or they are all lists of tokens, which the offsets count.
+        """
+        if isinstance(X, str):
+            raise _core.Error("X must be a list of sentences; for one, use predict_spans_single")
+        predictor, sentences = self._fitted(), _listed(X)
+        if sentences and isinstance(sentences[0], str):
+            data, places = _core.texts(predictor, sentences)
+        else:
+            data = _core.sentences(sentences, None, self._columns, predictor)
+            places = [place for place, tokens in enumerate(sentences) if len(tokens) > 0]
+        found = dict(zip(places, _core.spans(predictor, data, self.n_jobs or 0), strict=True))
+        return [found.get(place, []) for place in range(len(sentences))]
+
+    def predict_spans_single(self, xseq: str | Sentence) -> list[dict[str, Any]]:
+        return self.predict_spans([xseq])[0]
+
     def evaluate(self, X: Iterable[Sentence], y: Iterable[Tags]) -> dict[str, Any]:
         """What `schuss eval --json` prints, with chunk precision, recall and F1."""
         predictor = self._fitted()
-        return predictor.evaluate(_dataset(_listed(X), y, self._columns), self.n_jobs or 0)
+        data = _dataset(_listed(X), y, self._columns, predictor)
+        return predictor.evaluate(data, self.n_jobs or 0)
 
     def score(self, X: Iterable[Sentence], y: Iterable[Tags]) -> float:
         """The share of tokens that get the right tag."""
@@ -189,7 +214,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     def _tag(self, sentences: list[Sentence], marginals: bool) -> list[Any]:
         predictor = self._fitted()
-        data = _core.sentences(sentences, None, self._columns)
+        data = _core.sentences(sentences, None, self._columns, predictor)
         return _core.tag(predictor, data, marginals, self.n_jobs or 0)
 
 
@@ -197,14 +222,14 @@ def _listed(sentences: Iterable[Any]) -> list[Any]:
     return [sentence if hasattr(sentence, "__len__") else list(sentence) for sentence in sentences]
 
 
-def _dataset(sentences: list[Sentence], y: Any, columns: int) -> _core.Dataset:
+def _dataset(sentences: list[Sentence], y: Any, columns: int, model: _core.Predictor | None = None) -> _core.Dataset:
     tags = _listed(y)
     if len(tags) != len(sentences):
         raise _core.Error(f"X has {len(sentences)} sentences, but y has {len(tags)}")
     for row, (tokens, given) in enumerate(zip(sentences, tags, strict=True)):
         if len(tokens) != len(given):
             raise _core.Error(f"X[{row}] has {len(tokens)} tokens, but y[{row}] has {len(given)}")
-    data = _core.sentences(sentences, tags, columns)
+    data = _core.sentences(sentences, tags, columns, model)
     if data.rows == 0:
         raise _core.Error("X has no tokens")
     return data

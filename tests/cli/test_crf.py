@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import json
 import math
 import random
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 from seqeval.metrics import accuracy_score, classification_report
+from seqeval.metrics.sequence_labeling import get_entities
 
 TEMPLATE = "U0:%x[0,0]\nU1:%x[-1,0]\nU2:%x[0,1]\nB\n"
 
@@ -109,6 +111,16 @@ def test_the_model_file_gives_the_same_answers_by_enumeration(schuss, files):
         assert [float(cell.split("/")[1]) for cell in line[4:]] == pytest.approx(
             np.bincount(paths[:, t], chances) / chances.sum(), abs=1e-5
         )
+    entities = [get_entities([tags[tag] for tag in path]) for path in paths]
+    output = schuss("predict", "model", "-", "--spans", input=text_of([tokens])).stdout
+    found = {
+        (span["label"], span["start"], span["end"] - 1): span["confidence"]
+        for span in json.loads(output)["spans"]
+    }
+    assert list(found) == entities[chances.argmax()] != []
+    for span, confidence in found.items():
+        has_span = [span in own for own in entities]
+        assert confidence == pytest.approx(chances[has_span].sum() / chances.sum(), abs=1e-5)
 
 
 def test_sentences_of_one_token_and_of_ten_thousand(schuss, files):

@@ -1,8 +1,10 @@
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "schuss/base/array_of.h"
 #include "schuss/io/text/conll.h"
+#include "schuss/metrics/chunks.h"
 #include "schuss/models/crf/lattice.h"
 #include "schuss/models/crf/log_sums.h"
 #include "schuss/models/crf/objective.h"
@@ -95,7 +97,8 @@ struct RandomChain {
 
   Sums in_logs() const {
     Sums sums = blank();
-    sums.log_z = forward_backward_in_logs(chain, sums.marginals.data(), sums.pairs.data());
+    std::vector<double> alpha;
+    sums.log_z = forward_backward_in_logs(chain, sums.marginals.data(), sums.pairs.data(), alpha);
     return sums;
   }
 
@@ -192,11 +195,52 @@ TEST(Crf, GradientAgreesWithDifferences) {
   }
 }
 
+// With the wider spread, the sums over paths are made in logarithms.
+TEST(Crf, ChanceOfEveryChunkAgreesWithEnumeration) {
+  const std::vector<std::string> tags = {"O", "B-X", "I-X", "E-X", "S-X", "I-Y"};
+  const ChunkScheme scheme(tags);
+  const Dataset data = parsed("a O\nb O\na O\nc O\nd O\n\nb O\n");
+  const std::vector<RowIndex> rows = all_rows(2);
+  ThreadPool pool(1);
+  const auto check = [&](std::size_t /*row*/, Lattice& lattice) {
+    const double log_z = lattice.sum_paths();
+    std::map<TagChunk, double> chances;
+    std::vector<TagChunk> chunks;
+    std::vector<std::int32_t> path(lattice.length());
+    for (std::size_t t = 0; t < path.size();) {
+      scheme.find_chunks(path, chunks);
+      for (const TagChunk& chunk : chunks) chances[chunk] += std::exp(lattice.score(path) - log_z);
+      for (t = 0; t < path.size() && ++path[t] == std::ssize(tags); ++t) path[t] = 0;
+    }
+    EXPECT_EQ(chances.size(), path.size() * (path.size() + 1));
+    for (const auto& entry : chances) {
+      const TagChunk& chunk = entry.first;
+      const auto fits = std::bind_front(&ChunkScheme::fits, &scheme, chunk);
+      EXPECT_NEAR(lattice.probability(chunk.first, chunk.last + 1, fits), entry.second, 1e-4);
+    }
+  };
+  for (const char* pairs : {"", "B", "B\nB1:%x[0,0]"}) {
+    PreprocessOptions options = {.min_count = 1};
+    options.template_text = fmt::format("U0:%x[0,0]\n{}", pairs);
+    const Preprocessor learnt = Preprocessor::learn(data, rows, {}, options, pool);
+    std::vector<std::string> notices;
+    const Examples examples = learnt.apply(data, pool, notices);
+    const Layout layout =
+        make_layout(learnt.input_shape().size(), learnt.pair_features(), tags.size());
+    for (const float spread : {1.0F, 5.0F, 30.0F, 100.0F}) {
+      Buffer<float> weights = random_floats(layout.size(), 1);
+      for (float& weight : weights) weight *= spread;
+      for_each_lattice(layout, weights, std::get<Sequences>(examples.features), rows, pool, check);
+    }
+  }
+}
+
 TEST(FeatureTemplates, NameFeaturesAsCrfPlusPlusDoes) {
   const Dataset data = parsed("Éa-12 N X\nMcCoy V Y\n");
   const FeatureTemplate patterns(
       "# note\r\nB9:%x[0,1]\nU1:%x[-2,0]/%x[ 1, 1 ]!\n\n U2:%lower[0,0]|%shape[0,0]\n"
-      "U3:%prefix2[0,0]|%suffix4[0,0]|%suffix9[+0,1]\nB",
+      "U3:%prefix2[0,0]|%suffix4[0,0]|%suffix9[+0,1]\nB\n"
+      "U4:%lowerprefix2[0,0]|%lowersuffix3[0,0]|%length[0,0]",
       2, "t");
   TemplateExpander expander(patterns, std::get<Sentences>(data.features));
   std::vector<std::string> names;
@@ -205,7 +249,8 @@ TEST(FeatureTemplates, NameFeaturesAsCrfPlusPlusDoes) {
     EXPECT_EQ(key, NameKey(names.back()).value);
   }
   EXPECT_THAT(names, ElementsAre("U1:_B-2/V!", "U1:_B-1/_B+1!", "U2:éa-12|Aa-0", "U2:mccoy|AaAa",
-                                 "U3:Éa|a-12|N", "U3:Mc|cCoy|V", "B9:N", "B9:V"));
+                                 "U3:Éa|a-12|N", "U3:Mc|cCoy|V", "U4:éa|-12|5", "U4:mc|coy|5",
+                                 "B9:N", "B9:V"));
   EXPECT_TRUE(patterns.shared_pair());
 }
 

@@ -1,5 +1,6 @@
 """schuss.CRF, beside sklearn-crfsuite."""
 
+import json
 import pickle
 import random
 
@@ -79,6 +80,44 @@ def test_models_pass_to_and_from_the_command_line(schuss, tmp_path):
     assert (tmp_path / "ours").read_bytes() == (tmp_path / "theirs").read_bytes()
     tagged = schuss("predict", "ours", "train.txt").stdout.split()[2::3]
     assert [tag for tags in load(tmp_path / "theirs").predict(words) for tag in tags] == tagged
+
+
+def test_spans_are_those_of_the_command_line(schuss, tmp_path):
+    X = [[name, "does", "n't", "like", "New", "York", "."] for name in ["Ann", "Zoë"] * 9]
+    y = [["B-PER", "O", "O", "O", "B-LOC", "I-LOC", "O"]] * len(X)
+    model = pickle.loads(pickle.dumps(CRF().fit(X, y)))
+    model.save(tmp_path / "model")
+    texts = ["", "Zoë doesn’t like New York.", " ", "Ann does."]
+    lines = schuss("predict", "model", "-", "--spans", input="\n".join(texts)).stdout.splitlines()
+    found = model.predict_spans(texts)
+    assert found == [json.loads(line)["spans"] for line in lines]
+    assert [texts[1][span["start"] : span["end"]] for span in found[1]] == ["Zoë", "New York"]
+    empty, (_, place) = model.predict_spans([[], X[1]])
+    assert (empty, place) == ([], found[1][1] | {"start": 4, "end": 6})
+    assert model.predict_spans([]) == model.predict_spans_single("") == []
+    with pytest.raises(Error, match=r"X\[1\]: a string is needed"):
+        model.predict_spans([texts[1], X[1]])
+
+
+def test_named_features_have_spans_of_tokens_but_take_no_text():
+    X, y = labelled(50, 1)
+    model = CRF().fit(X, [[tag * 2 for tag in tags] for tags in y])
+    marginals, tags = model.predict_marginals_single(X[0]), model.predict_single(X[0])
+    assert model.predict_spans_single(X[0]) == [
+        {"start": t, "end": t + 1, "label": tag, "confidence": pytest.approx(p[tag], abs=1e-6)}
+        for t, (tag, p) in enumerate(zip(tags, marginals, strict=True))
+    ]
+    with pytest.raises(Error, match="named features"):
+        model.predict_spans(["Plain text"])
+
+
+def test_tokens_may_lack_the_columns_that_the_template_does_not_read(tmp_path):
+    (tmp_path / "template").write_text("U:%x[0,1]\nB\n")
+    X, y = [[("x", "Ann"), ("x", "ran")]] * 5, [["B-PER", "O"]] * 5
+    model = CRF(template=tmp_path / "template").fit(X, y)
+    assert model.predict_marginals([["Ann", "ran"]]) == model.predict_marginals(X[:1])
+    assert model.score([[("Ann",), ("ran",)]], y[:1]) == 1
+    assert model.predict_spans_single("Ann ran")[0]["text"] == "Ann"
 
 
 @pytest.mark.parametrize(

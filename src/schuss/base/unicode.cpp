@@ -93,6 +93,18 @@ std::string upper_case(std::string_view text) {
   return upper;
 }
 
+std::size_t grapheme_bytes(std::string_view text) {
+  std::string_view rest = text;
+  utf8proc_int32_t state = 0;
+  for (Code last = take_code(rest); !rest.empty();) {
+    const std::size_t bytes = text.size() - rest.size();
+    const Code next = take_code(rest);
+    if (utf8proc_grapheme_break_stateful(last, next, &state)) return bytes;
+    last = next;
+  }
+  return text.size();
+}
+
 Character take_character(std::string_view& text) {
   const std::string_view whole = text;
   if (const char c = text[0]; c >= 'a' && c <= 'z') {  // The commonest case.

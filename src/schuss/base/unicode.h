@@ -25,5 +25,7 @@ struct Character {
 
 /// Takes the first character from a text that has one.
 Character take_character(std::string_view& text);
+/// The length of the first grapheme cluster: what is shown as one character, such as a flag.
+std::size_t grapheme_bytes(std::string_view text);
 
 }  // namespace schuss

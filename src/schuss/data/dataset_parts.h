@@ -33,7 +33,8 @@ class DatasetParts {
   }
   void visit(Table& table) { each(table.rows, table.columns); }
   void visit(Sentences& all) {
-    each(all.rows, all.starts, all.cells, all.columns, all.cell_starts, all.values, all.lines);
+    each(all.rows, all.starts, all.cells, all.columns, all.cell_starts, all.values, all.lines,
+         all.texts, all.extents);
   }
   void visit(Column& column) { each(column.name, column.use, column.numbers, column.texts); }
   void visit(Texts& texts) { each(texts.codes, texts.ends, texts.bytes); }

@@ -8,6 +8,7 @@
 #include "schuss/base/limits.h"
 #include "schuss/data/dataset.h"
 #include "schuss/data/stored.h"
+#include "schuss/data/text/tokenizer.h"
 
 namespace schuss {
 namespace {
@@ -40,6 +41,7 @@ Json FileLayout::to_json() const {
   if (first_index) json["first_index"] = *first_index;
   if (columns) json["columns"] = *columns;
   if (images) json["images"] = images->to_json();
+  if (tokenizer) json["tokenizer"] = tokenizer->to_json();
   if (fields.empty()) return json;
   json["header"] = has_header;
   if (conll) json["conll"] = true;
@@ -66,6 +68,9 @@ FileLayout FileLayout::from_json(const Json& json) {
   if (json.contains("columns"))
     layout.columns = stored::count(json, "columns", 0, limits::kSparseIndex + 1);
   if (json.contains("images")) layout.images = ImageStyle::from_json(json.at("images"));
+  if (json.contains("tokenizer"))
+    layout.tokenizer =
+        std::make_shared<const Tokenizer>(Tokenizer::from_json(json.at("tokenizer")));
   if (!json.contains("fields")) return layout;
   json.at("header").get_to(layout.has_header);
   layout.conll = json.value("conll", false);
@@ -93,6 +98,11 @@ FileLayout layout_of(const Dataset& data) {
   if (const auto* dense = std::get_if<DenseMatrix>(&data.features)) layout.columns = dense->columns;
   if (const auto* sparse = std::get_if<SparseMatrix>(&data.features))
     layout.columns = sparse->columns;
+  if (const auto* all = std::get_if<Sentences>(&data.features);
+      all != nullptr && all->columns > 0) {
+    layout.tokenizer = std::make_shared<const Tokenizer>(Tokenizer::of(*all));
+    if (data.labels) layout.tags = data.labels->names;
+  }
   return layout;
 }
 

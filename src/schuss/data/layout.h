@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "schuss/data/image_style.h"
 
 namespace schuss {
+
+struct Tokenizer;
 
 struct FileLayout {
   /// kUnused columns may be absent from later files, as may the label and the weight, and the
@@ -30,6 +33,9 @@ struct FileLayout {
     std::string name;
     Role role;
     std::optional<Magnitude> magnitude;
+    /// It has its number in a tagger's template, which does not read it. So later files may lack
+    /// it.
+    bool unread = false;
 
     bool is_label() const { return role == Role::kNumberLabel || role == Role::kTextLabel; }
   };
@@ -50,6 +56,10 @@ struct FileLayout {
   /// For a matrix: a table of just so many columns has no label. layout_of sets this and the next.
   std::optional<std::size_t> columns;
   std::optional<ImageStyle> images;
+  /// For sentences, by layout_of too. The tags tell a column of them from other text. The JSON
+  /// leaves out those and `unread`, which follow from the rest of a model.
+  std::shared_ptr<const Tokenizer> tokenizer;
+  std::vector<std::string> tags;
 
   bool lines = false;  ///< Each line is a text, with its labels as in __label__sport.
   /// What parts the labels in a table's cell. Empty if each cell has one.
@@ -63,7 +73,7 @@ struct FileLayout {
 };
 
 struct Dataset;
-/// The data's own layout, with the style of its images.
+/// The data's own layout, with the style of its images or tokens.
 FileLayout layout_of(const Dataset& data);
 
 }  // namespace schuss

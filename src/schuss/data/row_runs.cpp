@@ -163,6 +163,8 @@ class Gathering {
     gathered.cells = texts(cells, member(&Sentences::cells));
     gathered.values = values(cells, member(&Sentences::values));
     gathered.lines = texts(labelled_, member(&Sentences::lines));
+    gathered.texts = texts(rows_, member(&Sentences::texts));
+    gathered.extents = values(widened(labelled_, 2), member(&Sentences::extents));
     return gathered;
   }
 

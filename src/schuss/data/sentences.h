@@ -23,6 +23,10 @@ struct Sentences {
   Array<float> values;
 
   Texts lines;  ///< Each token's line in its file, if it came from one.
+  /// Each row's plain text, and for each token the bytes at which it starts and ends there. A row
+  /// that came as tokens has an empty text, and both lists may be empty if all did.
+  Texts texts;
+  Array<std::uint32_t> extents;
 
   std::size_t tokens() const { return starts[rows]; }
 };

@@ -17,6 +17,7 @@
 #include "schuss/io/image/picture_folder.h"
 #include "schuss/io/table/reader.h"
 #include "schuss/io/text/conll.h"
+#include "schuss/io/text/conll_detection.h"
 #include "schuss/io/text/entity_spans.h"
 #include "schuss/io/text/libsvm.h"
 #include "schuss/io/text/line_texts.h"
@@ -32,6 +33,7 @@ bool holds_libsvm(const TextSample& sample, const ReadOptions& options, bool exp
 }
 
 bool holds_conll(const TextSample& sample, const ReadOptions& options, const FileLayout* trained) {
+  if (options.format == "lines") return trained != nullptr && trained->conll;
   if (options.format) return options.format == "conll";
   if (trained != nullptr) return trained->conll;
   return !options.separator && !options.header && is_conll(sample.text());

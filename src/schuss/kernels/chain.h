@@ -38,7 +38,8 @@ struct Chain {
 ///
 /// It multiplies probabilities that are rescaled at each token (Rabiner 1989), so length is no
 /// danger. It returns nothing if transitions lie so far apart that a path which matters may have
-/// underflowed.
+/// underflowed. Otherwise `scratch` starts with the forward probabilities, shaped as the scores:
+/// each tag's at each token, given the tokens up to that.
 std::optional<double> forward_backward(const Chain& chain, float* marginals, float* pair_marginals,
                                        float* scratch);
 

@@ -7,7 +7,7 @@
 
 namespace schuss {
 
-ChunkCounter::ChunkCounter(std::span<const std::string> tags) {
+ChunkScheme::ChunkScheme(std::span<const std::string> tags) {
   std::map<std::string, int> types;
   std::size_t others = 0;
   bool starts = false;
@@ -21,7 +21,7 @@ ChunkCounter::ChunkCounter(std::span<const std::string> tags) {
       continue;
     }
     const auto [type, fresh] = types.try_emplace(typed ? name.substr(2) : "_", types.size());
-    if (fresh) types_.push_back({type->first});
+    if (fresh) types_.push_back(type->first);
     tag = {type->second, is_among("bsu"), is_among("elsu")};
     starts |= is_among("bi");
     marks_chunks_ |= typed && is_among("bis");
@@ -30,24 +30,39 @@ ChunkCounter::ChunkCounter(std::span<const std::string> tags) {
   marks_chunks_ |= starts && others == 0;
 }
 
-void ChunkCounter::find_chunks(std::span<const std::int32_t> path,
-                               std::vector<Chunk>& chunks) const {
+bool ChunkScheme::continues(std::int32_t before, std::int32_t tag) const {
+  return before >= 0 && tag >= 0 && !tags_[before].closes && !tags_[tag].opens &&
+         tags_[before].type == tags_[tag].type;
+}
+
+void ChunkScheme::find_chunks(std::span<const std::int32_t> path,
+                              std::vector<TagChunk>& chunks) const {
   chunks.clear();
-  Tag before;
-  for (std::size_t t = 0; t < path.size(); before = tags_[path[t++]]) {
-    const Tag& tag = tags_[path[t]];
-    if (tag.type < 0) continue;
-    if (tag.opens || before.closes || tag.type != before.type) chunks.push_back({t, t, tag.type});
+  for (std::size_t t = 0; t < path.size(); ++t) {
+    const int type = tags_[path[t]].type;
+    if (type < 0) continue;
+    if (t == 0 || !continues(path[t - 1], path[t])) chunks.push_back({t, t, type});
     chunks.back().last = t;
   }
 }
 
+bool ChunkScheme::fits(const TagChunk& chunk, std::size_t t, std::int32_t before,
+                       std::int32_t tag) const {
+  if (t > chunk.last) return !continues(before, tag);
+  return tags_[tag].type == chunk.type && continues(before, tag) == (t > chunk.first);
+}
+
+ChunkCounter::ChunkCounter(std::span<const std::string> tags) : scheme_(tags) {
+  types_.reserve(scheme_.types().size());
+  for (const std::string& name : scheme_.types()) types_.push_back({name});
+}
+
 void ChunkCounter::add(std::span<const std::int32_t> actual,
                        std::span<const std::int32_t> predicted) {
-  find_chunks(actual, actual_);
-  find_chunks(predicted, predicted_);
-  for (const Chunk& chunk : actual_) ++types_[chunk.type].rows;
-  for (const Chunk& chunk : predicted_) {
+  scheme_.find_chunks(actual, actual_);
+  scheme_.find_chunks(predicted, predicted_);
+  for (const TagChunk& chunk : actual_) ++types_[chunk.type].rows;
+  for (const TagChunk& chunk : predicted_) {
     ++types_[chunk.type].predicted;
     if (std::binary_search(actual_.begin(), actual_.end(), chunk)) ++types_[chunk.type].correct;
   }

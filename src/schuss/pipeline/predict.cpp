@@ -121,8 +121,9 @@ void write_predictions(const TrainedModel& trained, const Dataset& data,
   if (options.top && trained.preprocessor.task() != Task::kClassification)
     throw UsageError("--top needs a classifier");
   if (trained.preprocessor.task() == Task::kTagging) {
-    return write_tags(trained, data, options.probabilities, pool, notices, write);
+    return write_tags(trained, data, options, pool, notices, write);
   }
+  if (options.spans) throw UsageError("--spans is for a tagger, which --model crf trains");
   const DataCells cells(options.raw_cells);
   const PredictionFormat format(trained, data, options, cells);
   Dataset unweighted = data;  // A row of weight 0 gets a prediction, and so its notices too.

@@ -1,10 +1,12 @@
 #include "schuss/pipeline/tagging.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "schuss/io/text/conll.h"
 #include "schuss/metrics/chunks.h"
 #include "schuss/models/crf/lattice.h"
+#include "schuss/pipeline/spans.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss {
@@ -33,6 +35,17 @@ void append_sentence(const Sentences& sentences, RowIndex row, std::span<const s
     append_tagged_line(sentences.lines[sentences.starts[row] + t], names, path[t],
                        marginals ? lattice.marginals(t) : std::span<const float>(), out);
   }
+}
+
+// Blank lines get records too, so that the output's lines match the input's.
+std::string json_lines(const Sentences& sentences, RowIndex row, const Json& record) {
+  constexpr std::string_view kBlank = "{\"text\":\"\",\"spans\":[]}\n";
+  const auto [before, after] = blank_lines_around(sentences, row);
+  std::string lines;
+  for (std::size_t i = 0; i < before; ++i) lines += kBlank;
+  lines += to_text(record) + '\n';
+  for (std::size_t i = 0; i < after; ++i) lines += kBlank;
+  return lines;
 }
 
 }  // namespace
@@ -98,8 +111,8 @@ Metrics evaluate_tags(const TrainedModel& trained, std::span<const float> weight
   return metrics;
 }
 
-void write_tags(const TrainedModel& trained, Dataset data, bool marginals, ThreadPool& pool,
-                std::vector<std::string>& notices,
+void write_tags(const TrainedModel& trained, Dataset data, const PredictionOptions& options,
+                ThreadPool& pool, std::vector<std::string>& notices,
                 const std::function<void(std::string_view)>& write) {
   constexpr std::size_t kBlockRows = 1024;
   data.labels.reset();  // They may be placeholders, such as CoNLL-U's _.
@@ -111,12 +124,19 @@ void write_tags(const TrainedModel& trained, Dataset data, bool marginals, Threa
   std::string joined;
   for (std::size_t first = 0; first < rows.size(); first += kBlockRows) {
     const auto block = std::span(rows).subspan(first, std::min(kBlockRows, rows.size() - first));
-    crf::for_each_lattice(trained.model->layout(), trained.weights, sequences, block, pool,
-                          [&](std::size_t i, crf::Lattice& lattice) {
-                            texts[i].clear();
-                            append_sentence(sentences, block[i], trained.preprocessor.classes(),
-                                            marginals, lattice, texts[i]);
-                          });
+    if (options.spans) {
+      for_each_span_record(trained, sentences, sequences, block, pool,
+                           [&](std::size_t i, const Json& record) {
+                             texts[i] = json_lines(sentences, block[i], record);
+                           });
+    } else {
+      crf::for_each_lattice(trained.model->layout(), trained.weights, sequences, block, pool,
+                            [&](std::size_t i, crf::Lattice& lattice) {
+                              texts[i].clear();
+                              append_sentence(sentences, block[i], trained.preprocessor.classes(),
+                                              options.probabilities, lattice, texts[i]);
+                            });
+    }
     joined.clear();
     for (std::size_t i = 0; i < block.size(); ++i) joined += texts[i];
     write(joined);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "schuss/metrics/metrics.h"
+#include "schuss/pipeline/predict.h"
 #include "schuss/pipeline/trained_model.h"
 
 namespace schuss {
@@ -25,9 +26,9 @@ Metrics evaluate_tags(const TrainedModel& trained, std::span<const float> weight
                       const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool);
 
 /// Gives `write` the lines of the file that `data` was read from, with each token's tag and, if
-/// asked, the marginal probability of every tag.
-void write_tags(const TrainedModel& trained, Dataset data, bool marginals, ThreadPool& pool,
-                std::vector<std::string>& notices,
+/// asked, the marginal probability of every tag. Or, for `spans`, JSON lines: see spans.h.
+void write_tags(const TrainedModel& trained, Dataset data, const PredictionOptions& options,
+                ThreadPool& pool, std::vector<std::string>& notices,
                 const std::function<void(std::string_view)>& write);
 
 }  // namespace schuss

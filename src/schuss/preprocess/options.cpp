@@ -60,7 +60,8 @@ OptionGroup describe(PreprocessOptions& options) {
        {"template", options.template_file, syntax::text("FILE"),
         "A CRF's feature templates, in the notation of CRF++"},
        {"min-count", options.min_count, syntax::integer(1, UINT32_MAX),
-        "A CRF keeps the features that training sees N times or more; 3 if not given"}}};
+        "A CRF keeps the features that training sees N times or more; by default 2, or 3 with "
+        "--template"}}};
 }
 
 }  // namespace schuss

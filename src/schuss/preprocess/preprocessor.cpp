@@ -57,6 +57,16 @@ void mark_unused(FileLayout& layout, const FeatureEncoder& features, const Regre
   }
 }
 
+void describe_sentences(FileLayout& layout, const FeatureEncoder& features,
+                        const LabelEncoder& labels) {
+  if (!layout.conll) return;
+  layout.tags = labels.classes();
+  std::size_t column = 0;
+  for (FileLayout::Field& field : layout.fields) {
+    if (field.role == FileLayout::Role::kTexts) field.unread = !features.uses_column(column++);
+  }
+}
+
 // The reader took the sizes of numbers from its first rows, before it knew which of them count.
 void measure_magnitudes(FileLayout& layout, const Dataset& data, std::span<const RowIndex> rows) {
   const auto& table = std::get<Table>(data.features);
@@ -163,7 +173,8 @@ Preprocessor Preprocessor::learn(const Dataset& data, std::span<const RowIndex> 
   if (!data.weights.empty() && data.labels && std::holds_alternative<Table>(data.features)) {
     measure_magnitudes(learnt.layout_, data, kept);
   }
-  mark_unused(learnt.layout_, *learnt.features_, regression);
+  if (task != Task::kTagging) mark_unused(learnt.layout_, *learnt.features_, regression);
+  describe_sentences(learnt.layout_, *learnt.features_, learnt.labels_);
   learnt.add_cases(data, kept);
   return learnt;
 }
@@ -233,6 +244,7 @@ Preprocessor Preprocessor::from_json(const Json& json, std::string_view vocabula
       stored::require(loaded.task() == Task::kRegression, "task");
     }
     loaded.features_ = load_features(json.at("features"), vocabulary);
+    describe_sentences(loaded.layout_, *loaded.features_, loaded.labels_);
     if (json.contains("cases")) loaded.cases_ = stored::number(json, "cases");
     stored::require(loaded.cases_ >= 0, "cases");
     loaded.of_first_release_ = !json.contains("revision");

@@ -55,6 +55,11 @@ std::size_t until_sentence(std::string_view text) {
   return 0;
 }
 
+const Tokenizer& tokenizer_of(const FileLayout& layout) {
+  static const Tokenizer plain;
+  return layout.tokenizer ? *layout.tokenizer : plain;
+}
+
 class ConllWorker final : public BlockWorker {
  public:
   ConllWorker(ConllRows& all, const ConllDialect& dialect, std::size_t& overlaps)
@@ -62,10 +67,7 @@ class ConllWorker final : public BlockWorker {
 
   void parse(std::span<char> text) override {
     block_ = {};
-    const std::string_view lines(text.data(), text.size());
-    std::string converted;
-    if (dialect_.spans) overlaps_ = append_as_conll(lines, dialect_.labelled, converted);
-    block_.parse(dialect_.spans ? converted : lines, dialect_);
+    overlaps_ = block_.parse({text.data(), text.size()}, dialect_);
   }
   void claim(Forecast& forecast) override {
     all_.append(block_);
@@ -122,6 +124,15 @@ void append_tagged_line(std::string_view entry, std::span<const std::string> nam
     append_probability(marginals[k], out);
   }
   out += entry.substr(in_misc ? end + 1 : end);
+}
+
+std::pair<std::size_t, std::size_t> blank_lines_around(const Sentences& sentences,
+                                                       std::size_t row) {
+  if (sentences.texts.codes.empty() || sentences.texts[row].empty()) return {};
+  const std::string_view last = sentences.lines[sentences.starts[row + 1] - 1];
+  constexpr std::size_t kOwnEnds = 2;  // Of the last token, and of the sentence.
+  return {sentences.lines[sentences.starts[row]].find_first_not_of('\n'),
+          last.size() - 1 - last.find_last_not_of('\n') - kOwnEnds};
 }
 
 void ConllRows::TextList::append(const TextList& later) {
@@ -182,10 +193,66 @@ void ConllRows::end_sentence() {
   const bool has_lines_waiting =
       lines_.bytes.size() > (lines_.ends.empty() ? 0 : lines_.ends.back());
   if (is_inside_sentence() || has_lines_waiting) keep_line("");
-  if (is_inside_sentence()) starts_.push_back(lines_.ends.size());
+  if (!is_inside_sentence()) return;
+  starts_.push_back(lines_.ends.size());
+  texts_.end_entry();
+  extents_.resize(2 * starts_.back());
 }
 
-void ConllRows::parse(std::string_view text, const ConllDialect& dialect) {
+void ConllRows::add_cells(std::span<const std::string_view> cells, const ConllDialect& dialect) {
+  for (const std::size_t feature : dialect.features) {
+    if (feature != ConllDialect::kAbsent) cells_.extend(cells[feature]);
+    cells_.end_entry();
+  }
+}
+
+// Its lines are those of a CoNLL file of its tokens, as they are written.
+void ConllRows::add_tokens(const AnnotatedText& annotated, const ConllDialect& dialect) {
+  using namespace std::string_view_literals;
+  if (annotated.tokens.empty()) return;
+  for (std::size_t t = 0; t < annotated.tokens.size(); ++t) {
+    const auto& [source, spelling] = annotated.tokens[t];
+    const std::string_view cell = spelling;
+    add_cells({&cell, 1}, dialect);
+    lines_.extend(source);
+    if (dialect.labelled) {
+      tags_.push_back(code_of(annotated.tags[t]));
+      lines_.extend("\t" + annotated.tags[t]);
+    }
+    lines_.extend(dialect.labelled ? "\t\0\n"sv : " \0\n"sv);
+    lines_.end_entry();
+    extents_.push_back(source.begin() - annotated.text.begin());
+    extents_.push_back(source.end() - annotated.text.begin());
+  }
+  texts_.extend(annotated.text);
+  end_sentence();
+}
+
+bool ConllRows::add_text(std::string_view text, const ConllDialect& dialect) {
+  if (text.size() > limits::kRowBytes) throw row_too_long(0, limits::kRowBytes);
+  const AnnotatedText plain = {text, tokenizer_of(dialect.layout)(text)};
+  add_tokens(plain, dialect);
+  return !plain.tokens.empty();
+}
+
+std::size_t ConllRows::parse(std::string_view text, const ConllDialect& dialect) {
+  if (dialect.form == ConllDialect::Form::kSpans) {
+    return for_each_annotated_text(text, dialect.labelled, tokenizer_of(dialect.layout),
+                                   [&](const AnnotatedText& one) { add_tokens(one, dialect); });
+  }
+  if (dialect.form == ConllDialect::Form::kColumns) {
+    parse_columns(text, dialect);
+    return 0;
+  }
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = pop_line(rest);
+    if (!is_utf8(line) || line.find('\0') != line.npos) throw not_utf8(line.begin() - text.begin());
+    if (!add_text(line, dialect)) keep_line("");
+  }
+  return 0;
+}
+
+void ConllRows::parse_columns(std::string_view text, const ConllDialect& dialect) {
   const std::size_t width = dialect.columns + dialect.appended;
   const bool gains_column = dialect.universal && !dialect.labelled;
   conll::Cells cells;
@@ -224,10 +291,7 @@ void ConllRows::parse(std::string_view text, const ConllDialect& dialect) {
         if (cells[dialect.tag].empty()) throw BadText(offset, "{} has no tag", quote(line));
         tags_.push_back(code_of(cells[dialect.tag]));
       }
-      for (const std::size_t feature : dialect.features) {
-        cells_.extend(cells[feature]);
-        cells_.end_entry();
-      }
+      add_cells(cells, dialect);
       keep_token_line(line, cells, dialect);
     }
   }
@@ -238,6 +302,8 @@ void ConllRows::append(const ConllRows& later) {
   append_offsets(starts_, std::span(later.starts_).subspan(1), starts_.back());
   cells_.append(later.cells_);
   lines_.append(later.lines_);
+  texts_.append(later.texts_);
+  extents_.insert(extents_.end(), later.extents_.begin(), later.extents_.end());
   std::vector<std::uint32_t> codes;
   codes.reserve(later.tag_names_.size());
   for (const std::string& name : later.tag_names_) codes.push_back(code_of(name));
@@ -256,7 +322,9 @@ Dataset ConllRows::finish(const FileLayout& layout) && {
                             .starts = array_of(std::move(starts_)),
                             .cells = std::move(cells_).finish(),
                             .columns = columns,
-                            .lines = std::move(lines_).finish()};
+                            .lines = std::move(lines_).finish(),
+                            .texts = std::move(texts_).finish(),
+                            .extents = array_of(std::move(extents_))};
   return data;
 }
 
@@ -268,14 +336,15 @@ void ConllReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
     throw Error("{} lacks the column of tags, which the first file has", input.name());
   }
   notices_.insert(notices_.end(), dialect_->notices.begin(), dialect_->notices.end());
+  const bool in_lines = dialect_->form != ConllDialect::Form::kColumns;
   std::size_t overlaps = 0;
   read_blocks(
       input,
       {.skipped_bytes = sample.offset(),
-       .whole_rows = dialect_->spans ? whole_lines : whole_sentences,
+       .whole_rows = in_lines ? whole_lines : whole_sentences,
        .make_worker = [&] { return std::make_unique<ConllWorker>(rows_, *dialect_, overlaps); },
        .pieces = pieces,
-       .until_row = dialect_->spans ? first_line : until_sentence},
+       .until_row = in_lines ? first_line : until_sentence},
       pool);
   if (overlaps == 0) return;
   notices_.push_back(fmt::format("{}: left out {} entit{} that overlap{} a longer one",

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "schuss/data/dataset.h"
@@ -21,6 +22,8 @@
 
 namespace schuss {
 
+struct AnnotatedText;
+
 /// The length of the text up to the end of its last blank line.
 std::size_t whole_sentences(std::string_view text);
 
@@ -29,16 +32,23 @@ std::size_t whole_sentences(std::string_view text);
 void append_tagged_line(std::string_view entry, std::span<const std::string> names, std::size_t tag,
                         std::span<const float> marginals, std::string& out);
 
+/// How many lines of plain text without a token are kept before a sentence, and after it.
+std::pair<std::size_t, std::size_t> blank_lines_around(const Sentences& sentences, std::size_t row);
+
 /// Sentences from any number of blocks of text.
 class ConllRows {
  public:
-  /// Adds the sentences of a block that ends where one does. Throws BadText.
-  void parse(std::string_view text, const ConllDialect& dialect);
+  /// Adds the sentences of a block that ends where one does. Returns how many entities it left
+  /// out, since they overlap a longer one. Throws BadText.
+  std::size_t parse(std::string_view text, const ConllDialect& dialect);
+  /// Adds a sentence of plain text, unless it has no token. Returns whether it has.
+  bool add_text(std::string_view text, const ConllDialect& dialect);
   void append(const ConllRows& later);
 
   /// About the memory that they take.
   std::size_t bytes() const {
-    return 2 * lines_.bytes.size() + 12 * cells_.ends.size() + 20 * lines_.ends.size();
+    return 2 * lines_.bytes.size() + 12 * cells_.ends.size() + 28 * lines_.ends.size() +
+           texts_.bytes.size();
   }
 
   Dataset finish(const FileLayout& layout) &&;
@@ -54,6 +64,9 @@ class ConllRows {
     Texts finish() &&;
   };
 
+  void parse_columns(std::string_view text, const ConllDialect& dialect);
+  void add_tokens(const AnnotatedText& annotated, const ConllDialect& dialect);
+  void add_cells(std::span<const std::string_view> cells, const ConllDialect& dialect);
   std::uint32_t code_of(std::string_view tag);
   bool is_inside_sentence() const { return lines_.ends.size() > starts_.back(); }
   void keep_line(std::string_view line, std::string_view added = "");
@@ -64,6 +77,8 @@ class ConllRows {
   std::vector<std::uint64_t> starts_ = {0};
   TextList cells_;
   TextList lines_;
+  TextList texts_;
+  std::vector<std::uint32_t> extents_;
   std::vector<double> tags_;
   std::vector<std::string> tag_names_;
   std::unordered_map<std::string, std::uint32_t> tag_codes_;

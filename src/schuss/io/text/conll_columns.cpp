@@ -21,16 +21,6 @@ std::size_t column_for(std::string_view option, const std::string& name, const s
               survey.names.empty() ? "" : ", or " + printable(join(survey.names, " ")));
 }
 
-// The share of a column's cells that have a capital and no small letter, as NN and PRP$ do.
-double capitals_share(const Survey& survey, std::size_t column) {
-  return survey.share([column](const Cells& cells) {
-    const auto has = [&](char first, char last) {
-      return std::ranges::any_of(cells[column], [=](char c) { return c >= first && c <= last; });
-    };
-    return has('A', 'Z') && !has('a', 'z');
-  });
-}
-
 // Whether the words come last, and `column` has their tags. Words keep bringing new values, where
 // tags soon repeat. Where the words are few too, capitals tell.
 bool tags_the_last(const Survey& survey, std::size_t column) {
@@ -41,8 +31,8 @@ bool tags_the_last(const Survey& survey, std::size_t column) {
   for (std::size_t other = column + 1; other < last; ++other) {
     if (survey.distinct_share(other) > 2 * words) return false;
   }
-  const double tag_capitals = capitals_share(survey, column);
-  const double word_capitals = capitals_share(survey, last);
+  const double tag_capitals = survey.capitals_share(column);
+  const double word_capitals = survey.capitals_share(last);
   if (word_capitals > 0.5 && tag_capitals < 0.5) return false;
   return (words > kNewWords && words > 2 * tags) ||
          (words > tags && tag_capitals > 0.5 && word_capitals < 0.5);

@@ -1,6 +1,7 @@
 // Works out from its first lines what the columns of a CoNLL file are.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,16 +12,21 @@
 
 namespace schuss {
 
-/// Whether the first lines of a file are surely in this format: CoNLL-U, or sentences whose tags
-/// mark chunks.
-bool is_conll(std::string_view start);
-
 /// Of a file whose last column has the tags.
 FileLayout conll_layout(std::size_t columns);
 
 /// How one file is written. Places count its cells from 0.
 struct ConllDialect {
+  enum class Form {
+    kColumns,
+    kText,   ///< A sentence on each line, whose tokens are the one column.
+    kSpans,  ///< The same in JSON lines. See entity_spans.h.
+  };
+  /// The place of a column that the file lacks and the model does not read.
+  static constexpr std::size_t kAbsent = SIZE_MAX;
+
   FileLayout layout;  ///< That of the training data.
+  Form form = Form::kColumns;
   std::size_t columns = 0;
   std::size_t appended = 0;  ///< How many cells `predict` has put after those columns.
   std::vector<std::size_t> features;
@@ -28,7 +34,6 @@ struct ConllDialect {
   std::size_t tag = 0;
   bool labelled = true;
 
-  bool spans = false;  ///< It has JSON lines, which become such cells. See entity_spans.h.
   bool tabbed = false;
   bool commented = false;  ///< Each sentence has a comment first, even if it looks like a token.
   bool document_marks_are_tokens = false;
@@ -43,6 +48,8 @@ struct ConllDialect {
   /// From a file's first lines. Once there is a layout, `trained` is that.
   static ConllDialect of(const std::string& file, std::string_view start,
                          const ReadOptions& options, const FileLayout* trained);
+  /// For plain text. Throws Error if the layout needs more than words.
+  static ConllDialect of_texts(const std::string& file, const FileLayout& layout);
 };
 
 }  // namespace schuss

@@ -65,6 +65,15 @@ double Survey::distinct_share(std::size_t column) const {
   return share([&](const Cells& cells) { return seen.insert(cells[column]).second; });
 }
 
+double Survey::capitals_share(std::size_t column) const {
+  return share([column](const Cells& cells) {
+    const auto has = [&](char first, char last) {
+      return std::ranges::any_of(cells[column], [=](char c) { return c >= first && c <= last; });
+    };
+    return has('A', 'Z') && !has('a', 'z');
+  });
+}
+
 bool Survey::last_repeats(std::size_t column) const {
   return share([&](const Cells& cells) { return cells[column] == cells[columns - 1]; }) > 0.5;
 }

@@ -35,10 +35,14 @@ class Survey {
   /// The text must outlive it.
   explicit Survey(std::string_view text);
 
+  /// How many lines it has looked at, without comments.
+  std::size_t lines() const { return lines_.size(); }
   /// The share of the tokens whose cells pass a test.
   double share(const std::function<bool(const Cells&)>& test) const;
   /// The share of the tokens whose cell no earlier token has.
   double distinct_share(std::size_t column) const;
+  /// The share of cells that have a capital and no small letter, as NN and PRP$ do.
+  double capitals_share(std::size_t column) const;
   /// The shares of cells such as B-NP, and of O.
   double chunk_share(std::size_t column) const { return share_of(chunks_[column]); }
   double outside_share(std::size_t column) const { return share_of(outside_[column]); }

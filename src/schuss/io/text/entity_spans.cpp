@@ -67,26 +67,6 @@ std::vector<const EntitySpan*> cover_text(std::vector<EntitySpan>& spans, std::s
   return owners;
 }
 
-bool is_white_space(const Character& character) {
-  if (character.kind != Character::kOther) return false;
-  return character.bytes <= " " ||
-         (character.bytes.size() > 1 && trim(normalized(character.bytes)).empty());
-}
-
-// Thai, Lao, Burmese, Khmer, Chinese and Japanese have no spaces between their words.
-bool is_unspaced_letter(std::string_view bytes) {
-  const auto within = [&](std::string_view first, std::string_view last) {
-    return bytes >= first && bytes <= last;
-  };
-  return within("\u0e00", "\u0eff") || within("\u1000", "\u109f") || within("\u1780", "\u17ff") ||
-         within("\u2e80", "\u9fff") || within("\uf900", "\ufaff") || within("\uff66", "\uff9f") ||
-         within("\U00020000", "\U0003ffff");
-}
-
-bool joins_word(const Character& character) {
-  return character.kind != Character::kOther && !is_unspaced_letter(character.bytes);
-}
-
 // How many ends of the spans are out of place: within a word, or at a space.
 std::size_t count_ragged_ends(std::span<const EntitySpan> spans, std::span<const Character> text) {
   const auto splits_word = [&](std::size_t place) {
@@ -136,31 +116,30 @@ std::vector<EntitySpan> checked_spans(const Json& list, std::span<const Characte
   return spans;
 }
 
-// A token is a run of letters and digits, or one other character. None crosses an entity's edge.
-void append_tokens(std::span<const Character> text, std::span<const EntitySpan* const> owners,
-                   bool labelled, std::string& out) {
-  const EntitySpan* owner = nullptr;    // Of the token being written.
-  const EntitySpan* earlier = nullptr;  // And of the one before.
-  bool is_open = false;
-  bool is_word = false;
-  const auto close = [&] {
-    if (!std::exchange(is_open, false)) return;
-    if (labelled)
-      out += owner == nullptr ? "\tO" : (owner == earlier ? "\tI-" : "\tB-") + owner->kind;
-    out += '\n';
-    earlier = owner;
-  };
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const Character& character = text[i];
-    const EntitySpan* const own = owners[i];
-    const bool joins = joins_word(character);
-    if (own != owner || !(character.kind == Character::kAccent || (joins && is_word))) close();
-    if (is_white_space(character)) continue;
-    if (!std::exchange(is_open, true)) is_word = joins;
-    owner = own;
-    out += character.bytes;
+// A token that crosses an entity's edge is cut there.
+void tag_tokens(std::span<const Character> text, std::span<const EntitySpan* const> owners,
+                AnnotatedText& annotated) {
+  std::vector<TextToken> tokens;
+  const EntitySpan* earlier = nullptr;
+  std::size_t i = 0;
+  for (const TextToken& whole : annotated.tokens) {
+    while (text[i].bytes.begin() < whole.source.begin()) ++i;
+    const auto is_within = [&] {
+      return i < text.size() && text[i].bytes.begin() < whole.source.end();
+    };
+    while (is_within()) {
+      const EntitySpan* const owner = owners[i];
+      const char* const start = text[i].bytes.begin();
+      while (is_within() && owners[i] == owner) ++i;
+      const std::string_view part(start, text[i - 1].bytes.end());
+      tokens.push_back(
+          {part, part.size() == whole.source.size() ? whole.spelling : std::string(part)});
+      annotated.tags.push_back(owner == nullptr ? "O"
+                                                : (owner == earlier ? "I-" : "B-") + owner->kind);
+      earlier = owner;
+    }
   }
-  close();
+  annotated.tokens = std::move(tokens);
 }
 
 }  // namespace
@@ -188,7 +167,9 @@ SpanLines survey_span_lines(std::string_view start) {
   return found;
 }
 
-std::size_t append_as_conll(std::string_view lines, bool labelled, std::string& out) {
+std::size_t for_each_annotated_text(std::string_view lines, bool labelled,
+                                    const Tokenizer& tokenizer,
+                                    const std::function<void(const AnnotatedText&)>& use) {
   std::size_t overlaps = 0;
   for (std::string_view rest = lines; !rest.empty();) {
     const std::size_t offset = lines.size() - rest.size();
@@ -198,13 +179,16 @@ std::size_t append_as_conll(std::string_view lines, bool labelled, std::string& 
       const Json record = parse_json(line);
       const Json* const given = text_in(record);
       if (given == nullptr) throw Error("{} has no \"text\"", quote(as_utf8(line)));
-      std::vector<Character> text;
-      for (std::string_view left = given->get_ref<const std::string&>(); !left.empty();)
-        text.push_back(take_character(left));
-      const Json* const list = labelled ? spans_in(record) : nullptr;
-      auto spans = list != nullptr ? checked_spans(*list, text) : std::vector<EntitySpan>();
-      append_tokens(text, cover_text(spans, text.size(), overlaps), labelled, out);
-      out += '\n';
+      const auto& whole = given->get_ref<const std::string&>();
+      AnnotatedText annotated = {whole, tokenizer(whole)};
+      if (labelled) {
+        std::vector<Character> text;
+        for (std::string_view left = whole; !left.empty();) text.push_back(take_character(left));
+        const Json* const list = spans_in(record);
+        auto spans = list != nullptr ? checked_spans(*list, text) : std::vector<EntitySpan>();
+        tag_tokens(text, cover_text(spans, text.size(), overlaps), annotated);
+      }
+      use(annotated);
     } catch (const Error& error) {
       throw BadText(offset, "{}", error.what());
     }

@@ -6,8 +6,12 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "schuss/data/text/tokenizer.h"
 
 namespace schuss {
 
@@ -21,8 +25,16 @@ enum class SpanLines {
 /// What a file's first lines are.
 SpanLines survey_span_lines(std::string_view start);
 
-/// Appends a sentence for each of `lines`, with a column of tags if they are `labelled`. Returns
-/// how many spans were left out, since they overlap a longer one. Throws BadText.
-std::size_t append_as_conll(std::string_view lines, bool labelled, std::string& out);
+struct AnnotatedText {
+  std::string_view text;
+  std::vector<TextToken> tokens;
+  std::vector<std::string> tags;  ///< For each token, or none.
+};
+
+/// Calls `use` for each of `lines`, with tags if they are `labelled`. Returns how many spans were
+/// left out, since they overlap a longer one. Throws BadText.
+std::size_t for_each_annotated_text(std::string_view lines, bool labelled,
+                                    const Tokenizer& tokenizer,
+                                    const std::function<void(const AnnotatedText&)>& use);
 
 }  // namespace schuss

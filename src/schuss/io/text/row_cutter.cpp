@@ -19,7 +19,7 @@ void RowCutter::cut_last(TextBlock& block) {
   block.prepend(std::exchange(unfinished_, {}));
   next_look_ = 0;
   skips_row_ = false;
-  if (block.text.empty()) return;
+  if (block.text.empty() || block.text.back() == '\n') return;
   block.keep(block.text.size() + 1);
   block.text.back() = '\n';
 }

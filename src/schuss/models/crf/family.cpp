@@ -1,6 +1,7 @@
 #include "schuss/models/crf/family.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "schuss/models/crf/lattice.h"
 #include "schuss/models/crf/objective.h"
@@ -76,6 +77,33 @@ void refuse_unknown_tags(const Sequences& sequences, std::span<const RowIndex> r
   }
 }
 
+// A standard normal prior on each weight suits tags that tell a nat or more, as parts of speech do.
+// Where nearly all are O, it outweighs the few entities and most go unfound. So its precision is
+// the entropy of the tags, within these bounds.
+constexpr double kLeastPrecision = 0.1;
+constexpr double kMostPrecision = 1;
+
+// Held-out quality stops rising after about so many updates, or the least epochs if that is more.
+constexpr std::uint64_t kEnoughUpdates = 20'000;
+constexpr std::uint64_t kLeastEpochs = 10;
+constexpr std::uint64_t kMostEpochs = 50;
+
+double entropy_of_tags(const Sequences& sequences, std::span<const RowIndex> rows,
+                       std::size_t classes) {
+  std::vector<double> counts(classes);
+  double tokens = 0;
+  for (const RowIndex row : rows) {
+    tokens += static_cast<double>(sequences.length(row));
+    for (std::size_t t = sequences.starts[row]; t < sequences.starts[row + 1]; ++t)
+      ++counts[sequences.tags[t]];
+  }
+  double entropy = 0;
+  for (const double count : counts) {
+    if (count > 0) entropy -= count / tokens * std::log(count / tokens);
+  }
+  return entropy;
+}
+
 class ChainFamily final : public Family {
  public:
   bool knows(std::string_view spec) const override { return lower_case(trim(spec)) == "crf"; }
@@ -86,15 +114,18 @@ class ChainFamily final : public Family {
                  ModelOptions& model, TrainerOptions& trainer) const override {
     suggest(model.model, "crf");
     if (problem.task != Task::kTagging) return;  // `make` will refuse it.
-    refuse_unknown_tags(std::get<Sequences>(examples.features), rows, problem.classes);
+    const auto& sequences = std::get<Sequences>(examples.features);
+    refuse_unknown_tags(sequences, rows, problem.classes);
     if (trainer.merge_every) suggest(trainer.batch_size, 2U);
     suggest(trainer.batch_size, 1U);
     const std::size_t count = problem.row_count(rows);
     const bool full_batch = trainer.batch_size == kFullBatch;
-    suggest_epochs(trainer,
-                   full_batch ? 200 : std::clamp<std::uint64_t>(divide_up(60'000, count), 10, 50));
-    // A standard normal prior on each weight.
-    if (!trainer.l1) suggest(trainer.l2, two_digits(1 / static_cast<double>(count)));
+    suggest_epochs(trainer, full_batch ? 200
+                                       : std::clamp<std::uint64_t>(divide_up(kEnoughUpdates, count),
+                                                                   kLeastEpochs, kMostEpochs));
+    const double precision = std::clamp(entropy_of_tags(sequences, rows, problem.classes),
+                                        kLeastPrecision, kMostPrecision);
+    if (!trainer.l1) suggest(trainer.l2, two_digits(precision / static_cast<double>(count)));
     if (trainer.optimizer && trainer.lr) return;  // The textbook method, with nothing added.
     // A rate that falls to zero ends as close as averaging does, and writes half as much.
     if (!trainer.optimizer && !full_batch) suggest(trainer.schedule, "quadratic");

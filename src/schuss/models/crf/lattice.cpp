@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "schuss/io/appender.h"
@@ -101,7 +102,48 @@ double Lattice::sum_paths(float* pair_marginals) {
   float* marginals = room_for(marginals_, chain_.length * chain_.stride());
   const std::optional<double> log_z = kernels::forward_backward(
       chain_, marginals, pair_marginals, room_for(scratch_, chain_.scratch_floats()));
-  return log_z ? *log_z : forward_backward_in_logs(chain_, marginals, pair_marginals);
+  log_forward_.clear();
+  return log_z ? *log_z : forward_backward_in_logs(chain_, marginals, pair_marginals, log_forward_);
+}
+
+// Given the tag at t, each tag before it has a chance in proportion to its forward probability
+// times the transition's factor. What follows t tells no more.
+void Lattice::find_odds_before(std::size_t t, std::size_t tag, std::span<double> odds) const {
+  for (std::size_t i = 0; i < chain_.tags; ++i) {
+    odds[i] = pair_scores_[chain_.transition(t, i, tag)] +
+              (log_forward_.empty() ? std::log(scratch_[(t - 1) * chain_.stride() + i])
+                                    : log_forward_[(t - 1) * chain_.tags + i]);
+  }
+  const double largest = std::ranges::max(odds);
+  for (double& value : odds) value = std::exp(value - largest);
+}
+
+// The tags are a Markov chain from right to left too. So it starts from the marginals at `last`,
+// and passes each tag's mass back along the steps that are allowed.
+double Lattice::probability(std::size_t first, std::size_t last, const StepTest& allows) const {
+  constexpr double kNegligible = 1e-10;
+  const auto tags = static_cast<std::int32_t>(chain_.tags);
+  const auto keep_if = [&](std::vector<double>& mass, const auto& test) {
+    for (std::int32_t tag = 0; tag < tags; ++tag) mass[tag] = test(tag) ? mass[tag] : 0;
+  };
+  std::size_t t = std::min(last, length() - 1);
+  std::vector<double> mass(marginals(t).begin(), marginals(t).end());
+  if (last > t) keep_if(mass, [&](std::int32_t tag) { return allows(last, tag, -1); });
+  std::vector<double> earlier(tags);
+  std::vector<double> odds(tags);
+  for (; t >= std::max<std::size_t>(first, 1); --t, mass.swap(earlier)) {
+    std::ranges::fill(earlier, 0);
+    for (std::int32_t to = 0; to < tags; ++to) {
+      if (mass[to] < kNegligible) continue;
+      find_odds_before(t, to, odds);
+      const double scale = mass[to] / std::reduce(odds.begin(), odds.end());
+      for (std::int32_t from = 0; from < tags; ++from) {
+        if (allows(t, from, to)) earlier[from] += scale * odds[from];
+      }
+    }
+  }
+  if (first == 0) keep_if(mass, [&](std::int32_t tag) { return allows(0, -1, tag); });
+  return std::min(1.0, std::reduce(mass.begin(), mass.end()));
 }
 
 double Lattice::score(std::span<const std::int32_t> path) const {

@@ -38,12 +38,19 @@ class Lattice {
   }
   std::span<const std::int32_t> best_path();
 
-  /// Finds the marginals, and returns log Z.
+  /// Finds the marginals, and returns log Z. Any call of best_path must come first.
   double sum_paths() { return sum_paths(nullptr); }
   /// Each tag's probability at the sentence's t-th token, after sum_paths.
   std::span<const float> marginals(std::size_t t) const {
     return {&marginals_[t * chain_.stride()], chain_.tags};
   }
+
+  /// Whether a path may step from one tag to another at token t. Before the first token and after
+  /// the last, the tag is -1.
+  using StepTest = std::function<bool(std::size_t t, std::int32_t from, std::int32_t to)>;
+  /// After sum_paths, the probability of all the paths that pass the test at each token from
+  /// `first` to `last`. That may be the one past the end.
+  double probability(std::size_t first, std::size_t last, const StepTest& allows) const;
 
   /// The log of a path's probability, plus log Z. With an unknown tag it is minus infinity.
   double score(std::span<const std::int32_t> path) const;
@@ -54,6 +61,7 @@ class Lattice {
 
  private:
   double sum_paths(float* pair_marginals);
+  void find_odds_before(std::size_t t, std::size_t tag, std::span<double> odds) const;
   template <class Use>
   void for_each_pair_row(const Use& use) const;
 
@@ -68,6 +76,7 @@ class Lattice {
   Buffer<float> marginals_;
   Buffer<float> pair_marginals_;
   Buffer<float> scratch_;
+  std::vector<double> log_forward_;  // Empty if the kernel served, and left its own in scratch_.
   Buffer<std::int32_t> path_;
   std::vector<std::size_t> emitted_;
 };

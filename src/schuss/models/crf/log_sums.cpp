@@ -23,13 +23,13 @@ double log_sum(std::size_t count, const Term& term) {
 }  // namespace
 
 double forward_backward_in_logs(const kernels::Chain& chain, float* marginals,
-                                float* pair_marginals) {
+                                float* pair_marginals, std::vector<double>& alpha) {
   const std::size_t tags = chain.tags;
   const auto step = [&](std::size_t t, std::size_t from, std::size_t to) {
     return double{chain.transitions[chain.transition(t, from, to)]} +
            chain.scores[t * chain.stride() + to];
   };
-  std::vector<double> alpha(chain.length * tags);
+  alpha.resize(chain.length * tags);
   std::copy_n(chain.scores, tags, alpha.begin());
   for (std::size_t t = 1; t < chain.length; ++t) {
     for (std::size_t j = 0; j < tags; ++j) {

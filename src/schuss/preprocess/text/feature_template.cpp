@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "schuss/base/error.h"
 #include "schuss/base/limits.h"
@@ -14,7 +15,9 @@ namespace {
 
 using View = FeatureTemplate::View;
 
+// Affixes ignore case, which the shapes tell, so that "Running" and "RUNNING" learn from "running".
 constexpr std::string_view kWordPatterns = R"(Ubias
+Uword:%x[0,0]
 Uw-2:%lower[-2,0]
 Uw-1:%lower[-1,0]
 Uw:%lower[0,0]
@@ -25,13 +28,21 @@ Uww+1:%lower[0,0]/%lower[1,0]
 Ushape-1:%shape[-1,0]
 Ushape:%shape[0,0]
 Ushape+1:%shape[1,0]
-Uprefix1:%prefix1[0,0]
-Uprefix3:%prefix3[0,0]
-Usuffix1:%suffix1[0,0]
-Usuffix2:%suffix2[0,0]
-Usuffix3:%suffix3[0,0]
-Usuffix2-1:%suffix2[-1,0]
-Usuffix2+1:%suffix2[1,0]
+Ushapes-1:%shape[-1,0]/%shape[0,0]
+Ushapes+1:%shape[0,0]/%shape[1,0]
+Ulength:%length[0,0]
+Ushapelength:%shape[0,0]/%length[0,0]
+Uprefix1:%lowerprefix1[0,0]
+Uprefix2:%lowerprefix2[0,0]
+Uprefix3:%lowerprefix3[0,0]
+Uprefix4:%lowerprefix4[0,0]
+Usuffix1:%lowersuffix1[0,0]
+Usuffix2:%lowersuffix2[0,0]
+Usuffix3:%lowersuffix3[0,0]
+Usuffix4:%lowersuffix4[0,0]
+Usuffix5:%lowersuffix5[0,0]
+Usuffix3-1:%lowersuffix3[-1,0]
+Usuffix3+1:%lowersuffix3[1,0]
 B
 )";
 
@@ -51,14 +62,20 @@ U{0}bw:%x[-1,{0}]/%lower[0,0]
 U{0}wd:%lower[0,0]/%x[1,{0}]
 )";
 
+// Longer words are rare, and alike.
+constexpr std::size_t kLongestLength = 9;
+
 std::optional<View> view_named(std::string_view name) {
   if (name == "x") return View{View::Kind::kCell};
-  if (name == "lower") return View{View::Kind::kLower};
+  if (name == "length") return View{View::Kind::kLength};
   if (name == "shape") return View{View::Kind::kShape};
+  const bool lower = name.starts_with("lower");
+  if (lower) name.remove_prefix(5);
+  if (lower && name.empty()) return View{View::Kind::kCell, lower};
   if (!name.starts_with("prefix") && !name.starts_with("suffix")) return std::nullopt;
   const std::uint64_t characters = to_unsigned(name.substr(6)).value_or(0);
   if (characters == 0) return std::nullopt;
-  return View{name[0] == 'p' ? View::Kind::kPrefix : View::Kind::kSuffix, characters};
+  return View{name[0] == 'p' ? View::Kind::kPrefix : View::Kind::kSuffix, lower, characters};
 }
 
 bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
@@ -78,8 +95,8 @@ std::string_view viewed(std::string_view cell, const View& view, std::string& sc
   switch (view.kind) {
     case View::Kind::kCell:
       break;
-    case View::Kind::kLower:
-      return scratch = folded(cell);
+    case View::Kind::kLength:
+      return scratch = std::to_string(std::min(character_count(cell), kLongestLength));
     case View::Kind::kShape:
       scratch.clear();
       write_shape(cell, scratch);
@@ -161,8 +178,8 @@ FeatureTemplate::Macro FeatureTemplate::parse_macro(std::string_view text, std::
   const std::optional<std::uint64_t> column = to_unsigned(between(comma, close));
   if (!view || !offset || *offset != std::floor(*offset) || !column) {
     throw Error(
-        "{} is not a macro such as %x[-1,0]; in place of x may stand lower, shape, prefix3 or "
-        "suffix3",
+        "{} is not a macro such as %x[-1,0]; in place of x may stand lower, shape, length, "
+        "prefix3, suffix3, lowerprefix3 or lowersuffix3",
         written);
   }
   if (std::abs(*offset) > limits::kTemplateReach) {
@@ -191,7 +208,14 @@ std::string_view TemplateExpander::text_at(std::size_t row, std::ptrdiff_t t, co
   if (t < 0) return before_[-t - 1];
   const std::size_t token = sentences_.starts[row] + t;
   if (token >= sentences_.starts[row + 1]) return after_[token - sentences_.starts[row + 1]];
-  return viewed(sentences_.cells[token * sentences_.columns + view.column], view, scratch_);
+  const std::string_view cell = sentences_.cells[token * sentences_.columns + view.column];
+  if (!view.lower) return viewed(cell, view, scratch_);
+  if (std::exchange(lowered_row_, row) != row) {
+    lowered_.assign((sentences_.starts[row + 1] - sentences_.starts[row]) * sentences_.columns, {});
+  }
+  std::string& lowered = lowered_[t * sentences_.columns + view.column];
+  if (lowered.empty()) lowered = folded(cell);
+  return viewed(lowered, view, scratch_);
 }
 
 std::span<const std::uint64_t> TemplateExpander::keys(std::size_t row) {

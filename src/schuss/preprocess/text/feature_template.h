@@ -25,8 +25,9 @@ class FeatureTemplate {
  public:
   /// A column, and what a macro makes of its cells.
   struct View {
-    enum class Kind { kCell, kLower, kShape, kPrefix, kSuffix };
+    enum class Kind { kCell, kShape, kLength, kPrefix, kSuffix };
     Kind kind = Kind::kCell;
+    bool lower = false;          ///< Case is folded first.
     std::size_t characters = 0;  ///< Of a prefix or suffix.
     std::size_t column = 0;
 
@@ -94,6 +95,8 @@ class TemplateExpander {
   std::vector<NameKey> viewed_;  // [view][token], with the reach on either side.
   std::vector<std::uint64_t> keys_;
   std::string scratch_;
+  std::size_t lowered_row_ = SIZE_MAX;
+  std::vector<std::string> lowered_;  // That row's cells, as far as views have folded them.
 };
 
 }  // namespace schuss

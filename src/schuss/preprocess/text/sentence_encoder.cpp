@@ -13,7 +13,11 @@
 namespace schuss {
 namespace {
 
-constexpr std::uint64_t kUsualMinCount = 3;
+// The cut-off of Bottou's experiment with the template of CRF++.
+constexpr std::uint64_t kMinCountOfGivenFeatures = 3;
+// A word that training sees once is then like a new one, and trains the affixes and shapes that
+// must tag those.
+constexpr std::uint64_t kMinCountOfDefaultFeatures = 2;
 
 const Sentences& sentences_in(const Dataset& data, std::size_t columns) {
   const auto form = [](std::size_t count) {
@@ -109,6 +113,9 @@ class TemplateEncoder final : public FeatureEncoder {
   }
 
   Shape shape() const override { return {features_}; }
+  bool uses_column(std::size_t column) const override {
+    return std::ranges::count(template_.views(), column, &FeatureTemplate::View::column) > 0;
+  }
   std::size_t pair_features() const override {
     return names_.size() - features_ + (template_.shared_pair() ? 1 : 0);
   }
@@ -285,8 +292,9 @@ SharedEncoder learn_from_names(const TrainingRows& training, const Sentences& se
 
 SharedEncoder learn_sentence_encoder(const TrainingRows& training, ThreadPool& /*pool*/) {
   const auto& sentences = std::get<Sentences>(training.data.features);
-  const auto min_count =
-      static_cast<std::uint32_t>(training.options.min_count.value_or(kUsualMinCount));
+  const bool by_default = sentences.columns > 0 && !training.options.template_text;
+  const auto min_count = static_cast<std::uint32_t>(training.options.min_count.value_or(
+      by_default ? kMinCountOfDefaultFeatures : kMinCountOfGivenFeatures));
   if (sentences.columns > 0) return learn_from_template(training, sentences, min_count);
   if (training.options.template_text) {
     throw UsageError("a template needs tokens with columns, not with named features");

@@ -1,0 +1,63 @@
+"""Tagging with no options, beside CRFsuite with features written by hand: rows of the suite `text`.
+
+python -m benchmarks.tagging [partut] [wnut17] prints them alone.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from seqeval.metrics import accuracy_score, f1_score
+
+from benchmarks.harness import HEADER, Row, schuss, shared_data
+from benchmarks.peers import crfsuite
+
+# Each has a title, the extension of its files, and a figure.
+CORPORA = {"partut": ("ParTUT", "conllu", "accuracy"), "wnut17": ("WNUT-17", "conll", "f1")}
+SCORES = {"accuracy": accuracy_score, "f1": f1_score}
+# The first is from sklearn-crfsuite's tutorial, and did best on ParTUT's development set. The
+# second did best on WNUT-17's, and takes half as long.
+PEERS: dict[str, dict[str, Any]] = {
+    "lbfgs": {"c1": 0.1, "c2": 0.1, "max_iterations": 100},
+    "l2sgd": {"c2": 0.1, "max_iterations": 30},
+}
+
+
+def corpus_rows(name: str, scratch: Path) -> Iterator[Row]:
+    title, extension, figure = CORPORA[name]
+    train, *held_out = (
+        shared_data("tagging") / f"{name}-{part}.{extension}.gz" for part in ("train", "dev", "test")
+    )
+    model = scratch / "tagger"
+    seconds = sorted(schuss("train", train, "-o", model).seconds for _ in range(3))[1]
+    ours = [schuss("eval", model, path, "--json").json[figure] for path in held_out]
+    for algorithm, settings in PEERS.items():
+        start = time.perf_counter()
+        crfsuite.train(train, algorithm, settings, scratch / "peer")
+        peer_seconds = time.perf_counter() - start
+        theirs = [
+            SCORES[figure](tags, crfsuite.tag(scratch / "peer", words))
+            for words, tags in map(crfsuite.read, held_out)
+        ]
+        notes = "; ".join(
+            f"{part} {figure} {100 * a:.2f} against {100 * b:.2f}" + (", missed" if a < b else "")
+            for part, a, b in zip(("dev", "test"), ours, theirs, strict=True)
+        )
+        notes += f"; {model.stat().st_size / 1e6:.1f} MB"
+        peer = f"CRFsuite, {algorithm}"
+        yield Row(f"{title}, files to model", seconds, peer, peer_seconds, "s", 10, notes)
+
+
+def run(scratch: Path, names: Collection[str] = tuple(CORPORA)) -> Iterator[Row]:
+    for name in names:
+        yield from corpus_rows(name, scratch)
+
+
+if __name__ == "__main__":
+    print(HEADER)
+    with tempfile.TemporaryDirectory() as folder:
+        for row in run(Path(folder), sys.argv[1:] or tuple(CORPORA)):
+            print(row, flush=True)
