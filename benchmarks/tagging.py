@@ -1,18 +1,13 @@
-"""Tagging with no options, beside CRFsuite with features written by hand: rows of the suite `text`.
+"""Rows of the suite `text`: tagging with no options, beside CRFsuite with the usual features."""
 
-python -m benchmarks.tagging [partut] [wnut17] prints them alone.
-"""
-
-import sys
-import tempfile
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from seqeval.metrics import accuracy_score, f1_score
 
-from benchmarks.harness import HEADER, Row, schuss, shared_data
+from benchmarks.harness import Row, schuss, shared_data
 from benchmarks.peers import crfsuite
 
 # Each has a title, the extension of its files, and a figure.
@@ -29,7 +24,8 @@ PEERS: dict[str, dict[str, Any]] = {
 def corpus_rows(name: str, scratch: Path) -> Iterator[Row]:
     title, extension, figure = CORPORA[name]
     train, *held_out = (
-        shared_data("tagging") / f"{name}-{part}.{extension}.gz" for part in ("train", "dev", "test")
+        shared_data("tagging") / f"{name}-{part}.{extension}.gz"
+        for part in ("train", "dev", "test")
     )
     model = scratch / "tagger"
     seconds = sorted(schuss("train", train, "-o", model).seconds for _ in range(3))[1]
@@ -49,15 +45,3 @@ def corpus_rows(name: str, scratch: Path) -> Iterator[Row]:
         notes += f"; {model.stat().st_size / 1e6:.1f} MB"
         peer = f"CRFsuite, {algorithm}"
         yield Row(f"{title}, files to model", seconds, peer, peer_seconds, "s", 10, notes)
-
-
-def run(scratch: Path, names: Collection[str] = tuple(CORPORA)) -> Iterator[Row]:
-    for name in names:
-        yield from corpus_rows(name, scratch)
-
-
-if __name__ == "__main__":
-    print(HEADER)
-    with tempfile.TemporaryDirectory() as folder:
-        for row in run(Path(folder), sys.argv[1:] or tuple(CORPORA)):
-            print(row, flush=True)

@@ -24,7 +24,9 @@ def read(path: Path) -> Tagged:
 
 
 def shape(word: str) -> str:
-    marks = ("A" if c.isupper() else "a" if c.islower() else "0" if c.isdigit() else c for c in word)
+    marks = (
+        "A" if c.isupper() else "a" if c.islower() else "0" if c.isdigit() else c for c in word
+    )
     return re.sub(r"(.)\1+", r"\1", "".join(marks))
 
 

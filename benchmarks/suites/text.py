@@ -18,6 +18,7 @@ from sklearn.pipeline import make_union
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
+from benchmarks import tagging
 from benchmarks.harness import Finished, Row, run_program, schuss, shared_data
 from benchmarks.texts import SCRIPTS, Labelled, made_up, read_labelled, with_typos, write_labelled
 
@@ -138,6 +139,8 @@ PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
     "imdb": partial(corpus_rows, "IMDB", 10),
     "scripts": script_rows,
     "million": million_rows,
+    "partut": partial(tagging.corpus_rows, "partut"),
+    "wnut17": partial(tagging.corpus_rows, "wnut17"),
 }
 
 

@@ -222,7 +222,9 @@ def _listed(sentences: Iterable[Any]) -> list[Any]:
     return [sentence if hasattr(sentence, "__len__") else list(sentence) for sentence in sentences]
 
 
-def _dataset(sentences: list[Sentence], y: Any, columns: int, model: _core.Predictor | None = None) -> _core.Dataset:
+def _dataset(
+    sentences: list[Sentence], y: Any, columns: int, model: _core.Predictor | None = None
+) -> _core.Dataset:
     tags = _listed(y)
     if len(tags) != len(sentences):
         raise _core.Error(f"X has {len(sentences)} sentences, but y has {len(tags)}")

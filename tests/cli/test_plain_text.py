@@ -3,6 +3,8 @@
 import gzip
 import json
 import random
+import select
+import subprocess
 
 import pytest
 
@@ -117,6 +119,17 @@ def test_plain_text_is_told_from_columns(schuss, text, sentences):
     assert len(spans(schuss, text)) == sentences
 
 
+def test_each_line_from_a_pipe_is_answered_as_it_comes(schuss):
+    schuss("train", "-", "-o", "model", input=NAMES)
+    command = ("predict", "model", "-", "--spans", "--format", "lines")
+    with schuss.start(*command, stdin=subprocess.PIPE) as process:
+        for line in ("Ann", "Zoë left New York."):
+            print(line, file=process.stdin, flush=True)
+            assert select.select([process.stdout], [], [], 60)[0]
+            assert json.loads(process.stdout.readline())["text"] == line
+    assert process.returncode == 0
+
+
 def test_text_as_people_save_it_gives_the_same_spans(schuss, tmp_path):
     schuss("train", "-", "-o", "model", input=NAMES)
     text = "Zoë left New York.\n\nAnn left.\n" * 20_000  # Several blocks.
@@ -125,6 +138,7 @@ def test_text_as_people_save_it_gives_the_same_spans(schuss, tmp_path):
     forms = [
         (text.replace("\n", "\r\n").encode("utf-8-sig"), ()),
         (text.rstrip().encode("utf-16"), ("--threads", 1)),
+        (text.replace("\n", "\r\n").encode("utf-8-sig"), ("--format", "lines")),
         (gzip.compress(text.encode(), 1), ("--memory", "64M")),
     ]
     for contents, options in forms:
@@ -153,7 +167,9 @@ def test_a_model_needs_only_the_columns_that_its_template_reads(schuss, tmp_path
 def test_any_column_of_conllu_can_be_the_tag(schuss):
     def conllu(*blanks):
         text = ""
-        for number, (word, upos, xpos) in enumerate([("Ann", "PROPN", "NNP"), ("ran", "VERB", "V")]):
+        for number, (word, upos, xpos) in enumerate(
+            [("Ann", "PROPN", "NNP"), ("ran", "VERB", "V")]
+        ):
             cells = [str(number + 1), word, word, upos, xpos, "_", "0", "dep", "_", "_"]
             text += "\t".join("_" if i in blanks else cell for i, cell in enumerate(cells)) + "\n"
         return (text + "\n") * 5

@@ -33,7 +33,6 @@ bool holds_libsvm(const TextSample& sample, const ReadOptions& options, bool exp
 }
 
 bool holds_conll(const TextSample& sample, const ReadOptions& options, const FileLayout* trained) {
-  if (options.format == "lines") return trained != nullptr && trained->conll;
   if (options.format) return options.format == "conll";
   if (trained != nullptr) return trained->conll;
   return !options.separator && !options.header && is_conll(sample.text());
@@ -89,6 +88,10 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
     if (lines) {
       if (trained == nullptr) refuse_column_options(input.name(), "lines of text", options);
       return lines->read(input, pool, pieces);
+    }
+    if (options.format == "lines") {  // And so the model is a tagger.
+      if (!sentences) sentences.emplace(options, trained);
+      return sentences->read_plain_text(input, pool, pieces);
     }
     const bool spans = holds_spans(input, options, trained);
     if (!options.format && !spans) refuse_foreign_format(input);

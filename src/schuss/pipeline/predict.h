@@ -18,7 +18,7 @@ struct PredictionOptions {
   ExplainOptions explain = {};
   std::optional<std::uint64_t> top = {};  ///< How many of the likeliest classes to list.
   double least_listed = 0;                ///< The probability below which their cells stay empty.
-  bool spans = false;  ///< For a tagger. See write_tags.
+  bool spans = false;                     ///< For a tagger. See write_tags.
 };
 
 /// Gives `write` the predictions as CSV, piece by piece: a header, and a line for each row. The

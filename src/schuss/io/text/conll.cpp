@@ -11,6 +11,7 @@
 #include "schuss/io/table/head.h"
 #include "schuss/io/text/conll_lines.h"
 #include "schuss/io/text/entity_spans.h"
+#include "schuss/io/text/line_texts.h"
 
 namespace schuss {
 namespace {
@@ -350,6 +351,16 @@ void ConllReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
   notices_.push_back(fmt::format("{}: left out {} entit{} that overlap{} a longer one",
                                  input.name(), with_commas(overlaps), overlaps == 1 ? "y" : "ies",
                                  overlaps == 1 ? "s" : ""));
+}
+
+void ConllReader::read_plain_text(Input& input, ThreadPool& pool, Pieces* pieces) {
+  dialect_ = ConllDialect::of_texts(input.name(), *trained_);
+  std::size_t overlaps = 0;
+  read_lines(
+      input,
+      {.make_worker = [&] { return std::make_unique<ConllWorker>(rows_, *dialect_, overlaps); },
+       .pieces = pieces},
+      pool, [this] { return !rows_.empty(); });
 }
 
 Dataset ConllReader::take() {

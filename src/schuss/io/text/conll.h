@@ -45,6 +45,7 @@ class ConllRows {
   bool add_text(std::string_view text, const ConllDialect& dialect);
   void append(const ConllRows& later);
 
+  bool empty() const { return starts_.size() == 1; }
   /// About the memory that they take.
   std::size_t bytes() const {
     return 2 * lines_.bytes.size() + 12 * cells_.ends.size() + 28 * lines_.ends.size() +
@@ -91,6 +92,8 @@ class ConllReader {
       : options_(options), trained_(trained) {}
 
   void read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces = nullptr);
+  /// For a trained model. It needs no sample, and so each line from a pipe can get its answer.
+  void read_plain_text(Input& input, ThreadPool& pool, Pieces* pieces);
   /// The sentences read since the last call.
   Dataset take();
 

@@ -64,7 +64,6 @@ ConllDialect ConllDialect::of(const std::string& file, std::string_view start,
     throw Error("{} holds sentences, but the model was not trained on a CoNLL file", file);
   }
   if (trained == nullptr && trim(start).empty()) throw Error("{} is empty: it has no rows", file);
-  if (trained != nullptr && options.format == "lines") return of_texts(file, *trained);
   if (const SpanLines lines = survey_span_lines(start); lines != SpanLines::kNone)
     return dialect_of_spans(file, lines != SpanLines::kTexts, options, trained);
   const conll::Survey survey(start);

@@ -59,6 +59,7 @@ FileLayout layout_of_line_texts() {
 
 bool holds_line_texts(Input& input, const ReadOptions& options, const FileLayout* trained,
                       const Pieces* pieces) {
+  if (trained != nullptr && trained->conll) return false;  // A tagger has its own reader.
   if (options.format) return options.format == "lines";
   if (options.separator || options.header) return false;
   const std::string_view line = first_filled_line(input.peek_ready(kPeekedBytes));
@@ -135,14 +136,20 @@ LineTextReader::LineTextReader(const FileLayout* trained)
                                                                     : layout_of_line_texts()) {}
 
 void LineTextReader::read(Input& input, ThreadPool& pool, Pieces* pieces) {
+  const std::string_view line = first_filled_line(input.peek_ready(kPeekedBytes));
+  keeps_empty_lines_ = find_label_word(line) == line.npos;
+  read_lines(input,
+             {.make_worker = [this] { return std::make_unique<Worker>(*this); }, .pieces = pieces},
+             pool, [this] { return ends_.size() > 0; });
+}
+
+void read_lines(Input& input, BlockFormat format, ThreadPool& pool,
+                const std::function<bool()>& has_rows) {
   const std::string_view start = input.peek_ready(kPeekedBytes);
   refuse_binary_format(input.name(), start);
   if (std::ranges::count(start.substr(0, 256), '\0') > 1) throw not_text(input.name());
-  keeps_empty_lines_ = find_label_word(first_filled_line(start)) == std::string_view::npos;
-  BlockFormat format = {
-      .skipped_bytes = start.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0,
-      .make_worker = [this] { return std::make_unique<Worker>(*this); },
-      .pieces = pieces};
+  format.skipped_bytes = start.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+  Pieces* const pieces = format.pieces;
   if (pieces == nullptr || !pieces->prompt) return read_blocks(input, format, pool);
 
   Buffer<char> chunk(kPromptBytes);
@@ -152,7 +159,7 @@ void LineTextReader::read(Input& input, ThreadPool& pool, Pieces* pieces) {
   BlockReader blocks(input.name(), format, pool);
   for (std::optional<std::size_t> count; (count = input.read_ready(room, -1)) != 0U;) {
     blocks.take({chunk.data(), count.value_or(0)});
-    if (ends_.size() > 0) pieces->hand_over(pieces->cut());
+    if (has_rows()) pieces->hand_over(pieces->cut());
   }
   blocks.finish();
 }

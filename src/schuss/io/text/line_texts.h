@@ -18,6 +18,11 @@ namespace schuss {
 bool holds_line_texts(Input& input, const ReadOptions& options, const FileLayout* trained,
                       const Pieces* pieces);
 
+/// As read_blocks, for a row on each line. If the format's pieces are prompt, it hands one over
+/// whenever the input pauses and `has_rows`.
+void read_lines(Input& input, BlockFormat format, ThreadPool& pool,
+                const std::function<bool()>& has_rows);
+
 /// Gathers the rows of one file or several, as a table with one column of text. Where lines have no
 /// labels, an empty one is a row too, so that each line has its prediction.
 class LineTextReader {
