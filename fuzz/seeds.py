@@ -148,7 +148,7 @@ def conll() -> Seeds:
     yield case(
         "",
         "Mr. B-P\nO'Neil I-P\ndoes O\nn't O\n-LRB- O\n'' O\n:) O\n北京 B-L\n\n" * 3,
-        'Mr. Wu doesn’t "see" (北京) www.a.b/c, a@b.c 👍🏽\n\nNo.\n',
+        'Mr. Wu doesn\u2019t "see" (北京) www.a.b/c, a@b.c 👍🏽\n\nNo.\n',
     )
     yield case("copies=9999&pieces=1", "-DOCSTART- -X- O\n\n" + SENTENCES, "a DT O\r\n\r\n")
     yield case(

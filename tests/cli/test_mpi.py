@@ -114,7 +114,9 @@ def test_other_models_reach_one_ranks_objective(schuss, on, ranks, data, options
     (schuss.folder / "sorted.svm.gz").write_bytes(gzip.compress(text, 1))
     write_sentences(schuss.folder / "rows.conll", 2000)
     np.save(schuss.folder / "points.npy", np.random.default_rng(0).normal(size=(5001, 8)))
-    alone = schuss.json("train", data, *options.split())
+    # The tagger's default stops once its tags are right, well short of the optimum.
+    longer = ("--epochs", 30) if "crf" in options else ()
+    alone = schuss.json("train", data, *options.split(), *longer)
     shared = on(ranks).json("train", data, *options.split(), "--epochs", 2 * alone["epochs"])
     assert shared["train"]["rows"] == alone["train"]["rows"]
     assert shared["train"]["objective"] < 1.005 * alone["train"]["objective"]

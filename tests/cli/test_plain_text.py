@@ -1,5 +1,7 @@
 """Tagging plain text: its tokens, their offsets, and the columns that a model needs."""
 
+# ruff: noqa: RUF001
+
 import gzip
 import json
 import random

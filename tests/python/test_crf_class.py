@@ -87,7 +87,7 @@ def test_spans_are_those_of_the_command_line(schuss, tmp_path):
     y = [["B-PER", "O", "O", "O", "B-LOC", "I-LOC", "O"]] * len(X)
     model = pickle.loads(pickle.dumps(CRF().fit(X, y)))
     model.save(tmp_path / "model")
-    texts = ["", "Zoë doesn’t like New York.", " ", "Ann does."]
+    texts = ["", "Zoë doesn\u2019t like New York.", " ", "Ann does."]
     lines = schuss("predict", "model", "-", "--spans", input="\n".join(texts)).stdout.splitlines()
     found = model.predict_spans(texts)
     assert found == [json.loads(line)["spans"] for line in lines]

@@ -14,6 +14,8 @@ namespace {
 // A mark that stands apart between two words mostly had spaces round it, as a dash has. So it
 // takes this many such places to outvote one where it is within a token.
 constexpr std::size_t kWeightWithinWords = 2;
+// Between digits it nearly always had, as in a list or a date.
+constexpr std::size_t kWeightWithinNumbers = 10;
 
 // These have one vote to be joined from the start, for training data that says nothing of them.
 constexpr std::array<std::string_view, 9> kUsualJoints = {
@@ -116,8 +118,11 @@ class HabitCounter {
     // An apostrophe that stands apart is a quote, unless one letter follows, as in "don ' t".
     const bool is_quote =
         mark.is_apostrophe() && !to_right && right != nullptr && right->source.size() > 1;
-    if (left != nullptr && right != nullptr && to_left == to_right && !is_quote)
-      vote_on_joint(left, mark, right, to_left ? kWeightWithinWords : 0);
+    if (left != nullptr && right != nullptr && to_left == to_right && !is_quote) {
+      const bool in_number = to_unsigned(left->source) && to_unsigned(right->source);
+      const std::size_t weight = in_number ? kWeightWithinNumbers : kWeightWithinWords;
+      vote_on_joint(left, mark, right, to_left ? weight : 0);
+    }
     if (left != nullptr && !to_right) vote_on_joint(left, mark, nullptr, to_left ? 1 : 0);
     if (right != nullptr && !to_left) vote_on_joint(nullptr, mark, right, to_right ? 1 : 0);
 
