@@ -7,6 +7,7 @@ import json
 import random
 import select
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -183,6 +184,14 @@ def test_any_column_of_conllu_can_be_the_tag(schuss):
     assert "UPOS XPOS" in schuss.error("train", "-", "--label", "POS", input=conllu())
     schuss("train", "-", "--model", "crf", "-o", "model", input="Ann NNP\nran V\n\n" * 5)
     assert schuss.json("eval", "model", "-", input=conllu())["accuracy"] == 1
+
+
+def test_a_stored_tagger_cuts_and_tags_as_it_did(schuss):
+    folder = Path(__file__).parents[1] / "stored" / "tagger"
+    (schuss.folder / "model").write_bytes((folder / "model.safetensors").read_bytes())
+    for record in map(json.loads, (folder / "spans.jsonl").read_text().splitlines()):
+        (found,) = spans(schuss, record["text"])
+        assert found["spans"] == [pytest.approx(span, abs=1e-4) for span in record["spans"]]
 
 
 def test_spans_need_a_tagger_and_no_probabilities(schuss):

@@ -199,7 +199,7 @@ TEST(Crf, GradientAgreesWithDifferences) {
 TEST(Crf, ChanceOfEveryChunkAgreesWithEnumeration) {
   const std::vector<std::string> tags = {"O", "B-X", "I-X", "E-X", "S-X", "I-Y"};
   const ChunkScheme scheme(tags);
-  const Dataset data = parsed("a O\nb O\na O\nc O\nd O\n\nb O\n");
+  const Dataset data = parsed("a O\nb I-Y\na O\nc O\nd O\n\nb O\n");
   const std::vector<RowIndex> rows = all_rows(2);
   ThreadPool pool(1);
   const auto check = [&](std::size_t /*row*/, Lattice& lattice) {
