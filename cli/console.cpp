@@ -63,6 +63,20 @@ void notify_all(const std::vector<std::string>& lines) {
   std::for_each(lines.begin(), lines.end(), notify);
 }
 
+void report_reading(ReadOptions& options) {
+  options.on_notice = notify;
+  options.on_extracted = [since_line = Stopwatch()](std::size_t done, std::size_t total) mutable {
+    const std::string line =
+        fmt::format("features: {} of {} images", with_commas(done), with_commas(total));
+    if (ranks().is_first() && isatty(STDERR_FILENO) != 0) {
+      std::fprintf(stderr, "%s%s", kClearLine, done < total ? line.c_str() : "");
+    } else if (since_line.seconds() >= 10) {
+      notify(line);
+      since_line = {};
+    }
+  };
+}
+
 ProgressDisplay::ProgressDisplay(std::string label, bool epoch_lines)
     : label_(std::move(label)),
       epoch_lines_(epoch_lines),
@@ -74,7 +88,8 @@ ProgressDisplay::~ProgressDisplay() {
 
 void ProgressDisplay::attach(RunSettings& settings) {
   settings.on_progress = [this](const Progress& progress) {
-    if (progress.samples_seen > 0 && on_terminal_) draw_bar(progress);
+    if (progress.samples_seen == 0) return !stop_is_asked();
+    if (on_terminal_) draw_bar(progress);
     if (!on_terminal_ && since_line_.seconds() >= (progress.planned_samples > 0 ? 10 : 1))
       write_line(progress, progress.epochs_done + 1);
     return !stop_is_asked();

@@ -28,6 +28,9 @@ void print_json(const Json& json);
 void notify(const std::string& line);
 void notify_all(const std::vector<std::string>& lines);
 
+/// Makes reading tell of a download, and count the images that a pretrained network has taken.
+void report_reading(ReadOptions& options);
+
 /// Shows a run as it goes: a bar on a terminal, and plain lines in a pipe. While it lives, Ctrl-C
 /// interrupts the run.
 class ProgressDisplay {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "console.h"
 #include "schuss/base/text.h"
 #include "schuss/pipeline/large/large_data.h"
 #include "schuss/pipeline/reading.h"
@@ -14,6 +15,7 @@ constexpr const char* kDataHelp = "Files, a folder, a data set's name, or - for 
 }  // namespace
 
 Description TrainingArguments::with(Description own) {
+  report_reading(read);
   own.arguments.insert(own.arguments.begin(), {{"DATA", kDataHelp, &data},
                                                {"--test",
                                                 "Data to evaluate on; by default the test set that "
@@ -41,16 +43,18 @@ void TrainingArguments::settle_validation() {
 std::vector<std::string> TrainingArguments::inputs() const {
   std::vector<std::string> files = data;
   files.insert(files.end(), test.begin(), test.end());
-  files.insert(files.end(),
-               {read.labels.value_or(""), read.test_labels.value_or(""),
-                options.preprocess.template_file.value_or(""), validation.value_or("")});
+  files.insert(files.end(), {read.labels.value_or(""), read.test_labels.value_or(""),
+                             options.preprocess.template_file.value_or(""), validation.value_or(""),
+                             options.pretrained.value_or("")});
   return files;
 }
 
 ReadOptions TrainingArguments::reading() const { return reading_for(options, read); }
 
-TrainingData TrainingArguments::read_data(ThreadPool& pool) const {
-  TrainingData training = read_training_data(data, test, reading(), pool);
+TrainingData TrainingArguments::read_data(ThreadPool& pool, bool as_features) const {
+  ReadOptions how = reading();
+  if (!as_features) how.load_extractor = nullptr;
+  TrainingData training = read_training_data(data, test, how, pool);
   read_validation(training, pool);
   return training;
 }
@@ -64,6 +68,7 @@ void TrainingArguments::read_validation(TrainingData& training, ThreadPool& pool
 }
 
 Description ApplyingArguments::with(Description own) {
+  report_reading(read);
   own.arguments = {{"MODEL", "A file that train -o wrote", &model}, {"DATA", kDataHelp, &data}};
   own.groups.push_back(describe(static_cast<FormatOptions&>(read)));
   own.groups.push_back(machine.describe());

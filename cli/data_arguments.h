@@ -26,7 +26,8 @@ struct TrainingArguments {
   /// The files that no output may replace, apart from that of --init.
   std::vector<std::string> inputs() const;
   ReadOptions reading() const;
-  TrainingData read_data(ThreadPool& pool) const;
+  /// Without `as_features`, images are not put through a pretrained network yet.
+  TrainingData read_data(ThreadPool& pool, bool as_features = true) const;
   /// Adds the file of --validation, if there is one, to data that was read otherwise.
   void read_validation(TrainingData& training, ThreadPool& pool) const;
 };

@@ -1,4 +1,5 @@
 #include "schuss/study/study.h"
+#include "schuss/study/preparations.h"
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -50,7 +51,7 @@ class StudyCommand final : public Command {
     runs_ = study::choices_of(design_).size() * design_.seeds;
 
     ThreadPool pool(arguments_.machine.apply());
-    const TrainingData data = arguments_.read_data(pool);
+    const TrainingData data = arguments_.read_data(pool, study::shares_features(design_));
     study::Study result = conduct(data, pool);
     display_.reset();
     study::gather_runs(result, ranks());

@@ -45,6 +45,7 @@ LAYERS = [
     "conv(2,5,pad=2) maxpool(2) relu conv(8,3,2,1) dropout2d(0.2) avgpool(3,1,1) dense(3)",
     "conv(channels=3, size=1) LeakyReLU(0.1) max_pool(3,stride=2,pad=1) globalavgpool",
     "mirror whiten(6,2,pad=1) maxpool(2) relu conv(4,3) batchnorm gelu dense(3)",
+    "residual(conv(4,3,stride=2,pad=1) relu, shortcut=conv(4,1,stride=2)) dense(3)",
     "flatten dense(9) batchnorm gelu dropout residual(dense(9) silu) elu sigmoid dense(3)",
     "layernorm conv(3,3) layernorm relu globalavgpool layernorm dense(5) layernorm dense(3)",
 ]

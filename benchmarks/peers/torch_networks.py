@@ -13,9 +13,17 @@ from benchmarks.harness import calls_per_second
 
 
 class Residual(nn.Sequential):
+    def __init__(self, layers: list[nn.Module], shortcut: list[nn.Module]) -> None:
+        super().__init__(*layers)
+        self.shortcut = nn.Sequential(*shortcut)
+
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = super().forward(x)  # type: ignore[no-untyped-call]
-        return x + y
+        *layers, shortcut = self
+        y = x
+        for layer in layers:
+            y = layer(y)
+        total: Tensor = shortcut(x) + y
+        return total
 
 
 # Each takes the width of its input, and then the layer's own arguments.
@@ -52,9 +60,17 @@ def make_layer(name: str, written: list[str], x: Tensor) -> nn.Module:
     return LAYERS[name](x.shape[1], *positional, **{key: value for key, value in numbers if key})
 
 
-def make_layers(tokens: Iterator[re.Match[str]], x: Tensor) -> list[nn.Module]:
+def make_layers(
+    tokens: Iterator[re.Match[str]], x: Tensor
+) -> tuple[list[nn.Module], list[nn.Module]]:
+    """Those up to a closing bracket: a branch, and its shortcut."""
     layers: list[nn.Module] = []
-    for token in itertools.takewhile(lambda token: token[0] != ")", tokens):
+    start = x
+    for token in tokens:
+        if token[0] == ")":
+            break
+        if token[0] == "shortcut":
+            return layers, make_layers(tokens, start)[0]
         if token[1] == "dense" and x.ndim == 4:
             layers.append(nn.Flatten())
             x = x.flatten(1)
@@ -63,12 +79,12 @@ def make_layers(tokens: Iterator[re.Match[str]], x: Tensor) -> list[nn.Module]:
         else:
             layers.append(make_layer(token[1], token[2].split(",") if token[2] else [], x))
         x = layers[-1].eval()(x)
-    return layers
+    return layers, []
 
 
 def sequential(layers: str, shape: tuple[int, ...]) -> nn.Sequential:
     tokens = re.finditer(r"residual\(|\)|(\w+)(?:\(([^)]*)\))?", layers)
-    return nn.Sequential(*make_layers(tokens, torch.zeros(1, *shape))).train()
+    return nn.Sequential(*make_layers(tokens, torch.zeros(1, *shape))[0]).train()
 
 
 def multiply_adds(model: nn.Module, shape: tuple[int, ...]) -> int:

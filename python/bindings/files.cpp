@@ -1,5 +1,6 @@
 // Data that Python names by its path, which is read as the command line reads it.
 #include "bindings.h"
+#include "schuss/io/image/picture_folder.h"
 #include "schuss/io/sources.h"
 #include "schuss/pipeline/predictor.h"
 #include "schuss/pipeline/reading.h"
@@ -14,44 +15,56 @@ std::vector<std::string> names_of_read_options() {
   return names;
 }
 
+using Paths = std::vector<std::string>;
+
+// A download is announced, and Ctrl-C ends the work of a pretrained network.
+ReadOptions python_reading() {
+  return {.on_notice =
+              [](const std::string& notice) {
+                warn({&notice, 1});
+              },
+          .on_extracted = kUntilInterrupted};
+}
+
 // Gives the training set, and the test set if one comes with it. Of the options of training,
 // `model` has those that bear on reading.
-nb::tuple read_training(const std::string& path, const nb::dict& reading, const nb::dict& model,
+nb::tuple read_training(const Paths& paths, const nb::dict& reading, const nb::dict& model,
                         int threads) {
-  ReadOptions read;
+  ReadOptions read = python_reading();
   TrainOptions options;
   set_options({describe(read)}, reading);
   set_options(describe(options), model);
   TrainingData data = without_gil(threads, [&](ThreadPool& pool) {
-    return read_training_data({&path, 1}, {}, reading_for(options, read), pool);
+    return read_training_data(paths, {}, reading_for(options, read), pool);
   });
   return nb::make_tuple(std::move(data.train), std::move(data.test));
 }
 
-Dataset read_later(const std::string& path, const FileLayout& layout, const ReadOptions& options,
+Dataset read_later(const Paths& paths, const FileLayout& layout, const ReadOptions& options,
                    int threads) {
-  return without_gil(threads, [&](ThreadPool& pool) {
-    return read_test_data({&path, 1}, options, layout, pool);
-  });
+  return without_gil(
+      threads, [&](ThreadPool& pool) { return read_test_data(paths, options, layout, pool); });
 }
 
-Dataset read_like(const std::string& path, const Dataset& training, const nb::dict& reading,
+Dataset read_like(const Paths& paths, const Dataset& training, const nb::dict& reading,
                   int threads) {
-  ReadOptions options;
+  ReadOptions options = python_reading();
   set_options({describe(options)}, reading);
   options.labels = options.test_labels;
-  return read_later(path, layout_of(training), options, threads);
+  options.image_size.reset();  // The training images decide.
+  return read_later(paths, layout_of(training), options, threads);
 }
 
 // With `scored`, the file's own labels and weights count.
-Dataset read_for(const std::string& path, const Predictor& model, bool scored, int threads) {
-  ReadOptions options;
+Dataset read_for(const Paths& paths, const Predictor& model, bool scored, int threads) {
+  ReadOptions options = python_reading();
   if (!scored) options.label = "none";
-  return read_later(path, model.trained().preprocessor.layout(), options, threads);
+  return read_later(paths, model.trained().preprocessor.layout(), options, threads);
 }
 
 void bind_files(nb::module_& module) {
   module.def("names_of_read_options", names_of_read_options);
+  module.def("has_picture_name", [](const std::string& path) { return has_picture_name(path); });
   module.def("read_training", read_training);
   module.def("read_like", read_like);
   module.def("read_for", read_for);

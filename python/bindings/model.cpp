@@ -6,6 +6,7 @@
 
 #include "matrix.h"
 #include "run_settings.h"
+#include "schuss/data/extractor.h"
 #include "schuss/io/table/frame.h"
 #include "schuss/onnx/export.h"
 #include "schuss/pipeline/evaluate.h"
@@ -28,13 +29,19 @@ std::size_t slices_for(const Predictor& model, const Matrix& matrix) {
 // Calls `use(first_row, examples, pool, poll)` for all the rows.
 template <class Use>
 void for_each_slice(const Predictor& model, const Dataset& data, int threads, const Use& use) {
+  // Preprocessing would do this itself, but could not be interrupted.
+  const auto& extractor = model.trained().preprocessor.layout().extractor;
+  const bool extracts = extractor && !data.layout.extractor;
   const auto work = [&](ThreadPool& pool) {
+    const Preprocessor& preprocessor = model.trained().preprocessor;
     std::vector<std::string> notices;
-    const Examples examples = model.trained().preprocessor.apply(data, pool, notices);
+    const Examples examples = preprocessor.apply(
+        extracts ? extracted(data, extractor, pool, kUntilInterrupted) : data, pool, notices);
     warn(notices);
     use(0, examples, pool, kUntilInterrupted);
   };
-  if (data.rows() * model.trained().weights.size() < kLittleWork) return work(*BorrowedPool(1));
+  if (!extracts && data.rows() * model.trained().weights.size() < kLittleWork)
+    return work(*BorrowedPool(1));
   without_gil(threads, work);
 }
 
@@ -125,10 +132,10 @@ Dataset frame_for(const Predictor& model, const Dataset& frame, bool scored) {
 
 nb::dict tensors_of(const Predictor& model) {
   nb::dict tensors;
-  for (const Tensor& tensor : model.trained().model->layout().tensors()) {
-    tensors[tensor.name.c_str()] =
-        to_numpy(tensor_values(tensor, model.trained().weights), tensor.shape);
-  }
+  for_each_tensor(model.trained(),
+                  [&](const std::string& name, const Tensor& tensor, auto weights) {
+                    tensors[name.c_str()] = to_numpy(tensor_values(tensor, weights), tensor.shape);
+                  });
   return tensors;
 }
 

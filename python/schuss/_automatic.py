@@ -11,7 +11,16 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from schuss._core import Error, UsageError
-from schuss._data import Array, Data, NamedValues, column_names, is_path, is_table, label_name
+from schuss._data import (
+    Array,
+    Data,
+    NamedValues,
+    column_names,
+    is_path,
+    is_table,
+    label_name,
+    picture_paths,
+)
 from schuss._estimator import shape_of
 from schuss._explanation import Explanation
 from schuss._model import Model, Path, train
@@ -28,6 +37,8 @@ _PARAMETERS = """
         Multiplies the work. 0.1 suits a first look, and 4 a final model.
     model : str, optional
         Such as "logistic", "least-squares" or "mlp". By default it follows from the data.
+    pretrained : str, optional
+        For photographs: "resnet18", "resnet34", "resnet50" or a file. `model` is then the head.
     label : str or list of str, optional
         The column of X that has the labels, in place of y. In a file it is the last by default.
         A regressor may have several.
@@ -65,12 +76,14 @@ def _with_shared_parts(cls: type[Self]) -> type[Self]:
 class _Automatic(BaseEstimator):  # type: ignore[misc]
     _task: ClassVar[str]
     model_: Model
+    pretrained: str | None = None  # For an estimator that was pickled without one.
 
     def __init__(
         self,
         *,
         effort: float = 1,
         model: str | None = None,
+        pretrained: str | None = None,
         label: str | list[str] | None = None,
         ignore: list[str] | None = None,
         numeric: list[str] | None = None,
@@ -83,6 +96,7 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.effort = effort
         self.model = model
+        self.pretrained = pretrained
         self.label = label
         self.ignore = ignore
         self.numeric = numeric
@@ -97,9 +111,11 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
         """Trains a model. A fit that fails leaves the estimator as it was.
 
         X is a path, a frame of any library, an array, a sparse matrix, a dict of columns, or a list
-        of dicts or of strings. y has the labels, unless X has them. `sample_weight` weighs rows.
+        of dicts, of strings or of pictures' paths. y has the labels, unless X has them.
+        `sample_weight` weighs rows.
         """
-        X = as_table(X)
+        paths = picture_paths(X, expected=bool(self.pretrained))
+        X = paths or as_table(X)
         if y is not None or not (is_path(X) or self.label):
             y = NamedValues(label_name(y), self._checked_labels(self._targets(y)))
         warm = self.warm_start and hasattr(self, "model_")
@@ -114,7 +130,7 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
                 [one for one in columns if one not in np.atleast_1d(self.label or [])], object
             )
             self.n_features_in_ = len(self.feature_names_in_)
-        elif not is_path(X):
+        elif not is_path(X) and not paths:
             self.n_features_in_ = shape_of(X)[1]
         return self
 
@@ -138,8 +154,12 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
     def _options(self, warm: bool, has_y: bool) -> dict[str, Any]:
         names = ("effort", "model", "label", "ignore", "numeric", "categorical", "text")
         options = {name: getattr(self, name) for name in names} | {"seed": self._draw_seed()}
-        options |= {"init": self.model_} if warm else {"task": self._task}
+        options |= (
+            {"init": self.model_} if warm else {"task": self._task, "pretrained": self.pretrained}
+        )
         options |= self.options or {}
+        if warm:  # The model keeps its layers.
+            options |= {"pretrained": None, "fine_tune": None}
         if "threads" in options:
             raise UsageError("give n_jobs, not threads")
         if has_y and self.label:  # As from cross_val_score, which needs a y.

@@ -10,10 +10,21 @@ import numpy as np
 
 from schuss import _core
 from schuss._core import ColumnUse, Dataset, UsageError
-from schuss._data import Data, features_of, is_path, is_table, table_of, whole, with_labels
+from schuss._data import (
+    Data,
+    features_of,
+    is_path,
+    is_table,
+    picture_paths,
+    table_of,
+    whole,
+    with_labels,
+)
 from schuss._records import Columns, as_table
 from schuss._workbooks import UnreadableError, as_csv_files
 
+# Of the options of training, those that bear on how files are read.
+_MODEL_OPTIONS = ("model", "init", "template", "pretrained", "fine_tune", "effort", "scale")
 _OPTIONS = ("label", "weight", "ignore", "numeric", "categorical", "text", "missing")
 
 
@@ -34,6 +45,10 @@ def take_training_data(
         if y is not None or sample_weight is not None:
             raise UsageError("X is a path, so name its columns in label and weight")
         return _read_files(X, test, validation, options, threads)
+    if paths := picture_paths(X, expected=bool(options.get("pretrained"))):
+        return _read_pictures(paths, y, sample_weight, [test, validation], options, threads)
+    if (channels := options.pop("channels", None)) not in (None, "first", "last"):
+        raise UsageError(f"channels must be 'first' or 'last', not {channels!r}")
     X = as_table(X)
     if isinstance(X, Columns) and X.is_text and not options.get("categorical"):
         options["text"] = X.columns
@@ -55,9 +70,10 @@ def take_training_data(
     def dataset(like: Dataset | None, X: Data, y: Any = None, sample_weight: Any = None) -> Dataset:
         if like is not None and is_path(X):
             with csv_path(X) as path:
-                return _core.read_like(path, like, {}, threads)
+                return _core.read_like([path], like, {}, threads)
         if not is_table(X := as_table(X)):
-            return with_labels(whole(features_of(X, threads), threads), y, sample_weight)
+            features = features_of(X, threads, channels=channels)
+            return with_labels(whole(features, threads), y, sample_weight)
         table = table_of(X, ColumnUse.AUTO, spelt, durations_as_text=True)
         return with_labels(table, y, sample_weight).read_as_file(named, like, threads)
 
@@ -71,14 +87,44 @@ def take_training_data(
     return data, held_out(test), held_out(validation)
 
 
+def _options_for_reading(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those for reading alone, which leave `options`, and those that training needs too."""
+    names = (name.replace("-", "_") for name in _core.names_of_read_options())
+    reading = {name: options.pop(name) for name in names if name in options}
+    return reading, {name: options.get(name) for name in _MODEL_OPTIONS}
+
+
+def _read_pictures(
+    paths: list[str],
+    y: Any,
+    sample_weight: Any,
+    held: list[Any],
+    options: dict[str, Any],
+    threads: int,
+) -> tuple[Dataset, Dataset | None, Dataset | None]:
+    reading, model = _options_for_reading(options)
+    if reading.get("skip_unreadable") and y is not None:
+        raise UsageError("skip_unreadable would leave y with too many labels; give X as a folder")
+    data = with_labels(_core.read_training(paths, reading, model, threads)[0], y, sample_weight)
+
+    def held_out(given: Any) -> Dataset | None:
+        if given is None:
+            return None
+        if is_path(given):
+            return _core.read_like([os.fspath(given)], data, reading, threads)
+        if len(given) != 2 or not (listed := picture_paths(given[0], expected=True)):
+            raise UsageError("X lists pictures, so test and validation are (paths, y) or folders")
+        return with_labels(_core.read_like(listed, data, reading, threads), given[1], None)
+
+    return data, held_out(held[0]), held_out(held[1])
+
+
 def _read_files(
     X: Any, test: Any, validation: Any, options: dict[str, Any], threads: int
 ) -> tuple[Dataset, Dataset | None, Dataset | None]:
-    names = (name.replace("-", "_") for name in _core.names_of_read_options())
-    reading = {name: options.pop(name) for name in names if name in options}
-    model = {name: options.get(name) for name in ("model", "init", "template")}
+    reading, model = _options_for_reading(options)
     with csv_path(X) as path:
-        data, own_test = _core.read_training(path, reading, model, threads)
+        data, own_test = _core.read_training([path], reading, model, threads)
 
     def held_out(given: Any) -> Dataset | None:
         if given is None:
@@ -86,7 +132,7 @@ def _read_files(
         if not is_path(given):
             raise UsageError("X is a path, so test and validation must be paths too")
         with csv_path(given) as path:
-            return _core.read_like(path, data, reading, threads)
+            return _core.read_like([path], data, reading, threads)
 
     return data, own_test if test is None else held_out(test), held_out(validation)
 

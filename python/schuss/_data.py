@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from schuss._core import Column, ColumnUse, Dataset, Error, Matrix
+from schuss._core import Column, ColumnUse, Dataset, Error, Matrix, has_picture_name
 from schuss._frames import Array as Array
 from schuss._frames import ColumnMaker, refuse_complex
 
@@ -18,6 +18,7 @@ Data: TypeAlias = Any
 Features: TypeAlias = Dataset | Matrix
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+_FEW_CHANNELS = 4
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,12 @@ def whole(features: Features, threads: int) -> Dataset:
     return features.whole(threads) if isinstance(features, Matrix) else features
 
 
-def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Features:
-    """An array of three or four dimensions holds images, as N,H,W or N,C,H,W.
+def features_of(
+    X: Data, threads: int, *, allow_nan: bool = True, channels: str | None = None
+) -> Features:
+    """An array of three or four dimensions holds images, as N,H,W, N,C,H,W or N,H,W,C.
 
-    What is masked counts as NaN.
+    `channels` is "first" or "last", where the shape does not show it. What is masked counts as NaN.
     """
     if type(X) is not np.ndarray:
         if is_table(X):
@@ -59,9 +62,12 @@ def features_of(X: Data, threads: int, *, allow_nan: bool = True) -> Features:
             raise Error("X is a path; give the data itself, as pandas.read_csv or numpy.load does")
         X = np.ma.filled(X.astype(float), np.nan) if np.ma.is_masked(X) else np.asarray(X)
     if X.ndim in (3, 4) and X.size > 0:
-        channels, height, width = (1, *X.shape[1:])[-3:]
+        looks_last = X.shape[-1] <= _FEW_CHANNELS < X.shape[1]
+        if X.ndim == 4 and (channels == "last" if channels else looks_last):
+            X = X.transpose(0, 3, 1, 2)
+        planes, height, width = (1, *X.shape[1:])[-3:]
         pixels = np.ascontiguousarray(X) if X.dtype == np.uint8 else _as_floats(X)
-        return Dataset.of_images(pixels.reshape(len(X), -1), channels, height, width, threads)
+        return Dataset.of_images(pixels.reshape(len(X), -1), planes, height, width, threads)
     _check_shape(X.shape)
     return Matrix.dense(_as_floats(X), allow_nan)
 
@@ -97,6 +103,23 @@ def is_table(X: object) -> bool:
 
 def is_path(X: object) -> bool:
     return isinstance(X, str | os.PathLike)
+
+
+def picture_paths(X: Data, expected: bool) -> list[str] | None:
+    """The paths, if X lists pictures. Unless those are `expected`, strings might be texts."""
+    is_list = isinstance(X, list | tuple) or (
+        len(getattr(X, "shape", ())) == 1 and not is_sparse(X)
+    )
+    if not is_list or len(X) == 0 or not all(map(is_path, X)):
+        return None
+    first = next(iter(X))
+    if (
+        expected
+        or not isinstance(first, str)
+        or (has_picture_name(first) and os.path.isfile(first))
+    ):
+        return [os.fspath(path) for path in X]
+    return None
 
 
 def is_frame(X: object) -> bool:

@@ -20,6 +20,7 @@ from schuss._data import (
     is_frame,
     is_path,
     is_table,
+    picture_paths,
     table_of,
     whole,
     with_labels,
@@ -212,21 +213,39 @@ class Model:
             if y is not None or sample_weight is not None:
                 raise _core.UsageError("X is a path, so its file must have the labels and weights")
             return self._file(X, scored=True)
-        if is_table(X := as_table(X, self._only_text_column)):
+        if self._image_shape is None and is_table(X := as_table(X, self._only_text_column)):
             return self._predictor.read_frame(with_labels(self._table(X), y, sample_weight), True)
         return with_labels(whole(self._features(X), self.threads), y, sample_weight)
 
     def _features(self, X: Data) -> Features:
         if is_path(X):
             return self._file(X, scored=False)
+        if self._image_shape is not None:
+            if paths := picture_paths(X, expected=True):
+                return _core.read_for(paths, self._predictor, False, self.threads)
+            if not is_table(X):
+                return self._images(X)
         X = as_table(X, self._only_text_column)
         if type(X) is not np.ndarray and is_table(X):
             return self._predictor.read_frame(self._table(X), False)
         return features_of(X, self.threads)
 
+    @cached_property
+    def _image_shape(self) -> tuple[int, int, int] | None:
+        images = self._predictor.preprocessing()["layout"].get("images")
+        return (images["channels"], images["height"], images["width"]) if images else None
+
+    def _images(self, X: Data) -> Features:
+        """The model's own shape says which end has the channels."""
+        shape = np.shape(X)[1:]
+        if len(shape) == 2 and shape[1] == 3 and self._image_shape != (1, *shape):
+            raise _core.Error(f"X has the shape {np.shape(X)}; if it is one image, give X[None]")
+        fits = {shape[2:] + shape[:2]: "last", shape: "first"}
+        return features_of(X, self.threads, channels=fits.get(self._image_shape or ()))
+
     def _file(self, X: Path, scored: bool) -> _core.Dataset:
         with csv_path(X) as path:
-            return _core.read_for(path, self._predictor, scored, self.threads)
+            return _core.read_for([path], self._predictor, scored, self.threads)
 
     @cached_property
     def _only_text_column(self) -> str:
@@ -251,6 +270,7 @@ def train(
     Parameters
     ----------
     X : path, frame, array, sparse matrix, dict of columns, or list of dicts or strings
+        Pictures are a folder, a list of paths, or an array shaped N,H,W, N,H,W,C or N,C,H,W.
     y : array, optional
         The labels. Without it, `label` names their column. In a file it is the last by default.
     sample_weight : array, optional

@@ -20,7 +20,7 @@ EVERY_LAYER = [
     "conv(6,2) silu avgpool(3,stride=2,pad=1) leakyrelu(0.3) globalmaxpool dense(3)",
     "conv(4,5,pad=4) sigmoid maxpool(2) conv(3,1) globalavgpool",
     "mirror whiten(6,3,pad=1) maxpool(2) relu conv(4,2) batchnorm gelu dense(3)",
-    "dense(9) residual(dense(9) relu) dense(3)",
+    "dense(9) residual(dense(9) relu) residual(dense(5) tanh, shortcut=dense(5)) dense(3)",
     "layernorm conv(6,3) layernorm relu globalavgpool layernorm dense(7) layernorm dense(3)",
 ]
 

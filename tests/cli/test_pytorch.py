@@ -34,6 +34,11 @@ NETWORKS = [
         "globalavgpool dense(6)",
         (3, 40, 36),
     ),
+    (
+        "residual(conv(6,3,stride=2,pad=1) tanh, shortcut=conv(6,1,stride=2)) relu "
+        "residual(conv(4,3,pad=1), shortcut=conv(4,1) batchnorm) dense(3)",
+        (3, 9, 8),
+    ),
     (NORMALISED, (3, 9, 7)),
     ("conv(12,3) layernorm tanh globalavgpool layernorm dense(3)", (1, 17, 19)),
     ("flatten layernorm dense(190) layernorm gelu dense(181) layernorm dense(4)", (2, 5, 3)),

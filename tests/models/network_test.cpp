@@ -73,6 +73,12 @@ const std::vector<Design> kDesigns = {
     {"conv(16,1) batchnorm tanh residual(conv(16,3,pad=1) batchnorm gelu conv(16,3,pad=1) "
      "batchnorm) sigmoid globalavgpool dense(3)",
      {2, 7, 12}},
+    {"residual(conv(5,3,stride=2,pad=1) tanh conv(6,3,pad=1), shortcut=conv(6,1,stride=2)) tanh "
+     "residual(conv(4,3,pad=1) batchnorm, shortcut=conv(4,1) batchnorm) globalavgpool dense(3)",
+     {2, 7, 8}},
+    {"residual(avgpool(2), shortcut=conv(2,2,stride=2)) residual(conv(2,2) gelu, "
+     "shortcut=avgpool(2,stride=1)) residual(dense(4) tanh dense(3), shortcut=dense(3))",
+     {2, 6, 8}},
     {"batchnorm conv(20,3) elu conv(3,2,stride=3) leakyrelu(0.1) globalmaxpool", {5, 8, 9}},
     {"mirror whiten(10,3,pad=1) maxpool(2) relu conv(12,3) batchnorm gelu dense(3)", {2, 9, 10}},
     {"whiten(5,2,stride=2) residual(conv(5,1) tanh) dense(3)", {1, 6, 7}},
@@ -351,7 +357,7 @@ TEST(Architecture, NamesTensorsAsPyTorchDoes) {
 TEST(Architecture, ReadsWhatItWrites) {
   const std::string text =
       "conv(8,3,stride=2,pad=1) residual(batchnorm leakyrelu(0.2)) avgpool(3,stride=1) "
-      "dropout(0.1)";
+      "dropout(0.1) residual(conv(4,3) residual(relu,shortcut=tanh),shortcut=conv(4,3) relu)";
   EXPECT_EQ(to_text(parse_layers(text)), text);
   EXPECT_EQ(to_text(parse_layers(" Conv( 8, size = 3 ), Max_Pool (2),ReLU() ")),
             "conv(8,3) maxpool(2) relu");
@@ -376,6 +382,12 @@ TEST(Architecture, SaysWhatIsWrong) {
   EXPECT_THAT(problem_with("residual(mirror relu) dense(3)"), HasSubstr("must be the first"));
   EXPECT_THAT(problem_with("whiten(9,2) dense(3)"), HasSubstr("at most 8 channels"));
   EXPECT_THAT(problem_with("whiten(4,33,pad=16) dense(3)"), HasSubstr("limit"));
+  EXPECT_THAT(problem_with("residual(conv(2,3,stride=2,pad=1)) dense(3)"),
+              HasSubstr("shortcut=conv(2,1,stride=2)"));
+  EXPECT_THAT(problem_with("residual(conv(2,1), shortcut=conv(3,1)) dense(3)"),
+              HasSubstr("its shortcut gives 3x8x8"));
+  EXPECT_THAT(problem_with("residual(relu, shortcut(relu))"), HasSubstr("shortcut=LAYERS"));
+  EXPECT_THAT(problem_with("residual(relu, shortcut=)"), HasSubstr("empty list"));
   EXPECT_THAT(problem_with("dense(4)"), HasSubstr("end it with dense(3)"));
   EXPECT_THAT(problem_with("dense(60000000) dense(60000000) dense(3)"), HasSubstr("limit"));
   EXPECT_THAT(problem_with("conv(1,1,pad=60000000) dense(3)"), HasSubstr("limit"));

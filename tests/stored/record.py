@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.cli.resnets import write_resnet
+
 # The one instruction set that every machine has.
 PORTABLE = ("--instruction-set", "portable")
 LAYERS = "conv(2,3) batchnorm relu residual(conv(2,3,pad=1) tanh) maxpool(2) dense(3)"
@@ -19,6 +21,8 @@ CASES = {
     "kmeans": ("images.npz", "--model", "kmeans", "--clusters", "3", "--batch-size", "8"),
     "crf": ("sentences.conll", "--model", "crf"),
 }
+# A model with frozen layers. They are a ResNet's, two channels wide, with random weights.
+PRETRAINED = ("pictures.npz", "--pretrained", "resnet", "--fine-tune", "1", "--effort", "0.1")
 # Release 0.1.0 read these otherwise: it rounded times to floats, and took -DOCSTART- for a token.
 REREAD = {"times": "times.svm", "documents": "documents.conll"}
 # The folder `study` is what Ctrl-C leaves in the third run of `--vary epochs=0,30,1000000000`.
@@ -40,6 +44,10 @@ def main():
         schuss(*train, "--epochs", "4", "-o", f"{name}.safetensors")
         schuss("eval", f"{name}.safetensors", data, "--json", into=f"{name}.json")
         schuss("predict", f"{name}.safetensors", data, into=f"{name}.predictions")
+    write_resnet(Path(sys.argv[1], "resnet"), widths=(2, 2, 2, 4))
+    schuss("train", *PRETRAINED, "-o", "pretrained.safetensors")
+    Path(sys.argv[1], "resnet").unlink()
+    schuss("eval", "pretrained.safetensors", PRETRAINED[0], "--json", into="pretrained.json")
     schuss("detect", "train", "table.csv", "--benign", "no", "-o", "detector.safetensors")
     schuss("detect", "eval", "detector.safetensors", "table.csv", "--json", into="detector.json")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.samples import largest_difference
-from tests.stored.record import CASES, PORTABLE, REREAD, STUDY
+from tests.stored.record import CASES, PORTABLE, PRETRAINED, REREAD, STUDY
 
 pytestmark = pytest.mark.parametrize(
     "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
@@ -36,6 +36,12 @@ def check(schuss, model, folder, name):
 @pytest.mark.parametrize("name", CASES)
 def test_a_model_predicts_as_it_did(schuss, folder, name):
     check(schuss, folder / f"{name}.safetensors", folder, name)
+
+
+def test_a_model_with_pretrained_layers_scores_as_it_did(schuss, folder):
+    figures = schuss.json("eval", folder / "pretrained.safetensors", folder / PRETRAINED[0])
+    expected = json.loads((folder / "pretrained.json").read_text())
+    assert figures["loss"] == pytest.approx(expected["loss"], rel=1e-4)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -93,7 +93,8 @@ FileLayout FileLayout::from_json(const Json& json) {
 
 FileLayout layout_of(const Dataset& data) {
   FileLayout layout = data.layout;
-  if (const auto* images = std::get_if<Images>(&data.features))
+  if (const auto* images = std::get_if<Images>(&data.features);
+      images != nullptr && !layout.extractor)
     layout.images = ImageStyle::of(*images);
   if (const auto* dense = std::get_if<DenseMatrix>(&data.features)) layout.columns = dense->columns;
   if (const auto* sparse = std::get_if<SparseMatrix>(&data.features))

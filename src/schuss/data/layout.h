@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "schuss/base/json.h"
@@ -14,6 +15,7 @@
 namespace schuss {
 
 struct Tokenizer;
+class Extractor;
 
 struct FileLayout {
   /// kUnused columns may be absent from later files, as may the label and the weight, and the
@@ -67,6 +69,13 @@ struct FileLayout {
 
   /// The one column that is used, if there is just one and it holds texts.
   const Field* only_text() const;
+
+  // The JSON has neither of these.
+
+  /// Set if the images have been through a pretrained network. `images` is then what that takes.
+  std::shared_ptr<const Extractor> extractor;
+  /// The width and height that --image-size gave pictures, in case they must be read again.
+  std::optional<std::pair<std::size_t, std::size_t>> image_size;
 
   Json to_json() const;
   static FileLayout from_json(const Json& json);

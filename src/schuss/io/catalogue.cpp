@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
@@ -51,14 +50,9 @@ const DataSet* data_set_named(std::string_view name) {
   return nullptr;
 }
 
-// As the XDG Base Directory Specification says.
-std::optional<fs::path> cache_folder(const DataSet& set) {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && fs::path(cache).is_absolute())
-    return fs::path(cache) / "schuss" / set.name;
-  const char* home = std::getenv("HOME");
-  if (home != nullptr) return fs::path(home) / ".cache" / "schuss" / set.name;
-  return std::nullopt;
+std::optional<fs::path> folder_for(const DataSet& set) {
+  const std::optional<fs::path> cache = cache_folder();
+  return cache ? std::optional(*cache / set.name) : std::nullopt;
 }
 
 bool has_checksum(const fs::path& file, std::string_view sha256) try {
@@ -79,7 +73,7 @@ std::optional<fs::path> find_data_set(const std::string& name) {
   const DataSet* set = data_set_named(name);
   if (set == nullptr) return std::nullopt;
   const fs::path packaged = fs::path("/usr/share/datasets") / set->name;
-  for (const fs::path& folder : {cache_folder(*set).value_or(packaged), packaged}) {
+  for (const fs::path& folder : {folder_for(*set).value_or(packaged), packaged}) {
     const auto is_there = [&](const char* file) { return fs::exists(folder / file); };
     if (std::all_of(kIdxFiles.begin(), kIdxFiles.end(), is_there)) return folder;
   }
@@ -93,7 +87,7 @@ fs::path fetch_data_set(const std::string& name, const std::optional<std::string
     throw UsageError("there is no data set named {}; there are {}", quote(name),
                      join(data_set_names(), ", "));
   }
-  const std::optional<fs::path> folder = cache_folder(*set);
+  const std::optional<fs::path> folder = folder_for(*set);
   if (!folder) throw Error("there is no cache folder; set HOME or XDG_CACHE_HOME");
   fs::create_directories(*folder);
   std::string address = mirror.value_or(std::string(set->address));
@@ -105,7 +99,7 @@ fs::path fetch_data_set(const std::string& name, const std::optional<std::string
     const std::string url = address + kIdxFiles[i];
     on_notice("downloading " + printable(url));
     const fs::path unchecked = *folder / fmt::format(".unchecked-{}", getpid());
-    write_file(unchecked, download(url, kMostDownloadBytes));
+    write_file(unchecked, download(url, kMostDownloadBytes, "try again, or another --mirror"));
     if (!has_checksum(unchecked, set->sha256[i])) {
       fs::remove(unchecked);
       throw Error("{} does not match its checksum; try again, or another --mirror", printable(url));

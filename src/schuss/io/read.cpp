@@ -12,6 +12,7 @@
 #include "schuss/io/file/input.h"
 #include "schuss/io/file/zip.h"
 #include "schuss/io/foreign_formats.h"
+#include "schuss/io/image/extraction.h"
 #include "schuss/io/image/picture.h"
 #include "schuss/io/image/picture_data.h"
 #include "schuss/io/image/picture_folder.h"
@@ -118,12 +119,13 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
   return rows_so_far(true);
 }
 
-Dataset read_files(std::span<const std::string> paths, const ReadOptions& options, ThreadPool& pool,
-                   const FileLayout* trained, Pieces* pieces = nullptr) {
+Dataset read_by_format(std::span<const std::string> paths, const ReadOptions& options,
+                       ThreadPool& pool, const FileLayout* trained, Pieces* pieces,
+                       const Cropping* cropping) {
   std::error_code ignored;  // Opening it will give the reason.
   if (std::filesystem::is_directory(paths.front(), ignored)) {
     refuse_column_options(printable(paths.front()), "a folder of pictures", options);
-    return read_pictures(paths, nullptr, options, pool, trained);
+    return read_pictures(paths, nullptr, options, pool, trained, cropping);
   }
   Input first(paths.front());
   // A short line from a pipe must get its answer before more comes.
@@ -133,7 +135,7 @@ Dataset read_files(std::span<const std::string> paths, const ReadOptions& option
                                            : first.peek(8));
   if (is_picture(start) || has_picture_name(paths.front())) {
     if (pieces != nullptr && pieces->parts > 1) throw Error("pictures are not read in stripes");
-    return read_pictures(paths, &first, options, pool, trained);
+    return read_pictures(paths, &first, options, pool, trained, cropping);
   }
   if (options.image_size) {
     throw UsageError("--image-size is for PNG and JPEG files, which {} is not", first.name());
@@ -160,8 +162,20 @@ Dataset read_files(std::span<const std::string> paths, const ReadOptions& option
   return data;
 }
 
-bool has_named_pictures(const Dataset& data) {
-  return data.id && std::holds_alternative<Images>(data.features);
+Dataset read_files(std::span<const std::string> paths, const ReadOptions& options, ThreadPool& pool,
+                   const FileLayout* trained, Pieces* pieces = nullptr) {
+  const std::shared_ptr<const Extractor> extractor = trained != nullptr ? trained->extractor
+                                                     : options.load_extractor
+                                                         ? options.load_extractor()
+                                                         : nullptr;
+  if (!extractor) return read_by_format(paths, options, pool, trained, pieces, nullptr);
+  if (pieces != nullptr && pieces->parts > 1)
+    throw Error("a pretrained network does not read in stripes");
+  const auto read = [&](Pieces& blocks) {
+    const Cropping cropping = {extractor->input(), blocks};
+    return read_by_format(paths, options, pool, trained, &blocks, &cropping);
+  };
+  return read_extracted(read, extractor, options, pool, pieces);
 }
 
 Labels read_label_column(Input& input, const std::string& path, const Dataset& data,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -8,6 +10,8 @@
 #include "schuss/base/option.h"
 
 namespace schuss {
+
+class Extractor;
 
 /// How a file is written. What is unset follows from the file.
 struct FormatOptions {
@@ -38,6 +42,12 @@ struct ReadOptions : FormatOptions {
   bool keep_totals = false;  ///< For data in which a last row can be the sum of the rest by chance.
   bool document_marks_are_tokens = false;  ///< To resume a run of release 0.1.0 on a CoNLL file.
   std::optional<std::string> label_separator = {};
+
+  /// Gives the pretrained network that training images go through as they are read, or null.
+  std::function<std::shared_ptr<const Extractor>()> load_extractor;
+  /// These tell of that slow work: of a download, and of how many images are done.
+  std::function<void(const std::string&)> on_notice;
+  std::function<void(std::size_t done, std::size_t total)> on_extracted;
 };
 
 OptionGroup describe(FormatOptions& options);

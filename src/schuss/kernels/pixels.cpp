@@ -36,6 +36,22 @@ void mix_words(const uint16_t* rows, size_t width, std::span<const float> weight
   mix_samples(rows, width, weights, out);
 }
 
+void mix_floats(const float* rows, size_t width, std::span<const float> weights, float* out) {
+  for_each_vector(width, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    Vec sum = zero();
+    for (size_t k = 0; k < weights.size(); ++k)
+      sum = hn::MulAdd(splat(weights[k]), load(rows + k * width + i), sum);
+    memory.store(sum, out + i);
+  });
+}
+
+void round_to_levels(float* values, size_t count) {
+  for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    const Vec level = hn::Floor(hn::Add(memory.load(values + i), splat(0.5F)));
+    memory.store(hn::Min(hn::Max(level, zero()), splat(255)), values + i);
+  });
+}
+
 // Each byte is stored less a guess from its neighbours. A pixel depends on the one before it, so
 // the lanes hold its bytes.
 template <size_t kPixelBytes>
@@ -99,6 +115,12 @@ SCHUSS_DISPATCH(void, unfilter_row,
                 (const uint8_t* stored, const uint8_t* above, size_t pixel_bytes, size_t size,
                  uint8_t* out),
                 (stored, above, pixel_bytes, size, out))
+
+SCHUSS_DISPATCH(void, round_to_levels, (float* values, size_t count), (values, count))
+
+void mix_rows(const float* rows, size_t width, std::span<const float> weights, float* out) {
+  SCHUSS_KERNEL(mix_floats)(rows, width, weights, out);
+}
 
 void mix_rows(const uint8_t* rows, size_t width, std::span<const float> weights, float* out) {
   SCHUSS_KERNEL(mix_bytes)(rows, width, weights, out);

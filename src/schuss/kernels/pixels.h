@@ -13,6 +13,10 @@ void mix_rows(const std::uint8_t* rows, std::size_t width, std::span<const float
               float* out);
 void mix_rows(const std::uint16_t* rows, std::size_t width, std::span<const float> weights,
               float* out);
+void mix_rows(const float* rows, std::size_t width, std::span<const float> weights, float* out);
+
+/// Rounds each value to a whole number from 0 to 255. Halves go up.
+void round_to_levels(float* values, std::size_t count);
 
 /// Undoes one of PNG's five filters, which `stored[0]` names, on the `size` bytes that follow it.
 /// A pixel has 1, 2, 3, 4, 6 or 8 bytes. It reads and writes up to two bytes past each row.

@@ -63,6 +63,7 @@ struct Problem {
   bool multi_label = false;
   /// Goes through all the training rows, where `recommend` sees a sample. It may be null even so.
   std::function<void(const PartVisitor&)> for_each_part = nullptr;
+  bool is_transfer = false;  ///< Whether the input comes from a pretrained network's frozen layers.
 
   /// For a model with a score for each class.
   std::size_t scores() const { return task == Task::kRegression ? regression.scores() : classes; }

@@ -14,6 +14,7 @@
 #include "schuss/onnx/features.h"
 #include "schuss/onnx/regression.h"
 #include "schuss/pipeline/decision.h"
+#include "schuss/pipeline/pretrained/backbone.h"
 #include "schuss/preprocess/text/text_encoding.h"
 
 namespace schuss::onnx {
@@ -33,7 +34,21 @@ Attributes window_attributes(const net::LayerSpec& layer) {
 
 class ModelWriter {
  public:
-  ModelWriter(const TrainedModel& trained, Graph& graph) : trained_(trained), graph_(graph) {}
+  ModelWriter(const TrainedModel& trained, Graph& graph) : trained_(trained), graph_(graph) {
+    for_each_tensor(trained, [this](std::string name, const Tensor& tensor, auto weights) {
+      tensors_.try_emplace(std::move(name), &tensor, weights);
+    });
+  }
+
+  Name features(std::vector<std::string>& notices) {
+    const Preprocessor& preprocessor = trained_.preprocessor;
+    const Backbone* backbone = Backbone::of(preprocessor.layout());
+    if (backbone == nullptr) return add_features(preprocessor, graph_, notices);
+    const Backbone::Parts& parts = backbone->parts();
+    const Name x = scaled_images(add_image_input(parts.crop.shape, graph_), parts.scaling, graph_);
+    return scaled_images(sequence(parts.frozen->architecture(), x, Backbone::kPrefix),
+                         image_scaling(preprocessor), graph_);
+  }
 
   Name network(const net::Network& network, Name x) {
     const Preprocessor& preprocessor = trained_.preprocessor;
@@ -83,9 +98,9 @@ class ModelWriter {
 
   Name weights(const std::string& name) {
     if (written_.contains(name)) return written_.at(name);
-    const Tensor& tensor = trained_.model->layout().tensor(name);
+    const auto [tensor, all] = tensors_.at(name);
     return written_[name] =
-               graph_.constant<float>(tensor_values(tensor, trained_.weights), tensor.shape, name);
+               graph_.constant<float>(tensor_values(*tensor, all), tensor->shape, name);
   }
 
   Name affine(const std::string& prefix, const Name& x) {
@@ -93,19 +108,19 @@ class ModelWriter {
                   {{"transB", std::int64_t{1}}});
   }
 
-  Name sequence(const net::Architecture& layers, Name x) {
-    for (const net::LayerSpec& layer : layers) x = apply(layer, x);
+  Name sequence(const net::Architecture& layers, Name x, const std::string& prefix = "") {
+    for (const net::LayerSpec& layer : layers) x = apply(layer, x, prefix);
     return x;
   }
 
-  Name apply(const net::LayerSpec& layer, const Name& x) {
-    const auto own = [&](const char* part) { return weights(layer.name + "." + part); };
+  Name apply(const net::LayerSpec& layer, const Name& x, const std::string& prefix) {
+    const auto own = [&](const char* part) { return weights(prefix + layer.name + "." + part); };
     switch (layer.kind) {  // With no default, the compiler names any kind that is left out.
       case LayerKind::kConv:
       case LayerKind::kWhiten:
         return graph_("Conv", {x, own("weight"), own("bias")}, window_attributes(layer));
       case LayerKind::kDense:
-        return affine(layer.name + ".", x);
+        return affine(prefix + layer.name + ".", x);
       case LayerKind::kMaxPool:
         return graph_("MaxPool", {x}, window_attributes(layer));
       case LayerKind::kAvgPool: {
@@ -130,7 +145,8 @@ class ModelWriter {
       case LayerKind::kFlatten:
         return graph_("Flatten", {x});
       case LayerKind::kResidual:
-        return graph_("Add", {x, sequence(layer.inner, x)});
+        return graph_("Add",
+                      {sequence(layer.shortcut, x, prefix), sequence(layer.inner, x, prefix)});
       case LayerKind::kRelu:
         return graph_("Relu", {x});
       case LayerKind::kLeakyRelu:
@@ -154,6 +170,7 @@ class ModelWriter {
   const TrainedModel& trained_;
   Graph& graph_;
   std::map<std::string, Name> written_;  // The tensors that the graph has.
+  std::map<std::string, std::pair<const Tensor*, std::span<const float>>> tensors_;
 };
 
 }  // namespace
@@ -175,9 +192,8 @@ std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* n
   }
   onnx::Graph graph;
   std::vector<std::string> unwanted;
-  const onnx::Name features =
-      onnx::add_features(trained.preprocessor, graph, notices != nullptr ? *notices : unwanted);
   onnx::ModelWriter writer(trained, graph);
+  const onnx::Name features = writer.features(notices != nullptr ? *notices : unwanted);
   onnx::Name result = network != nullptr ? writer.network(*network, features)
                       : ensemble != nullptr
                           ? onnx::add_ensemble(*ensemble, trained.weights, features, graph)

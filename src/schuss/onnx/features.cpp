@@ -16,17 +16,6 @@
 namespace schuss::onnx {
 namespace {
 
-Name add_image_features(const Json& encoder, Shape shape, Graph& graph) {
-  Name x =
-      graph.input("input", Type::kFloat, std::vector{shape.channels, shape.height, shape.width});
-  if (!encoder.contains("scale")) return x;
-  const auto for_channels = [&](const char* key) {
-    return graph.constant<float>(encoder.at(key).get<std::vector<float>>(),
-                                 std::vector<std::size_t>{shape.channels, 1, 1}, key);
-  };
-  return graph("Mul", {graph("Sub", {x, for_channels("centre")}), for_channels("scale")});
-}
-
 // The standardised values of the far columns of `x`, and 0 where those are 0.
 Name add_far_features(const Name& x, std::span<const FarColumn> columns, Graph& graph) {
   Integers places;
@@ -82,8 +71,10 @@ Name add_matrix_features(const Json& encoder, Graph& graph) {
 std::optional<Dataset> any_row(const Preprocessor& preprocessor) {
   const Json encoder = preprocessor.to_json().at("features");
   const Shape shape = preprocessor.input_shape();
-  if (encoder.at("kind") == "images")
-    return Dataset{"", Images{1, shape, Buffer<float>(shape.size())}};
+  if (encoder.at("kind") == "images") {
+    return Dataset{.features = Images{1, shape, Buffer<float>(shape.size())},
+                   .layout = {.extractor = preprocessor.layout().extractor}};
+  }
   if (encoder.at("kind") != "columns") return std::nullopt;
   const Json& columns = encoder.at("columns");
   if (encoder.at("named").get<bool>()) {
@@ -107,6 +98,25 @@ std::optional<Dataset> any_row(const Preprocessor& preprocessor) {
 }
 
 }  // namespace
+
+Name add_image_input(Shape shape, Graph& graph) {
+  return graph.input("input", Type::kFloat, std::vector{shape.channels, shape.height, shape.width});
+}
+
+Name scaled_images(const Name& x, const Scaling& scaling, Graph& graph) {
+  if (scaling.scale.empty()) return x;
+  const auto for_channels = [&](const std::vector<float>& values) {
+    return graph.constant<float>(values, std::vector<std::size_t>{values.size(), 1, 1});
+  };
+  return graph("Mul",
+               {graph("Sub", {x, for_channels(scaling.centre)}), for_channels(scaling.scale)});
+}
+
+Scaling image_scaling(const Preprocessor& preprocessor) {
+  const Json encoder = preprocessor.to_json().at("features");
+  return {encoder.value("centre", std::vector<float>()),
+          encoder.value("scale", std::vector<float>())};
+}
 
 Name damped(const Name& x, float knee, float largest, Graph& graph) {
   const Name size = graph("Min", {graph("Abs", {x}), graph.scalar(largest)});
@@ -141,7 +151,10 @@ Name add_features(const Preprocessor& preprocessor, Graph& graph,
                   std::vector<std::string>& notices) {
   const Json encoder = preprocessor.to_json().at("features");
   const auto kind = encoder.at("kind").get<std::string>();
-  if (kind == "images") return add_image_features(encoder, preprocessor.input_shape(), graph);
+  if (kind == "images") {
+    return scaled_images(add_image_input(preprocessor.input_shape(), graph),
+                         image_scaling(preprocessor), graph);
+  }
   if (kind == "matrix") return add_matrix_features(encoder, graph);
   if (kind == "columns") return add_column_features(encoder, preprocessor.layout(), graph, notices);
   throw Error("preprocessing of the kind {} cannot be exported to ONNX", quote(kind));

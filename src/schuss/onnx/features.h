@@ -10,6 +10,12 @@ namespace schuss::onnx {
 Name add_features(const Preprocessor& preprocessor, Graph& graph,
                   std::vector<std::string>& notices);
 
+/// The input of a model of images, and images with each channel scaled.
+Name add_image_input(Shape shape, Graph& graph);
+Name scaled_images(const Name& x, const Scaling& scaling, Graph& graph);
+/// The scaling of a model of images.
+Scaling image_scaling(const Preprocessor& preprocessor);
+
 /// What linear models and k-means add to each of those features, since they leave small centres out
 /// of wide sparse rows (see applied_scaling). Empty if that is nothing.
 std::vector<float> centres_left_out(const Preprocessor& preprocessor);

@@ -47,7 +47,8 @@ Problem problem_of(const Preprocessor& preprocessor) {
           .pair_features = preprocessor.pair_features(),
           .fields = preprocessor.fields(),
           .cases = preprocessor.cases(),
-          .regression = preprocessor.regression()};
+          .regression = preprocessor.regression(),
+          .is_transfer = preprocessor.layout().extractor != nullptr};
 }
 
 }  // namespace schuss

@@ -31,6 +31,13 @@ std::vector<OptionGroup> describe(TrainOptions& options) {
   OptionGroup model = describe(options.model);
   model.options.emplace_back("init", options.init, syntax::text("FILE"),
                              "Start from the weights in a safetensors file, schuss's or PyTorch's");
+  model.options.emplace_back(
+      "pretrained", options.pretrained, syntax::text("NAME|FILE"),
+      "Build on a network that knows photographs: resnet18, resnet34, resnet50, a safetensors file "
+      "of a ResNet, or none. --model is then the head");
+  model.options.emplace_back("fine-tune", options.fine_tune, syntax::integer(0, limits::kLayers),
+                             "Also train its last N residual blocks. Default: none, or with "
+                             "--effort above 1 its last stage");
   OptionGroup stopping = describe_stopping(options.trainer);
   OptionGroup validation = describe_validation(options);
   OptionGroup method = describe_method(options.trainer);

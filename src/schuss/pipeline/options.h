@@ -37,6 +37,8 @@ struct TrainOptions {
   PreprocessOptions preprocess;
   std::optional<double> validation;
   std::optional<std::string> init;
+  std::optional<std::string> pretrained;
+  std::optional<std::uint64_t> fine_tune;
   std::optional<std::uint64_t> train_rows;
   SpoilOptions spoil;
   DecisionOptions decision;

@@ -10,6 +10,7 @@
 #include "schuss/pipeline/families.h"
 #include "schuss/pipeline/gross_labels.h"
 #include "schuss/pipeline/large/large_data.h"
+#include "schuss/pipeline/pretrained/transfer.h"
 #include "schuss/pipeline/retraining.h"
 #include "schuss/pipeline/validation/split_columns.h"
 #include "schuss/pipeline/validation/splitter.h"
@@ -126,10 +127,9 @@ bool leave_out_gross_labels(const Dataset& data, const TrainOptions& options,
   return !gross.empty();
 }
 
-}  // namespace
-
-PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
-                          std::span<const RowIndex> set_aside, const Preprocessor* given) {
+PreparedData prepare_features(const TrainingData& data, const TrainOptions& options,
+                              ThreadPool& pool, std::span<const RowIndex> set_aside,
+                              const Preprocessor* given) {
   const Stopwatch clock;
   PreparedData prepared;
   prepared.rows = all_rows(data.train.rows());
@@ -176,6 +176,18 @@ PreparedData prepare_data(const TrainingData& data, const TrainOptions& options,
   return prepared;
 }
 
+}  // namespace
+
+PreparedData prepare_data(const TrainingData& data, const TrainOptions& options, ThreadPool& pool,
+                          std::span<const RowIndex> set_aside, const Preprocessor* given) {
+  std::optional<TrainingData> features = with_features(data, options, pool);
+  if (!features) return prepare_features(data, options, pool, set_aside, given);
+  PreparedData prepared = prepare_features(*features, options, pool, set_aside, given);
+  prepared.preprocessor.set_extractor(features->train.layout.extractor);
+  prepared.extracted = std::move(features);
+  return prepared;
+}
+
 std::optional<Task> demanded_task(const TrainOptions& options) {
   const std::optional<std::string>& spec = options.model.model;
   const std::optional<Task> of_model = spec ? family_named(*spec).task(*spec) : std::nullopt;
@@ -206,6 +218,7 @@ OptionValues preparation_key(const TrainOptions& options) {
     key["task"] = std::to_string(static_cast<int>(*task));
   }
   key["fields"] = std::to_string(static_cast<int>(demanded_fields(options)));
+  key["backbone"] = backbone_origin(options);
   return key;
 }
 

@@ -31,6 +31,8 @@ struct PreparedData {
 
   std::shared_ptr<const Safetensors> start;  ///< The file of --init.
   std::optional<std::string> start_spec;     ///< Its model, if the file is one of ours.
+  /// For a run with a pretrained network, the data with its features, so that folds can share them.
+  std::optional<TrainingData> extracted;
 
   std::vector<std::string> notices;
   double train_seconds = 0;  ///< Spent on the training set.

@@ -1,6 +1,7 @@
 #include "schuss/pipeline/reading.h"
 
 #include "schuss/pipeline/families.h"
+#include "schuss/pipeline/pretrained/transfer.h"
 #include "schuss/pipeline/resume.h"
 
 namespace schuss {
@@ -16,6 +17,8 @@ ReadOptions reading_for(const TrainOptions& options, const ReadOptions& read) {
                        (spec && family_named(*spec).task(*spec) == Task::kTagging))) {
     reading.format = "conll";
   }
+  if (!backbone_origin(options).empty())
+    reading.load_extractor = [options, read] { return load_backbone(options, read); };
   return reading;
 }
 

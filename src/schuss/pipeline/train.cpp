@@ -14,6 +14,8 @@
 #include "schuss/pipeline/explain/background.h"
 #include "schuss/pipeline/importance.h"
 #include "schuss/pipeline/large/fed_rows.h"
+#include "schuss/pipeline/pretrained/fine_tuning.h"
+#include "schuss/pipeline/pretrained/transfer.h"
 #include "schuss/pipeline/resume.h"
 #include "schuss/train/checkpoint.h"
 #include "schuss/train/optimizers.h"
@@ -70,11 +72,22 @@ class Fitting {
     result_.options = asked_;
   }
 
-  // `data` must outlive the fitting.
-  PreparedData prepare(const TrainingData& data) {
+  // `given` must outlive the fitting.
+  PreparedData prepare(const TrainingData& given) {
+    extracted_ = with_features(
+        given, asked_, pool_,
+        {.on_notice = settings_.on_notice, .on_extracted = [this](auto... /*counts*/) { poll(); }});
+    const TrainingData& data = extracted_ ? *extracted_ : given;
     source_ = &data;
     const auto saved = checkpoint_ ? saved_preprocessor(*checkpoint_) : std::nullopt;
     PreparedData prepared = prepare_data(data, asked_, pool_, {}, saved ? &*saved : nullptr);
+    if (const Backbone* backbone = Backbone::of(data.train.layout)) {
+      const auto rows = [](const Dataset& set) {
+        return std::llround(set.rows() / set.sample_share.value_or(1));
+      };
+      prepared.train_seconds += backbone->seconds_for(rows(data.train));
+      if (data.test) prepared.test_seconds += backbone->seconds_for(rows(*data.test));
+    }
     tell(prepared.notices);
     tell(cautions_for(prepared, asked_));
     if (asked_.folds) folds_ = plan_folds(data, prepared, asked_, pool_);
@@ -95,6 +108,8 @@ class Fitting {
     trained.preprocessor = data.preprocessor;
     examples_ = spoil(data.examples, data.rows, data.preprocessor.classes().size(), options.spoil,
                       options.trainer.seed, data.preprocessor.fields());
+    if (starts_fine_tuning(data.preprocessor))
+      options.model.model = fine_tuned_layers(data.preprocessor, options.model.model);
     if (checkpoint_) options.model.model = saved_model(*checkpoint_);
     if (!options.model.model) options.model.model = data.start_spec;
     if (data.start) {
@@ -185,6 +200,12 @@ class Fitting {
     }
   }
 
+  // Before the first update. A caller may throw here, and a request to stop is heard at that
+  // update.
+  void poll() const {
+    if (settings_.on_progress) settings_.on_progress({});
+  }
+
   const Metadata& identity() {
     if (!identity_.empty()) return identity_;
     if (!fed_ || !fed_->has(RowSet::kTrain)) identity_ = data_identity(examples_);
@@ -224,6 +245,10 @@ class Fitting {
     TrainedModel& trained = result_.trained;
     const Model& model = *trained.model;
     Buffer<float> weights = setup_->starting_weights(model, pool_);
+    if (starts_fine_tuning(trained.preprocessor) && !checkpoint_) {
+      start_fine_tuning(trained, examples_, data_->rows, asked_, weights, pool_,
+                        [this] { poll(); });
+    }
     if (asked_.metric) check_metric(in_original_units(weights));
     if (settings_.on_start) {
       trained.weights = Buffer<float>(in_original_units(weights));
@@ -466,6 +491,7 @@ class Fitting {
   const RunSettings& settings_;
   std::optional<Safetensors> checkpoint_;
 
+  std::optional<TrainingData> extracted_;
   const TrainingData* source_ = nullptr;  // Null for data that came prepared.
   const PreparedData* data_ = nullptr;
   std::optional<FedRows> fed_;

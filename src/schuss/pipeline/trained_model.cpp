@@ -9,9 +9,11 @@
 
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
+#include "schuss/kernels/checks.h"
 #include "schuss/kernels/multiply.h"
 #include "schuss/pipeline/explain/background.h"
 #include "schuss/pipeline/families.h"
+#include "schuss/pipeline/pretrained/backbone.h"
 
 namespace schuss {
 namespace {
@@ -98,24 +100,34 @@ Buffer<float> tensor_values(const Tensor& tensor, std::span<const float> weights
   return values;
 }
 
-void read_weights(const Safetensors& file, const Layout& layout, std::span<float> weights) {
-  std::set<std::string> wanted = {kVocabulary, kSupport};
+bool set_tensor_values(const Tensor& tensor, std::span<const float> values,
+                       std::span<float> weights) {
+  reorder_tensor(tensor, values.data(), &weights[tensor.offset], true);
+  return std::isfinite(kernels::largest_size(values.data(), values.size()));
+}
+
+void read_tensors(const Safetensors& file, const std::string& prefix, const Layout& layout,
+                  std::span<float> weights) {
   for (const Tensor& tensor : layout.tensors()) {
-    const StoredTensor& stored = file.tensor(tensor.name);
+    const StoredTensor& stored = file.tensor(prefix + tensor.name);
     if (stored.shape != tensor.shape) {
       throw Error(
           "{}: tensor {} has the shape {}, but the model needs {}; give the --model that the "
           "weights were made for",
-          file.name(), tensor.name, stored.shape, tensor.shape);
+          file.name(), stored.name, stored.shape, tensor.shape);
     }
-    const Buffer<float> values = floats_of(stored);
-    if (!std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) {
-      throw Error("{}: tensor {} has a value that is not finite", file.name(), tensor.name);
-    }
-    reorder_tensor(tensor, values.data(), &weights[tensor.offset], true);
-    wanted.insert(tensor.name);
+    if (!set_tensor_values(tensor, floats_of(stored), weights))
+      throw Error("{}: tensor {} has a value that is not finite", file.name(), stored.name);
   }
+}
+
+void read_weights(const Safetensors& file, const Layout& layout, std::span<float> weights) {
+  read_tensors(file, "", layout, weights);
+  std::set<std::string> wanted = {kVocabulary, kSupport};
+  for (const Tensor& tensor : layout.tensors()) wanted.insert(tensor.name);
   for (const StoredTensor& stored : file.tensors()) {
+    if (stored.name.starts_with(Backbone::kPrefix) && file.metadata().contains(Backbone::kKey))
+      continue;
     // PyTorch counts a batch normalisation's batches, which has no bearing on its output.
     if (!wanted.contains(stored.name) && !stored.name.ends_with(".num_batches_tracked")) {
       throw Error(
@@ -126,13 +138,24 @@ void read_weights(const Safetensors& file, const Layout& layout, std::span<float
   }
 }
 
+void for_each_tensor(const TrainedModel& trained, const TensorVisitor& visit) {
+  if (const Backbone* backbone = Backbone::of(trained.preprocessor.layout())) {
+    const net::FrozenLayers& frozen = *backbone->parts().frozen;
+    for (const Tensor& tensor : frozen.layout().tensors())
+      visit(Backbone::kPrefix + tensor.name, tensor, frozen.weights());
+  }
+  for (const Tensor& tensor : trained.model->layout().tensors())
+    visit(tensor.name, tensor, trained.weights);
+}
+
 std::string encode_model(const TrainedModel& trained) {
   std::vector<Buffer<float>> values;
   std::vector<StoredTensor> tensors;
-  for (const Tensor& tensor : trained.model->layout().tensors()) {
-    values.push_back(tensor_values(tensor, trained.weights));
-    tensors.push_back({tensor.name, "F32", tensor.shape, std::as_bytes(std::span(values.back()))});
-  }
+  for_each_tensor(trained, [&](std::string name, const Tensor& tensor, auto weights) {
+    values.push_back(tensor_values(tensor, weights));
+    tensors.push_back(
+        {std::move(name), "F32", tensor.shape, std::as_bytes(std::span(values.back()))});
+  });
   if (const std::string_view names = trained.preprocessor.vocabulary(); !names.empty()) {
     tensors.push_back({kVocabulary, "U8", {names.size()}, std::as_bytes(std::span(names))});
   }
@@ -149,6 +172,8 @@ std::string encode_model(const TrainedModel& trained) {
     metadata[kPositive] = to_text(Json(trained.preprocessor.classes()[positive]));
   if (threshold) metadata[kThreshold] = fmt::format("{}", *threshold);
   if (trained.background) metadata[kBackground] = to_text(trained.background->to_json());
+  if (const Backbone* backbone = Backbone::of(trained.preprocessor.layout()))
+    metadata[Backbone::kKey] = backbone->description();
   return encode_safetensors(std::move(tensors), metadata);
 }
 
@@ -186,6 +211,11 @@ TrainedModel decode_model(const Safetensors& file) {
     trained.penalty = {penalty_field(file, "schuss.l2"), penalty_field(file, "schuss.l1")};
     trained.preprocessor = Preprocessor::from_json(
         parse_json(metadata_field(file, "schuss.preprocessing")), vocabulary_in(file));
+    if (const auto backbone = Backbone::stored_in(file)) {
+      if (backbone->output() != trained.preprocessor.input_shape())
+        throw Error("its frozen layers do not fit the others");
+      trained.preprocessor.set_extractor(backbone);
+    }
     const std::string& spec = metadata_field(file, "schuss.model");
     const Family& family = family_named(spec);
     if (trained.preprocessor.task() == Task::kTagging && family.task(spec) != Task::kTagging) {

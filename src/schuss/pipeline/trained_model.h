@@ -1,6 +1,7 @@
 // A model with its weights and its preprocessing, and the file that stores them.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -50,10 +51,24 @@ Array<std::uint32_t> support_in(const Safetensors& file);
 void save_model(const TrainedModel& trained, const std::string& path);
 TrainedModel load_model(const std::string& path);
 
+/// Visits the tensors of its file, by their names there: a Backbone's, and then the model's own.
+using TensorVisitor =
+    std::function<void(std::string name, const Tensor&, std::span<const float> weights)>;
+void for_each_tensor(const TrainedModel& trained, const TensorVisitor& visit);
+
 /// A tensor's values in the order of its shape, as files have them.
 Buffer<float> tensor_values(const Tensor& tensor, std::span<const float> weights);
 
-/// Fills `weights` from a file that has exactly the layout's tensors, by name and shape.
+/// The reverse. Returns whether all the values are finite.
+bool set_tensor_values(const Tensor& tensor, std::span<const float> values,
+                       std::span<float> weights);
+
+/// Fills `weights` from the file's tensors whose names are `prefix` and then those of the layout.
+void read_tensors(const Safetensors& file, const std::string& prefix, const Layout& layout,
+                  std::span<float> weights);
+
+/// Fills `weights` from a file that has exactly the layout's tensors, by name and shape, apart
+/// from those of a Backbone.
 void read_weights(const Safetensors& file, const Layout& layout, std::span<float> weights);
 
 }  // namespace schuss

@@ -127,7 +127,9 @@ class ImageEncoder final : public FeatureEncoder {
 SharedEncoder learn_image_encoder(const TrainingRows& training, ThreadPool& pool) {
   const auto& images = std::get<Images>(training.data.features);
   Scaling scaling;
-  if (training.options.scale != "none") {
+  // A pretrained network's channels are on one scale already, and its later layers rely on that.
+  const std::string& scale = training.options.scale;
+  if (scale == "standard" || (scale == "auto" && !training.data.layout.extractor)) {
     scaling = std::visit(
         [&](const auto& pixels) { return channel_scaling(pixels, images.shape, training, pool); },
         images.pixels);

@@ -7,6 +7,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/data/columns.h"
+#include "schuss/data/extractor.h"
 #include "schuss/data/stored.h"
 #include "schuss/preprocess/feature_encoder.h"
 
@@ -270,6 +271,8 @@ Examples Preprocessor::apply(const Dataset& data, ThreadPool& pool,
   notices.insert(notices.end(), data.notices.begin(), data.notices.end());
   constexpr std::size_t kDoublesOfFirstRelease = 1 << 22;
   Dataset matched = regression_.features_of(data);
+  if (layout_.extractor && !data.layout.extractor)
+    matched = extracted(std::move(matched), layout_.extractor, pool);
   if (of_first_release_) round_to_floats(matched, kDoublesOfFirstRelease);
   if (data.layout.first_index && features_->source_columns() > 0) {
     match_indices(matched, layout_.first_index.value_or(1), features_->source_columns(), pool,
@@ -309,7 +312,8 @@ std::size_t Preprocessor::column_of(std::size_t feature) const {
 }
 
 std::vector<std::string> Preprocessor::summary() const {
-  std::vector<std::string> lines = features_->summary();
+  std::vector<std::string> lines =
+      layout_.extractor ? std::vector{layout_.extractor->summary()} : features_->summary();
   for (const FileLayout::Field& field : layout_.fields) {
     if (!regression_.takes_column(field.name)) continue;
     const std::string start = printable(field.name) + ": ";

@@ -44,6 +44,10 @@ class Preprocessor {
                            std::span<const std::string> entries);
   /// For a caller that has seen more targets since.
   void set_target_moments(TargetMoments moments) { labels_.set_target_moments(moments); }
+  /// The JSON leaves out a pretrained network, so whoever stored that gives it back.
+  void set_extractor(std::shared_ptr<const Extractor> extractor) {
+    layout_.extractor = std::move(extractor);
+  }
 
   /// Checks everything, and throws Error.
   static Preprocessor from_json(const Json& json, std::string_view vocabulary = {});

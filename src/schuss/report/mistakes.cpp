@@ -7,6 +7,7 @@
 #include "schuss/base/text.h"
 #include "schuss/data/columns.h"
 #include "schuss/io/image/picture.h"
+#include "schuss/io/image/picture_fit.h"
 #include "schuss/preprocess/figures.h"
 #include "schuss/report/html.h"
 #include "schuss/report/table.h"
@@ -17,6 +18,7 @@ namespace {
 constexpr std::size_t kMostMatrixClasses = 30;
 constexpr std::size_t kMostListedMistakes = 25;
 constexpr std::size_t kMostShownColumns = 40;
+constexpr std::size_t kLongestSide = 128;  // Of a thumbnail.
 
 std::string commonest_confusions(const Metrics& metrics) {
   std::vector<std::pair<std::pair<std::int32_t, std::int32_t>, std::size_t>> cells;
@@ -60,7 +62,6 @@ std::string base64(std::string_view bytes) {
 // grey nor colour, the first channel is shown.
 template <class Pixel>
 std::string thumbnail(const Pixel* image, const ImageStyle& style) {
-  constexpr std::size_t kLongestSide = 128;
   const Shape from = style.shape;
   const std::size_t step = divide_up(std::max(from.height, from.width), kLongestSide);
   const Shape shape = {from.channels == 3 ? 3U : 1U, divide_up(from.height, step),
@@ -82,6 +83,17 @@ std::string thumbnail(const Pixel* image, const ImageStyle& style) {
   return base64(encode_png(samples.data(), shape));
 }
 
+// Of features, the picture is in its file. It shows what the network saw. Empty if it is gone.
+std::string thumbnail_of_file(const std::string& path, Crop crop) try {
+  crop.shape = {3, kLongestSide, kLongestSide};
+  Input file(path);
+  std::vector<float> planes(crop.shape.size());
+  crop_picture(read_picture(file, {false, kLongestSide, kLongestSide}), crop, planes);
+  return thumbnail(planes.data(), {crop.shape});
+} catch (const Error&) {
+  return "";
+}
+
 // What the row is, and what the model took it for.
 std::pair<std::string, std::string> answers_of(const Mistake& mistake, const Metrics& metrics) {
   if (metrics.classes.empty()) {
@@ -98,14 +110,15 @@ std::string mistakes_as_pictures(const Metrics& metrics, const Dataset& data,
       paragraph("Under each picture: its label → the prediction. The highest loss comes first.") +
       "<div class=pictures>\n";
   for (const Mistake& mistake : metrics.worst) {
-    const std::string picture = std::visit(
-        [&](const auto& pixels) {
-          return thumbnail(&pixels[mistake.row * images.shape.size()], style);
-        },
-        images.pixels);
-    const auto [actual, predicted] = answers_of(mistake, metrics);
     const std::string place =
         data.id ? std::string(data.id->texts[mistake.row]) : "row " + with_commas(mistake.row + 1);
+    const auto from_memory = [&](const auto& pixels) {
+      return thumbnail(&pixels[mistake.row * images.shape.size()], style);
+    };
+    const std::string picture = data.layout.extractor
+                                    ? thumbnail_of_file(place, data.layout.extractor->input())
+                                    : std::visit(from_memory, images.pixels);
+    const auto [actual, predicted] = answers_of(mistake, metrics);
     html += fmt::format(
         "<figure><img src=\"data:image/png;base64,{0}\" alt=\"{1}\" title=\"{1}\">"
         "<figcaption><b>{2} → {3}</b><br>{4}</figcaption></figure>\n",
@@ -191,8 +204,9 @@ std::string confusion_html(const Metrics& metrics) {
 
 std::string worst_mistakes_html(const Metrics& metrics, const Dataset& data) {
   const auto* images = std::get_if<Images>(&data.features);
-  return images != nullptr ? mistakes_as_pictures(metrics, data, *images)
-                           : mistakes_as_rows(metrics, data);
+  return images != nullptr && (data.id || !data.layout.extractor)
+             ? mistakes_as_pictures(metrics, data, *images)
+             : mistakes_as_rows(metrics, data);
 }
 
 }  // namespace schuss::report

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "schuss/base/text.h"
+#include "schuss/data/extractor.h"
 #include "schuss/pipeline/largest_weights.h"
 #include "schuss/report/run_text.h"
 
@@ -28,7 +29,8 @@ std::string weights_text(const TrainedModel& trained) {
 }  // namespace
 
 Json info_json(const TrainedModel& trained) {
-  const Shape input = trained.preprocessor.input_shape();
+  const auto& extractor = trained.preprocessor.layout().extractor;
+  const Shape input = extractor ? extractor->input().shape : trained.preprocessor.input_shape();
   Json json = {{"model", trained.model->spec()},
                {"parameters", trained.model->layout().parameters()},
                {"input", {input.channels, input.height, input.width}},
@@ -39,8 +41,9 @@ Json info_json(const TrainedModel& trained) {
   if (trained.preprocessor.classes().size() == 2)
     json["positive"] = trained.preprocessor.classes()[trained.decision.positive];
   if (trained.decision.threshold) json["threshold"] = *trained.decision.threshold;
-  for (const Tensor& tensor : trained.model->layout().tensors())
-    json["tensors"][tensor.name] = tensor.shape;
+  for_each_tensor(trained, [&](const std::string& name, const Tensor& tensor, auto /*weights*/) {
+    json["tensors"][name] = tensor.shape;
+  });
   for (const auto& [feature, output, weight, effect] : largest_weights(trained, kWeightsShown)) {
     Json& entry =
         json["largest_weights"].emplace_back(Json{{"feature", feature}, {"weight", weight}});

@@ -47,6 +47,20 @@ std::string folds_note(const CrossValidation& folded, const std::optional<std::s
                      least.text(), most.text());
 }
 
+// Too few photographs to learn from scratch what a pretrained network knows.
+bool suits_pretrained_network(const TrainResult& result) {
+  constexpr std::size_t kFewPhotographs = 20'000;
+  constexpr std::size_t kLeastSide = 32;
+  const FileLayout& layout = result.trained.preprocessor.layout();
+  if (!layout.images || layout.extractor || !result.train) return false;
+  const ImageStyle& style = *layout.images;
+  return !result.options.init && !result.options.pretrained && style.white > 0 &&
+         style.ground == ImageStyle::Ground::kVaried &&
+         (style.shape.channels == 3 || style.shape.channels == 1) &&
+         std::min(style.shape.height, style.shape.width) >= kLeastSide &&
+         result.train->rows <= kFewPhotographs;
+}
+
 }  // namespace
 
 std::string settings_text(const TrainOptions& options) {
@@ -100,6 +114,9 @@ Table run_facts(const TrainResult& result) {
          fmt::format("epoch {} of {}, which validated best{}", summary.best_epoch, end.epochs_done,
                      result.options.metric ? " in " + *result.options.metric : "")});
   }
+  if (suits_pretrained_network(result))
+    facts.rows.push_back(
+        {"tip", "on so few photographs, --pretrained resnet18 usually does far better"});
   return facts;
 }
 

@@ -127,6 +127,7 @@ class Reading {
     const auto first_index = data.layout.first_index;
     data.layout = FileLayout::from_json(parse_json(ranks_.agree_on(to_text(layout_.to_json()))));
     data.layout.first_index = first_index;
+    data.layout.extractor = layout_.extractor;
     const RowRun pattern = whole_run(data);
     kept_.store()->close(pattern);
     held_.store()->close(pattern);

@@ -8,10 +8,10 @@ namespace {
 
 bool defines_the_problem(std::string_view option) {
   constexpr auto kOptions = std::to_array<std::string_view>(
-      {"task",       "class-weights",  "date-order", "template",      "min-count",
-       "train-rows", "corrupt-labels", "outliers",   "outlier-scale", "folds",
-       "group",      "split-by",       "metric",     "clusters",      "loss",
-       "quantiles",  "offset",         "exposure",   "positive",      "threshold"});
+      {"task",           "class-weights", "date-order",    "template",  "min-count", "train-rows",
+       "corrupt-labels", "outliers",      "outlier-scale", "folds",     "group",     "split-by",
+       "metric",         "clusters",      "loss",          "quantiles", "offset",    "exposure",
+       "positive",       "threshold",     "pretrained"});
   return std::ranges::find(kOptions, option) != kOptions.end();
 }
 

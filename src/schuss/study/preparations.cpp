@@ -1,9 +1,12 @@
 #include "schuss/study/preparations.h"
 
+#include <algorithm>
+
 #include "schuss/base/fingerprint.h"
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
 #include "schuss/pipeline/cautions.h"
+#include "schuss/pipeline/pretrained/transfer.h"
 #include "schuss/pipeline/resume.h"
 #include "schuss/pipeline/validation/splitter.h"
 #include "schuss/train/trainer.h"
@@ -33,6 +36,12 @@ std::string fingerprint_of(const PreparedData& data) {
 
 }  // namespace
 
+bool shares_features(const Design& design) {
+  return std::ranges::all_of(choices_of(design), [&](const Choices& choices) {
+    return backbone_origin(options_of(design, choices)) == backbone_origin(design.base);
+  });
+}
+
 Preparations::Preparations(const TrainingData& data, const Design& design, ThreadPool& pool)
     : data_(data) {
   if (data.test && design.hold_out) throw UsageError("--hold-out is for data with no test set");
@@ -55,7 +64,11 @@ std::shared_ptr<const Preparation> Preparations::get(const TrainOptions& options
   }
   const Stopwatch clock;
   if (recent_.size() == kKeptPreparations) recent_.pop_front();
-  PreparedData data = prepare_data(data_, options, pool, set_aside_);
+  const auto alike = std::ranges::find_if(recent_, [&](const auto& known) {
+    return known->data.extracted && known->key.at("backbone") == key.at("backbone");
+  });
+  PreparedData data = prepare_data(alike != recent_.end() ? *(*alike)->data.extracted : data_,
+                                   options, pool, set_aside_);
   if (!set_aside_.empty()) {
     data.notices.push_back(fmt::format("there is no test set, so {} rows are set aside as one",
                                        with_commas(data.test_rows.size())));

@@ -17,6 +17,9 @@ struct Preparation {
   std::string fingerprint;  ///< Of all that a run reads from `data`.
 };
 
+/// Whether every run puts images through the same pretrained layers, if through any.
+bool shares_features(const Design& design);
+
 /// If there is nothing else to judge on, it sets the same rows aside as a test set for every run.
 class Preparations {
  public:

@@ -5,6 +5,7 @@
 #include <curl/curl.h>
 #include <sha2.h>
 
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
@@ -37,7 +38,7 @@ std::size_t append_to_body(const char* data, std::size_t /*one*/, std::size_t co
 
 }  // namespace
 
-std::string download(const std::string& url, std::size_t most_bytes) {
+std::string download(const std::string& url, std::size_t most_bytes, std::string_view advice) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(
       curl_function<decltype(curl_easy_init)>("curl_easy_init")(),
       curl_function<decltype(curl_easy_cleanup)>("curl_easy_cleanup"));
@@ -57,10 +58,26 @@ std::string download(const std::string& url, std::size_t most_bytes) {
   set(curl.get(), CURLOPT_WRITEDATA, &body);
   if (curl_function<decltype(curl_easy_perform)>("curl_easy_perform")(curl.get()) != CURLE_OK) {
     throw Error(
-        "cannot download {}: {}; try again, or another --mirror", printable(url),
-        body.bytes.size() > most_bytes ? "it is far larger than expected" : printable(reason));
+        "cannot download {}: {}; {}", printable(url),
+        body.bytes.size() > most_bytes ? "it is far larger than expected" : printable(reason),
+        advice);
   }
   return std::move(body.bytes);
+}
+
+// As the XDG Base Directory Specification says.
+std::optional<std::filesystem::path> cache_folder() {
+  using std::filesystem::path;
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  if (cache != nullptr && path(cache).is_absolute()) return path(cache) / "schuss";
+  const char* home = std::getenv("HOME");
+  if (home != nullptr) return path(home) / ".cache" / "schuss";
+  return std::nullopt;
+}
+
+std::string sha256_of_bytes(std::string_view bytes) {
+  char digest[SHA256_DIGEST_STRING_LENGTH];
+  return SHA256Data(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), digest);
 }
 
 std::string sha256_of(const std::string& path) {

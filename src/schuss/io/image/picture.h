@@ -27,6 +27,9 @@ struct Picture {
     return {shape.channels, divide_up(shape.height, shrinkage), divide_up(shape.width, shrinkage)};
   }
   bool is_on_its_side() const { return orientation > 4; }
+  Shape upright_shape() const {
+    return is_on_its_side() ? Shape{shape.channels, shape.width, shape.height} : shape;
+  }
 };
 
 struct PictureRequest {

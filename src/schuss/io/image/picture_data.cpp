@@ -79,6 +79,13 @@ class PictureReader {
     return finish(decode<float>(), "");
   }
 
+  // The files may be only some of many, so it is no error if all are skipped.
+  Dataset read_cropped(const Crop& crop) && {
+    style_ = {crop.shape};
+    crop_ = crop;
+    return finish(decode<std::uint8_t>(), "");
+  }
+
  private:
   std::size_t count(bool PictureOutcome::*fact) const {
     return std::ranges::count(outcomes_, true, fact);
@@ -95,18 +102,13 @@ class PictureReader {
     return std::nullopt;
   }
 
-  static Shape upright_shape(const Picture& picture) {
-    const auto [channels, height, width] = picture.shape;
-    return picture.is_on_its_side() ? Shape{channels, width, height} : picture.shape;
-  }
-
   // The median width and height of an even sample.
   void choose_size() {
     constexpr std::size_t kSampleFiles = 101;
     std::vector<Shape> shapes(std::min(outcomes_.size(), kSampleFiles), Shape{0});
     pool_.run(shapes.size(), [&](std::size_t i, int /*thread*/) {
       const auto picture = open(i * outcomes_.size() / shapes.size(), {.header_only = true});
-      if (picture) shapes[i] = upright_shape(*picture);
+      if (picture) shapes[i] = picture->upright_shape();
     });
     std::erase(shapes, Shape{0});
     if (shapes.empty()) shapes.emplace_back();
@@ -146,9 +148,10 @@ class PictureReader {
       const auto picture = open(file, request);
       if (!picture) return;
       std::vector<float>& planes = scratch[thread];
-      fit_picture(*picture, shape, planes);
-      const Shape upright = upright_shape(*picture);
-      outcomes_[file].resized = upright.height != shape.height || upright.width != shape.width;
+      crop_ ? crop_picture(*picture, *crop_, planes) : fit_picture(*picture, shape, planes);
+      const Shape upright = picture->upright_shape();
+      outcomes_[file].resized =
+          !crop_ && (upright.height != shape.height || upright.width != shape.width);
       outcomes_[file].inverted = needs_inverting(planes);
       if (outcomes_[file].inverted) {
         for (float& value : planes) value = 255 - value;
@@ -163,7 +166,8 @@ class PictureReader {
         std::copy_n(&pixels[file * shape.size()], shape.size(), &pixels[rows * shape.size()]);
       ++rows;
     }
-    if (rows < outcomes_.size() && (rows == 0 || !options_.skip_unreadable)) refuse_failures(rows);
+    if (rows < outcomes_.size() && ((rows == 0 && !crop_) || !options_.skip_unreadable))
+      refuse_failures(rows);
     pixels.truncate(rows * shape.size());
     return {rows, shape, std::move(pixels)};
   }
@@ -195,6 +199,7 @@ class PictureReader {
     }
     if (!list_.classes.empty()) data.labels = Labels{"", std::move(labels), list_.classes};
     data.id = Column{.name = "file", .texts = Texts::from(paths)};
+    data.layout.image_size = options_.image_size;
 
     const auto tell = [&](bool PictureOutcome::*fact, const std::string& what) {
       if (count(fact) == 0) return;
@@ -205,7 +210,7 @@ class PictureReader {
                                                      with_commas(images.rows)),
                       what));
     };
-    tell(&PictureOutcome::resized, fmt::format("resized to {}x{}{}", images.shape.width,
+    tell(&PictureOutcome::resized, fmt::format("{} {}x{}{}", kResizedNotice, images.shape.width,
                                                images.shape.height, advice_on_size));
     if (!options_.invert) {
       tell(&PictureOutcome::inverted,
@@ -221,30 +226,56 @@ class PictureReader {
   ThreadPool& pool_;
   std::vector<PictureOutcome> outcomes_;
   ImageStyle style_;
+  std::optional<Crop> crop_;
 };
+
+// A picture beside the classes, such as a preview, must have no say in the size or the colours.
+// Returns whether there were any.
+bool leave_out_loose_pictures(PictureList& list, const std::string& source) {
+  const auto is_loose = [](const PictureList::File& file) { return !file.label; };
+  const auto loose = std::ranges::find_if(list.files, is_loose);
+  if (list.classes.empty() || loose == list.files.end()) return false;
+  list.notices.push_back(
+      fmt::format("{}: pictures outside a class's folder are left out, such as {}", source,
+                  printable(loose->path)));
+  std::erase_if(list.files, is_loose);
+  return true;
+}
+
+Dataset read_crops(PictureList list, Input* first, const std::string& source,
+                   const ReadOptions& options, ThreadPool& pool, const Cropping& cropping) {
+  cropping.blocks.all_rows = list.files.size();
+  for (std::span rest = list.files;; first = nullptr) {
+    const auto files = rest.first(std::min(rest.size(), Extractor::kBlockImages));
+    rest = rest.subspan(files.size());
+    PictureList own = {{files.begin(), files.end()}, list.classes, std::exchange(list.notices, {})};
+    Dataset block =
+        PictureReader(std::move(own), first, source, options, pool).read_cropped(cropping.crop);
+    if (rest.empty()) return block;
+    cropping.blocks.hand_over(std::move(block));
+  }
+}
 
 }  // namespace
 
 Dataset read_pictures(std::span<const std::string> paths, Input* first, const ReadOptions& options,
-                      ThreadPool& pool, const FileLayout* trained) {
+                      ThreadPool& pool, const FileLayout* trained, const Cropping* cropping) {
   std::string source = first != nullptr ? first->name() : printable(paths.front());
   if (paths.size() > 1) source += fmt::format(" and {} more", paths.size() - 1);
   PictureList list = list_pictures(paths);
+  if (trained == nullptr && !options.labels && leave_out_loose_pictures(list, source))
+    first = nullptr;
+  if (cropping != nullptr)
+    return read_crops(std::move(list), first, source, options, pool, *cropping);
   if (trained != nullptr) {
     return PictureReader(std::move(list), first, source, options, pool)
         .read_like(style_for_pictures(*trained, source));
   }
-  // A picture beside the classes, such as a preview, must have no say in the size or the colours.
-  const auto is_loose = [](const PictureList::File& file) { return !file.label; };
-  const auto loose = std::ranges::find_if(list.files, is_loose);
-  if (!list.classes.empty() && !options.labels && loose != list.files.end()) {
-    list.notices.push_back(
-        fmt::format("{}: pictures outside a class's folder are left out, such as {}", source,
-                    printable(loose->path)));
-    std::erase_if(list.files, is_loose);
-    first = nullptr;
-  }
   return PictureReader(std::move(list), first, source, options, pool).read_for_training();
+}
+
+bool has_named_pictures(const Dataset& data) {
+  return data.id && std::holds_alternative<Images>(data.features);
 }
 
 Labels labels_by_file(const Dataset& pictures, const Dataset& table,

@@ -2,26 +2,50 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <vector>
 
+#include "schuss/kernels/multiply.h"
 #include "schuss/kernels/pixels.h"
 
 namespace schuss {
 namespace {
 
+struct Filter {
+  double radius;  // In pixels of the coarser picture.
+  double (*weight)(double distance, double pixel);
+};
+
+constexpr Filter kTriangle = {1, [](double distance, double pixel) { return pixel - distance; }};
+
+// Keys' cubic convolution, with a = -1/2.
+constexpr Filter kCubic = {2, [](double distance, double pixel) {
+                             const double x = std::min(distance / pixel, 2.0);
+                             return x < 1 ? (1.5 * x - 2.5) * x * x + 1
+                                          : ((2.5 - 0.5 * x) * x - 4) * x + 2;
+                           }};
+
+// One side of a picture is scaled to `length` pixels, of which `kept` from `skipped` on are wanted.
+struct Side {
+  std::size_t length;
+  std::size_t kept = length;
+  std::size_t skipped = 0;
+};
+
 // Along one axis, the run of old pixels that makes each new one, and their weights.
 class Resampling {
  public:
-  Resampling(std::size_t full, std::size_t shrinkage, std::size_t to) {
+  Resampling(std::size_t full, std::size_t shrinkage, Side to, Filter filter) {
     const std::size_t from = divide_up(full, shrinkage);
-    const double step = static_cast<double>(full) / static_cast<double>(shrinkage * to);
-    const double reach = std::max(step, 1.0);
-    for (std::size_t i = 0; i < to; ++i) {
+    const double step = static_cast<double>(full) / static_cast<double>(shrinkage * to.length);
+    const double pixel = std::max(step, 1.0);
+    const double reach = filter.radius * pixel;
+    for (std::size_t i = to.skipped; i < to.skipped + to.kept; ++i) {
       const double centre = (static_cast<double>(i) + 0.5) * step;
       const auto first = static_cast<std::size_t>(std::round(std::max(centre - reach, 0.0)));
       const std::size_t end = std::min(static_cast<std::size_t>(std::round(centre + reach)), from);
       const auto weight = [&](std::size_t k) {
-        return reach - std::abs(static_cast<double>(k) + 0.5 - centre);
+        return filter.weight(std::abs(static_cast<double>(k) + 0.5 - centre), pixel);
       };
       double total = 0;
       for (std::size_t k = first; k < end; ++k) total += weight(k);
@@ -32,6 +56,9 @@ class Resampling {
     }
   }
 
+  std::size_t size() const { return firsts_.size(); }
+  /// How many old pixels are used, from first(0) on.
+  std::size_t used() const { return firsts_.back() + weights(size() - 1).size() - first(0); }
   std::size_t first(std::size_t i) const { return firsts_[i]; }
   std::span<const float> weights(std::size_t i) const {
     return std::span(weights_).subspan(starts_[i], starts_[i + 1] - starts_[i]);
@@ -48,8 +75,8 @@ template <std::size_t kChannels, class Sample>
 std::vector<float> resized(const Buffer<Sample>& samples, const Picture& picture, Shape to) {
   const Shape from = picture.sample_shape();
   if (from.height == to.height && from.width == to.width) return {samples.begin(), samples.end()};
-  const Resampling down(picture.shape.height, picture.shrinkage, to.height);
-  const Resampling across(picture.shape.width, picture.shrinkage, to.width);
+  const Resampling down(picture.shape.height, picture.shrinkage, {to.height}, kTriangle);
+  const Resampling across(picture.shape.width, picture.shrinkage, {to.width}, kTriangle);
   std::vector<float> result(to.pixels() * kChannels);
   std::vector<float> row(from.width * kChannels);
   for (std::size_t y = 0; y < to.height; ++y) {
@@ -67,29 +94,84 @@ std::vector<float> resized(const Buffer<Sample>& samples, const Picture& picture
   return result;
 }
 
-}  // namespace
+// Gives the used rows, as [y][x][channel]. A band of them is transposed, so that mixing its columns
+// runs along memory in whole vectors.
+template <class Sample>
+Buffer<float> mixed_across(const Buffer<Sample>& samples, Shape from, const Resampling& down,
+                           const Resampling& across) {
+  constexpr std::size_t kBand = kAlignedFloats;
+  constexpr float kLevel = 255.0F / std::numeric_limits<Sample>::max();
+  const std::size_t old_size = across.used() * from.channels;
+  const std::size_t new_size = across.size() * from.channels;
+  const std::size_t column = from.channels * kBand;
+  Buffer<float> band(kBand * old_size);
+  Buffer<float> old_columns(band.size());
+  Buffer<float> new_columns(kBand * new_size);
+  Buffer<float> result(down.used() * new_size);
+  for (std::size_t y = 0; y < down.used(); y += kBand) {
+    const std::size_t rows = std::min(kBand, down.used() - y);
+    for (std::size_t row = 0; row < rows; ++row) {
+      const std::size_t pixel = (down.first(0) + y + row) * from.width + across.first(0);
+      kernels::mix_rows(&samples[pixel * from.channels], old_size, {&kLevel, 1},
+                        &band[row * old_size]);
+    }
+    kernels::transpose(rows, old_size, band.data(), old_size, old_columns.data(), kBand);
+    for (std::size_t x = 0; x < across.size(); ++x) {
+      kernels::mix_rows(&old_columns[(across.first(x) - across.first(0)) * column], column,
+                        across.weights(x), &new_columns[x * column]);
+    }
+    kernels::round_to_levels(new_columns.data(), new_columns.size());
+    kernels::transpose(new_size, rows, new_columns.data(), kBand, &result[y * new_size], new_size);
+  }
+  return result;
+}
 
-void fit_picture(const Picture& picture, Shape shape, std::span<float> planes) {
+// By its EXIF code, and once its axes are the upright ones.
+bool is_mirrored(const Picture& picture) { return picture.orientation % 4 >= 2; }
+bool is_upside_down(const Picture& picture) { return (picture.orientation - 1) % 4 >= 2; }
+
+// The height and the width as they are stored, with torchvision's rounding.
+std::pair<Side, Side> sides_of_crop(const Picture& picture, const Crop& crop) {
+  const Shape from = picture.upright_shape();
+  const Shape to = crop.shape;
+  Side height = {to.height};
+  Side width = {to.width};
+  if (from.height != to.height || from.width != to.width) {
+    const auto scale = [&](Side& tight, std::size_t own, Side& loose, std::size_t other) {
+      tight.length = static_cast<std::size_t>(static_cast<double>(tight.kept) / crop.share);
+      loose.length = std::max(loose.kept, tight.length * other / own);
+    };
+    if (from.height * to.width < from.width * to.height) {
+      scale(height, from.height, width, from.width);
+    } else {
+      scale(width, from.width, height, from.height);
+    }
+  }
+  const auto centre = [](Side& side, bool reversed) {
+    const std::size_t spare = side.length - side.kept;
+    const auto before = static_cast<std::size_t>(std::nearbyint(static_cast<double>(spare) / 2));
+    side.skipped = reversed ? spare - before : before;
+  };
+  centre(height, is_upside_down(picture));
+  centre(width, is_mirrored(picture));
+  return picture.is_on_its_side() ? std::pair(width, height) : std::pair(height, width);
+}
+
+// From `values` that are as the picture was stored, but have their new size.
+void lay_out_upright(const Picture& picture, std::span<const float> values, Shape shape,
+                     std::span<float> planes) {
   const std::size_t channels = picture.shape.channels;
   const bool on_side = picture.is_on_its_side();
-  const Shape stored = on_side ? Shape{channels, shape.width, shape.height} : shape;
-  const std::vector<float> values = std::visit(
-      [&](const auto& samples) {
-        return channels == 3 ? resized<3>(samples, picture, stored)
-                             : resized<1>(samples, picture, stored);
-      },
-      picture.samples);
-
   // Where the upright picture's first pixel is among the stored ones, and the steps from it.
   auto right = static_cast<std::ptrdiff_t>(channels);
-  auto down = static_cast<std::ptrdiff_t>(channels * stored.width);
+  auto down = static_cast<std::ptrdiff_t>(channels * (on_side ? shape.height : shape.width));
   if (on_side) std::swap(right, down);
   const float* origin = values.data();
-  if (picture.orientation % 4 >= 2) {  // These EXIF codes flip left and right.
+  if (is_mirrored(picture)) {
     origin += right * static_cast<std::ptrdiff_t>(shape.width - 1);
     right = -right;
   }
-  if ((picture.orientation - 1) % 4 >= 2) {  // These flip top and bottom.
+  if (is_upside_down(picture)) {
     origin += down * static_cast<std::ptrdiff_t>(shape.height - 1);
     down = -down;
   }
@@ -105,6 +187,40 @@ void fit_picture(const Picture& picture, Shape shape, std::span<float> planes) {
       }
     }
   }
+}
+
+}  // namespace
+
+void crop_picture(const Picture& picture, const Crop& crop, std::span<float> planes) {
+  const auto [height, width] = sides_of_crop(picture, crop);
+  const Resampling down(picture.shape.height, picture.shrinkage, height, kCubic);
+  const Resampling across(picture.shape.width, picture.shrinkage, width, kCubic);
+  const Buffer<float> rows = std::visit(
+      [&](const auto& samples) {
+        return mixed_across(samples, picture.sample_shape(), down, across);
+      },
+      picture.samples);
+  const std::size_t row_size = across.size() * picture.shape.channels;
+  Buffer<float> values(down.size() * row_size);
+  for (std::size_t y = 0; y < down.size(); ++y) {
+    kernels::mix_rows(&rows[(down.first(y) - down.first(0)) * row_size], row_size, down.weights(y),
+                      &values[y * row_size]);
+  }
+  lay_out_upright(picture, values, crop.shape, planes);
+  kernels::round_to_levels(planes.data(), planes.size());
+}
+
+void fit_picture(const Picture& picture, Shape shape, std::span<float> planes) {
+  const std::size_t channels = picture.shape.channels;
+  const Shape stored =
+      picture.is_on_its_side() ? Shape{channels, shape.width, shape.height} : shape;
+  const std::vector<float> values = std::visit(
+      [&](const auto& samples) {
+        return channels == 3 ? resized<3>(samples, picture, stored)
+                             : resized<1>(samples, picture, stored);
+      },
+      picture.samples);
+  lay_out_upright(picture, values, shape, planes);
   if (picture.deep) {
     for (float& value : planes) value /= 257;
   } else {

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "schuss/data/extractor.h"
 #include "schuss/io/image/picture.h"
 
 namespace schuss {
@@ -13,5 +14,12 @@ namespace schuss {
 /// The filter is a triangle that widens as the picture shrinks, so that every pixel counts and
 /// nothing aliases. Grey is ITU-R BT.601's luma.
 void fit_picture(const Picture& picture, Shape shape, std::span<float> planes);
+
+/// The same, but it cuts out the middle, and always gives whole numbers. A picture that has the
+/// crop's size already is kept whole.
+///
+/// This is how timm and torchvision prepare a picture: Pillow's bicubic filter, across and then
+/// down, with rounding after each pass.
+void crop_picture(const Picture& picture, const Crop& crop, std::span<float> planes);
 
 }  // namespace schuss

@@ -11,6 +11,8 @@
 namespace schuss::net {
 namespace {
 
+constexpr std::string_view kShortcut = "shortcut";
+
 // A whole number from `least` up, which goes to `field`. Without a field, it is LayerSpec::rate.
 struct Argument {
   std::string_view name;
@@ -161,7 +163,7 @@ class LayerParser {
       throw UsageError("--model nests layers deeper than the limit of {}", limits::kLayerNesting);
     }
     Architecture layers;
-    while (skip(" \t\r\n,"), !rest_.empty() && !(depth > 0 && rest_.front() == ')')) {
+    while (skip(" \t\r\n,"), !rest_.empty() && !(depth > 0 && ends_branch())) {
       if (++count_ > limits::kLayers) {
         throw UsageError("--model has more than the limit of {} layers", limits::kLayers);
       }
@@ -172,6 +174,16 @@ class LayerParser {
   }
 
  private:
+  bool at_shortcut() const { return lower_case(leading_word(rest_)) == kShortcut; }
+  bool ends_branch() const { return rest_.front() == ')' || at_shortcut(); }
+
+  Architecture shortcut(std::size_t depth) {
+    rest_.remove_prefix(kShortcut.size());
+    skip(" ");
+    if (!take('=')) throw UsageError("--model: a shortcut is written as shortcut=LAYERS");
+    return sequence(depth);
+  }
+
   LayerSpec layer(std::size_t depth) {
     const std::string_view word = leading_word(rest_);
     const std::optional<LayerKind> kind = find_layer(word);
@@ -187,6 +199,7 @@ class LayerParser {
     if (*kind == LayerKind::kResidual) {
       if (!opens) throw UsageError("--model: residual needs its layers in brackets");
       parsed.inner = sequence(depth + 1);
+      if (at_shortcut()) parsed.shortcut = shortcut(depth + 1);
     } else if (opens) {
       arguments = rest_.substr(0, rest_.find_first_of("()"));
       rest_.remove_prefix(arguments.size());
@@ -236,6 +249,8 @@ std::string to_text(const LayerSpec& layer) {
     }
   }
   if (!layer.inner.empty()) arguments.push_back(to_text(layer.inner));
+  if (!layer.shortcut.empty())
+    arguments.push_back(fmt::format("{}={}", kShortcut, to_text(layer.shortcut)));
   if (arguments.empty()) return std::string(syntax.name);
   return fmt::format("{}({})", syntax.name, join(arguments, ","));
 }

@@ -44,9 +44,11 @@ struct LayerSpec {
   std::size_t pad = 0;
   double rate = 0;  ///< A dropout's probability, or a leaky ReLU's slope.
   std::vector<LayerSpec> inner;
+  std::vector<LayerSpec> shortcut;  ///< Of a residual block. Empty for the identity.
 
   // Set by fit_layers.
-  std::string name;  ///< As torch.nn.Sequential numbers it: "3", or "4.0" inside a residual block.
+  /// As torch.nn.Sequential numbers it: "3", or in a residual block "4.0" and "4.shortcut.0".
+  std::string name;
   Shape input;
   Shape output;
   bool flat_input = false;  ///< A row of features, which an image of one pixel is not.
@@ -66,5 +68,8 @@ bool starts_with_layer(std::string_view text);
 /// one pixel is a row of features. Throws Error if the layers do not fit the input, or do not end
 /// in `outputs` values.
 Architecture fit_layers(Architecture layers, Shape input, std::size_t outputs);
+
+/// The same for layers that are only a part of a network, and so may end in any shape.
+Architecture fit_part(Architecture layers, Shape input);
 
 }  // namespace schuss::net

@@ -5,6 +5,7 @@
 #include "schuss/models/net/mirror_trial.h"
 #include "schuss/models/net/network.h"
 #include "schuss/models/net/table_recipe.h"
+#include "schuss/models/net/transfer_recipe.h"
 
 namespace schuss::net {
 namespace {
@@ -38,7 +39,8 @@ class NetworkFamily final : public Family {
   void run_trials(const Problem& problem, const Examples& examples, std::span<const RowIndex> rows,
                   ModelOptions& model, const TrainerOptions& trainer,
                   ThreadPool& pool) const override {
-    if (could_gain_by_mirroring(problem, problem.row_count(rows), model, trainer) &&
+    if (!problem.is_transfer &&
+        could_gain_by_mirroring(problem, problem.row_count(rows), model, trainer) &&
         is_mirroring_harmless(problem, examples, rows, pool)) {
       model.flip = 0.5;
     }
@@ -47,6 +49,7 @@ class NetworkFamily final : public Family {
   void recommend(const Problem& problem, const Examples& examples, std::span<const RowIndex> rows,
                  ModelOptions& model, TrainerOptions& trainer) const override {
     if (model.model) model.model = written_out(*model.model, problem);
+    if (problem.is_transfer) return recommend_for_transfer(problem, examples, rows, model, trainer);
     if (problem.input.pixels() == 1) {
       return recommend_for_table(problem, examples, rows, model, trainer);
     }
@@ -56,6 +59,10 @@ class NetworkFamily final : public Family {
   std::unique_ptr<Model> make(const Problem& problem, const ModelOptions& options) const override {
     const Augmentation augmentation = {options.shift.value_or(0), options.flip.value_or(0),
                                        options.epoch_rows};
+    if (problem.is_transfer && (augmentation.shift > 0 || augmentation.flip > 0)) {
+      throw UsageError(
+          "--shift and --flip are not for a pretrained network, which sees each picture once");
+    }
     if (problem.input.pixels() == 1 && (augmentation.shift > 0 || augmentation.flip > 0)) {
       throw UsageError("--shift and --flip need images");
     }

@@ -31,7 +31,8 @@ template <class... Args>
 
 bool needs_flat_input(const LayerSpec& layer) {
   if (layer.kind == LayerKind::kDense) return true;
-  return std::any_of(layer.inner.begin(), layer.inner.end(), needs_flat_input);
+  return std::ranges::any_of(layer.inner, needs_flat_input) ||
+         std::ranges::any_of(layer.shortcut, needs_flat_input);
 }
 
 Shape slide_window(const LayerSpec& layer, const Signal& in) {
@@ -63,6 +64,22 @@ void require_enough_patch(const LayerSpec& layer, const Signal& in) {
     misfit(layer, "has patches of {} values, which give at most {} channels", values, 2 * values);
 }
 
+Signal fit_residual(LayerSpec& layer, const Signal& in) {
+  const Signal out = fit_sequence(layer.inner, in, layer.name + ".");
+  const Signal around = fit_sequence(layer.shortcut, in, layer.name + ".shortcut.");
+  if (out.shape == around.shape && out.flat == around.flat) return out;
+  if (!layer.shortcut.empty())
+    misfit(layer, "gives {}, but its shortcut gives {}", out.text(), around.text());
+  const LayerSpec projection = {.kind = out.flat ? LayerKind::kDense : LayerKind::kConv,
+                                .outputs = out.shape.channels,
+                                .size = 1,
+                                .stride = divide_up(in.shape.height, out.shape.height)};
+  misfit(layer,
+         "must keep the shape of its input, {}, but gives {}; add a projection, such as "
+         "shortcut={}",
+         in.text(), out.text(), to_text(projection));
+}
+
 // Checks a layer's input, and returns its output.
 Signal fit_layer(LayerSpec& layer, const Signal& in) {
   using enum LayerKind;
@@ -90,13 +107,8 @@ Signal fit_layer(LayerSpec& layer, const Signal& in) {
       return {{layer.outputs}, true};
     case kFlatten:
       return {{in.shape.size()}, true};
-    case kResidual: {
-      const Signal out = fit_sequence(layer.inner, in, layer.name + ".");
-      if (out.shape != in.shape || out.flat != in.flat) {
-        misfit(layer, "must keep the shape of its input, {}, but gives {}", in.text(), out.text());
-      }
-      return in;
-    }
+    case kResidual:
+      return fit_residual(layer, in);
     case kBatchNorm:
     case kLayerNorm:
     case kDropout:
@@ -148,6 +160,11 @@ Signal fit_sequence(Architecture& layers, Signal signal, const std::string& pref
 }
 
 }  // namespace
+
+Architecture fit_part(Architecture layers, Shape input) {
+  fit_sequence(layers, {input, input.pixels() == 1}, "");
+  return layers;
+}
 
 Architecture fit_layers(Architecture layers, Shape input, std::size_t outputs) {
   const Signal first = {input, input.pixels() == 1};

@@ -61,6 +61,8 @@ TrainingData read_large_training_data(std::span<const std::string> train,
                                       const MemoryPlan& memory, Communicator& ranks,
                                       ThreadPool& pool) {
   if (one_pass) check_one_pass(options, ranks);
+  if (ranks.size() > 1 && reading.load_extractor && reading.load_extractor())
+    throw UsageError("a pretrained network trains in one process only");
   const auto large = std::make_shared<LargeData>(LargeData{ranks, memory});
   const std::optional<Task> task = demanded_task(options);
   const char* const picky_option = option_that_needs_all_rows(options);

@@ -58,7 +58,8 @@ std::optional<CrossValidation> cross_validate(const TrainingData& data, const Pr
                                               const TrainedModel& trained, ThreadPool& pool,
                                               const RunSettings& settings) {
   const Stopwatch clock;
-  const TrainingData without_test = {.train = data.train, .validation = data.validation};
+  const TrainingData& source = whole.extracted ? *whole.extracted : data;
+  const TrainingData without_test = {.train = source.train, .validation = source.validation};
   TrainOptions each = with_task_of(trained.preprocessor, options);
   if (each.decision.needs_rows()) each.decision.threshold.reset();  // Only their scores are used.
   const RunSettings quietly = {

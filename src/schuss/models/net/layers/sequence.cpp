@@ -35,23 +35,29 @@ class Sequence final : public Layer {
 
 class Residual final : public Layer {
  public:
-  explicit Residual(LayerPointer inner) : inner_(std::move(inner)) {}
+  /// A null `shortcut` is the identity.
+  Residual(LayerPointer inner, LayerPointer shortcut)
+      : inner_(std::move(inner)), shortcut_(std::move(shortcut)) {}
 
   void initialize(std::span<float> weights, std::uint64_t seed) const override {
     inner_->initialize(weights, seed);
+    if (shortcut_) shortcut_->initialize(weights, seed);
   }
 
   Traced emit(Program& program, const Value& x) const override {
     const Traced branch = inner_->emit(program, x);
-    return {sum(program, branch.y, x), [&program, x, branch](const Value& dy) {
-              const Value through = branch.backward(dy);
-              return x.has_gradient ? sum(program, through, dy) : Value();
+    const Traced around = shortcut_ ? shortcut_->emit(program, x) : Traced{x, std::identity()};
+    return {sum(program, branch.y, around.y), [&program, x, branch, around](const Value& dy) {
+              const Value direct = around.y.has_gradient ? around.backward(dy) : Value();
+              const Value through = branch.y.has_gradient ? branch.backward(dy) : Value();
+              return x.has_gradient ? sum(program, through, direct) : Value();
             }};
   }
 
  private:
   static Value sum(Program& program, const Value& a, const Value& b) {
-    const Value total = program.in_place_of(a);
+    Value total = program.in_place_of(a);
+    total.has_gradient = a.has_gradient || b.has_gradient;
     program.per_group({a, b, total}, [=](const Group& group) {
       kernels::add(group[a], group[b], group[total], group.rows * a.size());
     });
@@ -59,6 +65,7 @@ class Residual final : public Layer {
   }
 
   LayerPointer inner_;
+  LayerPointer shortcut_;
 };
 
 // A layer on the network's input whose weights are not trained, so that no gradient reaches it.
@@ -112,8 +119,12 @@ LayerPointer make_layer(const LayerSpec& spec, Layout& layout, std::uint32_t& dr
       return make_dropout(spec.rate, /*by_channel=*/true, dropouts++);
     case kFlatten:
       return make_flatten();
-    case kResidual:
-      return std::make_unique<Residual>(make_layers(spec.inner, layout, dropouts));
+    case kResidual: {
+      LayerPointer inner = make_layers(spec.inner, layout, dropouts);
+      return std::make_unique<Residual>(
+          std::move(inner),
+          spec.shortcut.empty() ? nullptr : make_layers(spec.shortcut, layout, dropouts));
+    }
     case kRelu:
       return make_activation({Activation::kRelu});
     case kLeakyRelu:

@@ -1,0 +1,92 @@
+#include "schuss/models/net/transfer_recipe.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schuss/models/spec.h"
+
+namespace schuss::net {
+namespace {
+
+// A head costs next to nothing beside its features, so it is trained until it has converged.
+constexpr std::size_t kHeadBatch = 64;
+constexpr std::size_t kLeastHeadUpdates = 3000;
+constexpr std::size_t kLeastHeadEpochs = 20;
+
+// These go by the features' total variance V, which differs from one network to another. The
+// learning rate is over the root of V. The penalty on the summed loss is times V, and so amounts to
+// a prior on the spread of the scores. A target's noise weighs more than a label's.
+constexpr double kHeadRate = 0.05;
+constexpr double kClassPenalty = 0.08;
+constexpr double kTargetPenalty = 0.4;
+
+// Without batch normalisation or augmentation, only a short run at a low rate keeps what the layers
+// have learnt. An epoch costs about as much as the features did, so --effort counts them.
+constexpr std::size_t kTuningBatch = 32;
+constexpr double kTuningEpochs = 3;
+constexpr double kTuningRate = 1e-4;
+
+double total_variance(const Examples& examples, std::span<const RowIndex> rows) {
+  constexpr std::size_t kSampleRows = 2000;
+  const auto& images = std::get<Images>(examples.features);
+  const auto& values = std::get<Array<float>>(images.pixels);
+  const std::size_t size = images.shape.size();
+  if (!examples.scaling.scale.empty()) return static_cast<double>(size);
+  const std::size_t count = std::min(rows.size(), kSampleRows);
+  std::vector<double> means(size);
+  double variance = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const float* row = &values[rows[i * rows.size() / count] * size];
+    for (std::size_t j = 0; j < size; ++j) {
+      means[j] += row[j] / static_cast<double>(count);
+      variance += double{row[j]} * row[j] / static_cast<double>(count);
+    }
+  }
+  for (const double mean : means) variance -= mean * mean;
+  return variance > 1e-6 ? variance : 1;
+}
+
+void suggest_adam(TrainerOptions& trainer, double lr) {
+  suggest(trainer.optimizer, "adam");
+  suggest(trainer.schedule, "one-cycle");
+  if (!trainer.optimizer->starts_with("adam")) return;
+  trainer.lr_is_suggestion = !trainer.lr;
+  suggest(trainer.lr, two_digits(lr));
+}
+
+void recommend_for_head(const Problem& problem, const Examples& examples,
+                        std::span<const RowIndex> rows, TrainerOptions& trainer) {
+  const std::size_t count = problem.row_count(rows);
+  suggest(trainer.batch_size, kHeadBatch);
+  suggest(trainer.epochs,
+          std::max(kLeastHeadEpochs, divide_up(kLeastHeadUpdates, divide_up(count, kHeadBatch))));
+  if (trainer.optimizer && trainer.lr) return;
+  const double variance = total_variance(examples, rows);
+  suggest_adam(trainer, kHeadRate / std::sqrt(variance));
+  const double penalty = problem.task == Task::kClassification ? kClassPenalty : kTargetPenalty;
+  suggest(trainer.l2, two_digits(penalty * variance / static_cast<double>(count)));
+}
+
+void recommend_for_fine_tuning(TrainerOptions& trainer) {
+  const double epochs = trainer.effort > 1 ? std::ceil(*trainer.effort) : kTuningEpochs;
+  suggest(trainer.batch_size, kTuningBatch);
+  suggest(trainer.epochs, static_cast<std::uint64_t>(std::min(epochs, 1e9)));
+  if (!trainer.optimizer || !trainer.lr) suggest_adam(trainer, kTuningRate);
+}
+
+}  // namespace
+
+std::string head_layers(const std::optional<std::string>& spec, const Problem& problem) {
+  if (spec && lower_case(*spec) != "mlp") return *spec;
+  return fmt::format("{}dense({})", spec ? "dense(256) gelu " : "", problem.scores());
+}
+
+void recommend_for_transfer(const Problem& problem, const Examples& examples,
+                            std::span<const RowIndex> rows, ModelOptions& model,
+                            TrainerOptions& trainer) {
+  if (problem.input.pixels() > 1) return recommend_for_fine_tuning(trainer);
+  model.model = head_layers(model.model, problem);
+  recommend_for_head(problem, examples, rows, trainer);
+}
+
+}  // namespace schuss::net

@@ -1,0 +1,17 @@
+// Published networks, which are fetched from the Hugging Face hub once, into the user's cache.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "schuss/io/array/safetensors.h"
+
+namespace schuss {
+
+/// `name` is that of a published network, or else a file's path. A download is checked before
+/// anything is written. HF_ENDPOINT names another hub, and HF_HUB_OFFLINE forbids downloads. Throws
+/// Error.
+Safetensors open_pretrained(const std::string& name,
+                            const std::function<void(const std::string&)>& on_notice);
+
+}  // namespace schuss
