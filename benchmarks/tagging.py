@@ -14,7 +14,7 @@ from benchmarks.peers import crfsuite
 CORPORA = {"partut": ("ParTUT", "conllu", "accuracy"), "wnut17": ("WNUT-17", "conll", "f1")}
 SCORES = {"accuracy": accuracy_score, "f1": f1_score}
 # The first is from sklearn-crfsuite's tutorial, and did best on ParTUT's development set. The
-# second did best on WNUT-17's, and takes half as long.
+# second takes half as long and can do better on WNUT-17's, by how CRFsuite happens to shuffle.
 PEERS: dict[str, dict[str, Any]] = {
     "lbfgs": {"c1": 0.1, "c2": 0.1, "max_iterations": 100},
     "l2sgd": {"c2": 0.1, "max_iterations": 30},

@@ -48,9 +48,10 @@ struct EncodedBytes {
     }
     return 4 * stored + table.rows * sizeof(float) * kDenseFeatures;
   }
-  // A template makes a few dozen features of each token.
+  // A template makes a few dozen features of each token, and more for each further column.
   std::size_t operator()(const Sentences& sentences) const {
-    return stored + sentences.tokens() * 32 * sizeof(std::uint32_t);
+    const std::size_t features = 18 + 14 * std::max<std::size_t>(sentences.columns, 1);
+    return stored + sentences.tokens() * features * sizeof(std::uint32_t);
   }
 };
 
