@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "schuss/base/random.h"
+#include "schuss/kernels/multiply_large.h"
 #include "schuss/kernels/packed_weights.h"
 #include "support/testing.h"
 
@@ -78,6 +79,57 @@ SCHUSS_SUITE_ON_EACH_INSTRUCTION_SET(Multiply);
 TEST_P(Multiply, AgreesWithItsSlowTwin) {
   for (const Form form : {Form::kPlain, Form::kSkippingZeros, Form::kTransposed}) {
     for (std::uint64_t seed = 0; seed < 100; ++seed) check_random_product(form, seed);
+  }
+}
+
+TEST_P(Multiply, LargeProductsAgreeWithTheirSlowTwinHoweverTheyAreCut) {
+  for (std::uint64_t seed = 0; seed < 48; ++seed) {
+    Random random(seed, Purpose::kSampling);
+    const std::size_t m = 1 + random.below(seed % 3 == 0 ? 600 : 70);
+    const std::size_t n = 1 + random.below(seed % 3 == 1 ? 600 : 70);
+    const std::size_t k = 1 + random.below(300);
+    // Stored either way, and perhaps mostly zeros or some other value.
+    const auto draw = [&](Buffer<float>& values, std::size_t rows, std::size_t columns) {
+      const float blank = random.below(2) == 0 ? 0 : -0.4F;
+      const bool sparse = random.below(2) == 0;
+      values = random_floats(rows * columns, random.bits());
+      for (float& value : values) value = sparse && random.below(4) > 0 ? blank : value;
+      return random.below(2) == 0 ? kernels::Strided{values.data(), columns}
+                                  : kernels::Strided{values.data(), 1, rows};
+    };
+    Buffer<float> a;
+    Buffer<float> b;
+    const Buffer<float> start = random_floats(m * n + 1, 1);
+    const bool rounds = kernels::has_bfloat16() && seed % 4 == 3;
+    kernels::LargeProduct::Operands p = {
+        m,
+        n,
+        k,
+        draw(a, m, k),
+        draw(b, k, n),
+        nullptr,
+        seed % 2 == 0,
+        start.data(),
+        rounds ? kernels::Precision::kBfloat16 : kernels::Precision::kFloat32};
+    const auto multiply = [&](std::size_t threads) {
+      std::vector<float> c(start.begin(), start.end());
+      p.c = c.data();
+      const kernels::LargeProduct product(p, threads);
+      Buffer<float> scratch(kernels::LargeProduct::scratch_floats());
+      std::ranges::fill(scratch, NAN);
+      for (std::size_t block = 0; block < product.blocks(); ++block)
+        product.run(block, scratch.data());
+      return c;
+    };
+    const std::vector<float> c = multiply(1);
+    for (std::size_t i = 0; i < m * n; ++i) {
+      double expected = start[p.accumulate ? i : i % n];
+      for (std::size_t l = 0; l < k; ++l)
+        expected += *p.a.from(i / n, l).data * *p.b.from(l, i % n).data;
+      ASSERT_NEAR(c[i], expected, rounds ? 0.02 * std::sqrt(k) : 1e-6 * k) << "seed " << seed;
+    }
+    EXPECT_EQ(c.back(), start[m * n]);
+    EXPECT_EQ(multiply(2 + random.below(30)), c) << "seed " << seed;
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
+#include "schuss/kernels/precision.h"
 #include "schuss/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -76,6 +77,14 @@ std::vector<std::string> instruction_sets() {
 }
 
 std::string instruction_set() { return name_of(target_in_use()); }
+
+bool has_bfloat16() {
+#if defined(__x86_64__)
+  return target_in_use() == Target::kAvx512 && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
 
 void use_instruction_set(std::string_view name) {
   const std::vector<Target> targets = machine_targets();

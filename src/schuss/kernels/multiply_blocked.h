@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "schuss/base/buffer.h"
+#include "schuss/kernels/precision.h"
 
 namespace schuss::kernels {
 
@@ -30,9 +31,15 @@ struct BlockedProduct {
   Blocked c;
   bool turned = false;  ///< Whether A is given transposed, k by m.
   bool accumulate = false;
+  Precision precision = Precision::kFloat32;  ///< In bfloat16, A and B are paired along k.
 };
 
 /// C = A B, or C += A B.
 void multiply_blocked(const BlockedProduct& product);
+
+/// Each rounds a matrix to bfloat16, in half the rows or half the columns. `to` may be `from`. The
+/// rest of a last vector of columns must be zeros.
+void pair_rows(std::size_t rows, std::size_t columns, Blocked from, Blocked to);
+void pair_columns(std::size_t rows, std::size_t columns, Blocked matrix);
 
 }  // namespace schuss::kernels

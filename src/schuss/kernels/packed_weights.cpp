@@ -46,7 +46,7 @@ struct Panel {
   size_t y_stride;
 };
 
-template <size_t kGroup, size_t kVectors>
+template <Precision kPrecision, size_t kGroup, size_t kVectors>
 HWY_NOINLINE void apply_panel(const Panel panel, size_t rows, const Rows<const float> x) {
   constexpr size_t kRows = tile_rows(kVectors);
   const size_t last_step = panel.inputs - kGroup;
@@ -65,8 +65,9 @@ HWY_NOINLINE void apply_panel(const Panel panel, size_t rows, const Rows<const f
     size_t next = 0;
     do {
       const size_t l = std::min(next, last_step);
-      add_outer_product(sums, weights += kVectors * kLanes,
-                        [&](size_t r) SCHUSS_INLINE_LAMBDA { return repeat<kGroup>(from[r] + l); });
+      add_outer_product<kPrecision>(
+          sums, weights += kVectors * kLanes,
+          [&](size_t r) SCHUSS_INLINE_LAMBDA { return repeat<kGroup>(from[r] + l); });
     } while ((next += kGroup) < panel.inputs);
 
     SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) {
@@ -81,9 +82,10 @@ HWY_NOINLINE void apply_panel(const Panel panel, size_t rows, const Rows<const f
   }
 }
 
-template <size_t... kIndex>
+template <Precision kPrecision, size_t... kIndex>
 constexpr auto panel_table(std::index_sequence<kIndex...> /*all*/) {
-  return std::array{apply_panel<1 << (kIndex / kMostVectors), kIndex % kMostVectors + 1>...};
+  return std::array{
+      apply_panel<kPrecision, 1 << (kIndex / kMostVectors), kIndex % kMostVectors + 1>...};
 }
 
 // Rough cycles for a row, at two multiply-adds or one load a cycle.
@@ -143,14 +145,22 @@ void pack_weights(const Form& form, const float* weights, const float* bias, flo
 
 void apply_packed(const Form& form, const float* values, size_t rows, Rows<const float> x,
                   float* y) {
-  static constexpr auto kPanels =
-      panel_table(std::make_index_sequence<kGroupSizes * kMostVectors>());
+  constexpr std::make_index_sequence<kGroupSizes * kMostVectors> kAll;
+  static constexpr std::array kPanels = {panel_table<Precision::kFloat32>(kAll),
+                                         panel_table<kReduced>(kAll)};
+  const auto& panels = kPanels[form.precision == Precision::kFloat32 ? 0 : 1];
   for (size_t j = 0; j < form.outputs; j += form.panel_outputs(), values += form.panel_floats()) {
-    kPanels[form.group / 2 * kMostVectors + form.vectors - 1](
+    panels[form.group / 2 * kMostVectors + form.vectors - 1](
         {values, std::min(form.panel_outputs(), form.outputs - j), form.inputs, y + j,
          form.outputs},
         rows, x);
   }
+}
+
+void to_pairs(const float* from, size_t count, float* to) {
+  for_each_vector(count / 2, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    memory.store(load_pairs(from, i, count), to + i);
+  });
 }
 
 }  // namespace schuss::kernels::HWY_NAMESPACE
@@ -159,12 +169,21 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace schuss::kernels {
 
-PackedWeights::PackedWeights(std::size_t outputs, std::size_t inputs)
-    : form_(SCHUSS_KERNEL(best_form)(outputs, inputs)),
-      values_(divide_up(outputs, form_.panel_outputs()) * form_.panel_floats()) {}
+SCHUSS_DISPATCH(void, to_pairs, (const float* from, std::size_t count, float* to),
+                (from, count, to))
+
+PackedWeights::PackedWeights(std::size_t outputs, std::size_t inputs, Precision precision)
+    : form_(SCHUSS_KERNEL(best_form)(outputs,
+                                     precision == Precision::kFloat32 ? inputs : inputs / 2)),
+      values_(divide_up(outputs, form_.panel_outputs()) * form_.panel_floats()) {
+  form_.precision = precision;
+  if (precision != Precision::kFloat32) pairs_ = Buffer<float>(outputs * form_.inputs);
+}
 
 void PackedWeights::pack(const float* weights, const float* bias) {
-  SCHUSS_KERNEL(pack_weights)(form_, weights, bias, values_.data());
+  if (!pairs_.empty()) to_pairs(weights, 2 * pairs_.size(), pairs_.data());
+  SCHUSS_KERNEL(pack_weights)
+  (form_, pairs_.empty() ? weights : pairs_.data(), bias, values_.data());
 }
 
 void PackedWeights::apply(std::size_t rows, Rows<const float> x, float* y) const {

@@ -4,6 +4,7 @@
 
 #include "schuss/base/buffer.h"
 #include "schuss/kernels/multiply.h"
+#include "schuss/kernels/precision.h"
 
 namespace schuss::kernels {
 
@@ -16,7 +17,8 @@ namespace schuss::kernels {
 /// It is tied to the instruction set that was in use when it was made.
 class PackedWeights {
  public:
-  PackedWeights(std::size_t outputs, std::size_t inputs);
+  /// In bfloat16, `inputs` is even, and `apply` takes rows that `to_pairs` made.
+  PackedWeights(std::size_t outputs, std::size_t inputs, Precision precision = Precision::kFloat32);
 
   /// `weights` is [output][input].
   void pack(const float* weights, const float* bias);
@@ -26,10 +28,11 @@ class PackedWeights {
   /// The arrangement: [panel][step][vector][lane], with the bias as a panel's first step.
   struct Form {
     std::size_t outputs;
-    std::size_t inputs;
+    std::size_t inputs;       ///< Or pairs of them.
     std::size_t group = 1;    ///< Lanes for each output, and inputs in each step.
     std::size_t vectors = 1;  ///< In each step.
     std::size_t lanes = 1;
+    Precision precision = Precision::kFloat32;
 
     std::size_t panel_outputs() const { return vectors * lanes / group; }
     std::size_t panel_floats() const { return (1 + divide_up(inputs, group)) * vectors * lanes; }
@@ -38,6 +41,10 @@ class PackedWeights {
  private:
   Form form_;
   Buffer<float> values_;
+  Buffer<float> pairs_;  // The rounded weights, on their way.
 };
+
+/// Rounds an even number of values to bfloat16, in half as many floats. `to` may be `from`.
+void to_pairs(const float* from, std::size_t count, float* to);
 
 }  // namespace schuss::kernels

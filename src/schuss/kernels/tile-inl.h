@@ -6,7 +6,10 @@
 #define SCHUSS_KERNELS_TILE_INL_H
 #endif
 
-#include "schuss/kernels/vector-inl.h"
+#include <bit>
+
+#include "schuss/kernels/bfloat16-inl.h"
+#include "schuss/kernels/shuffles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
@@ -34,7 +37,7 @@ HWY_INLINE Vec in_register(Vec v) {
 }
 
 /// sums[r][v] += left(r) * the vector at `right + v * step`.
-template <size_t kRows, size_t kVectors, class Left>
+template <Precision kPrecision = Precision::kFloat32, size_t kRows, size_t kVectors, class Left>
 HWY_INLINE void add_outer_product(Vec (&sums)[kRows][kVectors], const float* right,
                                   const Left& left, size_t step = kLanes) {
   Vec held[kVectors];
@@ -42,7 +45,28 @@ HWY_INLINE void add_outer_product(Vec (&sums)[kRows][kVectors], const float* rig
   SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) {
     const Vec factor = left(r);
     SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[r][v] =
-        hn::MulAdd(factor, held[v], sums[r][v]);
+        multiply_add<kPrecision>(factor, held[v], sums[r][v]);
+  }
+}
+
+/// Bit i says whether lane i is other than zero.
+HWY_INLINE std::uint64_t non_zero_bits(Vec values) {
+  std::uint8_t bytes[8] = {};
+  hn::StoreMaskBits(kFloats, hn::Not(hn::Eq(values, zero())), bytes);
+  return kLanes > 8 ? bytes[0] | bytes[1] << 8 : bytes[0];
+}
+
+template <class Visit>
+HWY_INLINE void for_each_bit(std::uint64_t bits, const Visit& visit) {
+  for (; bits != 0; bits &= bits - 1) visit(static_cast<size_t>(std::countr_zero(bits)));
+}
+
+/// sums += factor * the vectors from `row`.
+template <size_t kVectors>
+HWY_INLINE void add_multiple(Vec (&sums)[kVectors], float factor, const float* row) {
+  const Vec left = splat(factor);
+  SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+    sums[v] = hn::MulAdd(left, load(row + v * kLanes), sums[v]);
   }
 }
 
@@ -59,15 +83,6 @@ HWY_INLINE void add_to_row(const Vec (&row)[kVectors], const Part& last, float* 
   }
   last.store(hn::Add(last.load(to), row[kVectors - 1]), to);
 }
-
-/// The even and the odd lanes of `low` followed by `high`. With one lane, they are just the two.
-#if HWY_TARGET == HWY_SCALAR
-HWY_INLINE Vec even_lanes(Vec low, Vec /*high*/) { return low; }
-HWY_INLINE Vec odd_lanes(Vec /*low*/, Vec high) { return high; }
-#else
-HWY_INLINE Vec even_lanes(Vec low, Vec high) { return hn::ConcatEven(kFloats, high, low); }
-HWY_INLINE Vec odd_lanes(Vec low, Vec high) { return hn::ConcatOdd(kFloats, high, low); }
-#endif
 
 /// Calls `use` with vectors that hold the sum of each run of kWidth lanes, in order. Each round
 /// adds neighbouring lanes and packs two vectors into one, so a vector costs under three
@@ -86,8 +101,7 @@ HWY_INLINE void add_up_lanes(const Vec (&vectors)[kCount], const Use& use) {
   }
 }
 
-/// Transposes at most kLanes by kLanes values. Parting even from odd values rotates the bits of
-/// each value's index by one place, and log2(kLanes) rotations swap the row with the column.
+/// Transposes at most kLanes by kLanes values.
 HWY_INLINE void transpose_block(size_t rows, size_t columns, const float* from, size_t from_stride,
                                 float* to, size_t to_stride) {
   const Part read(columns);
@@ -96,14 +110,7 @@ HWY_INLINE void transpose_block(size_t rows, size_t columns, const float* from, 
   SCHUSS_UNROLL for (size_t i = 0; i < kLanes; ++i) {
     block[i] = read.load(from + std::min(i, rows - 1) * from_stride);
   }
-  SCHUSS_UNROLL for (size_t round = 1; round < kLanes; round *= 2) {
-    Vec parted[kLanes];
-    SCHUSS_UNROLL for (size_t i = 0; 2 * i + 1 < kLanes; ++i) {
-      parted[i] = even_lanes(block[2 * i], block[2 * i + 1]);
-      parted[i + kLanes / 2] = odd_lanes(block[2 * i], block[2 * i + 1]);
-    }
-    SCHUSS_UNROLL for (size_t i = 0; i < kLanes; ++i) block[i] = parted[i];
-  }
+  transpose_square(block);
   SCHUSS_UNROLL for (size_t j = 0; j < kLanes; ++j) {
     if (j < columns) write.store(block[j], to + j * to_stride);
   }

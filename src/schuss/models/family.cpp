@@ -21,6 +21,9 @@ OptionGroup describe(ModelOptions& options) {
             "Move each training image at random, by up to N pixels each way"},
            {"flip", options.flip, fraction(),
             "The share of the epochs in which each training image is mirrored, left to right"},
+           {"precision", options.precision, choice({"float32", "bf16"}),
+            "Of the factors in a network's large products while it trains; bf16 is faster where "
+            "the CPU has it"},
            {"clusters", options.clusters, integer(1, limits::kClasses),
             "How many centres kmeans finds"},
            {"starts", options.starts, integer(1),

@@ -24,6 +24,7 @@ struct ModelOptions {
   std::optional<double> label_smoothing;
   std::optional<std::uint64_t> shift;
   std::optional<double> flip;
+  std::optional<std::string> precision;
   std::optional<std::uint64_t> clusters;
   std::optional<double> huber_delta;
   std::optional<std::uint64_t> starts;

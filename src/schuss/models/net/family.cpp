@@ -69,12 +69,14 @@ class NetworkFamily final : public Family {
     if (problem.task != Task::kClassification && options.label_smoothing.value_or(0) > 0) {
       throw UsageError("--label-smoothing needs classes, and the labels are numbers to predict");
     }
-    return std::make_unique<Network>(parse_layers(options.model.value()), problem,
-                                     options.label_smoothing.value_or(0), augmentation);
+    return std::make_unique<Network>(
+        parse_layers(options.model.value()), problem, options.label_smoothing.value_or(0),
+        augmentation,
+        options.precision == "bf16" ? kernels::Precision::kBfloat16 : kernels::Precision::kFloat32);
   }
 
   std::vector<std::string_view> options(std::string_view /*spec*/) const override {
-    return {"label-smoothing", "shift", "flip"};
+    return {"label-smoothing", "shift", "flip", "precision"};
   }
 };
 

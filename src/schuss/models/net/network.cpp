@@ -64,7 +64,8 @@ class Network::Training final : public InPlaceObjective {
   // A program's sums run in an order that follows from the size it was laid out for. Each size gets
   // its own, so that a step does not depend on which came before it.
   Program& program_for(std::size_t rows) const {
-    const auto [place, is_new] = programs_.try_emplace(rows, true, rows, is_sparse(examples_));
+    const auto [place, is_new] =
+        programs_.try_emplace(rows, true, rows, is_sparse(examples_), network_.precision_);
     Program& program = place->second;
     if (is_new) {
       const Traced traced = network_.emit_forward(program, network_.augmentation_);
@@ -117,10 +118,11 @@ class Network::Scoring final : public Scorer {
 };
 
 Network::Network(const Architecture& layers, const Problem& problem, double label_smoothing,
-                 Augmentation augmentation)
+                 Augmentation augmentation, kernels::Precision precision)
     : architecture_(fit_layers(layers, problem.input, problem.scores())),
       loss_{.label_smoothing = label_smoothing},
       augmentation_(augmentation),
+      precision_(precision),
       starts_flattened_(architecture_.front().kind == LayerKind::kFlatten),
       layers_(make_sequence(architecture_, layout_)) {
   if (problem.task == Task::kRegression)

@@ -12,7 +12,8 @@ class Network final : public Model {
  public:
   /// Throws Error if the layers do not fit the problem.
   Network(const Architecture& layers, const Problem& problem, double label_smoothing = 0,
-          Augmentation augmentation = {});
+          Augmentation augmentation = {},
+          kernels::Precision precision = kernels::Precision::kFloat32);
 
   /// With every layer's name and shapes.
   const Architecture& architecture() const { return architecture_; }
@@ -45,6 +46,7 @@ class Network final : public Model {
   Architecture architecture_;
   LossSettings loss_;
   Augmentation augmentation_;
+  kernels::Precision precision_;  // In training. Scores are always float32.
   bool starts_flattened_;
   Layout layout_;
   LayerPointer layers_;

@@ -50,7 +50,7 @@ GradientSlot Program::gradient_slot(std::size_t offset, std::size_t size) {
   const GradientSlot slot = {offset, slot_floats_, size};
   if (!training_) return slot;
   slot_floats_ += round_up(size, kAlignedFloats);
-  constexpr std::size_t kPiece = 4096;  // Stays in the first-level cache while tasks add to it.
+  constexpr std::size_t kPiece = 2048;  // Stays in the first-level cache while tasks add to it.
   for (std::size_t i = 0; i < size; i += kPiece) {
     slots_.push_back({offset + i, slot.task_offset + i, std::min(kPiece, size - i)});
   }
@@ -68,6 +68,11 @@ void Program::per_slab(std::vector<Value> values, Step step) {
   phases_.push_back({true, {{std::move(step), std::move(values)}}});
 }
 
+void Program::at_end(const std::vector<Value>& values, Step step) {
+  end_values_.insert(end_values_.end(), values.begin(), values.end());
+  end_steps_.push_back(std::move(step));
+}
+
 void Program::want_group_rows(std::size_t rows) {
   phases_.back().group_rows = std::max(phases_.back().group_rows, rows);
 }
@@ -82,6 +87,7 @@ void Program::on_finished_step(std::function<void(float*)> finish) {
 }
 
 void Program::link() {
+  if (training_) per_slab(end_values_, [](const Group& slab) { slab.program_.end_slab(slab); });
   const std::size_t slab_floats = place_values();
   const std::size_t fitting =
       std::max(kSlabFloats, fetched_weights_) / std::max<std::size_t>(slab_floats, 1);
@@ -129,11 +135,14 @@ void Program::run(const Pass& pass) {
   }
 }
 
+// A lone task may add straight to the target, unless a later group must still read it as weights.
+bool Program::adds_directly(const Pass& pass, std::size_t rows) const {
+  return task_count(rows) == 1 && (pass.target != pass.weights || rows <= least_group_rows_);
+}
+
 void Program::run_slab(const Pass& pass, std::size_t first, std::size_t rows) {
   const std::size_t tasks = task_count(rows);
-  // A lone task may add straight to the target, unless a later group must still read it as weights.
-  const bool direct =
-      !training_ || (tasks == 1 && (pass.target != pass.weights || rows <= least_group_rows_));
+  const bool direct = !training_ || adds_directly(pass, rows);
   for (const Phase& phase : phases_) {
     const std::size_t parts = phase.per_slab ? 1 : tasks;
     pass.pool.run(parts, [&](std::size_t task, int thread) {
@@ -155,19 +164,20 @@ void Program::run_slab(const Pass& pass, std::size_t first, std::size_t rows) {
       }
     });
   }
-  if (!direct) add_task_sums(pass, tasks);
 }
 
-void Program::add_task_sums(const Pass& pass, std::size_t tasks) {
-  const std::size_t grain = tasks * slot_floats_ < kLeastTaskCycles ? slots_.size() + 1 : 1;
-  pass.pool.run_ranges(slots_.size(), grain, [&](std::size_t first, std::size_t count) {
-    for (const GradientSlot& slot : std::span(slots_).subspan(first, count)) {
-      float* sums = &task_sums_[slot.task_offset];
-      for (std::size_t task = 1; task < tasks; ++task) {
-        kernels::drain(1, sums + task * slot_floats_, sums, slot.size);
-      }
-      kernels::drain(1, sums, pass.target + slot.offset, slot.size);
+void Program::end_slab(const Group& slab) {
+  const std::size_t slots = adds_directly(slab.pass, slab.rows) ? 0 : slots_.size();
+  const bool threaded =
+      slab.tasks > 1 && (!end_steps_.empty() || slab.tasks * slot_floats_ >= kLeastTaskCycles);
+  slab.for_each(slots + end_steps_.size(), threaded, [&](std::size_t index, float* /*scratch*/) {
+    if (index >= slots) return end_steps_[index - slots](slab);
+    const GradientSlot& slot = slots_[index];
+    float* sums = &task_sums_[slot.task_offset];
+    for (std::size_t task = 1; task < slab.tasks; ++task) {
+      kernels::drain(1, sums + task * slot_floats_, sums, slot.size);
     }
+    kernels::drain(1, sums, slab.pass.target + slot.offset, slot.size);
   });
 }
 

@@ -20,6 +20,7 @@
 #include "schuss/base/buffer.h"
 #include "schuss/base/thread_pool.h"
 #include "schuss/data/examples.h"
+#include "schuss/kernels/precision.h"
 #include "schuss/optim/objective.h"
 
 namespace schuss::net {
@@ -103,8 +104,13 @@ class Program {
   static constexpr std::size_t kMostTasks = 64;
 
   /// For batches of about `rows` examples. More are allowed, unless a step needs the whole batch.
-  Program(bool training, std::size_t rows, bool sparse_input)
-      : training_(training), rows_(rows), sparse_input_(sparse_input) {}
+  /// Products may round their factors to `precision`, where the machine gains by it.
+  Program(bool training, std::size_t rows, bool sparse_input,
+          kernels::Precision precision = kernels::Precision::kFloat32)
+      : training_(training),
+        rows_(rows),
+        sparse_input_(sparse_input),
+        precision_(kernels::has_bfloat16() ? precision : kernels::Precision::kFloat32) {}
 
   bool training() const { return training_; }
   std::size_t rows() const { return rows_; }
@@ -112,7 +118,10 @@ class Program {
   std::size_t uses_of_weights() const {
     return training_ ? rows_ : std::max<std::size_t>(rows_, 64);
   }
+  /// About how many examples one thread takes at a time. A batch makes eight tasks or more.
+  std::size_t typical_task_rows() const { return divide_up(rows_, 8); }
   bool sparse_input() const { return sparse_input_; }
+  kernels::Precision precision() const { return precision_; }
 
   // Laying out. Layers call these, and then the owner calls `link`.
 
@@ -145,6 +154,9 @@ class Program {
   /// Each appends a step that reads or writes `values`. `multiply_adds` is for one example.
   void per_group(std::vector<Value> values, Step step, std::size_t multiply_adds = 0);
   void per_slab(std::vector<Value> values, Step step);
+  /// Work on the whole slab that no step waits for, such as a weight gradient. It is shared out
+  /// along with the adding of the tasks' sums, so it needs no meeting of threads of its own.
+  void at_end(const std::vector<Value>& values, Step step);
   /// Asks that groups bring at least this many rows to the last step, even past the cache's size.
   void want_group_rows(std::size_t rows);
   /// Work that depends on the weights alone, such as rearranging `size` of them.
@@ -193,17 +205,21 @@ class Program {
   std::size_t place_values();
   std::size_t task_count(std::size_t rows) const;
   void run_slab(const Pass& pass, std::size_t first, std::size_t rows);
-  void add_task_sums(const Pass& pass, std::size_t tasks);
+  bool adds_directly(const Pass& pass, std::size_t rows) const;
+  void end_slab(const Group& slab);
 
   bool training_;
   std::size_t rows_;
   bool sparse_input_;
+  kernels::Precision precision_;
   bool whole_batch_ = false;
 
   std::vector<Storage> storage_;
   std::vector<Phase> phases_;
   std::map<int, Remake> remakes_;
   std::vector<GradientSlot> slots_;
+  std::vector<Step> end_steps_;
+  std::vector<Value> end_values_;
   std::vector<std::function<void(const float*)>> preparations_;
   std::vector<std::function<void(float*)>> finishes_;
   std::vector<Buffer<std::byte>> owned_;

@@ -26,7 +26,8 @@ void AffineWeights::initialize(std::span<float> weights, std::uint64_t seed) con
   }
 }
 
-Affine::Affine(const AffineWeights& weights, Program& program, std::size_t uses, bool per_group)
+Affine::Affine(const AffineWeights& weights, Program& program, std::size_t uses, bool per_group,
+               kernels::Precision precision)
     : w_(weights), weight_slot_{w_.weight_offset}, bias_slot_{w_.bias_offset} {
   const std::size_t size = w_.outputs * w_.inputs;
   if (per_group) {
@@ -36,7 +37,8 @@ Affine::Affine(const AffineWeights& weights, Program& program, std::size_t uses,
   // Packing a weight costs about as much as 30 of its multiply-adds. A long dot product is nearly
   // as fast as the packed form, so the uses must grow with its length.
   if (uses < std::max<std::size_t>(8, w_.inputs / 6)) return;
-  packed_ = std::make_shared<kernels::PackedWeights>(w_.outputs, w_.inputs);
+  packed_ = std::make_shared<kernels::PackedWeights>(w_.outputs, w_.inputs, precision);
+  takes_pairs_ = precision == kernels::Precision::kBfloat16;
   program.on_new_weights(size, [w = w_, packed = packed_](const float* values) {
     packed->pack(values + w.weight_offset, values + w.bias_offset);
   });

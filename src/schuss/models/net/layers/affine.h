@@ -32,7 +32,11 @@ class Affine {
  public:
   /// The weights meet about `uses` rows before they change. `per_group` says whether
   /// add_weight_gradient runs in per-group steps.
-  Affine(const AffineWeights& weights, Program& program, std::size_t uses, bool per_group);
+  Affine(const AffineWeights& weights, Program& program, std::size_t uses, bool per_group,
+         kernels::Precision precision = kernels::Precision::kFloat32);
+
+  /// Whether `forward` takes rows of bfloat16. It may, if it was given that precision.
+  bool takes_pairs() const { return takes_pairs_; }
 
   /// Makes add_input_gradient read a copy of the weights whose rows start on cache lines. A load
   /// that straddles two lines costs double.
@@ -54,6 +58,7 @@ class Affine {
   GradientSlot bias_slot_;
   kernels::Rows<const float> aligned_ = {nullptr};
   std::shared_ptr<kernels::PackedWeights> packed_;  // Where packing is repaid.
+  bool takes_pairs_ = false;
 };
 
 }  // namespace schuss::net

@@ -1,9 +1,10 @@
-// The two ways to compute a convolution. Each direction of a layer takes the cheaper one.
+// The ways to compute a convolution. A layer takes the cheapest, by its shapes alone.
 #pragma once
 
 #include "schuss/kernels/instruction_set.h"
 #include "schuss/kernels/windows.h"
 #include "schuss/models/net/layers/affine.h"
+#include "schuss/models/net/layers/layer.h"
 
 namespace schuss::net {
 
@@ -30,7 +31,7 @@ inline double vectors_for(std::size_t count) {
 // example.
 
 namespace direct {
-double forward_cost(const Convolving& c);
+double forward_cost(const Program& program, const Convolving& c);
 double backward_cost(const Convolving& c, const Value& dy);
 void emit_forward(Program& program, const Convolving& c);
 Value emit_backward(Program& program, const Convolving& c, const Value& dy);
@@ -43,5 +44,21 @@ double backward_cost(const Program& program, const Convolving& c);
 void emit_forward(Program& program, const Convolving& c);
 Value emit_backward(Program& program, const Convolving& c, const Value& dy);
 }  // namespace winograd
+
+// These two serve both directions or neither, and make their own y.
+
+/// With `pools`, it does a 2 by 2 max-pooling too.
+namespace narrow {
+bool applies(const Convolving& c);
+double cost(const Program& program, const Convolving& c, bool pools);
+Traced emit(Program& program, const Convolving& c, bool pools);
+}  // namespace narrow
+
+/// Always with a 2 by 2 max-pooling.
+namespace pooled {
+bool applies(const Convolving& c);
+double cost(const Program& program, const Convolving& c);
+Traced emit(Program& program, const Convolving& c);
+}  // namespace pooled
 
 }  // namespace schuss::net

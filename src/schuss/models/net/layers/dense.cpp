@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "schuss/kernels/columns.h"
+#include "schuss/kernels/multiply_large.h"
 #include "schuss/models/net/layers/affine.h"
 #include "schuss/models/net/layers/layer.h"
 
@@ -11,7 +13,61 @@ namespace schuss::net {
 namespace {
 
 constexpr std::size_t kWideWeights = 32 << 10;
-constexpr std::size_t kRowsToSharePacked = 128;
+constexpr std::size_t kRowsToRepayPacking = 24;
+constexpr std::size_t kStripInputs = 64;
+constexpr std::size_t kSumsInTask = 64 << 10;
+
+void multiply(const Group& g, const kernels::LargeProduct::Operands& operands) {
+  const kernels::LargeProduct product(operands, g.pass.pool.threads());
+  g.for_each(product.blocks(),
+             [&](std::size_t block, int thread) { product.run(block, g.scratch(thread)); });
+}
+
+// A wide layer on many rows.
+Traced emit_large(Program& program, const AffineWeights& w, const Value& x) {
+  const kernels::Precision precision = program.precision();
+  const auto stored = [w](const Group& g) {
+    return kernels::Strided{g.pass.weights + w.weight_offset, w.inputs};
+  };
+  program.need_scratch(kernels::LargeProduct::scratch_floats());
+  const Value y = program.value({w.outputs});
+  program.per_slab({x, y}, [=](const Group& g) {
+    multiply(g, {g.rows,
+                 w.outputs,
+                 w.inputs,
+                 {g[x], w.inputs},
+                 stored(g).transposed(),
+                 g[y],
+                 false,
+                 g.pass.weights + w.bias_offset,
+                 precision});
+  });
+  return {y, [=, &program](const Value& dy) {
+            const Value dx = x.has_gradient ? program.value(x.shape) : dy;
+            program.per_slab({x, dy, dx}, [=](const Group& g) {
+              const kernels::Strided slopes = {g[dy], w.outputs};
+              if (x.has_gradient) {
+                multiply(g, {g.rows, w.inputs, w.outputs, slopes, stored(g), g[dx], false, nullptr,
+                             precision});
+              }
+              multiply(g, {w.outputs,
+                           w.inputs,
+                           g.rows,
+                           slopes.transposed(),
+                           {g[x], w.inputs},
+                           g.pass.target + w.weight_offset,
+                           true,
+                           nullptr,
+                           precision});
+              const auto add_biases = [&](std::size_t first, std::size_t count) {
+                kernels::add_column_sums({g.rows, count}, g[dy] + first, w.outputs,
+                                         g.pass.target + w.bias_offset + first);
+              };
+              g.pass.pool.run_ranges(w.outputs, divide_up(kSumsInTask, g.rows), add_biases);
+            });
+            return dx;
+          }};
+}
 
 class Dense final : public Layer {
  public:
@@ -24,49 +80,61 @@ class Dense final : public Layer {
   }
 
   Traced emit(Program& program, const Value& x) const override {
-    // Packed weights would move between the cores' caches at every update, which costs more than
-    // packing saves on a small batch.
-    const bool stays_unpacked = wide_ && program.training() && program.rows() < kRowsToSharePacked;
-    const Affine affine(weights_, program, stays_unpacked ? 0 : program.rows(), !wide_);
     const std::size_t inputs = weights_.inputs;
     const std::size_t outputs = weights_.outputs;
     if (wide_) program.fetch_for_each_slab(inputs * outputs);
+    if (wide_ && program.rows() >= kRowsToRepayPacking) return emit_large(program, weights_, x);
+    const bool defers = !wide_ && defers_gradient(program);
+    const Affine affine(weights_, program, wide_ ? 0 : program.rows(), !wide_ && !defers);
     const Value y = program.value({outputs});
     add_step(program, {x, y}, outputs, [=](const Group& g, std::size_t parts, std::size_t index) {
       affine.forward(g, g.rows, {g[x], inputs}, g[y], parts, index);
     });
     return {y, [=, this, &program](const Value& dy) {
-              Value dx;
-              if (x.has_gradient) {
-                dx = program.value(x.shape);
-                add_step(program, {dy, dx}, inputs,
-                         [=](const Group& g, std::size_t parts, std::size_t index) {
-                           const Share part(inputs, parts, index, kAlignedFloats);
-                           for (std::size_t row = 0; row < g.rows; ++row) {
-                             std::fill_n(g[dx] + row * inputs + part.first, part.count, 0.0F);
-                           }
-                           affine.add_input_gradient(g, g.rows, g[dy], {g[dx], inputs}, part);
-                         });
+              const Value dx =
+                  x.has_gradient ? emit_input_gradient(program, affine, x, dy) : Value();
+              const auto add = [=](const Group& g, Share of_outputs, Share of_inputs) {
+                affine.add_weight_gradient(g, g.rows, {g[x], inputs}, g[dy], of_outputs, of_inputs);
+              };
+              const std::size_t strips = defers ? divide_up(inputs, kStripInputs) : 0;
+              for (std::size_t strip = 0; strip < strips; ++strip) {
+                program.at_end({x, dy}, [=](const Group& g) {
+                  add(g, {outputs, 1, 0}, {inputs, strips, strip, kAlignedFloats});
+                });
               }
-              // A split by outputs keeps each thread's weights in its own cache. Once the rows
-              // outweigh the weights, it is better that each thread reads only some of their
-              // inputs.
-              const bool by_inputs = program.rows() >= outputs / 2;
-              add_step(program, {x, dy}, by_inputs ? inputs : outputs,
+              if (defers) return dx;
+              // A split by outputs keeps each thread's weights in its own cache.
+              add_step(program, {x, dy}, outputs,
                        [=](const Group& g, std::size_t parts, std::size_t index) {
-                         const auto part = [&](std::size_t length, bool split) {
-                           return split ? Share(length, parts, index, kAlignedFloats)
-                                        : Share(length, 1, 0);
-                         };
-                         affine.add_weight_gradient(g, g.rows, {g[x], inputs}, g[dy],
-                                                    part(outputs, !by_inputs),
-                                                    part(inputs, by_inputs));
+                         add(g, {outputs, parts, index, kAlignedFloats}, affine.all_inputs());
                        });
               return dx;
             }};
   }
 
  private:
+  // Whether a task's rows are much less to hand over than its own copy of the weights' gradient.
+  bool defers_gradient(const Program& program) const {
+    const std::size_t task_rows = std::max(std::min<std::size_t>(program.typical_task_rows(), 16),
+                                           program.rows() / Program::kMostTasks);
+    return program.rows() > 1 && weights_.inputs * weights_.outputs >
+                                     2 * task_rows * (weights_.inputs + weights_.outputs);
+  }
+
+  Value emit_input_gradient(Program& program, const Affine& affine, const Value& x,
+                            const Value& dy) const {
+    const Value dx = program.value(x.shape);
+    const std::size_t inputs = weights_.inputs;
+    add_step(program, {dy, dx}, inputs, [=](const Group& g, std::size_t parts, std::size_t index) {
+      const Share part(inputs, parts, index, kAlignedFloats);
+      for (std::size_t row = 0; row < g.rows; ++row) {
+        std::fill_n(g[dx] + row * inputs + part.first, part.count, 0.0F);
+      }
+      affine.add_input_gradient(g, g.rows, g[dy], {g[dx], inputs}, part);
+    });
+    return dx;
+  }
+
   // Adds a step that calls `work(group, parts, index)` for each part of `length` inputs or outputs.
   template <class Work>
   void add_step(Program& program, const std::vector<Value>& values, std::size_t length,

@@ -12,7 +12,8 @@ class Steps {
   Steps(const Convolving& c, Affine affine, Program& program)
       : chunks_(c.window, c.weights.outputs, c.is_worth_threads(program)),
         strip_floats_(chunks_.out.width * chunks_.strip_rows * c.window.run()),
-        patches_(chunks_.patch_offsets(chunks_.out.width, c.window.run())),
+        patches_(chunks_.patch_offsets(chunks_.out.width,
+                                       c.window.run() / (affine.takes_pairs() ? 2 : 1))),
         affine_(std::move(affine)) {
     program.need_scratch(chunks_.images * strip_floats_);
   }
@@ -69,6 +70,7 @@ class Steps {
       kernels::unfold(chunks_.window, chunk.first_row, chunks_.strip_rows,
                       x + chunk.input + i * chunks_.input_size(), strips + i * strip_floats_);
     }
+    if (affine_.takes_pairs()) kernels::to_pairs(strips, chunk.images * strip_floats_, strips);
     return {strips, 0, patches_.data()};
   }
 
@@ -82,11 +84,16 @@ std::size_t uses_of_weights(const Program& program, const Convolving& c) {
   return program.uses_of_weights() * c.y.shape.pixels();
 }
 
+// Every patch must start on a pair.
+kernels::Precision precision_of(const Program& program, const Convolving& c) {
+  return c.window.run() % 2 == 0 ? program.precision() : kernels::Precision::kFloat32;
+}
+
 }  // namespace
 
-double forward_cost(const Convolving& c) {
+double forward_cost(const Program& program, const Convolving& c) {
   const std::size_t lanes = c.y.shape.pixels() * (c.weights.inputs + 8) * (c.weights.outputs + 4);
-  return vectors_for(lanes) / 2;
+  return vectors_for(lanes) / (precision_of(program, c) == kernels::Precision::kFloat32 ? 2 : 3.6);
 }
 
 double backward_cost(const Convolving& c, const Value& dy) {
@@ -94,8 +101,8 @@ double backward_cost(const Convolving& c, const Value& dy) {
   const double patch = vectors_for(c.weights.inputs);
   const auto outputs = static_cast<double>(c.weights.outputs);
   const double dense = (outputs + 3) * (0.3 + 0.56 * patch);
-  const double listing = 20 / static_cast<double>(kernels::lanes());
-  const double skipping = outputs * (listing + (dy.density < 1 ? 0.6 * dy.density : 1) * patch);
+  const double marking = 12 / static_cast<double>(kernels::lanes());
+  const double skipping = outputs * (marking + (dy.density < 1 ? 0.6 * dy.density : 1) * patch);
 
   const double products = static_cast<double>(c.y.shape.pixels()) * std::min(dense, skipping);
   const double unfolding =
@@ -104,7 +111,9 @@ double backward_cost(const Convolving& c, const Value& dy) {
 }
 
 void emit_forward(Program& program, const Convolving& c) {
-  const Steps steps(c, {c.weights, program, uses_of_weights(program, c), false}, program);
+  const Steps steps(
+      c, {c.weights, program, uses_of_weights(program, c), false, precision_of(program, c)},
+      program);
   program.per_group(
       {c.x, c.y}, [=](const Group& g) { steps.forward(g, g[c.x], g[c.y]); }, c.multiply_adds());
 }

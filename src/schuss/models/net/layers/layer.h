@@ -39,7 +39,8 @@ using LayerPointer = std::unique_ptr<Layer>;
 /// The layers in order, with their tensors added to `layout`. They have been through fit_layers.
 LayerPointer make_sequence(std::span<const LayerSpec> layers, Layout& layout);
 
-LayerPointer make_convolution(const LayerSpec& spec, Layout& layout);
+/// `pooling`, if any, is a 2 by 2 max-pooling that follows. One kernel may then do both.
+LayerPointer make_convolution(const LayerSpec& spec, Layout& layout, LayerPointer pooling = {});
 LayerPointer make_dense(const LayerSpec& spec, Layout& layout);
 LayerPointer make_batch_norm(const LayerSpec& spec, Layout& layout);
 LayerPointer make_layer_norm(const LayerSpec& spec, Layout& layout);
@@ -51,10 +52,6 @@ LayerPointer make_activation(kernels::Activation activation);
 /// `stream` keeps its random draws apart from those of other layers.
 LayerPointer make_dropout(double rate, bool by_channel, std::uint32_t stream);
 LayerPointer make_flatten();
-
-/// Two layers as one, where they are a network's first.
-LayerPointer make_pooled_convolution(const LayerSpec& convolution, Layout& layout);
-bool is_pooled_convolution(const LayerSpec& first, const LayerSpec& second);
 
 /// A first dense layer on very many features, which reads sparse rows itself.
 LayerPointer make_wide_input(const LayerSpec& spec, Layout& layout);

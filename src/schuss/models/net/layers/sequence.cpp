@@ -86,17 +86,22 @@ class Untrained final : public Layer {
   LayerPointer inner_;
 };
 
+LayerPointer make_filters(const LayerSpec& spec, Layout& layout, LayerPointer pooling = {}) {
+  LayerPointer convolution = make_convolution(spec, layout, std::move(pooling));
+  if (spec.kind != LayerKind::kWhiten) return convolution;
+  return std::make_unique<Untrained>(std::move(convolution), spec, layout);
+}
+
 LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
-                         std::uint32_t& dropouts, bool at_input = false);
+                         std::uint32_t& dropouts);
 
 LayerPointer make_layer(const LayerSpec& spec, Layout& layout, std::uint32_t& dropouts) {
   using enum LayerKind;
   using kernels::Activation;
   switch (spec.kind) {
     case kConv:
-      return make_convolution(spec, layout);
     case kWhiten:
-      return std::make_unique<Untrained>(make_convolution(spec, layout), spec, layout);
+      return make_filters(spec, layout);
     case kMirror:  // make_layers leaves it out, since it is the scorer that takes both views.
       break;
     case kDense:
@@ -143,6 +148,10 @@ LayerPointer make_layer(const LayerSpec& spec, Layout& layout, std::uint32_t& dr
   throw std::logic_error("a kind of layer has no implementation");
 }
 
+bool halves(const LayerSpec& spec) {
+  return spec.kind == LayerKind::kMaxPool && spec.size == 2 && spec.stride == 2 && spec.pad == 0;
+}
+
 // For speed alone: a kind that is not listed runs where it was written.
 bool is_monotonic_activation(LayerKind kind) {
   using enum LayerKind;
@@ -164,7 +173,7 @@ void mark_normalised(std::span<const LayerSpec> specs, Layout& layout) {
 }
 
 LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
-                         std::uint32_t& dropouts, bool at_input) {
+                         std::uint32_t& dropouts) {
   // A monotonic activation commutes with max-pooling, and pooling first is less work.
   std::vector<LayerSpec> specs(written.begin(), written.end());
   for (std::size_t i = 1; i < specs.size(); ++i) {
@@ -173,15 +182,13 @@ LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
     }
   }
   std::vector<LayerPointer> layers;
-  std::span<const LayerSpec> rest = specs;
-  if (rest.front().kind == LayerKind::kMirror) rest = rest.subspan(1);
-  if (at_input && rest.size() > 1 && is_pooled_convolution(rest[0], rest[1])) {
-    layers.push_back(make_pooled_convolution(rest[0], layout));
-    if (rest[0].kind == LayerKind::kWhiten)
-      layers.back() = std::make_unique<Untrained>(std::move(layers.back()), rest[0], layout);
-    rest = rest.subspan(2);
+  for (std::size_t i = specs.front().kind == LayerKind::kMirror ? 1 : 0; i < specs.size(); ++i) {
+    const LayerSpec& spec = specs[i];
+    const bool convolves = spec.kind == LayerKind::kConv || spec.kind == LayerKind::kWhiten;
+    const bool pooled = convolves && i + 1 < specs.size() && halves(specs[i + 1]);
+    layers.push_back(pooled ? make_filters(spec, layout, make_max_pooling(specs[++i]))
+                            : make_layer(spec, layout, dropouts));
   }
-  for (const LayerSpec& spec : rest) layers.push_back(make_layer(spec, layout, dropouts));
   mark_normalised(specs, layout);
   return std::make_unique<Sequence>(std::move(layers));
 }
@@ -190,7 +197,7 @@ LayerPointer make_layers(std::span<const LayerSpec> written, Layout& layout,
 
 LayerPointer make_sequence(std::span<const LayerSpec> layers, Layout& layout) {
   std::uint32_t dropouts = 0;
-  return make_layers(layers, layout, dropouts, true);
+  return make_layers(layers, layout, dropouts);
 }
 
 }  // namespace schuss::net

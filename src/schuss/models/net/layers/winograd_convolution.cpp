@@ -37,7 +37,8 @@ class Room {
 };
 
 struct Plan {
-  explicit Plan(const Convolving& c) : inputs(c.window.channels), outputs(c.weights.outputs) {
+  Plan(const Program& program, const Convolving& c)
+      : inputs(c.window.channels), outputs(c.weights.outputs), precision(program.precision()) {
     const kernels::Window& w = c.window;
     const std::size_t step = kSide + 1 - w.size;
     const std::size_t down = divide_up(w.out_height(), step);
@@ -54,6 +55,21 @@ struct Plan {
     const std::size_t size = kSide + 1 - x.step;
     return {channels, size, size, size};
   }
+  // They have a row for each of `to.count` filters of `channels` channels.
+  void transform_filters(const float* weights, std::size_t channels, const Spectrum& to) const {
+    evaluate(filters(channels), weights, to);
+    for (std::size_t p = 0; p < kPoints && rounds(); ++p) {
+      kernels::pair_rows(to.count, channels, to[p], to[p]);
+    }
+  }
+  // At one point: to = from * filters. It may spoil `from`.
+  void mix(std::size_t rows, std::size_t from_channels, std::size_t to_channels, Blocked from,
+           Blocked filters, Blocked to) const {
+    if (rounds()) kernels::pair_columns(rows, from_channels, from);
+    kernels::multiply_blocked(
+        {rows, to_channels, from_channels, from, filters, to, false, false, precision});
+  }
+  bool rounds() const { return precision == kernels::Precision::kBfloat16; }
   std::size_t runs(const Group& group) const { return divide_up(group.rows * tiles, run_tiles); }
   Share run(const Group& group, std::size_t runs, std::size_t index) const {
     return {group.rows * tiles, runs, index, 8};
@@ -63,6 +79,7 @@ struct Plan {
 
   std::size_t inputs;
   std::size_t outputs;
+  kernels::Precision precision;
   std::size_t tiles;  // In an image.
   std::size_t run_tiles;
   Tiling x{};
@@ -74,7 +91,7 @@ Share all(std::size_t count) { return {count, 1, 0}; }
 class Forward {
  public:
   Forward(const Convolving& c, Program& program)
-      : plan_(c),
+      : plan_(program, c),
         room_(plan_.run_tiles, std::max(plan_.inputs, plan_.outputs)),
         bias_offset_(c.weights.bias_offset),
         threaded_(c.is_worth_threads(program)) {
@@ -89,7 +106,7 @@ class Forward {
             kernels::transpose(w.outputs, plan.inputs, values + w.weight_offset + tap * plan.inputs,
                                w.inputs, turned + tap * w.outputs, taps * w.outputs);
           }
-          evaluate(plan.filters(w.outputs), turned, to);
+          plan.transform_filters(turned, w.outputs, to);
         });
   }
 
@@ -101,8 +118,7 @@ class Forward {
       const Spectrum out = room_.before(scratch, tiles);
       interpolate_adjoint(plan_.x, x, in);
       for (std::size_t p = 0; p < kPoints; ++p) {
-        kernels::multiply_blocked(
-            {tiles.count, plan_.outputs, plan_.inputs, in[p], filters_[p], out[p]});
+        plan_.mix(tiles.count, plan_.inputs, plan_.outputs, in[p], filters_[p], out[p]);
       }
       evaluate_adjoint(plan_.y, out, group.pass.weights + bias_offset_, y);
     });
@@ -119,7 +135,7 @@ class Forward {
 class Backward {
  public:
   Backward(const Convolving& c, Program& program)
-      : plan_(c),
+      : plan_(program, c),
         x_room_(plan_.run_tiles, plan_.inputs),
         y_room_(plan_.run_tiles, plan_.outputs),
         filter_room_(plan_.outputs, plan_.inputs),
@@ -132,7 +148,7 @@ class Backward {
     filters_ = filter_room_.at(program.memory<float>(filter_room_.floats()), all(plan_.outputs));
     program.on_new_weights(filter_room_.floats(), [offset = c.weights.weight_offset, plan = plan_,
                                                    to = filters_](const float* values) {
-      evaluate(plan.filters(plan.inputs), values + offset, to);
+      plan.transform_filters(values + offset, plan.inputs, to);
     });
   }
 
@@ -161,18 +177,22 @@ class Backward {
       if (x != nullptr) interpolate_adjoint(plan_.x, x, in);
       for (std::size_t p = 0; p < kPoints; ++p) {
         if (x != nullptr) {
+          const Blocked slopes = plan_.rounds() ? y_room_.before(scratch, tiles)[0] : out[p];
+          if (plan_.rounds()) {
+            kernels::pair_rows(tiles.count, outputs, out[p], slopes);
+            kernels::pair_rows(tiles.count, inputs, in[p], in[p]);
+          }
           kernels::multiply_blocked({.m = outputs,
                                      .n = inputs,
                                      .k = tiles.count,
-                                     .a = out[p],
+                                     .a = slopes,
                                      .b = in[p],
                                      .c = sums[p],
                                      .turned = true,
-                                     .accumulate = index > 0});
+                                     .accumulate = index > 0,
+                                     .precision = plan_.precision});
         }
-        if (dx != nullptr) {
-          kernels::multiply_blocked({tiles.count, inputs, outputs, out[p], filters_[p], in[p]});
-        }
+        if (dx != nullptr) plan_.mix(tiles.count, outputs, inputs, out[p], filters_[p], in[p]);
       }
       if (dx != nullptr) interpolate(plan_.x, in, dx);
     }
@@ -195,16 +215,16 @@ class Backward {
 constexpr double kTransformCycles = 170;  // For a vector of channels of a tile.
 
 // For a tile, from `k` channels to `n`.
-double product_cost(std::size_t k, std::size_t n) {
-  return kPoints * vectors_for(n) * (0.5 * static_cast<double>(k) + 3);
+double product_cost(const Plan& plan, std::size_t k, std::size_t n) {
+  return kPoints * vectors_for(n) * ((plan.rounds() ? 0.28 : 0.5) * static_cast<double>(k) + 3);
 }
 
 // An example's share of transforming the filters, and of `group_cycles` for each vector of them in
-// each group. A batch makes eight groups or more.
+// each group.
 double filter_cost(const Program& program, const Plan& plan, double group_cycles) {
   const double for_each_vector =
       3 * kTransformCycles / static_cast<double>(program.uses_of_weights()) +
-      group_cycles / static_cast<double>(divide_up(program.rows(), 8));
+      group_cycles / static_cast<double>(program.typical_task_rows());
   return for_each_vector * static_cast<double>(plan.outputs) * vectors_for(plan.inputs);
 }
 
@@ -215,16 +235,16 @@ bool applies(const kernels::Window& window) {
 }
 
 double forward_cost(const Program& program, const Convolving& c) {
-  const Plan plan(c);
+  const Plan plan(program, c);
   const double tile = kTransformCycles * (vectors_for(plan.inputs) + vectors_for(plan.outputs)) +
-                      product_cost(plan.inputs, plan.outputs);
+                      product_cost(plan, plan.inputs, plan.outputs);
   return static_cast<double>(plan.tiles) * tile + filter_cost(program, plan, 80);
 }
 
 double backward_cost(const Program& program, const Convolving& c) {
-  const Plan plan(c);
+  const Plan plan(program, c);
   const double gradient =
-      kTransformCycles * vectors_for(plan.inputs) + product_cost(plan.outputs, plan.inputs);
+      kTransformCycles * vectors_for(plan.inputs) + product_cost(plan, plan.outputs, plan.inputs);
   const double tile =
       kTransformCycles * vectors_for(plan.outputs) + (c.x.has_gradient ? 2 : 1) * gradient;
   return static_cast<double>(plan.tiles) * tile + filter_cost(program, plan, 250);
@@ -232,7 +252,7 @@ double backward_cost(const Program& program, const Convolving& c) {
 
 void emit_forward(Program& program, const Convolving& c) {
   const Forward forward(c, program);
-  const Plan plan(c);
+  const Plan plan(program, c);
   program.per_group(
       {c.x, c.y}, [=](const Group& g) { forward.run(g, g[c.x], g[c.y]); },
       2 * plan.multiply_adds());
@@ -241,7 +261,7 @@ void emit_forward(Program& program, const Convolving& c) {
 
 Value emit_backward(Program& program, const Convolving& c, const Value& dy) {
   const Backward backward(c, program);
-  const Plan plan(c);
+  const Plan plan(program, c);
   const bool has_dx = c.x.has_gradient;
   const Value dx = has_dx ? program.value(c.x.shape) : dy;
   program.per_group(

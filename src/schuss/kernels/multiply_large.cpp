@@ -1,0 +1,389 @@
+// A block's sums stay in the second-level cache. For each kTerms terms, a panel of B is packed into
+// the first-level cache, and all the block's rows of A pass by it.
+#include "schuss/kernels/multiply_large.h"
+
+#include <array>
+#include <utility>
+
+#include "schuss/base/thread_pool.h"
+#include "schuss/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "schuss/kernels/multiply_large.cpp"
+#include <hwy/foreach_target.h>
+
+#include "schuss/kernels/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace schuss::kernels::HWY_NAMESPACE {
+namespace {
+
+using Plan = LargeProduct::Plan;
+
+constexpr size_t kTerms = 64;  // Or pairs of them, in bfloat16.
+constexpr size_t kPanelVectors = kRegisters == 32 ? 8 : 6;
+constexpr size_t kPanelWidth = kPanelVectors * kLanes;
+constexpr size_t kMostPanels = kRegisters == 32 ? 4 : 8;
+constexpr size_t kMostRows = 256;
+constexpr size_t kRowRoom = kMostRows + 16;  // With the row of blanks, and in whole tiles.
+constexpr size_t kTileVectors = kRegisters == 32 ? 4 : 3;
+constexpr size_t kTileRows = kRegisters == 32 ? 6 : 4;
+
+constexpr size_t blanks_row(size_t rows) { return round_up(rows, 2); }
+
+struct Scratch {
+  float sums[kMostPanels][kRowRoom][kPanelWidth];
+  float panel[kTerms][kPanelWidth];
+  float a[kRowRoom][kTerms];
+  std::uint64_t non_zeros[kRowRoom];  // In `a`.
+};
+
+// Copies lines of `length` values, of which `read(line, i)` gives a vector from i.
+template <class Read>
+HWY_INLINE void copy_lines(size_t lines, size_t length, bool transposing, const Read& read,
+                           float* to, size_t stride) {
+  for (size_t line = 0; line < lines; line += transposing ? kLanes : 1) {
+    for (size_t i = 0; i < length; i += kLanes) {
+      if (!transposing) {
+        store(read(line, i), to + line * stride + i);
+        continue;
+      }
+      Vec square[kLanes];
+      SCHUSS_UNROLL for (size_t j = 0; j < kLanes; ++j) {
+        square[j] = read(std::min(line + j, lines - 1), i);
+      }
+      transpose_square(square);
+      SCHUSS_UNROLL for (size_t j = 0; j < kLanes; ++j) {
+        store(square[j], to + (i + j) * stride + line);
+      }
+    }
+  }
+}
+
+// Packs `count` rows of `terms` terms, as [row][term] or else as [term][row].
+template <Precision kPrecision>
+HWY_NOINLINE void pack(Strided from, size_t count, size_t terms, bool by_rows, float* to,
+                       size_t to_stride) {
+  const bool along = from.column_stride == 1;  // Whether terms are neighbours in memory.
+  const size_t stride = along ? from.row_stride : from.column_stride;
+  const auto copy = [&](size_t places, const auto& read) SCHUSS_INLINE_LAMBDA {
+    copy_lines(along ? count : places, along ? places : count, along != by_rows, read, to,
+               to_stride);
+  };
+  if constexpr (kPrecision == Precision::kFloat32) {
+    copy(terms, [=, length = along ? terms : count](size_t line, size_t i) SCHUSS_INLINE_LAMBDA {
+      return load_up_to(from.data + line * stride, i, length);
+    });
+  } else if (along) {
+    copy(divide_up(terms, 2), [=](size_t line, size_t i) SCHUSS_INLINE_LAMBDA {
+      return load_pairs(from.data + line * stride, i, terms);
+    });
+  } else {
+    copy(divide_up(terms, 2), [=](size_t line, size_t i) SCHUSS_INLINE_LAMBDA {
+      const float* first = from.data + 2 * line * stride;
+      return pair_lanes(load_up_to(first, i, count),
+                        2 * line + 1 < terms ? load_up_to(first + stride, i, count) : zero());
+    });
+  }
+}
+
+// Takes the blank from each row, and marks what is left. A last row is all blanks: it stands for
+// what was taken from each.
+void mark_values(Strided a, size_t rows, size_t terms, float blank, Scratch& s) {
+  const std::uint64_t all = ~std::uint64_t{0} >> (kTerms - terms);
+  for (size_t row = 0; row < rows; ++row) {
+    std::uint64_t bits = 0;
+    SCHUSS_UNROLL for (size_t l = 0; l < kTerms; l += kLanes) {
+      const Vec values = hn::Sub(load_up_to(a.from(row, 0).data, l, terms), splat(blank));
+      store(values, s.a[row] + l);
+      bits |= non_zero_bits(values) << l;
+    }
+    s.non_zeros[row] = bits & all;
+  }
+  const size_t last = blanks_row(rows);
+  std::fill_n(s.a[last], kTerms, blank);
+  std::fill(s.non_zeros + rows, s.non_zeros + last + 2, 0);
+  if (blank != 0) s.non_zeros[last] = all;
+}
+
+// Fetches a part of a matrix into the cache, a little at each of `steps` steps.
+class Prefetcher {
+ public:
+  Prefetcher(Strided part, size_t rows, size_t columns, size_t steps)
+      : next_(part.data),
+        stride_(std::max(part.row_stride, part.column_stride)),
+        length_(part.column_stride == 1 ? columns : rows),
+        lines_(part.column_stride == 1 ? rows : columns),
+        lines_in_step_(divide_up(lines_, steps)) {}
+
+  HWY_INLINE void step() {
+    for (size_t line = 0; line < lines_in_step_ && lines_ > 0; ++line, --lines_, next_ += stride_) {
+      for (size_t i = 0; i < length_; i += kAlignedFloats) __builtin_prefetch(next_ + i, 0, 2);
+    }
+  }
+
+ private:
+  const float* next_;
+  size_t stride_;
+  size_t length_;
+  size_t lines_;
+  size_t lines_in_step_;
+};
+
+struct Pass {
+  const Scratch& scratch;
+  Strided a;
+  size_t rows;
+  size_t places;  // Terms, or pairs of them.
+  float* sums;
+  bool is_first;
+
+  template <size_t kRows, size_t kVectors>
+  HWY_INLINE void start(const float* from, Vec (&tile)[kRows][kVectors]) const {
+    SCHUSS_UNROLL for (size_t i = 0; i < kRows * kVectors; ++i) {
+      const size_t r = i / kVectors;
+      const size_t v = i % kVectors;
+      tile[r][v] = is_first ? zero() : load(from + r * kPanelWidth + v * kLanes);
+    }
+  }
+  template <size_t kRows, size_t kVectors>
+  static HWY_INLINE void finish(const Vec (&tile)[kRows][kVectors], float* to) {
+    SCHUSS_UNROLL for (size_t i = 0; i < kRows * kVectors; ++i) {
+      store(tile[i / kVectors][i % kVectors],
+            to + i / kVectors * kPanelWidth + i % kVectors * kLanes);
+    }
+  }
+};
+
+// Loads are what runs out first, so two rows share those of the terms that both have.
+template <size_t kVectors>
+HWY_NOINLINE void add_marked(const Pass pass, Prefetcher& ahead) {
+  const Scratch& s = pass.scratch;
+  for (size_t row = 0; row <= blanks_row(pass.rows); row += 2) {
+    ahead.step();
+    float* const to = pass.sums + row * kPanelWidth;
+    Vec sums[2][kVectors];
+    pass.start(to, sums);
+    const std::uint64_t both = s.non_zeros[row] & s.non_zeros[row + 1];
+    for_each_bit(both, [&](size_t l) SCHUSS_INLINE_LAMBDA {
+      const Vec factors[] = {splat(s.a[row][l]), splat(s.a[row + 1][l])};
+      SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        const Vec right = in_register(load(s.panel[l] + v * kLanes));
+        SCHUSS_UNROLL for (size_t r = 0; r < 2; ++r) {
+          sums[r][v] = hn::MulAdd(factors[r], right, sums[r][v]);
+        }
+      }
+    });
+    SCHUSS_UNROLL for (size_t r = 0; r < 2; ++r) {
+      for_each_bit(s.non_zeros[row + r] & ~both, [&](size_t l) SCHUSS_INLINE_LAMBDA {
+        add_multiple(sums[r], s.a[row + r][l], s.panel[l]);
+      });
+    }
+    pass.finish(sums, to);
+  }
+}
+
+// Past the last row, a tile repeats it.
+template <Precision kPrecision, size_t kVectors>
+HWY_NOINLINE void add_tile(const Pass& pass, size_t row, size_t column) {
+  float* const to = pass.sums + row * kPanelWidth + column;
+  const float* a[kTileRows];
+  Vec sums[kTileRows][kVectors];
+  SCHUSS_UNROLL for (size_t r = 0; r < kTileRows; ++r) {
+    a[r] = pass.a.data + std::min(row + r, pass.rows - 1) * pass.a.row_stride;
+  }
+  pass.start(to, sums);
+  const float* b = &pass.scratch.panel[0][column];
+  const size_t places = pass.places;
+  size_t l = 0;
+  do {
+    add_outer_product<kPrecision>(sums, b,
+                                  [&](size_t r) SCHUSS_INLINE_LAMBDA { return splat(a[r][l]); });
+    b += kPanelWidth;
+  } while (++l < places);
+  pass.finish(sums, to);
+}
+
+template <size_t... kIndex>
+constexpr auto marked_table(std::index_sequence<kIndex...> /*all*/) {
+  return std::array{add_marked<kIndex + 1>...};
+}
+template <Precision kPrecision, size_t... kIndex>
+constexpr auto tile_table(std::index_sequence<kIndex...> /*all*/) {
+  return std::array{add_tile<kPrecision, kIndex + 1>...};
+}
+
+template <Precision kPrecision>
+void add_tiles(const Pass& pass, size_t vectors, Prefetcher& ahead) {
+  static constexpr auto kTiles = tile_table<kPrecision>(std::make_index_sequence<kTileVectors>());
+  for (size_t row = 0; row < pass.rows; row += kTileRows) {
+    ahead.step();
+    for_each_tile_height(vectors, kTileVectors, [&](size_t width, size_t first, size_t end) {
+      for (; first < end; first += width) kTiles[width - 1](pass, row, first * kLanes);
+    });
+  }
+}
+
+void write_panel(const Plan& p, Share rows, Share columns, float (*sums)[kPanelWidth]) {
+  const auto total = [&](size_t row, size_t i) SCHUSS_INLINE_LAMBDA {
+    return p.skips ? hn::Add(load(sums[row] + i), load(sums[blanks_row(rows.count)] + i))
+                   : load(sums[row] + i);
+  };
+  const size_t stride = p.swapped ? p.m : p.n;
+  const auto write = [&](Vec sum, size_t row, size_t column, auto memory) SCHUSS_INLINE_LAMBDA {
+    float* to = p.c + row * stride + column;
+    const float* base = p.accumulate ? to : p.bias != nullptr ? p.bias + column : nullptr;
+    memory.store(base != nullptr ? hn::Add(sum, memory.load(base)) : sum, to);
+  };
+  if (!p.swapped) {
+    for (size_t row = 0; row < rows.count; ++row) {
+      for_each_vector(columns.count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+        write(total(row, i), rows.first + row, columns.first + i, memory);
+      });
+    }
+    return;
+  }
+  for (size_t i = 0; i < columns.count; i += kLanes) {
+    for_each_vector(rows.count, [&](size_t row, auto memory) SCHUSS_INLINE_LAMBDA {
+      Vec square[kLanes];
+      SCHUSS_UNROLL for (size_t j = 0; j < kLanes; ++j) square[j] = total(row + j, i);
+      transpose_square(square);
+      SCHUSS_UNROLL for (size_t j = 0; j < kLanes; ++j) {
+        if (i + j < columns.count)
+          write(square[j], columns.first + i + j, rows.first + row, memory);
+      }
+    });
+  }
+}
+
+template <Precision kPrecision>
+void multiply_block(const Plan& p, Share rows, Share columns, Scratch& s) {
+  static constexpr auto kMarked = marked_table(std::make_index_sequence<kPanelVectors>());
+  constexpr size_t kInPlace = kPrecision == Precision::kFloat32 ? 1 : 2;
+  const size_t panels = divide_up(columns.count, kPanelWidth);
+  const auto panel_at = [&](size_t j) {
+    Share panel(columns.count, panels, j, kLanes);
+    panel.first += columns.first;
+    return panel;
+  };
+  for (size_t first = 0; first < p.k; first += kInPlace * kTerms) {
+    const size_t terms = std::min(kInPlace * kTerms, p.k - first);
+    Strided a = p.a.from(rows.first, first);
+    if (kInPlace > 1 || a.column_stride != 1) {
+      pack<kPrecision>(a, rows.count, terms, true, s.a[0], kTerms);
+      a = {s.a[0], kTerms};
+    }
+    if (p.skips) mark_values(a, rows.count, terms, p.blank, s);
+    for (size_t j = 0; j < panels; ++j) {
+      const Share panel = panel_at(j);
+      pack<kPrecision>(p.b.from(first, panel.first).transposed(), panel.count, terms, false,
+                       s.panel[0], kPanelWidth);
+      const Pass pass = {s, a, rows.count, divide_up(terms, kInPlace), s.sums[j][0], first == 0};
+      const size_t vectors = divide_up(panel.count, kLanes);
+      const Share next = panel_at((j + 1) % panels);
+      const size_t next_first = j + 1 < panels || first + terms == p.k ? first : first + terms;
+      Prefetcher ahead(p.b.from(next_first, next.first), std::min(terms, p.k - next_first),
+                       next.count, divide_up(rows.count, p.skips ? 2 : kTileRows));
+      p.skips ? kMarked[vectors - 1](pass, ahead) : add_tiles<kPrecision>(pass, vectors, ahead);
+      if (first + terms == p.k) write_panel(p, rows, panel, s.sums[j]);
+    }
+  }
+}
+
+// Sets the plan's blank to zero or to A's first value, and returns the share of other values.
+double find_blank(Plan& p) {
+  constexpr size_t kSamples = 24;
+  const bool by_rows = p.a.column_stride == 1;
+  const size_t lines = by_rows ? p.m : p.k;
+  const size_t length = by_rows ? p.k : p.m;
+  const size_t run = std::min(length, kAlignedFloats);
+  const float first = p.a.data[0];
+  size_t zeros = 0;
+  size_t firsts = 0;
+  for (size_t sample = 0; sample < kSamples; ++sample) {
+    const float* values =
+        p.a.data + sample * lines / kSamples * (by_rows ? p.a.row_stride : p.a.column_stride) +
+        (sample * 7 % kSamples) * (length - run) / (kSamples - 1);
+    zeros += std::count(values, values + run, 0.0F);
+    firsts += std::count(values, values + run, first);
+  }
+  p.blank = firsts > zeros ? first : 0;
+  return 1 - static_cast<double>(std::max(zeros, firsts)) / static_cast<double>(kSamples * run);
+}
+
+// Chooses whether to skip, and returns the rough cycles for each term.
+double choose_method(Plan& p) {
+  const double density = find_blank(p);
+  const size_t panels = divide_up(p.n, kPanelWidth);
+  const auto rows = static_cast<double>(p.m);
+  const auto vectors = static_cast<double>(divide_up(p.n, kLanes));
+  const double width = vectors / static_cast<double>(panels);
+  // For each time that a vector is packed, with or without transposing.
+  const double a_reads = rows / kLanes * static_cast<double>(divide_up(panels, kMostPanels));
+  const double b_reads = vectors * static_cast<double>(divide_up(p.m, kMostRows));
+  const double moving = (p.a.column_stride == 1 ? 0 : 6 * a_reads) +
+                        (p.b.column_stride == 1 ? 3 : 6) * b_reads +
+                        (p.swapped ? 3 * rows * vectors / static_cast<double>(p.k) : 0);
+  const double dense = static_cast<double>(round_up(p.m, kTileRows) * panels) *
+                       std::max(0.53 * width, 0.75) / (p.precision == Precision::kFloat32 ? 1 : 2);
+  const double skipping = 2 * a_reads + rows * static_cast<double>(panels) *
+                                            (density * std::max(3.2, 0.58 * width + 0.2) + 0.25);
+  p.skips = skipping < dense;
+  if (p.skips) p.precision = Precision::kFloat32;
+  return moving + std::min(dense, skipping);
+}
+
+}  // namespace
+
+Plan plan_product(const LargeProduct::Operands& operands, size_t threads) {
+  Plan plain = {operands};
+  Plan swapped = {operands, true};
+  std::swap(swapped.m, swapped.n);
+  swapped.a = operands.b.transposed();
+  swapped.b = operands.a.transposed();
+  Plan p = choose_method(swapped) < choose_method(plain) ? swapped : plain;
+
+  p.down = divide_up(p.m, kMostRows);
+  p.across = divide_up(p.n, kMostPanels * kPanelWidth);
+  // A few blocks must come out even among the threads. Cutting across packs A again, and down B.
+  while (p.down * p.across % threads != 0 && p.down * p.across < 4 * threads) {
+    const size_t height = p.m / p.down;
+    const size_t width = p.n / p.across;
+    if (width > kPanelWidth && width >= height) {
+      ++p.across;
+    } else if (height >= 2 * kAlignedFloats) {
+      ++p.down;
+    } else {
+      break;
+    }
+  }
+  return p;
+}
+
+size_t large_scratch_floats() { return sizeof(Scratch) / sizeof(float); }
+
+void run_block(const Plan& p, size_t block, float* scratch) {
+  const Share rows(p.m, p.down, block / p.across, kAlignedFloats);
+  const Share columns(p.n, p.across, block % p.across, kLanes);
+  (p.precision == Precision::kFloat32
+       ? multiply_block<Precision::kFloat32>
+       : multiply_block<kReduced>)(p, rows, columns, *reinterpret_cast<Scratch*>(scratch));
+}
+
+}  // namespace schuss::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace schuss::kernels {
+
+LargeProduct::LargeProduct(const Operands& operands, std::size_t threads)
+    : plan_(SCHUSS_KERNEL(plan_product)(operands, threads)) {}
+
+std::size_t LargeProduct::scratch_floats() { return SCHUSS_KERNEL(large_scratch_floats)(); }
+
+void LargeProduct::run(std::size_t block, float* scratch) const {
+  SCHUSS_KERNEL(run_block)(plan_, block, scratch);
+}
+
+}  // namespace schuss::kernels
+#endif
