@@ -95,8 +95,8 @@ def probe(*arguments: object) -> float:
     return float(run_program(ROOT / "build" / "schuss_probe", *arguments).output)
 
 
-def arithmetic_peak(*instruction_set: str) -> float:
-    return probe("peak", *instruction_set)
+def arithmetic_peak() -> float:
+    return probe("peak")
 
 
 def processor_name() -> str:

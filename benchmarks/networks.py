@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from benchmarks.harness import schuss
@@ -13,6 +14,7 @@ from benchmarks.peers import jax_networks, torch_networks
 
 PAPER = "conv(10,5) maxpool(2) relu conv(20,5) maxpool(2) relu dense(50) relu dense(10)"
 PERCEPTRON = "dense(256) relu dense(10)"
+WIDE = "dense(2048) relu dense(2048) relu dense(10)"
 CONVOLUTIONAL = "conv(32,3) relu conv(64,3) relu maxpool(2) dense(128) relu dense(10)"
 BLOCK = "residual(conv({0},3,pad=1) batchnorm relu conv({0},3,pad=1) batchnorm) relu"
 RESIDUAL = (
@@ -61,10 +63,19 @@ class Sample:
             "JAX": jax_networks.training_speed(layers, self.images, self.labels, batch),
         }
 
+    def measures_in_bf16(self, layers: str, batch: int) -> dict[str, Callable[[], float]]:
+        return {
+            "schuss": our_speed(self.folder, layers, batch, "--precision", "bf16"),
+            "PyTorch, autocast": torch_networks.training_speed(
+                layers, self.images, self.labels, batch, bf16=True
+            ),
+        }
+
     def share_of_peak(self, layers: str, speed: float, peak: float) -> str:
-        """Counts the arithmetic of a dense step, some of which schuss skips."""
-        shape = self.images.shape[1:]
-        work = 2 * torch_networks.multiply_adds(torch_networks.sequential(layers, shape), shape)
+        """Counts only the arithmetic that the best method needs, at the first step."""
+        model = torch_networks.sequential(layers, self.images.shape[1:])
+        x, labels = torch.tensor(self.images[:16]), torch.tensor(self.labels[:16]).long()
+        work = 2 * torch_networks.least_multiply_adds(model, x, labels)
         return f"{speed * work / 1e9 / peak:.0%} of peak"
 
 

@@ -1,6 +1,6 @@
 // Timings that the command line cannot give. Each prints one number.
 //
-//   schuss_probe peak [INSTRUCTION-SET]     GFLOP/s of multiply-adds on all cores
+//   schuss_probe peak                       GFLOP/s of multiply-adds on all cores
 //   schuss_probe score MODEL DATA ROWS      rows a second, scored ROWS at a time from memory
 #include <algorithm>
 #include <cstdio>
@@ -54,7 +54,6 @@ double scoring_speed(const std::string& model, const std::string& source, std::s
 double probe(const std::vector<std::string>& words) {
   if (words.at(0) == "score")
     return scoring_speed(words.at(1), words.at(2), std::stoul(words.at(3)));
-  if (words.size() > 1) kernels::use_instruction_set(words[1]);
   return arithmetic_peak();
 }
 

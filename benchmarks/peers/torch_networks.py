@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -87,18 +88,32 @@ def sequential(layers: str, shape: tuple[int, ...]) -> nn.Sequential:
     return nn.Sequential(*make_layers(tokens, torch.zeros(1, *shape))[0]).train()
 
 
-def multiply_adds(model: nn.Module, shape: tuple[int, ...]) -> int:
-    """In one dense training step on one example: forward, and both gradients."""
-    counts: list[int] = []
-    hooks = [
-        layer.register_forward_hook(lambda m, _, y: counts.append(y.numel() * m.weight[0].numel()))
-        for layer in model.modules()
-        if isinstance(layer, nn.Conv2d | nn.Linear)
-    ]
-    model.eval()(torch.zeros(1, *shape))
-    for hook in hooks:
-        hook.remove()
-    return 3 * sum(counts) - counts[0]
+def share_to_multiply(values: Tensor) -> float:
+    """Of values other than the commonest, which is a ReLU's zero or an image's background."""
+    return 1 - float((values == values.flatten().mode().values).float().mean())
+
+
+def least_multiply_adds(model: nn.Module, x: Tensor, labels: Tensor) -> float:
+    """For one example in a training step, with Winograd's 6x6 tiles and without the zeros."""
+    seen: list[tuple[Any, Tensor, Tensor]] = []
+    for layer in model.modules():
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            layer.register_forward_hook(lambda m, inputs, y: seen.append((m, inputs[0], y)))
+    loss = nn.functional.cross_entropy(model(x), labels)
+    gradients = torch.autograd.grad(loss, [y for _, _, y in seen])
+    total = 0.0
+    for (layer, inputs, y), gradient in zip(seen, gradients, strict=True):
+        if isinstance(layer, nn.Linear):
+            forward = share_to_multiply(inputs)
+            to_inputs = share_to_multiply(gradient)
+        else:
+            size = layer.kernel_size[0]
+            fast = layer.stride[0] == 1 and 3 <= size <= 5 and layer.in_channels >= 8
+            forward = (6 / (size * (7 - size))) ** 2 if fast else 1
+            to_inputs = min(forward, share_to_multiply(gradient))
+        shares = forward + min(forward, to_inputs) + to_inputs * inputs.requires_grad
+        total += shares * y[0].numel() * layer.weight[0].numel()
+    return total
 
 
 def batches(x: Tensor, y: Tensor, size: int) -> Iterator[tuple[Tensor, Tensor]]:
@@ -114,7 +129,7 @@ def in_fastest_format(speed: Callable[[torch.memory_format], float]) -> Callable
 
 
 def training_speed(
-    layers: str, images: NDArray[Any], labels: NDArray[Any], batch: int
+    layers: str, images: NDArray[Any], labels: NDArray[Any], batch: int, bf16: bool = False
 ) -> Callable[[], float]:
     """A measure of examples a second under plain SGD."""
 
@@ -130,7 +145,9 @@ def training_speed(
         def step() -> None:
             x, y = next(data)
             optimizer.zero_grad()
-            nn.functional.cross_entropy(model(x), y).backward()  # type: ignore[no-untyped-call]
+            with torch.autocast("cpu", torch.bfloat16) if bf16 else nullcontext():
+                loss = nn.functional.cross_entropy(model(x), y)
+            loss.backward()  # type: ignore[no-untyped-call]
             optimizer.step()
 
         return batch * calls_per_second(step)

@@ -4,6 +4,7 @@ import gzip
 import time
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from benchmarks.harness import Row, schuss, shared_data
+from benchmarks.harness import Row, schuss, shared_data, take_turns
+from benchmarks.images import read_digits
+from schuss import MLPClassifier as OurMLPClassifier
 
 # Arguments for schuss, and the peers' prepared training and test data.
 Split = tuple[tuple[object, ...], tuple[Any, Any], tuple[Any, Any]]
@@ -82,7 +85,29 @@ def compare(task: str, splits: Iterator[Split], **mlp_options: Any) -> Row:
     return Row(task, means[0], "MLPClassifier", means[1], "s", 2, notes)
 
 
+def same_estimator() -> Row:
+    """The two classes with the same settings, in memory."""
+    images, labels = read_digits(shared_data("mnist"))
+    x = images.reshape(len(images), -1).astype(np.float32) / 255
+    accuracies = {}
+
+    def seconds(name: str, make: Any) -> float:
+        start = time.perf_counter()
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model = make(max_iter=5, random_state=1).fit(x[:20_000], labels[:20_000])
+        elapsed = time.perf_counter() - start
+        accuracies[name] = model.score(x[-10_000:], labels[-10_000:])
+        return elapsed
+
+    classes = {"ours": OurMLPClassifier, "peer": MLPClassifier}
+    times = take_turns({name: partial(seconds, name, make) for name, make in classes.items()}, 5)
+    notes = "accuracy {ours:.2%} against {peer:.2%}".format(**accuracies)
+    task = "`MLPClassifier`, 20,000 MNIST rows, 5 epochs"
+    return Row(task, times["ours"], "MLPClassifier", times["peer"], "s", 4, notes)
+
+
 def run(scratch: Path) -> Iterator[Row]:
+    yield same_estimator()
     yield compare("iris", folds(load_iris(as_frame=True).frame, "target", [], scratch))
     titanic = pd.read_csv(shared_data("tables/titanic.csv"))
     unused = ["PassengerId", "Name", "Ticket", "Cabin"]

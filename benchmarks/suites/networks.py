@@ -1,18 +1,26 @@
 """Examples a second on other networks under plain SGD."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Row, against_fastest, arithmetic_peak, take_turns
-from benchmarks.networks import named_networks
+from benchmarks.networks import WIDE, named_networks
+
+
+def has_bf16() -> bool:
+    forced = os.environ.get("SCHUSS_INSTRUCTION_SET", "avx512")
+    return forced == "avx512" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 
 
 def run(scratch: Path) -> Iterator[Row]:
     peak = arithmetic_peak()
-    for name, layers, sample in named_networks(scratch):
+    networks = named_networks(scratch)
+    for name, layers, sample in [("wide", WIDE, networks[0][2]), *networks]:
         for batch in (1, 8, 64, 512):
             speeds = take_turns(sample.measures(layers, batch))
             notes = sample.share_of_peak(layers, speeds["schuss"], peak)
-            yield against_fastest(
-                f"{name}, batch {batch}", speeds, 3 if name == "perceptron" else 2, notes
-            )
+            yield against_fastest(f"{name}, batch {batch}", speeds, 2, notes)
+        if has_bf16():
+            speeds = take_turns(sample.measures_in_bf16(layers, 512))
+            yield against_fastest(f"{name}, batch 512, bf16", speeds, 2)

@@ -40,6 +40,7 @@ NETWORKS = [
         (3, 9, 8),
     ),
     (NORMALISED, (3, 9, 7)),
+    ("conv(6,3,pad=1) tanh conv(9,5,pad=2) relu maxpool(2) conv(7,3) dense(3)", (2, 17, 22)),
     ("conv(12,3) layernorm tanh globalavgpool layernorm dense(3)", (1, 17, 19)),
     ("flatten layernorm dense(190) layernorm gelu dense(181) layernorm dense(4)", (2, 5, 3)),
 ]
