@@ -43,7 +43,8 @@ OptionGroup MachineOptions::describe() {
           {{"threads", threads, syntax::integer(1, limits::kThreads),
             "Threads to use; all cores by default. The result does not depend on it"},
            {"instruction-set", instruction_set, syntax::text("NAME"),
-            "avx512, avx2, sse4, neon or portable; by default the best that the machine has"}}};
+            "avx512, avx2, sse4, neon or portable; by default $SCHUSS_INSTRUCTION_SET, or else the "
+            "best that the machine has"}}};
 }
 
 int MachineOptions::apply() const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
@@ -66,9 +67,22 @@ std::vector<Target> machine_targets() {
   return targets;
 }
 
+Target target_named(std::string_view name) {
+  const std::vector<Target> targets = machine_targets();
+  const auto named = std::ranges::find(targets, name, name_of);
+  if (named == targets.end()) {
+    throw UsageError("this machine has no instruction set {}; it has {}", quote(name),
+                     join(instruction_sets(), ", "));
+  }
+  return *named;
+}
+
 }  // namespace
 
-Target best_target() { return machine_targets().front(); }
+Target default_target() {
+  const char* name = std::getenv("SCHUSS_INSTRUCTION_SET");
+  return name != nullptr && *name != 0 ? target_named(lower_case(name)) : machine_targets().front();
+}
 
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
@@ -86,15 +100,7 @@ bool has_bfloat16() {
 #endif
 }
 
-void use_instruction_set(std::string_view name) {
-  const std::vector<Target> targets = machine_targets();
-  const auto named = std::ranges::find(targets, name, name_of);
-  if (named == targets.end()) {
-    throw UsageError("this machine has no instruction set {}; it has {}", quote(name),
-                     join(instruction_sets(), ", "));
-  }
-  target_in_use() = *named;
-}
+void use_instruction_set(std::string_view name) { target_in_use() = target_named(name); }
 
 SCHUSS_DISPATCH(std::size_t, lanes, (), ())
 SCHUSS_DISPATCH(double, saturate_arithmetic, (std::size_t rounds), (rounds))

@@ -11,7 +11,8 @@ namespace schuss::kernels {
 /// Those that this machine can run, best first: avx512, avx2, sse4, neon, portable.
 std::vector<std::string> instruction_sets();
 
-/// The one in use. It is the best, unless use_instruction_set chose another.
+/// The one in use. It is the best, unless use_instruction_set or the environment variable
+/// SCHUSS_INSTRUCTION_SET chose another.
 std::string instruction_set();
 
 /// Switches the whole process, so nothing else may be running. Throws UsageError if the machine

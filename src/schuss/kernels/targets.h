@@ -24,10 +24,10 @@ namespace schuss::kernels {
 /// The best first.
 enum class Target { kAvx512, kAvx2, kSse4, kNeon, kPortable };
 
-Target best_target();
+Target default_target();
 
 inline Target& target_in_use() {
-  static Target target = best_target();
+  static Target target = default_target();
   return target;
 }
 

@@ -84,6 +84,7 @@ class Dense final : public Layer {
     const std::size_t outputs = weights_.outputs;
     if (wide_) program.fetch_for_each_slab(inputs * outputs);
     if (wide_ && program.rows() >= kRowsToRepayPacking) return emit_large(program, weights_, x);
+    if (wide_ && !program.training()) return {emit_few_scores(program, x)};
     const bool defers = !wide_ && defers_gradient(program);
     const Affine affine(weights_, program, wide_ ? 0 : program.rows(), !wide_ && !defers);
     const Value y = program.value({outputs});
@@ -113,6 +114,44 @@ class Dense final : public Layer {
   }
 
  private:
+  // Few rows wait on memory for the weights. Transposed, those of a zero input need no fetching.
+  Value emit_few_scores(Program& program, const Value& x) const {
+    const AffineWeights w = weights_;
+    const std::size_t parts = parts_of(w.outputs);
+    const auto outputs = [=](std::size_t part) {
+      return Share(w.outputs, parts, part, kAlignedFloats);
+    };
+    auto* turned = program.memory<float>(w.outputs * w.inputs);  // [part][input][output]
+    for (std::size_t part = 0; part < parts; ++part) {
+      const Share own = outputs(part);
+      program.on_new_weights(own.count * w.inputs, [=](const float* values) {
+        kernels::transpose(own.count, w.inputs, values + w.weight_offset + own.first * w.inputs,
+                           w.inputs, turned + own.first * w.inputs, own.count);
+      });
+    }
+    const Value y = program.value({w.outputs});
+    add_step(program, {x, y}, w.outputs,
+             [=](const Group& g, std::size_t /*parts*/, std::size_t part) {
+               const Share own = outputs(part);
+               const kernels::Rows<float> scores = {g[y] + own.first, w.outputs};
+               for (std::size_t row = 0; row < g.rows; ++row) {
+                 std::copy_n(g.pass.weights + w.bias_offset + own.first, own.count, scores[row]);
+               }
+               kernels::multiply_skipping_zeros({g.rows,
+                                                 own.count,
+                                                 w.inputs,
+                                                 {g[x], w.inputs},
+                                                 {turned + own.first * w.inputs, own.count},
+                                                 scores,
+                                                 true});
+             });
+    return y;
+  }
+
+  static std::size_t parts_of(std::size_t length) {
+    return length < 32 ? 1 : std::bit_floor(std::clamp<std::size_t>(length / 64, 2, 16));
+  }
+
   // Whether a task's rows are much less to hand over than its own copy of the weights' gradient.
   bool defers_gradient(const Program& program) const {
     const std::size_t task_rows = std::max(std::min<std::size_t>(program.typical_task_rows(), 16),
@@ -143,8 +182,7 @@ class Dense final : public Layer {
       return program.per_group(
           values, [=](const Group& g) { work(g, 1, 0); }, weights_.inputs * weights_.outputs);
     }
-    const std::size_t parts =
-        length < 32 ? 1 : std::bit_floor(std::clamp<std::size_t>(length / 64, 2, 16));
+    const std::size_t parts = parts_of(length);
     program.per_slab(values, [=](const Group& g) {
       g.for_each(parts, [&](std::size_t index, int /*thread*/) { work(g, parts, index); });
     });
