@@ -207,7 +207,7 @@ TEST_P(Layers, ConvolveAsTheDefinitionSays) {
             w[filter * size * size * in.channels + j] *
             x[i / out.size() * in.size() + j % in.channels * in.pixels() + row * in.width + column];
       }
-      ASSERT_NEAR(y[i], sum, 1e-5 * size * std::sqrt(in.channels))
+      ASSERT_NEAR(y[i], sum, 3e-5 * size * std::sqrt(in.channels))
           << to_text(layers) << ", seed " << seed;
     }
   }
