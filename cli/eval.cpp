@@ -3,6 +3,7 @@
 #include "console.h"
 #include "data_arguments.h"
 #include "outputs.h"
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/pipeline/evaluate.h"
@@ -27,6 +28,9 @@ class EvalCommand final : public Command {
                        "and the worst mistakes"},
                       {"output", output_, syntax::text("MODEL"),
                        "Save the model here, with the --threshold and --positive that are given"},
+                      {"top", top_, syntax::integer(1, limits::kClasses),
+                       "Give the precision and recall of the N likeliest classes, with micro and "
+                       "macro F1. Default: 5, where rows have several labels"},
                       json_option(json_)}},
                     schuss::describe(decision_)},
          .examples = {"schuss eval model.safetensors fashion-mnist",
@@ -40,8 +44,11 @@ class EvalCommand final : public Command {
     ThreadPool pool(arguments_.machine.apply());
     TrainedModel trained = load_model(arguments_.model);
     adopt_decision(trained, decision_);
+    if (top_ && trained.preprocessor.task() != Task::kClassification)
+      throw UsageError("--top needs a classifier");
     Metrics metrics = measure(trained, pool);
     if (decision_.needs_rows()) metrics = tune_threshold(trained, metrics, pool);
+    metrics.top = top_;
     if (!decision_.positive && !trained.decision.threshold) doubt_positive_class(metrics);
     deliver({[&] {
                if (!output_) return;
@@ -95,7 +102,7 @@ class EvalCommand final : public Command {
     }
     if (classes > 0 && classes <= kMostClassesInList)
       print(fmt::format("\n{}", to_plain_text(report::class_table(metrics))));
-    if (classes > 0 && classes <= kMostClassesInMatrix)
+    if (classes > 0 && classes <= kMostClassesInMatrix && !metrics.multi_label)
       print(fmt::format("\n{}", to_plain_text(report::confusion_table(metrics))));
     if (metrics.ranking) print("\n" + to_plain_text(report::threshold_table(metrics)));
   }
@@ -120,6 +127,7 @@ class EvalCommand final : public Command {
   DecisionOptions decision_;
   std::optional<std::string> output_;
   std::optional<std::string> report_;
+  std::optional<std::uint64_t> top_;
   bool json_ = false;
 };
 

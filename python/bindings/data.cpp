@@ -173,6 +173,7 @@ Dataset read_as_file(const Dataset& frame,
   };
   ReadOptions options;
   options.label = named.contains("label") ? named.at("label").at(0) : "none";
+  if (const auto separator = list("label_separator")) options.label_separator = separator->at(0);
   if (named.contains("weight")) options.weight = named.at("weight").at(0);
   options.ignore = list("ignore");
   options.numeric = list("numeric");

@@ -115,11 +115,13 @@ nb::tuple choices_and_total(const Predictor& model, const Dataset& data, int thr
   return nb::make_tuple(to_numpy(std::move(choices), {data.rows()}), total);
 }
 
-nb::object metrics_of(const Predictor& model, const Dataset& data, int threads) {
+nb::object metrics_of(const Predictor& model, const Dataset& data, int threads,
+                      std::optional<std::size_t> top) {
   std::vector<std::string> notices;
-  const Metrics metrics = without_gil(
+  Metrics metrics = without_gil(
       threads, [&](ThreadPool& pool) { return evaluate(model.trained(), data, pool, notices); });
   warn(notices);
+  metrics.top = top;
   return to_python(to_json(metrics));
 }
 
@@ -186,10 +188,12 @@ void bind_models(nb::module_& module) {
       .def("double_scores", answers_of<Dataset, double, &Predictor::scores<double>>)
       .def("probabilities", answers_of<Matrix, float, &Predictor::probabilities>)
       .def("probabilities", answers_of<Dataset, float, &Predictor::probabilities>)
+      .def("indicators", answers_of<Matrix, std::uint8_t, &Predictor::indicators>)
+      .def("indicators", answers_of<Dataset, std::uint8_t, &Predictor::indicators>)
       .def("choices", choices_of<Matrix>)
       .def("choices", choices_of<Dataset>)
       .def("choices_and_total", choices_and_total)
-      .def("evaluate", metrics_of)
+      .def("evaluate", metrics_of, nb::arg(), nb::arg(), nb::arg("top") = nb::none())
       .def("read_frame", frame_for)
       .def("tensors", tensors_of)
       .def("feature_names", feature_names_of)

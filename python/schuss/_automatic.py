@@ -23,6 +23,7 @@ from schuss._data import (
 )
 from schuss._estimator import shape_of
 from schuss._explanation import Explanation
+from schuss._label_sets import in_columns, indicator_columns, label_lists, lists_of
 from schuss._model import Model, Path, train
 from schuss._records import as_table
 from schuss._supervised import check_classes, targets_of
@@ -30,6 +31,7 @@ from schuss._supervised import check_classes, targets_of
 Self = TypeVar("Self", bound="_Automatic")
 
 _WITHOUT_PROBABILITIES = ("svm", "squared-hinge", "modified-huber", "perceptron", "adaline")
+_NEVER = -100.0  # The log-odds of a label that no training row had.
 _PARAMETERS = """
     Parameters
     ----------
@@ -112,17 +114,21 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
 
         X is a path, a frame of any library, an array, a sparse matrix, a dict of columns, or a list
         of dicts, of strings or of pictures' paths. y has the labels, unless X has them.
-        `sample_weight` weighs rows.
+        `sample_weight` weighs rows. A classifier takes several labels to a row as lists, or as an
+        indicator matrix.
         """
         paths = picture_paths(X, expected=bool(self.pretrained))
         X = paths or as_table(X)
-        if y is not None or not (is_path(X) or self.label):
+        lists, columns_of_y = self._label_sets(y)
+        if lists is not None:
+            y = NamedValues(label_name(y), lists)
+        elif y is not None or not (is_path(X) or self.label):
             y = NamedValues(label_name(y), self._checked_labels(self._targets(y)))
         warm = self.warm_start and hasattr(self, "model_")
         options = self._options(warm, has_y=y is not None)
         self.model_ = train(X, y, sample_weight=sample_weight, threads=self.n_jobs or 0, **options)
         self.summary_ = self.model_.summary_
-        self._note_labels(None if y is None else y.values, warm)
+        self._note_labels(None if y is None or lists is not None else y.values, warm, columns_of_y)
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         if columns := column_names(X):
@@ -173,10 +179,14 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
             raise Error(f"y should be a 1d array, not {shape}; list a regressor's targets in label")
         return targets_of(self, y)
 
+    def _label_sets(self, y: Any) -> tuple[Array | None, Array | None]:
+        """If rows have several labels: a list for each, and the columns of an indicator matrix."""
+        return None, None
+
     def _checked_labels(self, labels: Array) -> Array:
         return labels
 
-    def _note_labels(self, labels: Array | None, warm: bool) -> None:
+    def _note_labels(self, labels: Array | None, warm: bool, columns: Array | None) -> None:
         pass
 
     def _draw_seed(self) -> int:
@@ -211,7 +221,7 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
 
     {attributes}
     classes_ : ndarray
-        The labels, in order.
+        The labels, in order. Those of an indicator matrix are its columns' names or numbers.
 
     Examples
     --------
@@ -222,36 +232,58 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
     """
 
     _task = "classification"
+    _has_columns = False  # Whether y was an indicator matrix.
     classes_: Array
 
     def score(self, X: Data, y: Any = None, sample_weight: Any = None) -> float:
-        """Accuracy. Without `y`, X has the labels."""
+        """Accuracy or, with several labels to a row, micro F1. Without `y`, X has the labels."""
+        if self._fitted().multi_label:
+            if self._has_columns and indicator_columns(y) is not None:
+                y = lists_of(y, self.classes_)
+            return float(self._model_for(X).evaluate(X, y, sample_weight)["micro_f1"])
         if y is None:
             return self._fitted().score(X)
         return float(super().score(X, y, sample_weight))
 
     def predict(self, X: Data) -> Array:
-        """Each row's class."""
-        chosen = self._model_for(X)._choices(X)
-        return self.classes_.take(chosen)
+        """Each row's class. Several labels come as y had them: in lists, or in a matrix."""
+        model = self._model_for(X)
+        if not model.multi_label:
+            return self.classes_.take(model._choices(X))
+        indicators = self._as_in_y(model._indicators(X))
+        return indicators.astype(int) if self._has_columns else lists_of(indicators, self.classes_)
 
     @available_if(lambda self: self.model not in _WITHOUT_PROBABILITIES)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Data) -> Array:
         """A column for each of `classes_`."""
         shares = self._model_for(X).predict_proba(X).astype(np.float64)
+        if self.model_.multi_label:
+            return self._as_in_y(shares)
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def decision_function(self, X: Data) -> Array:
         """A score for each class. Two classes share one, which speaks for the second."""
-        return self._model_for(X).decision_function(X)
+        return self._as_in_y(self._model_for(X).decision_function(X), _NEVER)
+
+    def _as_in_y(self, values: Array, filler: float = 0) -> Array:
+        if not self._has_columns:
+            return values
+        return in_columns(values, self.model_._predictor.classes, self.classes_, filler)
+
+    def _label_sets(self, y: Any) -> tuple[Array | None, Array | None]:
+        is_column_vector = isinstance(y, list) and all(
+            isinstance(row, list) and len(row) == 1 for row in y
+        )
+        return (None, None) if is_column_vector else (label_lists(y), indicator_columns(y))
 
     def _checked_labels(self, labels: Array) -> Array:
         check_classes(labels[labels == labels] if labels.dtype.kind == "f" else labels)
         return labels
 
-    def _note_labels(self, labels: Array | None, warm: bool) -> None:
+    def _note_labels(self, labels: Array | None, warm: bool, columns: Array | None) -> None:
         """The model has its classes as text. These have the type that y had."""
-        classes = self.model_.classes_
+        self._has_columns = columns is not None
+        classes = self.model_.classes_ if columns is None else columns
         if labels is not None and labels.dtype.kind in "biuf":
             classes = classes.astype(
                 np.result_type(labels.dtype, self.classes_.dtype) if warm else labels.dtype

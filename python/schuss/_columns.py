@@ -1,7 +1,7 @@
 """Takes training data, with the options of `schuss train` that name a table's columns."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Real
 from typing import Any
@@ -12,6 +12,7 @@ from schuss import _core
 from schuss._core import ColumnUse, Dataset, UsageError
 from schuss._data import (
     Data,
+    column_names,
     features_of,
     is_path,
     is_table,
@@ -25,7 +26,16 @@ from schuss._workbooks import UnreadableError, as_csv_files
 
 # Of the options of training, those that bear on how files are read.
 _MODEL_OPTIONS = ("model", "init", "template", "pretrained", "fine_tune", "effort", "scale")
-_OPTIONS = ("label", "weight", "ignore", "numeric", "categorical", "text", "missing")
+_OPTIONS = (
+    "label",
+    "weight",
+    "ignore",
+    "numeric",
+    "categorical",
+    "text",
+    "missing",
+    "label_separator",
+)
 
 
 def take_training_data(
@@ -63,28 +73,41 @@ def take_training_data(
         raise UsageError("give label or y, and weight or sample_weight, but not both")
     if len(named.get("weight", ())) > 1:
         raise UsageError("weight names one column")
-    if "label" in named:
-        named["label"] = [",".join(named["label"])]
+    if "label_separator" in named and "label" not in named:
+        raise UsageError("label_separator is for the column in label; give y as lists")
+    label = ",".join(named["label"]) if "label" in named else None
+    if label is not None:
+        named["label"] = [label]
+    others = {name for option in ("label", "weight", "ignore") for name in named.get(option, ())}
+    features = [name for name in column_names(X) or () if name not in others]
     spelt = {name for option in ("label", "categorical", "text") for name in named.get(option, ())}
 
     def dataset(like: Dataset | None, X: Data, y: Any = None, sample_weight: Any = None) -> Dataset:
         if like is not None and is_path(X):
             with csv_path(X) as path:
                 return _core.read_like([path], like, {}, threads)
-        if not is_table(X := as_table(X)):
+        if not is_table(X := as_table(X, features[0] if len(features) == 1 else "text")):
             features = features_of(X, threads, channels=channels)
             return with_labels(whole(features, threads), y, sample_weight)
-        table = table_of(X, ColumnUse.AUTO, spelt, durations_as_text=True)
+        table = table_of(X, ColumnUse.AUTO, spelt, durations_as_text=True, label=label)
         return with_labels(table, y, sample_weight).read_as_file(named, like, threads)
 
     data = dataset(None, X, y, sample_weight)
 
-    def held_out(given: Any) -> Dataset | None:
-        if given is None:
-            return None
-        return dataset(data, *(given if isinstance(given, tuple | list) else [given]))
+    def held_out(option: str, given: Any) -> Dataset | None:
+        return None if given is None else dataset(data, *_parts_of(option, given))
 
-    return data, held_out(test), held_out(validation)
+    return data, held_out("test", test), held_out("validation", validation)
+
+
+def _parts_of(option: str, given: Any) -> list[Any]:
+    """X, and perhaps y and the weights. A list of texts or of dicts is X alone."""
+    if not isinstance(given, tuple | list):
+        return [given]
+    if len(given) > 1 and all(isinstance(item, str) for item in given):
+        raise UsageError(f"{option} has texts but no labels; give {option}=(texts, labels)")
+    are_rows = len(given) > 3 or all(isinstance(item, Mapping) for item in given)
+    return [list(given)] if are_rows else list(given)
 
 
 def _options_for_reading(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -11,6 +11,7 @@ import numpy as np
 from schuss._core import Column, ColumnUse, Dataset, Error, Matrix, has_picture_name
 from schuss._frames import Array as Array
 from schuss._frames import ColumnMaker, refuse_complex
+from schuss._label_sets import label_lists
 
 #: An array of any layout, a list of rows, a SciPy sparse matrix or a data frame.
 Data: TypeAlias = Any
@@ -35,8 +36,9 @@ class NamedValues:
 def with_labels(data: Dataset, y: Any, sample_weight: Any) -> Dataset:
     """A row whose label is missing or masked does not count, as in a file."""
     if y is not None:
-        labels = as_vector(y, "y")
-        maker = ColumnMaker(label_name(y), spelt=labels.dtype.kind in "Mm")
+        lists = label_lists(y)
+        labels = as_vector(y, "y") if lists is None else lists
+        maker = ColumnMaker(label_name(y), spelt=labels.dtype.kind in "Mm", has_labels=True)
         data.set_label_column(maker.of_array(labels))
     set_weights(data, sample_weight)
     return data
@@ -78,8 +80,9 @@ def table_of(
     spelt: Collection[str] = (),
     *,
     durations_as_text: bool = False,
+    label: str | None = None,
 ) -> Dataset:
-    """A frame of any library. `spelt` names columns, and ColumnMaker explains the rest."""
+    """A frame of any library. `spelt` and `label` name columns. See ColumnMaker for the rest."""
     if not hasattr(frame, "shape"):
         raise Error(f"X is a {type(frame).__name__}, which holds no rows yet; call collect first")
     _check_shape(frame.shape)
@@ -87,7 +90,10 @@ def table_of(
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise Error(f"X has more than one column named {twice!r}; rename or drop one")
-    makers = [ColumnMaker(name, numbers, name in spelt, durations_as_text) for name in names]
+    makers = [
+        ColumnMaker(name, numbers, name in spelt, durations_as_text, name == label)
+        for name in names
+    ]
     return Dataset.of_table(frame.shape[0], list(_columns_of(frame, makers)))
 
 

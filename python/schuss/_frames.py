@@ -15,6 +15,7 @@ from schuss._core import Column, ColumnUse, Error
 Array: TypeAlias = NDArray[Any]
 
 _LARGEST_EXACT = 2**53  # A float64 would round larger whole numbers, which may be codes.
+_SET_MARK = "\x01"  # As in data/label_sets.h.
 _FEW = 64  # Up to so many values, a list is quicker to go through than an array.
 _WHOLE = (int, np.integer, Decimal)
 _NUMBERS = (float, np.floating, *_WHOLE)
@@ -28,6 +29,8 @@ class ColumnMaker(NamedTuple):
     spelt: bool = False
     #: Otherwise they are numbers of seconds.
     durations_as_text: bool = False
+    #: Whether these are labels, of which a row may have a list.
+    has_labels: bool = False
 
     def of_pandas(self, array: Any) -> Column:
         """From the array behind a Series."""
@@ -108,6 +111,8 @@ class ColumnMaker(NamedTuple):
 
     def _of_objects(self, objects: list[Any]) -> Column:
         first = next((value for value in objects if not is_missing(value)), None)
+        if self.has_labels and is_label_list(first):
+            return Column.of_objects(self.name, list(map(_set_name, objects)), str, ColumnUse.AUTO)
         if isinstance(first, bool | np.bool_):
             truths = {_text_of(value) for value in set(objects)} <= {"", "False", "True"}
             use = self.numbers if truths else ColumnUse.AUTO
@@ -161,6 +166,17 @@ def is_missing(value: Any) -> bool:
     if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64):
         return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
+
+
+def is_label_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | set | frozenset) or np.ndim(value) == 1
+
+
+def _set_name(labels: Any) -> str:
+    if is_missing(labels):
+        return ""
+    names = sorted({str(label) for label in (labels if is_label_list(labels) else [labels])})
+    return _SET_MARK + _SET_MARK.join(names)
 
 
 def _text_of(value: Any) -> str:

@@ -26,6 +26,7 @@ from schuss._data import (
     with_labels,
 )
 from schuss._explanation import Explanation, explanation_of
+from schuss._label_sets import lists_of
 from schuss._page import Page
 from schuss._records import as_table
 
@@ -48,7 +49,7 @@ class Model:
     @cached_property
     def task(self) -> str:
         """One of "classification", "regression" and "clustering"."""
-        return str(self._predictor.preprocessing()["labels"]["task"])
+        return str(self._labels["task"])
 
     @cached_property
     def classes_(self) -> Array:
@@ -67,16 +68,33 @@ class Model:
         return np.array(numbers if written == [n.removesuffix(".0") for n in names] else names)
 
     @cached_property
+    def multi_label(self) -> bool:
+        """Whether a row may have any number of the classes."""
+        return "least_labels" in self._labels
+
+    @cached_property
     def quantiles_(self) -> Array:
         """The levels that `predict_quantiles` gives, rising. Empty if there are none."""
         return np.array(self._regression.get("quantiles", []), float)
 
     def predict(self, X: Data) -> Array:
-        """Each row's class, value or cluster. Several targets have a column each."""
+        """Each row's class, value or cluster. Several targets have a column each.
+
+        A `multi_label` model gives a list for each row, in the order of `classes_`.
+        """
+        if self.multi_label:
+            return lists_of(self._indicators(X), self.classes_)
         if self.task == "regression":
             return self.decision_function(X)
         chosen = self._choices(X)
         return chosen if self.task == "clustering" else self.classes_.take(chosen)
+
+    def predict_top(self, X: Data, k: int) -> tuple[Array, Array]:
+        """Each row's `k` likeliest classes, and their probabilities, as two matrices."""
+        _check_top(self, k)
+        chances = self.predict_proba(X)
+        best = np.argsort(-chances, axis=1, kind="stable")[:, :k]
+        return self.classes_.take(best), np.take_along_axis(chances, best, axis=1)
 
     def predict_quantiles(self, X: Data) -> Array:
         """A column for each of `quantiles_`, or with several targets (rows, targets, quantiles)."""
@@ -100,13 +118,20 @@ class Model:
             values = self._predictor.double_scores(features, self.threads)[:, : self._target_count]
             return values.ravel() if self._target_count == 1 else values
         scores = self._predictor.scores(features, self.threads)
-        if self.task == "classification" and scores.shape[1] == 2:
+        if self.task == "classification" and scores.shape[1] == 2 and not self.multi_label:
             return np.diff(scores).ravel()
         return scores
 
-    def evaluate(self, X: Data, y: Any = None, sample_weight: Any = None) -> dict[str, Any]:
-        """What `schuss eval --json` prints. Without `y`, a frame has the labels in a column."""
-        return self._predictor.evaluate(self._labelled(X, y, sample_weight), self.threads)
+    def evaluate(
+        self, X: Data, y: Any = None, sample_weight: Any = None, *, top: int | None = None
+    ) -> dict[str, Any]:
+        """What `schuss eval --json` prints. Without `y`, a frame has the labels in a column.
+
+        `top` is the k of the precision and recall at k.
+        """
+        if top is not None:
+            _check_top(self, top)
+        return self._predictor.evaluate(self._labelled(X, y, sample_weight), self.threads, top)
 
     def report(self, X: Data, y: Any = None, sample_weight: Any = None) -> Page:
         """The page of `schuss eval --report`. A notebook shows it, and its `save` writes it.
@@ -161,7 +186,8 @@ class Model:
         """A copy that predicts the `positive` one of two classes from a threshold up.
 
         `rule` is a probability, or an aim that is met on the held-out rows `X` and `y`: "f1",
-        "recall=0.8", "precision=0.9", or "cost=5" if a miss costs five false positives.
+        "recall=0.8", "precision=0.9", or "cost=5" if a miss costs five false positives. A
+        `multi_label` model takes a probability, for each of its labels.
 
         >>> model.with_threshold("recall=0.8", held_out).save("tuned.safetensors")  # doctest: +SKIP
         """
@@ -172,8 +198,13 @@ class Model:
         )
 
     def score(self, X: Data, y: Any = None) -> float:
-        """Accuracy, R², or minus the sum of squared distances, as in scikit-learn."""
+        """Accuracy, R², or minus the sum of squared distances, as in scikit-learn.
+
+        With several labels to a row, it is the micro F1.
+        """
         figures = self.evaluate(X, y)
+        if self.multi_label:
+            return float(figures["micro_f1"])
         if self.task == "clustering":
             return float(-figures["inertia"] * figures["rows"])
         return float(figures["r2" if self.task == "regression" else "accuracy"])
@@ -191,6 +222,10 @@ class Model:
         self._predictor.export_onnx(os.fspath(path))
 
     @cached_property
+    def _labels(self) -> dict[str, Any]:
+        return dict(self._predictor.preprocessing()["labels"])
+
+    @cached_property
     def _regression(self) -> dict[str, Any]:
         return dict(self._predictor.preprocessing().get("regression", {}))
 
@@ -206,7 +241,7 @@ class Model:
         return {column["name"] for column in listed if column["kind"] in ("category", "text")}
 
     def _table(self, X: Data) -> _core.Dataset:
-        return table_of(X, _core.ColumnUse.AUTO, self._text_columns)
+        return table_of(X, _core.ColumnUse.AUTO, self._text_columns, label=self._labels["name"])
 
     def _labelled(self, X: Data, y: Any, sample_weight: Any = None) -> _core.Dataset:
         if is_path(X):
@@ -255,6 +290,16 @@ class Model:
     def _choices(self, X: Data) -> Array:
         return self._predictor.choices(self._features(X), self.threads)
 
+    def _indicators(self, X: Data) -> Array:
+        return self._predictor.indicators(self._features(X), self.threads)
+
+
+def _check_top(model: Model, k: int) -> None:
+    if model.task != "classification" or k < 1:
+        raise _core.UsageError(
+            f"the likeliest classes need a classifier, and k of 1 or more, not {k}"
+        )
+
 
 def train(
     X: Data,
@@ -273,6 +318,7 @@ def train(
         Pictures are a folder, a list of paths, or an array shaped N,H,W, N,H,W,C or N,C,H,W.
     y : array, optional
         The labels. Without it, `label` names their column. In a file it is the last by default.
+        Several labels to a row come as a list for each, or as an indicator matrix.
     sample_weight : array, optional
     test : (X, y), or data that has its labels, optional
         Its figures go in the model's `summary_`.

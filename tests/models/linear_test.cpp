@@ -241,10 +241,13 @@ TEST(Linear, RefusesBadSpecs) {
 
 TEST(Linear, IsTheDefaultForWideSparseDataHoweverItIsStored) {
   const Examples wide = made_up_examples(20, 2000, 2, 0.01);
-  EXPECT_EQ(&default_family({}, wide), &family_named("logistic"));
-  EXPECT_EQ(&default_family({}, stored_sparsely(wide)), &family_named("logistic"));
-  EXPECT_EQ(&default_family({}, made_up_examples(20, 2000, 5, 0.01)), &family_named("logistic"));
-  EXPECT_EQ(&default_family({}, made_up_examples(20, 30, 2)), &family_named("mlp"));
+  EXPECT_EQ(&default_family({}, wide, {.trainer = {.l2 = 1}}), &family_named("logistic"));
+  EXPECT_EQ(&default_family({}, stored_sparsely(wide), {.trainer = {.l2 = 1}}),
+            &family_named("logistic"));
+  EXPECT_EQ(&default_family({}, made_up_examples(20, 2000, 5, 0.01), {.trainer = {.l2 = 1}}),
+            &family_named("logistic"));
+  EXPECT_EQ(&default_family({}, made_up_examples(20, 30, 2), {.trainer = {.l2 = 1}}),
+            &family_named("mlp"));
 }
 
 }  // namespace schuss

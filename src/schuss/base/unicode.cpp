@@ -70,7 +70,11 @@ bool is_ascii(std::string_view text) {
 bool is_utf8(std::string_view text) {
   if (is_ascii(text)) return true;
   while (!text.empty()) {
-    if (take_code(text) < 0) return false;
+    if (const std::string_view start = text.substr(0, 16); is_ascii(start)) {
+      text.remove_prefix(start.size());
+    } else if (take_code(text) < 0) {
+      return false;
+    }
   }
   return true;
 }

@@ -1,11 +1,15 @@
 #include "schuss/data/sparse_rows.h"
 
+#include <algorithm>
+
 namespace schuss {
 
 SparseMatrix build_sparse(std::size_t rows, std::size_t columns, const RowWriter& write,
                           ThreadPool& pool) {
   constexpr std::size_t kPartRows = 1024;
-  const std::size_t count = divide_up(rows, kPartRows);
+  // A row may be a long text, so even a few hundred are worth sharing out.
+  const std::size_t count =
+      std::max(divide_up(rows, kPartRows), std::min<std::size_t>(rows / 32, 16));
   std::vector<std::vector<SparseEntry>> parts(count);
   std::vector<std::vector<SparseEntry>> scratch(pool.threads());
   Buffer<std::uint64_t> starts(rows + 1);

@@ -74,7 +74,10 @@ size_t count_non_zero(const float* x, size_t count) {
 }
 
 float softmax(float* scores, size_t count) {
-  const float largest = *std::max_element(scores, scores + count);
+  const size_t whole = count / kLanes * kLanes;
+  Vec tops = splat(*std::max_element(scores + std::min(whole, count - 1), scores + count));
+  for (size_t i = 0; i < whole; i += kLanes) tops = hn::Max(tops, load(scores + i));
+  const float largest = hn::GetLane(hn::MaxOfLanes(kFloats, tops));
   Vec sums = zero();
   for_each_vector(count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
     const Vec shifted = hn::Sub(memory.load(scores + i), splat(largest));

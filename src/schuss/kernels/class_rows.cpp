@@ -142,6 +142,26 @@ void add_class_outer(const FeatureRow& x, const ClassRows& rows, const float* sl
   }
 }
 
+void bend_and_shift(BentLine line, const float* shifts, float* x, size_t count) {
+  for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    const Vec value = memory.load(x + i);
+    const Vec beyond = hn::Max(hn::Sub(value, splat(line.knee)), zero());
+    const Vec straight = hn::MulAdd(splat(line.slope), value, memory.load(shifts + i));
+    memory.store(hn::MulAdd(splat(line.bend), beyond, straight), x + i);
+  });
+}
+
+float differentiate_squared_hinge(float* x, size_t count, float factor) {
+  Vec squares = zero();
+  for_each_vector(count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    const Vec excess = hn::IfThenElseZero(hn::FirstN(kFloats, std::min(count - i, kLanes)),
+                                          hn::Max(hn::Add(memory.load(x + i), splat(1)), zero()));
+    squares = hn::MulAdd(excess, excess, squares);
+    memory.store(hn::Mul(excess, splat(factor)), x + i);
+  });
+  return sum_lanes(squares) / 2;
+}
+
 // The sum of `term` over the values.
 template <class Term>
 HWY_INLINE float sum_of(const float* x, size_t count, const Term& term) {
@@ -182,6 +202,11 @@ SCHUSS_DISPATCH(void, add_class_outer,
                 (const FeatureRow& x, const ClassRows& rows, const float* slopes, float step,
                  float* table),
                 (x, rows, slopes, step, table))
+SCHUSS_DISPATCH(void, bend_and_shift,
+                (BentLine line, const float* shifts, float* x, std::size_t count),
+                (line, shifts, x, count))
+SCHUSS_DISPATCH(float, differentiate_squared_hinge, (float* x, std::size_t count, float factor),
+                (x, count, factor))
 SCHUSS_DISPATCH(float, log_sum_exp, (const float* x, std::size_t count), (x, count))
 SCHUSS_DISPATCH(float, sum_of_softplus, (const float* x, std::size_t count), (x, count))
 

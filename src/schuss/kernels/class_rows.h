@@ -30,6 +30,19 @@ void add_class_scores(const FeatureRow& x, const ClassRows& rows, const float* t
 void add_class_outer(const FeatureRow& x, const ClassRows& rows, const float* slopes, float step,
                      float* table);
 
+/// slope * x + bend * max(x - knee, 0)
+struct BentLine {
+  float slope;
+  float knee;
+  float bend;
+};
+
+/// x[i] = line(x[i]) + shifts[i]
+void bend_and_shift(BentLine line, const float* shifts, float* x, std::size_t count);
+
+/// Replaces margins with `factor` times the slopes of max(1 + x, 0)^2 / 2, and returns its sum.
+float differentiate_squared_hinge(float* x, std::size_t count, float factor);
+
 /// log(sum(exp(x)))
 float log_sum_exp(const float* x, std::size_t count);
 /// sum(log(1 + exp(x)))

@@ -8,7 +8,10 @@
 namespace schuss {
 namespace {
 
-constexpr std::array kBetterHigh = {"accuracy", "auc", "average_precision", "f1", "r2"};
+constexpr std::array kBetterHigh = {
+    "accuracy",       "auc",         "average_precision", "f1",          "r2",
+    "precision_at_1", "recall_at_1", "precision_at_5",    "recall_at_5", "micro_f1",
+    "macro_f1"};
 constexpr std::array kBetterLow = {"log_loss", "rmse",    "mae", "deviance",
                                    "pinball",  "inertia", "loss"};
 

@@ -30,6 +30,7 @@ std::vector<Figure> guessing_figures(const Metrics& metrics) {
   if (!metrics.classes.empty()) {
     const std::size_t commonest = std::ranges::max(metrics.classes, {}, &ClassMetrics::rows).rows;
     guess("accuracy", 1.0 * commonest / std::max(metrics.tokens, metrics.rows));
+    guess("precision_at_1", 1.0 * commonest / metrics.rows);
     guess("auc", 0.5);
     if (metrics.ranking) {
       const std::size_t positives = metrics.classes[metrics.ranking->scale().positive].rows;

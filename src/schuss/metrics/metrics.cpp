@@ -6,10 +6,45 @@
 #include <nlohmann/json.hpp>
 
 #include <cmath>
+#include <numeric>
 #include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
 
 namespace schuss {
+namespace {
+
+constexpr std::size_t kUsualTop = 5;
+
+// As fastText has them: the labels found in all rows, over those offered and over those to find.
+void add_figures_at(std::size_t k, const Metrics& metrics, std::vector<Figure>& figures) {
+  const auto ranks =
+      std::span(metrics.labels_by_rank).first(std::min(k, metrics.labels_by_rank.size()));
+  const double found = std::accumulate(ranks.begin(), ranks.end(), 0.0);
+  figures.push_back({fmt::format("precision_at_{}", k), fmt::format("P@{}", k),
+                     found / static_cast<double>(ranks.size() * metrics.rows), true});
+  figures.push_back({fmt::format("recall_at_{}", k), fmt::format("R@{}", k),
+                     found / static_cast<double>(std::max<std::size_t>(metrics.labels, 1)), true});
+}
+
+// The macro mean is over the classes that some row has or was given.
+void add_label_figures(const Metrics& metrics, std::vector<Figure>& figures) {
+  if (metrics.multi_label) add_figures_at(1, metrics, figures);
+  const std::size_t top = metrics.top.value_or(kUsualTop);
+  if (top > 1 || !metrics.multi_label) add_figures_at(top, metrics, figures);
+  ClassMetrics all = {.rows = metrics.labels};
+  double sum = 0;
+  double count = 0;
+  for (const ClassMetrics& one : metrics.classes) {
+    all.predicted += one.predicted;
+    all.correct += one.correct;
+    sum += one.f1();
+    count += one.rows + one.predicted > 0 ? 1 : 0;
+  }
+  figures.push_back({"micro_f1", "micro F1", all.f1(), true});
+  figures.push_back({"macro_f1", "macro F1", sum / std::max(count, 1.0), true});
+}
+
+}  // namespace
 
 void Metrics::set_ranking(Ranking rows_in_order) {
   ranking = std::make_shared<const Ranking>(std::move(rows_in_order));
@@ -31,6 +66,7 @@ std::vector<Figure> figures_of(const Metrics& metrics) {
     add("recall", "recall", metrics.chunks->recall(), true);
   }
   add("accuracy", "accuracy", metrics.accuracy, true);
+  if (metrics.multi_label || metrics.top) add_label_figures(metrics, figures);
   add("auc", "AUC", metrics.auc);
   add("average_precision", "avg. precision", metrics.average_precision);
   add("rmse", "RMSE", metrics.rmse);
@@ -83,7 +119,8 @@ Json to_json(const Metrics& metrics) {
     json["classes"].push_back(
         {{"name", c.name}, {"rows", c.rows}, {"precision", c.precision()}, {"recall", c.recall()}});
   }
-  if (const std::size_t n = metrics.classes.size(); n > 0 && n <= kMostClassesInMatrix) {
+  if (const std::size_t n = metrics.classes.size();
+      n > 0 && n <= kMostClassesInMatrix && !metrics.multi_label) {
     std::vector matrix(n, std::vector<std::size_t>(n));
     for (const auto& [cell, count] : metrics.confusion) matrix[cell.first][cell.second] = count;
     json["confusion"] = matrix;

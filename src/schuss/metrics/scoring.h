@@ -16,6 +16,15 @@ inline std::size_t best_output(std::span<const float> scores) {
   return best;
 }
 
+/// How many classes come before this one, in the order of falling scores.
+inline std::size_t rank_of_output(std::span<const float> scores, std::size_t output) {
+  const float own = scores[output];
+  std::uint32_t rank = 0;
+  for (const float score : scores.first(output)) rank += score >= own ? 1 : 0;
+  for (const float score : scores.subspan(output)) rank += score > own ? 1 : 0;
+  return rank;
+}
+
 /// The `count` classes with the highest scores, in that order.
 inline void best_outputs(std::span<const float> scores, std::size_t count,
                          std::vector<std::uint32_t>& best) {

@@ -12,7 +12,8 @@ OptionGroup describe(ModelOptions& options) {
             "ensemble, linear, logistic, svm, squared-hinge, perceptron, adaline, least-squares, "
             "huber, lasso, "
             "modified-huber, insensitive, squared-insensitive, "
-            "elastic-net, kmeans, crf, cnn, cnn-dropout, mlp, or layers such as \"conv(10,5) "
+            "elastic-net, sparse-linear, kmeans, crf, cnn, cnn-dropout, mlp, or layers such as "
+            "\"conv(10,5) "
             "maxpool(2) "
             "relu dense(10)\""},
            {"label-smoothing", options.label_smoothing, fraction(),

@@ -8,6 +8,7 @@
 #include "schuss/base/unicode.h"
 #include "schuss/onnx/categories.h"
 #include "schuss/onnx/features.h"
+#include "schuss/onnx/text.h"
 #include "schuss/preprocess/table/column_encoding.h"
 
 namespace schuss::onnx {
@@ -35,7 +36,8 @@ class ColumnWriter {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (columns[i].width() == 0) continue;
       if (const auto* text = std::get_if<TextEncoding>(&columns[i].how)) {
-        add_text(*text, inputs[i]);
+        add_block(add_text(*text, columns[i].name, inputs[i], graph_),
+                  counting(first_, text->width()));
       } else if (const auto* category = std::get_if<CategoryEncoding>(&columns[i].how)) {
         add_category(*category, inputs[i], numeric_names_.contains(columns[i].name));
       } else {
@@ -210,35 +212,6 @@ class ColumnWriter {
     add_block(graph_("Sub", {graph_.scalar(1.0F), is_named}), counting(first_ + values.size(), 1));
   }
 
-  // ONNX cannot cut a text into words, so each row comes as a list of them.
-  void add_text(const TextEncoding& encoding, const Name& words) {
-    std::vector<std::string> pool;
-    Integers features;
-    Integers starts;
-    for (const std::size_t length : {1, 2}) {
-      starts.push_back(std::ssize(pool));
-      for (std::int64_t feature = 0; feature < std::ssize(encoding.terms()); ++feature) {
-        const std::vector<std::string> term = split(encoding.terms()[feature], ' ');
-        if (term.size() != length) continue;
-        pool.insert(pool.end(), term.begin(), term.end());
-        features.push_back(feature);
-      }
-    }
-    if (starts.back() == std::ssize(pool)) starts.pop_back();
-    const Name counts = graph_("TfIdfVectorizer", {words},
-                               {{"mode", "TF"},
-                                {"min_gram_length", std::int64_t{1}},
-                                {"max_gram_length", std::ssize(starts)},
-                                {"max_skip_count", std::int64_t{0}},
-                                {"ngram_counts", starts},
-                                {"ngram_indexes", features},
-                                {"pool_strings", pool}});
-    const Name x = unit_rows(
-        graph_("Mul", {damped(counts, 1, HUGE_VALF, graph_), graph_.list(encoding.weights())}),
-        graph_);
-    add_block(x, counting(first_, encoding.width()));
-  }
-
   Name seconds_of(DateFormat format, const Name& x) {
     if (format.form == DateFormat::kDigits) return seconds_in_digits(x);
     if (format.form != DateFormat::kSerial && format.form != DateFormat::kMilliseconds) return x;
@@ -337,11 +310,18 @@ void refuse_inexpressible(std::span<const ColumnEncoding> columns) {
 // What the graph leaves to its caller, and would otherwise get wrong in silence.
 void tell_of_limits(std::span<const ColumnEncoding> columns, std::vector<std::string>& notices) {
   for (const ColumnEncoding& column : columns) {
-    if (std::holds_alternative<TextEncoding>(column.how) && column.width() > 0) {
+    const auto* text = std::get_if<TextEncoding>(&column.how);
+    if (text != nullptr && column.width() > 0) {
       notices.push_back(fmt::format(
           "ONNX cannot cut text into words, so the input {} takes each row's words in lower case; "
           "the metadata has their word_pattern",
           quote(column.name)));
+      if (text->has_ngrams()) {
+        notices.back() += fmt::format(
+            "; the input {} takes the characters of the runs that run_pattern finds, with a space "
+            "around each run",
+            quote(column.name + kCharactersSuffix));
+      }
     }
     const auto* category = std::get_if<CategoryEncoding>(&column.how);
     if (category != nullptr && !is_ascii(category->to_json().at("values").dump())) {

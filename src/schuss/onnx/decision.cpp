@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "schuss/pipeline/decision.h"
 
 namespace schuss::onnx {
@@ -38,10 +40,30 @@ Name probabilities_of(const Decider& decider, const Name& scores, std::size_t cl
   return scaled_to_sum_of_one(graph("Mul", {shares, graph.list(decider.corrections())}), graph);
 }
 
+// As Decider::choose_several.
+void add_label_sets(const TrainedModel& trained, const Name& scores, Graph& graph,
+                    std::map<std::string, std::string>& metadata) {
+  const std::optional<double> threshold = trained.decision.threshold;
+  const double odds = threshold ? *threshold / (1 - *threshold) : 1;
+  Name bar = graph.scalar(static_cast<float>(std::log(odds)));
+  if (threshold) {
+    metadata["threshold"] = fmt::format("{}", *threshold);
+  } else if (trained.preprocessor.least_labels() > 0) {
+    const Name best =
+        graph("GatherElements", {scores, graph("ArgMax", {scores}, kAlongClasses)}, kAlongClasses);
+    bar = graph("Min", {bar, best});
+  }
+  const std::vector shape = {trained.model->outputs()};
+  graph.output(graph("GreaterOrEqual", {scores, bar}), "labels", Type::kBoolean, shape);
+  graph.output(graph("Sigmoid", {scores}), "probabilities", Type::kFloat, shape);
+}
+
 }  // namespace
 
 void add_decision(const TrainedModel& trained, const Name& scores, Graph& graph,
                   std::map<std::string, std::string>& metadata) {
+  if (trained.preprocessor.is_multi_label())
+    return add_label_sets(trained, scores, graph, metadata);
   const Decider decider(trained);
   const std::vector<std::string>& classes = trained.preprocessor.classes();
   const auto& [positive, threshold] = trained.decision;

@@ -5,17 +5,18 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
+#include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/models/linear/linear_model.h"
 #include "schuss/models/net/network.h"
+#include "schuss/models/sparse_linear/model.h"
 #include "schuss/onnx/decision.h"
 #include "schuss/onnx/ensemble.h"
 #include "schuss/onnx/features.h"
 #include "schuss/onnx/regression.h"
 #include "schuss/pipeline/decision.h"
 #include "schuss/pipeline/pretrained/backbone.h"
-#include "schuss/preprocess/text/text_encoding.h"
 
 namespace schuss::onnx {
 namespace {
@@ -68,6 +69,31 @@ class ModelWriter {
     if (const auto& head = model.loss_function().head) return add_predictions(*head, x, graph_);
     if (trained_.model->layout().tensors().back().size() == trained_.model->outputs()) return x;
     return graph_("Pad", {x, graph_.list(Integers{0, 1, 0, 0})});  // The first class scores 0.
+  }
+
+  // Runtimes have no product with a sparse matrix, so the missing weights are written as zeros.
+  Name with_some_weights(const sparse_linear::SparseLinearModel& model, const Name& features) {
+    const std::vector<std::size_t> shape = {model.pairs().features(), model.outputs()};
+    if (shape[0] * shape[1] * sizeof(float) > limits::kOnnxBytes) {
+      throw Error(
+          "this model cannot be exported: ONNX needs a weight for each of its {} features and {} "
+          "classes, which is more than a file's limit of 2 GB",
+          with_commas(shape[0]), with_commas(shape[1]));
+    }
+    const sparse_linear::Parts parts(model.layout(), std::span<const float>(trained_.weights));
+    Buffer<float> all(shape[0] * shape[1]);
+    for (std::size_t feature = 0; feature < shape[0]; ++feature) {
+      model.pairs().for_each_weight(feature, [&](std::size_t k, std::size_t place) {
+        all[feature * shape[1] + k] = parts.weights[place];
+      });
+    }
+    const Name margins =
+        graph_("Gemm", {as_row_reader_gives(features), graph_.constant<float>(all, shape, "weight"),
+                        weights("bias")});
+    const Name beyond = graph_("Relu", {graph_("Sub", {margins, number(sparse_linear::kKnee)})});
+    return graph_("Sum", {graph_("Mul", {margins, weights("calibration.slope")}),
+                          graph_("Mul", {beyond, weights("calibration.bend")}),
+                          weights("calibration.shift")});
   }
 
   // Minus the squared distances, which are |x|^2 - 2 x.c + |c|^2. In floats, those terms would
@@ -182,8 +208,9 @@ std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* n
   const Model& model = *trained.model;
   const auto* network = dynamic_cast<const net::Network*>(&model);
   const auto* ensemble = dynamic_cast<const ensemble::Ensemble*>(&model);
+  const auto* sparse = dynamic_cast<const sparse_linear::SparseLinearModel*>(&model);
   const Task task = trained.preprocessor.task();
-  if (network == nullptr && ensemble == nullptr && task != Task::kClustering &&
+  if (network == nullptr && sparse == nullptr && ensemble == nullptr && task != Task::kClustering &&
       dynamic_cast<const linear::LinearModel*>(&model) == nullptr) {
     throw Error(
         "the model {} cannot be exported to ONNX; ensembles, networks, linear models and kmeans "
@@ -197,6 +224,7 @@ std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* n
   onnx::Name result = network != nullptr ? writer.network(*network, features)
                       : ensemble != nullptr
                           ? onnx::add_ensemble(*ensemble, trained.weights, features, graph)
+                      : sparse != nullptr         ? writer.with_some_weights(*sparse, features)
                       : task == Task::kClustering ? writer.clusters(features)
                                                   : writer.linear(features);
   const double origin = trained.preprocessor.target_origin();
@@ -204,8 +232,7 @@ std::string encode_onnx(const TrainedModel& trained, std::vector<std::string>* n
   if (origin != 0) result = graph("Add", {graph.cast(result, type), graph.scalar(origin)});
 
   std::map<std::string, std::string> metadata = {{"model", model.spec()},
-                                                 {"ignored_pattern", onnx::kIgnoredPattern},
-                                                 {"word_pattern", std::string(kWordPattern)}};
+                                                 {"ignored_pattern", onnx::kIgnoredPattern}};
   if (task == Task::kClassification)
     metadata["classes"] = to_text(Json(trained.preprocessor.classes()));
   if (const Regression& regression = trained.preprocessor.regression(); regression.scores() > 1)

@@ -169,7 +169,8 @@ void Graph::output(const Name& result, const std::string& name, Type type,
   describe_value({graph, GraphField::kOutput}, unique, type, row_shape);
 }
 
-std::string Graph::finish(const std::map<std::string, std::string>& metadata) && {
+std::string Graph::finish(std::map<std::string, std::string> metadata) && {
+  metadata.merge(notes_);
   pbf_writer(fields_).add_string(GraphField::kName, "schuss");
 
   std::string bytes;

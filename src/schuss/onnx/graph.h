@@ -12,7 +12,7 @@
 namespace schuss::onnx {
 
 /// ONNX's own codes.
-enum class Type { kFloat = 1, kInteger = 7, kString = 8, kDouble = 11 };
+enum class Type { kFloat = 1, kInteger = 7, kString = 8, kBoolean = 9, kDouble = 11 };
 
 /// The name of a tensor in the graph.
 using Name = std::string;
@@ -57,8 +57,11 @@ class Graph {
   void output(const Name& result, const std::string& name, Type type,
               std::span<const std::size_t> row_shape);
 
+  /// Adds an entry to the file's metadata.
+  void note(const std::string& key, std::string value) { notes_[key] = std::move(value); }
+
   /// The bytes of the model.
-  std::string finish(const std::map<std::string, std::string>& metadata) &&;
+  std::string finish(std::map<std::string, std::string> metadata) &&;
 
  private:
   Name unused_name(std::string wanted);
@@ -67,6 +70,7 @@ class Graph {
 
   std::string fields_;  ///< Of the GraphProto.
   std::set<Name> names_;
+  std::map<std::string, std::string> notes_;
   bool has_label_encoder_ = false;
   bool has_string_split_ = false;
 };

@@ -8,7 +8,8 @@ namespace {
 
 // `data.start` has grown by the new classes already, and so has lost it.
 std::optional<double> dropped_threshold(const PreparedData& data, const TrainOptions& options) {
-  if (!options.init || !data.start_spec || data.preprocessor.classes().size() <= 2)
+  if (!options.init || !data.start_spec || data.preprocessor.classes().size() <= 2 ||
+      data.preprocessor.is_multi_label())
     return std::nullopt;
   return decode_model(Safetensors(*options.init)).decision.threshold;
 }

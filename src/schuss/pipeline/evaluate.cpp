@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "schuss/base/text.h"
+#include "schuss/data/sparse_rows.h"
 #include "schuss/metrics/scoring.h"
 #include "schuss/pipeline/decision.h"
+#include "schuss/pipeline/label_sets.h"
 #include "schuss/pipeline/tagging.h"
 #include "schuss/train/trainer.h"
 
@@ -24,6 +26,7 @@ struct Verdict {
   std::int32_t predicted = 0;
   float highest = 0;  // Of the probabilities.
   bool highest_is_right = false;
+  std::size_t rank = 0;  // Of the row's own class.
 };
 
 Verdict judge_row(const TrainedModel& trained, const Decider& decider, std::span<float> scores,
@@ -34,8 +37,19 @@ Verdict judge_row(const TrainedModel& trained, const Decider& decider, std::span
                      .predicted = static_cast<std::int32_t>(decider.choose(scores))};
   if (classifies && examples.classes[row] == kUnknownClass) return verdict;
   verdict.loss = model.loss(scores, examples, row);
-  if (classifies && decider.to_probabilities(scores)) {
-    verdict.highest = std::ranges::max(scores);
+  if (!classifies) return verdict;
+  const std::size_t best = trained.decision.threshold ? best_output(scores) : verdict.predicted;
+  if (std::cmp_not_equal(best, examples.classes[row]))
+    verdict.rank = rank_of_output(scores, examples.classes[row]);
+  if (decider.has_log_odds() && decider.corrections().empty() && scores.size() > 2) {
+    // The loss has summed over the classes already, and there may be thousands.
+    const float own = scores[examples.classes[row]];
+    verdict.highest = static_cast<float>(std::exp(scores[best] - own - verdict.loss));
+    verdict.highest_is_right = own == scores[best];
+    verdict.log_loss = std::clamp(static_cast<float>(verdict.loss), 0.0F,
+                                  -std::log(std::numeric_limits<float>::min()));
+  } else if (decider.to_probabilities(scores)) {
+    verdict.highest = scores[best];
     verdict.highest_is_right = scores[examples.classes[row]] == verdict.highest;
     verdict.log_loss =
         -std::log(std::max(scores[examples.classes[row]], std::numeric_limits<float>::min()));
@@ -54,6 +68,7 @@ class Tally {
         examples_(examples),
         sink_(sink) {
     for (const std::string& name : preprocessor.classes()) metrics_.classes.push_back({name});
+    metrics_.labels_by_rank.resize(metrics_.classes.size());
     if (task_ == Task::kRegression)
       metrics_.targets = no_errors(regression_, preprocessor.label_name());
   }
@@ -87,7 +102,9 @@ class Tally {
   bool add_class(RowIndex row, const Verdict& verdict) {
     const std::int32_t actual = examples_.classes[row];
     ++metrics_.classes[verdict.predicted].predicted;
+    ++metrics_.labels;
     if (actual == kUnknownClass) return false;
+    ++metrics_.labels_by_rank[verdict.rank];
     ++metrics_.classes[actual].rows;
     metrics_.classes[actual].weight += decider_.own_weight(examples_, row);
     if (metrics_.classes.size() == 2 && !std::isnan(verdict.value)) {
@@ -163,6 +180,8 @@ Metrics evaluate(const TrainedModel& trained, std::span<const float> weights,
 
 Metrics evaluate(const TrainedModel& trained, Scorer& scorer, const Examples& examples,
                  std::span<const RowIndex> rows, ThreadPool& pool, const MarginSink& margins) {
+  if (trained.preprocessor.is_multi_label())
+    return evaluate_label_sets(trained, scorer, examples, rows, pool);
   const std::size_t outputs = trained.model->outputs();
   const Decider decider(trained);
   Tally tally(trained.preprocessor, decider, examples, margins);
@@ -171,12 +190,13 @@ Metrics evaluate(const TrainedModel& trained, Scorer& scorer, const Examples& ex
       scorer, outputs, examples, rows, pool,
       [&](std::span<const RowIndex> block, std::span<float> scores) {
         verdicts.resize(block.size());
-        pool.run_ranges(block.size(), 2048, [&](std::size_t first, std::size_t count) {
-          for (std::size_t i = first; i < first + count; ++i) {
-            verdicts[i] = judge_row(trained, decider, scores.subspan(i * outputs, outputs),
-                                    examples, block[i]);
-          }
-        });
+        pool.run_ranges(
+            block.size(), rows_for_a_task(outputs), [&](std::size_t first, std::size_t count) {
+              for (std::size_t i = first; i < first + count; ++i) {
+                verdicts[i] = judge_row(trained, decider, scores.subspan(i * outputs, outputs),
+                                        examples, block[i]);
+              }
+            });
         for (std::size_t i = 0; i < block.size(); ++i)
           tally.add(block[i], verdicts[i], scores.subspan(i * outputs, outputs));
       });

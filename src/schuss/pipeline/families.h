@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "schuss/models/family.h"
+#include "schuss/pipeline/options.h"
 
 namespace schuss {
 
@@ -11,7 +11,8 @@ namespace schuss {
 const Family& family_named(std::string_view spec);
 
 /// The family that suits data for which the user named no model.
-const Family& default_family(const Problem& problem, const Examples& examples);
+const Family& default_family(const Problem& problem, const Examples& examples,
+                             const TrainOptions& options);
 
 /// Throws UsageError if the rows are fields, and the family of `spec` takes features.
 void require_suited_encoding(const Family& family, const Problem& problem, std::string_view spec);

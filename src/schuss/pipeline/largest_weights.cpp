@@ -5,11 +5,39 @@
 #include <map>
 
 #include "schuss/models/linear/linear_model.h"
+#include "schuss/models/sparse_linear/model.h"
 #include "schuss/pipeline/explain/background.h"
 
 namespace schuss {
+namespace {
+
+// What speaks for a class speaks against the others, so only the positive weights are of interest.
+std::vector<NamedWeight> largest_of_pairs(const sparse_linear::SparseLinearModel& model,
+                                          const TrainedModel& trained, std::size_t count) {
+  const sparse_linear::Parts parts(model.layout(), std::span<const float>(trained.weights));
+  std::vector<std::tuple<float, std::uint32_t, std::uint32_t>> all;
+  for (std::uint32_t feature = 0; feature < model.pairs().features(); ++feature) {
+    model.pairs().for_each_weight(feature, [&](std::uint32_t k, std::size_t place) {
+      if (parts.weights[place] > 0) all.emplace_back(-parts.weights[place], feature, k);
+    });
+  }
+  count = std::min(count, all.size());
+  std::ranges::partial_sort(all, all.begin() + static_cast<std::ptrdiff_t>(count));
+  std::vector<NamedWeight> largest;
+  largest.reserve(count);
+  for (const auto& [negated, feature, k] : std::span(all).first(count)) {
+    largest.push_back(
+        {trained.preprocessor.feature_name(feature), trained.preprocessor.classes()[k], -negated});
+  }
+  return largest;
+}
+
+}  // namespace
 
 std::vector<NamedWeight> largest_weights(const TrainedModel& trained, std::size_t count) {
+  if (const auto* sparse =
+          dynamic_cast<const sparse_linear::SparseLinearModel*>(trained.model.get()))
+    return largest_of_pairs(*sparse, trained, count);
   const bool tags = trained.preprocessor.task() == Task::kTagging;
   if (!tags && dynamic_cast<const linear::LinearModel*>(trained.model.get()) == nullptr) return {};
   const Tensor& tensor = trained.model->layout().tensors().front();

@@ -5,6 +5,7 @@
 #include "schuss/base/random.h"
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
+#include "schuss/data/label_sets.h"
 #include "schuss/io/text/conll.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/families.h"
@@ -89,6 +90,8 @@ void choose_preprocessor(const Dataset& data, const TrainOptions& options, Threa
   // Weights that come from elsewhere know of no origin.
   preprocess.keeps_origin = prepared.start || options.model.no_bias;
   preprocess.fields = demanded_fields(options);
+  const bool has_sets = data.labels && has_label_sets(*data.labels);
+  if (has_sets && !options.model.model) preprocess.fields = PreprocessOptions::Fields::kNever;
   if (preprocess.template_file) preprocess.template_text = read_template(*preprocess.template_file);
   prepared.preprocessor =
       Preprocessor::learn(features, prepared.rows, demanded_task(options), preprocess, pool);
@@ -154,6 +157,7 @@ PreparedData prepare_features(const TrainingData& data, const TrainOptions& opti
       labelled_examples(prepared.preprocessor, train, pool, prepared.notices);
   prepared.rows = weighted_rows(examples, std::move(prepared.rows));
   if (prepared.rows.empty()) throw Error("there are no rows to train on");
+  if (prepared.start_spec) widen_support(prepared, options.trainer);
   prepared.held_rows = weighted_rows(examples, std::move(prepared.held_rows));
   prepared.examples.groups = splitter.number_groups(prepared.rows);
   if (data.validation) prepare_validation(*data.validation, pool, prepared);

@@ -44,6 +44,7 @@ class DataFingerprint {
     add(examples.scaling.centre, examples.scaling.scale, examples.classes, examples.targets,
         examples.weights);
     if (!examples.groups.empty()) add(examples.groups);
+    if (const auto& [starts, classes] = examples.label_sets; !starts.empty()) add(starts, classes);
     if (!examples.offsets.empty()) add(examples.offsets);
     if (!examples.other_targets.empty()) add(examples.other_targets);
   }
@@ -142,13 +143,15 @@ ReadOptions read_as_before(ReadOptions options, const Safetensors& earlier) try 
   const Json preprocessing = parse_json(saved->second);
   const FileLayout layout = FileLayout::from_json(preprocessing.at("layout"));
   if (!options.missing && !layout.missing.empty()) options.missing = layout.missing;
+  if (!options.label_separator && !layout.label_separator.empty())
+    options.label_separator = layout.label_separator;
   const bool same_run = earlier.metadata().contains("schuss.checkpoint");
   const bool names_targets = options.label || options.labels;
   std::string other_targets;
   for (std::size_t i = 0; i < layout.fields.size(); ++i) {
     const FileLayout::Field& field = layout.fields[i];
     const std::string column = layout.has_header ? field.name : std::to_string(i + 1);
-    if (field.is_label() && !names_targets) options.label = column;
+    if (field.is_label() && !names_targets && !layout.lines) options.label = column;
     if (field.role == FileLayout::Role::kOtherTarget) other_targets += "," + column;
     if (field.role == FileLayout::Role::kWeight && same_run && !options.weight)
       options.weight = column;

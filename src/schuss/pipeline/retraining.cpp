@@ -5,10 +5,14 @@
 #include "schuss/models/ensemble/carried_members.h"
 #include "schuss/models/net/architecture.h"
 #include "schuss/models/net/family.h"
+#include "schuss/models/sparse_linear/family.h"
+#include "schuss/models/sparse_linear/model.h"
 #include "schuss/pipeline/families.h"
 
 namespace schuss {
 namespace {
+
+using sparse_linear::SparseLinearModel;
 
 // Only a network's spec counts the classes.
 std::string spec_for(const std::string& earlier, std::size_t classes) {
@@ -22,6 +26,13 @@ std::string spec_for(const std::string& earlier, std::size_t classes) {
 
 TrainedModel grow_model(const TrainedModel& earlier, Preprocessor grown) {
   const Growth growth = grown.growth_from(earlier.preprocessor);
+  const bool keeps_decision =
+      grown.is_multi_label() || grown.classes() == earlier.preprocessor.classes();
+  const Decision decision = keeps_decision ? earlier.decision : Decision();
+  if (const auto* sparse = dynamic_cast<const SparseLinearModel*>(earlier.model.get())) {
+    auto [model, weights] = sparse_linear::grow(*sparse, earlier.weights, growth, nullptr);
+    return {std::move(grown), model, std::move(weights), earlier.penalty, decision};
+  }
   const std::string spec = spec_for(earlier.model->spec(), grown.classes().size());
   const std::shared_ptr<const Model> model =
       family_named(spec).make(problem_of(grown), {.model = spec});
@@ -37,9 +48,20 @@ TrainedModel grow_model(const TrainedModel& earlier, Preprocessor grown) {
         "end with a dense layer; leave them out, or train afresh",
         quote(spec));
   }
-  const Decision decision =
-      grown.classes() == earlier.preprocessor.classes() ? earlier.decision : Decision();
   return {std::move(grown), model, std::move(weights), earlier.penalty, decision};
+}
+
+void widen_support(PreparedData& data, const TrainerOptions& trainer) {
+  if (data.start_spec != sparse_linear::kName) return;
+  TrainedModel trained = decode_model(*data.start);
+  const sparse_linear::Support more = sparse_linear::usual_support(
+      problem_of(trained.preprocessor), data.examples, data.rows, trainer);
+  auto [model, weights] =
+      sparse_linear::grow(dynamic_cast<const SparseLinearModel&>(*trained.model), trained.weights,
+                          trained.preprocessor.growth_from(trained.preprocessor), &more);
+  trained.model = model;
+  trained.weights = std::move(weights);
+  data.start = std::make_shared<const Safetensors>(data.start->name(), encode_model(trained));
 }
 
 void grow_state(TrainingState& state, const Sources& features, const Examples& examples,

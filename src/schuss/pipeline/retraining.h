@@ -1,6 +1,7 @@
 // Lets a trained model go on with data that has new columns, categories or classes.
 #pragma once
 
+#include "schuss/pipeline/prepared_data.h"
 #include "schuss/pipeline/setup.h"
 
 namespace schuss {
@@ -13,5 +14,9 @@ TrainedModel grow_model(const TrainedModel& earlier, Preprocessor grown);
 /// and the optimizer starts afresh.
 void grow_state(TrainingState& state, const Sources& features, const Examples& examples,
                 std::span<const RowIndex> rows);
+
+/// If the model that `data` starts from has weights for only some pairs of a feature and a class,
+/// it gains those that the new rows need.
+void widen_support(PreparedData& data, const TrainerOptions& trainer);
 
 }  // namespace schuss

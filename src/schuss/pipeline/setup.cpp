@@ -32,6 +32,7 @@ Preconditioner::Terms preconditioner_terms(const TrainOptions& options) {
 
 void go_on_from(const TrainedModel& trained, TrainOptions& options) {
   suggest(options.model.model, trained.model->spec());
+  options.model.support = Buffer<std::uint32_t>(trained.model->support());
   options.start = {
       [&trained, spec = *options.model.model](const Layout& layout, std::span<float> weights) {
         if (!std::ranges::equal(trained.model->layout().tensors(), layout.tensors(), {},
@@ -53,7 +54,7 @@ Setup::Setup(const Preprocessor& preprocessor, const Examples& examples,
       rows_(rows),
       problem_(problem_of(preprocessor)),
       family_(options.model.model ? family_named(*options.model.model)
-                                  : default_family(problem_, examples)) {
+                                  : default_family(problem_, examples, options)) {
   require_suited_encoding(family_, problem_, options.model.model.value_or(""));
   problem_.sampled_from = sampled_from;
   problem_.for_each_part = std::move(for_each_part);

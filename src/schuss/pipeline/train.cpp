@@ -113,6 +113,7 @@ class Fitting {
     if (checkpoint_) options.model.model = saved_model(*checkpoint_);
     if (!options.model.model) options.model.model = data.start_spec;
     if (data.start) {
+      options.model.support = support_in(*data.start);
       options.start = {[file = data.start](const Layout& layout, std::span<float> weights) {
         read_weights(*file, layout, weights);
       }};
@@ -124,7 +125,7 @@ class Fitting {
     find_preconditioner();
     preconditioner().guard_steps(result_.state.moments, options.trainer);
     setup_.emplace(trained.preprocessor, examples_, data.rows, preconditioner(), options,
-                   fed_ ? fed_->training_rows() : 0);
+                   fed_ ? fed_->training_rows() : 0, fed_ ? fed_->training_parts() : nullptr);
     if (runs_trials) setup_->run_trials(pool_);
     setup_->choose_defaults();
     if (is_one_pass()) suit_to_one_pass(asked_.trainer, options.trainer);

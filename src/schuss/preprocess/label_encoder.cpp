@@ -1,14 +1,18 @@
 #include "schuss/preprocess/label_encoder.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
 #include <numeric>
+#include <set>
 #include <unordered_map>
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
+#include "schuss/data/label_sets.h"
 #include "schuss/data/long_labels.h"
 #include "schuss/data/population.h"
 #include "schuss/data/stored.h"
@@ -74,26 +78,59 @@ Task guessed_task(const Dataset& data, std::span<const RowIndex> rows,
   return guess.task;
 }
 
+void check_class_count(std::size_t count) {
+  if (count <= limits::kClasses) return;
+  throw Error("the labels have more than the limit of {} classes; is the label column right?",
+              with_commas(limits::kClasses));
+}
+
+void sort_if_numbers(std::vector<std::string>& names) {
+  if (std::ranges::all_of(names, [](auto& name) { return to_number(name).has_value(); }))
+    std::ranges::stable_sort(names, {}, [](const std::string& name) { return to_number(name); });
+}
+
+// How many of the rows have each of the labels' names.
+std::vector<std::size_t> name_counts(const Labels& labels, std::span<const RowIndex> rows) {
+  std::vector<std::size_t> counts(labels.names.size());
+  for (const RowIndex row : rows) ++counts.at(static_cast<std::size_t>(labels.values[row]));
+  return counts;
+}
+
+// The fewest labels that a row has, up to 1. None unless the rows have sets.
+std::optional<std::size_t> least_labels_in(const Labels& labels, std::span<const RowIndex> rows) {
+  if (!has_label_sets(labels)) return std::nullopt;
+  const std::string empty = label_set_name({});
+  const auto has_none = [&](RowIndex row) {
+    return labels.names[static_cast<std::size_t>(labels.values[row])] == empty;
+  };
+  return std::ranges::any_of(rows, has_none) ? 0 : 1;
+}
+
 std::vector<std::string> class_names(const Labels& labels, std::span<const RowIndex> rows) {
-  const LabelCounts counts = count_labels(labels, rows, limits::kClasses);
-  if (counts.size() > limits::kClasses) {
-    throw Error("the labels have more than the limit of {} classes; is the label column right?",
-                with_commas(limits::kClasses));
-  }
   std::vector<std::string> names;
   if (labels.names.empty()) {
+    const LabelCounts counts = count_labels(labels, rows, limits::kClasses);
+    check_class_count(counts.size());
     for (const auto& entry : counts) names.push_back(class_name_of(entry.first));
     return names;
   }
+  const std::vector<std::size_t> counts = name_counts(labels, rows);
+  std::unordered_map<std::string_view, std::size_t> spellings;
+  for (std::size_t code = 0; code < counts.size(); ++code) {
+    if (counts[code] == 0) continue;
+    for (const std::string_view name : labels_in(labels.names[code]))
+      spellings[name] += counts[code];
+    check_class_count(spellings.size());
+  }
   // A class is named by the commonest of its spellings.
   std::map<std::string, std::pair<std::size_t, std::string>> commonest;
-  for (const auto& [code, count] : counts) {
-    const std::string& name = labels.names.at(static_cast<std::size_t>(code));
+  for (const auto& [name, count] : spellings) {
     auto& best = commonest[category_key(name)];
-    best = std::max(best, {count, name});
+    best = std::max(best, {count, std::string(name)});
   }
   for (const auto& entry : commonest) names.push_back(entry.second.second);
   std::sort(names.begin(), names.end());
+  if (has_label_sets(labels)) sort_if_numbers(names);
   return names;
 }
 
@@ -130,8 +167,28 @@ class ClassFinder {
 
 std::string label_text(const Labels& labels, std::size_t row) {
   const double value = labels.values[row];
-  return labels.names.empty() ? class_name_of(value)
-                              : labels.names.at(static_cast<std::size_t>(value));
+  if (labels.names.empty()) return class_name_of(value);
+  return fmt::format("{}",
+                     fmt::join(labels_in(labels.names.at(static_cast<std::size_t>(value))), ", "));
+}
+
+// Cells such as a|b are lists, if their parts are far fewer than the cells' distinct values.
+std::optional<char> likely_separator(std::span<const std::string> classes) {
+  for (const char separator : {'|', ';', ','}) {
+    std::set<std::string> parts;
+    for (const std::string& name : classes) {
+      for (const std::string& part : split(name, separator)) parts.emplace(trim(part));
+    }
+    if (4 * parts.size() <= 3 * classes.size()) return separator;
+  }
+  return std::nullopt;
+}
+
+std::string unseen_labels_notice(const Dataset& data, const std::string& column,
+                                 std::string_view example, std::size_t rows) {
+  return fmt::format("{}: labels not seen in training{}, such as {}, are in {} of {} rows",
+                     data.source, column.empty() ? "" : " for " + quote(column), quote(example),
+                     with_commas(rows), with_commas(data.rows()));
 }
 
 Array<double> amounts_of(const Dataset& data) {
@@ -185,6 +242,12 @@ LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> 
   if (encoder.task_ == Task::kRegression) encoder.learn_targets(data, rows);
   if (encoder.task_ != Task::kClassification) return encoder;
   encoder.learn_classes(data, rows, task.has_value());
+  if (const auto separator = likely_separator(encoder.classes_);
+      separator && !encoder.is_multi_label()) {
+    doubts.push_back(fmt::format(
+        "{} are taken as one class each; if they are lists, give --label-separator '{}'",
+        labels_called(encoder.name_), *separator));
+  }
   const auto is_rounded = [](const std::string& name) {
     return std::abs(to_number(name).value_or(0)) >= 0x1p53;
   };
@@ -230,6 +293,12 @@ void LabelEncoder::learn_classes(const Dataset& data, std::span<const RowIndex> 
     return;
   }
   classes_ = class_names(*data.labels, rows);
+  least_labels_ = least_labels_in(*data.labels, rows);
+  if (is_multi_label()) {
+    if (classes_.size() >= 2) return;
+    throw Error("{}: the lists of labels must have two or more labels among them, but have {}",
+                data.source, classes_.size());
+  }
   if (classes_.size() < 2) {
     throw Error(
         "{}: every training row has the label {}; one class only is nothing to learn from, so "
@@ -249,6 +318,10 @@ void LabelEncoder::learn_classes(const Dataset& data, std::span<const RowIndex> 
 std::vector<std::string> LabelEncoder::take_in_classes(const Dataset& data,
                                                        std::span<const RowIndex> rows) {
   const Labels& labels = *data.labels;
+  if (has_label_sets(labels) && !is_multi_label()) {
+    throw Error("{} has several labels to a row, but the model gives one; train afresh",
+                data.source);
+  }
   if (task_ != Task::kClassification || (labels.are_classes && labels.names.empty())) return {};
   std::vector<std::string> added = labels.are_classes ? labels.names : class_names(labels, rows);
   const std::size_t met = added.size();
@@ -268,9 +341,7 @@ std::vector<std::string> LabelEncoder::take_in_classes(const Dataset& data,
   std::vector<std::string> all = classes_;
   all.insert(all.end(), added.begin(), added.end());
   std::ranges::sort(all);
-  if (labels.names.empty() &&
-      std::ranges::all_of(all, [](auto& name) { return to_number(name).has_value(); }))
-    std::ranges::sort(all, {}, [](const std::string& name) { return to_number(name); });
+  if (labels.names.empty() || is_multi_label()) sort_if_numbers(all);
   if (labels.are_classes) all = labels.names;
   if (!class_weights_.empty()) {
     std::vector<float> weights(all.size(), 1);
@@ -305,6 +376,8 @@ void LabelEncoder::learn_class_weights(const Dataset& data, std::span<const RowI
         "--class-weights applies to classification only; if the labels name classes, give --task "
         "classification");
   }
+  if (is_multi_label())
+    throw UsageError("--class-weights needs one label to a row; lower --threshold to find more");
   class_weights_.assign(classes_.size(), 1);
   if (entries.size() == 1 && entries[0] == "balanced") {
     // A model that trains on with new data may meet other classes, and only some of its own.
@@ -351,7 +424,10 @@ Buffer<std::int32_t> LabelEncoder::classes_of(const Labels& labels) const {
   ClassFinder find(classes_);
   std::vector<std::int32_t> class_of_name;
   class_of_name.reserve(labels.names.size());
-  for (const std::string& name : labels.names) class_of_name.push_back(find(name));
+  for (const std::string& name : labels.names) {
+    std::int32_t& found = class_of_name.emplace_back(kUnknownClass);
+    for (const std::string_view label : labels_in(name)) found = std::max(found, find(label));
+  }
   Buffer<std::int32_t> classes(labels.values.size());
   for (std::size_t row = 0; row < classes.size(); ++row) {
     const double value = labels.values[row];
@@ -360,6 +436,46 @@ Buffer<std::int32_t> LabelEncoder::classes_of(const Labels& labels) const {
         labels.names.empty() ? find(value) : class_of_name.at(static_cast<std::size_t>(value));
   }
   return classes;
+}
+
+void LabelEncoder::apply_sets(const Dataset& data, Examples& examples,
+                              std::vector<std::string>& notices) const {
+  const Labels labels = data.labels->names.empty() ? split_labels(*data.labels, " ") : *data.labels;
+  ClassFinder find(classes_);
+  std::unordered_map<std::string_view, std::int32_t> found;
+  std::string_view an_unknown;
+  std::vector<std::vector<std::int32_t>> sets(labels.names.size() + 1);  // The last is for NaN.
+  for (std::size_t code = 0; code < labels.names.size(); ++code) {
+    std::vector<std::int32_t>& set = sets[code];
+    for (const std::string_view label : labels_in(labels.names[code])) {
+      const auto [place, is_new] = found.try_emplace(label);
+      if (is_new) place->second = find(label);
+      if (place->second == kUnknownClass && an_unknown.empty()) an_unknown = label;
+      set.push_back(place->second);
+    }
+    std::ranges::sort(set);
+    set.erase(std::unique(std::ranges::upper_bound(set, kUnknownClass), set.end()), set.end());
+  }
+  const auto set_of = [&](std::size_t row) -> const std::vector<std::int32_t>& {
+    const double code = labels.values[row];
+    return std::isnan(code) ? sets.back() : sets[static_cast<std::size_t>(code)];
+  };
+  Buffer<std::uint64_t> starts(data.rows() + 1);
+  for (std::size_t row = 0; row < data.rows(); ++row)
+    starts[row + 1] = starts[row] + set_of(row).size();
+  Buffer<std::int32_t> all(starts[data.rows()]);
+  Buffer<std::int32_t> classes(data.rows());
+  std::size_t unknown = 0;
+  for (std::size_t row = 0; row < data.rows(); ++row) {
+    const std::vector<std::int32_t>& set = set_of(row);
+    if (set.empty()) continue;
+    std::ranges::copy(set, &all[starts[row]]);
+    classes[row] = std::max(set.back(), 0);
+    unknown += set.front() == kUnknownClass ? 1 : 0;
+  }
+  examples.classes = std::move(classes);
+  examples.label_sets = {std::move(starts), std::move(all)};
+  if (unknown > 0) notices.push_back(unseen_labels_notice(data, name_, an_unknown, unknown));
 }
 
 void LabelEncoder::apply(const Dataset& data, Examples& examples,
@@ -380,17 +496,20 @@ void LabelEncoder::apply(const Dataset& data, Examples& examples,
   }
   if (task_ == Task::kRegression) {
     examples.targets = targets_of(data, notices);
+  } else if (is_multi_label()) {
+    apply_sets(data, examples, notices);
   } else {
     examples.classes = classes_of(labels);
+    if (has_label_sets(labels)) {
+      notices.push_back(data.source +
+                        ": the model gives one label to a row, so of several only one counts");
+    }
   }
 
   const auto& classes = examples.classes;
   if (const auto unknown = std::count(classes.begin(), classes.end(), kUnknownClass)) {
     const auto row = std::find(classes.begin(), classes.end(), kUnknownClass) - classes.begin();
-    notices.push_back(fmt::format(
-        "{}: labels not seen in training{}, such as {}, are in {} of {} rows", data.source,
-        name_.empty() ? "" : " for " + quote(name_), quote(label_text(labels, row)),
-        with_commas(unknown), with_commas(data.rows())));
+    notices.push_back(unseen_labels_notice(data, name_, label_text(labels, row), unknown));
   }
   const auto unlabelled = std::count_if(labels.values.begin(), labels.values.end(),
                                         [](double value) { return std::isnan(value); });
@@ -415,6 +534,9 @@ std::string LabelEncoder::summary() const {
                        fine_enough(origin_ + moments_.mean, moments_.deviation, 4),
                        moments_.deviation);
   }
+  if (is_multi_label())
+    return fmt::format("the target, {} labels, of which a row may have several",
+                       with_commas(classes_.size()));
   return fmt::format("the target, {} classes{}", with_commas(classes_.size()),
                      class_weights_.empty() ? "" : ", weighted");
 }
@@ -422,6 +544,7 @@ std::string LabelEncoder::summary() const {
 Json LabelEncoder::to_json() const {
   Json json = {{"task", kTaskNames.at(static_cast<std::size_t>(task_))}, {"name", name_}};
   if (!classes_.empty()) json["classes"] = classes_;
+  if (least_labels_) json["least_labels"] = *least_labels_;
   if (!class_weights_.empty()) json["class_weights"] = class_weights_;
   if (task_ == Task::kRegression) {
     json["mean"] = moments_.mean;
@@ -453,7 +576,10 @@ LabelEncoder LabelEncoder::from_json(const Json& json) {
   json.at("classes").get_to(encoder.classes_);
   const std::size_t count = encoder.classes_.size();
   stored::require(count >= 2 && count <= limits::kClasses, "classes");
-  if (json.contains("class_weights")) {
+  if (json.contains("least_labels")) {
+    encoder.least_labels_ = stored::count(json, "least_labels", 0, 1);
+    stored::require(encoder.task_ == Task::kClassification, "task");
+  } else if (json.contains("class_weights")) {
     encoder.class_weights_ = stored::numbers<float>(json, "class_weights", count);
     for (const float weight : encoder.class_weights_) stored::require(weight >= 0, "class_weights");
   }

@@ -106,7 +106,8 @@ Examples spoil(Examples examples, std::span<const RowIndex> rows, std::size_t cl
     const auto victims = victims_among(rows, *options.corrupt_labels, stream(kMislabelledRows));
     if (!examples.targets.empty()) {
       examples.targets = wrong_targets(examples.targets, rows, victims, stream(kWrongLabels));
-    } else if (classes > 1 && examples.classes.size() == examples.rows()) {
+    } else if (classes > 1 && examples.classes.size() == examples.rows() &&
+               examples.label_sets.starts.empty()) {
       examples.classes = wrong_classes(examples.classes, static_cast<std::uint32_t>(classes),
                                        victims, stream(kWrongLabels));
     } else {

@@ -38,7 +38,7 @@ Json info_json(const TrainedModel& trained) {
                {"l2", trained.penalty.l2},
                {"l1", trained.penalty.l1},
                {"preprocessing", trained.preprocessor.to_json()}};
-  if (trained.preprocessor.classes().size() == 2)
+  if (trained.preprocessor.classes().size() == 2 && !trained.preprocessor.is_multi_label())
     json["positive"] = trained.preprocessor.classes()[trained.decision.positive];
   if (trained.decision.threshold) json["threshold"] = *trained.decision.threshold;
   for_each_tensor(trained, [&](const std::string& name, const Tensor& tensor, auto /*weights*/) {

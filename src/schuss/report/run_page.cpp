@@ -76,7 +76,8 @@ std::string findings_html(const TrainedModel& trained, const Metrics& metrics, c
                           const std::string& where) {
   constexpr std::size_t kMostClassesInList = 200;
   std::string html = decisions_html(trained, metrics, where) + columns_html(trained, data);
-  if (!metrics.classes.empty()) html += heading("Confusion" + where) + confusion_html(metrics);
+  if (!metrics.classes.empty() && !metrics.multi_label)
+    html += heading("Confusion" + where) + confusion_html(metrics);
   if (!metrics.worst.empty())
     html += heading("Worst mistakes" + where) + worst_mistakes_html(metrics, data);
   if (!metrics.classes.empty() && metrics.classes.size() <= kMostClassesInList) {

@@ -86,7 +86,11 @@ Table model_facts(const TrainedModel& trained) {
   }
   facts.rows.push_back({"model", trained.model->spec()});
   facts.rows.push_back({"parameters", with_commas(trained.model->layout().parameters())});
-  if (const auto& [positive, threshold] = trained.decision; threshold) {
+  const auto& [positive, threshold] = trained.decision;
+  if (threshold && trained.preprocessor.is_multi_label()) {
+    facts.rows.push_back(
+        {"threshold", fmt::format("each label from a probability of {} up", *threshold)});
+  } else if (threshold) {
     facts.rows.push_back(
         {"threshold",
          fmt::format("{} from a {} of {} up", printable(trained.preprocessor.classes()[positive]),

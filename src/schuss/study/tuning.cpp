@@ -110,8 +110,9 @@ class RateTrials {
     if (run.at_target) trial.examples_to_target = static_cast<double>(run.at_target->samples_seen);
     trial.loss = run.curve.back().loss;
     trial.error = run.curve.back().score;
-    if (const auto& metric = options_.metric; metric && metric != "accuracy") {
-      if (higher_is_better(*metric)) trial.error = -trial.error;
+    if (const auto& metric = options_.metric;
+        (metric && metric != "accuracy") || data_.preprocessor.is_multi_label()) {
+      if (!metric || higher_is_better(*metric)) trial.error = -trial.error;
       if (std::isnan(trial.error)) trial.error = kNever;
     } else if (!run.class_counts.empty()) {
       // Accuracies that a guess could reach count as equal, which leaves the choice to the loss.

@@ -254,7 +254,7 @@ Background Background::learn(const TrainedModel& trained, const Examples& exampl
   const bool is_long =
       entries_in_a_row(examples) > kMostEntriesInRow && preprocessor.fields().empty();
   Background background;
-  if (is_linear || is_long) {
+  if (is_linear || is_long || !trained.model->support().empty()) {
     const SampleMoments moments(examples, weighted_sample(trained, examples, rows, kRowsForMoments),
                                 preprocessor.input_shape().size());
     background.rows = {mean_row(moments, columns)};

@@ -97,7 +97,8 @@ class Explainer::State {
   void name_outputs() {
     const Preprocessor& preprocessor = trained_.preprocessor;
     outputs = preprocessor.classes();
-    if (outputs.size() == 2) outputs = {preprocessor.classes()[decider_.positive()]};
+    if (outputs.size() == 2 && !decider_.is_multi_label())
+      outputs = {preprocessor.classes()[decider_.positive()]};
     if (outputs.empty()) {
       outputs = {preprocessor.label_name().empty() ? "prediction" : preprocessor.label_name()};
       const Regression& regression = preprocessor.regression();
@@ -105,7 +106,7 @@ class Explainer::State {
                      regression.other_targets.end());
       if (regression.loss.has_log_link()) units = "log";
     } else {
-      units = decider_.has_log_odds() ? "log-odds" : "score";
+      units = decider_.has_log_odds() || decider_.is_multi_label() ? "log-odds" : "score";
     }
   }
 

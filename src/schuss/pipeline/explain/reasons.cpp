@@ -30,7 +30,9 @@ std::vector<std::string> Reasons::cells(std::span<const RowIndex> rows,
   std::vector<std::string> lines(rows.size());
   explainer_.explain(rows, [&](std::size_t i, const Contributions& contributions) {
     lines[i] = cells_of(rows[i], contributions,
-                        classes > 2 ? best_output(scores.subspan(i * classes, classes)) : 0);
+                        classes > 1 && explainer_.outputs().size() == classes
+                            ? best_output(scores.subspan(i * classes, classes))
+                            : 0);
   });
   return lines;
 }

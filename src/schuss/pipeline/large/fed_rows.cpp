@@ -62,16 +62,30 @@ std::unique_ptr<Feed> FedRows::make_feed(const Model& model, const Examples& exa
                                       ranks, pool_);
 }
 
-Metrics FedRows::evaluate(RowSet set, const TrainedModel& trained, std::span<const float> weights) {
+void FedRows::for_each_window(RowSet set, const PartVisitor& visit) {
   const OwnRows& own = *sets_[static_cast<std::size_t>(set)];
-  MetricsSum sum(trained, weights);
   WindowReader reader(own, {own.window_rows()}, pool_);
   for (std::size_t place = 0; place < own.count();) {
     Window window = reader.read(0, place);
     place += window.rows.size();
-    sum.add(window.examples, weighted_rows(window.examples, std::move(window.rows)), pool_);
+    visit(window.examples, weighted_rows(window.examples, std::move(window.rows)));
     if (set != RowSet::kValidation) notices_.add(window.notices);
   }
+}
+
+std::function<void(const PartVisitor&)> FedRows::training_parts() {
+  if (!has(RowSet::kTrain) || data_.ranks.size() > 1) return nullptr;
+  return [this](const PartVisitor& visit) {
+    const Notices before = notices_;  // The evaluation will meet the same rows.
+    for_each_window(RowSet::kTrain, visit);
+    notices_ = before;
+  };
+}
+
+Metrics FedRows::evaluate(RowSet set, const TrainedModel& trained, std::span<const float> weights) {
+  MetricsSum sum(trained, weights);
+  for_each_window(set,
+                  [&](const Examples& examples, auto rows) { sum.add(examples, rows, pool_); });
   return std::move(sum).finish(data_.ranks);
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "schuss/metrics/metrics.h"
+#include "schuss/models/family.h"
 #include "schuss/pipeline/large/large_data.h"
 #include "schuss/pipeline/prepared_data.h"
 #include "schuss/pipeline/trained_model.h"
@@ -29,6 +30,9 @@ class FedRows {
   std::unique_ptr<Feed> make_feed(const Model& model, const Examples& examples,
                                   std::span<const RowIndex> rows);
 
+  /// See Problem::for_each_part. Null unless one process streams all the rows from its disk.
+  std::function<void(const PartVisitor&)> training_parts();
+
   Metrics evaluate(RowSet set, const TrainedModel& trained, std::span<const float> weights);
 
   /// What has come to light since the last call.
@@ -36,6 +40,7 @@ class FedRows {
 
  private:
   Preparation preparation(RowSet set) const;
+  void for_each_window(RowSet set, const PartVisitor& visit);
 
   const LargeData& data_;
   Preprocessor preprocessor_;

@@ -58,8 +58,8 @@ Json counts_to_json(const Metrics& metrics) {
       json.push_back({c.name, c.rows, c.predicted, c.correct, c.weight});
     return json;
   };
-  return {metrics.rows,      metrics.tokens, list(metrics.classes), list(metrics.chunk_types),
-          metrics.confusion, metrics.targets};
+  return {metrics.rows,      metrics.tokens,  list(metrics.classes), list(metrics.chunk_types),
+          metrics.confusion, metrics.targets, metrics.labels,        metrics.labels_by_rank};
 }
 
 Metrics counts_from_json(const Json& json) {
@@ -75,6 +75,8 @@ Metrics counts_from_json(const Json& json) {
   metrics.chunk_types = list(json[3]);
   json[4].get_to(metrics.confusion);
   json[5].get_to(metrics.targets);
+  json[6].get_to(metrics.labels);
+  json[7].get_to(metrics.labels_by_rank);
   return metrics;
 }
 
@@ -118,6 +120,10 @@ void MetricsSum::add(const Dataset& data, ThreadPool& pool, std::vector<std::str
 void MetricsSum::add_counts(const Metrics& part) {
   counts_.rows += part.rows;
   counts_.tokens += part.tokens;
+  counts_.labels += part.labels;
+  std::vector<std::size_t>& by_rank = counts_.labels_by_rank;
+  by_rank.resize(std::max(by_rank.size(), part.labels_by_rank.size()));
+  for (std::size_t i = 0; i < part.labels_by_rank.size(); ++i) by_rank[i] += part.labels_by_rank[i];
   counts_.classes.resize(std::max(counts_.classes.size(), part.classes.size()));
   for (std::size_t c = 0; c < part.classes.size(); ++c) add_to(counts_.classes[c], part.classes[c]);
   add_by_name(counts_.chunk_types, part.chunk_types);
@@ -167,7 +173,8 @@ Metrics MetricsSum::finish(Communicator& ranks) && {
     set_regression_figures(trained_.preprocessor.regression(), metrics);
   ClassMetrics all;
   for (const ClassMetrics& one : metrics.classes) add_to(all, one);
-  if (!metrics.classes.empty()) {
+  metrics.multi_label = trained_.preprocessor.is_multi_label();
+  if (!metrics.classes.empty() && !metrics.multi_label) {
     metrics.accuracy = 1.0 * all.correct / (metrics.tokens > 0 ? metrics.tokens : metrics.rows);
   }
   if (!metrics.chunk_types.empty()) metrics.chunks.emplace();

@@ -165,7 +165,8 @@ class ColumnLearner {
     std::vector<NameCounter> values(population != nullptr ? columns.size() : 0);
     for (std::size_t k = 0; k < columns.size(); ++k) {
       const ColumnGuess& guess = guesses_[columns[k]];
-      if (guess.kind == ColumnKind::kText) terms[k].emplace(guess.texts, training_.rows, room);
+      if (guess.kind == ColumnKind::kText)
+        terms[k].emplace(guess.texts, training_.rows, room, as_fields_);
     }
     if (population != nullptr) {
       population->for_each_part([&](const Dataset& part) {

@@ -5,94 +5,101 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
-#include "schuss/base/unicode.h"
 #include "schuss/data/stored.h"
 #include "schuss/preprocess/table/number_sample.h"
 
 namespace schuss {
 namespace {
 
-constexpr std::size_t kMostTerms = std::size_t{1} << 17;
+constexpr std::size_t kMostTerms = std::size_t{1} << 18;
+constexpr std::size_t kMostTermsInField = std::size_t{1} << 17;
 constexpr std::size_t kLongestTerm = 160;
 // Of data in memory, terms are counted in a sample of this much text.
 constexpr std::size_t kSampledTextBytes = std::size_t{1} << 25;
+// So little text has about kMostTerms terms at most, even with those that come once.
+constexpr std::size_t kLittleTextBytes = std::size_t{1} << 21;
+constexpr float kOverlapWeight = 0.7F;
+// N-grams help where one misspelt or unseen word is much of a text. They fade out between these
+// numbers of words in a row.
+constexpr double kShortText = 32;
+constexpr double kLongText = 128;
+// In all rows together. With more text than that, most misspellings are words of their own.
+constexpr double kMostNgramEntries = 24e6;
 
-bool is_word_byte(unsigned char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-         (c >= 0x80 && c != 0xc2 && c < 0xe2) || (c >= 0xea && c <= 0xed);
-}
+bool is_ngram(std::string_view term) { return term.starts_with(kNgramMark); }
 
-// By their first byte in UTF-8, characters are letters (most alphabets, and Hangul), punctuation
-// (0xc2 and 0xe2), or words by themselves (ideographs, kana and emoji).
-template <class Visit>
-void for_each_word(std::string_view text, const Visit& visit) {
-  for (std::size_t i = 0; i < text.size();) {
-    const std::size_t first = i;
-    const auto lead = static_cast<unsigned char>(text[i]);
-    if (is_word_byte(lead)) {
-      while (i < text.size() && is_word_byte(text[i])) ++i;
-    } else {
-      i += std::max(1, std::countl_one(lead));
-      if (lead <= 0xe2) continue;
+// Counts a row's features and puts them in order, with a bitmap of two levels. That takes a tenth
+// of the time of a sort.
+class FeatureTally {
+ public:
+  void make_room(std::size_t features) {
+    if (counts_.size() >= features) return;
+    counts_.resize(features);
+    bits_.resize(divide_up(features, 64));
+    used_words_.resize(divide_up(bits_.size(), 64));
+  }
+
+  void add(std::uint32_t feature) {
+    ++counts_[feature];
+    bits_[feature / 64] |= std::uint64_t{1} << feature % 64;
+    used_words_[feature / 4096] |= std::uint64_t{1} << feature / 64 % 64;
+  }
+
+  // Calls `take(feature, count)` in rising order, and forgets them.
+  template <class Take>
+  void drain(const Take& take) {
+    for (std::uint32_t top = 0; top < used_words_.size(); ++top) {
+      for (auto words = std::exchange(used_words_[top], 0); words != 0; words &= words - 1) {
+        const std::uint32_t word = 64 * top + std::countr_zero(words);
+        for (auto bits = std::exchange(bits_[word], 0); bits != 0; bits &= bits - 1) {
+          const std::uint32_t feature = 64 * word + std::countr_zero(bits);
+          take(feature, std::exchange(counts_[feature], 0));
+        }
+      }
     }
-    visit(text.substr(first, i - first));
   }
-}
 
-struct Term {
-  std::uint64_t key;
-  std::string_view before;  // Empty for a single word.
-  std::string_view word;
-
-  std::string text() const {
-    return before.empty() ? std::string(word) : fmt::format("{} {}", before, word);
-  }
+ private:
+  std::vector<std::uint32_t> counts_;
+  std::vector<std::uint64_t> bits_;
+  std::vector<std::uint64_t> used_words_;
 };
-
-template <class Visit>
-void for_each_term(std::string_view text, const Visit& visit) {
-  const std::string plain = folded(text);
-  const NameKey space(" ");
-  Term last = {};
-  for_each_word(plain, [&](std::string_view word) {
-    const NameKey key(word);
-    visit(Term{key.value, "", word});
-    if (!last.word.empty()) visit(Term{key.after(space.after(last.key)), last.word, word});
-    last = {key.value, "", word};
-  });
-}
-
-void scale_to_unit_length(std::span<SparseEntry> entries) {
-  double squares = 0;
-  for (const SparseEntry& entry : entries) squares += double{entry.value} * entry.value;
-  const auto factor = static_cast<float>(squares > 0 ? 1 / std::sqrt(squares) : 1);
-  for (SparseEntry& entry : entries) entry.value *= factor;
-}
 
 }  // namespace
 
-std::size_t count_words(std::string_view text) {
-  std::size_t count = 0;
-  for_each_word(text, [&](std::string_view /*word*/) { ++count; });
-  return count;
-}
-
-TermCounter::TermCounter(const Texts& texts, std::span<const RowIndex> rows, std::size_t room)
-    : room_(room) {
+TermCounter::TermCounter(const Texts& texts, std::span<const RowIndex> rows, std::size_t room,
+                         bool as_field)
+    : as_field_(as_field), all_rows_(rows.size()), room_(room) {
   for (const RowIndex row : rows) bytes_ += texts[row].size();
-  // A document's rare words add up to evidence. In a few words, such as a name, they only tell one
-  // row from another.
-  terms_ = NameCounter(rows.size() < 100 ? 1 : bytes_ >= 40 * rows.size() ? 2 : 8);
+  if (as_field) {
+    // A document's rare words add up to evidence. In a few words, such as a name, they only tell
+    // one row from another.
+    terms_ = NameCounter(rows.size() < 100 ? 1 : bytes_ >= 40 * rows.size() ? 2 : 8);
+    return;
+  }
+  terms_ = NameCounter(bytes_ <= kLittleTextBytes ? 1 : 2);
+  const std::vector<RowIndex> sample = spread_sample(rows, 256);
+  TermCutter cutter;
+  double words = 1;
+  for (const RowIndex row : sample) {
+    cutter.cut(texts[row], Alphabet::of(), false);
+    words += static_cast<double>(cutter.runs()) / static_cast<double>(sample.size());
+  }
+  ngram_share_ =
+      std::clamp(std::log(kLongText / words) / std::log(kLongText / kShortText), 0.0, 1.0);
 }
 
 void TermCounter::add(const Texts& texts, std::span<const RowIndex> rows) {
+  TermCutter cutter;
   for (const RowIndex row : rows) {
     ++rows_;
-    for_each_term(texts[row], [&](const Term& term) {
-      if (term.before.size() + term.word.size() > kLongestTerm) return;
+    const std::span<const Term> terms = cutter.cut(texts[row], Alphabet::of(), ngram_share_ > 0);
+    for (const Term& term : terms) terms_.prefetch(term.key);
+    for (const Term& term : terms) {
+      if (term.before.size() + term.word.size() > kLongestTerm) continue;
       terms_.add_for_document(
-          term.key, [&] { return term.text(); }, rows_);
-    });
+          term.key, [&] { return term.name(); }, rows_);
+    }
     terms_.shrink_to(room_);
   }
 }
@@ -103,9 +110,21 @@ void TermCounter::add_sample(const Texts& texts, std::span<const RowIndex> rows)
 
 TextEncoding TextEncoding::learn(const TermCounter& counter) {
   TextEncoding encoding;
-  encoding.rows_ = counter.rows();
-  for (const auto& [term, count] : counter.terms().counted()) {
-    if (encoding.width() == kMostTerms) break;
+  encoding.rows_ = counter.rows_;
+  if (!counter.as_field_) encoding.overlap_weight_ = kOverlapWeight;
+  const std::vector<ValueCount> counted = counter.terms_.counted();
+
+  // The commonest n-grams cost the most and say the least, so they are the ones to go.
+  double entries = 0;
+  for (const auto& [term, count] : counted) entries += is_ngram(term) ? count : 0;
+  const double counted_share = std::min(1.0, 1.0 * counter.rows_ / counter.all_rows_);
+  const double room = std::min(counter.ngram_share_ * entries, counted_share * kMostNgramEntries);
+  for (const auto& [term, count] : counted) {
+    if (encoding.width() == (counter.as_field_ ? kMostTermsInField : kMostTerms)) break;
+    if (is_ngram(term) && entries > room) {
+      entries -= static_cast<double>(count);
+      continue;
+    }
     encoding.terms_.emplace_back(term);
     encoding.counts_.push_back(count);
   }
@@ -116,39 +135,59 @@ TextEncoding TextEncoding::learn(const TermCounter& counter) {
 void TextEncoding::index_terms() {
   features_ = NameTable(terms_.size());
   for (std::size_t i = 0; i < terms_.size(); ++i) {
-    features_[NameKey(terms_[i]).value] = i + 1;
-    weights_.push_back(inverse_frequency(counts_[i], static_cast<double>(rows_)));
+    const std::string& term = terms_[i];
+    features_[NameKey(term).value] = i + 1;
+    ngrams_ += is_ngram(term) ? 1 : 0;
+    const bool overlaps = is_ngram(term) || term.find(' ') != term.npos;
+    weights_.push_back((overlaps ? overlap_weight_ : 1) *
+                       inverse_frequency(counts_[i], static_cast<double>(rows_)));
   }
 }
 
 void TextEncoding::encode(std::string_view text, std::uint32_t first,
                           std::vector<SparseEntry>& out) const {
+  struct Scratch {
+    TermCutter cutter;
+    FeatureTally tally;
+  };
+  thread_local Scratch scratch;
+  FeatureTally& tally = scratch.tally;
+  tally.make_room(width());
+  const std::span<const Term> terms = scratch.cutter.cut(text, alphabet(), has_ngrams());
   const std::size_t start = out.size();
-  for_each_term(text, [&](const Term& term) {
-    if (const std::uint32_t found = features_.find(term.key)) out.push_back({found - 1, 0});
-  });
-  std::ranges::sort(std::span(out).subspan(start), {}, &SparseEntry::index);
-  std::size_t end = start;
-  for (std::size_t i = start; i < out.size();) {
-    const std::uint32_t feature = out[i].index;
-    float times = 0;
-    for (; i < out.size() && out[i].index == feature; ++i) ++times;
-    out[end++] = {first + feature, damped_count(times) * weights_[feature]};
+  out.resize(start + std::min(terms.size(), width()));
+  for (const Term& term : terms) features_.prefetch(term.key);
+  for (const Term& term : terms) {
+    if (const std::uint32_t found = features_.find(term.key)) tally.add(found - 1);
   }
-  out.resize(end);
-  scale_to_unit_length(std::span(out).subspan(start));
+  SparseEntry* end = out.data() + start;
+  double squares = 0;
+  tally.drain([&](std::uint32_t feature, std::uint32_t count) {
+    const float value = damped_count(static_cast<float>(count)) * weights_[feature];
+    *end++ = {first + feature, value};
+    squares += double{value} * value;
+  });
+  out.resize(end - out.data());
+  const auto factor = static_cast<float>(squares > 0 ? 1 / std::sqrt(squares) : 1);
+  for (SparseEntry& entry : std::span(out).subspan(start)) entry.value *= factor;
 }
 
 std::string TextEncoding::suffix(std::size_t feature) const {
-  return fmt::format(" has '{}'", terms_[feature]);
+  const std::string& term = terms_[feature];
+  return is_ngram(term) ? fmt::format(" has the letters '{}'", term.substr(1))
+                        : fmt::format(" has '{}'", term);
 }
 
 std::string TextEncoding::summary() const {
-  return fmt::format("free text, as {} words and word pairs", with_commas(width()));
+  return fmt::format(
+      "free text, as {} words and word pairs{}", with_commas(width() - ngrams_),
+      has_ngrams() ? fmt::format(", and {} character n-grams", with_commas(ngrams_)) : "");
 }
 
 Json TextEncoding::to_json() const {
-  return {{"rows", rows_}, {"terms", terms_}, {"counts", counts_}};
+  Json json = {{"rows", rows_}, {"terms", terms_}, {"counts", counts_}};
+  if (revision_ > 1) json.update({{"alphabet", revision_}, {"overlap_weight", overlap_weight_}});
+  return json;
 }
 
 TextEncoding TextEncoding::from_json(const Json& json) {
@@ -156,6 +195,13 @@ TextEncoding TextEncoding::from_json(const Json& json) {
   encoding.rows_ = stored::count(json, "rows", 1, limits::kRows);
   json.at("terms").get_to(encoding.terms_);
   encoding.counts_ = stored::numbers<std::uint32_t>(json, "counts", encoding.width());
+  encoding.revision_ = 1;
+  if (json.contains("alphabet")) {
+    encoding.revision_ = stored::count(json, "alphabet", 2, Alphabet::kLatest);
+    encoding.overlap_weight_ = static_cast<float>(stored::single(json, "overlap_weight"));
+    stored::require(encoding.overlap_weight_ > 0 && encoding.overlap_weight_ <= 1,
+                    "overlap_weight");
+  }
   encoding.index_terms();
   return encoding;
 }

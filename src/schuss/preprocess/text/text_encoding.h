@@ -1,6 +1,5 @@
-// A column of free text as features. Its terms are its words and its pairs of neighbouring words.
-// Those that enough training rows have become features, weighted by tf-idf, and each row's features
-// have length 1.
+// A column of free text as features. Those of its terms that enough training rows have become
+// features, weighted by tf-idf, and each row's features have length 1.
 #pragma once
 
 #include <cmath>
@@ -13,6 +12,7 @@
 #include "schuss/base/json.h"
 #include "schuss/data/sparse_rows.h"
 #include "schuss/data/table.h"
+#include "schuss/preprocess/text/terms.h"
 #include "schuss/preprocess/text/vocabulary.h"
 
 namespace schuss {
@@ -25,28 +25,24 @@ inline float inverse_frequency(double count, double rows) {
 /// The weight of a term that a row has `count` times. It is 1 at 1, and grows as a logarithm.
 inline float damped_count(float count) { return count <= 1 ? count : 1 + std::log(count); }
 
-/// Words are runs of letters and digits, and single Chinese or Japanese characters. This regular
-/// expression finds the same ones in folded text.
-inline constexpr std::string_view kWordPattern =
-    "[0-9a-z\u00c0-\u1fff\ua000-\ud7ff]+|[\u3000-\u9fff\ue000-\U0010ffff]";
-
-std::size_t count_words(std::string_view text);
-
 /// Counts the rows that have each term.
 class TermCounter {
  public:
   /// The length of the texts in `rows` decides how rare a term may be. They are not yet counted.
-  /// The counts take about `room` bytes at most.
-  TermCounter(const Texts& texts, std::span<const RowIndex> rows, std::size_t room);
+  /// The counts take about `room` bytes at most. An embedding of terms, which is what a field
+  /// gets, has no use for rare ones or for n-grams.
+  TermCounter(const Texts& texts, std::span<const RowIndex> rows, std::size_t room, bool as_field);
 
   void add(const Texts& texts, std::span<const RowIndex> rows);
   /// Of the rows that the constructor saw, adds enough to find the commonest terms.
   void add_sample(const Texts& texts, std::span<const RowIndex> rows);
 
-  std::size_t rows() const { return rows_; }
-  const NameCounter& terms() const { return terms_; }
-
  private:
+  friend class TextEncoding;
+
+  bool as_field_;
+  double ngram_share_ = 0;  // Of the n-grams in a row, those that are worth their cost.
+  std::size_t all_rows_;
   std::size_t bytes_ = 0;
   std::size_t room_;
   std::uint32_t rows_ = 0;
@@ -60,9 +56,11 @@ class TextEncoding {
   Json to_json() const;
 
   std::size_t width() const { return terms_.size(); }
-  /// For each feature, a word, or two with a space between.
+  /// For each feature, a word, two with a space between, or kNgramMark and an n-gram.
   const std::vector<std::string>& terms() const { return terms_; }
   const std::vector<float>& weights() const { return weights_; }
+  const Alphabet& alphabet() const { return Alphabet::of(revision_); }
+  bool has_ngrams() const { return ngrams_ > 0; }
 
   /// Appends the features of `text` in rising order, numbered from `first`.
   void encode(std::string_view text, std::uint32_t first, std::vector<SparseEntry>& out) const;
@@ -75,7 +73,10 @@ class TextEncoding {
   std::vector<std::string> terms_;
   std::vector<std::uint32_t> counts_;  ///< Of `rows_`, those that have each term.
   std::size_t rows_ = 0;
+  std::size_t revision_ = Alphabet::kLatest;
+  float overlap_weight_ = 1;  ///< Of pairs and n-grams, which partly repeat what words say.
 
+  std::size_t ngrams_ = 0;
   std::vector<float> weights_;
   NameTable features_;  ///< Each plus 1, by its term's key.
 };

@@ -1,0 +1,263 @@
+"""Classifying text: fastText's files, plain lines, several labels, scripts and many classes."""
+
+import csv
+import gzip
+import io
+import re
+import unicodedata
+from itertools import zip_longest
+
+import numpy as np
+import onnxruntime
+import pytest
+from sklearn.metrics import f1_score, log_loss
+
+from benchmarks.texts import SCRIPTS, made_up, with_typos, write_labelled
+
+
+def split(schuss, rows, held=500):
+    write_labelled(schuss.folder / "train.txt", rows[:-held])
+    write_labelled(schuss.folder / "test.txt", rows[-held:])
+    return rows[-held:]
+
+
+def trained(schuss, rows, *options, held=500):
+    """The test rows, and the figures on them."""
+    test = split(schuss, rows, held)
+    return test, schuss.json("train", "train.txt", "--test", "test.txt", "-o", "model", *options)[
+        "test"
+    ]
+
+
+def predictions(schuss, *arguments, model="model", **options):
+    return list(csv.DictReader(io.StringIO(schuss("predict", model, *arguments, **options).stdout)))
+
+
+def probabilities(schuss, data="test.txt", model="model"):
+    rows = predictions(schuss, data, "--probabilities", model=model)
+    columns = [name for name in rows[0] if name.startswith("p(")]
+    values = np.array([[row[name] for name in columns] for row in rows], float)
+    return [name[2:-1] for name in columns], values
+
+
+def write_table(path, header, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+def test_files_as_people_save_them_give_the_same_model(schuss):
+    rows = made_up(200, 4, most=2)
+    clean = write_labelled(schuss.folder / "clean", rows).read_text()
+    marks = [[f"__label__{label}" for label in labels] for labels, _ in rows]
+    pairs = list(zip(marks, (text for _, text in rows), strict=True))
+    forms = [
+        ("\ufeff\n" + clean.replace("\n", " \r\n\r\n").rstrip()).encode(),
+        clean.replace("\n", "\r").encode("utf-16"),
+        gzip.compress(clean.encode()),
+        "".join(f"{text}\t{' '.join(own[::-1] + own)}\n" for own, text in pairs).encode(),
+    ]
+    schuss("train", "clean", "-o", "model")
+    for form in forms:
+        (schuss.folder / "other").write_bytes(form)
+        schuss("train", "other", "-o", "again")
+        assert (schuss.folder / "again").read_bytes() == (schuss.folder / "model").read_bytes()
+
+
+def test_bad_input_is_named(schuss):
+    split(schuss, made_up(100, 4, most=2), 10)
+    (schuss.folder / "bad").write_text("__label__a fine\n\n__label__ b text\n")
+    (schuss.folder / "table").write_text("text,label\nsome words,a\n")
+    assert "bad, line 3: __label__ must be followed" in schuss.error("train", "bad")
+    assert "one format" in schuss.error("train", "train.txt", "table")
+    assert "no columns" in schuss.error("train", "train.txt", "--weight", "w")
+    for option, message in [
+        ("--model svm", "one label to a row"),
+        ("--class-weights balanced", "one label to a row"),
+        ("--threshold f1", "must be a probability"),
+        ("--corrupt-labels 0.1", "a label for each row"),
+    ]:
+        assert message in schuss.error("train", "train.txt", *option.split(), status=2)
+
+
+def test_each_line_is_answered_before_the_next_comes(schuss):
+    test, _ = trained(schuss, made_up(600, 4), held=20)
+    texts = ["a", "", *(text for _, text in test), 'with, "quotes"']
+    expected = predictions(schuss, "-", input="\n".join(texts))
+    assert expected[2:-1] == predictions(schuss, "test.txt")
+    with schuss.start("predict", "model", "-", stdin=-1) as process:
+        for place, (text, row) in enumerate(zip(texts, expected, strict=True)):
+            print(text, file=process.stdin, flush=True)
+            assert place > 0 or process.stdout.readline() == "prediction\n"
+            assert process.stdout.readline() == row["prediction"] + "\n"
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("spell", [",".join, repr], ids=["commas", "list"])
+def test_a_column_of_lists_is_the_same_as_lines(schuss, spell):
+    rows = made_up(700, 6, most=3)
+    test, figures = trained(schuss, rows, held=100)
+    cells = [(text, spell(labels)) for labels, text in rows]
+    write_table(schuss.folder / "train.csv", ["title", "tags"], cells[:-100])
+    write_table(schuss.folder / "test.csv", ["title", "tags"], cells[-100:])
+    schuss("train", "train.csv", "--label-separator", ",", "-o", "table")
+    assert schuss.json("eval", "table", "test.csv") == figures
+    lines = predictions(schuss, "-", model="table", input="\n".join(text for _, text in test))
+    assert [row["prediction"].split(",") for row in lines] == [
+        row["prediction"].split() for row in predictions(schuss, "test.txt")
+    ]
+    if spell is not repr:
+        assert "--label-separator ','" in schuss("train", "train.csv", "--epochs", 1).stderr
+
+
+def test_the_figures_of_several_labels_follow_from_the_predictions(schuss):
+    rows = made_up(2000, 12, most=3)
+    rows[-1][0].append("unseen")
+    test, _ = trained(schuss, rows)
+    classes, chances = probabilities(schuss)
+    truth = np.array([[name in labels for name in [*classes, "unseen"]] for labels, _ in test])
+    figures = schuss.json("eval", "model", "test.txt", "--top", 3, "--threshold", 0.3)
+    best = np.argsort(-chances, axis=1, kind="stable")
+    for k in (1, 3):
+        found = np.take_along_axis(truth, best[:, :k], axis=1).sum()
+        assert figures[f"precision_at_{k}"] == pytest.approx(found / k / len(test))
+        assert figures[f"recall_at_{k}"] == pytest.approx(found / truth.sum())
+    given = np.pad(chances >= 0.3, [(0, 0), (0, 1)])
+    assert figures["micro_f1"] == pytest.approx(f1_score(truth, given, average="micro"))
+    macro = f1_score(truth[:, :-1], given[:, :-1], average="macro")
+    assert figures["macro_f1"] == pytest.approx(macro)
+    loss = log_loss(truth[:, :-1].ravel(), chances.ravel()) * len(classes)
+    assert figures["loss"] == pytest.approx(loss, rel=1e-4)
+    assert figures["precision_at_1"] > 0.85
+    assert chances.sum() == pytest.approx(truth.sum(), rel=0.1)
+
+    listed = predictions(schuss, "test.txt", "--top", 2, "--threshold", 0.3)
+    for row, order, own in zip(listed, best, chances, strict=True):
+        likely = [classes[k] for k in order if own[k] >= 0.3]
+        assert row["prediction"].split() == likely
+        assert [row["label_1"], row["label_2"]] == [*likely, "", ""][:2]
+    assert all(row["prediction"] for row in predictions(schuss, "test.txt"))
+
+
+def test_one_task_scores_the_same_in_every_script(schuss):
+    scores = [
+        trained(schuss, made_up(4000, 10, name), held=1500)[1]["accuracy"] for name in SCRIPTS
+    ]
+    assert min(scores) > 0.9 and max(scores) - min(scores) < 0.025
+
+
+def test_words_with_typos_are_still_recognised(schuss):
+    test, figures = trained(schuss, made_up(2500, 10, "German"))
+    write_labelled(schuss.folder / "typos", with_typos(test, 1.0))
+    assert schuss.json("eval", "model", "typos")["accuracy"] > 0.8 * figures["accuracy"]
+
+
+@pytest.mark.parametrize("cues", [(":)", ":-("), ("❤️", "☹"), ("c++", "c#"), ("yes!", "yes?")])
+def test_signs_carry_meaning(schuss, cues):
+    rows = [([f"k{i % 2}"], f"{text} {cues[i % 2]}") for i, (_, text) in enumerate(made_up(900, 2))]
+    assert trained(schuss, rows, held=200)[1]["accuracy"] > 0.97
+
+
+@pytest.mark.parametrize(("classes", "noise"), [(2, 0.0), (2, 0.5), (2, 1.0), (20, 0.4)])
+def test_probabilities_are_calibrated(schuss, classes, noise):
+    rows = made_up(8000, classes)
+    draw = np.random.default_rng(0)
+    rows = [(rows[draw.integers(8000)][0] if draw.random() < noise else y, x) for y, x in rows]
+    _, figures = trained(schuss, rows, held=3000)
+    assert probabilities(schuss)[1].max(axis=1).mean() == pytest.approx(
+        figures["accuracy"], abs=0.05
+    )
+
+
+@pytest.mark.parametrize("most", [1, 2])
+def test_thousands_of_labels_take_few_weights(schuss, most):
+    _, figures = trained(schuss, made_up(20_000, 2000, words=20_000, most=most))
+    assert figures["accuracy" if most == 1 else "precision_at_1"] > 0.55
+    assert (schuss.folder / "model").stat().st_size < 20e6
+
+
+@pytest.mark.parametrize("most", [1, 3])
+def test_threads_resuming_and_streaming(schuss, most):
+    _, figures = trained(schuss, made_up(9000, 30, most=most), "--threads", 1, held=1000)
+    schuss("train", "train.txt", "--threads", 3, "--time-limit", 0.01, "--checkpoint", "state")
+    schuss("train", "train.txt", "--threads", 3, "--resume", "state", "-o", "again")
+    assert (schuss.folder / "again").read_bytes() == (schuss.folder / "model").read_bytes()
+
+    assert "streams" in schuss("train", "train.txt", "--memory", "16M", "-o", "streamed").stderr
+    key = "accuracy" if most == 1 else "precision_at_1"
+    assert schuss.json("eval", "streamed", "test.txt")[key] > figures[key] - 0.03
+    whole = schuss.json("eval", "model", "train.txt", "train.txt", "--top", 2)
+    parts = schuss.json("eval", "model", "train.txt", "train.txt", "--top", 2, "--memory", "16M")
+    for name in (key, "recall_at_2", "macro_f1", "loss"):
+        assert parts[name] == pytest.approx(whole[name])
+
+
+@pytest.mark.parametrize("most", [1, 2])
+def test_retraining_takes_in_new_labels(schuss, most):
+    rows = made_up(3000, 20, most=most)
+    trained(schuss, [row for row in rows if "t3" not in row[0]])
+    split(schuss, rows)
+    earlier, before = probabilities(schuss)
+    schuss("train", "train.txt", "--init", "model", "--epochs", 0, "-o", "grown")
+    classes, after = probabilities(schuss, model="grown")
+    assert after[:, classes.index("t0")] == pytest.approx(before[:, earlier.index("t0")], abs=0.05)
+    figures = schuss.json("train", "train.txt", "--init", "model", "--test", "test.txt")["test"]
+    assert next(one for one in figures["classes"] if one["name"] == "t3")["recall"] > 0.6
+
+
+def test_studies_folds_and_reports_take_several_labels(schuss):
+    split(schuss, made_up(900, 8, most=2), 200)
+    study = schuss.json("study", "train.txt", "--test", "test.txt", "--vary", "epochs=1,5")
+    assert all(run["test"]["precision_at_1"] > 0.7 for run in study["runs"])
+    options = "--folds 3 --validation 0.1 --metric micro_f1 --report page.html -o model"
+    run = schuss.json("train", "train.txt", *options.split())
+    assert 0.7 < run["cross_validation"]["precision_at_1"] < run["train"]["precision_at_1"]
+    assert "micro F1" in (schuss.folder / "page.html").read_text()
+    assert predictions(schuss, "test.txt", "--reasons", 1)[0]["reason_1"] == "text"
+
+
+def onnx_inputs(session, texts):
+    """As docs/onnx.md has it."""
+    metadata = session.get_modelmeta().custom_metadata_map
+    visible = (re.sub(metadata["ignored_pattern"], "", text) for text in texts)
+    folded = [unicodedata.normalize("NFKC", text.casefold()) for text in visible]
+    words = [[*re.findall(metadata["word_pattern"], text), ""] for text in folded]
+    runs = [" ".join(["", *re.findall(metadata["run_pattern"], text), " "]) for text in folded]
+    return {
+        name: np.array(list(zip_longest(*rows, fillvalue="")), object).T
+        for name, rows in (("text", words), ("text.characters", runs))
+    }
+
+
+@pytest.mark.parametrize("most", [1, 3])
+def test_onnx_gives_the_same_answers_for_text_beside_a_number(schuss, most):
+    scripts = [made_up(700, 14, name, most=most) for name in SCRIPTS]
+    rows = [scripts[i % 5][i] for i in range(700)]
+    texts = [f"{text} A :-) x²,ไทยé {text[:5].upper()}\u00ad! [\\] ❤️" for _, text in rows]
+    cells = [(text, i % 7, "|".join(rows[i][0])) for i, text in enumerate(texts)]
+    write_table(schuss.folder / "train.csv", ["text", "x", "y"], cells[:600])
+    write_table(schuss.folder / "test.csv", ["text", "x", "y"], [*cells[600:], ("", 1, "t0")])
+    schuss("train", "train.csv", "-o", "model", *["--label-separator", "|"] * (most > 1))
+    assert "text.characters" in schuss("export", "model", "model.onnx").stderr
+    session = onnxruntime.InferenceSession(schuss.folder / "model.onnx")
+    numbers = np.array([*(x for _, x, _ in cells[600:]), 1], float)
+    _, chosen, chances = session.run(
+        None, onnx_inputs(session, [*texts[600:], ""]) | {"x": numbers}
+    )
+    classes, expected = probabilities(schuss, "test.csv")
+    assert chances == pytest.approx(expected, abs=1e-4)
+    names = [{one} if most == 1 else set(np.array(classes)[one]) for one in chosen]
+    assert names == [set(row["prediction"].split("|")) for row in predictions(schuss, "test.csv")]
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "least", "loss"),
+    [
+        ("banking77", "accuracy", 0.905, 0.36),
+        ("cooking", "precision_at_1", 0.73, 8),
+        ("imdb", "accuracy", 0.88, 0.3),
+    ],
+)
+def test_public_data(schuss, shared, name, key, least, loss):
+    train, test = (shared / "text" / f"{name}-{part}.txt.gz" for part in ("train", "test"))
+    figures = schuss.json("train", train, "--test", test)["test"]
+    assert figures[key] > least and figures["loss"] < loss
