@@ -26,6 +26,7 @@ PIXELS = (np.arange(4 * 5 * 5 * 3) ** 2 % 251).astype("u1").reshape(4, 5, 5, 3)
 CLASSES = np.array([0, 1, 1, 0])
 SPARSE = "1 1:0.5 3:-2e-1 12:7\n-1 2:1 3:4 # a note\n+1 qid:3 1:1.25\n-1 7:1 5:2\n"
 SENTENCES = "The DT B-NP\ncat NN I-NP\nran VB B-VP\n\nÉva NN B-NP\nsat-2 VB O\n\n" * 3
+LINES = "__label__a __label__b Éva ran :)\n\nไทย cat __label__b\n__label__c the cat sat\n" * 3
 TEMPLATE = (
     "# Words\nU0:%x[-1,0]/%x[0,1]\nU1:%lower[0,0]%shape[1,0]\nU2:%suffix2[0,0]\nB\nB1:%x[0,1]"
 )
@@ -139,6 +140,9 @@ def table() -> Seeds:
         "date-order=day-first", "\ufeffA title\n\na;b;c\n1,5;01/02/2024;$1.200,5\n2;3/4/24;7%\n"
     )
     yield case("header=no&separator=space", " 1  2.5 x\n3 -4e2 y\n5 ? x\n")
+    for options in "", "copies=999&pieces=1":
+        yield case(options, LINES, "the cat :)\n\n__label__d ไทย\n")
+    yield case("label=note&label-separator=space", TABLE)
     yield case("encoding=utf-16", "a\tb\n1\t2\n3\t4\n5\t9\n".encode("utf-16"))
     yield case("", (STORED / "table.csv").read_bytes()[:2500].rpartition(b"\n")[0])
 

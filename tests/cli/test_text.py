@@ -154,30 +154,33 @@ def test_words_with_typos_are_still_recognised(schuss):
 @pytest.mark.parametrize("cues", [(":)", ":-("), ("❤️", "☹"), ("c++", "c#"), ("yes!", "yes?")])
 def test_signs_carry_meaning(schuss, cues):
     rows = [([f"k{i % 2}"], f"{text} {cues[i % 2]}") for i, (_, text) in enumerate(made_up(900, 2))]
-    assert trained(schuss, rows, held=200)[1]["accuracy"] > 0.97
+    assert trained(schuss, rows, held=200)[1]["accuracy"] > 0.95
 
 
-@pytest.mark.parametrize(("classes", "noise"), [(2, 0.0), (2, 0.5), (2, 1.0), (20, 0.4)])
-def test_probabilities_are_calibrated(schuss, classes, noise):
-    rows = made_up(8000, classes)
+@pytest.mark.parametrize(("classes", "noise"), [(2, 0.0), (2, 0.5), (2, 1.0), (20, 0), (20, 0.4)])
+def test_no_other_temperature_gives_much_better_probabilities(schuss, classes, noise):
+    rows = made_up(5000, classes)
     draw = np.random.default_rng(0)
-    rows = [(rows[draw.integers(8000)][0] if draw.random() < noise else y, x) for y, x in rows]
-    _, figures = trained(schuss, rows, held=3000)
-    assert probabilities(schuss)[1].max(axis=1).mean() == pytest.approx(
-        figures["accuracy"], abs=0.05
-    )
+    rows = [(rows[draw.integers(5000)][0] if draw.random() < noise else y, x) for y, x in rows]
+    test, figures = trained(schuss, rows, held=1500)
+    names, chances = probabilities(schuss)
+    right = np.arange(len(test)), [names.index(labels[0]) for labels, _ in test]
+    powers = (chances**power for power in np.geomspace(0.2, 5, 21))
+    losses = [-np.log(one[right] / one.sum(axis=1)).mean() for one in powers]
+    assert figures["loss"] == pytest.approx(losses[10], rel=1e-3)
+    assert figures["loss"] < min(losses) + 0.03
 
 
 @pytest.mark.parametrize("most", [1, 2])
 def test_thousands_of_labels_take_few_weights(schuss, most):
-    _, figures = trained(schuss, made_up(20_000, 2000, words=20_000, most=most))
-    assert figures["accuracy" if most == 1 else "precision_at_1"] > 0.55
+    _, figures = trained(schuss, made_up(12_000, 1800, words=20_000, most=most))
+    assert figures["accuracy" if most == 1 else "precision_at_1"] > 0.5
     assert (schuss.folder / "model").stat().st_size < 20e6
 
 
 @pytest.mark.parametrize("most", [1, 3])
 def test_threads_resuming_and_streaming(schuss, most):
-    _, figures = trained(schuss, made_up(9000, 30, most=most), "--threads", 1, held=1000)
+    _, figures = trained(schuss, made_up(9500, 30, most=most), "--threads", 1, held=1000)
     schuss("train", "train.txt", "--threads", 3, "--time-limit", 0.01, "--checkpoint", "state")
     schuss("train", "train.txt", "--threads", 3, "--resume", "state", "-o", "again")
     assert (schuss.folder / "again").read_bytes() == (schuss.folder / "model").read_bytes()

@@ -53,7 +53,7 @@ def test_rows_of_numbers_may_have_no_label():
     rows = [[2, 2, 0, 0], [-1, 2, 0, 0], [-1, -1, 0, 0]]
     assert model.predict(rows).tolist() == [["a", "b"], ["b"], []]
     assert model.decision_function(rows).shape == (3, 2)
-    assert cross_val_score(schuss.Classifier(), x, y, cv=2).min() > 0.9
+    assert cross_val_score(schuss.Classifier(), x, x[:, :2] > 0.5, cv=2).min() > 0.9
 
 
 def test_the_likeliest_labels_and_a_threshold(tmp_path):

@@ -25,6 +25,12 @@ CASES = {
 PRETRAINED = ("pictures.npz", "--pretrained", "resnet", "--fine-tune", "1", "--effort", "0.1")
 # Release 0.1.0 read these otherwise: it rounded times to floats, and took -DOCSTART- for a token.
 REREAD = {"times": "times.svm", "documents": "documents.conll"}
+# Models of texts.csv. In the first folder, `words` is from before signs and n-grams were terms.
+TEXTS = {
+    "words": ("--ignore", "tags", "--model", "logistic"),
+    "text": ("--ignore", "tags"),
+    "labels": ("--ignore", "topic", "--label-separator", "|"),
+}
 # The folder `study` is what Ctrl-C leaves in the third run of `--vary epochs=0,30,1000000000`.
 STUDY = ("--model", "dense(3)", "--hold-out", "0", "--threads", "1")
 
@@ -48,6 +54,10 @@ def main():
     schuss("train", *PRETRAINED, "-o", "pretrained.safetensors")
     Path(sys.argv[1], "resnet").unlink()
     schuss("eval", "pretrained.safetensors", PRETRAINED[0], "--json", into="pretrained.json")
+    for name, options in TEXTS.items():
+        model = f"{name}.safetensors"
+        schuss("train", "texts.csv", "--text", "text", *options, "-o", model)
+        schuss("predict", model, "texts.csv", "--probabilities", into=f"{name}.predictions")
     schuss("detect", "train", "table.csv", "--benign", "no", "-o", "detector.safetensors")
     schuss("detect", "eval", "detector.safetensors", "table.csv", "--json", into="detector.json")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.samples import largest_difference
-from tests.stored.record import CASES, PORTABLE, PRETRAINED, REREAD, STUDY
+from tests.stored.record import CASES, PORTABLE, PRETRAINED, REREAD, STUDY, TEXTS
 
 pytestmark = pytest.mark.parametrize(
     "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
@@ -59,6 +59,18 @@ def test_a_checkpoint_resumes_on_data_that_is_now_read_otherwise(schuss, folder,
         options = ("--resume", "state", "--epochs", epochs, "-o", "model")
         schuss("train", folder / REREAD[name], *options, *PORTABLE)
     assert largest_difference(schuss.folder / "model", folder / f"{name}.safetensors") < 1e-4
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_a_model_of_text_predicts_as_it_did(schuss, folder, name):
+    def cells(text):
+        return words(text.replace(",", " "))
+
+    done = schuss(
+        "predict", folder / f"{name}.safetensors", folder / "texts.csv", "--probabilities"
+    )
+    expected = cells((folder / f"{name}.predictions").read_text())
+    assert cells(done.stdout) == pytest.approx(expected, abs=1e-4)
 
 
 def test_an_interrupted_study_carries_on(schuss, folder):

@@ -126,9 +126,7 @@ Mix fit_mix(const HeldRows& held, std::span<const float> bayes_margins,
     return sum;
   };
   const auto [margins, bayes, shares] =
-      most_probable<3>({Prior{0.7, 0.4, 0.01}, Prior{0.25, 0.06, 0},
-                        Prior{1, 0.2}},
-                       loss_at);
+      most_probable<3>({Prior{0.7, 0.4, 0.01}, Prior{0.25, 0.06, 0}, Prior{1, 0.2}}, loss_at);
   return {static_cast<float>(margins), static_cast<float>(bayes), static_cast<float>(shares)};
 }
 

@@ -124,6 +124,14 @@ std::size_t count_words(std::string_view text) {
   return words + (unspaced + kUnspacedInWord - 1) / kUnspacedInWord;
 }
 
+bool is_sign(std::string_view term) {
+  if (term.empty()) return false;
+  std::size_t length = 0;
+  const char32_t code = next_code(term, length);
+  const bool is_ideograph = (code >= 0x3000 && code < 0x1f000) || code >= 0x20000;
+  return length == term.size() && !is_ideograph && Alphabet::of().kind_of(code) == kSign;
+}
+
 std::string Term::name() const {
   const bool is_pair = !before.empty() && before[0] != kNgramMark;
   return std::string(before).append(is_pair ? " " : "").append(word);

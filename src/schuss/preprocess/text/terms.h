@@ -46,6 +46,9 @@ class Alphabet {
 /// About how many words a reader would see.
 std::size_t count_words(std::string_view text);
 
+/// Whether a term is one sign or emoji. An ideograph is none.
+bool is_sign(std::string_view term);
+
 /// An n-gram's name starts with this, which no word has. A space in it marks an end of its run.
 inline constexpr char kNgramMark = '.';
 

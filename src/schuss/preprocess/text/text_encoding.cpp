@@ -19,6 +19,7 @@ constexpr std::size_t kSampledTextBytes = std::size_t{1} << 25;
 // So little text has about kMostTerms terms at most, even with those that come once.
 constexpr std::size_t kLittleTextBytes = std::size_t{1} << 21;
 constexpr float kOverlapWeight = 0.7F;
+constexpr double kUsualNgramsInWord = 10;
 // N-grams help where one misspelt or unseen word is much of a text. They fade out between these
 // numbers of words in a row.
 constexpr double kShortText = 32;
@@ -116,7 +117,11 @@ TextEncoding TextEncoding::learn(const TermCounter& counter) {
 
   // The commonest n-grams cost the most and say the least, so they are the ones to go.
   double entries = 0;
-  for (const auto& [term, count] : counted) entries += is_ngram(term) ? count : 0;
+  double words = 1;
+  for (const auto& [term, count] : counted) {
+    if (is_ngram(term)) entries += static_cast<double>(count);
+    if (!is_ngram(term) && term.find(' ') == term.npos) words += static_cast<double>(count);
+  }
   const double counted_share = std::min(1.0, 1.0 * counter.rows_ / counter.all_rows_);
   const double room = std::min(counter.ngram_share_ * entries, counted_share * kMostNgramEntries);
   for (const auto& [term, count] : counted) {
@@ -128,6 +133,9 @@ TextEncoding TextEncoding::learn(const TermCounter& counter) {
     encoding.terms_.emplace_back(term);
     encoding.counts_.push_back(count);
   }
+  const double ngrams_in_word = std::min(entries / words, kUsualNgramsInWord);
+  encoding.sign_weight_ =
+      static_cast<float>(std::sqrt(1 + ngrams_in_word * kOverlapWeight * kOverlapWeight));
   encoding.index_terms();
   return encoding;
 }
@@ -139,7 +147,9 @@ void TextEncoding::index_terms() {
     features_[NameKey(term).value] = i + 1;
     ngrams_ += is_ngram(term) ? 1 : 0;
     const bool overlaps = is_ngram(term) || term.find(' ') != term.npos;
-    weights_.push_back((overlaps ? overlap_weight_ : 1) *
+    weights_.push_back((overlaps        ? overlap_weight_
+                        : is_sign(term) ? sign_weight_
+                                        : 1) *
                        inverse_frequency(counts_[i], static_cast<double>(rows_)));
   }
 }
@@ -186,7 +196,10 @@ std::string TextEncoding::summary() const {
 
 Json TextEncoding::to_json() const {
   Json json = {{"rows", rows_}, {"terms", terms_}, {"counts", counts_}};
-  if (revision_ > 1) json.update({{"alphabet", revision_}, {"overlap_weight", overlap_weight_}});
+  if (revision_ > 1)
+    json.update({{"alphabet", revision_},
+                 {"overlap_weight", overlap_weight_},
+                 {"sign_weight", sign_weight_}});
   return json;
 }
 
@@ -198,9 +211,13 @@ TextEncoding TextEncoding::from_json(const Json& json) {
   encoding.revision_ = 1;
   if (json.contains("alphabet")) {
     encoding.revision_ = stored::count(json, "alphabet", 2, Alphabet::kLatest);
-    encoding.overlap_weight_ = static_cast<float>(stored::single(json, "overlap_weight"));
-    stored::require(encoding.overlap_weight_ > 0 && encoding.overlap_weight_ <= 1,
-                    "overlap_weight");
+    const auto weight = [&](const char* key) {
+      const double value = stored::number(json, key);
+      stored::require(value > 0 && value <= 100, key);
+      return static_cast<float>(value);
+    };
+    encoding.overlap_weight_ = weight("overlap_weight");
+    encoding.sign_weight_ = weight("sign_weight");
   }
   encoding.index_terms();
   return encoding;

@@ -75,6 +75,7 @@ class TextEncoding {
   std::size_t rows_ = 0;
   std::size_t revision_ = Alphabet::kLatest;
   float overlap_weight_ = 1;  ///< Of pairs and n-grams, which partly repeat what words say.
+  float sign_weight_ = 1;     ///< Gives a sign as much say as a word has with its n-grams.
 
   std::size_t ngrams_ = 0;
   std::vector<float> weights_;
