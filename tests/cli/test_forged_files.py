@@ -58,7 +58,7 @@ def test_a_run_resumes_with_a_model_that_is_no_longer_the_default(schuss, tmp_pa
     """As if an earlier release had chosen a network for these words."""
     (tmp_path / "rows").write_text("".join(f"{i % 3} {i + 1}:1 2000:1\n" for i in range(30)))
     command = ("train", "rows", "--schedule", "constant", "--epochs")
-    assert schuss.json(*command, 2)["model"] == "logistic"
+    assert schuss.json(*command, 2)["model"] == "sparse-linear"
     schuss(*command, 2, "--model", "mlp", "--checkpoint", "named")
     tensors, metadata = contents(tmp_path / "named")
     asked = json.loads(metadata["schuss.asked"])

@@ -124,7 +124,14 @@ def test_a_classifier_of_words_stops_when_more_passes_no_longer_help(schuss, tmp
             label = int(effects[np.unique(words)].sum() + draws.normal() > 0)
             lines.append(f"{label} " + " ".join(f"{word}:1" for word in np.unique(words)))
         (tmp_path / name).write_text("\n".join(lines) + "\n")
-    options = ("train", tmp_path / "train.svm", "--test", tmp_path / "test.svm")
+    options = (
+        "train",
+        tmp_path / "train.svm",
+        "--test",
+        tmp_path / "test.svm",
+        "--model",
+        "logistic",
+    )
     usual, long = schuss.json(*options), schuss.json(*options, "--epochs", 100)
     assert int(usual["settings"]["epochs"]) == 10
     assert usual["test"]["accuracy"] > long["test"]["accuracy"] - 0.005

@@ -96,7 +96,7 @@ def test_texts_get_one_model_however_small_their_vocabulary(schuss, tmp_path, ro
             lines.append(f"{' '.join(random.permutation(words))},c{topic}")
         (tmp_path / name).write_text("\n".join(lines))
     run = schuss.json("train", "train", "--test", "test")
-    assert run["model"] == "logistic"
+    assert run["model"] == "sparse-linear"
     assert run["test"]["accuracy"] > 0.8
 
 

@@ -8,6 +8,7 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
+#include "schuss/models/left_out_centres.h"
 #include "schuss/models/linear/linear_model.h"
 #include "schuss/models/net/network.h"
 #include "schuss/models/sparse_linear/model.h"

@@ -16,10 +16,6 @@ Name scaled_images(const Name& x, const Scaling& scaling, Graph& graph);
 /// The scaling of a model of images.
 Scaling image_scaling(const Preprocessor& preprocessor);
 
-/// What linear models and k-means add to each of those features, since they leave small centres out
-/// of wide sparse rows (see applied_scaling). Empty if that is nothing.
-std::vector<float> centres_left_out(const Preprocessor& preprocessor);
-
 /// The same, for a table or a matrix whose columns have encodings of their own.
 Name add_column_features(const Json& encoder, const FileLayout& layout, Graph& graph,
                          std::vector<std::string>& notices);

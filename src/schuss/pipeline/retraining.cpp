@@ -3,6 +3,8 @@
 #include "schuss/base/text.h"
 #include "schuss/models/carried_weights.h"
 #include "schuss/models/ensemble/carried_members.h"
+#include "schuss/models/left_out_centres.h"
+#include "schuss/models/linear/linear_model.h"
 #include "schuss/models/net/architecture.h"
 #include "schuss/models/net/family.h"
 #include "schuss/models/sparse_linear/family.h"
@@ -22,6 +24,31 @@ std::string spec_for(const std::string& earlier, std::size_t classes) {
   return net::to_text(layers);
 }
 
+// New columns can make rows so wide that these models no longer centre every feature. The biases
+// or the clusters' centres then make up for that.
+void absorb_centres(const Preprocessor& earlier, TrainedModel& grown) {
+  const auto* sparse = dynamic_cast<const SparseLinearModel*>(grown.model.get());
+  const bool is_linear = dynamic_cast<const linear::LinearModel*>(grown.model.get()) != nullptr;
+  if (sparse == nullptr && !is_linear && earlier.task() != Task::kClustering) return;
+  const std::vector<float> added = centres_left_out(grown.preprocessor);
+  if (added.empty() || !centres_left_out(earlier).empty()) return;
+  const std::vector<Tensor>& tensors = grown.model->layout().tensors();
+  const TensorView<float> first = {tensors.front(), grown.weights};
+  for (std::size_t j = 0; j < added.size(); ++j) {
+    const auto take_from_bias = [&](std::size_t k, float weight) {
+      grown.weights[tensors[1].offset + k] -= weight * added[j];
+    };
+    if (sparse != nullptr) {
+      sparse->pairs().for_each_weight(
+          j, [&](std::size_t k, std::size_t place) { take_from_bias(k, grown.weights[place]); });
+    } else if (is_linear) {
+      for (std::size_t k = 0; k < first.rows(); ++k) take_from_bias(k, first.at(k, j));
+    } else {
+      for (std::size_t k = 0; k < first.rows(); ++k) first.at(k, j) += added[j];
+    }
+  }
+}
+
 }  // namespace
 
 TrainedModel grow_model(const TrainedModel& earlier, Preprocessor grown) {
@@ -29,9 +56,15 @@ TrainedModel grow_model(const TrainedModel& earlier, Preprocessor grown) {
   const bool keeps_decision =
       grown.is_multi_label() || grown.classes() == earlier.preprocessor.classes();
   const Decision decision = keeps_decision ? earlier.decision : Decision();
+  const auto finished = [&](std::shared_ptr<const Model> model, Buffer<float> weights) {
+    TrainedModel trained = {std::move(grown), std::move(model), std::move(weights), earlier.penalty,
+                            decision};
+    absorb_centres(earlier.preprocessor, trained);
+    return trained;
+  };
   if (const auto* sparse = dynamic_cast<const SparseLinearModel*>(earlier.model.get())) {
     auto [model, weights] = sparse_linear::grow(*sparse, earlier.weights, growth, nullptr);
-    return {std::move(grown), model, std::move(weights), earlier.penalty, decision};
+    return finished(model, std::move(weights));
   }
   const std::string spec = spec_for(earlier.model->spec(), grown.classes().size());
   const std::shared_ptr<const Model> model =
@@ -48,7 +81,7 @@ TrainedModel grow_model(const TrainedModel& earlier, Preprocessor grown) {
         "end with a dense layer; leave them out, or train afresh",
         quote(spec));
   }
-  return {std::move(grown), model, std::move(weights), earlier.penalty, decision};
+  return finished(model, std::move(weights));
 }
 
 void widen_support(PreparedData& data, const TrainerOptions& trainer) {
