@@ -79,14 +79,15 @@ def take_training_data(
     if label is not None:
         named["label"] = [label]
     others = {name for option in ("label", "weight", "ignore") for name in named.get(option, ())}
-    features = [name for name in column_names(X) or () if name not in others]
+    used = [name for name in column_names(X) or () if name not in others]
+    text_column = used[0] if len(used) == 1 else "text"
     spelt = {name for option in ("label", "categorical", "text") for name in named.get(option, ())}
 
     def dataset(like: Dataset | None, X: Data, y: Any = None, sample_weight: Any = None) -> Dataset:
         if like is not None and is_path(X):
             with csv_path(X) as path:
                 return _core.read_like([path], like, {}, threads)
-        if not is_table(X := as_table(X, features[0] if len(features) == 1 else "text")):
+        if not is_table(X := as_table(X, text_column)):
             features = features_of(X, threads, channels=channels)
             return with_labels(whole(features, threads), y, sample_weight)
         table = table_of(X, ColumnUse.AUTO, spelt, durations_as_text=True, label=label)
