@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from benchmarks import image_recipe
 from benchmarks.harness import Row
 
 #: Each part takes a scratch folder. PHOTOS="flowers cifar" chooses among them.
-PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {}
+PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {**image_recipe.PARTS}
 
 
 def run(scratch: Path) -> Iterator[Row]:

@@ -13,8 +13,10 @@ from tests.cli.resnets import write_resnet
 # The one instruction set that every machine has.
 PORTABLE = ("--instruction-set", "portable")
 LAYERS = "conv(2,3) batchnorm relu residual(conv(2,3,pad=1) tanh) maxpool(2) dense(3)"
+WHITENED = "mirror whiten(2,2) maxpool(2) relu conv(2,3,pad=1) batchnorm gelu dense(3)"
 CASES = {
     "network": ("images.npz", "--model", LAYERS),
+    "whitened": ("images.npz", "--model", WHITENED),
     "mlp": ("table.csv", "--model", "dense(2) gelu dense(2)"),
     "logistic": ("table.csv", "--model", "logistic", "--optimizer", "asgd"),
     "lasso": ("sparse.svm", "--model", "lasso"),

@@ -37,10 +37,6 @@ constexpr std::size_t kLeastPooledSide = 12;
 constexpr std::size_t kLeastNormalisedRows = 8;
 constexpr std::size_t kMostNormalisedPixels = 1 << 22;
 
-// Muon's, at a batch of 128. Weights that have learnt already would not survive all of it.
-constexpr double kMuonRate = 0.02;
-constexpr double kRetrainingShare = 0.2;
-
 std::size_t side_of(Shape input) { return std::min(input.height, input.width); }
 
 double usual_epochs(std::size_t rows) {
@@ -159,12 +155,27 @@ std::string default_layers(const Problem& problem, std::size_t rows, bool mirror
                                            : deep_layers(problem, width, normalises));
 }
 
-// The learning rate falls with the number of updates, and with the noise of a small batch. But Adam
-// moves a weight by about the rate at each update, so the rates must sum to enough to train at all.
+double updates_of(const TrainerOptions& trainer, std::size_t rows) {
+  return std::max(1.0 * *trainer.epochs * rows / std::min<double>(*trainer.batch_size, rows), 1.0);
+}
+
+// The learning rate falls with the noise of a small batch, and in a run of many updates.
+double muon_rate(const TrainerOptions& trainer, std::size_t rows, bool has_start) {
+  constexpr double kRate = 0.02;  // At a batch of 128.
+  constexpr double kShortRun = 350;
+  constexpr double kRetrainingShare = 0.2;  // What has been learnt would not survive the whole.
+  const auto batch = static_cast<double>(std::min<std::uint64_t>({*trainer.batch_size, rows, 512}));
+  return two_digits(kRate * std::sqrt(batch / 128) *
+                    std::pow(std::min(kShortRun / updates_of(trainer, rows), 1.0), 0.4) *
+                    (has_start ? kRetrainingShare : 1));
+}
+
+// So does Adam's. But it moves a weight by about the rate at each update, so the rates must sum to
+// enough to train at all.
 double adam_rate(const TrainerOptions& trainer, std::size_t rows) {
   constexpr double kMost = 0.005;
   const double batch = std::min<double>(*trainer.batch_size, rows);
-  const double updates = std::max(*trainer.epochs * rows / batch, 1.0);
+  const double updates = updates_of(trainer, rows);
   const double stable =
       std::min(kMost, 0.08 / std::cbrt(updates)) * std::sqrt(std::min(batch / 128, 1.0));
   return std::ceil(1e5 * std::clamp(3 / updates, stable, kMost)) / 1e5;
@@ -177,10 +188,8 @@ void suggest_method(const Problem& problem, std::size_t rows, bool is_recipe,
   suggest(trainer.schedule, is_muon ? "linear" : "one-cycle");
   if (!is_muon && !trainer.optimizer->starts_with("adam")) return;
   trainer.lr_is_suggestion = !trainer.lr;
-  const double batch = std::min<double>({1.0 * *trainer.batch_size, 1.0 * rows, 512});
-  const double muon_rate =
-      kMuonRate * std::sqrt(batch / 128) * (problem.has_start ? kRetrainingShare : 1);
-  suggest(trainer.lr, is_muon ? two_digits(muon_rate) : adam_rate(trainer, rows));
+  suggest(trainer.lr,
+          is_muon ? muon_rate(trainer, rows, problem.has_start) : adam_rate(trainer, rows));
   suggest(trainer.momentum, is_muon ? 0.6 : 0.7);
   suggest(trainer.beta2, is_muon ? 0.95 : 0.9);
 }
@@ -227,8 +236,10 @@ void recommend_for_images(const Problem& problem, std::size_t rows, ModelOptions
   suggest_method(problem, rows, is_recipe, trainer);
   if (has(LayerKind::kMirror)) suggest(model.flip, 0.5);
   if (problem.task != Task::kClassification) return;
-  // A little smoothing gives all the benefit in accuracy. More only flattens the probabilities.
-  suggest(model.label_smoothing, 0.02);
+  // Smoothing flattens the probabilities. Much of it repays that only in a run that is long enough
+  // to learn its rows by heart.
+  const double effort = is_recipe ? trainer.effort.value_or(1) : 1;
+  suggest(model.label_smoothing, two_digits(0.02 * std::clamp(effort, 1.0, 5.0)));
   const std::size_t shift = shift_for(problem.input, *trainer.epochs);
   if (has(LayerKind::kWhiten) && shift > 0) suggest(model.shift, shift);
 }
