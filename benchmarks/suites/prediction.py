@@ -44,5 +44,5 @@ def run(scratch: Path) -> Iterator[Row]:
                 }
             )
             task = f"{name}, {rows} at a time"
-            for peer, target in (("PyTorch", 2), ("ONNX Runtime", 1)):
-                yield Row(task, speeds["schuss"], peer, speeds[peer], "/s", target)
+            for peer in ("PyTorch", "ONNX Runtime"):
+                yield Row(task, speeds["schuss"], peer, speeds[peer], "/s", 2)

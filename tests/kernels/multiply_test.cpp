@@ -114,6 +114,7 @@ TEST_P(Multiply, LargeProductsAgreeWithTheirSlowTwinHoweverTheyAreCut) {
     const auto multiply = [&](std::size_t threads) {
       std::vector<float> c(start.begin(), start.end());
       p.c = c.data();
+      p.cut = static_cast<kernels::LargeProduct::Cut>(threads % 3);
       const kernels::LargeProduct product(p, threads);
       Buffer<float> scratch(kernels::LargeProduct::scratch_floats());
       std::ranges::fill(scratch, NAN);

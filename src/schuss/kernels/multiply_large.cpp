@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "schuss/base/thread_pool.h"
+#include "schuss/kernels/prefetcher.h"
 #include "schuss/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,6 +19,7 @@ HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
 namespace {
 
+using Cut = LargeProduct::Cut;
 using Plan = LargeProduct::Plan;
 
 constexpr size_t kTerms = 64;  // Or pairs of them, in bfloat16.
@@ -106,29 +108,22 @@ void mark_values(Strided a, size_t rows, size_t terms, float blank, Scratch& s) 
   if (blank != 0) s.non_zeros[last] = all;
 }
 
-// Fetches a part of a matrix into the cache, a little at each of `steps` steps.
-class Prefetcher {
- public:
-  Prefetcher(Strided part, size_t rows, size_t columns, size_t steps)
-      : next_(part.data),
-        stride_(std::max(part.row_stride, part.column_stride)),
-        length_(part.column_stride == 1 ? columns : rows),
-        lines_(part.column_stride == 1 ? rows : columns),
-        lines_in_step_(divide_up(lines_, steps)) {}
+// What is needed after a pass: B's next panel, and either A's next terms or the panel's part of C.
+struct Ahead {
+  Prefetcher b;
+  Prefetcher other;
 
   HWY_INLINE void step() {
-    for (size_t line = 0; line < lines_in_step_ && lines_ > 0; ++line, --lines_, next_ += stride_) {
-      for (size_t i = 0; i < length_; i += kAlignedFloats) __builtin_prefetch(next_ + i, 0, 2);
-    }
+    b.step();
+    other.step();
   }
-
- private:
-  const float* next_;
-  size_t stride_;
-  size_t length_;
-  size_t lines_;
-  size_t lines_in_step_;
 };
+
+Prefetcher fetcher_of(Strided part, size_t rows, size_t columns, size_t steps,
+                      bool to_write = false) {
+  if (part.column_stride == 1) return {part.data, part.row_stride, rows, columns, steps, to_write};
+  return {part.data, part.column_stride, columns, rows, steps, to_write};
+}
 
 struct Pass {
   const Scratch& scratch;
@@ -157,7 +152,7 @@ struct Pass {
 
 // Loads are what runs out first, so two rows share those of the terms that both have.
 template <size_t kVectors>
-HWY_NOINLINE void add_marked(const Pass pass, Prefetcher& ahead) {
+HWY_NOINLINE void add_marked(const Pass pass, Ahead& ahead) {
   const Scratch& s = pass.scratch;
   for (size_t row = 0; row <= blanks_row(pass.rows); row += 2) {
     ahead.step();
@@ -214,7 +209,7 @@ constexpr auto tile_table(std::index_sequence<kIndex...> /*all*/) {
 }
 
 template <Precision kPrecision>
-void add_tiles(const Pass& pass, size_t vectors, Prefetcher& ahead) {
+void add_tiles(const Pass& pass, size_t vectors, Ahead& ahead) {
   static constexpr auto kTiles = tile_table<kPrecision>(std::make_index_sequence<kTileVectors>());
   for (size_t row = 0; row < pass.rows; row += kTileRows) {
     ahead.step();
@@ -261,6 +256,7 @@ void multiply_block(const Plan& p, Share rows, Share columns, Scratch& s) {
   static constexpr auto kMarked = marked_table(std::make_index_sequence<kPanelVectors>());
   constexpr size_t kInPlace = kPrecision == Precision::kFloat32 ? 1 : 2;
   const size_t panels = divide_up(columns.count, kPanelWidth);
+  const Strided c = p.swapped ? Strided{p.c, 1, p.m} : Strided{p.c, p.n};
   const auto panel_at = [&](size_t j) {
     Share panel(columns.count, panels, j, kLanes);
     panel.first += columns.first;
@@ -278,14 +274,25 @@ void multiply_block(const Plan& p, Share rows, Share columns, Scratch& s) {
       const Share panel = panel_at(j);
       pack<kPrecision>(p.b.from(first, panel.first).transposed(), panel.count, terms, false,
                        s.panel[0], kPanelWidth);
-      const Pass pass = {s, a, rows.count, divide_up(terms, kInPlace), s.sums[j][0], first == 0};
+      auto& sums = s.sums[terms == p.k ? 0 : j];  // With one pass, panels can share the cache.
+      const Pass pass = {s, a, rows.count, divide_up(terms, kInPlace), sums[0], first == 0};
       const size_t vectors = divide_up(panel.count, kLanes);
-      const Share next = panel_at((j + 1) % panels);
-      const size_t next_first = j + 1 < panels || first + terms == p.k ? first : first + terms;
-      Prefetcher ahead(p.b.from(next_first, next.first), std::min(terms, p.k - next_first),
-                       next.count, divide_up(rows.count, p.skips ? 2 : kTileRows));
+      const size_t steps = divide_up(rows.count, p.skips ? 2 : kTileRows);
+      const size_t later = std::min(kInPlace * kTerms, p.k - first - terms);
+      const bool same_terms = j + 1 < panels;
+      Ahead ahead;
+      if (const Share next = panel_at((j + 1) % panels); same_terms || later > 0) {
+        ahead.b = fetcher_of(p.b.from(same_terms ? first : first + terms, next.first),
+                             same_terms ? terms : later, next.count, steps);
+      }
+      if (later == 0) {
+        ahead.other =
+            fetcher_of(c.from(rows.first, panel.first), rows.count, panel.count, steps, true);
+      } else if (!same_terms) {
+        ahead.other = fetcher_of(p.a.from(rows.first, first + terms), rows.count, later, steps);
+      }
       p.skips ? kMarked[vectors - 1](pass, ahead) : add_tiles<kPrecision>(pass, vectors, ahead);
-      if (first + terms == p.k) write_panel(p, rows, panel, s.sums[j]);
+      if (later == 0) write_panel(p, rows, panel, sums);
     }
   }
 }
@@ -339,19 +346,26 @@ Plan plan_product(const LargeProduct::Operands& operands, size_t threads) {
   Plan plain = {operands};
   Plan swapped = {operands, true};
   std::swap(swapped.m, swapped.n);
+  if (operands.cut != Cut::kAny)
+    swapped.cut = operands.cut == Cut::kRows ? Cut::kColumns : Cut::kRows;
   swapped.a = operands.b.transposed();
   swapped.b = operands.a.transposed();
   Plan p = choose_method(swapped) < choose_method(plain) ? swapped : plain;
 
   p.down = divide_up(p.m, kMostRows);
   p.across = divide_up(p.n, kMostPanels * kPanelWidth);
+  if (p.cut == Cut::kRows && p.m >= threads * kPanelWidth / 2) p.down = round_up(p.down, threads);
+  if (p.cut == Cut::kColumns && p.n >= threads * kPanelWidth)
+    p.across = round_up(p.across, threads);
   // A few blocks must come out even among the threads. Cutting across packs A again, and down B.
   while (p.down * p.across % threads != 0 && p.down * p.across < 4 * threads) {
     const size_t height = p.m / p.down;
     const size_t width = p.n / p.across;
-    if (width > kPanelWidth && width >= height) {
+    const bool can_cut_down = height >= 2 * kAlignedFloats;
+    const bool rather_across = p.cut == Cut::kAny ? width >= height : p.cut == Cut::kColumns;
+    if (width > kPanelWidth && (rather_across || !can_cut_down)) {
       ++p.across;
-    } else if (height >= 2 * kAlignedFloats) {
+    } else if (can_cut_down) {
       ++p.down;
     } else {
       break;
@@ -363,8 +377,9 @@ Plan plan_product(const LargeProduct::Operands& operands, size_t threads) {
 size_t large_scratch_floats() { return sizeof(Scratch) / sizeof(float); }
 
 void run_block(const Plan& p, size_t block, float* scratch) {
-  const Share rows(p.m, p.down, block / p.across, kAlignedFloats);
-  const Share columns(p.n, p.across, block % p.across, kLanes);
+  const bool by_columns = p.cut == Cut::kColumns;
+  const Share rows(p.m, p.down, by_columns ? block % p.down : block / p.across, kAlignedFloats);
+  const Share columns(p.n, p.across, by_columns ? block / p.down : block % p.across, kLanes);
   (p.precision == Precision::kFloat32
        ? multiply_block<Precision::kFloat32>
        : multiply_block<kReduced>)(p, rows, columns, *reinterpret_cast<Scratch*>(scratch));

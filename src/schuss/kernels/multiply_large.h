@@ -25,6 +25,8 @@ struct Strided {
 
 class LargeProduct {
  public:
+  enum class Cut { kAny, kRows, kColumns };
+
   /// C = A B + bias, or C += A B. C is m by n, with no gaps, and each value sums k products.
   struct Operands {
     std::size_t m;
@@ -36,6 +38,7 @@ class LargeProduct {
     bool accumulate = false;
     const float* bias = nullptr;
     Precision precision = Precision::kFloat32;  ///< The least that may be used.
+    Cut cut = Cut::kAny;  ///< How threads should share C, so that each meets what is in its cache.
   };
 
   /// Looks at a sample of A and B, and chooses the method.

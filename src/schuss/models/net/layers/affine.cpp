@@ -75,15 +75,15 @@ void Affine::align_weights(Program& program) {
 }
 
 void Affine::add_input_gradient(const Group& group, std::size_t rows, const float* dy,
-                                kernels::Rows<float> dx, Share inputs) const {
+                                kernels::Rows<float> dx, Share outputs) const {
   const kernels::Rows<const float> stored = {group.pass.weights + w_.weight_offset, w_.inputs};
   kernels::multiply_skipping_zeros(
       {.m = rows,
-       .n = inputs.count,
-       .k = w_.outputs,
-       .a = {dy, w_.outputs},
-       .b = (aligned_.data != nullptr ? aligned_ : stored).from(0, inputs.first),
-       .c = dx.from(0, inputs.first),
+       .n = w_.inputs,
+       .k = outputs.count,
+       .a = {dy + outputs.first, w_.outputs},
+       .b = (aligned_.data != nullptr ? aligned_ : stored).from(outputs.first, 0),
+       .c = dx,
        .accumulate = true});
 }
 

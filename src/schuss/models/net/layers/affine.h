@@ -42,13 +42,14 @@ class Affine {
   /// that straddles two lines costs double.
   void align_weights(Program& program);
 
+  Share all_outputs() const { return {w_.outputs, 1, 0}; }
   Share all_inputs() const { return {w_.inputs, 1, 0}; }
 
   /// Does one of `parts` equal parts of the work.
   void forward(const Group& group, std::size_t rows, kernels::Rows<const float> x, float* y,
                std::size_t parts = 1, std::size_t part = 0) const;
   void add_input_gradient(const Group& group, std::size_t rows, const float* dy,
-                          kernels::Rows<float> dx, Share inputs) const;
+                          kernels::Rows<float> dx, Share outputs) const;
   void add_weight_gradient(const Group& group, std::size_t rows, kernels::Rows<const float> x,
                            const float* dy, Share outputs, Share inputs) const;
 

@@ -39,7 +39,7 @@ class Steps {
             const Chunk chunk = chunks_.at(group, index * waves + wave);
             std::fill_n(strips, chunk.images * strip_floats_, 0.0F);
             affine_.add_input_gradient(group, pixels(chunk), dy + chunk.output,
-                                       {strips, 0, patches_.data()}, affine_.all_inputs());
+                                       {strips, 0, patches_.data()}, affine_.all_outputs());
             for (std::size_t i = 0; i < chunk.images; ++i) {
               kernels::fold(chunks_.window, chunk.first_row, chunks_.strip_rows,
                             strips + i * strip_floats_,

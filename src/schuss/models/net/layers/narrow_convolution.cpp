@@ -22,7 +22,7 @@ double cost(const Program& program, const Convolving& c, bool pools) {
   const double moving = 0.2 * static_cast<double>(kernels::lanes());  // To or from the lanes.
   const double reading = kPoints * inputs * (4 + moving);
   const double writing =
-      outputs * (100 + static_cast<double>(step * step) * moving / (pools ? 2 : 1));
+      outputs * (100 + static_cast<double>(step * step) * moving * (pools ? 0.5 : 2));
   const double mixing = kPoints * (0.5 * filters + 0.5 * outputs);
   double cycles = reading + mixing + writing;
   if (program.training()) {
