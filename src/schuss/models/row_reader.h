@@ -68,12 +68,16 @@ class RowReader {
 
   /// Starts loading the rows that follow rows[i]. The hardware cannot foresee shuffled rows.
   void prefetch(std::span<const RowIndex> rows, std::size_t i) const {
-    if (i + 2 * kRowsAhead >= rows.size()) return;
+    if (i + 4 * kRowsAhead >= rows.size()) return;
     const RowIndex row = rows[i + kRowsAhead];
     if (sparse_ == nullptr) return prefetch_bytes(dense_bytes_ + row * row_bytes_, row_bytes_);
-    prefetch_line(&sparse_->starts[rows[i + 2 * kRowsAhead]]);
+    const auto* start = &sparse_->starts[rows[i + 4 * kRowsAhead]];
+    prefetch_line(start);
+    prefetch_line(start + 1);
     const kernels::FeatureRow entries = stored_entries(row);
-    const std::size_t count = std::min(entries.count, kMostBytes / sizeof(float));
+    // Most rows then take the same number of rounds, which the processor can predict.
+    const std::size_t count =
+        std::min(std::max(entries.count, mean_entries_), kMostBytes / sizeof(float));
     for (std::size_t at = 0; at < count + kAlignedFloats - 1; at += kAlignedFloats) {
       prefetch_line(entries.indices + at);
       prefetch_line(entries.values + at);
@@ -102,6 +106,7 @@ class RowReader {
   const Examples& examples_;
   std::size_t columns_ = 0;
   const SparseMatrix* sparse_ = nullptr;
+  std::size_t mean_entries_ = 0;
   const char* dense_bytes_ = nullptr;
   std::size_t row_bytes_ = 0;
   std::size_t plane_ = 1;  // Features that share their scaling.
