@@ -21,8 +21,11 @@ bool is_text(nb::handle object) {
   return PyUnicode_Check(object.ptr()) || PyBytes_Check(object.ptr());
 }
 
-[[noreturn]] void refuse_part(std::string_view wanted, nb::handle object) {
-  throw Error("{} is needed, not {}", wanted, quote(nb::repr(object).c_str()));
+[[noreturn]] void refuse_part(std::string_view wanted, nb::handle object,
+                              std::string_view advice = "") {
+  std::string shown = nb::repr(object).c_str();
+  if (PyUnicode_CheckExact(object.ptr())) shown = shown.substr(1, shown.size() - 2);  // Its quotes.
+  throw Error("{} is needed, not {}{}", wanted, quote(shown), advice);
 }
 
 std::string_view bytes_of(nb::handle text) {
@@ -90,7 +93,8 @@ class SentenceBuilder {
   // Leaves out an empty sentence.
   void add(nb::handle sentence) {
     if (is_text(sentence) || PyDict_Check(sentence.ptr()))
-      refuse_part("a list of tokens", sentence);
+      refuse_part("a list of tokens", sentence,
+                  is_text(sentence) ? "; only predict_spans takes plain text" : "");
     for (const nb::handle token : sentence) {
       columns_ > 0 ? add_cells(token) : add_features(token, 0);
       cell_starts_.push_back(cells_.size());

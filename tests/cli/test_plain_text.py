@@ -48,7 +48,10 @@ def tokens(schuss, lines):
         (PENN, "Mr. Jo|’s far-off U.N. aide ca|n’t pay $|2,000.75 (|K. Wu said|)|."),
         (PENN, "See https://a.org/b?c=1|, or mail jo.wu@a-b.co.uk|."),
         (UNIVERSAL, 'A far|-|off e-mail wo|n\'t "|fit|" 12.5|%|, etc. So|.'),
-        (TWEETS, "@cy_d we won't see a far-off #show|!!!! ok|:) 👍🏽|🇳🇴|👩\u200d🚀|..."),
+        (
+            TWEETS,
+            "@cy_d we won't see a far-off #show|!!!! ok|:) 👍🏽|🇳🇴|1\ufe0f\u20e3|👩\u200d🚀|...",
+        ),
         (FRENCH, "Qu’|elle voit l’|été aujourd’hui|, می\u200cروم|."),
         (CHINESE, "我|的|学生|喜欢|北京|大学|和|你|。"),
         ("well - known 1 , 000 do n ' t", "far|-|off 2|,|500 don|'|t cafe\u0301|."),
@@ -73,7 +76,7 @@ def test_marks_are_tagged_under_the_spelling_that_training_had(schuss):
 @pytest.mark.parametrize("corpus", [PENN, TWEETS, FRENCH + "\n" + CHINESE])
 def test_tokens_cover_any_text_in_order(schuss, corpus):
     schuss("train", "-", "--model", "crf", "-o", "model", input=tagged_by_length(corpus))
-    parts = [*"ab1A.,'’\"-:/@#_)  \t\u00a0\u0301北京🙂🏽🇳", "n't", "www", "://", "Mr"]
+    parts = [*"ab1A.,'’\"-:/@#_)  \t\u00a0\u2028\x85\u0301北京🙂🏽🇳", "n't", "www", "://", "Mr"]
     draw = random.Random(0)
     lines = ["".join(draw.choices(parts, k=draw.randrange(30))) for _ in range(2000)] + ["end"]
     for line, words in zip(lines, tokens(schuss, lines), strict=True):
@@ -109,6 +112,11 @@ def test_entities_have_offsets_and_can_be_read_back(schuss):
         ("Ann left.\n\nZoë left New York.\nSo did I\n", 4),
         ("# Ann left\n# Zoë left New York\n", 2),
         ("安离开了纽约。\n佐伊也离开了。\n", 2),
+        ("A1\tAnn left New York\nA2\tZoë left\nA3\tSo did I\n", 3),
+        ("1\tAnn left New York\n2\tZoë left\n", 2),
+        ("Ann\tleft New York\nZoë\tleft New York\n", 2),
+        ("New York\tB-LOC\nSan José\tB-LOC\n", 1),
+        ("Ann left plan O\n", 1),
         ("Ann\nleft\nNew\nYork\n", 1),
         ("Ann B-PER\nleft O\n", 1),
         ("Ann _\nleft _\n", 1),
@@ -164,7 +172,55 @@ def test_a_model_needs_only_the_columns_that_its_template_reads(schuss, tmp_path
     assert schuss("predict", "model", "-", input=untagged).stdout == first.replace(" ", " NN ")
 
     schuss("train", "-", "-o", "model", input=full)
-    assert "needs 2 columns" in schuss.error("predict", "model", "-", input="Ann left New York.")
+    for text in ("Ann left New York.", "Ann"):
+        assert "needs 2 columns" in schuss.error("predict", "model", "-", input=text)
+    for text in ("Ann left", "Ann left York", NAMES):
+        assert "knows hardly any value" in schuss("predict", "model", "-", input=text).stderr
+    assert schuss("predict", "model", "-", input=untagged).stderr == ""
+
+
+def test_a_file_taken_for_another_kind_gets_advice_for_a_tagger(schuss):
+    schuss("train", "-", "-o", "model", input=NAMES)
+    for text in ('{"body": "Ann left"}', "1 Ann left New York\n2 Zoë left New York\n"):
+        assert "--format lines" in schuss.error("predict", "model", "-", input=text)
+
+
+def treebank(*sentences):
+    """In della=di+la, the first is a multiword token. Each word is its own tag."""
+    text = ""
+    for sentence in sentences:
+        text += f"# text = {sentence}\n"
+        number = 1
+        for token in sentence.split():
+            form, _, parts = token.partition("=")
+            words = (parts or form).split("+")
+            if parts:
+                text += f"{number}-{number + len(words) - 1}\t{form}" + "\t_" * 8 + "\n"
+            for word in words:
+                text += f"{number}\t{word}\t_\t{word.upper()}" + "\t_" * 6 + "\n"
+                number += 1
+        text += "\n"
+    return text
+
+
+def test_multiword_tokens_are_cut_into_their_words(schuss):
+    first = "Au=À+le x cannot=can+not della=di+la dámelo=da+me+lo à=a+a des"
+    corpus = treebank(first, "des=de+les x des") * 5
+    schuss("train", "-", "-o", "model", input=corpus)
+    text = "Au x cannot della dámelo à des"
+    assert " ".join(tokens(schuss, [text])[0]) == "A u x can not del la dá me lo à des"
+    rows = schuss("predict", "model", "-", input=text).stdout.split("\n")
+    words = "À le x can not di la da me lo"
+    assert rows[:10] == [f"{word} {word.upper()}" for word in words.split()]
+
+
+@pytest.mark.parametrize("conllu", [True, False])
+def test_token_numbers_are_not_taken_for_words(schuss, conllu):
+    corpus = treebank("del=de+el x y") * 5 if conllu else "de DE\nel EL\nx X\ny Y\n\n" * 5
+    schuss("train", "-", "--model", "crf", "-o", "model", input=corpus)
+    tagged = schuss("predict", "model", "-", input="1-2\tdel\n1\tde\n2\tel\n3\tx\n4\ty\n").stdout
+    assert tagged == "1-2\tdel\n1\tde\tDE\n2\tel\tEL\n3\tx\tX\n4\ty\tY\n\n"
+    assert schuss.json("eval", "model", "-", input=tagged)["accuracy"] == 1
 
 
 def test_any_column_of_conllu_can_be_the_tag(schuss):

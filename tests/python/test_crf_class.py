@@ -128,7 +128,11 @@ def test_tokens_may_lack_the_columns_that_the_template_does_not_read(tmp_path):
         ([[["a"]], [{"b": None}]], [["X"], ["Y"]], r"X\[1\]: for .b., a string or a finite"),
         ([[["a"]], [{"b": np.nan}]], [["X"], ["Y"]], "finite number is needed"),
         ([[["a"]], [["b"]]], [["X"], [1]], r"y\[1\]: a string is needed"),
-        (["a b", "c d"], ["X Y", "Y X"], "a list of tokens"),
+        (
+            ["a b", "c d"],
+            ["X Y", "Y X"],
+            "a list of tokens is needed, not 'a b'; only predict_spans",
+        ),
         ([[]], [[]], "no tokens"),
     ],
 )

@@ -19,6 +19,9 @@ constexpr std::string_view kAsCsv = "save it as CSV";
 constexpr std::string_view kAsPng = "convert it to PNG or JPEG";
 constexpr std::string_view kThroughPandas =
     "save it as CSV, or load it with pandas and call schuss.train";
+constexpr std::string_view kAsTexts =
+    R"(a tagger needs {"text": "..."} on each line, or give --format lines or --format conll )"
+    "if it is no JSON";
 constexpr std::string_view kAsNumpy = "save its arrays with numpy.savez";
 constexpr std::string_view kAsFlows =
     "turn its packets into flows first, as zeek -r or suricata -r does";
@@ -61,10 +64,10 @@ constexpr ForeignFormat kBinaryFormats[] = {
     {"\0\0\0\0{\""sv, 4, "a model or a checkpoint", "data belongs in this place"}};
 
 void refuse_any(std::span<const ForeignFormat> formats, const std::string& file,
-                std::string_view start) {
+                std::string_view start, std::string_view other_advice = "") {
   for (const auto& [mark, offset, kind, advice] : formats) {
     if (start.substr(std::min(offset, start.size())).starts_with(mark)) {
-      throw Error("{} is {}; {}", file, kind, advice);
+      throw Error("{} is {}; {}", file, kind, other_advice.empty() ? advice : other_advice);
     }
   }
 }
@@ -75,10 +78,10 @@ void refuse_binary_format(const std::string& file, std::string_view start) {
   refuse_any(kBinaryFormats, file, start);
 }
 
-void refuse_foreign_format(Input& input) {
+void refuse_foreign_format(Input& input, bool for_tagger) {
   const std::string_view start = input.peek(4096);
   refuse_binary_format(input.name(), start);
-  refuse_any(kTextFormats, input.name(), start);
+  refuse_any(kTextFormats, input.name(), start, for_tagger ? kAsTexts : "");
   if (("\n" + lower_case(start)).find("\n@relation ") != std::string::npos) {
     throw Error("{} is an ARFF file; keep only the lines after @data", input.name());
   }

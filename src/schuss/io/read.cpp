@@ -95,7 +95,8 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
       return sentences->read_plain_text(input, pool, pieces);
     }
     const bool spans = holds_spans(input, options, trained);
-    if (!options.format && !spans) refuse_foreign_format(input);
+    if (!options.format && !spans)
+      refuse_foreign_format(input, trained != nullptr && trained->conll);
     const TextSample sample(input);
     if (spans && &input != &first && !sentences) refuse_foreign_format(input);
     if (&input == &first && (spans || holds_conll(sample, options, trained)))

@@ -26,7 +26,9 @@ char kind_of_word(std::string_view word, char edge, const TextPiece& mark) {
 
 bool is_white_space(const Character& character) {
   if (character.kind != Character::kOther) return false;
+  constexpr std::string_view kLineBreaks = "\xc2\x85\u2028\u2029";
   return character.bytes <= " " ||
+         (character.bytes.size() > 1 && kLineBreaks.find(character.bytes) != kLineBreaks.npos) ||
          (character.bytes.size() > 1 && trim(normalized(character.bytes)).empty());
 }
 
@@ -37,12 +39,13 @@ bool joins_word(const Character& character) {
 
 void cut_into_pieces(std::string_view text, std::vector<TextPiece>& pieces) {
   using Kind = TextPiece::Kind;
+  constexpr std::string_view kKeycap = "\u20e3";  // Makes an emoji of the digit before it.
   for (bool is_open = false; !text.empty();) {
     const Character character = take_character(text);
     const Kind kind = joins_word(character)                 ? Kind::kWord
                       : character.kind == Character::kOther ? Kind::kMark
                                                             : Kind::kLetter;
-    if (is_open && (character.kind == Character::kAccent ||
+    if (is_open && (character.kind == Character::kAccent || character.bytes == kKeycap ||
                     (kind == Kind::kWord && pieces.back().is_word()))) {
       TextPiece& last = pieces.back();
       last.spelling = last.source = {last.source.data(), text.data()};

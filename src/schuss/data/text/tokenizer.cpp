@@ -131,6 +131,27 @@ void cut_negation(PieceRun last, std::vector<TextToken>& tokens) {
   tokens.push_back(std::move(negation));
 }
 
+// Cuts the last token into one for each word. From the last word back, each takes the letters that
+// it ends with, and at least one, so that tokens never overlap: "del" "la" for "di" "la".
+void cut_multiword(std::span<const std::string> words, std::vector<TextToken>& tokens) {
+  const std::string_view whole = tokens.back().source;
+  std::vector<const char*> starts;
+  for (std::string_view rest = whole; !rest.empty();) {
+    const Character character = take_character(rest);
+    if (starts.empty() || character.kind != Character::kAccent)
+      starts.push_back(character.bytes.begin());
+  }
+  if (starts.size() < words.size()) return;
+  const std::size_t first = tokens.size() - 1;
+  tokens.resize(first + words.size());
+  const char* end = whole.end();
+  for (std::size_t w = words.size(), letter = starts.size(); w-- > 0; end = starts[letter]) {
+    letter = w > 0 ? letter - 1 : 0;
+    while (letter > w && words[w].ends_with(std::string_view(starts[letter - 1], end))) --letter;
+    tokens[first + w] = {{starts[letter], end}, words[w], true};
+  }
+}
+
 }  // namespace
 
 void Tokenizer::join_by_rules(PieceRun pieces) const {
@@ -174,15 +195,22 @@ std::vector<TextToken> Tokenizer::operator()(std::string_view text) const {
     const PieceRun own(first,
                        std::ranges::find(first + 1, pieces.end(), false, &TextPiece::joined));
     tokens.push_back(token_of(own));
-    if (is_negated(own) && clitics.contains(kNegation) && !words.contains(tokens.back().spelling))
+    const std::string& spelling = tokens.back().spelling;
+    if (is_negated(own) && clitics.contains(kNegation) && !words.contains(spelling)) {
       cut_negation(own.last(3), tokens);
+    } else if (const auto found = multiwords.find(spelling); found != multiwords.end()) {
+      cut_multiword(found->second, tokens);
+    }
     first += std::ssize(own);
   }
   return tokens;
 }
 
 Json Tokenizer::to_json() const {
-  return {{"joints", joints}, {"clitics", clitics}, {"words", words}, {"spellings", spellings}};
+  Json json = {
+      {"joints", joints}, {"clitics", clitics}, {"words", words}, {"spellings", spellings}};
+  if (!multiwords.empty()) json["multiwords"] = multiwords;
+  return json;
 }
 
 Tokenizer Tokenizer::from_json(const Json& json) {
@@ -192,10 +220,14 @@ Tokenizer Tokenizer::from_json(const Json& json) {
   stored::list(json, "words").get_to(loaded.words);
   json.at("spellings").get_to(loaded.spellings);
   for (const std::string& word : loaded.words) stored::require(word.size() <= kLongestWord, "word");
-  for (const auto& [mark, spelling] : loaded.spellings) {
-    stored::require(spelling.size() <= kLongestWord && spelling.find('\0') == spelling.npos,
-                    "spelling");
-  }
+  const auto is_cell = [](const std::string& text) {
+    return text.size() <= kLongestWord && text.find('\0') == text.npos;
+  };
+  for (const auto& [mark, spelling] : loaded.spellings)
+    stored::require(is_cell(spelling), "spelling");
+  if (json.contains("multiwords")) json.at("multiwords").get_to(loaded.multiwords);
+  for (const auto& [token, parts] : loaded.multiwords)
+    stored::require(parts.size() > 1 && std::ranges::all_of(parts, is_cell), "multiword token");
   return loaded;
 }
 

@@ -23,6 +23,7 @@ namespace schuss {
 struct TextToken {
   std::string_view source;  ///< Within the text.
   std::string spelling;     ///< As the training data would have it.
+  bool is_part = false;     ///< Of a multiword token, which may not spell it out.
 };
 
 /// One that has learnt nothing gives each piece as a token.
@@ -43,6 +44,8 @@ struct Tokenizer {
   Names words;
   /// What the training data writes for a mark that it does not use.
   std::map<std::string, std::string, std::less<>> spellings;
+  /// CoNLL-U's multiword tokens that the above leave whole, and their words: "del" is "de" "el".
+  std::map<std::string, std::vector<std::string>, std::less<>> multiwords;
 
   /// From the first column.
   static Tokenizer of(const Sentences& sentences);

@@ -169,6 +169,64 @@ bool is_cut_by_rules(std::string_view token, const Tokenizer& rules) {
   return !std::all_of(pieces.begin() + 1, pieces.end(), std::mem_fn(&TextPiece::joined));
 }
 
+// Calls `use(form, first, count)` for each of CoNLL-U's lines such as "3-4 del", with the tokens
+// that it stands for. Such a line is kept with the token before it, or else with the sentence's
+// first.
+template <class Use>
+void for_each_multiword(const Sentences& sentences, std::size_t row, const Use& use) {
+  const std::size_t end = sentences.starts[row + 1];
+  for (std::size_t token = sentences.starts[row]; token < end; ++token) {
+    const std::string_view entry = sentences.lines[token];
+    if (entry.find('\n') + 1 == entry.size()) continue;
+    std::size_t first = token;
+    for (std::string line : split(entry, '\n')) {
+      if (line.find('\0') != line.npos) {  // The token's own.
+        ++first;
+        continue;
+      }
+      if (line.find('\t') == line.npos) std::ranges::replace(line, ' ', '\t');
+      const std::vector<std::string> cells = split(line, '\t');
+      if (cells.size() < 2) continue;
+      const std::vector<std::string> range = split(cells[0], '-');
+      if (range.size() != 2) continue;
+      const auto from = to_unsigned(range[0]);
+      const auto to = to_unsigned(range[1]);
+      if (from && to && *to > *from && *to - *from < end - first)
+        use(cells[1], first, *to - *from + 1);
+    }
+  }
+}
+
+// A form gets its commonest words, unless it is as often a word itself, as French "des" may be.
+void learn_multiwords(const Sentences& sentences, Tokenizer& learnt) {
+  if (sentences.lines.codes.size() != sentences.tokens()) return;
+  const auto word_at = [&](std::size_t token) {
+    return sentences.cells[token * sentences.columns];
+  };
+  const auto can_store = [](std::string_view text) {
+    return !text.empty() && text.size() <= Tokenizer::kLongestWord && is_utf8(text);
+  };
+  std::map<std::string, std::map<std::vector<std::string>, std::size_t>> readings;
+  for (std::size_t row = 0; row < sentences.rows; ++row) {
+    for_each_multiword(sentences, row,
+                       [&](const std::string& form, std::size_t first, std::size_t count) {
+                         if (!can_store(form) || count > form.size()) return;
+                         std::vector<std::string> words(count);
+                         for (std::size_t i = 0; i < count; ++i) words[i] = word_at(first + i);
+                         if (std::ranges::all_of(words, can_store)) ++readings[form][words];
+                       });
+  }
+  if (readings.empty()) return;
+  std::unordered_map<std::string_view, std::size_t> as_word;
+  for (std::size_t token = 0; token < sentences.tokens(); ++token) ++as_word[word_at(token)];
+  for (const auto& [form, counts] : readings) {
+    const auto best =
+        std::ranges::max_element(counts, {}, [](auto& entry) { return entry.second; });
+    if (best->second > as_word[form] && learnt(form).size() == 1)
+      learnt.multiwords[form] = best->first;
+  }
+}
+
 }  // namespace
 
 Tokenizer Tokenizer::of(const Sentences& sentences) {
@@ -195,6 +253,7 @@ Tokenizer Tokenizer::of(const Sentences& sentences) {
   for (const auto& [word, count] : apart) {
     if (count >= habits.compounds().at(word)) learnt.words.erase(word);
   }
+  learn_multiwords(sentences, learnt);
   return learnt;
 }
 

@@ -212,10 +212,10 @@ void ConllRows::add_tokens(const AnnotatedText& annotated, const ConllDialect& d
   using namespace std::string_view_literals;
   if (annotated.tokens.empty()) return;
   for (std::size_t t = 0; t < annotated.tokens.size(); ++t) {
-    const auto& [source, spelling] = annotated.tokens[t];
+    const auto& [source, spelling, is_part] = annotated.tokens[t];
     const std::string_view cell = spelling;
     add_cells({&cell, 1}, dialect);
-    lines_.extend(source);
+    lines_.extend(is_part ? cell : source);
     if (dialect.labelled) {
       tags_.push_back(code_of(annotated.tags[t]));
       lines_.extend("\t" + annotated.tags[t]);
@@ -285,8 +285,9 @@ void ConllRows::parse_columns(std::string_view text, const ConllDialect& dialect
     } else if (cells.size() != width) {
       throw BadText(offset,
                     "each token needs {} columns, but {} has {}; a line must be one token with all "
-                    "its columns",
-                    width, quote(line), cells.size());
+                    "its columns{}",
+                    width, quote(line), cells.size(),
+                    dialect.may_be_text ? ", or give --format lines if each is a sentence" : "");
     } else {
       if (dialect.labelled) {
         if (cells[dialect.tag].empty()) throw BadText(offset, "{} has no tag", quote(line));

@@ -26,6 +26,8 @@ bool has_whole_sentences(const conll::Survey& survey, const Tokenizer& tokenizer
 
 bool has_column_of_tags(const conll::Survey& survey, const FileLayout& trained, bool fits) {
   const bool several = survey.lines() >= kSeveralLines;
+  // A lone line may end in a word that is a tag too, such as X.
+  if (survey.lines() == 1 && !fits) return survey.marks_chunks(survey.columns - 1);
   for (std::size_t column = several ? 0 : survey.columns - 1; column < survey.columns; ++column) {
     const auto is_blank = [&](const conll::Cells& cells) { return cells[column] == "_"; };
     if (conll::known_share(survey, column, trained) > 0.5 || survey.marks_chunks(column) ||
@@ -64,11 +66,15 @@ bool is_plain_text(const conll::Survey& survey, const FileLayout& trained) {
   const bool fits = conll::locate_by_position(survey, dialect);
   // A model from before plain text was read takes for columns whatever it did then.
   if (fits && (!trained.tokenizer || conll::needed_columns(trained) > 1)) return false;
-  if (survey.columns == 1)
-    return trained.tokenizer && has_whole_sentences(survey, *trained.tokenizer);
+  if (survey.columns == 1) {
+    return conll::needed_columns(trained) > 1 ||
+           (trained.tokenizer && has_whole_sentences(survey, *trained.tokenizer));
+  }
   const bool has_blocks = survey.sentences > 1 && survey.lines() > survey.sentences;
-  return !survey.tabbed && !survey.counts_tokens() && !has_column_of_tags(survey, trained, fits) &&
-         !(has_blocks && (fits || survey.lines() >= kManyLines));
+  if (has_blocks && (fits || survey.lines() >= kManyLines)) return false;
+  // Such as a key, a tab and a sentence.
+  if (survey.has_phrases) return !has_column_of_tags(survey, trained, false);
+  return !survey.tabbed && !survey.counts_tokens() && !has_column_of_tags(survey, trained, fits);
 }
 
 }  // namespace schuss

@@ -41,8 +41,7 @@ ConllDialect ConllDialect::of_texts(const std::string& file, const FileLayout& l
   if (const std::size_t needed = conll::needed_columns(layout); needed > 1) {
     throw Error(
         "{} has only words, but the model needs {} columns for each token; to tag plain text, "
-        "train "
-        "on the words alone, with --ignore for the other columns",
+        "train on the words alone, with --ignore for the other columns",
         file, needed);
   }
   return {.layout = layout,
@@ -76,12 +75,14 @@ ConllDialect ConllDialect::of(const std::string& file, std::string_view start,
       .document_marks_are_tokens = options.document_marks_are_tokens,
       .universal = !survey.names.empty()};
   if (!dialect.universal) {
-    conll::locate_by_position(survey, dialect);
+    const bool fits = conll::locate_by_position(survey, dialect);
+    dialect.may_be_text = trained != nullptr && conll::needed_columns(*trained) == 1 &&
+                          (!fits || dialect.columns == 1);
   } else if (!conll::locate_by_name(survey, dialect)) {
     throw Error("{} has the columns of CoNLL-U ({}), but the training data had others", file,
                 printable(join(survey.names, " ")));
   }
-  dialect.id = conll::place_of(survey.names, "ID");
+  if (dialect.universal) dialect.id = conll::place_of(survey.names, "ID");
   if (const auto misc = conll::place_of(survey.names, "MISC"); misc > dialect.tag) {
     dialect.misc = misc;
   }

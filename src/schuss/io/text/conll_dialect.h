@@ -35,6 +35,8 @@ struct ConllDialect {
   bool labelled = true;
 
   bool tabbed = false;
+  bool may_be_text =
+      false;               ///< That it has columns is a guess, and the model could tag plain text.
   bool commented = false;  ///< Each sentence has a comment first, even if it looks like a token.
   bool document_marks_are_tokens = false;
   /// CoNLL-U, the format of Universal Dependencies, or CoNLL-U Plus, which names its own columns.

@@ -67,6 +67,15 @@ void place(std::span<const Field> fields, std::size_t first, const Form& form,
   }
 }
 
+// Whether a file to tag starts with token numbers, which the model cannot have learnt from. A file
+// cut from CoNLL-U does. A model from before plain text was read takes what it did then.
+bool has_idle_numbers(const Survey& survey, const FileLayout& layout) {
+  if (!layout.tokenizer || survey.columns < 2 || !survey.counts_tokens()) return false;
+  return layout.fields[0].role == Role::kUnused ||
+         (is_needed(layout.fields[0]) && needed_columns(layout) == 1 &&
+          known_share(survey, 1, layout) <= 0.5);
+}
+
 }  // namespace
 
 std::size_t needed_columns(const FileLayout& layout) {
@@ -122,6 +131,10 @@ bool locate_by_position(const Survey& survey, ConllDialect& dialect) {
     fields = fields.subspan(1);
     const auto is_numbered = [](const Cells& cells) { return to_unsigned(cells[0]).has_value(); };
     first = survey.columns > 1 && survey.share(is_numbered) > 0.5 ? 1 : 0;
+  } else if (has_idle_numbers(survey, dialect.layout)) {
+    if (fields[0].role == Role::kUnused) fields = fields.subspan(1);
+    first = 1;
+    dialect.id = 0;
   }
   const Form* found = nullptr;
   for (const Form& form : kForms) {

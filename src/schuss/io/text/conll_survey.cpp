@@ -41,6 +41,11 @@ std::optional<std::size_t> place_of(const Names& names, const std::string& name)
 Survey::Survey(std::string_view text) {
   gather_lines(text);
   tabbed = most(lines_, [](std::string_view line) { return trim(line).find('\t') != line.npos; });
+  Cells cells;
+  has_phrases = tabbed && most(lines_, [&](std::string_view line) {
+                  split_at_gaps(line, cells);
+                  return std::ssize(cells) > std::ranges::count(trim(line), '\t') + 1;
+                });
   count_columns();
   const std::size_t after_ten = columns == universal_names().size() ? marginals : 0;
   if (!declared && counts_words_in_ten_columns(after_ten)) {
@@ -93,6 +98,7 @@ bool Survey::is_nested(std::size_t column) const {
 
 bool Survey::counts_tokens() const {
   std::size_t counted = 0;
+  std::size_t ranges = 0;
   std::size_t sentence = 0;
   std::uint64_t previous = 0;
   Cells cells;
@@ -101,11 +107,17 @@ bool Survey::counts_tokens() const {
     sentence += first ? 1 : 0;
     split_at_gaps(line, cells);
     const auto number = to_unsigned(cells[0]);
-    if (!number) continue;
+    if (!number) {
+      const auto from = to_unsigned(cells[0].substr(0, cells[0].find('-')));
+      if (first && from) previous = 0;
+      ranges += from == previous + 1 ? 1 : 0;
+      continue;
+    }
     counted += *number == previous + 1 || (first && *number <= 1) ? 1 : 0;
     previous = *number;
   }
-  return 10 * counted >= 9 * lines_.size() && lines_.size() > sentences;
+  return counted > ranges && 10 * (counted + ranges) >= 9 * lines_.size() &&
+         lines_.size() > sentences;
 }
 
 double Survey::share_of(std::size_t lines) const {

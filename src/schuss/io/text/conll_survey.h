@@ -30,6 +30,7 @@ class Survey {
   bool has_metadata = false;
   bool has_documents = false;
   bool tabbed = false;
+  bool has_phrases = false;  ///< Most lines have tabs, and several words in one cell.
   bool commented = false;
 
   /// The text must outlive it.
@@ -53,7 +54,8 @@ class Survey {
   bool marks_chunks(std::size_t column) const;
   /// Whether the column marks only a few names within those of the column before, as in GermEval.
   bool is_nested(std::size_t column) const;
-  /// Whether the first column counts the tokens of each sentence, from 1 or from 0.
+  /// Whether the first column counts the tokens of each sentence, from 1 or from 0. Ranges such as
+  /// 3-4 may come between.
   bool counts_tokens() const;
 
  private:

@@ -132,8 +132,8 @@ void tag_tokens(std::span<const Character> text, std::span<const EntitySpan* con
       const char* const start = text[i].bytes.begin();
       while (is_within() && owners[i] == owner) ++i;
       const std::string_view part(start, text[i - 1].bytes.end());
-      tokens.push_back(
-          {part, part.size() == whole.source.size() ? whole.spelling : std::string(part)});
+      tokens.push_back(part.size() == whole.source.size() ? whole
+                                                          : TextToken{part, std::string(part)});
       annotated.tags.push_back(owner == nullptr ? "O"
                                                 : (owner == earlier ? "I-" : "B-") + owner->kind);
       earlier = owner;

@@ -84,8 +84,9 @@ class TemplateEncoder final : public FeatureEncoder {
         features_(features) {}
 
   Examples apply(const Dataset& data, ThreadPool& pool,
-                 std::vector<std::string>& /*notices*/) const override {
+                 std::vector<std::string>& notices) const override {
     const Sentences& sentences = sentences_in(data, columns_);
+    if (columns_ > 1) tell_of_strange_column(data.source, sentences, notices);
     const std::size_t unigrams = template_.unigram_patterns();
     const std::size_t pairs = names_.size() - features_;
     ListWriter lists(sentences.tokens(), 0, unigrams);
@@ -135,6 +136,38 @@ class TemplateEncoder final : public FeatureEncoder {
   std::string_view vocabulary() const override { return names_.bytes(); }
 
  private:
+  // Columns are matched by their number, which others may have too, and so may a line of plain
+  // text. Words can all be new, but the cells of a further column, such as parts of speech, cannot.
+  void tell_of_strange_column(const std::string& source, const Sentences& sentences,
+                              std::vector<std::string>& notices) const {
+    constexpr std::size_t kEnoughTokens = 200;
+    constexpr std::size_t kTokensPerKnown = 10;
+    std::vector<std::size_t> known(template_.unigram_patterns());
+    std::size_t tokens = 0;
+    TemplateExpander expander(template_, sentences);
+    for (std::size_t row = 0; row < sentences.rows && tokens < kEnoughTokens; ++row) {
+      const std::span<const std::uint64_t> keys = expander.keys(row);
+      const std::size_t length = keys.size() / template_.patterns().size();
+      for (std::size_t i = 0; i < known.size() * length; ++i)
+        known[i / length] += names_.table().find(keys[i]) != 0 ? 1 : 0;
+      tokens += length;
+    }
+    for (std::size_t p = 0; p < known.size(); ++p) {
+      const std::vector<FeatureTemplate::Macro>& macros = template_.patterns()[p].macros;
+      if (macros.size() != 1 || macros[0].offset != 0) continue;
+      const FeatureTemplate::View& view = template_.views()[macros[0].view];
+      if (view.column == 0 || view.kind != FeatureTemplate::View::Kind::kCell || !uses_column(0) ||
+          kTokensPerKnown * known[p] >= tokens) {
+        continue;
+      }
+      notices.push_back(fmt::format(
+          "{}: the model reads {} as a further column of the token {}, but knows hardly any value "
+          "in that column; it needs the columns that it was trained on, and cannot tag plain text",
+          source, quote(sentences.cells[view.column]), quote(sentences.cells[0])));
+      return;
+    }
+  }
+
   FeatureTemplate template_;
   std::size_t columns_;
   Vocabulary names_;
