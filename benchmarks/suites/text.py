@@ -73,7 +73,7 @@ def svm_precisions(train: Sequence[Labelled], *tests: Sequence[Labelled]) -> lis
 
 def prediction_row(name: str, ours: Path, theirs: Path, test: Sequence[Labelled]) -> Row:
     copies = round(PREDICTED_BYTES / sum(len(text) for _, text in test))
-    rows: list[Labelled] = [([], text) for _, text in test] * copies
+    rows: list[Labelled] = [([], text) for _ in range(copies) for _, text in test]
     seconds = median_run("predict", ours, write_labelled(ours.with_name("lines"), rows)).seconds
     peer = run_program("fasttext", "predict", theirs, for_fasttext(ours.with_name("lines"), rows))
     sizes = f"files of {ours.stat().st_size / 1e6:.1f} and {theirs.stat().st_size / 1e6:.0f} MB"

@@ -15,7 +15,8 @@ def indicator_columns(y: Any) -> Array | None:
         if len(widths) != 1 or widths.pop() < 2:
             return None
         y = np.asarray(y)
-    if len(shape := getattr(y, "shape", ())) != 2 or shape[1] < 2:
+    shape: tuple[int, ...] = getattr(y, "shape", ())
+    if len(shape) != 2 or shape[1] < 2:
         return None
     values = y.tocsr().data if hasattr(y, "tocsr") else np.asarray(y)
     if values.dtype.kind not in "biuf" or not np.isin(values, (0, 1)).all():

@@ -54,6 +54,8 @@ def test_files_as_people_save_them_give_the_same_model(schuss):
         ("\ufeff\n" + clean.replace("\n", " \r\n\r\n").rstrip()).encode(),
         clean.replace("\n", "\r").encode("utf-16"),
         gzip.compress(clean.encode()),
+        clean.replace(" ", "\u00a0").encode(),
+        clean.replace(" ", "\u3000").encode(),
         "".join(f"{text}\t{' '.join(own[::-1] + own)}\n" for own, text in pairs).encode(),
     ]
     schuss("train", "clean", "-o", "model")
@@ -70,6 +72,7 @@ def test_bad_input_is_named(schuss):
     assert "bad, line 3: __label__ must be followed" in schuss.error("train", "bad")
     assert "one format" in schuss.error("train", "train.txt", "table")
     assert "no columns" in schuss.error("train", "train.txt", "--weight", "w")
+    assert "a label for each row" in schuss.error("audit", "train.txt", status=2)
     for option, message in [
         ("--model svm", "one label to a row"),
         ("--class-weights balanced", "one label to a row"),

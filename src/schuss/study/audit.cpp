@@ -39,7 +39,8 @@ Audit audit_labels(const Dataset& data, const TrainOptions& options, std::uint64
                    ThreadPool& pool, const RunSettings& settings) {
   PreparedData prepared = prepare_data({data}, options, pool);
   const Examples clean = prepared.examples;
-  if (clean.classes.size() != clean.rows() && clean.targets.size() != clean.rows()) {
+  if ((clean.classes.size() != clean.rows() && clean.targets.size() != clean.rows()) ||
+      prepared.preprocessor.is_multi_label()) {
     throw UsageError("an audit needs a model that learns from a label for each row");
   }
   if (options.split_by) throw UsageError("an audit judges every row, so it has no --split-by");

@@ -20,6 +20,15 @@ constexpr std::size_t kPromptBytes = std::size_t{1} << 18;
 
 bool parts_words(char c) { return c == ' ' || c == '\t'; }
 
+// No-break and ideographic spaces end a label too.
+void make_spaces_plain(std::span<char> text) {
+  const std::string_view view(text.data(), text.size());
+  for (const std::string_view space : {"\u00a0", "\u3000"}) {
+    for (std::size_t place = 0; (place = view.find(space, place)) != view.npos;)
+      std::fill_n(&text[place], space.size(), ' ');
+  }
+}
+
 // Where the first word that is a label starts.
 std::size_t find_label_word(std::string_view line) {
   std::size_t place = line.find(kLabelPrefix);
@@ -79,6 +88,7 @@ class LineTextReader::Worker final : public BlockWorker {
     ends_.clear();
     names_.clear();
     const bool is_valid = is_utf8({text.data(), text.size()});
+    if (is_valid) make_spaces_plain(text);
     for (std::string_view rest(text.data(), text.size()); !rest.empty();) {
       const std::size_t offset = text.size() - rest.size();
       const std::string_view line = trim(pop_line(rest));
