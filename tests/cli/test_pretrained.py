@@ -146,20 +146,24 @@ def test_a_model_stands_alone_and_exports(schuss, tmp_path, photos, options):
 @pytest.mark.parametrize("features", [24, 1024])
 def test_fine_tuning_starts_from_the_frozen_model(schuss, tmp_path, photos, features):
     write_resnet(tmp_path / "resnet", widths=(8, 8, 8, features // 4), bottleneck=True)
-    frozen = schuss.json("train", "photos", *SMALL)
-    start = schuss.json("train", "photos", *TUNED, "--epochs", 0)
-    assert start["test"]["loss"] == pytest.approx(frozen["test"]["loss"], rel=1e-3)
+    schuss("train", "photos", *SMALL, "-o", "frozen")
+    schuss("train", "photos", *TUNED, "--epochs", 0, "-o", "start")
+    frozen, start = (
+        package.load(tmp_path / name).decision_function(photos) for name in ("frozen", "start")
+    )
+    assert 4 * start == pytest.approx(frozen, abs=0.01)
 
 
 def test_more_effort_fine_tunes_the_last_stage_alone(schuss, tmp_path, photos):
     frozen = schuss.json("train", "photos", *SMALL, "-o", "frozen")
-    tuned = schuss.json("train", "photos", *SMALL, "--effort", 8, "-o", "tuned")
+    tuned = schuss.json("train", "photos", *SMALL, "--effort", 60, "-o", "tuned")
     assert (
         tuned["model"].count("residual") == 2 and tuned["train"]["loss"] < frozen["train"]["loss"]
     )
     before, after = load_file(tmp_path / "frozen"), load_file(tmp_path / "tuned")
     assert np.array_equal(before["frozen.7.0.weight"], after["frozen.7.0.weight"])
-    assert 0 < np.abs(before["frozen.9.0.weight"] - after["0.0.weight"]).max() < 0.05
+    pair = before["frozen.9.0.weight"].ravel(), after["1.0.weight"].ravel()
+    assert 0.9 < np.corrcoef(pair)[0, 1] < 0.99999
 
 
 @pytest.mark.parametrize("options", [SMALL, TUNED], ids=str)

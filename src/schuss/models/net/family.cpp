@@ -59,9 +59,8 @@ class NetworkFamily final : public Family {
   std::unique_ptr<Model> make(const Problem& problem, const ModelOptions& options) const override {
     const Augmentation augmentation = {options.shift.value_or(0), options.flip.value_or(0),
                                        options.epoch_rows};
-    if (problem.is_transfer && (augmentation.shift > 0 || augmentation.flip > 0)) {
-      throw UsageError(
-          "--shift and --flip are not for a pretrained network, which sees each picture once");
+    if (problem.is_transfer && augmentation.flip > 0) {
+      throw UsageError("--flip is not for a pretrained network, which sees each picture once");
     }
     if (problem.input.pixels() == 1 && (augmentation.shift > 0 || augmentation.flip > 0)) {
       throw UsageError("--shift and --flip need images");

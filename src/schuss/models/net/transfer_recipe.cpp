@@ -20,11 +20,15 @@ constexpr double kHeadRate = 0.05;
 constexpr double kClassPenalty = 0.08;
 constexpr double kTargetPenalty = 0.4;
 
-// Without batch normalisation or augmentation, only a short run at a low rate keeps what the layers
-// have learnt. An epoch costs about as much as the features did, so --effort counts them.
+// An epoch of fine-tuning costs about as much as the features did, so --effort counts them. Fewer
+// than three gain nothing. The rate is a hundredth or so of a ResNet's folded weights.
 constexpr std::size_t kTuningBatch = 32;
-constexpr double kTuningEpochs = 3;
-constexpr double kTuningRate = 1e-4;
+constexpr double kLeastTuningEpochs = 3;
+constexpr double kTuningRate = 5e-4;
+constexpr double kTuningMomentum = 0.6;
+// Moving activations by a pixel is much like moving the picture by their stride. In smaller ones,
+// too much would be lost at the edge.
+constexpr std::size_t kLeastShiftedSide = 12;
 
 double total_variance(const Examples& examples, std::span<const RowIndex> rows) {
   constexpr std::size_t kSampleRows = 2000;
@@ -67,11 +71,16 @@ void recommend_for_head(const Problem& problem, const Examples& examples,
   suggest(trainer.l2, two_digits(penalty * variance / static_cast<double>(count)));
 }
 
-void recommend_for_fine_tuning(TrainerOptions& trainer) {
-  const double epochs = trainer.effort > 1 ? std::ceil(*trainer.effort) : kTuningEpochs;
+void recommend_for_fine_tuning(const Problem& problem, ModelOptions& model,
+                               TrainerOptions& trainer) {
+  const double epochs = std::clamp(std::round(trainer.effort.value_or(1)), kLeastTuningEpochs, 1e9);
   suggest(trainer.batch_size, kTuningBatch);
-  suggest(trainer.epochs, static_cast<std::uint64_t>(std::min(epochs, 1e9)));
-  if (!trainer.optimizer || !trainer.lr) suggest_adam(trainer, kTuningRate);
+  suggest(trainer.epochs, static_cast<std::uint64_t>(epochs));
+  if (trainer.optimizer && trainer.lr) return;
+  suggest_adam(trainer, kTuningRate);
+  if (trainer.optimizer->starts_with("adam")) suggest(trainer.momentum, kTuningMomentum);
+  const std::size_t side = std::min(problem.input.height, problem.input.width);
+  if (problem.task == Task::kClassification && side >= kLeastShiftedSide) suggest(model.shift, 1U);
 }
 
 }  // namespace
@@ -84,7 +93,7 @@ std::string head_layers(const std::optional<std::string>& spec, const Problem& p
 void recommend_for_transfer(const Problem& problem, const Examples& examples,
                             std::span<const RowIndex> rows, ModelOptions& model,
                             TrainerOptions& trainer) {
-  if (problem.input.pixels() > 1) return recommend_for_fine_tuning(trainer);
+  if (problem.input.pixels() > 1) return recommend_for_fine_tuning(problem, model, trainer);
   model.model = head_layers(model.model, problem);
   recommend_for_head(problem, examples, rows, trainer);
 }

@@ -1,7 +1,10 @@
 #include "schuss/pipeline/pretrained/fine_tuning.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "schuss/kernels/arrays.h"
+#include "schuss/kernels/columns.h"
 #include "schuss/models/net/family.h"
 #include "schuss/models/net/transfer_recipe.h"
 #include "schuss/pipeline/families.h"
@@ -10,6 +13,43 @@
 
 namespace schuss {
 namespace {
+
+// Of the frozen layers' output. It takes the place of new views of the pictures.
+constexpr double kInputDropout = 0.2;
+
+// A fitted head is sure of nearly every training row, which would leave the layers nothing to learn
+// from. So its scores start smaller by this factor.
+constexpr float kHeadShrinkage = 0.25;
+
+void scale_tensor(const Tensor& tensor, double factor, std::span<float> weights) {
+  float* const values = &weights[tensor.offset];
+  kernels::scale_values(values, tensor.size(), 0, static_cast<float>(factor), values);
+}
+
+// Folding leaves a block's convolutions with weights of very different sizes, and Adam takes steps
+// of one size. A ReLU commutes with a positive factor, so they can be equalised without changing
+// what the block computes (Nagel et al. 2019).
+void equalise_block(const net::LayerSpec& block, const Layout& layout, std::span<float> weights) {
+  std::vector<std::pair<std::string, double>> sizes;
+  double product = 1;
+  for (const net::LayerSpec& layer : block.inner) {
+    if (layer.kind != net::LayerKind::kConv) continue;
+    const Tensor& filters = layout.tensor(layer.name + ".weight");
+    const float* const values = &weights[filters.offset];
+    const double squares = kernels::dot(values, values, filters.size());
+    product *=
+        sizes.emplace_back(layer.name, std::sqrt(squares / static_cast<double>(filters.size())))
+            .second;
+  }
+  if (!std::isnormal(product)) return;
+  const double mean = std::pow(product, 1 / static_cast<double>(sizes.size()));
+  double so_far = 1;
+  for (const auto& [name, size] : sizes) {
+    so_far *= mean / size;
+    scale_tensor(layout.tensor(name + ".weight"), mean / size, weights);
+    scale_tensor(layout.tensor(name + ".bias"), so_far, weights);
+  }
+}
 
 const net::FrozenLayers& later_layers(const Preprocessor& preprocessor) {
   return *Backbone::of(preprocessor.layout())->parts().later;
@@ -39,8 +79,9 @@ bool starts_fine_tuning(const Preprocessor& preprocessor) {
 
 std::string fine_tuned_layers(const Preprocessor& preprocessor,
                               const std::optional<std::string>& head) {
-  return net::to_text(later_layers(preprocessor).architecture()) + " " +
-         net::head_layers(head, problem_of(preprocessor));
+  return fmt::format("dropout({}) {} {}", kInputDropout,
+                     net::to_text(later_layers(preprocessor).architecture()),
+                     net::head_layers(head, problem_of(preprocessor)));
 }
 
 void start_fine_tuning(const TrainedModel& trained, const Examples& examples,
@@ -49,11 +90,14 @@ void start_fine_tuning(const TrainedModel& trained, const Examples& examples,
                        const std::function<void()>& poll) {
   const net::FrozenLayers& layers = later_layers(trained.preprocessor);
   std::ranges::copy(layers.weights(), weights.begin());
+  for (const net::LayerSpec& layer : layers.architecture()) {
+    if (layer.kind == net::LayerKind::kResidual) equalise_block(layer, layers.layout(), weights);
+  }
 
   const Examples features = pooled_features(layers, examples, pool, poll);
   Problem problem = problem_of(trained.preprocessor);
   problem.input = layers.output();
-  ModelOptions spec = options.model;
+  ModelOptions spec = {.model = options.model.model};
   TrainerOptions method = {.seed = options.trainer.seed};
   net::family().recommend(problem, features, rows, spec, method);
   const std::unique_ptr<Model> head = net::family().make(problem, spec);
@@ -66,6 +110,10 @@ void start_fine_tuning(const TrainedModel& trained, const Examples& examples,
   const auto places = std::span(trained.model->layout().tensors()).last(fitted.size());
   for (std::size_t i = 0; i < fitted.size(); ++i)
     set_tensor_values(places[i], tensor_values(fitted[i], own), weights);
+  if (problem.task != Task::kClassification || places.size() < 2) return;
+  for (const Tensor& tensor : places.last(2)) {
+    if (tensor.role != Role::kStatistic) scale_tensor(tensor, kHeadShrinkage, weights);
+  }
 }
 
 }  // namespace schuss
