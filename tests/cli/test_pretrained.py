@@ -84,7 +84,7 @@ def test_features_of_files_agree_with_timms(schuss, tmp_path, photographs, bottl
     schuss("train", "real", "--pretrained", "resnet", "--epochs", 0, "-o", "model")
     expected = timm_features(network, weights, photographs)
     assert expected.std() > 0.1
-    assert features_from(tmp_path / "model", photographs) == pytest.approx(expected, abs=1e-3)
+    assert features_from(tmp_path / "model", photographs) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_published_network_is_fetched_once_and_agrees_with_timm(schuss, tmp_path, photographs):
@@ -96,7 +96,7 @@ def test_the_published_network_is_fetched_once_and_agrees_with_timm(schuss, tmp_
         pytest.skip("needs the Hugging Face hub")
     (weights,) = (tmp_path / "cache").rglob("*.*")
     expected = timm_features(timm.create_model("resnet18"), weights, photographs)
-    assert features_from(tmp_path / "model", photographs) == pytest.approx(expected, abs=1e-3)
+    assert features_from(tmp_path / "model", photographs) == pytest.approx(expected, abs=1e-4)
 
     schuss.environment["HF_HUB_OFFLINE"] = "1"
     assert "download" not in schuss(*command).stderr

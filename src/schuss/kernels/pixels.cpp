@@ -36,19 +36,15 @@ void mix_words(const uint16_t* rows, size_t width, std::span<const float> weight
   mix_samples(rows, width, weights, out);
 }
 
-void mix_floats(const float* rows, size_t width, std::span<const float> weights, float* out) {
+void mix_levels(const float* rows, size_t width, std::span<const int32_t> weights, float* out) {
   for_each_vector(width, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    Vec sum = zero();
-    for (size_t k = 0; k < weights.size(); ++k)
-      sum = hn::MulAdd(splat(weights[k]), load(rows + k * width + i), sum);
-    memory.store(sum, out + i);
-  });
-}
-
-void round_to_levels(float* values, size_t count) {
-  for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec level = hn::Floor(hn::Add(memory.load(values + i), splat(0.5F)));
-    memory.store(hn::Min(hn::Max(level, zero()), splat(255)), values + i);
+    IntVec sum = hn::Set(kInts, 1 << (kWeightBits - 1));
+    for (size_t k = 0; k < weights.size(); ++k) {
+      const IntVec levels = hn::NearestInt(load(rows + k * width + i));
+      sum = hn::Add(sum, hn::Mul(hn::Set(kInts, weights[k]), levels));
+    }
+    const Vec level = hn::ConvertTo(kFloats, hn::ShiftRight<kWeightBits>(sum));
+    memory.store(hn::Min(hn::Max(level, zero()), splat(255)), out + i);
   });
 }
 
@@ -116,11 +112,9 @@ SCHUSS_DISPATCH(void, unfilter_row,
                  uint8_t* out),
                 (stored, above, pixel_bytes, size, out))
 
-SCHUSS_DISPATCH(void, round_to_levels, (float* values, size_t count), (values, count))
-
-void mix_rows(const float* rows, size_t width, std::span<const float> weights, float* out) {
-  SCHUSS_KERNEL(mix_floats)(rows, width, weights, out);
-}
+SCHUSS_DISPATCH(void, mix_levels,
+                (const float* rows, size_t width, std::span<const int32_t> weights, float* out),
+                (rows, width, weights, out))
 
 void mix_rows(const uint8_t* rows, size_t width, std::span<const float> weights, float* out) {
   SCHUSS_KERNEL(mix_bytes)(rows, width, weights, out);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <type_traits>
 #include <vector>
 
 #include "schuss/kernels/multiply.h"
@@ -32,7 +33,9 @@ struct Side {
   std::size_t skipped = 0;
 };
 
-// Along one axis, the run of old pixels that makes each new one, and their weights.
+// Along one axis, the run of old pixels that makes each new one, and their weights. Whole
+// numbers among those are in fixed point.
+template <class Weight>
 class Resampling {
  public:
   Resampling(std::size_t full, std::size_t shrinkage, Side to, Filter filter) {
@@ -49,8 +52,7 @@ class Resampling {
       };
       double total = 0;
       for (std::size_t k = first; k < end; ++k) total += weight(k);
-      for (std::size_t k = first; k < end; ++k)
-        weights_.push_back(static_cast<float>(weight(k) / total));
+      for (std::size_t k = first; k < end; ++k) weights_.push_back(stored(weight(k) / total));
       firsts_.push_back(first);
       starts_.push_back(weights_.size());
     }
@@ -60,23 +62,31 @@ class Resampling {
   /// How many old pixels are used, from first(0) on.
   std::size_t used() const { return firsts_.back() + weights(size() - 1).size() - first(0); }
   std::size_t first(std::size_t i) const { return firsts_[i]; }
-  std::span<const float> weights(std::size_t i) const {
+  std::span<const Weight> weights(std::size_t i) const {
     return std::span(weights_).subspan(starts_[i], starts_[i + 1] - starts_[i]);
   }
 
  private:
+  static Weight stored(double weight) {
+    if constexpr (std::is_integral_v<Weight>)
+      weight = std::round(weight * (1 << kernels::kWeightBits));
+    return static_cast<Weight>(weight);
+  }
+
   std::vector<std::size_t> firsts_;
   std::vector<std::size_t> starts_ = {0};
-  std::vector<float> weights_;
+  std::vector<Weight> weights_;
 };
+
+using ExactResampling = Resampling<std::int32_t>;
 
 // Gives [y][x][channel]. Rows are mixed first, since that pass runs along memory in whole vectors.
 template <std::size_t kChannels, class Sample>
 std::vector<float> resized(const Buffer<Sample>& samples, const Picture& picture, Shape to) {
   const Shape from = picture.sample_shape();
   if (from.height == to.height && from.width == to.width) return {samples.begin(), samples.end()};
-  const Resampling down(picture.shape.height, picture.shrinkage, {to.height}, kTriangle);
-  const Resampling across(picture.shape.width, picture.shrinkage, {to.width}, kTriangle);
+  const Resampling<float> down(picture.shape.height, picture.shrinkage, {to.height}, kTriangle);
+  const Resampling<float> across(picture.shape.width, picture.shrinkage, {to.width}, kTriangle);
   std::vector<float> result(to.pixels() * kChannels);
   std::vector<float> row(from.width * kChannels);
   for (std::size_t y = 0; y < to.height; ++y) {
@@ -97,8 +107,8 @@ std::vector<float> resized(const Buffer<Sample>& samples, const Picture& picture
 // Gives the used rows, as [y][x][channel]. A band of them is transposed, so that mixing its columns
 // runs along memory in whole vectors.
 template <class Sample>
-Buffer<float> mixed_across(const Buffer<Sample>& samples, Shape from, const Resampling& down,
-                           const Resampling& across) {
+Buffer<float> mixed_across(const Buffer<Sample>& samples, Shape from, const ExactResampling& down,
+                           const ExactResampling& across) {
   constexpr std::size_t kBand = kAlignedFloats;
   constexpr float kLevel = 255.0F / std::numeric_limits<Sample>::max();
   const std::size_t old_size = across.used() * from.channels;
@@ -117,10 +127,9 @@ Buffer<float> mixed_across(const Buffer<Sample>& samples, Shape from, const Resa
     }
     kernels::transpose(rows, old_size, band.data(), old_size, old_columns.data(), kBand);
     for (std::size_t x = 0; x < across.size(); ++x) {
-      kernels::mix_rows(&old_columns[(across.first(x) - across.first(0)) * column], column,
-                        across.weights(x), &new_columns[x * column]);
+      kernels::mix_levels(&old_columns[(across.first(x) - across.first(0)) * column], column,
+                          across.weights(x), &new_columns[x * column]);
     }
-    kernels::round_to_levels(new_columns.data(), new_columns.size());
     kernels::transpose(new_size, rows, new_columns.data(), kBand, &result[y * new_size], new_size);
   }
   return result;
@@ -193,8 +202,8 @@ void lay_out_upright(const Picture& picture, std::span<const float> values, Shap
 
 void crop_picture(const Picture& picture, const Crop& crop, std::span<float> planes) {
   const auto [height, width] = sides_of_crop(picture, crop);
-  const Resampling down(picture.shape.height, picture.shrinkage, height, kCubic);
-  const Resampling across(picture.shape.width, picture.shrinkage, width, kCubic);
+  const ExactResampling down(picture.shape.height, picture.shrinkage, height, kCubic);
+  const ExactResampling across(picture.shape.width, picture.shrinkage, width, kCubic);
   const Buffer<float> rows = std::visit(
       [&](const auto& samples) {
         return mixed_across(samples, picture.sample_shape(), down, across);
@@ -203,11 +212,10 @@ void crop_picture(const Picture& picture, const Crop& crop, std::span<float> pla
   const std::size_t row_size = across.size() * picture.shape.channels;
   Buffer<float> values(down.size() * row_size);
   for (std::size_t y = 0; y < down.size(); ++y) {
-    kernels::mix_rows(&rows[(down.first(y) - down.first(0)) * row_size], row_size, down.weights(y),
-                      &values[y * row_size]);
+    kernels::mix_levels(&rows[(down.first(y) - down.first(0)) * row_size], row_size,
+                        down.weights(y), &values[y * row_size]);
   }
   lay_out_upright(picture, values, crop.shape, planes);
-  kernels::round_to_levels(planes.data(), planes.size());
 }
 
 void fit_picture(const Picture& picture, Shape shape, std::span<float> planes) {
