@@ -36,7 +36,9 @@ void for_each_slice(const Predictor& model, const Dataset& data, int threads, co
     const Preprocessor& preprocessor = model.trained().preprocessor;
     std::vector<std::string> notices;
     const Examples examples = preprocessor.apply(
-        extracts ? extracted(data, extractor, pool, kUntilInterrupted) : data, pool, notices);
+        extracts ? extracted(data, extractor, Extractor::Use::kScoring, pool, kUntilInterrupted)
+                 : data,
+        pool, notices);
     warn(notices);
     use(0, examples, pool, kUntilInterrupted);
   };

@@ -25,7 +25,18 @@ from schuss._records import Columns, as_table
 from schuss._workbooks import UnreadableError, as_csv_files
 
 # Of the options of training, those that bear on how files are read.
-_MODEL_OPTIONS = ("model", "init", "template", "pretrained", "fine_tune", "effort", "scale")
+_MODEL_OPTIONS = (
+    "model",
+    "init",
+    "template",
+    "pretrained",
+    "fine_tune",
+    "effort",
+    "scale",
+    "precision",
+    "optimizer",
+    "lr",
+)
 _OPTIONS = (
     "label",
     "weight",

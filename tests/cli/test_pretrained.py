@@ -154,6 +154,16 @@ def test_fine_tuning_starts_from_the_frozen_model(schuss, tmp_path, photos, feat
     assert 4 * start == pytest.approx(frozen, abs=0.01)
 
 
+def test_only_training_pictures_may_pass_in_bfloat16(schuss, tmp_path, photos):
+    write_resnet(tmp_path / "resnet", widths=(64, 64, 64, 64))
+    usual = schuss.json("train", "photos", *SMALL, "-o", "usual")
+    exact = schuss.json("train", "photos", *SMALL, "--precision", "float32", "-o", "exact")
+    assert usual["test"]["loss"] == pytest.approx(exact["test"]["loss"], rel=0.1)
+    for model, part, run in (("usual", "test", usual), ("exact", "train", exact)):
+        figures = schuss.json("eval", model, f"photos/{part}")
+        assert figures["loss"] == pytest.approx(run[part]["loss"])
+
+
 def test_more_effort_fine_tunes_the_last_stage_alone(schuss, tmp_path, photos):
     frozen = schuss.json("train", "photos", *SMALL, "-o", "frozen")
     tuned = schuss.json("train", "photos", *SMALL, "--effort", 60, "-o", "tuned")
@@ -223,7 +233,9 @@ def test_arrays_and_a_table_of_targets(schuss, tmp_path, photos):
     redness = images[..., 0].mean(axis=(1, 2))
     lines = [f"{p.parent.name}/{p.name},{x}" for p, x in zip(photos, redness, strict=True)]
     (tmp_path / "red.csv").write_text("\n".join(["file,red", *lines]))
-    run = schuss.json("train", "photos/train", "--labels", "red.csv", *SMALL)
+    run = schuss.json(
+        "train", "photos/train", "--labels", "red.csv", *SMALL, "--precision", "float32"
+    )
     schuss("train", "photos", *SMALL, "--epochs", 0, "-o", "model")
     x = features_from(tmp_path / "model", photos).astype(float)
     x, y = x - x.mean(axis=0), redness - redness.mean()

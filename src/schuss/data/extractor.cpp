@@ -4,12 +4,12 @@
 
 namespace schuss {
 
-Dataset extracted(Dataset data, std::shared_ptr<const Extractor> extractor, ThreadPool& pool,
-                  const std::function<void(std::size_t)>& on_block) {
+Dataset extracted(Dataset data, std::shared_ptr<const Extractor> extractor, Extractor::Use use,
+                  ThreadPool& pool, const std::function<void(std::size_t)>& on_block) {
   try {
     const auto* images = std::get_if<Images>(&data.features);
     if (images == nullptr) throw Error("it holds no images");
-    data.features = extractor->apply(*images, pool, on_block);
+    data.features = extractor->apply(*images, use, pool, on_block);
   } catch (const Error& error) {
     throw Error("a pretrained network cannot take {}: {}", data.source, error.what());
   }

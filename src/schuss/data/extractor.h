@@ -26,6 +26,9 @@ class Extractor {
   /// So many images at a time keep many threads busy, and take little memory.
   static constexpr std::size_t kBlockImages = 256;
 
+  /// Training may take features of less precision, which come sooner.
+  enum class Use { kTraining, kScoring };
+
   virtual ~Extractor() = default;
 
   virtual Crop input() const = 0;
@@ -35,12 +38,12 @@ class Extractor {
 
   /// Takes grey or colour images of any size. It calls `on_block`, if there is one, with the number
   /// that are done. Throws Error with the reason alone if they are no pictures.
-  virtual Images apply(const Images& images, ThreadPool& pool,
+  virtual Images apply(const Images& images, Use use, ThreadPool& pool,
                        const std::function<void(std::size_t)>& on_block) const = 0;
 };
 
 /// The data with its images put through `extractor`.
-Dataset extracted(Dataset data, std::shared_ptr<const Extractor> extractor, ThreadPool& pool,
-                  const std::function<void(std::size_t done)>& on_block = {});
+Dataset extracted(Dataset data, std::shared_ptr<const Extractor> extractor, Extractor::Use use,
+                  ThreadPool& pool, const std::function<void(std::size_t done)>& on_block = {});
 
 }  // namespace schuss

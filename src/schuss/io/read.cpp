@@ -176,7 +176,8 @@ Dataset read_files(std::span<const std::string> paths, const ReadOptions& option
     const Cropping cropping = {extractor->input(), blocks};
     return read_by_format(paths, options, pool, trained, &blocks, &cropping);
   };
-  return read_extracted(read, extractor, options, pool, pieces);
+  const auto use = trained != nullptr ? Extractor::Use::kScoring : Extractor::Use::kTraining;
+  return read_extracted(read, extractor, use, options, pool, pieces);
 }
 
 Labels read_label_column(Input& input, const std::string& path, const Dataset& data,

@@ -86,7 +86,9 @@ void Setup::choose_online_defaults(const StreamProfile& stream) {
 }
 
 std::shared_ptr<const Model> Setup::make_model() const {
-  refuse_foreign_options(family_, options_.model);
+  ModelOptions own = options_.model;
+  if (problem_.is_transfer) own.precision.reset();  // It is for the frozen layers too.
+  refuse_foreign_options(family_, own);
   with_optimizer_defaults(options_.trainer);
   return family_.make(problem_, options_.model);
 }

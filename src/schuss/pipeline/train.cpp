@@ -108,6 +108,10 @@ class Fitting {
     trained.preprocessor = data.preprocessor;
     examples_ = spoil(data.examples, data.rows, data.preprocessor.classes().size(), options.spoil,
                       options.trainer.seed, data.preprocessor.fields());
+    if (const Backbone* backbone = Backbone::of(data.preprocessor.layout());
+        backbone != nullptr &&
+        backbone->parts().training_precision == kernels::Precision::kBfloat16)
+      suggest(options.model.precision, "bf16");
     if (starts_fine_tuning(data.preprocessor))
       options.model.model = fine_tuned_layers(data.preprocessor, options.model.model);
     if (checkpoint_) options.model.model = saved_model(*checkpoint_);

@@ -272,7 +272,7 @@ Examples Preprocessor::apply(const Dataset& data, ThreadPool& pool,
   constexpr std::size_t kDoublesOfFirstRelease = 1 << 22;
   Dataset matched = regression_.features_of(data);
   if (layout_.extractor && !data.layout.extractor)
-    matched = extracted(std::move(matched), layout_.extractor, pool);
+    matched = extracted(std::move(matched), layout_.extractor, Extractor::Use::kScoring, pool);
   if (of_first_release_) round_to_floats(matched, kDoublesOfFirstRelease);
   if (data.layout.first_index && features_->source_columns() > 0) {
     match_indices(matched, layout_.first_index.value_or(1), features_->source_columns(), pool,

@@ -11,9 +11,10 @@ constexpr std::size_t kImageBytesAtOnce = 256 << 20;
 
 class Extraction {
  public:
-  Extraction(const std::shared_ptr<const Extractor>& extractor, const ReadOptions& options,
-             ThreadPool& pool, Pieces* pieces)
+  Extraction(const std::shared_ptr<const Extractor>& extractor, Extractor::Use use,
+             const ReadOptions& options, ThreadPool& pool, Pieces* pieces)
       : extractor_(extractor),
+        use_(use),
         options_(options),
         pool_(pool),
         pieces_(pieces),
@@ -39,7 +40,7 @@ class Extraction {
       if (spills && !blocks_.empty()) pieces_->hand_over(gathered());
       const std::size_t count = std::min(Extractor::kBlockImages, all.count - first);
       blocks_.push_back(
-          whole_run(extracted(slice_rows({all.data, first, count}), extractor_, pool_)));
+          whole_run(extracted(slice_rows({all.data, first, count}), extractor_, use_, pool_)));
       done_ += count;
       if (options_.on_extracted) options_.on_extracted(done_, total);
     }
@@ -54,6 +55,7 @@ class Extraction {
   }
 
   const std::shared_ptr<const Extractor>& extractor_;
+  Extractor::Use use_;
   const ReadOptions& options_;
   ThreadPool& pool_;
   Pieces* pieces_;
@@ -68,9 +70,9 @@ class Extraction {
 }  // namespace
 
 Dataset read_extracted(const std::function<Dataset(Pieces&)>& read,
-                       const std::shared_ptr<const Extractor>& extractor,
+                       const std::shared_ptr<const Extractor>& extractor, Extractor::Use use,
                        const ReadOptions& options, ThreadPool& pool, Pieces* pieces) {
-  return Extraction(extractor, options, pool, pieces).run(read);
+  return Extraction(extractor, use, options, pool, pieces).run(read);
 }
 
 }  // namespace schuss

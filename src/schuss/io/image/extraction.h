@@ -13,7 +13,7 @@ namespace schuss {
 /// `read` is a reader of images that come in pieces. What the extractor makes of them goes to
 /// `pieces` in turn, if there are any and it outgrows them.
 Dataset read_extracted(const std::function<Dataset(Pieces&)>& read,
-                       const std::shared_ptr<const Extractor>& extractor,
+                       const std::shared_ptr<const Extractor>& extractor, Extractor::Use use,
                        const ReadOptions& options, ThreadPool& pool, Pieces* pieces);
 
 }  // namespace schuss

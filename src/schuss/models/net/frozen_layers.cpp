@@ -16,11 +16,13 @@ FrozenLayers::FrozenLayers(const Architecture& layers, Shape input,
 }
 
 void FrozenLayers::apply(const Examples& examples, std::span<const RowIndex> rows,
-                         std::span<float> out, ThreadPool& pool) const {
+                         std::span<float> out, kernels::Precision precision,
+                         ThreadPool& pool) const {
   if (rows.empty()) return;
   const std::lock_guard lock(mutex_);
-  if (!program_) {
-    lay_out(program_.emplace(false, Extractor::kBlockImages, false));
+  if (!program_ || precision != precision_) {
+    precision_ = precision;
+    lay_out(program_.emplace(false, Extractor::kBlockImages, false, precision));
     program_->set_weights(weights_.data(), pool);
   }
   program_->run({weights_.data(), examples, {rows}, pool, out.data()});

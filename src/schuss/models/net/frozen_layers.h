@@ -19,10 +19,10 @@ class FrozenLayers {
   std::span<const float> weights() const { return weights_; }
   Shape output() const { return architecture_.back().output; }
 
-  /// Fills `out` as [row][channel][y][x]. The first call packs the weights for all later ones. A
+  /// Fills `out` as [row][channel][y][x]. The weights stay packed until the precision changes. A
   /// row's result does not depend on the rows that come with it. Threads that call it take turns.
   void apply(const Examples& examples, std::span<const RowIndex> rows, std::span<float> out,
-             ThreadPool& pool) const;
+             kernels::Precision precision, ThreadPool& pool) const;
 
  private:
   void lay_out(Program& program) const;
@@ -34,6 +34,8 @@ class FrozenLayers {
   Buffer<float> weights_;
   mutable std::mutex mutex_;
   mutable std::optional<Program> program_;
+  mutable kernels::Precision precision_ =
+      kernels::Precision::kFloat32;  // That it was laid out for.
 };
 
 }  // namespace schuss::net

@@ -72,6 +72,7 @@ Scaling with_white(Scaling scaling, float white) {
 }  // namespace
 
 std::shared_ptr<const Backbone> Backbone::stored_in(const Safetensors& file,
+                                                    kernels::Precision training_precision,
                                                     std::string origin) try {
   if (!file.metadata().contains(kKey)) return nullptr;
   const Json json = parse_json(file.metadata().at(kKey));
@@ -87,6 +88,7 @@ std::shared_ptr<const Backbone> Backbone::stored_in(const Safetensors& file,
                         stored::numbers<float>(json, "scale", 3)},
             .frozen = std::make_unique<net::FrozenLayers>(
                 net::parse_layers(json.at("layers").get<std::string>()), crop.shape, fill),
+            .training_precision = training_precision,
             .origin = std::move(origin)});
 } catch (const Json::exception& error) {
   throw Error("its {} cannot be read: {}", kKey, printable(error.what()));
@@ -120,7 +122,7 @@ std::string Backbone::summary() const {
                      parts_.crop.shape.height, part, printable(parts_.name));
 }
 
-Images Backbone::apply(const Images& images, ThreadPool& pool,
+Images Backbone::apply(const Images& images, Use use, ThreadPool& pool,
                        const std::function<void(std::size_t)>& on_block) const {
   if (images.shape.channels != 1 && images.shape.channels != 3)
     throw Error("its images have {} channels, and not 1 or 3", images.shape.channels);
@@ -129,15 +131,18 @@ Images Backbone::apply(const Images& images, ThreadPool& pool,
   const std::vector<RowIndex> rows = all_rows(images.rows);
   const std::size_t size = output().size();
   Buffer<float> features(rows.size() * size);
+  const auto precision =
+      use == Use::kTraining ? parts_.training_precision : kernels::Precision::kFloat32;
   const Stopwatch clock;
   for (std::size_t first = 0; first < rows.size(); first += kBlockImages) {
     const auto block = std::span(rows).subspan(first, std::min(kBlockImages, rows.size() - first));
     const auto out = std::span(features).subspan(first * size, block.size() * size);
     if (images.shape == parts_.crop.shape) {
-      parts_.frozen->apply({images, with_white(parts_.scaling, white)}, block, out, pool);
+      parts_.frozen->apply({images, with_white(parts_.scaling, white)}, block, out, precision,
+                           pool);
     } else {
       parts_.frozen->apply({cropped(images, block, white, parts_.crop, pool), parts_.scaling},
-                           std::span(rows).first(block.size()), out, pool);
+                           std::span(rows).first(block.size()), out, precision, pool);
     }
     if (on_block) on_block(first + block.size());
   }

@@ -26,6 +26,7 @@ class Backbone final : public Extractor {
     /// The later layers, as they were pretrained, if they are to be fine-tuned. A model has them as
     /// its own first layers, so one that is loaded has none here.
     std::unique_ptr<net::FrozenLayers> later;
+    kernels::Precision training_precision = kernels::Precision::kFloat32;
     /// What it was made from. Equal origins give equal features.
     std::string origin;
   };
@@ -33,8 +34,9 @@ class Backbone final : public Extractor {
   explicit Backbone(Parts parts) : parts_(std::move(parts)) {}
 
   /// That of a model file, or null if it has none. Throws Error with the reason alone.
-  static std::shared_ptr<const Backbone> stored_in(const Safetensors& file,
-                                                   std::string origin = "");
+  static std::shared_ptr<const Backbone> stored_in(
+      const Safetensors& file, kernels::Precision training_precision = kernels::Precision::kFloat32,
+      std::string origin = "");
   /// Its entry in the metadata.
   std::string description() const;
 
@@ -50,7 +52,7 @@ class Backbone final : public Extractor {
   Crop input() const override { return parts_.crop; }
   Shape output() const override { return parts_.frozen->output(); }
   std::string summary() const override;
-  Images apply(const Images& images, ThreadPool& pool,
+  Images apply(const Images& images, Use use, ThreadPool& pool,
                const std::function<void(std::size_t)>& on_block) const override;
 
  private:

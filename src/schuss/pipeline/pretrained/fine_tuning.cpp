@@ -55,15 +55,21 @@ const net::FrozenLayers& later_layers(const Preprocessor& preprocessor) {
   return *Backbone::of(preprocessor.layout())->parts().later;
 }
 
-Examples pooled_features(const net::FrozenLayers& layers, Examples examples, ThreadPool& pool,
+Examples pooled_features(const Backbone::Parts& parts, Examples examples, ThreadPool& pool,
                          const std::function<void()>& poll) {
+  // A copy, so that its packed weights are freed before training.
+  const net::FrozenLayers layers(parts.later->architecture(), parts.frozen->output(),
+                                 [&](const Layout& /*layout*/, std::span<float> weights) {
+                                   std::ranges::copy(parts.later->weights(), weights.begin());
+                                 });
   const std::vector<RowIndex> rows = all_rows(examples.rows());
   const std::size_t size = layers.output().size();
   Buffer<float> features(rows.size() * size);
   for (std::size_t first = 0; first < rows.size(); first += Extractor::kBlockImages) {
     const std::size_t count = std::min(Extractor::kBlockImages, rows.size() - first);
     layers.apply(examples, std::span(rows).subspan(first, count),
-                 std::span(features).subspan(first * size, count * size), pool);
+                 std::span(features).subspan(first * size, count * size), parts.training_precision,
+                 pool);
     poll();
   }
   examples.features = Images{rows.size(), layers.output(), std::move(features)};
@@ -94,7 +100,8 @@ void start_fine_tuning(const TrainedModel& trained, const Examples& examples,
     if (layer.kind == net::LayerKind::kResidual) equalise_block(layer, layers.layout(), weights);
   }
 
-  const Examples features = pooled_features(layers, examples, pool, poll);
+  const Examples features =
+      pooled_features(Backbone::of(trained.preprocessor.layout())->parts(), examples, pool, poll);
   Problem problem = problem_of(trained.preprocessor);
   problem.input = layers.output();
   ModelOptions spec = {.model = options.model.model};

@@ -36,6 +36,14 @@ std::size_t side_for(const TrainOptions& options) {
   return std::max<std::size_t>(std::lround(side / kTotalStride) * kTotalStride, kLeastSide);
 }
 
+// Rounding in bfloat16 moves a feature far less than it differs from one picture to the next.
+kernels::Precision precision_for(const TrainOptions& options) {
+  const bool is_textbook = options.trainer.optimizer && options.trainer.lr;
+  const bool rounds = options.model.precision ? options.model.precision == "bf16" : !is_textbook;
+  return rounds && kernels::has_bfloat16() ? kernels::Precision::kBfloat16
+                                           : kernels::Precision::kFloat32;
+}
+
 // Nothing stands for the blocks of the last stage.
 std::optional<std::uint64_t> blocks_to_tune(const TrainOptions& options) {
   const std::optional<std::string>& head = options.model.model;
@@ -90,24 +98,26 @@ std::shared_ptr<const Backbone> backbone_of_resnet(const TrainOptions& options,
   auto later = tuned == 0
                    ? nullptr
                    : part({cut, layers.end()}, frozen->output(), frozen->layout().tensors().size());
-  return std::make_shared<const Backbone>(Backbone::Parts{network.name(), crop, imagenet_scaling(),
-                                                          std::move(frozen), std::move(later),
-                                                          std::move(origin)});
+  return std::make_shared<const Backbone>(
+      Backbone::Parts{network.name(), crop, imagenet_scaling(), std::move(frozen), std::move(later),
+                      precision_for(options), std::move(origin)});
 }
 
-Dataset through(const std::shared_ptr<const Backbone>& backbone, Dataset data, ReadOptions reading,
-                ThreadPool& pool) {
+Dataset through(const std::shared_ptr<const Backbone>& backbone, Extractor::Use use, Dataset data,
+                ReadOptions reading, ThreadPool& pool) {
   if (!has_named_pictures(data)) {
     if (data.layout.extractor)
       throw Error("{} was read for another pretrained network, or another --effort", data.source);
-    return extracted(data, backbone, pool, [&](std::size_t done) {
+    return extracted(data, backbone, use, pool, [&](std::size_t done) {
       if (reading.on_extracted) reading.on_extracted(done, data.rows());
     });
   }
   std::vector<std::string> paths(data.rows());
   for (std::size_t row = 0; row < paths.size(); ++row) paths[row] = data.id->texts[row];
   reading.load_extractor = [&] { return backbone; };
-  Dataset again = read_dataset(paths, reading, pool);
+  const FileLayout trained = {.extractor = backbone};
+  Dataset again =
+      read_dataset(paths, reading, pool, use == Extractor::Use::kScoring ? &trained : nullptr);
   data.features = std::move(again.features);
   data.layout = std::move(again.layout);
   std::erase_if(data.notices, [](const std::string& notice) {
@@ -124,11 +134,12 @@ std::string backbone_origin(const TrainOptions& options) {
         "the --init model keeps its own layers, pretrained or not; leave out --pretrained and "
         "--fine-tune");
   }
-  if (options.init) return "the model " + *options.init;
+  const char* rounding = precision_for(options) == kernels::Precision::kBfloat16 ? ", in bf16" : "";
+  if (options.init) return "the model " + *options.init + rounding;
   if (!names_network(options)) return "";
   const std::optional<std::uint64_t> blocks = blocks_to_tune(options);
-  return fmt::format("{} at {} pixels, tuning {}", *options.pretrained, side_for(options),
-                     blocks ? std::to_string(*blocks) : "a stage");
+  return fmt::format("{} at {} pixels, tuning {}{}", *options.pretrained, side_for(options),
+                     blocks ? std::to_string(*blocks) : "a stage", rounding);
 }
 
 std::shared_ptr<const Backbone> load_backbone(const TrainOptions& options,
@@ -138,7 +149,7 @@ std::shared_ptr<const Backbone> load_backbone(const TrainOptions& options,
   if (!options.init) return backbone_of_resnet(options, reading, std::move(origin));
   const Safetensors file(*options.init);
   try {
-    return Backbone::stored_in(file, std::move(origin));
+    return Backbone::stored_in(file, precision_for(options), std::move(origin));
   } catch (const Error& error) {
     throw Error("{} is damaged: {}", file.name(), error.what());
   }
@@ -158,9 +169,11 @@ std::optional<TrainingData> with_features(const TrainingData& data, const TrainO
   if (!backbone && present == nullptr) return std::nullopt;
   if (!backbone || data.large)
     throw Error("{} was read for another --pretrained than this run has", data.train.source);
-  TrainingData result = {through(backbone, data.train, reading, pool)};
-  if (data.test) result.test = through(backbone, *data.test, reading, pool);
-  if (data.validation) result.validation = through(backbone, *data.validation, reading, pool);
+  using enum Extractor::Use;
+  TrainingData result = {through(backbone, kTraining, data.train, reading, pool)};
+  if (data.test) result.test = through(backbone, kScoring, *data.test, reading, pool);
+  if (data.validation)
+    result.validation = through(backbone, kScoring, *data.validation, reading, pool);
   return result;
 }
 
