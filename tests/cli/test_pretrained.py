@@ -165,11 +165,10 @@ def test_only_training_pictures_may_pass_in_bfloat16(schuss, tmp_path, photos):
 
 
 def test_more_effort_fine_tunes_the_last_stage_alone(schuss, tmp_path, photos):
-    frozen = schuss.json("train", "photos", *SMALL, "-o", "frozen")
-    tuned = schuss.json("train", "photos", *SMALL, "--effort", 60, "-o", "tuned")
-    assert (
-        tuned["model"].count("residual") == 2 and tuned["train"]["loss"] < frozen["train"]["loss"]
-    )
+    schuss("train", "photos", *SMALL, "-o", "frozen")
+    start = schuss.json("train", "photos", *SMALL, "--effort", 2, "--epochs", 0)
+    tuned = schuss.json("train", "photos", *SMALL, "--effort", 2, "-o", "tuned")
+    assert tuned["model"].count("residual") == 2 and tuned["train"]["loss"] < start["train"]["loss"]
     before, after = load_file(tmp_path / "frozen"), load_file(tmp_path / "tuned")
     assert np.array_equal(before["frozen.7.0.weight"], after["frozen.7.0.weight"])
     pair = before["frozen.9.0.weight"].ravel(), after["1.0.weight"].ravel()

@@ -24,6 +24,7 @@ constexpr double kTargetPenalty = 0.4;
 // than three gain nothing. The rate is a hundredth or so of a ResNet's folded weights.
 constexpr std::size_t kTuningBatch = 32;
 constexpr double kLeastTuningEpochs = 3;
+constexpr std::size_t kLeastTuningUpdates = 40;  // For the scores to regain their size.
 constexpr double kTuningRate = 5e-4;
 constexpr double kTuningMomentum = 0.6;
 // Moving activations by a pixel is much like moving the picture by their stride. In smaller ones,
@@ -71,11 +72,12 @@ void recommend_for_head(const Problem& problem, const Examples& examples,
   suggest(trainer.l2, two_digits(penalty * variance / static_cast<double>(count)));
 }
 
-void recommend_for_fine_tuning(const Problem& problem, ModelOptions& model,
+void recommend_for_fine_tuning(const Problem& problem, std::size_t rows, ModelOptions& model,
                                TrainerOptions& trainer) {
   const double epochs = std::clamp(std::round(trainer.effort.value_or(1)), kLeastTuningEpochs, 1e9);
   suggest(trainer.batch_size, kTuningBatch);
-  suggest(trainer.epochs, static_cast<std::uint64_t>(epochs));
+  suggest(trainer.epochs, std::max(static_cast<std::size_t>(epochs),
+                                   divide_up(kLeastTuningUpdates, divide_up(rows, kTuningBatch))));
   if (trainer.optimizer && trainer.lr) return;
   suggest_adam(trainer, kTuningRate);
   if (trainer.optimizer->starts_with("adam")) suggest(trainer.momentum, kTuningMomentum);
@@ -93,7 +95,8 @@ std::string head_layers(const std::optional<std::string>& spec, const Problem& p
 void recommend_for_transfer(const Problem& problem, const Examples& examples,
                             std::span<const RowIndex> rows, ModelOptions& model,
                             TrainerOptions& trainer) {
-  if (problem.input.pixels() > 1) return recommend_for_fine_tuning(problem, model, trainer);
+  if (problem.input.pixels() > 1)
+    return recommend_for_fine_tuning(problem, problem.row_count(rows), model, trainer);
   model.model = head_layers(model.model, problem);
   recommend_for_head(problem, examples, rows, trainer);
 }
