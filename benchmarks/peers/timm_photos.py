@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import load_file
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
 from torch.utils.data import DataLoader, TensorDataset
 from torchvision.datasets import ImageFolder
 
@@ -25,7 +26,7 @@ def through(network: Any, layers: nn.Module, folder: Path) -> tuple[Tensor, Tens
     """What frozen layers, with batch normalisation folded in, make of a folder's pictures."""
     prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
     batches = DataLoader(ImageFolder(folder, prepare), BATCH, num_workers=1)
-    frozen = torch.jit.freeze(torch.jit.script(layers.eval()))
+    frozen = fuse(layers.eval()).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     with torch.no_grad():
         done = [(frozen(x.contiguous(memory_format=torch.channels_last)), y) for x, y in batches]
     return torch.cat([x for x, _ in done]), torch.cat([y for _, y in done])
