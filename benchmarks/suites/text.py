@@ -25,6 +25,8 @@ from benchmarks.texts import SCRIPTS, Labelled, made_up, read_labelled, with_typ
 THREADS = len(os.sched_getaffinity(0))
 TUNED = ["-lr", 0.5, "-wordNgrams", 2, "-dim", 20, "-thread", THREADS, "-verbose", 0]
 PREDICTED_BYTES = 10e6
+# fastText's own default, which favours its time. The 25 of the other rows take over a minute.
+EPOCHS_ON_MILLION = int(os.environ.get("TEXT_EPOCHS", "5"))
 
 
 def median_run(*arguments: object) -> Finished:
@@ -122,13 +124,21 @@ def million_rows(scratch: Path) -> Iterator[Row]:
     test = write_labelled(scratch / "test.txt", rows[1_000_000:])
     model = scratch / "model"
     ours = schuss("train", train, "-o", model)
-    peer_seconds, peer = train_fasttext(train, "-epoch", 25, "-loss", "hs")
+    peer_seconds, peer = train_fasttext(train, "-epoch", EPOCHS_ON_MILLION, "-loss", "hs")
     notes = (
         f"accuracy {our_precision(model, test):.2%} against {fasttext_precision(peer, test):.2%}; "
         f"{ours.peak_megabytes:.0f} MB of memory"
     )
     task = "a million made-up texts, 5,000 labels"
-    yield Row(task, ours.seconds, "fastText -loss hs", peer_seconds, "s", 2, notes)
+    yield Row(
+        task,
+        ours.seconds,
+        f"fastText -loss hs -epoch {EPOCHS_ON_MILLION}",
+        peer_seconds,
+        "s",
+        2,
+        notes,
+    )
     yield prediction_row("5,000 labels", model, peer, rows[1_000_000:])
 
 
