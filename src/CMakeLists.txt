@@ -31,7 +31,8 @@ set_source_files_properties(${kernels} PROPERTIES
 set_property(SOURCE schuss/kernels/text_scan.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize)
 # With a sanitizer's checks in them, these unrolled transforms take many minutes to optimise.
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
-  set_property(SOURCE schuss/kernels/winograd.cpp APPEND PROPERTY COMPILE_OPTIONS -O0)
+  set_property(SOURCE schuss/kernels/winograd.cpp schuss/kernels/narrow_winograd.cpp
+    APPEND PROPERTY COMPILE_OPTIONS -O0)
 endif()
 
 if(SCHUSS_SBML)

@@ -53,7 +53,7 @@ RowReader::RowReader(const Examples& examples) : examples_(examples) {
   } else {
     sparse_ = &std::get<SparseMatrix>(examples.features);
     columns_ = sparse_->columns;
-    mean_entries_ = sparse_->starts[sparse_->rows] / std::max<std::size_t>(sparse_->rows, 1);
+    mean_entries_ = sparse_->indices.size() / std::max<std::size_t>(sparse_->rows, 1);
   }
 
   const bool bytes = sparse_ == nullptr && row_bytes_ == columns_;
