@@ -134,6 +134,31 @@ TEST_P(Multiply, LargeProductsAgreeWithTheirSlowTwinHoweverTheyAreCut) {
   }
 }
 
+TEST_P(Multiply, ALargeProductKeepsRowsApartOnAnyNumberOfThreads) {
+  constexpr std::size_t kSide = 200;
+  constexpr std::size_t kFilled = 190 * kSide;  // Most rows hold a huge fill value.
+  Buffer<float> a = random_floats(kSide * kSide, 1);
+  std::fill_n(a.data(), kFilled, 1e9F);
+  Buffer<float> identity = random_floats(a.size(), 2);  // Nearly, but with nothing to skip.
+  for (std::size_t i = 0; i < a.size(); ++i)
+    identity[i] = i % (kSide + 1) == 0 ? 1 : 1e-9F * identity[i];
+  Buffer<float> scratch(kernels::LargeProduct::scratch_floats());
+  for (std::size_t threads = 1; threads <= 18; ++threads) {
+    Buffer<float> c(a.size());
+    const kernels::LargeProduct product({.m = kSide,
+                                         .n = kSide,
+                                         .k = kSide,
+                                         .a = {a.data(), kSide},
+                                         .b = {identity.data(), kSide},
+                                         .c = c.data(),
+                                         .cut = kernels::LargeProduct::Cut::kRows},
+                                        threads);
+    for (std::size_t block = 0; block < product.blocks(); ++block)
+      product.run(block, scratch.data());
+    for (std::size_t i = kFilled; i < a.size(); ++i) ASSERT_NEAR(c[i], a[i], 1e-6);
+  }
+}
+
 TEST_P(Multiply, AppliesPackedWeightsOfAnyShape) {
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     Random random(seed, Purpose::kSampling);

@@ -1,5 +1,5 @@
 // AVX-512's bfloat16 instructions. Highway 1.0 lacks them, and as assembly they need no target of
-// their own. Other instruction sets never reach them.
+// their own. For other instruction sets they are traps, since has_bfloat16 is then false.
 #if defined(SCHUSS_KERNELS_BFLOAT16_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef SCHUSS_KERNELS_BFLOAT16_INL_H
 #undef SCHUSS_KERNELS_BFLOAT16_INL_H

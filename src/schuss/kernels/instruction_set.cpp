@@ -67,11 +67,11 @@ std::vector<Target> machine_targets() {
   return targets;
 }
 
-Target target_named(std::string_view name) {
+Target target_named(std::string_view name, std::string_view source = "") {
   const std::vector<Target> targets = machine_targets();
   const auto named = std::ranges::find(targets, name, name_of);
   if (named == targets.end()) {
-    throw UsageError("this machine has no instruction set {}; it has {}", quote(name),
+    throw UsageError("{}this machine has no instruction set {}; it has {}", source, quote(name),
                      join(instruction_sets(), ", "));
   }
   return *named;
@@ -81,7 +81,8 @@ Target target_named(std::string_view name) {
 
 Target default_target() {
   const char* name = std::getenv("SCHUSS_INSTRUCTION_SET");
-  return name != nullptr && *name != 0 ? target_named(lower_case(name)) : machine_targets().front();
+  return name != nullptr && *name != 0 ? target_named(lower_case(name), "SCHUSS_INSTRUCTION_SET: ")
+                                       : machine_targets().front();
 }
 
 std::vector<std::string> instruction_sets() {

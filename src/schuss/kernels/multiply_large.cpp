@@ -3,6 +3,7 @@
 #include "schuss/kernels/multiply_large.h"
 
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "schuss/base/thread_pool.h"
@@ -254,7 +255,7 @@ void write_panel(const Plan& p, Share rows, Share columns, float (*sums)[kPanelW
 template <Precision kPrecision>
 void multiply_block(const Plan& p, Share rows, Share columns, Scratch& s) {
   static constexpr auto kMarked = marked_table(std::make_index_sequence<kPanelVectors>());
-  constexpr size_t kInPlace = kPrecision == Precision::kFloat32 ? 1 : 2;
+  constexpr size_t kPerFloat = kPrecision == Precision::kFloat32 ? 1 : 2;
   const size_t panels = divide_up(columns.count, kPanelWidth);
   const Strided c = p.swapped ? Strided{p.c, 1, p.m} : Strided{p.c, p.n};
   const auto panel_at = [&](size_t j) {
@@ -262,10 +263,10 @@ void multiply_block(const Plan& p, Share rows, Share columns, Scratch& s) {
     panel.first += columns.first;
     return panel;
   };
-  for (size_t first = 0; first < p.k; first += kInPlace * kTerms) {
-    const size_t terms = std::min(kInPlace * kTerms, p.k - first);
+  for (size_t first = 0; first < p.k; first += kPerFloat * kTerms) {
+    const size_t terms = std::min(kPerFloat * kTerms, p.k - first);
     Strided a = p.a.from(rows.first, first);
-    if (kInPlace > 1 || a.column_stride != 1) {
+    if (kPerFloat > 1 || a.column_stride != 1) {
       pack<kPrecision>(a, rows.count, terms, true, s.a[0], kTerms);
       a = {s.a[0], kTerms};
     }
@@ -275,10 +276,10 @@ void multiply_block(const Plan& p, Share rows, Share columns, Scratch& s) {
       pack<kPrecision>(p.b.from(first, panel.first).transposed(), panel.count, terms, false,
                        s.panel[0], kPanelWidth);
       auto& sums = s.sums[terms == p.k ? 0 : j];  // With one pass, panels can share the cache.
-      const Pass pass = {s, a, rows.count, divide_up(terms, kInPlace), sums[0], first == 0};
+      const Pass pass = {s, a, rows.count, divide_up(terms, kPerFloat), sums[0], first == 0};
       const size_t vectors = divide_up(panel.count, kLanes);
       const size_t steps = divide_up(rows.count, p.skips ? 2 : kTileRows);
-      const size_t later = std::min(kInPlace * kTerms, p.k - first - terms);
+      const size_t later = std::min(kPerFloat * kTerms, p.k - first - terms);
       const bool same_terms = j + 1 < panels;
       Ahead ahead;
       if (const Share next = panel_at((j + 1) % panels); same_terms || later > 0) {
@@ -304,7 +305,9 @@ double find_blank(Plan& p) {
   const size_t lines = by_rows ? p.m : p.k;
   const size_t length = by_rows ? p.k : p.m;
   const size_t run = std::min(length, kAlignedFloats);
-  const float first = p.a.data[0];
+  // A large blank would round away the digits of the values that it is taken from.
+  constexpr float kMostBlank = 8;
+  const float first = std::abs(p.a.data[0]) <= kMostBlank ? p.a.data[0] : 0;
   size_t zeros = 0;
   size_t firsts = 0;
   for (size_t sample = 0; sample < kSamples; ++sample) {
@@ -354,7 +357,8 @@ Plan plan_product(const LargeProduct::Operands& operands, size_t threads) {
 
   p.down = divide_up(p.m, kMostRows);
   p.across = divide_up(p.n, kMostPanels * kPanelWidth);
-  if (p.cut == Cut::kRows && p.m >= threads * kPanelWidth / 2) p.down = round_up(p.down, threads);
+  if (p.cut == Cut::kRows && p.m >= threads * 4 * kAlignedFloats)
+    p.down = round_up(p.down, threads);
   if (p.cut == Cut::kColumns && p.n >= threads * kPanelWidth)
     p.across = round_up(p.across, threads);
   // A few blocks must come out even among the threads. Cutting across packs A again, and down B.
@@ -380,9 +384,9 @@ void run_block(const Plan& p, size_t block, float* scratch) {
   const bool by_columns = p.cut == Cut::kColumns;
   const Share rows(p.m, p.down, by_columns ? block % p.down : block / p.across, kAlignedFloats);
   const Share columns(p.n, p.across, by_columns ? block / p.down : block % p.across, kLanes);
-  (p.precision == Precision::kFloat32
-       ? multiply_block<Precision::kFloat32>
-       : multiply_block<kReduced>)(p, rows, columns, *reinterpret_cast<Scratch*>(scratch));
+  Scratch& room = *reinterpret_cast<Scratch*>(scratch);
+  if (p.precision == Precision::kBfloat16) return multiply_block<kReduced>(p, rows, columns, room);
+  multiply_block<Precision::kFloat32>(p, rows, columns, room);
 }
 
 }  // namespace schuss::kernels::HWY_NAMESPACE

@@ -37,7 +37,7 @@ class LargeProduct {
     float* c;
     bool accumulate = false;
     const float* bias = nullptr;
-    Precision precision = Precision::kFloat32;  ///< The least that may be used.
+    Precision precision = Precision::kFloat32;  ///< Skipping is in float32 regardless.
     Cut cut = Cut::kAny;  ///< How threads should share C, so that each meets what is in its cache.
   };
 
