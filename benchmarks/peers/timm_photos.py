@@ -8,6 +8,8 @@ import timm
 import torch
 from safetensors.torch import load_file
 from sklearn.linear_model import LogisticRegression
+from timm.data.config import resolve_model_data_config
+from timm.data.transforms_factory import create_transform
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 from torch.utils.data import DataLoader, TensorDataset
@@ -24,7 +26,7 @@ def resnet18(weights: Path) -> Any:
 
 def through(network: Any, layers: nn.Module, folder: Path) -> tuple[Tensor, Tensor]:
     """What frozen layers, with batch normalisation folded in, make of a folder's pictures."""
-    prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
+    prepare = create_transform(**resolve_model_data_config(network))  # type: ignore[no-untyped-call]
     batches = DataLoader(ImageFolder(folder, prepare), BATCH, num_workers=1)
     frozen = fuse(layers.eval()).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     with torch.no_grad():
@@ -62,5 +64,5 @@ def fine_tuned(weights: Path, folder: Path, epochs: int) -> tuple[float, float]:
             optimizer.step()
             schedule.step()
     with torch.no_grad():
-        scores = torch.cat([later.eval()(x) for x in test[0].split(BATCH)])
+        scores = torch.cat([later.eval()(x) for x in torch.split(test[0], BATCH)])
     return time.perf_counter() - start, float((scores.argmax(1) == test[1]).float().mean())
