@@ -56,6 +56,19 @@ class NetworkFamily final : public Family {
     recommend_for_images(problem, problem.row_count(rows), model, trainer);
   }
 
+  // A part may be a single row, and may be followed by predictions at once. Batch normalisation
+  // suits neither, so images get the layers that batches of one would.
+  void recommend_online(const Problem& problem, const Examples& examples,
+                        std::span<const RowIndex> rows, const StreamProfile& stream,
+                        ModelOptions& model, TrainerOptions& trainer) const override {
+    if (!model.model && !problem.is_transfer && problem.input.pixels() > 1) {
+      TrainerOptions single_rows = trainer;
+      single_rows.batch_size = 1;
+      recommend(problem, examples, rows, model, single_rows);
+    }
+    Family::recommend_online(problem, examples, rows, stream, model, trainer);
+  }
+
   std::unique_ptr<Model> make(const Problem& problem, const ModelOptions& options) const override {
     const Augmentation augmentation = {options.shift.value_or(0), options.flip.value_or(0),
                                        options.epoch_rows};
