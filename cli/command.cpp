@@ -31,6 +31,7 @@ Commands all_commands() {
            make_detect_calibrate_command,
            make_detect_eval_command,
            make_detect_score_command,
+           make_detect_incidents_command,
            make_reference_command,
        }) {
     commands.push_back(make());

@@ -65,6 +65,7 @@ std::unique_ptr<Command> make_detect_train_command();
 std::unique_ptr<Command> make_detect_calibrate_command();
 std::unique_ptr<Command> make_detect_eval_command();
 std::unique_ptr<Command> make_detect_score_command();
+std::unique_ptr<Command> make_detect_incidents_command();
 std::unique_ptr<Command> make_reference_command();
 
 /// The options of every command that computes.

@@ -13,13 +13,14 @@ namespace {
 
 using detect::Detector;
 
-// What the four commands share.
+// What the commands share.
 class DetectCommand : public Command {
  protected:
   Description with_flows(Description own, bool takes_model, bool labels = true) {
     if (takes_model) own.arguments.push_back({"MODEL", "A file that detect train wrote", &model_});
     own.arguments.push_back(
-        {"DATA", "Flow logs or tables, gzipped or not, or - for standard input", &flows_.paths});
+        {"DATA", "Flow logs or tables, gzipped or not, folders of them, or - for standard input",
+         &flows_.paths});
     own.groups.push_back(detect::describe(flows_.options, labels));
     own.groups.push_back(machine_.describe());
     return own;
@@ -29,6 +30,19 @@ class DetectCommand : public Command {
     return {"Output",
             {{"output", output_, syntax::text("MODEL"), "Save the detector to this file"},
              json_option(json_)}};
+  }
+
+  OptionGroup following() {
+    return {"Following",
+            {{"follow", flows_.follow, syntax::flag(),
+              "Keep reading the last file as it grows, and through its rotations"},
+             detect::bookmark_option(flows_.bookmark)}};
+  }
+
+  void check_report(std::vector<std::string> other_inputs = {}) const {
+    other_inputs.insert(other_inputs.end(), flows_.paths.begin(), flows_.paths.end());
+    other_inputs.push_back(model_);
+    if (output_) check_output(*output_, other_inputs);
   }
 
   // It may replace the model that the command starts from.
@@ -127,9 +141,7 @@ class DetectEvalCommand final : public DetectCommand {
   }
 
   int run() override {
-    std::vector<std::string> inputs = flows_.paths;
-    inputs.push_back(model_);
-    if (output_) check_output(*output_, inputs);
+    check_report();
     ThreadPool pool(machine_.apply());
     const detect::Evaluation result = evaluate(load(model_), flows_, pool);
     deliver({[&] {
@@ -152,11 +164,7 @@ class DetectScoreCommand final : public DetectCommand {
     return with_flows(
         {.name = "detect score",
          .summary = "Print an alert, as a line of JSON, for each suspect flow",
-         .groups = {{"Alerts",
-                     {{"follow", flows_.follow, syntax::flag(),
-                       "Keep reading the last file as it grows, and through its rotations"},
-                      detect::bookmark_option(flows_.bookmark),
-                      detect::group_option(group_seconds_)}}},
+         .groups = {detect::describe(options_), following()},
          .examples =
              {"schuss detect score site conn.log.gz > alerts.jsonl",
               "schuss detect score site /var/log/zeek/conn.log --follow --bookmark place.json"}},
@@ -168,12 +176,52 @@ class DetectScoreCommand final : public DetectCommand {
     const Detector detector = load(model_);
     const GentleStop to_close_the_groups;
     flows_.should_stop = stop_is_asked;
-    notify(summary_of(write_alerts(detector, flows_, group_seconds_, pool, {print})));
+    notify(summary_of(write_alerts(detector, flows_, options_, pool, {print})));
     return stop_is_asked() ? kInterrupted : kDone;
   }
 
  private:
-  std::optional<double> group_seconds_;
+  detect::AlertOptions options_;
+};
+
+class DetectIncidentsCommand final : public DetectCommand {
+ public:
+  Description describe() override {
+    OptionGroup incidents = detect::describe(options_);
+    incidents.options.emplace_back("report", output_, syntax::text("FILE"),
+                                   "Write a page of HTML, with a timeline");
+    return with_flows(
+        {.name = "detect incidents",
+         .summary = "Fold alerts into incidents, and print those as lines of JSON, the worst first",
+         .groups = {incidents, following()},
+         .examples = {"schuss detect incidents site logs/2024-04-21 --report incidents.html",
+                      "schuss detect incidents site conn.log --follow --allow known.txt --ecs"}},
+        true, false);
+  }
+
+  int run() override {
+    check_report({options_.allow.value_or(""), flows_.bookmark.value_or("")});
+    ThreadPool pool(machine_.apply());
+    const Detector detector = load(model_);
+    const GentleStop to_close_the_incidents;
+    flows_.should_stop = stop_is_asked;
+    // The list waits, so that the report is written even if `head` closes the output.
+    std::string lines;
+    const auto write = [&](std::string_view more) {
+      flows_.follow ? print(more) : void(lines += more);
+    };
+    const detect::IncidentList list = write_incidents(detector, flows_, options_, pool, {write});
+    deliver({[&] {
+               if (output_) write_file(*output_, report_html(list));
+             },
+             [&] { print(lines); }});
+    notify(summary_of(list));
+    if (output_) notify("wrote " + printable(*output_));
+    return stop_is_asked() ? kInterrupted : kDone;
+  }
+
+ private:
+  detect::IncidentOptions options_;
 };
 
 }  // namespace
@@ -189,6 +237,9 @@ std::unique_ptr<Command> make_detect_eval_command() {
 }
 std::unique_ptr<Command> make_detect_score_command() {
   return std::make_unique<DetectScoreCommand>();
+}
+std::unique_ptr<Command> make_detect_incidents_command() {
+  return std::make_unique<DetectIncidentsCommand>();
 }
 
 }  // namespace schuss::cli

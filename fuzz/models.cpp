@@ -88,14 +88,18 @@ detect::FlowSource flow_source(Case& input) {
 void use_detector(const detect::Detector& detector, const detect::FlowSource& source,
                   const Case& input, ThreadPool& pool) {
   to_plain_text(facts_of(detector));
-  std::optional<double> group;
-  input.set({"", {detect::group_option(group)}});
+  detect::AlertOptions options;
+  input.set(describe(options));
+  options.allow.reset();
   const auto parse_lines = [](std::string_view alerts) {
     for (const std::string& line : split(trim(alerts), '\n')) {
       if (!line.empty()) read_back([&] { return parse_json(line); });
     }
   };
-  write_alerts(detector, source, group, pool, {parse_lines});
+  write_alerts(detector, source, options, pool, {parse_lines});
+  if (detector.schema.counts_hosts) {
+    report_html(write_incidents(detector, source, {{.ecs = true}, 0}, pool, {parse_lines}));
+  }
   report_html(evaluate(detector, source, pool));
 }
 

@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.neural_network import MLPClassifier
 
-from benchmarks import drift, flows
+from benchmarks import drift, flows, incidents
 from benchmarks.harness import PROGRAM, Row, schuss, shared_data, take_turns
 
 ZEEK_CATEGORIES = ["id.resp_p", "proto", "service", "conn_state", "history"]
@@ -283,3 +283,4 @@ def run(scratch: Path) -> Iterator[Row]:
     yield cic(scratch)
     yield iot_23(scratch)
     yield from calibration(scratch)
+    yield from incidents.run(scratch)

@@ -88,12 +88,15 @@ nb::tuple detector_verdicts(const Detector& detector, const Flows& flows, const 
   return nb::make_tuple(to_numpy(scores), to_numpy(kinds));
 }
 
-void detector_alerts(const Detector& detector, const Flows& flows, const nb::dict& given,
-                     bool follow, const nb::callable& write, int threads) {
-  std::optional<double> group;
+// Calls `run(source, options, pool, sink)`, and hands its lines to `write`.
+template <class Options, class Run>
+auto stream_lines(const Flows& flows, const nb::dict& given, bool follow, const nb::callable& write,
+                  int threads, const Run& run) {
+  Options options;
   std::optional<std::string> bookmark;
-  detect::FlowSource source = flow_source(
-      flows, given, {"", {detect::group_option(group), detect::bookmark_option(bookmark)}});
+  OptionGroup own = describe(options);
+  own.options.push_back(detect::bookmark_option(bookmark));
+  detect::FlowSource source = flow_source(flows, given, std::move(own));
   source.follow = follow;
   source.bookmark = bookmark;
   std::string lines;  // They wait, so that Python is called only on its own thread.
@@ -102,10 +105,25 @@ void detector_alerts(const Detector& detector, const Flows& flows, const nb::dic
     const nb::gil_scoped_acquire gil;
     write(to_str(std::exchange(lines, {})));
   };
-  without_gil(threads, [&](ThreadPool& pool) {
-    write_alerts(detector, source, group, pool,
-                 {[&](std::string_view more) { lines += more; }, flush});
+  const detect::AlertSink sink = {[&](std::string_view more) { lines += more; }, flush};
+  return without_gil(threads, [&](ThreadPool& pool) { return run(source, options, pool, sink); });
+}
+
+void detector_alerts(const Detector& detector, const Flows& flows, const nb::dict& given,
+                     bool follow, const nb::callable& write, int threads) {
+  stream_lines<detect::AlertOptions>(flows, given, follow, write, threads, [&](auto&... rest) {
+    return write_alerts(detector, rest...);
   });
+}
+
+void detector_incidents(const Detector& detector, const Flows& flows, const nb::dict& given,
+                        bool follow, const nb::callable& write,
+                        const std::optional<std::string>& report, int threads) {
+  if (report) check_writable(*report);
+  const detect::IncidentList list = stream_lines<detect::IncidentOptions>(
+      flows, given, follow, write, threads,
+      [&](auto&... rest) { return write_incidents(detector, rest...); });
+  if (report) write_file(*report, report_html(list));
 }
 
 void bind_detectors(nb::module_& module) {
@@ -130,6 +148,8 @@ void bind_detectors(nb::module_& module) {
       .def("evaluate", detector_evaluation, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("verdicts", detector_verdicts)
       .def("alerts", detector_alerts)
+      .def("incidents", detector_incidents, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg())
       .def("save",
            [](Self self, const std::string& path) { write_file(path, encode_detector(self)); })
       .def("summary", [](Self self) { return to_python(to_json(self)); });

@@ -260,5 +260,15 @@ class FlowModel:
         threads: int,
         /,
     ) -> None: ...
+    def incidents(
+        self,
+        flows: list[str] | Dataset,
+        options: dict[str, Any],
+        follow: bool,
+        write: Callable[[str], None],
+        report: str | None,
+        threads: int,
+        /,
+    ) -> None: ...
     def save(self, path: str, /) -> None: ...
     def summary(self) -> dict[str, Any]: ...

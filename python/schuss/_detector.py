@@ -15,6 +15,7 @@ from schuss._model import Path
 #: A path, a list of paths, a data frame, or an array of numbers with a row for each flow.
 Flows: TypeAlias = Any
 Alert: TypeAlias = dict[str, Any]
+Incident: TypeAlias = dict[str, Any]
 
 _READING = {"encoding", "separator", "header", "quotes", "decimal", "missing", "skip_malformed"}
 
@@ -105,13 +106,23 @@ class Detector:
         self, X: Flows, on_alert: Callable[[Alert], object], *, follow: bool = True, **options: Any
     ) -> None:
         """Calls `on_alert` as a log grows and rotates, until that raises or Ctrl-C is pressed."""
-
-        def write(lines: str) -> None:
-            for alert in json.loads("[" + lines[:-1].replace("\n", ",") + "]"):
-                on_alert(alert)
-
         flows, options = _prepare(X, None, self._inherited() | options)
-        self._model.alerts(flows, options, follow, write, self.threads)
+        self._model.alerts(flows, options, follow, _line_reader(on_alert), self.threads)
+
+    def incidents(self, X: Flows, *, report: Path | None = None, **options: Any) -> list[Incident]:
+        """What `schuss detect incidents` prints, the worst first. `report` names a page."""
+        found: list[Incident] = []
+        flows, options = _prepare(X, None, self._inherited() | options)
+        page = None if report is None else os.fspath(report)
+        self._model.incidents(flows, options, False, _line_reader(found.append), page, self.threads)
+        return found
+
+    def watch_incidents(
+        self, X: Flows, on_incident: Callable[[Incident], object], **options: Any
+    ) -> None:
+        """As `watch`, with a call as each incident opens and another as it closes."""
+        flows, options = _prepare(X, None, self._inherited() | options)
+        self._model.incidents(flows, options, True, _line_reader(on_incident), None, self.threads)
 
     @property
     def _model(self) -> _core.FlowModel:
@@ -125,6 +136,14 @@ class Detector:
     def _verdicts(self, X: Flows, options: dict[str, Any]) -> tuple[Array, Array]:
         flows, options = _prepare(X, None, self._inherited() | options)
         return self._model.verdicts(flows, options, self.threads)
+
+
+def _line_reader(take: Callable[[dict[str, Any]], object]) -> Callable[[str], None]:
+    def read(lines: str) -> None:
+        for record in json.loads("[" + lines[:-1].replace("\n", ",") + "]"):
+            take(record)
+
+    return read
 
 
 def _prepare(

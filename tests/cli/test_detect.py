@@ -253,7 +253,7 @@ def test_suricata_flows_among_other_events(schuss, tmp_path):
     text = 5000 * stats + json_lines([probe, probe | {"event_type": "alert"}, ping])
     done = schuss("detect", "score", "eve", "-", input=text)
     first, second = map(json.loads, done.stdout.splitlines())
-    assert (first["id"], first["time"]) == (str(2**60 + 1), probe["flow"]["start"])
+    assert (first["id"], first["time"]) == (str(2**60 + 1), START)
     assert "destination_port" not in second
     assert "2 flows, 2 alerts, 5,001 other events, 0 malformed" in done.stderr
 

@@ -311,3 +311,57 @@ def test_a_packet_capture_is_named(schuss, start):
 def test_utf_16_with_its_mark_needs_no_option(schuss, days, expected):
     (schuss.folder / "wide").write_text(as_csv(days[1]), encoding="utf-16")
     assert schuss("detect", "score", "m", "wide").stdout.count("\n") == len(expected)
+
+
+# The names of time, source, destination, port, protocol and bytes; then of a code and of a counter.
+EXPORTERS = {
+    "NetFlow 5": "first srcaddr dstaddr dstport prot dOctets tcp_flags flow_sequence",
+    "NetFlow 9": "FIRST_SWITCHED IPV4_SRC_ADDR IPV4_DST_ADDR L4_DST_PORT PROTOCOL IN_BYTES "
+    "TCP_FLAGS LAST_SWITCHED",
+    "IPFIX": "flowStartSysUpTime sourceIPv4Address destinationIPv4Address destinationTransportPort "
+    "protocolIdentifier octetDeltaCount tcpControlBits bgpSourceAsNumber",
+}
+
+
+@pytest.mark.parametrize(
+    ("exporter", "prefix"), [("NetFlow 5", ""), ("NetFlow 9", ""), ("IPFIX", "netflow.")]
+)
+def test_netflow_counts_milliseconds_of_uptime(schuss, days, exporter, prefix):
+    def flagged(day):
+        return day.assign(flags=np.resize([2, 27, 24], len(day)))
+
+    def exported(day):
+        uptime = (1000 * (day["time"] - START + 5000)).round().astype(int)
+        day = flagged(day).assign(time=uptime, counter=uptime % 9973)
+        return as_csv(day.set_axis(EXPORTERS[exporter].split(), axis=1).add_prefix(prefix))
+
+    train(schuss, as_csv(flagged(days[0])), "--categorical", "flags")
+    expected = alerts(schuss, as_csv(flagged(days[1])))
+    train(schuss, exported(days[0]))
+    assert alerts(schuss, exported(days[1])) == pytest.approx(expected, abs=0.05)
+
+
+def test_vpc_records_need_no_header(schuss, days):
+    header = (
+        "version account-id interface-id srcaddr dstaddr srcport dstport protocol packets bytes"
+    )
+    header += " start end action log-status\n"
+    first, second = (
+        "".join(
+            f"2 123456789010 eni-0a1b {x.src_ip} {x.dst_ip} {40_000 + i % 999} {x.dst_port} 6 "
+            f"{1 + x.bytes // 900} {x.bytes} {x.time:.0f} {x.time + 9:.0f} ACCEPT OK\n"
+            for i, x in enumerate(day.itertuples())
+        )
+        for day in days
+    )
+    train(schuss, header + first)
+    expected = alerts(schuss, header + second)
+    assert train(schuss, first)["layout"] == "AWS VPC flow log"
+    assert alerts(schuss, second, 0) == expected and rates(expected)[1] > 0.8
+
+
+def test_nfdump_has_only_the_flows_own_features(schuss, days):
+    day = days[0].set_axis(["ts", "sa", "da", "dp", "pr", "ibyt"], axis=1)
+    summary = train(schuss, as_csv(day.assign(td=0.5, flg=".AP.SF", ipkt=3, sas=day["ibyt"] % 7)))
+    assert summary["layout"] == "nfdump" and "sas" in summary["left_out"]
+    assert {"td", "flg", "dp", "source_flows_5s"} <= set(summary["features"])

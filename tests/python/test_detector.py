@@ -187,3 +187,20 @@ def test_errors(flows):
         Detector(false_alarm_rate=2).fit(flows)
     with pytest.raises(Error, match=r"lacks columns.*'history'"):
         Detector().fit(flows).predict(flows.drop(columns="history"))
+
+
+def test_incidents_are_those_of_the_command_line(schuss, flows, tmp_path):
+    detector = Detector().fit(tmp_path / "conn.log")
+    detector.save(tmp_path / "model")
+    printed = schuss("detect", "incidents", "model", "conn.log").stdout.splitlines()
+    found = detector.incidents(tmp_path / "conn.log", report=tmp_path / "page")
+    assert found == [json.loads(line) for line in printed]
+    assert found[0]["summary"] in (tmp_path / "page").read_text()
+    (worst,) = detector.incidents(flows, top=1, ecs=True)
+    assert (worst["rule"]["name"], worst["event"]["id"]) == ("scan", found[0]["id"])
+
+    def stop(incident):
+        raise InterruptedError(incident["status"])
+
+    with pytest.raises(InterruptedError, match="open"):
+        detector.watch_incidents(tmp_path / "conn.log", stop, min_score=found[0]["score"] - 1)

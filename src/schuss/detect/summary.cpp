@@ -183,8 +183,16 @@ std::string report_html(const Evaluation& evaluation) {
 std::string summary_of(const AlertTotals& totals) {
   std::string text = counted(totals.read.flows, "flow") + ", " + counted(totals.alerts, "alert");
   if (totals.repeats > 0) text += fmt::format(" ({} grouped)", with_commas(totals.repeats));
+  if (totals.allowed > 0) text += fmt::format(", {} allowed", with_commas(totals.allowed));
   if (totals.read.other_events > 0) text += ", " + counted(totals.read.other_events, "other event");
   return text + ", " + counted(totals.read.malformed, "malformed line") + " skipped";
+}
+
+std::string summary_of(const IncidentList& list) {
+  std::string text = counted(list.found, "incident");
+  if (list.worst.size() < list.found)
+    text += fmt::format(" ({} listed)", with_commas(list.worst.size()));
+  return text + " from " + summary_of(list.totals);
 }
 
 }  // namespace schuss::detect

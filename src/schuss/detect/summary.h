@@ -6,6 +6,7 @@
 #include "schuss/base/json.h"
 #include "schuss/detect/alerts/alerts.h"
 #include "schuss/detect/evaluate.h"
+#include "schuss/detect/incidents/incidents.h"
 #include "schuss/report/table.h"
 
 namespace schuss::detect {
@@ -21,5 +22,6 @@ Json to_json(const Evaluation& evaluation);
 std::string report_html(const Evaluation& evaluation);
 
 std::string summary_of(const AlertTotals& totals);
+std::string summary_of(const IncidentList& list);
 
 }  // namespace schuss::detect

@@ -88,8 +88,21 @@ void append_score(float score, Text& out) {
   out[point] = '.';
 }
 
-AlertWriter::AlertWriter(const Detector& detector)
+void append_time(double time, Text& out) {
+  const std::int64_t micros = std::llround(time * 1e6);
+  if (micros < 0) out.push_back('-');
+  append_integer(std::abs(micros) / 1'000'000, out);
+  if (micros % 1'000'000 == 0) return;
+  const std::size_t point = out.size();
+  append_integer(1'000'000 + std::abs(micros) % 1'000'000, out);
+  out[point] = '.';
+  while (out[out.size() - 1] == '0') out.resize(out.size() - 1);
+}
+
+AlertWriter::AlertWriter(const Detector& detector, const AllowList& allow_list)
     : detector_(detector),
+      allow_list_(allow_list),
+      signs_(detector.schema),
       scorer_(detector),
       starts_(detector.encoder.field_starts()),
       usual_values_(detector.mixture.components * detector.schema.field_count()) {
@@ -111,17 +124,35 @@ void AlertWriter::write(const FlowBlock& block, bool names_file) {
       names_file ? fmt::format(R"({{"file":{},"line":)", json_string(block.file)) : R"({"line":)";
   text_.clear();
   alerts_.clear();
+  allowed_ = 0;
   scorer_.score(block, [&](std::size_t flow, const Verdict& verdict) {
     if (verdict.score > detector_.threshold.score) append_alert(block, flow, verdict);
   });
 }
 
 void AlertWriter::append_alert(const FlowBlock& block, std::size_t flow, const Verdict& verdict) {
+  const std::string_view* const texts = block.texts_of(flow);
+  const std::span<const std::uint32_t> reasons = scorer_.reasons(flow);
+  Alert alert = {flow, verdict.score, kUnknownKind,
+                 signs_.behaviour_of(reasons, block.numbers_of(flow))};
+  alert.incident_kind = name_of(alert.behaviour);
+  if (verdict.likely_kind > 0) {
+    alert.kind = alert.incident_kind = detector_.kinds[verdict.likely_kind].name;
+  }
+  if (allow_list_.allows(
+          {texts[kSource], texts[kDestination], texts[kDestinationPort], alert.incident_kind})) {
+    ++allowed_;
+    return;
+  }
+
   const std::size_t start = text_.size();
   put(opening_, text_);
   append_integer(block.first_line + block.lines[flow], text_);
-  const std::string_view* const texts = block.texts_of(flow);
-  for (std::size_t role = 0; role < kLabel; ++role) {
+  if (const std::optional<double> time = block.time_of(flow)) {
+    put(role_keys_[kTime], text_);
+    append_time(*time, text_);
+  }
+  for (std::size_t role = kId; role < kLabel; ++role) {
     if (texts[role].empty()) continue;
     put(role_keys_[role], text_);
     // An id stays text, since many readers of JSON would round a long number.
@@ -131,16 +162,16 @@ void AlertWriter::append_alert(const FlowBlock& block, std::size_t flow, const V
   put(",\"score\":", text_);
   append_score(verdict.score, text_);
   put(kinds_[verdict.likely_kind], text_);
-  for (const std::size_t field : scorer_.reasons(flow)) {
+  for (const std::uint32_t field : reasons) {
+    const std::size_t before = text_.size();
     append_reason(block, flow, field);
     put(usual_value(verdict.component, field), text_);
+    alert.reasons[alert.reason_count++] = {field, {before, text_.size() - 1 - before}};
   }
   text_.resize(text_.size() - 1);  // The last reason's comma.
   put("]}\n", text_);
-  alerts_.push_back(
-      {flow, verdict.score,
-       verdict.likely_kind > 0 ? detector_.kinds[verdict.likely_kind].name : kUnknownKind, start,
-       text_.size() - start});
+  alert.line = {start, text_.size() - start};
+  alerts_.push_back(alert);
 }
 
 void AlertWriter::append_reason(const FlowBlock& block, std::size_t flow, std::size_t field) {

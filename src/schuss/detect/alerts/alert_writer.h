@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "schuss/detect/alerts/allow_list.h"
+#include "schuss/detect/alerts/behaviour.h"
 #include "schuss/detect/model/scorer.h"
 
 namespace schuss::detect {
@@ -19,26 +21,42 @@ void append_string(std::string_view text, Text& out);
 void append_cell(std::string_view cell, Text& out);
 /// To three decimals, and upwards, so that it is never shown under the threshold. It stays finite.
 void append_score(float score, Text& out);
+/// Seconds, to the microsecond.
+void append_time(double time, Text& out);
 
-/// Scores blocks and writes their alerts, on one thread. The detector must outlive it.
+/// Scores blocks and writes their alerts, on one thread. The detector and the list must outlive it.
 class AlertWriter {
  public:
+  struct Place {
+    std::size_t start;
+    std::size_t size;
+  };
+  struct Reason {
+    std::uint32_t field;
+    Place place;
+  };
   struct Alert {
     std::size_t flow;
     float score;
     std::string_view kind;
-    std::size_t start;  ///< Of its line in the text.
-    std::size_t size;
+    Behaviour behaviour;
+    std::string_view incident_kind;  ///< The learnt attack, or else the behaviour.
+    Place line;
+    std::array<Reason, FlowScorer::kMostReasons> reasons;
+    std::size_t reason_count;
   };
 
-  explicit AlertWriter(const Detector& detector);
+  AlertWriter(const Detector& detector, const AllowList& allow_list);
 
   /// With `names_file`, each alert says which file its line is in.
   void write(const FlowBlock& block, bool names_file);
 
   /// Of the last block.
   std::string_view text() const { return {text_.data(), text_.size()}; }
+  std::string_view text_of(Place place) const { return text().substr(place.start, place.size); }
   const std::vector<Alert>& alerts() const { return alerts_; }
+  /// The flows that would be alerts but for the list.
+  std::size_t allowed() const { return allowed_; }
 
  private:
   void append_alert(const FlowBlock& block, std::size_t flow, const Verdict& verdict);
@@ -46,6 +64,8 @@ class AlertWriter {
   const std::string& usual_value(std::size_t component, std::size_t field);
 
   const Detector& detector_;
+  const AllowList& allow_list_;
+  BehaviourSigns signs_;
   FlowScorer scorer_;
   std::vector<std::size_t> starts_;
   // Pieces of JSON that many alerts share.
@@ -57,6 +77,7 @@ class AlertWriter {
 
   Text text_;
   std::vector<Alert> alerts_;
+  std::size_t allowed_ = 0;
 };
 
 }  // namespace schuss::detect

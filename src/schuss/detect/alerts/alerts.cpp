@@ -6,6 +6,8 @@
 #include <unordered_map>
 
 #include "schuss/detect/alerts/alert_writer.h"
+#include "schuss/detect/alerts/ecs.h"
+#include "schuss/detect/logs/log_folder.h"
 
 namespace schuss::detect {
 namespace {
@@ -28,7 +30,7 @@ class AlertGroups {
       }
       if (alert == writer.alerts().end() || alert->flow != flow) continue;
       if (opens_group(block.texts_of(flow), time, *alert)) {
-        text_.append(writer.text().substr(alert->start, alert->size));
+        text_.append(writer.text_of(alert->line));
       }
       ++alert;
     }
@@ -47,9 +49,8 @@ class AlertGroups {
   struct Group {
     std::string source;
     std::string_view kind;
-    std::string time;
-    std::string last_time;
-    double latest;
+    double time;
+    double last_time;
     float score;
     std::uint64_t repeats = 0;
   };
@@ -67,15 +68,12 @@ class AlertGroups {
       ++group.repeats;
       ++repeats_;
       group.score = std::max(group.score, alert.score);
-      if (time > group.latest) group.last_time = texts[kTime];
-      group.latest = std::max(group.latest, time);
+      group.last_time = std::max(group.last_time, time);
       return false;
     }
     if (found != open_.end()) close(found->second);
-    const std::string when(texts[kTime]);
     open_[key_of(texts[kSource], alert.kind)] = by_end_.emplace(
-        time + seconds_,
-        Group{std::string(texts[kSource]), alert.kind, when, when, time, alert.score});
+        time + seconds_, Group{std::string(texts[kSource]), alert.kind, time, time, alert.score});
     return true;
   }
 
@@ -83,9 +81,9 @@ class AlertGroups {
     const Group& group = place->second;
     if (group.repeats > 0) {
       fmt::format_to(fmt::appender(text_), R"({{"repeats":{},"time":)", group.repeats);
-      append_cell(group.time, text_);
+      append_time(group.time, text_);
       text_.append(std::string_view(R"(,"last_time":)"));
-      append_cell(group.last_time, text_);
+      append_time(group.last_time, text_);
       text_.append(std::string_view(R"(,"source":)"));
       append_string(group.source, text_);
       text_.append(std::string_view(R"(,"score":)"));
@@ -106,13 +104,31 @@ class AlertGroups {
   Text text_;
 };
 
+AllowList read_allow_list(const Detector& detector, const OutputOptions& options) {
+  if (!options.allow) return {};
+  std::vector<std::string> kinds(kBehaviourNames.begin(), kBehaviourNames.end());
+  for (const Kind& kind : std::span(detector.kinds).subspan(1)) kinds.push_back(kind.name);
+  return {*options.allow, kinds};
+}
+
 }  // namespace
 
-Option group_option(std::optional<double>& seconds) {
+void add_options(OutputOptions& options, OptionGroup& group) {
+  group.options.emplace_back("allow", options.allow, syntax::text("FILE"),
+                             "Silence the hosts and services in this file, with a rule such as "
+                             "'from 10.0.0.0/8 port 53' on each line");
+  group.options.emplace_back("ecs", options.ecs, syntax::flag(), "Write the Elastic Common Schema");
+}
+
+OptionGroup describe(AlertOptions& options) {
   Syntax<double> window = syntax::positive();
   window.placeholder = "SECONDS";
-  return {"group", seconds, window,
-          "Sum up in one line an alert's repeats within this time, by source host and kind"};
+  OptionGroup group = {
+      "Alerts",
+      {{"group", options.group, window,
+        "Sum up in one line an alert's repeats within this time, by source host and kind"}}};
+  add_options(options, group);
+  return group;
 }
 
 Option bookmark_option(std::optional<std::string>& path) {
@@ -120,25 +136,31 @@ Option bookmark_option(std::optional<std::string>& path) {
           "Keep the place of --follow in this file, and go on from there after a restart"};
 }
 
-AlertTotals write_alerts(const Detector& detector, const FlowSource& source,
-                         std::optional<double> group_seconds, ThreadPool& pool,
-                         const AlertSink& sink) {
+AlertSink in_form(const OutputOptions& options, const AlertSink& sink) {
+  if (!options.ecs) return sink;
+  return {[write = sink.write](std::string_view lines) { write(to_ecs(lines)); }, sink.flush};
+}
+
+AlertTotals read_alerts(const Detector& detector, const FlowSource& source,
+                        const OutputOptions& options, const AlertVisitor& visitor,
+                        ThreadPool& pool) {
   AlertTotals totals;
+  const AllowList allow_list = read_allow_list(detector, options);
+  const bool names_file = source.paths.size() > 1 || std::ranges::any_of(source.paths, is_folder);
   std::vector<std::unique_ptr<AlertWriter>> writers(pool.threads());
-  AlertGroups groups(group_seconds.value_or(0));
   const auto work = [&](const FlowBlock& block, std::size_t slot) {
-    if (!writers[slot]) writers[slot] = std::make_unique<AlertWriter>(detector);
-    writers[slot]->write(block, source.paths.size() > 1);
+    if (!writers[slot]) writers[slot] = std::make_unique<AlertWriter>(detector, allow_list);
+    writers[slot]->write(block, names_file);
   };
   const auto take = [&](const FlowBlock& block, std::size_t slot) {
     const AlertWriter& writer = *writers[slot];
     totals.alerts += writer.alerts().size();
-    const std::string_view text = group_seconds ? groups.filter(block, writer) : writer.text();
-    if (!text.empty()) sink.write(text);
+    totals.allowed += writer.allowed();
+    visitor.take(block, writer);
   };
   const auto finish = [&] {
-    sink.write(groups.close_all());
-    sink.flush();
+    visitor.finish();
+    visitor.flush();
   };
 
   FlowSource tolerant = source;
@@ -146,20 +168,37 @@ AlertTotals write_alerts(const Detector& detector, const FlowSource& source,
   try {
     totals.read = read_flows(tolerant,
                              {.schema = &detector.schema,
-                              .groups = group_seconds.has_value(),
+                              .folded_by = visitor.folded_by,
                               .work = work,
                               .take = take,
-                              .flush = sink.flush},
+                              .flush = visitor.flush},
                              pool);
   } catch (const Error&) {
     finish();
     throw;
   }
   finish();
-  totals.repeats = groups.repeats();
   if (totals.read.flows == 0 && totals.read.malformed > 0) {
     throw Error("no line of {} is a flow that the model can read", source.name());
   }
+  return totals;
+}
+
+AlertTotals write_alerts(const Detector& detector, const FlowSource& source,
+                         const AlertOptions& options, ThreadPool& pool, const AlertSink& sink) {
+  const AlertSink out = in_form(options, sink);
+  AlertGroups groups(options.group.value_or(0));
+  const auto take = [&](const FlowBlock& block, const AlertWriter& writer) {
+    const std::string_view text = options.group ? groups.filter(block, writer) : writer.text();
+    if (!text.empty()) out.write(text);
+  };
+  AlertTotals totals = read_alerts(detector, source, options,
+                                   {.folded_by = options.group ? "--group" : "",
+                                    .take = take,
+                                    .finish = [&] { out.write(groups.close_all()); },
+                                    .flush = out.flush},
+                                   pool);
+  totals.repeats = groups.repeats();
   return totals;
 }
 

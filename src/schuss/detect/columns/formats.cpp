@@ -16,7 +16,8 @@ constexpr std::array<RoleFacts, kRoles> kRoleFacts = {{
      "flow.start,ts,timestamp,stime,start_time,time,datetime,first_seen,flow_start_milliseconds,"
      "flow_start_seconds,flow_start_microseconds,flow_start_nanoseconds,event.start,t_first,"
      "date_first_seen,date_flow_start,timestamp_start,time_flow_start_ns,time_flow_start,"
-     "bidirectional_first_seen_ms,start,first"},
+     "bidirectional_first_seen_ms,start,unix_secs,export_time,first_switched,flowStartSysUpTime,"
+     "first"},
     {"id", "an identifier", "uid,flow_id,id"},
     {"source", "an address",
      "id.orig_h,src_ip,source_ip,src_addr,source_address,saddr,ipv4_src_addr,src_host,client_ip,"
@@ -50,6 +51,22 @@ constexpr NameList kRowNumbers = "row_number,row_num";
 constexpr NameList kProtocolColumns =
     "proto,protocol,ip_proto,pr,prot,protocolIdentifier,network.transport,network.iana_number,"
     "connection.protocol,connection_info.protocol_num";
+// These follow the records of NetFlow 5 and 9, IANA's list of IPFIX's elements, and AWS's fields.
+constexpr NameList kCodeColumns =
+    "tcp_flags,tcpControlBits,client_tcp_flags,server_tcp_flags,tos,src_tos,dst_tos,"
+    "ipClassOfService,icmp_type,icmp_code,icmpTypeCodeIPv4,icmpTypeCodeIPv6,input_snmp,output_snmp,"
+    "ingressInterface,egressInterface,flowEndReason,flowDirection,forwardingStatus,"
+    "ip_protocol_version,ipVersion,traffic-path";
+constexpr NameList kExporterColumns =
+    "sys_uptime,unix_secs,unix_nsecs,flow_sequence,flow_seq_num,engine_type,engine_id,"
+    "sampling_interval,sampling_algorithm,first_switched,last_switched,flowStartSysUpTime,"
+    "flowEndSysUpTime,systemInitTimeMilliseconds,src_as,dst_as,bgpSourceAsNumber,"
+    "bgpDestinationAsNumber,src_mask,dst_mask,sourceIPv4PrefixLength,destinationIPv4PrefixLength,"
+    "sourceIPv6PrefixLength,destinationIPv6PrefixLength,flowLabelIPv6";
+constexpr NameList kSentBytesColumns =
+    "orig_bytes,orig_ip_bytes,bytes_toserver,src_bytes,sbytes,Total Length of Fwd Packets,"
+    "Subflow Fwd Bytes,bytes,in_bytes,ibyt,dOctets,octetDeltaCount,octetTotalCount,"
+    "initiatorOctets,bytes_sent,src2dst_bytes";
 constexpr NameList kCaseSensitiveColumns = "history,conn.history,zeek.connection.history";
 constexpr NameList kVagueTimeNames = "time,start,first";
 
@@ -113,9 +130,23 @@ constexpr FlowFormat kKnownFormats[] = {
     // A record whose status is NODATA or SKIPDATA stands for an interval, and not for a flow.
     {.name = "AWS VPC flow log",
      .signature = "srcaddr,dstaddr,log-status",
+     .columns = "version,account-id,interface-id,srcaddr,dstaddr,srcport,dstport,protocol,packets,"
+                "bytes,start,end,action,log-status",
+     .categories = "action",
      .identifiers = "version",
      .event_key = "log-status",
      .event = "OK"},
+
+    {.name = "NetFlow 5",
+     .signature = "srcaddr,dstaddr,dPkts,dOctets",
+     .categories = "input,output",
+     .identifiers = "version,count,first,last,pad1,pad2"},
+
+    // What `nfdump -o csv` writes.
+    {.name = "nfdump",
+     .signature = "ts,td,sa,da,dp,pr,flg,ipkt,ibyt",
+     .features = "td,dp,pr,flg,stos,ipkt,ibyt,opkt,obyt,in,out",
+     .categories = "pr,flg,stos,in,out"},
 
     // As CTU-13 has them. Its background flows are those that nobody has judged.
     {.name = "Argus",
@@ -178,6 +209,10 @@ bool NameList::has(std::string_view name) const {
   return find_in({&column, 1}).has_value();
 }
 
+bool NameList::has_ending_of(std::string_view name) const {
+  return has(name) || has(name.substr(name.rfind('.') + 1));
+}
+
 std::optional<std::size_t> NameList::find_in(std::span<const std::string> columns) const {
   for (const std::size_t place : match_names(names(), columns)) {
     if (place < columns.size()) return place;
@@ -192,7 +227,8 @@ std::optional<std::size_t> find_role(std::size_t role, std::span<const std::stri
   std::vector<std::string> endings;
   for (const std::string& column : columns) {
     const std::string ending = column.substr(column.rfind('.') + 1);
-    endings.push_back(ending.size() > 5 && ending.find_first_of("_4") != ending.npos ? ending : "");
+    const bool is_compound = ending.size() > 15 || ending.find_first_of("_4") != ending.npos;
+    endings.push_back(ending.size() > 5 && is_compound ? ending : "");
   }
   return names.find_in(endings);
 }
@@ -212,6 +248,11 @@ const FlowFormat& format_with(std::span<const std::string> columns) {
 const FlowFormat& format_named(std::string_view name) {
   const auto* const found = std::ranges::find(kKnownFormats, name, &FlowFormat::name);
   return found == std::end(kKnownFormats) ? kOtherTable : *found;
+}
+
+bool counts_uptime(std::span<const std::string> columns, std::size_t column) {
+  return NameList("first_switched,flowStartSysUpTime").has_ending_of(columns[column]) ||
+         (NameList("first").has(columns[column]) && NameList("dOctets").find_in(columns));
 }
 
 std::string ipv6_twin(std::string name) {

@@ -19,6 +19,8 @@ class NameList {
   bool empty() const { return names_.empty(); }
   std::vector<std::string> names() const;
   bool has(std::string_view name) const;
+  /// The same, also after a prefix such as "netflow.".
+  bool has_ending_of(std::string_view name) const;
   /// The place in `columns` of the earliest name in the list that is there.
   std::optional<std::size_t> find_in(std::span<const std::string> columns) const;
 
@@ -62,6 +64,12 @@ extern const NameList kAttackFlags;
 extern const NameList kRowNumbers;
 /// They are categories in any layout, though they may hold numbers.
 extern const NameList kProtocolColumns;
+/// So are these: flags, types and the numbers of interfaces.
+extern const NameList kCodeColumns;
+/// What an exporter says of itself, its clock or the route, and not of the flow.
+extern const NameList kExporterColumns;
+/// The bytes that a flow's source sent.
+extern const NameList kSentBytesColumns;
 /// Columns in which letter case has a meaning. In Zeek's history it is the direction.
 extern const NameList kCaseSensitiveColumns;
 /// Names that a column of times may have, but so may any other.
@@ -98,6 +106,9 @@ std::span<const FlowFormat> known_formats();
 const FlowFormat& format_with(std::span<const std::string> columns);
 const FlowFormat& format_named(std::string_view name);
 extern const std::string_view kSuricata;
+
+/// Whether a column is one in which NetFlow counts milliseconds since the router started.
+bool counts_uptime(std::span<const std::string> columns, std::size_t column);
 
 /// For a column of IPv4 addresses such as src4_addr, the name of its twin for IPv6. Otherwise
 /// empty.

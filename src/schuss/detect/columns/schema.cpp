@@ -13,9 +13,8 @@ namespace {
 class ColumnFinder {
  public:
   ColumnFinder(const FlowHead& head, const FlowSchema& schema) : names_(head.table.names) {
-    if (!head.has_names || (!schema.layout.has_header && !head.format->is_known())) {
-      name_by_position(schema);
-    }
+    const bool is_as_trained = head.format->is_known() && head.format->name == schema.format;
+    if (!head.has_names || (!schema.layout.has_header && !is_as_trained)) name_by_position(schema);
     std::ranges::transform(names_, names_.begin(), usual_column_name);
   }
 

@@ -37,7 +37,9 @@ class SchemaChooser {
         !options_.no_host_counts && roles_[kTime] && roles_[kSource] && roles_[kDestination];
     if (roles_[kTime]) {
       const Values times = head_.samples[*roles_[kTime]];
-      schema_.times = {times.empty() || are_moments(times)};
+      // FIRST_SWITCHED is an uptime in the protocol, but many collectors turn it into a date.
+      const bool is_uptime = NameList("flowStartSysUpTime").has_ending_of(names_[*roles_[kTime]]);
+      schema_.times = {!is_uptime && (times.empty() || are_moments(times))};
     }
     if (schema_.field_count() == 0) throw Error("{} has no column to learn from", head_.file);
     if (schema_.field_count() > limits::kFlowFields) {
@@ -157,7 +159,9 @@ class SchemaChooser {
         column == 0 && head_.table.has_header && !header.empty() && header[0].empty();
     if (is_index || kRowNumbers.has(name) || format.identifiers.has(name))
       return kRoleFacts[kId].reason;
+    if (kExporterColumns.has_ending_of(name)) return "describes the exporter or the route";
     if (format.features.has(name) || format.categories.has(name)) return "";
+    if (format.features.empty() && kCodeColumns.has_ending_of(name)) return "";
     std::string reason = reason_to_leave_out(name, head_.samples[column], facts_[column].numeric);
     if (!reason.empty()) return reason;
     if (!format.features.empty()) return "not a feature of this layout";
@@ -172,8 +176,8 @@ class SchemaChooser {
     if (forced_[column] != kAuto) return forced_[column];
     const std::string& name = names_[column];
     const FlowFormat& format = *head_.format;
-    if (column == roles_[kDestinationPort] || kProtocolColumns.has(name) ||
-        format.categories.has(name)) {
+    if (column == roles_[kDestinationPort] || kProtocolColumns.has_ending_of(name) ||
+        kCodeColumns.has_ending_of(name) || format.categories.has(name)) {
       return kCategory;
     }
     if (format.features.has(name) || facts_[column].numeric) return kNumber;

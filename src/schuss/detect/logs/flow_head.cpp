@@ -100,14 +100,14 @@ TableHead read_cell_head(const std::string& file, std::string_view lines, ReadOp
   return std::ssize(bare.names) > 2 * names + 1 ? bare : head;
 }
 
-// A published file without a header shows by its width, and by the place of its protocol.
+// A published file without a header shows by its width, and by the place of its protocol or action.
 void name_by_format(FlowHead& head) {
   const std::size_t width = head.table.names.size();
   for (const FlowFormat& format : known_formats()) {
     std::vector<std::string> columns = format.columns.names();
     if (width > columns.size() || width + 2 < columns.size()) continue;
     const auto& protocols = head.samples[format.categories.find_in(columns).value()];
-    if (!NameList("tcp,udp,icmp").find_in(protocols)) continue;
+    if (!NameList("tcp,udp,icmp,accept,reject").find_in(protocols)) continue;
     columns.resize(width);
     head.table.names = std::move(columns);
     head.has_names = true;

@@ -7,6 +7,7 @@
 
 #include "schuss/data/table.h"
 #include "schuss/detect/columns/formats.h"
+#include "schuss/detect/logs/flow_time.h"
 #include "schuss/io/table/head.h"
 
 namespace schuss::detect {
@@ -23,7 +24,7 @@ struct FlowHead {
   bool has_names = true;
   /// IoT-23 has three spaces for a tab before each of its labels.
   bool has_spaced_labels = false;
-  bool has_serial_dates = false;
+  TimeUnit time_unit = TimeUnit::kAny;
   /// The first flows, as [column][flow], without their missing values.
   std::vector<std::vector<std::string>> samples;
 

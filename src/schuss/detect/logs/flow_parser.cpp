@@ -12,8 +12,6 @@
 namespace schuss::detect {
 namespace {
 
-constexpr double kLargestSerial = 1e6;
-
 bool is_unset(std::string_view address) { return address.empty() || address == "0.0.0.0"; }
 
 // The lines of a block in which offsets lie. The offsets must not fall.
@@ -95,6 +93,13 @@ class CellParser final : public FlowParser {
 
 }  // namespace
 
+std::optional<double> FlowBlock::time_of(std::size_t row) const {
+  if (!keys.empty()) return keys[row].time;
+  const std::string_view text = texts_of(row)[kTime];
+  const std::optional<double> time = text.empty() ? std::nullopt : parse_time(text);
+  return time ? std::optional(in_seconds(*time, time_unit)) : std::nullopt;
+}
+
 std::unique_ptr<FlowParser> make_cell_parser(BlockBuilder& builder) {
   return std::make_unique<CellParser>(builder);
 }
@@ -102,6 +107,7 @@ std::unique_ptr<FlowParser> make_cell_parser(BlockBuilder& builder) {
 void BlockBuilder::use(std::shared_ptr<const ParsePlan> plan) {
   has_stale_texts_ = plan_ != nullptr;
   plan_ = std::move(plan);
+  block_.time_unit = plan_->head.time_unit;
   block_.number_count = plan_->number_count;
   block_.text_count = plan_->binding.texts.size();
   std::ranges::fill(std::span(block_.texts).subspan(block_.rows() * block_.text_count), "");
@@ -143,8 +149,7 @@ void BlockBuilder::finish(std::uint32_t line, double seconds) {
     std::optional<double> time =
         seconds > 0 && seconds < kLargestSeconds ? seconds : parse_time(roles[kTime]);
     if (!time) return reject(line, fmt::format("{} is not a time", quote(as_utf8(roles[kTime]))));
-    if (plan_->head.has_serial_dates && *time < kLargestSerial)
-      time = seconds_of_serial_date(*time);
+    if (block_.time_unit != TimeUnit::kAny) time = in_seconds(*time, block_.time_unit);
     block_.keys.push_back(
         FlowKeys::of(*time, roles[kSource], roles[kDestination], roles[kDestinationPort]));
   }

@@ -32,6 +32,7 @@ struct FlowBlock {
   /// Keys of JSON that the file's head lacks, if they are wanted.
   std::set<std::string, std::less<>> other_keys;
 
+  TimeUnit time_unit = TimeUnit::kAny;
   std::size_t number_count = 0;
   std::size_t text_count = 0;
   std::vector<std::uint32_t> lines;     ///< For each flow.
@@ -42,6 +43,8 @@ struct FlowBlock {
   std::size_t rows() const { return lines.size(); }
   const double* numbers_of(std::size_t row) const { return numbers.data() + row * number_count; }
   const std::string_view* texts_of(std::size_t row) const { return &texts[row * text_count]; }
+  /// In seconds, whether or not times are wanted.
+  std::optional<double> time_of(std::size_t row) const;
 };
 
 /// What is to be read from a file, or from one part of logs that were joined.

@@ -16,14 +16,19 @@ std::shared_ptr<const ParsePlan> FlowRun::plan_for(FlowHead head) {
   ParsePlan plan = {
       .binding = bind_columns(head, *schema, source.options),
       .number_count = schema->number_count(),
-      .wants_times = schema->counts_hosts || visitor_.groups,
+      .wants_times = schema->counts_hosts || !visitor_.folded_by.empty(),
       .wants_other_keys = visitor_.schema == nullptr && head.format->features.empty()};
   const std::optional<std::size_t> time = plan.binding.texts[kTime];
-  if (visitor_.groups && !(time && plan.binding.texts[kSource])) {
-    throw Error("--group needs each flow's time and source, and {} lacks them", head.file);
+  if (!visitor_.folded_by.empty() && !(time && plan.binding.texts[kSource])) {
+    throw Error("{} needs each flow's time and source, and {} lacks them", visitor_.folded_by,
+                head.file);
   }
   if (time && *time < head.samples.size() && schema->times && schema->times->is_calendar) {
-    head.has_serial_dates = are_serial_dates(head.samples[*time]);
+    if (are_serial_dates(head.samples[*time])) head.time_unit = TimeUnit::kSerialDays;
+  }
+  if (time && schema->times && !schema->times->is_calendar &&
+      counts_uptime(head.table.names, *time)) {
+    head.time_unit = TimeUnit::kUptime;
   }
   head.samples.clear();
   plan.head = std::move(head);

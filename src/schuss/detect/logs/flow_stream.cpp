@@ -6,6 +6,7 @@
 
 #include "schuss/base/text.h"
 #include "schuss/detect/logs/flow_text.h"
+#include "schuss/detect/logs/log_folder.h"
 
 namespace schuss::detect {
 namespace {
@@ -61,14 +62,19 @@ FlowTotals read_flows(const FlowSource& source, const FlowVisitor& visitor, Thre
   if (source.follow && (source.paths.empty() || source.options.table.encoding)) {
     throw UsageError("--follow needs a file, in UTF-8");
   }
-  if (source.bookmark && (!source.follow || source.paths.size() > 1 || source.paths[0] == "-")) {
+  if (source.bookmark && (!source.follow || source.paths.size() > 1 || source.paths[0] == "-" ||
+                          is_folder(source.paths[0]))) {
     throw UsageError("--bookmark needs --follow and a single file");
   }
   FlowRun run(source, visitor, pool);
   if (source.table) read_flow_table(run, with_optional_columns(*source.table));
   for (const std::string& path : source.paths) {
     const bool follows = source.follow && &path == &source.paths.back() && path != "-";
-    follows ? follow_flow_file(run, path) : read_flow_file(run, path);
+    const std::vector<std::string> logs =
+        is_folder(path) ? logs_in(path, run, follows) : std::vector{path};
+    for (const std::string& log : logs) {
+      follows&&& log == &logs.back() ? follow_flow_file(run, log) : read_flow_file(run, log);
+    }
   }
   return run.finish();
 }

@@ -13,7 +13,7 @@
 namespace schuss::detect {
 
 struct FlowSource {
-  /// Read as one log, in this order. "-" is standard input.
+  /// Read as one log, in this order. "-" is standard input, and a folder stands for its logs.
   std::vector<std::string> paths;
   /// In place of files.
   std::optional<Table> table;
@@ -38,8 +38,8 @@ struct FlowVisitor {
   std::function<const FlowSchema*(const FlowHead&)> choose;
   /// For training: keys that lines of JSON have, though the first lines lack them.
   std::vector<std::string> late_keys;
-  /// Requires each flow's time and source, though the schema may not count hosts.
-  bool groups = false;
+  /// If it is not empty, it names what needs each flow's time and source.
+  std::string_view folded_by;
   /// Called for several blocks at once. It may be empty.
   std::function<void(const FlowBlock&, std::size_t slot)> work;
   /// Called for one block at a time, in order, on any thread.

@@ -1,5 +1,7 @@
 #include "schuss/detect/logs/flow_time.h"
 
+#include <fmt/chrono.h>
+
 #include <functional>
 #include <numeric>
 #include <utility>
@@ -79,8 +81,18 @@ bool are_serial_dates(std::span<const std::string> values) {
   return times[times.size() / 2] < 1 / std::sqrt(kDaySeconds);
 }
 
-double seconds_of_serial_date(double days) {
-  return (days - DateFormat::kSerialOf1970) * kDaySeconds;
+double in_seconds(double time, TimeUnit unit) {
+  constexpr double kLargestSerial = 1e6;
+  if (unit == TimeUnit::kUptime) return time / 1000;
+  const bool is_serial = unit == TimeUnit::kSerialDays && time < kLargestSerial;
+  return is_serial ? (time - DateFormat::kSerialOf1970) * kDaySeconds : time;
+}
+
+std::string utc_text(double time) {
+  const double millis = std::round(time * 1000);
+  const double seconds = std::floor(millis / 1000);
+  return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:03.0f}Z",
+                     fmt::gmtime(static_cast<std::time_t>(seconds)), millis - 1000 * seconds);
 }
 
 double TimeResolution::advance(double time) {

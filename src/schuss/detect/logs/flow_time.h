@@ -25,6 +25,17 @@ struct TimeFormat {
 /// Seconds from 1970, from a date or from a number of seconds, milliseconds or less. A time of day
 /// counts from midnight.
 std::optional<double> parse_time(std::string_view text);
+/// What a column's numbers count, where one alone cannot show it.
+enum class TimeUnit : std::uint8_t {
+  kAny,
+  kSerialDays,
+  kUptime,  ///< Milliseconds since a router started.
+};
+/// Seconds, for what parse_time gave.
+double in_seconds(double time, TimeUnit unit);
+/// As in RFC 3339: 2024-04-21T07:25:00.250Z.
+std::string utc_text(double time);
+
 /// Whether it is a date, a time of day, or a count from 1970 to a day in 2001 to 2065.
 bool looks_like_time(std::string_view text);
 
@@ -35,7 +46,6 @@ bool looks_like_duration(std::string_view text);
 
 /// Whether a column's first values are a spreadsheet's serial dates, which count days.
 bool are_serial_dates(std::span<const std::string> values);
-double seconds_of_serial_date(double days);
 
 /// Follows the resolution to which a log's times are rounded.
 class TimeResolution {

@@ -50,7 +50,8 @@ void keep_columns(std::vector<T>& values, std::size_t width, const Keeps& keeps)
 bool can_be_read_again(const FlowSource& source) {
   return std::ranges::all_of(source.paths, [](const std::string& path) {
     std::error_code ignored;
-    return path != "-" && std::filesystem::is_regular_file(path, ignored);
+    return path != "-" && (std::filesystem::is_regular_file(path, ignored) ||
+                           std::filesystem::is_directory(path, ignored));
   });
 }
 

@@ -1,0 +1,74 @@
+#include "schuss/detect/incidents/incidents.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "schuss/detect/incidents/tracker.h"
+
+namespace schuss::detect {
+namespace {
+
+// One benign flow in 22,000 scores so high.
+constexpr double kUsualMinScore = 10;
+
+void keep_worst(std::vector<Incident>& incidents, std::size_t most) {
+  std::ranges::stable_sort(incidents, std::greater(), &Incident::score);
+  incidents.resize(std::min(incidents.size(), most));
+}
+
+std::string line_of(Json start, const Incident& incident) {
+  start.update(incident.to_json());
+  return to_text(start) + '\n';
+}
+
+}  // namespace
+
+OptionGroup describe(IncidentOptions& options) {
+  OptionGroup group = {
+      "Incidents",
+      {{"min-score", options.min_score, syntax::non_negative(),
+        fmt::format("Leave out incidents that score less. Default: {}", kUsualMinScore)},
+       {"top", options.top, syntax::count_or("all"), "List only so many of the worst"}}};
+  add_options(options, group);
+  return group;
+}
+
+IncidentList write_incidents(const Detector& detector, const FlowSource& source,
+                             const IncidentOptions& options, ThreadPool& pool,
+                             const AlertSink& sink) {
+  IncidentList list = {.source = source.name(),
+                       .min_score = options.min_score.value_or(kUsualMinScore)};
+  const AlertSink out = in_form(options, sink);
+  const auto opened = [&](const Incident& incident) {
+    if (source.follow) out.write(line_of({{"status", "open"}}, incident));
+  };
+  const auto merged = [&](const Incident& part, const Incident& whole) {
+    if (source.follow) out.write(line_of({{"status", "closed"}, {"part_of", whole.id()}}, part));
+  };
+  const auto closed = [&](Incident incident) {
+    if (source.follow) out.write(line_of({{"status", "closed"}}, incident));
+    ++list.found;
+    list.worst.push_back(std::move(incident));
+    if (list.worst.size() / 2 > options.top) keep_worst(list.worst, options.top);
+  };
+  IncidentTracker tracker(list.min_score, {opened, closed, merged});
+
+  const auto take = [&](const FlowBlock& block, const AlertWriter& writer) {
+    for (const AlertWriter::Alert& alert : writer.alerts()) {
+      list.alerts.add(block.keys[alert.flow].time);
+    }
+    tracker.take(block, writer);
+  };
+  const auto finish = [&] {
+    tracker.close_all();
+    keep_worst(list.worst, options.top);
+    if (source.follow) return;
+    for (const Incident& incident : list.worst) out.write(line_of(Json::object(), incident));
+  };
+  list.totals = read_alerts(
+      detector, source, options,
+      {.folded_by = "incidents", .take = take, .finish = finish, .flush = out.flush}, pool);
+  return list;
+}
+
+}  // namespace schuss::detect
