@@ -201,10 +201,11 @@ std::size_t muon_batch(Shape input, std::size_t rows, std::uint64_t epochs) {
   return std::bit_floor(static_cast<std::size_t>(std::clamp(batch, 16.0, 256.0)));
 }
 
-// The more often an image is seen, the further it moves, up to a tenth of its side.
-std::size_t shift_for(Shape input, std::uint64_t epochs) {
+// The more often an image is seen, the further it moves, up to a tenth of its side. Shifts only
+// slow a run that shows each view fewer than four times.
+std::size_t shift_for(Shape input, std::uint64_t epochs, bool mirrors) {
   const std::size_t side = side_of(input);
-  if (epochs < 4) return 0;
+  if (epochs < (mirrors ? 8 : 4)) return 0;
   return std::min<std::size_t>(std::llround(side * std::sqrt(epochs) / 64), side / 10);
 }
 
@@ -240,7 +241,7 @@ void recommend_for_images(const Problem& problem, std::size_t rows, ModelOptions
   // to learn its rows by heart.
   const double effort = is_recipe ? trainer.effort.value_or(1) : 1;
   suggest(model.label_smoothing, two_digits(0.02 * std::clamp(effort, 1.0, 5.0)));
-  const std::size_t shift = shift_for(problem.input, *trainer.epochs);
+  const std::size_t shift = shift_for(problem.input, *trainer.epochs, model.flip > 0);
   if (has(LayerKind::kWhiten) && shift > 0) suggest(model.shift, shift);
 }
 
