@@ -136,6 +136,14 @@ def test_a_crowd_is_one_incident_and_hides_no_other(run):
     }
 
 
+def test_a_scans_bystanders_are_no_flood_but_a_flood_beside_it_is(run):
+    scan = [flow | {"id.resp_h": "192.0.2.3"} for flow in probes(900)]
+    for count, kinds in ((20, ["scan"]), (2000, ["flood", "scan"])):
+        found = run(in_order(scan, flood(count, START + 8, count)), "--min-score", 0)
+        assert sorted(incident["kind"] for incident in found) == kinds
+        assert [x["source"] for x in found if x["kind"] == "scan"] == ["10.0.0.99"]
+
+
 def test_incidents_open_and_close_as_a_log_grows(schuss, run, tmp_path):
     first, second = probes(50), upload(LATER) + office(5, 1, LATER)
     expected = {incident["kind"]: incident for incident in run(first + second)}
@@ -205,7 +213,15 @@ def test_a_rule_may_allow_one_kind(schuss, run, tmp_path):
     flows = upload(START - 9000, "10.0.0.99") + probes(50)
     assert [x["kind"] for x in run(flows, "--allow", "rules")] == ["scan"]
     assert "8 allowed" in schuss("detect", "incidents", "m", "log", "--allow", "rules").stderr
-    faults = ["10.0.0.300", "10.0.0.0/33", "10.0.0.1:80", "port 9-1", "kind theft", "to", "a b"]
+    faults = [
+        "10.0.0.300",
+        "10.0.0.0/33",
+        "10.0.0.1:80",
+        "port 9-1",
+        "kind theft",
+        "to",
+        "a b",
+    ]
     for fault in faults:
         (tmp_path / "rules").write_text(f"port 53\n{fault}\n")
         message = schuss.error("detect", "incidents", "m", "log", "--allow", "rules")

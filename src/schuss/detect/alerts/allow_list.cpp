@@ -56,7 +56,8 @@ AllowList::Hosts AllowList::Hosts::parse(std::string_view text) {
   }
   // A slip in an address must not pass for a name that never matches.
   const bool is_mac = text.size() == 17 && std::ranges::count(text, ':') == 5;
-  const bool is_name = text.find_first_of("/:*;") == text.npos &&
+  const bool is_plain = std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+  const bool is_name = is_plain && text.find_first_of("/:*;") == text.npos &&
                        text.find_first_not_of("0123456789.-") != text.npos;
   if (!is_mac && !is_name) {
     throw Error("{} is not an address, a network such as 10.0.0.0/8, or a host's name",

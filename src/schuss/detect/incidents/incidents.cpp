@@ -45,11 +45,15 @@ IncidentList write_incidents(const Detector& detector, const FlowSource& source,
   const auto merged = [&](const Incident& part, const Incident& whole) {
     if (source.follow) out.write(line_of({{"status", "closed"}, {"part_of", whole.id()}}, part));
   };
+  double score_to_beat = -HUGE_VAL;
   const auto closed = [&](Incident incident) {
     if (source.follow) out.write(line_of({{"status", "closed"}}, incident));
     ++list.found;
+    if (incident.score() <= score_to_beat) return;
     list.worst.push_back(std::move(incident));
-    if (list.worst.size() / 2 > options.top) keep_worst(list.worst, options.top);
+    if (list.worst.size() / 2 <= options.top) return;
+    keep_worst(list.worst, options.top);
+    score_to_beat = list.worst.back().score();
   };
   IncidentTracker tracker(list.min_score, {opened, closed, merged});
 

@@ -16,17 +16,25 @@ constexpr std::size_t kMostEntries = 8192;
 const std::string_view kUnusual = name_of(Behaviour::kUnusual);
 const std::string_view kFlood = name_of(Behaviour::kFlood);
 
+// A victim's has no source.
+std::string key_of(std::string_view kind, std::string_view source, std::string_view destination) {
+  std::string key;
+  key.reserve(kind.size() + source.size() + destination.size() + 2);
+  key.append(kind).append(1, '\n').append(source).append(1, '\n').append(destination);
+  return key;
+}
+
+// One host's beacons to two others have nothing to do with each other, and nor have its uploads.
 std::string source_key(std::string_view kind, const std::string_view* texts) {
-  // One host's beacons to two others have nothing to do with each other, and nor have its uploads.
   const bool is_of_pair =
       kind == name_of(Behaviour::kBeacon) || kind == name_of(Behaviour::kUpload);
-  return fmt::format("from\n{}\n{}\n{}", kind, texts[kSource],
-                     is_of_pair ? texts[kDestination] : "");
+  return key_of(kind, texts[kSource].empty() ? "-" : texts[kSource],
+                is_of_pair ? texts[kDestination] : "");
 }
 
 // A flood's flows are often just unusual before there are many, so those two share a key.
 std::string victim_key(std::string_view kind, const std::string_view* texts) {
-  return fmt::format("to\n{}\n{}", kind == kUnusual ? kFlood : kind, texts[kDestination]);
+  return key_of(kind == kUnusual ? kFlood : kind, "", texts[kDestination]);
 }
 
 }  // namespace
@@ -111,7 +119,7 @@ IncidentTracker::Entry* IncidentTracker::find_home(const Alert& alert,
       (kind != kUnusual || victim->incident.ports().leader() == texts[kDestinationPort])) {
     return victim;
   }
-  if (kind == kFlood && alert.behaviour == Behaviour::kFlood) return nullptr;
+  if (kind == kFlood && alert.behaviour == Behaviour::kFlood) return scan_behind(texts);
   if (kind == kUnusual) {
     for (const std::string_view other : kBehaviourNames) {
       Entry* const known = other == kUnusual ? nullptr : find(source_key(other, texts));
@@ -119,6 +127,20 @@ IncidentTracker::Entry* IncidentTracker::find_home(const Alert& alert,
     }
   }
   return find(source_key(kind, texts));
+}
+
+// A quick scan of a host's ports makes all other flows to it look like a flood. They are put down
+// to the scan while they are few beside it.
+IncidentTracker::Entry* IncidentTracker::scan_behind(const std::string_view* texts) {
+  constexpr std::uint64_t kFlowsForEachBystander = 12;
+  for (const Number number : newcomers_at(victim_key(name_of(Behaviour::kScan), texts))) {
+    Entry& scan = open_.at(number);
+    if (scan.bystanders < scan.incident.flows() / kFlowsForEachBystander) {
+      ++scan.bystanders;
+      return &scan;
+    }
+  }
+  return nullptr;
 }
 
 // A source's unusual flows are part of what else it does at that time, or to that host.

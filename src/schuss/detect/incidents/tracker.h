@@ -56,6 +56,7 @@ class IncidentTracker {
     double began;
     double active;
     bool is_reported = false;
+    std::uint64_t bystanders = 0;
     Incident incident;
 
     bool is_over_at(double moment) const;
@@ -65,6 +66,7 @@ class IncidentTracker {
   void add(const FlowBlock& block, const AlertWriter& writer, const Alert& alert);
   Entry* find(const std::string& key);
   Entry* find_home(const Alert& alert, const std::string_view* texts);
+  Entry* scan_behind(const std::string_view* texts);
   bool is_related(const Entry& entry, double since, const std::string_view* texts) const;
   Entry& start(const std::string& key, std::string_view kind, bool is_by_victim);
   std::vector<Number>& newcomers_at(const std::string& victim_key);
