@@ -171,6 +171,7 @@ TEST_P(Convolution, DirectAndWinogradFollowTheDefinition) {
   for (std::uint64_t seed = 0; seed < 18; ++seed) {
     SCOPED_TRACE(seed);
     ConvolutionCase test = draw_case(seed, 52);
+    if (seed % 9 == 3) test = {{131, 5, 3, 3, 1, 1}, 137, 1 + seed, seed > 3};  // Goes by points.
     const Results expected = convolve_slowly(test);
     check(test, expected, plain, 1e-5);
     check(test, expected, fast, 3e-5);
@@ -180,6 +181,14 @@ TEST_P(Convolution, DirectAndWinogradFollowTheDefinition) {
     EXPECT_GT(check(test, expected, fast, 0.2), 1e-3);
   }
   EXPECT_EQ(rounded > 1e-3, kernels::has_bfloat16());
+}
+
+TEST_P(Convolution, AStridedOneOfOddPatchesRoundsToo) {
+  ConvolutionCase test = {{3, 45, 39, 7, 2, 3}, 21, 3, true};
+  test.precision = Precision::kBfloat16;
+  const double error = check(test, convolve_slowly(test),
+                             in_two_steps(direct::emit_forward, direct::emit_backward), 0.02);
+  EXPECT_EQ(error > 1e-3, kernels::has_bfloat16());
 }
 
 TEST_P(Convolution, NarrowWinogradFollowsTheDefinition) {

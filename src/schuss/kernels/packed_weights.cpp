@@ -158,7 +158,7 @@ void apply_packed(const Form& form, const float* values, size_t rows, Rows<const
 }
 
 void to_pairs(const float* from, size_t count, float* to) {
-  for_each_vector(count / 2, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+  for_each_vector(divide_up(count, 2), [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
     memory.store(load_pairs(from, i, count), to + i);
   });
 }
@@ -173,15 +173,18 @@ SCHUSS_DISPATCH(void, to_pairs, (const float* from, std::size_t count, float* to
                 (from, count, to))
 
 PackedWeights::PackedWeights(std::size_t outputs, std::size_t inputs, Precision precision)
-    : form_(SCHUSS_KERNEL(best_form)(outputs,
-                                     precision == Precision::kFloat32 ? inputs : inputs / 2)),
+    : inputs_(inputs),
+      form_(SCHUSS_KERNEL(best_form)(
+          outputs, precision == Precision::kFloat32 ? inputs : divide_up(inputs, 2))),
       values_(divide_up(outputs, form_.panel_outputs()) * form_.panel_floats()) {
   form_.precision = precision;
   if (precision != Precision::kFloat32) pairs_ = Buffer<float>(outputs * form_.inputs);
 }
 
 void PackedWeights::pack(const float* weights, const float* bias) {
-  if (!pairs_.empty()) to_pairs(weights, 2 * pairs_.size(), pairs_.data());
+  for (std::size_t j = 0; j < form_.outputs && !pairs_.empty(); ++j) {
+    to_pairs(weights + j * inputs_, inputs_, &pairs_[j * form_.inputs]);
+  }
   SCHUSS_KERNEL(pack_weights)
   (form_, pairs_.empty() ? weights : pairs_.data(), bias, values_.data());
 }

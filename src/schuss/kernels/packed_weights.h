@@ -17,7 +17,7 @@ namespace schuss::kernels {
 /// It is tied to the instruction set that was in use when it was made.
 class PackedWeights {
  public:
-  /// In bfloat16, `inputs` is even, and `apply` takes rows that `to_pairs` made.
+  /// In bfloat16, `apply` takes rows that `to_pairs` made. Past an odd row must be a finite value.
   PackedWeights(std::size_t outputs, std::size_t inputs, Precision precision = Precision::kFloat32);
 
   /// `weights` is [output][input].
@@ -39,12 +39,13 @@ class PackedWeights {
   };
 
  private:
+  std::size_t inputs_;
   Form form_;
   Buffer<float> values_;
   Buffer<float> pairs_;  // The rounded weights, on their way.
 };
 
-/// Rounds an even number of values to bfloat16, in half as many floats. `to` may be `from`.
+/// Rounds values to bfloat16, in half as many floats. `to` may be `from`.
 void to_pairs(const float* from, std::size_t count, float* to);
 
 }  // namespace schuss::kernels

@@ -16,6 +16,8 @@ Chunks::Chunks(const kernels::Window& slide, std::size_t outputs, bool threaded)
   band_rows = divide_up(out.height, std::max(least_bands, divide_up(out.height, fitting)));
   bands = divide_up(out.height, band_rows);
   strip_rows = (band_rows - 1) * window.stride + window.size;
+  // Patches then start on pairs of values, as bfloat16 needs.
+  if (window.run() % 2 == 1 && window.stride % 2 == 0) strip_rows = round_up(strip_rows, 2);
   if (bands > 1) return;
   images = std::max<std::size_t>(
       1, std::min(kChunkPixels / out.pixels(), kChunkFloats / 4 / (strip_rows * row_floats)));

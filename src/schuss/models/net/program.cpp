@@ -74,6 +74,18 @@ void Program::at_end(const std::vector<Value>& values, Step step) {
 }
 
 void Program::want_group_rows(std::size_t rows) {
+  // Earlier steps on large images should not be pushed out of the cache for the last one's sake.
+  const auto overflows = [&](const Entry& entry) {
+    return std::ranges::any_of(
+        entry.values, [&](const Value& value) { return value.size() * rows > 8 * kGroupFloats; });
+  };
+  std::vector<Entry>& steps = phases_.back().steps;
+  if (!training_ && rows > phases_.back().group_rows && !overflows(steps.back()) &&
+      std::ranges::any_of(steps, overflows)) {
+    Phase next = {false, {std::move(steps.back())}};
+    steps.pop_back();
+    phases_.push_back(std::move(next));
+  }
   phases_.back().group_rows = std::max(phases_.back().group_rows, rows);
 }
 

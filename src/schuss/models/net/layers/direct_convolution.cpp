@@ -12,10 +12,10 @@ class Steps {
   Steps(const Convolving& c, Affine affine, Program& program)
       : chunks_(c.window, c.weights.outputs, c.is_worth_threads(program)),
         strip_floats_(chunks_.out.width * chunks_.strip_rows * c.window.run()),
-        patches_(chunks_.patch_offsets(chunks_.out.width,
-                                       c.window.run() / (affine.takes_pairs() ? 2 : 1))),
+        patches_(chunks_.patch_offsets(chunks_.out.width, c.window.run())),
         affine_(std::move(affine)) {
     program.need_scratch(chunks_.images * strip_floats_);
+    for (std::int32_t& offset : patches_) offset /= affine_.takes_pairs() ? 2 : 1;
   }
 
   void forward(const Group& group, const float* x, float* y) const {
@@ -86,7 +86,8 @@ std::size_t uses_of_weights(const Program& program, const Convolving& c) {
 
 // Every patch must start on a pair.
 kernels::Precision precision_of(const Program& program, const Convolving& c) {
-  return c.window.run() % 2 == 0 ? program.precision() : kernels::Precision::kFloat32;
+  return c.window.run() * c.window.stride % 2 == 0 ? program.precision()
+                                                   : kernels::Precision::kFloat32;
 }
 
 }  // namespace

@@ -5,71 +5,16 @@
 #include <algorithm>
 
 #include "schuss/kernels/columns.h"
-#include "schuss/kernels/winograd.h"
-#include "schuss/models/net/layers/convolution.h"
+#include "schuss/models/net/layers/winograd_plan.h"
 
 namespace schuss::net::winograd {
 namespace {
 
 using namespace kernels::winograd;
-using kernels::Blocked;
 
-// The memory of a spectrum, with one spare matrix in front.
-class Room {
- public:
-  // An odd number of cache lines apart, the points fall in different sets.
-  Room(std::size_t rows, std::size_t columns)
-      : height_(Blocked::height_for(rows)),
-        stride_(Blocked::floats_for(rows, columns) + kAlignedFloats) {}
+struct Runs : Plan {
+  using Plan::Plan;
 
-  std::size_t floats() const { return (kPoints + 1) * stride_; }
-
-  Spectrum at(float* memory, Share tiles) const { return before(memory + stride_, tiles); }
-  // One matrix lower. Each point's product can then replace the operand of the point before, which
-  // is still in the first-level cache.
-  Spectrum before(float* memory, Share tiles) const {
-    return {{memory, height_}, stride_, tiles.first, tiles.count};
-  }
-
- private:
-  std::size_t height_;
-  std::size_t stride_;
-};
-
-struct Plan {
-  Plan(const Program& program, const Convolving& c)
-      : inputs(c.window.channels), outputs(c.weights.outputs), precision(program.precision()) {
-    const kernels::Window& w = c.window;
-    const std::size_t step = kSide + 1 - w.size;
-    const std::size_t down = divide_up(w.out_height(), step);
-    const std::size_t across = divide_up(w.out_width(), step);
-    x = {inputs, w.height, w.width, step, w.pad, down, across};
-    y = {outputs, w.out_height(), w.out_width(), step, 0, down, across};
-    tiles = down * across;
-    // Fewer would not repay fetching the filters, and more would leave the second-level cache.
-    run_tiles = std::max(inputs, outputs) <= 32 ? 64 : 32;
-  }
-
-  // Filters are tiles too, each in an image of its own.
-  Tiling filters(std::size_t channels) const {
-    const std::size_t size = kSide + 1 - x.step;
-    return {channels, size, size, size};
-  }
-  // They have a row for each of `to.count` filters of `channels` channels.
-  void transform_filters(const float* weights, std::size_t channels, const Spectrum& to) const {
-    evaluate(filters(channels), weights, to);
-    for (std::size_t p = 0; p < kPoints && rounds(); ++p) {
-      kernels::pair_rows(to.count, channels, to[p], to[p]);
-    }
-  }
-  // At one point: to = from * filters. It may spoil `from`.
-  void mix(std::size_t rows, std::size_t from_channels, std::size_t to_channels, Blocked from,
-           Blocked filters, Blocked to) const {
-    if (rounds()) kernels::pair_columns(rows, from_channels, from);
-    kernels::multiply_blocked(
-        {rows, to_channels, from_channels, from, filters, to, false, false, precision});
-  }
-  bool rounds() const { return precision == kernels::Precision::kBfloat16; }
   std::size_t runs(const Group& group) const { return divide_up(group.rows * tiles, run_tiles); }
   Share run(const Group& group, std::size_t runs, std::size_t index) const {
     return {group.rows * tiles, runs, index, 8};
@@ -77,16 +22,9 @@ struct Plan {
   std::size_t rows_for_a_run() const { return divide_up(run_tiles, tiles); }
   std::size_t multiply_adds() const { return kPoints * tiles * inputs * outputs; }
 
-  std::size_t inputs;
-  std::size_t outputs;
-  kernels::Precision precision;
-  std::size_t tiles;  // In an image.
-  std::size_t run_tiles;
-  Tiling x{};
-  Tiling y{};
+  // Fewer would not repay fetching the filters, and more would leave the second-level cache.
+  std::size_t run_tiles = std::max(inputs, outputs) <= 32 ? 64 : 32;
 };
-
-Share all(std::size_t count) { return {count, 1, 0}; }
 
 class Forward {
  public:
@@ -96,18 +34,7 @@ class Forward {
         bias_offset_(c.weights.bias_offset),
         threaded_(c.is_worth_threads(program)) {
     program.need_scratch(room_.floats());
-    const Room room(plan_.inputs, plan_.outputs);
-    filters_ = room.at(program.memory<float>(room.floats()), all(plan_.inputs));
-    auto* turned = program.memory<float>(c.weights.outputs * c.weights.inputs);
-    program.on_new_weights(
-        room.floats(), [w = c.weights, plan = plan_, to = filters_, turned](const float* values) {
-          const std::size_t taps = w.inputs / plan.inputs;
-          for (std::size_t tap = 0; tap < taps; ++tap) {  // To [input][tap][output].
-            kernels::transpose(w.outputs, plan.inputs, values + w.weight_offset + tap * plan.inputs,
-                               w.inputs, turned + tap * w.outputs, taps * w.outputs);
-          }
-          plan.transform_filters(turned, w.outputs, to);
-        });
+    filters_ = plan_.forward_filters(program, c.weights);
   }
 
   void run(const Group& group, const float* x, float* y) const {
@@ -118,14 +45,14 @@ class Forward {
       const Spectrum out = room_.before(scratch, tiles);
       interpolate_adjoint(plan_.x, x, in);
       for (std::size_t p = 0; p < kPoints; ++p) {
-        plan_.mix(tiles.count, plan_.inputs, plan_.outputs, in[p], filters_[p], out[p]);
+        plan_.to_outputs(tiles.count, in[p], filters_[p], out[p]);
       }
       evaluate_adjoint(plan_.y, out, group.pass.weights + bias_offset_, y);
     });
   }
 
  private:
-  Plan plan_;
+  Runs plan_;
   Room room_;
   Spectrum filters_{};  // A row for each input.
   std::size_t bias_offset_;
@@ -144,12 +71,7 @@ class Backward {
         bias_slot_(program.gradient_slot(c.weights.bias_offset, c.weights.outputs)),
         threaded_(c.is_worth_threads(program)) {
     program.need_scratch(x_room_.floats() + y_room_.floats() + filter_room_.floats());
-    if (!c.x.has_gradient) return;
-    filters_ = filter_room_.at(program.memory<float>(filter_room_.floats()), all(plan_.outputs));
-    program.on_new_weights(filter_room_.floats(), [offset = c.weights.weight_offset, plan = plan_,
-                                                   to = filters_](const float* values) {
-      plan.transform_filters(values + offset, plan.inputs, to);
-    });
+    if (c.x.has_gradient) filters_ = plan_.backward_filters(program, c.weights);
   }
 
   // `dx` may be null. Two threads take a gradient each.
@@ -173,26 +95,12 @@ class Backward {
       const Share tiles = plan_.run(group, runs, index);
       const Spectrum out = y_room_.at(scratch, tiles);
       const Spectrum in = x_room_.at(x_memory, tiles);  // Of x, and then of dx.
+      const Blocked spare = y_room_.before(scratch, tiles)[0];
       evaluate(plan_.y, dy, out);
       if (x != nullptr) interpolate_adjoint(plan_.x, x, in);
       for (std::size_t p = 0; p < kPoints; ++p) {
-        if (x != nullptr) {
-          const Blocked slopes = plan_.rounds() ? y_room_.before(scratch, tiles)[0] : out[p];
-          if (plan_.rounds()) {
-            kernels::pair_rows(tiles.count, outputs, out[p], slopes);
-            kernels::pair_rows(tiles.count, inputs, in[p], in[p]);
-          }
-          kernels::multiply_blocked({.m = outputs,
-                                     .n = inputs,
-                                     .k = tiles.count,
-                                     .a = slopes,
-                                     .b = in[p],
-                                     .c = sums[p],
-                                     .turned = true,
-                                     .accumulate = index > 0,
-                                     .precision = plan_.precision});
-        }
-        if (dx != nullptr) plan_.mix(tiles.count, outputs, inputs, out[p], filters_[p], in[p]);
+        if (x != nullptr) plan_.to_filters(tiles.count, in[p], out[p], spare, sums[p], index > 0);
+        if (dx != nullptr) plan_.to_inputs(tiles.count, out[p], filters_[p], in[p]);
       }
       if (dx != nullptr) interpolate(plan_.x, in, dx);
     }
@@ -202,7 +110,7 @@ class Backward {
                              group.gradient(bias_slot_));
   }
 
-  Plan plan_;
+  Runs plan_;
   Room x_room_;
   Room y_room_;
   Room filter_room_;
@@ -222,9 +130,11 @@ double product_cost(const Plan& plan, std::size_t k, std::size_t n) {
 // An example's share of transforming the filters, and of `group_cycles` for each vector of them in
 // each group.
 double filter_cost(const Program& program, const Plan& plan, double group_cycles) {
+  const std::size_t group =
+      by_points::suits(program, plan) ? program.rows() : program.typical_task_rows();
   const double for_each_vector =
       3 * kTransformCycles / static_cast<double>(program.uses_of_weights()) +
-      group_cycles / static_cast<double>(program.typical_task_rows());
+      group_cycles / static_cast<double>(group);
   return for_each_vector * static_cast<double>(plan.outputs) * vectors_for(plan.inputs);
 }
 
@@ -251,8 +161,9 @@ double backward_cost(const Program& program, const Convolving& c) {
 }
 
 void emit_forward(Program& program, const Convolving& c) {
+  const Runs plan(program, c);
+  if (by_points::suits(program, plan)) return by_points::emit_forward(program, c);
   const Forward forward(c, program);
-  const Plan plan(program, c);
   program.per_group(
       {c.x, c.y}, [=](const Group& g) { forward.run(g, g[c.x], g[c.y]); },
       2 * plan.multiply_adds());
@@ -260,8 +171,9 @@ void emit_forward(Program& program, const Convolving& c) {
 }
 
 Value emit_backward(Program& program, const Convolving& c, const Value& dy) {
+  const Runs plan(program, c);
+  if (by_points::suits(program, plan)) return by_points::emit_backward(program, c, dy);
   const Backward backward(c, program);
-  const Plan plan(program, c);
   const bool has_dx = c.x.has_gradient;
   const Value dx = has_dx ? program.value(c.x.shape) : dy;
   program.per_group(
