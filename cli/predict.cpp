@@ -84,6 +84,13 @@ class PredictCommand final : public Command {
   void adopt_threshold(TrainedModel& trained) {
     const Preprocessor& preprocessor = trained.preprocessor;
     const bool is_binary = preprocessor.classes().size() == 2 && !preprocessor.is_multi_label();
+    if (!format_.top && decision_.threshold && preprocessor.task() == Task::kClassification &&
+        !is_binary && !preprocessor.is_multi_label()) {
+      throw UsageError(
+          "--threshold needs a classifier of two classes, and this has {}; to list the classes "
+          "that reach it, add --top N",
+          preprocessor.classes().size());
+    }
     if (format_.top && decision_.threshold && !is_binary) {
       format_.least_listed = decision_.threshold->value;
       if (format_.least_listed < 0 || format_.least_listed > 1)

@@ -24,7 +24,7 @@ from schuss._data import (
 from schuss._estimator import shape_of
 from schuss._explanation import Explanation
 from schuss._label_sets import in_columns, indicator_columns, label_lists, lists_of
-from schuss._model import Model, Path, train
+from schuss._model import Model, Path, check_top, likeliest, train
 from schuss._records import as_table
 from schuss._supervised import check_classes, targets_of
 
@@ -77,6 +77,7 @@ def _with_shared_parts(cls: type[Self]) -> type[Self]:
 
 class _Automatic(BaseEstimator):  # type: ignore[misc]
     _task: ClassVar[str]
+    _advice_on_matrix = "list a regressor's targets in label"
     model_: Model
     pretrained: str | None = None  # For an estimator that was pickled without one.
 
@@ -176,7 +177,7 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
 
     def _targets(self, y: Any) -> Array:
         if len(shape := getattr(y, "shape", ())) == 2 and math.prod(shape[1:]) > 1:
-            raise Error(f"y should be a 1d array, not {shape}; list a regressor's targets in label")
+            raise Error(f"y should be a 1d array, not {shape}; {self._advice_on_matrix}")
         return targets_of(self, y)
 
     def _label_sets(self, y: Any) -> tuple[Array | None, Array | None]:
@@ -232,6 +233,7 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
     """
 
     _task = "classification"
+    _advice_on_matrix = "for several labels to a row, give lists, or a matrix of only 0 and 1"
     _has_columns = False  # Whether y was an indicator matrix.
     classes_: Array
 
@@ -260,6 +262,11 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
         if self.model_.multi_label:
             return self._as_in_y(shares)
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    def predict_top(self, X: Data, k: int) -> tuple[Array, Array]:
+        """Each row's `k` likeliest classes, and their probabilities, as two matrices."""
+        check_top(self._fitted(), k)
+        return likeliest(self.predict_proba(X), self.classes_, k)
 
     def decision_function(self, X: Data) -> Array:
         """A score for each class. Two classes share one, which speaks for the second."""

@@ -110,9 +110,9 @@ class ColumnMaker(NamedTuple):
         return Column.of_texts(self.name, places, ["", *map(str, entries)], use)
 
     def _of_objects(self, objects: list[Any]) -> Column:
-        first = next((value for value in objects if not is_missing(value)), None)
-        if self.has_labels and is_label_list(first):
+        if self.has_labels and has_label_lists(objects):
             return Column.of_objects(self.name, list(map(_set_name, objects)), str, ColumnUse.AUTO)
+        first = next((value for value in objects if not is_missing(value)), None)
         if isinstance(first, bool | np.bool_):
             truths = {_text_of(value) for value in set(objects)} <= {"", "False", "True"}
             use = self.numbers if truths else ColumnUse.AUTO
@@ -168,14 +168,19 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
 
 
-def is_label_list(value: Any) -> bool:
+def has_label_lists(rows: Any) -> bool:
+    one_of_each_type = dict(zip(map(type, rows), rows, strict=True)).values()
+    return any(map(_is_label_list, one_of_each_type))
+
+
+def _is_label_list(value: Any) -> bool:
     return isinstance(value, list | tuple | set | frozenset) or np.ndim(value) == 1
 
 
 def _set_name(labels: Any) -> str:
     if is_missing(labels):
         return ""
-    names = sorted({str(label) for label in (labels if is_label_list(labels) else [labels])})
+    names = sorted({str(label) for label in (labels if _is_label_list(labels) else [labels])})
     return _SET_MARK + _SET_MARK.join(names)
 
 

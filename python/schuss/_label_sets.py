@@ -1,11 +1,12 @@
 """Several labels to a row, as lists or as an indicator matrix."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from schuss._core import Error
-from schuss._frames import Array, is_label_list, is_missing
+from schuss._frames import Array, has_label_lists, is_missing
 
 
 def indicator_columns(y: Any) -> Array | None:
@@ -19,9 +20,14 @@ def indicator_columns(y: Any) -> Array | None:
     if len(shape) != 2 or shape[1] < 2:
         return None
     values = y.tocsr().data if hasattr(y, "tocsr") else np.asarray(y)
-    if values.dtype.kind not in "biuf" or not np.isin(values, (0, 1)).all():
+    if values.dtype == object:  # As from a frame whose columns differ in type, or are nullable.
+        if not all(not is_missing(value) and value in (0, 1) for value in values.flat):
+            return None
+    elif values.dtype.kind not in "biuf" or not np.isin(values, (0, 1)).all():
         return None
     names = getattr(y, "column_names", None) or list(getattr(y, "columns", ()))
+    if twice := [name for name, count in Counter(map(str, names)).items() if count > 1]:
+        raise Error(f"y has more than one column named {twice[0]!r}; rename or drop one")
     return np.array(names) if names else np.arange(shape[1])
 
 
@@ -33,9 +39,7 @@ def label_lists(y: Any) -> Array | None:
         y = np.asarray(y)
         if y.ndim != 1 or y.dtype != object:
             return None
-    if not is_label_list(next((row for row in y if not is_missing(row)), None)):
-        return None
-    return np.fromiter(y, object, len(y))
+    return np.fromiter(y, object, len(y)) if has_label_lists(y) else None
 
 
 def lists_of(indicators: Any, labels: Array) -> Array:

@@ -91,10 +91,8 @@ class Model:
 
     def predict_top(self, X: Data, k: int) -> tuple[Array, Array]:
         """Each row's `k` likeliest classes, and their probabilities, as two matrices."""
-        _check_top(self, k)
-        chances = self.predict_proba(X)
-        best = np.argsort(-chances, axis=1, kind="stable")[:, :k]
-        return self.classes_.take(best), np.take_along_axis(chances, best, axis=1)
+        check_top(self, k)
+        return likeliest(self.predict_proba(X), self.classes_, k)
 
     def predict_quantiles(self, X: Data) -> Array:
         """A column for each of `quantiles_`, or with several targets (rows, targets, quantiles)."""
@@ -130,7 +128,7 @@ class Model:
         `top` is the k of the precision and recall at k.
         """
         if top is not None:
-            _check_top(self, top)
+            check_top(self, top)
         return self._predictor.evaluate(self._labelled(X, y, sample_weight), self.threads, top)
 
     def report(self, X: Data, y: Any = None, sample_weight: Any = None) -> Page:
@@ -279,6 +277,10 @@ class Model:
         return features_of(X, self.threads, channels=fits.get(self._image_shape or ()))
 
     def _file(self, X: Path, scored: bool) -> _core.Dataset:
+        if isinstance(X, str) and X != "-" and self._text_columns and not os.path.exists(X):
+            raise _core.Error(
+                f"cannot read {X[:200]!r}: No such file or directory; for one text, give [text]"
+            )
         with csv_path(X) as path:
             return _core.read_for([path], self._predictor, scored, self.threads)
 
@@ -294,7 +296,12 @@ class Model:
         return self._predictor.indicators(self._features(X), self.threads)
 
 
-def _check_top(model: Model, k: int) -> None:
+def likeliest(chances: Array, classes: Array, k: int) -> tuple[Array, Array]:
+    best = np.argsort(-chances, axis=1, kind="stable")[:, :k]
+    return classes.take(best), np.take_along_axis(chances, best, axis=1)
+
+
+def check_top(model: Model, k: int) -> None:
     if model.task != "classification" or k < 1:
         raise _core.UsageError(
             f"the likeliest classes need a classifier, and k of 1 or more, not {k}"

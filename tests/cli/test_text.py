@@ -3,9 +3,10 @@
 import csv
 import gzip
 import io
+import json
 import re
 import unicodedata
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 
 import numpy as np
 import onnxruntime
@@ -56,6 +57,8 @@ def test_files_as_people_save_them_give_the_same_model(schuss):
         gzip.compress(clean.encode()),
         clean.replace(" ", "\u00a0").encode(),
         clean.replace(" ", "\u3000").encode(),
+        clean.replace("\n", "\n\ufeff").encode(),
+        "".join(f'"{line}"\n' for line in clean.splitlines()).encode(),
         "".join(f"{text}\t{' '.join(own[::-1] + own)}\n" for own, text in pairs).encode(),
     ]
     schuss("train", "clean", "-o", "model")
@@ -63,6 +66,63 @@ def test_files_as_people_save_them_give_the_same_model(schuss):
         (schuss.folder / "other").write_bytes(form)
         schuss("train", "other", "-o", "again")
         assert (schuss.folder / "again").read_bytes() == (schuss.folder / "model").read_bytes()
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_comma_ends_a_label_in_a_csv_file(schuss, quoting):
+    rows = [(labels, f"so, {text}") for labels, text in made_up(200, 4, most=2)]
+    with (schuss.folder / "rows.csv").open("w") as file:
+        cells = [[*(f"__label__{label}" for label in labels), text] for labels, text in rows]
+        csv.writer(file, quoting=quoting).writerows(cells)
+    schuss("train", write_labelled(schuss.folder / "clean", rows), "-o", "model")
+    schuss("train", "rows.csv", "-o", "again")
+    assert (schuss.folder / "again").read_bytes() == (schuss.folder / "model").read_bytes()
+
+
+def test_labels_that_run_into_the_text_are_noticed(schuss):
+    lines = (f"__label__t{i % 9},w{i % 7} word{i} too\n" for i in range(200))
+    assert "to end a label there, put a space" in schuss("train", "-", input="".join(lines)).stderr
+
+
+def test_the_first_lines_need_no_label(schuss):
+    clean = write_labelled(schuss.folder / "clean", made_up(200, 4)).read_text()
+    text = "Tickets, as of May\n\nno label here\n" + clean
+    (schuss.folder / "file").write_text(text)
+    for source in ("file", "-"):
+        assert "missing in 2 of 202 rows" in schuss("train", source, "-o", "m", input=text).stderr
+    assert schuss.json("eval", "m", "file")["rows"] == 200
+
+
+def test_predictions_take_no_notice_of_labels(schuss):
+    trained(schuss, made_up(200, 4), held=20)
+    run = schuss("predict", "model", "-", input="__label__new a\n\nb\n")
+    assert run.stdout == schuss("predict", "model", "-", input="a\n\nb\n").stdout
+    assert run.stdout.count("\n") == 4 and not run.stderr
+    assert "add --top" in schuss.error("predict", "model", "test.txt", "--threshold", 0.5, status=2)
+
+
+ODD_LABELS = ["a, b", "c|d", "é's", 'the "e"', "[f]", "g\\n"]
+
+
+@pytest.mark.parametrize(
+    ("spell", "names"),
+    [
+        (json.dumps, ODD_LABELS),
+        (repr, ODD_LABELS),
+        (lambda labels: repr(tuple(labels)), ODD_LABELS),
+        (lambda labels: repr(set(labels)), ODD_LABELS),
+        (lambda labels: str(np.array(labels)), ["a b", "c|d", "e"]),
+        (lambda labels: f"[{', '.join(labels)}]", ["1", "2", "30"]),
+        ("|".join, ["[a] z", "z [b]", "(c)", "'s", "d, e"]),
+    ],
+    ids=["json", "list", "tuple", "set", "array", "numbers", "plain"],
+)
+def test_lists_in_cells_keep_their_labels_whole(schuss, spell, names):
+    sets = [list(own) for size in range(3) for own in combinations(names, size)] * 3
+    write_table(schuss.folder / "t.csv", ["x", "y"], enumerate(map(spell, sets)))
+    schuss("train", "t.csv", "--label-separator", "|", "--epochs", 1, "-o", "model")
+    counts = {one["name"]: one["rows"] for one in schuss.json("eval", "model", "t.csv")["classes"]}
+    assert counts == dict.fromkeys(names, 3 * len(names))
 
 
 def test_bad_input_is_named(schuss):
@@ -108,8 +168,10 @@ def test_a_column_of_lists_is_the_same_as_lines(schuss, spell):
     assert [row["prediction"].split(",") for row in lines] == [
         row["prediction"].split() for row in predictions(schuss, "test.txt")
     ]
+    assert "--label-separator ','" in schuss("train", "train.csv", "--epochs", 1).stderr
     if spell is not repr:
-        assert "--label-separator ','" in schuss("train", "train.csv", "--epochs", 1).stderr
+        wrong = schuss("train", "train.csv", "--epochs", 1, "--label-separator", ";")
+        assert "--label-separator ','" in wrong.stderr
 
 
 def test_the_figures_of_several_labels_follow_from_the_predictions(schuss):

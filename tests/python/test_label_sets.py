@@ -25,6 +25,8 @@ def test_every_form_gives_the_model_of_the_file(tmp_path):
         schuss.train(TEXTS, LISTS),
         schuss.train(TEXTS, pd.Series(map(set, LISTS))),
         schuss.train(TEXTS, pd.DataFrame(MATRIX, columns=NAMES)),
+        schuss.train(TEXTS, pd.DataFrame(MATRIX, columns=NAMES).astype("Int64")),
+        schuss.train(TEXTS, pd.DataFrame(MATRIX, columns=NAMES).astype({"t3": bool})),
         schuss.train(frame, label="tags"),
         schuss.train(
             frame.assign(tags=frame.tags.str.join(";")), label="tags", label_separator=";"
@@ -44,6 +46,31 @@ def test_an_indicator_matrix_keeps_its_columns(form):
     assert model.predict_proba(TEXTS[:3])[:, 2].tolist() == [0, 0, 0]
     score = model.score(TEXTS[600:], form(y[600:]))
     assert score == pytest.approx(f1_score(y[600:], predicted, average="micro")) and score > 0.6
+
+
+def test_a_single_label_needs_no_list():
+    rows = sorted(ROWS, key=lambda row: len(row[0]))
+    texts, lists = [text for _, text in rows], [labels for labels, _ in rows]
+    expected = schuss.Classifier().fit(texts, lists).predict_proba(texts)
+    mixed = [labels if labels[1:] else labels[0] for labels in lists]
+    for y in (mixed, pd.Series(mixed)):
+        assert np.array_equal(schuss.Classifier().fit(texts, y).predict_proba(texts), expected)
+
+
+def test_a_classifier_gives_the_likeliest_of_its_own_classes():
+    model = schuss.Classifier().fit(TEXTS, MATRIX)
+    labels, chances = model.predict_top(TEXTS, 2)
+    assert np.array_equal(np.sort(model.predict_proba(TEXTS))[:, :-3:-1], chances)
+    assert MATRIX[np.arange(len(TEXTS)), labels[:, 0]].mean() > 0.95
+
+
+def test_mistakes_are_named():
+    with pytest.raises(ValueError, match="a matrix of only 0 and 1"):
+        schuss.Classifier().fit(TEXTS, 2 * MATRIX - 1)
+    with pytest.raises(ValueError, match="more than one column named 't1'"):
+        schuss.Classifier().fit(TEXTS, pd.DataFrame(MATRIX, columns=["t1", *NAMES[1:]]))
+    with pytest.raises(ValueError, match=r"for one text, give \[text\]"):
+        schuss.train(TEXTS, LISTS).predict(TEXTS[0])
 
 
 def test_rows_of_numbers_may_have_no_label():

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 
+#include "schuss/base/json.h"
 #include "schuss/base/text.h"
 
 namespace schuss {
@@ -21,21 +23,60 @@ std::vector<std::string_view> parts_between(std::string_view text, std::string_v
   return parts;
 }
 
-// `pairs` has each opening character, and then its closing one.
-std::string_view unwrapped(std::string_view text, std::string_view pairs) {
-  text = trim(text);
-  for (; text.size() >= 2 && !pairs.empty(); pairs.remove_prefix(2)) {
-    if (text.front() == pairs[0] && text.back() == pairs[1]) return text.substr(1, text.size() - 2);
+// What stands inside, if the cell is a list, a set or a tuple as JSON or Python writes them.
+std::optional<std::string_view> inside_brackets(std::string_view cell) {
+  if (cell == "set()") return "";
+  const std::size_t kind = cell.size() < 2 ? cell.npos : std::string_view("[{(").find(cell.front());
+  if (kind == cell.npos) return std::nullopt;
+  const char closing = std::string_view("]})")[kind];
+  if (cell.back() != closing) return std::nullopt;
+  const std::string_view inside = trim(cell.substr(1, cell.size() - 2));
+  if (inside.empty() || inside.find_first_of("'\"") == 0) return inside;
+  const bool is_a_name = closing == ')' && inside.find(',') == inside.npos;
+  return is_a_name || inside.find(closing) != inside.npos ? std::nullopt : std::optional(inside);
+}
+
+// Takes a label from the start of `text`, if quotes enclose the whole of it.
+std::optional<std::string> pop_quoted(std::string_view& text, std::string_view separator) {
+  if (text.find_first_of("'\"") != 0) return std::nullopt;
+  std::string label;
+  std::size_t end = 1;
+  for (; end < text.size() && text[end] != text[0]; ++end) {
+    const bool escapes = text[end] == '\\' && text.find_first_of("\\'\"", end + 1) == end + 1;
+    label += text[escapes ? ++end : end];
   }
-  return text;
+  if (end == text.size()) return std::nullopt;
+  const std::string_view rest = text.substr(end + 1);
+  const bool is_whole = rest.empty() || rest.starts_with(separator) ||
+                        trim(rest).starts_with(separator) || trim(rest).find_first_of("'\"") == 0;
+  if (!is_whole) return std::nullopt;
+  if (const std::string_view quoted = text.substr(0, end + 1); quoted.find('\\') != quoted.npos) {
+    const Json json = Json::parse(quoted, nullptr, /*allow_exceptions=*/false);
+    if (json.is_string()) json.get_to(label);
+  }
+  text = rest;
+  return label;
 }
 
 std::string set_in_cell(std::string_view cell, std::string_view separator) {
   if (is_label_set(cell)) return std::string(cell);
-  std::vector<std::string_view> labels = parts_between(unwrapped(cell, "[]{}"), separator);
-  for (std::string_view& label : labels) label = unwrapped(label, "''\"\"");
+  cell = trim(cell);
+  if (const auto inside = inside_brackets(cell)) {
+    cell = *inside;
+    if (cell.find(',') != cell.npos) separator = ",";
+  }
+  std::vector<std::string> labels;
+  for (; !cell.empty(); cell = trim(cell)) {
+    if (std::optional<std::string> quoted = pop_quoted(cell, separator)) {
+      labels.push_back(std::move(*quoted));
+      continue;
+    }
+    const std::string_view part = cell.substr(0, cell.find(separator));
+    labels.emplace_back(trim(part));
+    cell.remove_prefix(std::min(cell.size(), part.size() + separator.size()));
+  }
   std::erase(labels, "");
-  return label_set_name(std::move(labels));
+  return label_set_name({labels.begin(), labels.end()});
 }
 
 }  // namespace

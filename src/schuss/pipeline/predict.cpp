@@ -126,9 +126,10 @@ void write_predictions(const TrainedModel& trained, const Dataset& data,
   if (options.spans) throw UsageError("--spans is for a tagger, which --model crf trains");
   const DataCells cells(options.raw_cells);
   const PredictionFormat format(trained, data, options, cells);
-  Dataset unweighted = data;  // A row of weight 0 gets a prediction, and so its notices too.
-  unweighted.weights = {};
-  const Examples examples = trained.preprocessor.apply(unweighted, pool, notices);
+  Dataset inputs = data;  // Every row gets a prediction, whatever its weight and its label.
+  inputs.weights = {};
+  inputs.labels.reset();
+  const Examples examples = trained.preprocessor.apply(inputs, pool, notices);
   const std::size_t outputs = trained.model->outputs();
   std::optional<Reasons> reasons;
   if (options.reasons)

@@ -174,14 +174,34 @@ std::string label_text(const Labels& labels, std::size_t row) {
 
 // Cells such as a|b are lists, if their parts are far fewer than the cells' distinct values.
 std::optional<char> likely_separator(std::span<const std::string> classes) {
-  for (const char separator : {'|', ';', ','}) {
-    std::set<std::string> parts;
-    for (const std::string& name : classes) {
-      for (const std::string& part : split(name, separator)) parts.emplace(trim(part));
+  for (const char separator : {',', '|', ';'}) {
+    const auto has_it = [=](const std::string& name) { return name.find(separator) != name.npos; };
+    if (std::ranges::none_of(classes, has_it)) continue;
+    const Labels sets = split_labels({"", {}, {classes.begin(), classes.end()}}, {&separator, 1});
+    std::set<std::string_view> parts;
+    for (const std::string& name : sets.names) {
+      for (const std::string_view part : labels_in(name)) parts.insert(part);
     }
     if (4 * parts.size() <= 3 * classes.size()) return separator;
   }
   return std::nullopt;
+}
+
+// If the classes look like lists that were not taken apart.
+std::optional<std::string> doubt_about_lists(const Dataset& data,
+                                             std::span<const std::string> classes) {
+  const std::optional<char> separator = likely_separator(classes);
+  if (!separator) return std::nullopt;
+  if (data.layout.lines) {
+    return fmt::format("{}: many labels have '{}' in them; to end a label there, put a space",
+                       data.source, *separator);
+  }
+  if (has_label_sets(*data.labels) && data.layout.label_separator.empty()) return std::nullopt;
+  return fmt::format(
+      "{} {}; if they are lists, give --label-separator '{}'", labels_called(data.labels->name),
+      has_label_sets(*data.labels) ? fmt::format("still have '{}' in them", *separator)
+                                   : "are taken as one class each",
+      *separator);
 }
 
 std::string unseen_labels_notice(const Dataset& data, const std::string& column,
@@ -242,12 +262,7 @@ LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> 
   if (encoder.task_ == Task::kRegression) encoder.learn_targets(data, rows);
   if (encoder.task_ != Task::kClassification) return encoder;
   encoder.learn_classes(data, rows, task.has_value());
-  if (const auto separator = likely_separator(encoder.classes_);
-      separator && !encoder.is_multi_label()) {
-    doubts.push_back(fmt::format(
-        "{} are taken as one class each; if they are lists, give --label-separator '{}'",
-        labels_called(encoder.name_), *separator));
-  }
+  if (auto doubt = doubt_about_lists(data, encoder.classes_)) doubts.push_back(std::move(*doubt));
   const auto is_rounded = [](const std::string& name) {
     return std::abs(to_number(name).value_or(0)) >= 0x1p53;
   };

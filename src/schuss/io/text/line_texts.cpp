@@ -37,16 +37,42 @@ std::size_t find_label_word(std::string_view line) {
   return place;
 }
 
-std::string_view first_filled_line(std::string_view start) {
-  if (start.starts_with(kByteOrderMark)) start.remove_prefix(kByteOrderMark.size());
-  start = trim(start);
-  return pop_line(start);
+// Joined files have byte order marks in their midst, and a writer of CSV quotes some whole lines.
+std::string_view pop_bare_line(std::string_view& text) {
+  std::string_view line = pop_line(text);
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  line = trim(line);
+  const bool is_quoted = line.size() > 2 && line.front() == '"' && line.back() == '"';
+  return is_quoted ? line.substr(1, line.size() - 2) : line;
 }
 
-bool has_table_name(const std::string& file) {
-  std::string name = lower_case(file);
-  if (name.ends_with(".gz")) name.resize(name.size() - 3);
-  return name.ends_with(".csv") || name.ends_with(".tsv");
+std::string_view first_filled_line(std::string_view start) {
+  std::string_view line;
+  while (line.empty() && !start.empty()) line = pop_bare_line(start);
+  return line;
+}
+
+bool has_label(std::string_view line) { return find_label_word(line) != line.npos; }
+
+// Whether the first line has a label, or most do.
+bool has_labels(std::string_view start) {
+  if (has_label(first_filled_line(start))) return true;
+  if (start.find(kLabelPrefix) == start.npos) return false;
+  std::ptrdiff_t lead = 0;
+  while (!start.empty()) {
+    if (const auto line = pop_bare_line(start); !line.empty()) lead += has_label(line) ? 1 : -1;
+  }
+  return lead > 0;
+}
+
+bool has_extension(const std::string& file, const std::string& extension) {
+  const std::string name = lower_case(file);
+  return name.ends_with(extension) || name.ends_with(extension + ".gz");
+}
+
+bool may_be_header(std::string_view line) {
+  return line.find('\t') != line.npos ||
+         (line.find(',') != line.npos && line.find(' ') == line.npos);
 }
 
 bool is_header_with(std::string_view line, const std::string& column) {
@@ -72,11 +98,17 @@ bool holds_line_texts(Input& input, const ReadOptions& options, const FileLayout
   if (options.format) return options.format == "lines";
   if (options.separator || options.header) return false;
   const std::string_view line = first_filled_line(input.peek_ready(kPeekedBytes));
-  if (find_label_word(line) != line.npos) return true;
-  const FileLayout::Field* const text = trained != nullptr ? trained->only_text() : nullptr;
-  if (text == nullptr || options.id || has_table_name(input.name())) return false;
-  const bool predicts = pieces != nullptr && pieces->prompt;
-  return (trained->lines || (predicts && trained->has_header)) && !is_header_with(line, text->name);
+  if (has_label(line)) return true;
+  if (options.id || has_extension(input.name(), ".csv") || has_extension(input.name(), ".tsv"))
+    return false;
+  if (trained != nullptr) {
+    const FileLayout::Field* const text = trained->only_text();
+    const bool predicts = pieces != nullptr && pieces->prompt;
+    if (text == nullptr || !(trained->lines || (predicts && trained->has_header))) return false;
+    if (!is_header_with(line, text->name)) return true;
+    if (!trained->lines) return false;
+  }
+  return !options.label && !may_be_header(line) && has_labels(input.peek(kPeekedBytes));
 }
 
 class LineTextReader::Worker final : public BlockWorker {
@@ -91,7 +123,7 @@ class LineTextReader::Worker final : public BlockWorker {
     if (is_valid) make_spaces_plain(text);
     for (std::string_view rest(text.data(), text.size()); !rest.empty();) {
       const std::size_t offset = text.size() - rest.size();
-      const std::string_view line = trim(pop_line(rest));
+      const std::string_view line = pop_bare_line(rest);
       if (line.empty() && !reader_.keeps_empty_lines_) continue;
       is_valid ? add_row(line, offset) : add_row(as_utf8(line), offset);
     }
@@ -121,10 +153,11 @@ class LineTextReader::Worker final : public BlockWorker {
     for (std::size_t place = 0; (place = find_label_word(line)) != line.npos;) {
       add_words(trim(line.substr(0, place)));
       line.remove_prefix(place + kLabelPrefix.size());
-      const std::size_t length = std::ranges::find_if(line, parts_words) - line.begin();
+      const std::size_t length = std::min(line.find_first_of(reader_.label_ends_), line.size());
       if (length == 0) throw BadText(offset, "__label__ must be followed by a name, with no space");
       labels_.push_back(line.substr(0, length));
-      line.remove_prefix(length);
+      line.remove_prefix(
+          std::min(line.find_first_not_of(reader_.label_ends_, length), line.size()));
     }
     add_words(trim(line));
     ends_.push_back(bytes_.size());
@@ -146,8 +179,9 @@ LineTextReader::LineTextReader(const FileLayout* trained)
                                                                     : layout_of_line_texts()) {}
 
 void LineTextReader::read(Input& input, ThreadPool& pool, Pieces* pieces) {
-  const std::string_view line = first_filled_line(input.peek_ready(kPeekedBytes));
-  keeps_empty_lines_ = find_label_word(line) == line.npos;
+  keeps_empty_lines_ =
+      (pieces != nullptr && pieces->prompt) || !has_labels(input.peek_ready(kPeekedBytes));
+  label_ends_ = has_extension(input.name(), ".csv") ? " \t,\"" : " \t";
   read_lines(input,
              {.make_worker = [this] { return std::make_unique<Worker>(*this); }, .pieces = pieces},
              pool, [this] { return ends_.size() > 0; });

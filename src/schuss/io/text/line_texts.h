@@ -13,8 +13,8 @@
 
 namespace schuss {
 
-/// Whether the input is in this format. It waits for the first line only. Lines without labels
-/// count if the model takes a single text, and nothing speaks for a table.
+/// Whether the input is in this format. Lines without labels count if the model takes a single
+/// text, and nothing speaks for a table. Then it waits for the first line only.
 bool holds_line_texts(Input& input, const ReadOptions& options, const FileLayout* trained,
                       const Pieces* pieces);
 
@@ -23,8 +23,8 @@ bool holds_line_texts(Input& input, const ReadOptions& options, const FileLayout
 void read_lines(Input& input, BlockFormat format, ThreadPool& pool,
                 const std::function<bool()>& has_rows);
 
-/// Gathers the rows of one file or several, as a table with one column of text. Where lines have no
-/// labels, an empty one is a row too, so that each line has its prediction.
+/// Gathers the rows of one file or several, as a table with one column of text. For predictions,
+/// and where lines have no labels, an empty line is a row too.
 class LineTextReader {
  public:
   /// `trained` may be null. If it takes no single text, the column is named "text".
@@ -39,6 +39,7 @@ class LineTextReader {
 
   FileLayout layout_;
   bool keeps_empty_lines_ = false;
+  std::string_view label_ends_;  // The characters that end a label.
   Appender<char> bytes_;
   Appender<std::uint64_t> ends_;
   Appender<double> labels_;

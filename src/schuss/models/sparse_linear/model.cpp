@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "schuss/base/prefetch.h"
 #include "schuss/kernels/activations.h"
 #include "schuss/kernels/arrays.h"
 #include "schuss/models/row_reader.h"
@@ -39,6 +40,7 @@ class SparseScorer final : public Scorer {
 
  private:
   void score_row(const kernels::FeatureRow& x, float* out) const {
+    for (std::size_t i = 0; i < x.count; ++i) prefetch_line(rows_.starts + x.indices[i]);
     std::ranges::copy(parts_.biases, out);
     kernels::add_class_scores(x, rows_, parts_.weights.data(), {}, out);
     kernels::bend_and_shift({parts_.slope, kKnee, parts_.bend}, parts_.shifts.data(), out,

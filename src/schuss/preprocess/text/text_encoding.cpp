@@ -30,19 +30,23 @@ constexpr double kMostNgramEntries = 24e6;
 bool is_ngram(std::string_view term) { return term.starts_with(kNgramMark); }
 
 // Counts a row's features and puts them in order, with a bitmap of two levels. That takes a tenth
-// of the time of a sort.
+// of the time of a sort. Only a feature that repeats touches its count, which is seldom in the
+// cache.
 class FeatureTally {
  public:
   void make_room(std::size_t features) {
-    if (counts_.size() >= features) return;
-    counts_.resize(features);
+    if (repeats_.size() >= features) return;
+    repeats_.resize(features);
     bits_.resize(divide_up(features, 64));
     used_words_.resize(divide_up(bits_.size(), 64));
   }
 
   void add(std::uint32_t feature) {
-    ++counts_[feature];
-    bits_[feature / 64] |= std::uint64_t{1} << feature % 64;
+    Bits& bits = bits_[feature / 64];
+    const std::uint64_t bit = std::uint64_t{1} << feature % 64;
+    if ((bits.seen & bit) != 0) ++repeats_[feature];
+    bits.repeated |= bits.seen & bit;
+    bits.seen |= bit;
     used_words_[feature / 4096] |= std::uint64_t{1} << feature / 64 % 64;
   }
 
@@ -52,17 +56,24 @@ class FeatureTally {
     for (std::uint32_t top = 0; top < used_words_.size(); ++top) {
       for (auto words = std::exchange(used_words_[top], 0); words != 0; words &= words - 1) {
         const std::uint32_t word = 64 * top + std::countr_zero(words);
-        for (auto bits = std::exchange(bits_[word], 0); bits != 0; bits &= bits - 1) {
+        const auto [seen, repeated] = std::exchange(bits_[word], {});
+        for (auto bits = seen; bits != 0; bits &= bits - 1) {
           const std::uint32_t feature = 64 * word + std::countr_zero(bits);
-          take(feature, std::exchange(counts_[feature], 0));
+          const bool repeats = (repeated >> feature % 64 & 1) != 0;
+          take(feature, repeats ? 1 + std::exchange(repeats_[feature], 0) : 1);
         }
       }
     }
   }
 
  private:
-  std::vector<std::uint32_t> counts_;
-  std::vector<std::uint64_t> bits_;
+  struct Bits {
+    std::uint64_t seen = 0;
+    std::uint64_t repeated = 0;
+  };
+
+  std::vector<std::uint32_t> repeats_;
+  std::vector<Bits> bits_;
   std::vector<std::uint64_t> used_words_;
 };
 
@@ -168,7 +179,10 @@ void TextEncoding::encode(std::string_view text, std::uint32_t first,
   out.resize(start + std::min(terms.size(), width()));
   for (const Term& term : terms) features_.prefetch(term.key);
   for (const Term& term : terms) {
-    if (const std::uint32_t found = features_.find(term.key)) tally.add(found - 1);
+    if (const std::uint32_t found = features_.find(term.key)) {
+      prefetch_line(&weights_[found - 1]);
+      tally.add(found - 1);
+    }
   }
   SparseEntry* end = out.data() + start;
   double squares = 0;
