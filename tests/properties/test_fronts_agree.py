@@ -96,7 +96,10 @@ def onnx_input(column, one, metadata):
     if len(one.shape) == 2:
         plain = (re.sub(metadata["ignored_pattern"], "", text) for text in column.fillna(""))
         folded = (unicodedata.normalize("NFKC", text.casefold()) for text in plain)
-        words = [[*re.findall(metadata["word_pattern"], text), ""] for text in folded]
+        if one.name.endswith(".characters"):
+            words = [" ".join(["", *re.findall(metadata["run_pattern"], t), " "]) for t in folded]
+        else:
+            words = [[*re.findall(metadata["word_pattern"], text), ""] for text in folded]
         return np.array(list(zip_longest(*words, fillvalue="")), object).T
     if one.type == "tensor(string)":
         return column.to_numpy(object)
@@ -112,7 +115,10 @@ def onnx_answers(path, table):
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options)
     metadata = session.get_modelmeta().custom_metadata_map
-    inputs = {one.name: onnx_input(table[one.name], one, metadata) for one in session.get_inputs()}
+    inputs = {
+        one.name: onnx_input(table[one.name.removesuffix(".characters")], one, metadata)
+        for one in session.get_inputs()
+    }
     return session.run(None, inputs)[0], json.loads(metadata.get("classes", "[]"))
 
 
