@@ -123,8 +123,8 @@ std::size_t Program::task_count(std::size_t rows) const {
   constexpr std::size_t kMostSumFloats = 64 << 20;
   const std::size_t worthwhile =
       rows * cycles_per_row_ / std::max(kLeastTaskCycles, 8 * slot_floats_);
-  const std::size_t most = std::min({rows, std::max<std::size_t>(8, rows / 16), kMostTasks,
-                                     kMostSumFloats / std::max<std::size_t>(slot_floats_, 1)});
+  const std::size_t most =
+      std::min({most_tasks(rows), kMostSumFloats / std::max<std::size_t>(slot_floats_, 1)});
   return std::bit_floor(std::max<std::size_t>(std::min(worthwhile, most), 1));
 }
 

@@ -11,6 +11,7 @@
 // and those are added in task order, so the number of threads changes no result.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -118,8 +119,8 @@ class Program {
   std::size_t uses_of_weights() const {
     return training_ ? rows_ : std::max<std::size_t>(rows_, 64);
   }
-  /// About how many examples one thread takes at a time. A batch makes eight tasks or more.
-  std::size_t typical_task_rows() const { return divide_up(rows_, 8); }
+  /// About how many examples one thread takes at a time.
+  std::size_t typical_task_rows() const { return divide_up(rows_, most_tasks(rows_)); }
   bool sparse_input() const { return sparse_input_; }
   kernels::Precision precision() const { return precision_; }
 
@@ -201,6 +202,9 @@ class Program {
   };
   class Placement;
 
+  static std::size_t most_tasks(std::size_t rows) {
+    return std::min(rows, std::clamp<std::size_t>(rows / 16, 8, kMostTasks));
+  }
   std::size_t open_phase() const;
   std::size_t place_values();
   std::size_t task_count(std::size_t rows) const;

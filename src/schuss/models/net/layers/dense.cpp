@@ -15,8 +15,7 @@ constexpr std::size_t kStripInputs = 64;
 
 // Whether a task's rows are much less to hand over than its own copy of the weights' gradient.
 bool defers_gradient(const Program& program, const AffineWeights& w) {
-  const std::size_t task_rows = std::max(std::min<std::size_t>(program.typical_task_rows(), 16),
-                                         program.rows() / Program::kMostTasks);
+  const std::size_t task_rows = program.typical_task_rows();
   return program.rows() > 1 && w.inputs * w.outputs > 2 * task_rows * (w.inputs + w.outputs);
 }
 

@@ -180,7 +180,8 @@ Value emit_backward(Program& program, const Convolving& c, const Value& dy) {
       {c.x, dy, dx},
       [=](const Group& g) { backward.run(g, g[c.x], g[dy], has_dx ? g[dx] : nullptr); },
       4 * plan.multiply_adds());
-  program.want_group_rows(plan.rows_for_a_run());
+  // Each group turns its sums back into filters, which costs about as much as a run.
+  program.want_group_rows(divide_up(4 * plan.run_tiles, plan.tiles));
   return dx;
 }
 
