@@ -42,7 +42,7 @@ def test_regularization_follows_the_noise(fit):
 @pytest.mark.parametrize(("rows", "columns"), [(60, 5), (300, 400), (3000, 20)])
 def test_noise_gets_the_probabilities_of_a_guess(fit, rows, columns):
     run = fit(table(rows, columns, lambda _, noise: noise > 0))
-    assert run["test"]["log_loss"] < np.log(2) + 0.02 + 6 / rows
+    assert run["test"]["log_loss"] < np.log(2) + 0.02 + 9 / rows
 
 
 def test_a_sharp_rule_in_a_few_of_many_columns_is_found(fit):

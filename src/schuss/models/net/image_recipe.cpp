@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "schuss/base/limits.h"
+#include "schuss/kernels/precision.h"
 #include "schuss/models/net/architecture.h"
 #include "schuss/models/spec.h"
 
@@ -15,7 +16,7 @@ namespace schuss::net {
 namespace {
 
 // Fewer images take more passes, though less time in all: this many over the root of their number.
-constexpr double kEpochsOfOneImage = 1400;
+constexpr double kEpochsOfOneImage = 1500;
 constexpr double kLeastEpochs = 3;
 constexpr double kMostEpochs = 40;
 
@@ -235,6 +236,13 @@ void recommend_for_images(const Problem& problem, std::size_t rows, ModelOptions
   if (is_textbook) return;
 
   suggest_method(problem, rows, is_recipe, trainer);
+  // Narrower filters spend their time in the transforms, which bfloat16 does not speed up.
+  const auto is_wide = [](const LayerSpec& layer) {
+    return layer.size > 0 && layer.outputs >= 128;
+  };
+  if (is_recipe && kernels::has_bfloat16() && std::ranges::any_of(layers, is_wide)) {
+    suggest(model.precision, "bf16");
+  }
   if (has(LayerKind::kMirror)) suggest(model.flip, 0.5);
   if (problem.task != Task::kClassification) return;
   // Smoothing flattens the probabilities. Much of it repays that only in a run that is long enough
