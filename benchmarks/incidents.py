@@ -7,6 +7,7 @@ other hosts and times, so that little but their pattern gives them away.
 import gzip
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -104,10 +105,9 @@ def rank_of(incidents: list[Incident], is_it: Callable[[Incident], bool]) -> int
     return next((rank for rank, found in enumerate(incidents, 1) if is_it(found)), None)
 
 
-def is_planted(incident: Incident) -> bool:
-    """Most of its sample flows are, so an incident that only swept one up does not count."""
-    samples = incident["samples"]
-    return 2 * sum(flow["id"].startswith("planted") for flow in samples) > len(samples)
+def is_planted(kind: str, source: str, incident: Incident) -> bool:
+    has_sample = any(flow["id"].startswith("planted") for flow in incident["samples"])
+    return has_sample and incident["kind"] == kind and incident.get("source") == source
 
 
 def quiet_days(model: Path, days: list[Day]) -> Iterator[Row]:
@@ -132,7 +132,9 @@ def planted_attacks(scratch: Path, model: Path, day: Day, seed: int) -> Iterator
         for trial in range(TRIALS):
             flows = plant(day, np.random.default_rng([seed, number, trial]))
             incidents = lines_from("incidents", model, day.write(scratch / "planted.log", flows))
-            ranks.append(rank_of(incidents, is_planted))
+            ranks.append(
+                rank_of(incidents, partial(is_planted, plant.__name__, flows[0]["id.orig_h"]))
+            )
         ninth = sorted(rank or np.inf for rank in ranks)[TRIALS * 9 // 10 - 1]
         task = f"planted {plant.__name__}, rank in nine trials of ten"
         yield Row(task, ninth, "bound", TOP, "or better", 1, f"ranks {ranks}")

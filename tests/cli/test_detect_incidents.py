@@ -94,7 +94,7 @@ def test_an_incident_sums_up_its_alerts(run):
     assert max(sample["score"] for sample in incident["samples"]) == top
     for reason in incident["reasons"]:
         cited = [r for alert in alerts for r in alert["reasons"] if r["field"] == reason["field"]]
-        assert reason.pop("flows") == len(cited) and reason in cited
+        assert reason.pop("alerts") == len(cited) and reason in cited
     assert run("log", "--min-score", total + 0.01) == []
 
 
@@ -110,17 +110,24 @@ def test_each_alert_is_in_just_one_incident(run, seed):
         for i, flow in enumerate(probes(12_000))
     ]
     found = run(flows, "--min-score", 0, "--top", "all")
-    assert sum(incident["flows"] for incident in found) == len(run("log", command="score"))
+    assert sum(incident["alerts"] for incident in found) == len(run("log", command="score"))
     assert len({incident["id"] for incident in found}) == len(found)
 
 
 def test_a_long_silence_ends_an_incident_and_a_wrong_time_does_not(run):
-    parts = [probes(30, START + hours * 3600) for hours in (0, 1, 4)]
+    parts = [probes(30, START + hours * 3600) for hours in (0, 3, 8)]
     stray = office(1, 1, 2 * START)
     flows = [*parts[0], *stray, *parts[1], *parts[2]]
     for log in (flows, flows[::-1]):
         scans = [x for x in run(log) if x.get("source") == "10.0.0.99"]
         assert sorted(scan["flows"] for scan in scans) == [30, 60]
+
+
+def test_incidents_of_one_sort_make_way_for_others(run):
+    days = [probes(40, START + day * 86_400) for day in range(3)]
+    (alone,) = run(days[0])
+    scores = [incident["score"] for incident in run(in_order(*days))]
+    assert scores == pytest.approx([alone["score"] - math.log(k) for k in (1, 2, 3)], abs=0.05)
 
 
 def test_a_crowd_is_one_incident_and_hides_no_other(run):

@@ -25,19 +25,31 @@ Json as_in_alerts(const Value& value, const Append& append) {
 
 }  // namespace
 
+void FlowTally::add(const std::string_view* texts) {
+  ++flows;
+  sources.add(texts[kSource]);
+  destinations.add(texts[kDestination]);
+  ports.add(texts[kDestinationPort]);
+}
+
+void FlowTally::merge(const FlowTally& other) {
+  flows += other.flows;
+  sources.merge(other.sources);
+  destinations.merge(other.destinations);
+  ports.merge(other.ports);
+}
+
 void Incident::add(const FlowBlock& block, const AlertWriter& writer,
                    const AlertWriter::Alert& alert) {
   const FlowKeys& keys = block.keys[alert.flow];
-  if (flows_++ == 0) {
+  if (alerts_++ == 0) {
     const std::uint64_t seed = std::bit_cast<std::uint64_t>(keys.time) ^ keys.hosts;
     id_ =
         fmt::format("{:016x}", XXH64(alert.incident_kind.data(), alert.incident_kind.size(), seed));
   }
   add_score(alert.score);
-  const std::string_view* const texts = block.texts_of(alert.flow);
-  sources_.add(texts[kSource]);
-  destinations_.add(texts[kDestination]);
-  ports_.add(texts[kDestinationPort]);
+  if (pending_.flows > 0) tally_.merge(std::exchange(pending_, {}));
+  tally_.add(block.texts_of(alert.flow));
   activity_.add(keys.time);
   add_sample(keys.time, alert.score, writer.text_of(alert.line));
   for (std::size_t rank = 0; rank < alert.reason_count; ++rank) {
@@ -48,11 +60,9 @@ void Incident::add(const FlowBlock& block, const AlertWriter& writer,
 }
 
 void Incident::merge(const Incident& other) {
-  flows_ += other.flows_;
+  alerts_ += other.alerts_;
   add_score(other.score_);
-  sources_.merge(other.sources_);
-  destinations_.merge(other.destinations_);
-  ports_.merge(other.ports_);
+  tally_.merge(other.tally_);
   activity_.merge(other.activity_);
   for (const Sample& sample : other.samples_) add_sample(sample.time, sample.score, sample.line);
   for (const Reason& reason : other.reasons_) add_reason(reason, reason.text);
@@ -77,16 +87,21 @@ void Incident::add_sample(double time, float score, std::string_view line) {
 void Incident::add_reason(const Reason& more, std::string_view text) {
   const auto found = std::ranges::find(reasons_, more.field, &Reason::field);
   Reason& reason = found == reasons_.end() ? reasons_.emplace_back(Reason{more.field}) : *found;
-  reason.flows += more.flows;
+  reason.alerts += more.alerts;
   reason.weight += more.weight;
   if (more.score > reason.score) reason.text = text;
   reason.score = std::max(reason.score, more.score);
 }
 
+std::uint32_t Incident::main_reason() const {
+  return std::ranges::max_element(reasons_, {}, &Reason::weight)->field;
+}
+
 std::string_view Incident::kind() const {
-  const auto targets = static_cast<double>(std::max(destinations_.distinct(), ports_.distinct()));
-  const bool is_scan = kind_ == name_of(Behaviour::kUnusual) && sources_.distinct() == 1 &&
-                       is_spread(static_cast<double>(flows_), targets);
+  const auto targets =
+      static_cast<double>(std::max(tally_.destinations.distinct(), tally_.ports.distinct()));
+  const bool is_scan = kind_ == name_of(Behaviour::kUnusual) && tally_.sources.distinct() == 1 &&
+                       is_spread(static_cast<double>(flows()), targets);
   return is_scan ? name_of(Behaviour::kScan) : kind_;
 }
 
@@ -94,15 +109,15 @@ std::string Incident::summary() const {
   std::string text(kind());
   const auto add = [&](const ValueTally& tally, const char* one, const char* lead,
                        const char* all) {
-    if (const std::optional<std::string> value = tally.dominant()) {
+    if (const auto value = tally.dominant()) {
       text += fmt::format("{}{}{}", lead, one, as_utf8(*value));
     } else if (tally.distinct() > 0) {
       text += fmt::format("{}{} {}", lead, with_commas(tally.distinct()), all);
     }
   };
-  add(sources_, "", " from ", "hosts");
-  add(destinations_, "", " to ", "hosts");
-  add(ports_, "port ", ", ", "ports");
+  add(tally_.sources, "", " from ", "hosts");
+  add(tally_.destinations, "", " to ", "hosts");
+  add(tally_.ports, "port ", ", ", "ports");
   return text;
 }
 
@@ -110,16 +125,17 @@ Json Incident::to_json() const {
   Json json = {{"kind", kind()},
                {"score", as_in_alerts(static_cast<float>(score_), append_score)},
                {"summary", summary()},
-               {"flows", flows_},
+               {"flows", flows()},
+               {"alerts", alerts_},
                {"first", as_in_alerts(first(), append_time)},
                {"last", as_in_alerts(last(), append_time)}};
-  if (const auto host = sources_.dominant()) json["source"] = as_utf8(*host);
-  if (const auto host = destinations_.dominant()) json["destination"] = as_utf8(*host);
-  if (const auto port = ports_.dominant())
+  if (const auto host = tally_.sources.dominant()) json["source"] = as_utf8(*host);
+  if (const auto host = tally_.destinations.dominant()) json["destination"] = as_utf8(*host);
+  if (const auto port = tally_.ports.dominant())
     json["destination_port"] = as_in_alerts(*port, append_cell);
-  json["sources"] = sources_.distinct();
-  json["destinations"] = destinations_.distinct();
-  json["ports"] = ports_.distinct();
+  json["sources"] = tally_.sources.distinct();
+  json["destinations"] = tally_.destinations.distinct();
+  json["ports"] = tally_.ports.distinct();
 
   std::vector<Reason> reasons = reasons_;
   std::ranges::stable_sort(reasons, std::greater(), &Reason::weight);
@@ -127,7 +143,7 @@ Json Incident::to_json() const {
   json["reasons"] = Json::array();
   for (const Reason& reason : reasons) {
     if (reason.weight < kLeastWeight * reasons[0].weight) break;
-    json["reasons"].emplace_back(parse_json(reason.text))["flows"] = reason.flows;
+    json["reasons"].emplace_back(parse_json(reason.text))["alerts"] = reason.alerts;
   }
   for (std::size_t i = 0; i < samples_.size(); ++i) {
     const auto earlier = std::span(samples_).first(i);

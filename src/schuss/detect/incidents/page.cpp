@@ -151,7 +151,9 @@ std::string details_html(const Incident& incident, std::size_t rank) {
   return fmt::format("<section id=i{}>{}{}{}</section>\n", rank,
                      report::heading(fmt::format("{}. {}", rank, incident.summary())),
                      report::definitions({{"score", cell_of(json, "score")},
-                                          {"flows", with_commas(incident.flows())},
+                                          {"flows", fmt::format("{}, of which {} raised an alert",
+                                                                with_commas(incident.flows()),
+                                                                with_commas(json["alerts"]))},
                                           {"when", when},
                                           {"reasons", reasons_text(json["reasons"])}}),
                      to_html(samples));
@@ -160,8 +162,8 @@ std::string details_html(const Incident& incident, std::size_t rank) {
 }  // namespace
 
 std::string report_html(const IncidentList& list) {
-  std::string found =
-      fmt::format("{} with a score of {:g} or more", with_commas(list.found), list.min_score);
+  std::string found = fmt::format("{} whose alerts add up to a score of {:g} or more",
+                                  with_commas(list.found), list.min_score);
   if (list.worst.size() < list.found) {
     found += fmt::format(", of which the worst {} are here", with_commas(list.worst.size()));
   }

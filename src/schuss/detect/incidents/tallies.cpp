@@ -46,8 +46,9 @@ std::uint64_t ValueTally::distinct() const {
 }
 
 // The lead is at least the leader's votes less all others, and never more than its votes.
-std::optional<std::string> ValueTally::dominant() const {
-  return count_ > 0 && 5 * lead_ >= 4 * count_ ? std::optional(leader_) : std::nullopt;
+std::optional<std::string_view> ValueTally::dominant() const {
+  return count_ > 0 && 5 * lead_ >= 4 * count_ ? std::optional<std::string_view>(leader_)
+                                               : std::nullopt;
 }
 
 void Activity::add(double time, std::uint64_t count) {

@@ -22,7 +22,7 @@ class ValueTally {
   /// Exact below kExact, and within about 3% from there on.
   std::uint64_t distinct() const;
   /// A value that nearly all have: always if nine in ten do, and never if under eight in ten.
-  std::optional<std::string> dominant() const;
+  std::optional<std::string_view> dominant() const;
   /// The value that most have, if any does, and otherwise one of them.
   const std::string& leader() const { return leader_; }
 

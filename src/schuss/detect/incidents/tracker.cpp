@@ -5,8 +5,9 @@
 namespace schuss::detect {
 namespace {
 
-// An incident is over after so long without an alert. A source may well come back each hour.
-constexpr double kSourceQuietSeconds = 2 * 3600;
+// An incident is over after so long without an alert. A source is remembered as long as its counts
+// are.
+constexpr double kSourceQuietSeconds = 4 * 3600;
 constexpr double kVictimQuietSeconds = 300;
 constexpr double kSweepSeconds = 60;
 // So many sources that start on one victim within its quiet time are a crowd.
@@ -37,9 +38,16 @@ std::string victim_key(std::string_view kind, const std::string_view* texts) {
   return key_of(kind == kUnusual ? kFlood : kind, "", texts[kDestination]);
 }
 
+// A scanner may have other business too, so only flows to its scan's host or port are part of that.
+bool has_target(const Incident& incident, const std::string_view* texts) {
+  return incident.destinations().dominant() == texts[kDestination] ||
+         incident.ports().dominant() == texts[kDestinationPort];
+}
+
 }  // namespace
 
 double ElapsedTime::advance(double time) {
+  constexpr double kFarBehindSeconds = 3600;
   constexpr std::uint32_t kRunOfRestart = 256;
   time = forwards_.advance(time);
   if (std::isnan(before_[0])) before_ = {time, time};
@@ -47,7 +55,7 @@ double ElapsedTime::advance(double time) {
   const double median = std::clamp(time, low, high);
   before_ = {time, before_[0]};
   // Flows are logged late, but a long run of very late ones means that the clock went back.
-  far_behind_ = median < latest_ - kSourceQuietSeconds ? far_behind_ + 1 : 0;
+  far_behind_ = median < latest_ - kFarBehindSeconds ? far_behind_ + 1 : 0;
   if (far_behind_ == kRunOfRestart) {
     shift_ += 2 * (latest_ - median);
     latest_ = median;
@@ -68,7 +76,11 @@ void IncidentTracker::take(const FlowBlock& block, const AlertWriter& writer) {
       close_if([&](const Entry& entry) { return entry.is_over_at(now); });
       next_sweep_ = now + kSweepSeconds;
     }
-    if (alert != writer.alerts().end() && alert->flow == flow) add(block, writer, *alert++);
+    if (alert != writer.alerts().end() && alert->flow == flow) {
+      add(block, writer, *alert++);
+    } else {
+      add_quiet(block.keys[flow], block.texts_of(flow));
+    }
   }
 }
 
@@ -88,6 +100,7 @@ void IncidentTracker::add(const FlowBlock& block, const AlertWriter& writer, con
       entry = &start(victim, kind, true);
     } else {
       entry = &start(source_key(kind, texts), kind, false);
+      if (kind == name_of(alert.behaviour)) watch(*entry, alert.behaviour, block.keys[alert.flow]);
       if (newcomers.size() < kCrowd) newcomers.push_back(entry->number);
     }
   }
@@ -99,6 +112,23 @@ void IncidentTracker::add(const FlowBlock& block, const AlertWriter& writer, con
   entry->active = std::max(entry->active, moment_);
   entry->incident.add(block, writer, alert);
   absorb(*entry, parts);
+}
+
+void IncidentTracker::add_quiet(const FlowKeys& keys, const std::string_view* texts) {
+  for (const std::uint64_t key : {keys.hosts, keys.source}) {
+    for (auto [watcher, end] = watchers_.equal_range(key); watcher != end; ++watcher) {
+      Incident& incident = watcher->second->incident;
+      const bool is_wide = !incident.destinations().dominant() && !incident.ports().dominant();
+      if (is_wide || has_target(incident, texts)) return incident.add_quiet(texts);
+    }
+  }
+}
+
+void IncidentTracker::watch(Entry& entry, Behaviour behaviour, const FlowKeys& keys) {
+  if (behaviour == Behaviour::kScan) entry.watched = keys.source;
+  if (behaviour == Behaviour::kBeacon || behaviour == Behaviour::kUpload)
+    entry.watched = keys.hosts;
+  if (entry.watched) watchers_.emplace(*entry.watched, &entry);
 }
 
 IncidentTracker::Entry* IncidentTracker::find(const std::string& key) {
@@ -123,7 +153,9 @@ IncidentTracker::Entry* IncidentTracker::find_home(const Alert& alert,
   if (kind == kUnusual) {
     for (const std::string_view other : kBehaviourNames) {
       Entry* const known = other == kUnusual ? nullptr : find(source_key(other, texts));
-      if (known != nullptr && is_related(*known, known->active, texts)) return known;
+      if (known == nullptr) continue;
+      if (is_related(*known, known->active, texts) || has_target(known->incident, texts))
+        return known;
     }
   }
   return find(source_key(kind, texts));
@@ -186,6 +218,11 @@ void IncidentTracker::report_if_due(Entry& entry) {
 }
 
 void IncidentTracker::close(Entry& entry) {
+  if (entry.watched) {
+    const auto [first, end] = watchers_.equal_range(*entry.watched);
+    watchers_.erase(
+        std::find_if(first, end, [&](auto& watcher) { return watcher.second == &entry; }));
+  }
   auto node = open_.extract(entry.number);
   by_key_.erase(node.mapped().key);
   if (node.mapped().is_reported) events_.closed(std::move(node.mapped().incident));

@@ -57,6 +57,7 @@ class IncidentTracker {
     double active;
     bool is_reported = false;
     std::uint64_t bystanders = 0;
+    std::optional<std::uint64_t> watched;  // Its key in watchers_.
     Incident incident;
 
     bool is_over_at(double moment) const;
@@ -64,6 +65,8 @@ class IncidentTracker {
   using Alert = AlertWriter::Alert;
 
   void add(const FlowBlock& block, const AlertWriter& writer, const Alert& alert);
+  void add_quiet(const FlowKeys& keys, const std::string_view* texts);
+  void watch(Entry& entry, Behaviour behaviour, const FlowKeys& keys);
   Entry* find(const std::string& key);
   Entry* find_home(const Alert& alert, const std::string_view* texts);
   Entry* scan_behind(const std::string_view* texts);
@@ -84,6 +87,9 @@ class IncidentTracker {
   Number next_number_ = 0;
   std::map<Number, Entry> open_;
   std::unordered_map<std::string, Number> by_key_;
+  // Few of a slow attack's flows raise an alert. So a scan watches the hash of its source for the
+  // others, and a beacon or an upload that of its pair.
+  std::unordered_multimap<std::uint64_t, Entry*> watchers_;
   // For a victim's key, the entries by source that lately began with a flow to it.
   std::unordered_map<std::string, std::vector<Number>> newcomers_;
 };
