@@ -53,7 +53,7 @@ ReadOptions TrainingArguments::reading() const { return reading_for(options, rea
 
 TrainingData TrainingArguments::read_data(ThreadPool& pool, bool as_features) const {
   ReadOptions how = reading();
-  if (!as_features) how.load_extractor = nullptr;
+  if (!as_features) how.load_extractor = [] { return nullptr; };  // Each run loads its own.
   TrainingData training = read_training_data(data, test, how, pool);
   read_validation(training, pool);
   return training;

@@ -1,6 +1,5 @@
 // Data that Python names by its path, which is read as the command line reads it.
 #include "bindings.h"
-#include "schuss/io/image/picture_folder.h"
 #include "schuss/io/sources.h"
 #include "schuss/pipeline/predictor.h"
 #include "schuss/pipeline/reading.h"
@@ -62,12 +61,19 @@ Dataset read_for(const Paths& paths, const Predictor& model, bool scored, int th
   return read_later(paths, model.trained().preprocessor.layout(), options, threads);
 }
 
+// For an array, which a pretrained network will crop.
+void set_image_size(Dataset& images, const nb::dict& reading) {
+  ReadOptions options;
+  set_options({describe(options)}, reading);
+  images.layout.image_size = options.image_size;
+}
+
 void bind_files(nb::module_& module) {
   module.def("names_of_read_options", names_of_read_options);
-  module.def("has_picture_name", [](const std::string& path) { return has_picture_name(path); });
   module.def("read_training", read_training);
   module.def("read_like", read_like);
   module.def("read_for", read_for);
+  module.def("set_image_size", set_image_size);
 }
 
 const Feature kFiles(bind_files);

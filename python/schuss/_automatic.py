@@ -19,6 +19,7 @@ from schuss._data import (
     is_path,
     is_table,
     label_name,
+    names_network,
     picture_paths,
 )
 from schuss._estimator import shape_of
@@ -118,7 +119,7 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
         `sample_weight` weighs rows. A classifier takes several labels to a row as lists, or as an
         indicator matrix.
         """
-        paths = picture_paths(X, expected=bool(self.pretrained))
+        paths = picture_paths(X, expected=names_network(self.pretrained))
         X = paths or as_table(X)
         lists, columns_of_y = self._label_sets(y)
         if lists is not None:

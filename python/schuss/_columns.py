@@ -16,6 +16,7 @@ from schuss._data import (
     features_of,
     is_path,
     is_table,
+    names_network,
     picture_paths,
     table_of,
     whole,
@@ -66,7 +67,7 @@ def take_training_data(
         if y is not None or sample_weight is not None:
             raise UsageError("X is a path, so name its columns in label and weight")
         return _read_files(X, test, validation, options, threads)
-    if paths := picture_paths(X, expected=bool(options.get("pretrained"))):
+    if paths := picture_paths(X, expected=names_network(options.get("pretrained"))):
         return _read_pictures(paths, y, sample_weight, [test, validation], options, threads)
     if (channels := options.pop("channels", None)) not in (None, "first", "last"):
         raise UsageError(f"channels must be 'first' or 'last', not {channels!r}")
@@ -105,6 +106,10 @@ def take_training_data(
         return with_labels(table, y, sample_weight).read_as_file(named, like, threads)
 
     data = dataset(None, X, y, sample_weight)
+    if (size := options.pop("image_size", None)) is not None:
+        if not (names_network(options.get("pretrained")) or options.get("init")):
+            raise UsageError("image_size needs pictures' paths, or pretrained; X keeps its size")
+        _core.set_image_size(data, {"image_size": size})
 
     def held_out(option: str, given: Any) -> Dataset | None:
         return None if given is None else dataset(data, *_parts_of(option, given))

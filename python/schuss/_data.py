@@ -1,14 +1,16 @@
 """Turns arrays, sparse matrices and data frames into the library's data sets."""
 
 import os
+import re
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from schuss._core import Column, ColumnUse, Dataset, Error, Matrix, has_picture_name
+from schuss._core import Column, ColumnUse, Dataset, Error, Matrix
 from schuss._frames import Array as Array
 from schuss._frames import ColumnMaker, refuse_complex
 from schuss._label_sets import label_lists
@@ -20,6 +22,8 @@ Features: TypeAlias = Dataset | Matrix
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _FEW_CHANNELS = 4
+# With formats that cannot be read, whose names must not be learnt as texts either.
+_PICTURE_NAME = re.compile(r".+\.(png|jpg|jpeg?|jfif|bmp|gif|tiff?|webp|heic|avif)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def features_of(
             return _sparse_of(X)
         if is_path(X):
             raise Error("X is a path; give the data itself, as pandas.read_csv or numpy.load does")
-        X = np.ma.filled(X.astype(float), np.nan) if np.ma.is_masked(X) else np.asarray(X)
+        X = np.ma.filled(X.astype(float), np.nan) if np.ma.is_masked(X) else stacked(X)
     if X.ndim in (3, 4) and X.size > 0:
         looks_last = X.shape[-1] <= _FEW_CHANNELS < X.shape[1]
         if X.ndim == 4 and (channels == "last" if channels else looks_last):
@@ -118,14 +122,25 @@ def picture_paths(X: Data, expected: bool) -> list[str] | None:
     )
     if not is_list or len(X) == 0 or not all(map(is_path, X)):
         return None
-    first = next(iter(X))
-    if (
-        expected
-        or not isinstance(first, str)
-        or (has_picture_name(first) and os.path.isfile(first))
-    ):
-        return [os.fspath(path) for path in X]
-    return None
+    sample = list(islice(X, 100))
+    texts = sum(isinstance(one, str) and not _PICTURE_NAME.fullmatch(one) for one in sample)
+    return [os.fspath(path) for path in X] if expected or 2 * texts < len(sample) else None
+
+
+def names_network(pretrained: object) -> bool:
+    return bool(pretrained) and str(pretrained).lower() != "none"
+
+
+def stacked(X: Data) -> Array:
+    """As `asarray`, which would give a palette's indices, and no reason for unlike images."""
+    if isinstance(X, list | tuple) and X and (hasattr(X[0], "getbands") or np.ndim(X[0]) > 1):
+        X = [np.asarray(x.convert("RGB") if getattr(x, "mode", "") == "P" else x) for x in X]
+        if other := next((x.shape for x in X if x.shape != X[0].shape), None):
+            raise Error(
+                f"X has images of the shapes {X[0].shape} and {other}; resize them alike, or give "
+                "the paths of their files"
+            )
+    return np.asarray(X)
 
 
 def is_frame(X: object) -> bool:

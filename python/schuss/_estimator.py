@@ -25,6 +25,7 @@ from schuss._data import (
     number_types,
     precision_of,
     set_weights,
+    stacked,
     table_of,
     whole,
 )
@@ -372,7 +373,7 @@ def weigh(data: _core.Dataset, weights: Any) -> None:
 
 
 def shape_of(X: Data) -> tuple[int, ...]:
-    return X.shape if hasattr(X, "shape") else np.asarray(X).shape  # type: ignore[no-any-return]
+    return X.shape if hasattr(X, "shape") else stacked(X).shape  # type: ignore[no-any-return]
 
 
 def flat(tensors: dict[str, Any] | None) -> dict[str, Array]:

@@ -21,6 +21,7 @@ from schuss._data import (
     is_path,
     is_table,
     picture_paths,
+    stacked,
     table_of,
     whole,
     with_labels,
@@ -257,7 +258,7 @@ class Model:
             if paths := picture_paths(X, expected=True):
                 return _core.read_for(paths, self._predictor, False, self.threads)
             if not is_table(X):
-                return self._images(X)
+                return self._images(X if hasattr(X, "shape") else stacked(X))
         X = as_table(X, self._only_text_column)
         if type(X) is not np.ndarray and is_table(X):
             return self._predictor.read_frame(self._table(X), False)
@@ -270,7 +271,8 @@ class Model:
 
     def _images(self, X: Data) -> Features:
         """The model's own shape says which end has the channels."""
-        shape = np.shape(X)[1:]
+        if not (shape := np.shape(X)[1:]):
+            raise _core.Error("the model takes images, so X must be a list of paths or an array")
         if len(shape) == 2 and shape[1] == 3 and self._image_shape != (1, *shape):
             raise _core.Error(f"X has the shape {np.shape(X)}; if it is one image, give X[None]")
         fits = {shape[2:] + shape[:2]: "last", shape: "first"}

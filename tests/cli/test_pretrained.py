@@ -180,6 +180,7 @@ def test_a_run_resumes_and_a_model_goes_on(schuss, tmp_path, photos, options):
     train = ("train", "photos", *options, "--schedule", "constant")
     whole = schuss.json(*train, "--epochs", 4, "-o", "whole")
     schuss(*train, "--epochs", 2, "--checkpoint", "state")
+    assert "--image-size" in schuss.error("train", "photos", "--resume", "state")
     schuss("train", "photos", "--resume", "state", *SMALL[2:], "--epochs", 4, "-o", "resumed")
     assert (tmp_path / "whole").read_bytes() == (tmp_path / "resumed").read_bytes()
 
@@ -242,6 +243,38 @@ def test_arrays_and_a_table_of_targets(schuss, tmp_path, photos):
     assert run["train"]["rmse"] == pytest.approx(np.std(y - x @ ridge), rel=0.01)
 
 
+def test_image_size_applies_to_arrays(schuss, tmp_path, photos):
+    images = np.stack([np.asarray(Image.open(path).resize((30, 20))) for path in photos])
+    np.savez(tmp_path / "set.npz", x_train=images, y_train=np.arange(30) // 10)
+    options = (*SMALL, "--epochs", 2, "--folds", 2)
+    alone = schuss.json("train", "set.npz", *options, "-o", "model")
+    assert schuss.json("info", "model")["input"] == [3, 64, 64]
+    runs = schuss.json("study", "set.npz", *options, "--vary", "fine-tune=0,1", "--seeds", 1)
+    assert runs["runs"][0]["train"]["loss"] == pytest.approx(alone["train"]["loss"], rel=1e-5)
+    assert "keeps its size" in schuss.error("train", "set.npz", "--image-size", 64, status=2)
+
+
+@pytest.mark.parametrize("options", [SMALL, TUNED], ids=str)
+def test_muon_takes_adams_rate(schuss, photos, options):
+    adam, muon = (
+        schuss.json("train", "photos", *options, "--optimizer", name) for name in ("adam", "muon")
+    )
+    assert muon["settings"]["lr"] == adam["settings"]["lr"] and muon["test"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+        (b"<!doctype html><html></html>", "web page"),
+        (b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19.", "torch.save"),
+    ],
+)
+def test_what_is_downloaded_by_mistake_is_named(schuss, tmp_path, photos, contents, message):
+    (tmp_path / "resnet").write_bytes(contents)
+    assert message in schuss.error("train", "photos", *SMALL)
+
+
 def test_the_summary_suggests_it_for_few_photographs(schuss, photos, blobs):
     assert "--pretrained resnet18" in schuss("train", "photos", "--epochs", 1).stdout
     assert "--pretrained" not in schuss("train", blobs, "--epochs", 1).stdout
@@ -277,7 +310,7 @@ def test_a_wrong_file_is_refused(schuss, tmp_path, photos, changes, message):
 
 def test_mistakes_are_named(schuss, tmp_path, photos):
     (tmp_path / "table.csv").write_text("a,b\n1,x\n2,y\n")
-    assert "holds no images" in schuss.error("train", "table.csv", "--pretrained", "resnet")
+    assert "as --labels" in schuss.error("train", "table.csv", *SMALL)
     assert "resnet18, resnet34" in schuss.error("train", "photos", "--pretrained", "resnet81")
     assert "not a model file" in schuss.error("train", "photos", "--pretrained", "table.csv")
     schuss("train", "photos", *SMALL, "-o", "model")

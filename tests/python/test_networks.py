@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sklearn import cluster, neural_network
-from sklearn.datasets import load_wine, make_blobs
+from sklearn.datasets import load_digits, load_wine, make_blobs
 
 import schuss
 
@@ -125,6 +125,20 @@ def test_a_net_classifier_takes_images_and_goes_on_learning():
     for part in np.split(np.arange(300), 10):
         streamed.partial_fit(images[part], y[part], classes=[0, 1, 2])
     assert streamed.score(images, y) > 0.98
+
+
+def test_partial_fit_on_images_bears_a_high_rate_and_shifts_nothing():
+    digits = load_digits()
+    images, y = digits.images.repeat(3, 1).repeat(3, 2), digits.target
+
+    def streamed(**settings):
+        model = schuss.NetClassifier(random_state=0, **settings)
+        for part in np.split(np.arange(1000), 20):
+            model.partial_fit(images[part], y[part], classes=range(10))
+        return model.predict_proba(images[1000:])
+
+    assert np.mean(streamed(lr=0.02).argmax(1) == y[1000:]) > 0.85
+    assert np.array_equal(streamed(), streamed(options={"shift": 0}))
 
 
 @pytest.mark.parametrize(

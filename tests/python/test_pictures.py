@@ -1,6 +1,7 @@
 """Pictures from Python: lists of paths, and arrays with their channels at either end."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -73,3 +74,56 @@ def test_a_study_varies_the_network_on_arrays(photos, resnet):
     vary = {"pretrained": ["none", resnet]}
     found = schuss.study(as_array(photos[0]), photos[1], vary=vary, effort=0.1, epochs=1, seeds=1)
     assert found.runs["parameters"].tolist()[1] == 3 * (24 + 1)
+
+
+def test_names_of_pictures_are_never_learnt_as_texts(tmp_path, photos):
+    paths, labels = photos
+    with pytest.raises(schuss.Error, match=r"cannot read 000\.jpg"):
+        schuss.Classifier().fit([path.name for path in paths], labels)
+    Image.open(paths[0]).save(tmp_path / "first.bmp")
+    with pytest.raises(schuss.Error, match="is a BMP picture"):
+        schuss.Classifier().fit([str(tmp_path / "first.bmp"), *map(str, paths[1:])], labels)
+    texts = [f"so {label}" for label in labels[:-1]] + ["red, see a.jpg"]
+    assert schuss.Classifier(pretrained="none").fit(texts, labels).score(texts, labels) == 1
+
+
+def test_images_in_lists_and_frames(photos, resnet):
+    paths, labels = photos
+    model = schuss.Classifier(pretrained=resnet, effort=0.1).fit(paths, labels)
+    images = [Image.open(path) for path in paths]
+    palette = images[0].convert("P")
+    assert np.array_equal(*(model.predict_proba([x]) for x in (palette, palette.convert("RGB"))))
+    for given, message in [
+        (images, "resize them alike"),
+        ([np.asarray(image) for image in images], "resize them alike"),
+        (pd.DataFrame({"file": map(str, paths)}), "column of paths"),
+    ]:
+        with pytest.raises(schuss.Error, match=message):
+            model.predict(given)
+        with pytest.raises(schuss.Error, match=message):
+            model.fit(given, labels)
+    with pytest.raises(schuss.Error, match="a list of paths or an array"):
+        model.predict(iter(paths))
+
+
+def test_a_pretrained_network_takes_an_array_at_any_size(photos, resnet):
+    images, labels = as_array(photos[0]), photos[1]
+    model = schuss.train(images, labels, pretrained=resnet, image_size="96x64", epochs=1)
+    assert model.info()["input"] == [3, 64, 96]
+    with pytest.raises(schuss.UsageError, match="keeps its size"):
+        schuss.train(images, labels, image_size=64)
+
+
+def test_an_array_on_another_scale_gets_a_notice(photos):
+    images, labels = as_array(photos[0]), photos[1]
+    for trained, given, word in (
+        (images, images / 255, "smaller"),
+        (images / 255, images, "larger"),
+    ):
+        model = schuss.train(trained, labels, epochs=1)
+        with pytest.warns(schuss.Notice, match=f"far {word} than"):
+            model.predict(given)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            for usual in (trained, trained / 10, 0 * trained):
+                model.predict(usual)

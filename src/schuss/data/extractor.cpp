@@ -8,7 +8,13 @@ Dataset extracted(Dataset data, std::shared_ptr<const Extractor> extractor, Extr
                   ThreadPool& pool, const std::function<void(std::size_t)>& on_block) {
   try {
     const auto* images = std::get_if<Images>(&data.features);
-    if (images == nullptr) throw Error("it holds no images");
+    if (images == nullptr) {
+      throw Error("it holds no images{}",
+                  std::holds_alternative<Table>(data.features)
+                      ? "; if it lists pictures, give their folder as the data and it as --labels, "
+                        "or in Python its column of paths as X"
+                      : "; an array of them is shaped N,H,W or N,H,W,C");
+    }
     data.features = extractor->apply(*images, use, pool, on_block);
   } catch (const Error& error) {
     throw Error("a pretrained network cannot take {}: {}", data.source, error.what());

@@ -61,6 +61,9 @@ constexpr ForeignFormat kBinaryFormats[] = {
     {"II*\0"sv, 0, "a TIFF picture", kAsPng},
     {"MM\0*"sv, 0, "a TIFF picture", kAsPng},
     {"ftypheic", 4, "a HEIC picture", kAsPng},
+    {"ftypavif", 4, "an AVIF picture", kAsPng},
+    // "BM" alone may start a table. These are the reserved bytes, and the usual offset of pixels.
+    {"\0\0\0\0\x36"sv, 6, "a BMP picture", kAsPng},
     {"\0\0\0\0{\""sv, 4, "a model or a checkpoint", "data belongs in this place"}};
 
 void refuse_any(std::span<const ForeignFormat> formats, const std::string& file,

@@ -138,8 +138,9 @@ Dataset read_by_format(std::span<const std::string> paths, const ReadOptions& op
     if (pieces != nullptr && pieces->parts > 1) throw Error("pictures are not read in stripes");
     return read_pictures(paths, &first, options, pool, trained, cropping);
   }
-  if (options.image_size) {
-    throw UsageError("--image-size is for PNG and JPEG files, which {} is not", first.name());
+  if (options.image_size && !options.load_extractor) {
+    throw UsageError("--image-size needs PNG or JPEG files, or --pretrained; {} keeps its size",
+                     first.name());
   }
   if (is_idx(start) || is_npy(start) || is_zip(start)) {
     if (paths.size() > 1)

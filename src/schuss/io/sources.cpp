@@ -75,6 +75,7 @@ TrainingData read_training_data(std::span<const std::string> train,
     throw Error("{} holds a test set, but no training set; name its files to train on them",
                 printable(join(train, ", ")));
   TrainingData data = {read(paths.train, options, nullptr)};
+  data.train.layout.image_size = options.image_size;
   if (test.empty()) test = paths.test;
   if (test.empty()) {
     if (options.test_labels) throw UsageError("--test-labels needs --test");

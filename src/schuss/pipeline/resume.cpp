@@ -211,8 +211,9 @@ void adopt_checkpoint(const Safetensors& checkpoint, const Metadata& data, Train
   const char* key = saved.contains(kDataKey) && data.contains(kDataKey) ? kDataKey : kLandmarksKey;
   if (!saved.contains(key) || !data.contains(key) || saved.at(key) != data.at(key)) {
     throw Error(
-        "cannot resume {}: its run had other data, or read it with other options such as --label; "
-        "to go on training a model with new data, use --init",
+        "cannot resume {}: its run had other data, or read it with other options such as --label "
+        "or "
+        "--image-size; to go on training a model with new data, use --init",
         checkpoint.name());
   }
   const auto validation_of = [](const Metadata& run) {

@@ -80,6 +80,11 @@ class Fitting {
     const TrainingData& data = extracted_ ? *extracted_ : given;
     source_ = &data;
     const auto saved = checkpoint_ ? saved_preprocessor(*checkpoint_) : std::nullopt;
+    if (const auto* images = std::get_if<Images>(&data.train.features);
+        saved && images != nullptr && images->shape != saved->input_shape()) {
+      throw Error("cannot resume {}: its run had other data, or another --image-size",
+                  checkpoint_->name());
+    }
     PreparedData prepared = prepare_data(data, asked_, pool_, {}, saved ? &*saved : nullptr);
     if (const Backbone* backbone = Backbone::of(data.train.layout)) {
       const auto rows = [](const Dataset& set) {

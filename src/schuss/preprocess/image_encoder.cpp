@@ -78,18 +78,36 @@ std::string shape_in_words(Shape shape) {
   return fmt::format("{}x{}x{}", shape.channels, shape.height, shape.width);
 }
 
+// The root mean square of a sample of the images, over that of the training images.
+double relative_size(const Images& images, const Scaling& scaling) {
+  constexpr std::size_t kSampleImages = 64;
+  const std::size_t count = std::min(images.rows, kSampleImages);
+  const std::size_t size = images.shape.size();
+  PixelSums sums;
+  const auto add_sample = [&](const auto& pixels) {
+    for (std::size_t i = 0; i < count; ++i)
+      add_pixels(std::span(pixels).subspan(i * images.rows / count * size, size), 0, sums);
+  };
+  std::visit(add_sample, images.pixels);
+  double usual = 0;
+  for (std::size_t c = 0; c < scaling.scale.size(); ++c)
+    usual += std::pow(scaling.centre[c], 2) + std::pow(scaling.scale[c], -2);
+  return std::sqrt(sums.squares / (usual * static_cast<double>(count * images.shape.pixels())));
+}
+
 class ImageEncoder final : public FeatureEncoder {
  public:
   ImageEncoder(Shape shape, Scaling scaling) : shape_(shape), scaling_(std::move(scaling)) {}
 
   Examples apply(const Dataset& data, ThreadPool& /*pool*/,
-                 std::vector<std::string>& /*notices*/) const override {
+                 std::vector<std::string>& notices) const override {
     const auto* images = std::get_if<Images>(&data.features);
     if (images == nullptr || images->shape != shape_) {
       throw Error("the model takes images of {} (channels, height, width), but {} holds {}",
                   shape_in_words(shape_), data.source,
                   images != nullptr ? "images of " + shape_in_words(images->shape) : "no images");
     }
+    if (!scaling_.scale.empty() && images->rows > 0) check_scale(*images, data.source, notices);
     return {.features = *images, .scaling = scaling_};
   }
 
@@ -118,6 +136,19 @@ class ImageEncoder final : public FeatureEncoder {
   }
 
  private:
+  // Dividing by 255, or forgetting to, would otherwise show only in the accuracy.
+  void check_scale(const Images& images, const std::string& source,
+                   std::vector<std::string>& notices) const {
+    constexpr double kFarFactor = 100;
+    const double ratio = relative_size(images, scaling_);
+    const double factor = std::max(ratio, 1 / ratio);
+    if (!std::isfinite(factor) || factor < kFarFactor) return;
+    notices.push_back(fmt::format(
+        "{}: its values are far {} than those of the training images; give both one scale, such as "
+        "0 to 255",
+        source, ratio < 1 ? "smaller" : "larger"));
+  }
+
   Shape shape_;
   Scaling scaling_;
 };

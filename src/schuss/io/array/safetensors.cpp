@@ -73,6 +73,17 @@ std::vector<std::size_t> whole_numbers(const Json& entry, const char* key) {
   return list.get<std::vector<std::size_t>>();
 }
 
+// Why a file with these first eight bytes is no safetensors file.
+std::string_view why_foreign(std::string_view start) {
+  if (is_zip(start)) return "it is an archive, as from torch.save; use safetensors.torch.save_file";
+  if (start.starts_with("\x80\x02"))
+    return "it is a pickle, as from torch.save; use safetensors.torch.save_file";
+  if (start == "version ") return "it is a Git LFS pointer; git lfs pull fetches the file itself";
+  if (start.starts_with('<')) return "it is a web page; download the file that the page links to";
+  return "it does not start as a safetensors file does (a command that applies a model takes the "
+         "model first, and then the data)";
+}
+
 }  // namespace
 
 std::string encode_safetensors(std::vector<StoredTensor> tensors, Metadata metadata) {
@@ -132,13 +143,9 @@ void Safetensors::load(const Read& read, std::size_t size_bound) try {
   };
   std::uint64_t length[1] = {};
   read_all(length);
-  if (is_zip({reinterpret_cast<const char*>(length), sizeof length})) {
-    throw Error("it is an archive, as from torch.save; use safetensors.torch.save_file");
-  }
-  if (length[0] > limits::kHeaderBytes) {
-    throw Error(
-        "it does not start as a safetensors file does (a command takes the model first, and then "
-        "the data)");
+  if (const std::string_view start(reinterpret_cast<const char*>(length), sizeof length);
+      is_zip(start) || length[0] > limits::kHeaderBytes) {
+    throw Error("{}", why_foreign(start));
   }
   if (length[0] > size_bound) throw Error("it is truncated");
   std::string header(length[0], ' ');

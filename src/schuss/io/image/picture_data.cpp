@@ -199,7 +199,6 @@ class PictureReader {
     }
     if (!list_.classes.empty()) data.labels = Labels{"", std::move(labels), list_.classes};
     data.id = Column{.name = "file", .texts = Texts::from(paths)};
-    data.layout.image_size = options_.image_size;
 
     const auto tell = [&](bool PictureOutcome::*fact, const std::string& what) {
       if (count(fact) == 0) return;

@@ -6,6 +6,7 @@
 #include "schuss/models/net/network.h"
 #include "schuss/models/net/table_recipe.h"
 #include "schuss/models/net/transfer_recipe.h"
+#include "schuss/models/spec.h"
 
 namespace schuss::net {
 namespace {
@@ -57,13 +58,17 @@ class NetworkFamily final : public Family {
   }
 
   // A part may be a single row, and may be followed by predictions at once. Batch normalisation
-  // suits neither, so images get the layers that batches of one would.
+  // suits neither, so images get the layers that batches of one would. Without it, only the shallow
+  // network bears a high rate. Each row may be seen just once, which shifts would not repay.
   void recommend_online(const Problem& problem, const Examples& examples,
                         std::span<const RowIndex> rows, const StreamProfile& stream,
                         ModelOptions& model, TrainerOptions& trainer) const override {
-    if (!model.model && !problem.is_transfer && problem.input.pixels() > 1) {
+    if (!problem.is_transfer && problem.input.pixels() > 1) {
+      suggest(model.shift, 0U);
       TrainerOptions single_rows = trainer;
       single_rows.batch_size = 1;
+      if (trainer.lr > kMostDeepAdamRate && trainer.optimizer.value_or("adam").starts_with("adam"))
+        suggest(single_rows.effort, kShallowEffort);
       recommend(problem, examples, rows, model, single_rows);
     }
     Family::recommend_online(problem, examples, rows, stream, model, trainer);

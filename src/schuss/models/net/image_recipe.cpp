@@ -174,12 +174,11 @@ double muon_rate(const TrainerOptions& trainer, std::size_t rows, bool has_start
 // So does Adam's. But it moves a weight by about the rate at each update, so the rates must sum to
 // enough to train at all.
 double adam_rate(const TrainerOptions& trainer, std::size_t rows) {
-  constexpr double kMost = 0.005;
   const double batch = std::min<double>(*trainer.batch_size, rows);
   const double updates = updates_of(trainer, rows);
-  const double stable =
-      std::min(kMost, 0.08 / std::cbrt(updates)) * std::sqrt(std::min(batch / 128, 1.0));
-  return std::ceil(1e5 * std::clamp(3 / updates, stable, kMost)) / 1e5;
+  const double stable = std::min(kMostDeepAdamRate, 0.08 / std::cbrt(updates)) *
+                        std::sqrt(std::min(batch / 128, 1.0));
+  return std::ceil(1e5 * std::clamp(3 / updates, stable, kMostDeepAdamRate)) / 1e5;
 }
 
 void suggest_method(const Problem& problem, std::size_t rows, bool is_recipe,

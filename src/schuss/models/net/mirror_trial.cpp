@@ -15,7 +15,6 @@ constexpr std::size_t kLeastHeldRows = 30;
 constexpr std::size_t kMostHeldRows = 4000;
 constexpr std::size_t kMostTrialSamples = 30'000;
 constexpr std::size_t kMostTrialEpochs = 8;
-constexpr double kLeastEffort = 1e-3;
 constexpr std::uint64_t kTrialSeed = 1;  // So that the runs of a study all decide alike.
 
 // In standard errors: a rise of the loss that chance gives once in 200 trials.
@@ -78,7 +77,7 @@ bool is_mirroring_harmless(const Problem& problem, const Examples& examples,
   ModelOptions model;
   TrainerOptions trainer = {
       .seed = kTrialSeed,
-      .effort = kLeastEffort,
+      .effort = kShallowEffort,
       .epochs = std::min(kMostTrialSamples / learnt.size(), kMostTrialEpochs)};
   recommend_for_images(problem, learnt.size(), model, trainer);
   const Network network(parse_layers(*model.model), problem, model.label_smoothing.value_or(0));

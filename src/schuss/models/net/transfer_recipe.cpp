@@ -51,10 +51,11 @@ double total_variance(const Examples& examples, std::span<const RowIndex> rows) 
   return variance > 1e-6 ? variance : 1;
 }
 
+// Muon's steps are scaled to suit Adam's rates, and trials of its own would outlast fine-tuning.
 void suggest_adam(TrainerOptions& trainer, double lr) {
   suggest(trainer.optimizer, "adam");
   suggest(trainer.schedule, "one-cycle");
-  if (!trainer.optimizer->starts_with("adam")) return;
+  if (!trainer.optimizer->starts_with("adam") && trainer.optimizer != "muon") return;
   trainer.lr_is_suggestion = !trainer.lr;
   suggest(trainer.lr, two_digits(lr));
 }
