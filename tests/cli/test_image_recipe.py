@@ -151,6 +151,7 @@ def test_effort_and_epochs_set_the_size(schuss):
     assert all(np.greater(widths(more), widths(usual)))
     assert brief["parameters"] < usual["parameters"] / 4
     assert fit("--epochs", 1, "--effort", 1)["model"] == usual["model"]
+    assert fit("--epochs", 1, "--effort", 10)["model"].split()[1] == "relu"  # Not pooled.
     assert fit("--epochs", 50)["model"] == usual["model"]
 
 

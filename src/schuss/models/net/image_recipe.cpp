@@ -30,6 +30,10 @@ constexpr std::size_t kMostWidth = 512;
 constexpr double kWidthGrowth = 0.3;
 constexpr double kEpochGrowth = 0.5;
 
+// From this effort, a block on the unpooled patches gains more than the epochs that it costs.
+constexpr double kFullSizeEffort = 7;
+constexpr double kFullSizeWork = 1.75;
+
 // Under these many pixels across, an image gets no convolution, and no pooling.
 constexpr std::size_t kLeastSide = 6;
 constexpr std::size_t kLeastPooledSide = 12;
@@ -44,8 +48,11 @@ double usual_epochs(std::size_t rows) {
   return std::clamp(kEpochsOfOneImage / std::sqrt(rows), kLeastEpochs, kMostEpochs);
 }
 
+bool keeps_full_size(const TrainerOptions& trainer) { return trainer.effort >= kFullSizeEffort; }
+
 std::uint64_t epochs_for(std::size_t rows, const TrainerOptions& trainer) {
-  const double epochs = usual_epochs(rows) * std::pow(trainer.effort.value_or(1), kEpochGrowth);
+  const double epochs = usual_epochs(rows) * std::pow(trainer.effort.value_or(1), kEpochGrowth) /
+                        (keeps_full_size(trainer) ? kFullSizeWork : 1);
   return trainer.epochs.value_or(std::llround(std::clamp(epochs, 1.0, 1e9)));
 }
 
@@ -66,7 +73,7 @@ class LayerWriter {
 
   // Whitens patches with `margin` pixels around their centres. Strides of up to 4 bring a large
   // image to about 64 pixels, before the pooling.
-  void stem(std::size_t outputs, std::size_t margin, bool pads) {
+  void stem(std::size_t outputs, std::size_t margin, bool pads, bool pools) {
     const std::size_t stride = std::clamp<std::size_t>((side_ + 32) / 64, 1, 4);
     margin = std::max(margin, stride);
     const std::size_t size = 2 * margin + 1;
@@ -75,7 +82,7 @@ class LayerWriter {
     const bool whitens = patch <= limits::kWhitenedValues;
     add({whitens ? LayerKind::kWhiten : LayerKind::kConv,
          std::min(outputs, 2 * patch / kLeastWidth * kLeastWidth), size, stride, pad});
-    if (side_ >= kLeastPooledSide) pool();
+    if (pools && side_ >= kLeastPooledSide) pool();
     add({LayerKind::kRelu});
   }
 
@@ -115,9 +122,9 @@ std::size_t in_vectors(double channels) {
 }
 
 // Each block doubles the channels. Those before the last three stay as wide as the stem.
-std::string deep_layers(const Problem& problem, double width, bool normalises) {
+std::string deep_layers(const Problem& problem, double width, bool normalises, bool full_size) {
   LayerWriter writer(problem.input, normalises);
-  writer.stem(in_vectors(width / 2), 1, /*pads=*/true);
+  writer.stem(in_vectors(width / (full_size ? 4 : 2)), 1, /*pads=*/true, /*pools=*/!full_size);
   for (std::size_t left = std::max<std::size_t>(halvings(writer.side()), 2); left > 0; --left) {
     const std::size_t channels = in_vectors(left == 1 ? 2 * width : left == 2 ? width : width / 2);
     writer.convolution(channels, /*pads=*/true, /*pools=*/writer.side() > kLastSide);
@@ -131,7 +138,7 @@ std::string deep_layers(const Problem& problem, double width, bool normalises) {
 std::string shallow_layers(const Problem& problem, bool normalises) {
   LayerWriter writer(problem.input, normalises);
   const bool has_room = writer.side() >= 2 * kLeastPooledSide;
-  writer.stem(kLeastWidth, has_room ? 2 : 1, /*pads=*/!has_room);
+  writer.stem(kLeastWidth, has_room ? 2 : 1, /*pads=*/!has_room, /*pools=*/true);
   while (writer.side() > 8) writer.convolution(kLeastWidth, /*pads=*/true, /*pools=*/true);
   writer.convolution(2 * kLeastWidth, /*pads=*/false, /*pools=*/false);
   return writer.with_head(problem.scores());
@@ -151,9 +158,9 @@ std::string default_layers(const Problem& problem, std::size_t rows, bool mirror
       !trainer.batch_size ||
       (batch >= kLeastNormalisedRows && batch * problem.input.pixels() <= kMostNormalisedPixels);
   const double width = width_for(problem.input, rows, trainer);
-  return (mirrors ? "mirror " : "") + (width < kLeastWidth
-                                           ? shallow_layers(problem, normalises)
-                                           : deep_layers(problem, width, normalises));
+  return (mirrors ? "mirror " : "") +
+         (width < kLeastWidth ? shallow_layers(problem, normalises)
+                              : deep_layers(problem, width, normalises, keeps_full_size(trainer)));
 }
 
 double updates_of(const TrainerOptions& trainer, std::size_t rows) {
