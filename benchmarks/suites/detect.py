@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.neural_network import MLPClassifier
 
-from benchmarks import drift, flows, incidents
+from benchmarks import contamination, drift, flows, incidents
 from benchmarks.harness import PROGRAM, Row, schuss, shared_data, take_turns
 
 ZEEK_CATEGORIES = ["id.resp_p", "proto", "service", "conn_state", "history"]
@@ -67,6 +67,37 @@ def drifted() -> Row:
     )
     worst = rates[None]["drifted"].max()
     return Row("KDDTrain+, false alarms under drift", worst, "bound", 5, "%", 1, notes)
+
+
+def dirty_training(scratch: Path) -> Iterator[Row]:
+    """Each figure is the mean of three splits."""
+    for labelled in contamination.labelled_sets():
+        for share in (0, 0.01, 0.05):
+            splits = [contamination.split(labelled, share, seed) for seed in range(3)]
+            ours = statistics.mean(contamination.our_auc(labelled, *x, scratch) for x in splits)
+            theirs = statistics.mean(contamination.forest_auc(labelled, *x) for x in splits)
+            task = f"{labelled.name} with {share:.0%} attacks in training, 1 - AUC"
+            notes = f"AUC {ours:.4f} against {theirs:.4f}"
+            yield Row(task, 100 * (1 - ours), "isolation forest", 100 * (1 - theirs), "%", 1, notes)
+
+
+def next_days(scratch: Path) -> Iterator[Row]:
+    """Trained on the server's first day. The five minutes of day 3's flood are left out."""
+    first, *later = (incidents.Day(number) for number in (1, 2, 3))
+    model = scratch / "model"
+
+    def count_outside_flood(times: Any) -> int:
+        return sum(not 0 <= time - incidents.FLOOD_TIME < 300 for time in times)
+
+    rates: list[list[float]] = [[] for _ in later]
+    for seed in range(1, 6):
+        schuss("detect", "train", first.path, "--benign-only", "--seed", seed, "-o", model)
+        for day, found in zip(later, rates, strict=True):
+            times = [alert["time"] for alert in incidents.lines_from("score", model, day.path)]
+            found.append(100 * count_outside_flood(times) / count_outside_flood(day.times))
+    for number, found in enumerate(rates, 2):
+        notes = f"the worst of five seeds; the mean is {statistics.mean(found):.2f}%"
+        yield Row(f"server, alerts on day {number}", max(found), "bound", 2, "%", 1, notes)
 
 
 def against_trees(task: str, auc: float, x: Any, y: Any, is_test: Any) -> Row:
@@ -244,14 +275,15 @@ def peak_megabytes(model: Path, count: int) -> float:
         for start in starts:
             block[:, start : start + 4], block[:, start + 5 : start + 9] = digits[index], digits
         process.stdin.write(block.tobytes())
-    summary, kilobytes = process.communicate()[1].decode().splitlines()
+    *_, summary, kilobytes = process.communicate()[1].decode().splitlines()
     assert summary.startswith(f"{count:,} flows, {count:,} alerts"), summary
     return int(kilobytes) * 1024 / 1e6
 
 
-def memory(model: Path) -> Row:
+def memory(model: Path) -> Iterator[Row]:
     few, many = (peak_megabytes(model, count) for count in (500_000, 10_000_000))
-    return Row("memory, ten million flows and hosts", many, "half a million", few, "MB", 0.95)
+    yield Row("memory, ten million flows and hosts", many, "half a million", few, "MB", 0.95)
+    yield Row("the same", many, "bound", 200, "MB", 1)
 
 
 def latency(model: Path) -> Row:
@@ -275,7 +307,7 @@ def latency(model: Path) -> Row:
 def run(scratch: Path) -> Iterator[Row]:
     model = site_model(scratch, "site")
     yield from zeek_speeds(scratch, model)
-    yield memory(model)
+    yield from memory(model)
     yield latency(model)
     yield kdd_speed(scratch)
     yield drifted()
@@ -283,4 +315,6 @@ def run(scratch: Path) -> Iterator[Row]:
     yield cic(scratch)
     yield iot_23(scratch)
     yield from calibration(scratch)
+    yield from dirty_training(scratch)
+    yield from next_days(scratch)
     yield from incidents.run(scratch)

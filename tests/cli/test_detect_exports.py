@@ -223,7 +223,8 @@ def test_columns_that_are_empty_at_first_are_judged_by_their_later_values(schuss
         }
     )[4000:]
     summary = train(schuss, write(days[0].join(late)))
-    features = [name for name in summary["features"] if not name.endswith(("_5s", "_60s"))]
+    counts = ("_5s", "_60s", "_4h", "_minutes")
+    features = [name for name in summary["features"] if not name.endswith(counts)]
     assert features == ["bytes", "retries", "dst_port", "proto", "app"]
     assert summary["left_out"]["gateway"] == "an address"
 

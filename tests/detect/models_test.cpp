@@ -55,22 +55,28 @@ SCHUSS_SUITE_ON_EACH_INSTRUCTION_SET(DetectorModels);
 TEST_P(DetectorModels, CostIsTheDistanceFromTheNearestCluster) {
   constexpr std::size_t kWidth = EncodedFlows::kWidth;
   const EncodedFlows flows;
-  for (const auto& [count, one_sided] :
-       {std::pair<std::size_t, std::size_t>{1, 0}, {5, 70}, {37, 0}, {70, 0}, {70, 7}}) {
-    const Mixture mixture = {count, drawn(count * kWidth, 5), drawn(count * kWidth, 6, true),
-                             one_sided};
+  using Sizes = std::array<std::size_t, 3>;
+  for (const auto& [count, one_sided, ignored] :
+       {Sizes{1, 0, 0}, Sizes{5, 70, 0}, Sizes{37, 0, 0}, Sizes{70, 0, 12}, Sizes{70, 7, 0}}) {
+    const Mixture mixture = {.components = count,
+                             .means = drawn(count * kWidth, 5),
+                             .variances = drawn(count * kWidth, 6, true),
+                             .isolations = drawn(count, 7, true),
+                             .one_sided = one_sided,
+                             .ignored = ignored};
     std::vector<MixtureCosts::Match> matches(flows.tile.rows);
     MixtureCosts costs(mixture, flows.encoder);
     costs.match(flows.tile, matches.data());
     for (std::uint32_t row = 0; row < matches.size(); ++row) {
       const std::vector<double> x = flows.features(row);
-      std::vector<double> distances(count);
+      std::vector<double> distances(mixture.isolations.begin(), mixture.isolations.end());
       std::vector<double> parts(EncodedFlows::kNumbers + 1);
       for (std::size_t i = 0; i < count * kWidth; ++i) {
         const std::size_t j = i % kWidth;
         const bool is_one_sided =
             j < EncodedFlows::kNumbers && j + one_sided >= EncodedFlows::kNumbers;
         if (is_one_sided && x[j] < mixture.means[i]) continue;
+        if (j < EncodedFlows::kNumbers && j + ignored >= EncodedFlows::kNumbers) continue;
         const double part = std::pow(x[j] - mixture.means[i], 2) / mixture.variances[i];
         distances[i / kWidth] += part;
         if (i / kWidth == matches[row].place) parts[EncodedFlows::field_of(j)] += part;

@@ -33,6 +33,8 @@ TEXTS = {
     "text": ("--ignore", "tags"),
     "labels": ("--ignore", "topic", "--label-separator", "|"),
 }
+# Detectors of conn.log, which count hosts.
+DETECTORS = ("minutes", "hours")
 # The folder `study` is what Ctrl-C leaves in the third run of `--vary epochs=0,30,1000000000`.
 STUDY = ("--model", "dense(3)", "--hold-out", "0", "--threads", "1")
 
@@ -62,6 +64,10 @@ def main():
         schuss("predict", model, "texts.csv", "--probabilities", into=f"{name}.predictions")
     schuss("detect", "train", "table.csv", "--benign", "no", "-o", "detector.safetensors")
     schuss("detect", "eval", "detector.safetensors", "table.csv", "--json", into="detector.json")
+    # In the first folder, the first of these is from before clusters had isolations.
+    for name in DETECTORS:
+        schuss("detect", "train", "conn.log", "-o", f"{name}.safetensors")
+        schuss("detect", "score", f"{name}.safetensors", "conn.log", into=f"{name}.alerts")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.samples import largest_difference
-from tests.stored.record import CASES, PORTABLE, PRETRAINED, REREAD, STUDY, TEXTS
+from tests.stored.record import CASES, DETECTORS, PORTABLE, PRETRAINED, REREAD, STUDY, TEXTS
 
 pytestmark = pytest.mark.parametrize(
     "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
@@ -92,3 +92,14 @@ def test_a_detector_scores_as_it_did(schuss, folder):
     found = schuss.json("detect", "eval", folder / "detector.safetensors", folder / "table.csv")
     for field in ("rows", "accuracy", "false_alarm_rate", "auc"):
         assert found[field] == pytest.approx(expected[field], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_detector_that_counts_hosts_raises_the_alerts_that_it_did(schuss, folder, name):
+    def column(key, text):
+        return [json.loads(line)[key] for line in text.splitlines()]
+
+    found = schuss("detect", "score", folder / f"{name}.safetensors", folder / "conn.log").stdout
+    expected = (folder / f"{name}.alerts").read_text()
+    assert column("kind", found) == column("kind", expected) != []
+    assert column("score", found) == pytest.approx(column("score", expected), abs=0.01)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "schuss/detect/model/classifier.h"
+#include "schuss/detect/model/count_evidence.h"
 #include "schuss/detect/model/novelty.h"
 #include "schuss/io/array/safetensors.h"
 
@@ -40,6 +41,14 @@ struct Detector {
   Threshold threshold;
   /// The classifier's classes, benign first. Their samples keep an update from forgetting them.
   std::vector<Kind> kinds;
+  CountLevels levels;  ///< Empty if the mixture judges the host counts, or if there are none.
+  /// [attack][component]: about the highest cost that the attack had there in training, or -1. A
+  /// network is sure of itself even far from its data, so it may name no flow that lies beyond.
+  /// Detectors from schuss 0.1 have none, and name any attack that is more likely than not.
+  std::vector<float> reaches;
+
+  /// A number's geometric mean in a component, near enough, or a host count's ceiling.
+  double usual_number(std::size_t component, std::size_t number) const;
 };
 
 bool is_detector(const Safetensors& file);

@@ -9,8 +9,10 @@ namespace schuss::detect {
 namespace {
 
 constexpr const char* kDetectorKey = "schuss.detector";
-// A later version must still open every file that has this number.
-constexpr int kDetectorFormat = 1;
+// A later version must still open every file that has one of these numbers. The second added the
+// clusters' isolations, the counts over hours, the counts' levels and the attacks' reaches.
+constexpr int kFirstFormat = 1;
+constexpr int kDetectorFormat = 2;
 
 constexpr std::array kMatchingNames = {"any case", "any spelling", "protocol", "same case"};
 
@@ -20,12 +22,14 @@ using Sizes = std::vector<std::size_t>;
 struct Counts {
   std::size_t knots;
   std::size_t units;
+  int format;
 };
 
 // Calls `visit(name, shape, values)` for each tensor, so that writing and reading cannot disagree.
 template <class AnyDetector, class Visit>
 void for_each_tensor(AnyDetector& detector, Counts counts, const Visit& visit) {
-  auto& [schema, encoder, mixture, surprise, classifier, threshold, kinds] = detector;
+  auto& [schema, encoder, mixture, surprise, classifier, threshold, kinds, levels, reaches] =
+      detector;
   const std::size_t numbers = schema.number_count();
   visit("scaling.centres", Sizes{numbers}, encoder.centres);
   visit("scaling.scales", Sizes{numbers}, encoder.scales);
@@ -34,6 +38,15 @@ void for_each_tensor(AnyDetector& detector, Counts counts, const Visit& visit) {
   visit("novelty.variances", Sizes{mixture.components, width}, mixture.variances);
   visit("novelty.costs", Sizes{counts.knots}, surprise.costs);
   visit("novelty.surprises", Sizes{counts.knots}, surprise.surprises);
+  if (counts.format > kFirstFormat) {
+    visit("novelty.isolations", Sizes{mixture.components}, mixture.isolations);
+    visit("novelty.shares", Sizes{mixture.components}, mixture.shares);
+    visit("novelty.anchors", Sizes{mixture.components}, mixture.anchors);
+    visit("counts.busy", Sizes{schema.host_count_fields()}, levels.busy);
+    visit("counts.ceilings", Sizes{schema.host_count_fields()}, levels.ceilings);
+    if (kinds.size() > 1)
+      visit("classifier.reaches", Sizes{kinds.size() - 1, mixture.components}, reaches);
+  }
   if (kinds.size() > 1) {
     visit("classifier.0.weight", Sizes{counts.units, width}, classifier.hidden_weights);
     visit("classifier.0.bias", Sizes{counts.units}, classifier.hidden_biases);
@@ -61,6 +74,8 @@ Json schema_json(const FlowSchema& schema) {
                      {"resolution", schema.times->resolution}};
   }
   json["optional"] = schema.optional;
+  json["counts_hours"] = schema.counts_hours;
+  json["sent_bytes"] = schema.sent_bytes;
   for (const auto& [name, reason] : schema.left_out) {
     json["left_out"].push_back({{"name", name}, {"reason", reason}});
   }
@@ -83,6 +98,8 @@ FlowSchema schema_from(const Json& json) {
     stored::require(resolution == 0 || (resolution >= 1 && resolution <= 86'400), "resolution");
   }
   schema.optional = json.value("optional", schema.optional);
+  schema.counts_hours = json.value("counts_hours", false);
+  schema.sent_bytes = json.value("sent_bytes", "");
   for (const Json& column : stored::list(json, "left_out")) {
     schema.left_out.push_back({column.at("name"), column.at("reason")});
   }
@@ -93,9 +110,17 @@ FlowSchema schema_from(const Json& json) {
 
 void check_values(const Detector& detector) {
   const auto is_positive = [](float x) { return x > 0; };
-  const auto& [schema, encoder, mixture, surprise, classifier, threshold, kinds] = detector;
+  const auto& [schema, encoder, mixture, surprise, classifier, threshold, kinds, levels, reaches] =
+      detector;
   stored::require(std::ranges::all_of(encoder.scales, is_positive), "scales");
   stored::require(std::ranges::all_of(mixture.variances, is_positive), "variances");
+  stored::require(std::ranges::all_of(mixture.shares, is_positive), "shares");
+  stored::require(
+      std::ranges::all_of(mixture.anchors, [&](auto k) { return k < detector.mixture.components; }),
+      "anchors");
+  stored::require(std::ranges::all_of(levels.busy, is_positive) &&
+                      std::ranges::all_of(levels.ceilings, is_positive),
+                  "levels");
   stored::require(
       surprise.tail_cost > 0 &&
           std::ranges::adjacent_find(surprise.costs, std::greater_equal()) == surprise.costs.end(),
@@ -110,7 +135,7 @@ void check_values(const Detector& detector) {
   }
 }
 
-Detector detector_from(const Json& json, const Safetensors& file) {
+Detector detector_from(const Json& json, int format, const Safetensors& file) {
   Detector detector = {schema_from(json.at("schema"))};
   for (const Json& values : stored::list(json, "vocabularies")) {
     std::vector<Vocabulary>& all = detector.encoder.vocabularies;
@@ -135,9 +160,11 @@ Detector detector_from(const Json& json, const Safetensors& file) {
                         stored::count(json, "threshold_flows", 1, SIZE_MAX), json.at("calibrated")};
 
   detector.mixture.components = stored::count(json, "components", 1, limits::kClasses);
-  detector.mixture.one_sided = detector.schema.host_count_fields();
+  (format == kFirstFormat ? detector.mixture.one_sided : detector.mixture.ignored) =
+      detector.schema.host_count_fields();
   const Counts counts = {stored::count(json, "knots", 1, limits::kClasses),
-                         stored::count(json, "units", detector.kinds.size() > 1, limits::kClasses)};
+                         stored::count(json, "units", detector.kinds.size() > 1, limits::kClasses),
+                         format};
   for_each_tensor(
       detector, counts,
       [&]<class T>(const std::string& name, const Sizes& shape, std::vector<T>& values) {
@@ -156,8 +183,9 @@ Detector detector_from(const Json& json, const Safetensors& file) {
 bool is_detector(const Safetensors& file) { return file.metadata().contains(kDetectorKey); }
 
 std::string encode_detector(const Detector& detector) {
-  const Counts counts = {detector.surprise.costs.size(), detector.classifier.hidden_biases.size()};
-  Json json = {{"version", kDetectorFormat},
+  const Counts counts = {detector.surprise.costs.size(), detector.classifier.hidden_biases.size(),
+                         detector.mixture.isolations.empty() ? kFirstFormat : kDetectorFormat};
+  Json json = {{"version", counts.format},
                {"schema", schema_json(detector.schema)},
                {"vocabularies", Json::array()},
                {"components", detector.mixture.components},
@@ -191,7 +219,9 @@ Detector decode_detector(const Safetensors& file) {
   }
   try {
     const Json json = parse_json(file.metadata().at(kDetectorKey));
-    if (json.at("version").get<double>() == kDetectorFormat) return detector_from(json, file);
+    for (const int format : {kFirstFormat, kDetectorFormat}) {
+      if (json.at("version").get<double>() == format) return detector_from(json, format, file);
+    }
   } catch (const Json::exception&) {
     throw Error("{} is damaged: its description is incomplete", file.name());
   } catch (const Error& error) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "schuss/base/text.h"
+#include "schuss/detect/model/rare_groups.h"
 #include "schuss/report/html.h"
 #include "schuss/report/plot.h"
 
@@ -81,11 +82,12 @@ report::Table facts_of(const Detector& detector) {
   report::Table facts = {{{"layout", schema.format}}, 2};
   add_list(facts, "numbers", schema.numbers);
   add_list(facts, "categories", schema.categories);
-  if (schema.counts_hosts) {
-    add_list(facts, "host counts",
-             std::vector<std::string>(kHostCountNames.begin(), kHostCountNames.end()));
-  }
   std::vector<std::string> items;
+  for (std::size_t field = schema.numbers.size(); field < schema.number_count(); ++field) {
+    items.push_back(schema.field_name(field));
+  }
+  add_list(facts, "host counts", items);
+  items.clear();
   for (const auto& [name, why] : schema.left_out)
     items.push_back(fmt::format("{} ({})", name, why));
   add_list(facts, "left out", items);
@@ -100,6 +102,11 @@ report::Table facts_of(const Detector& detector) {
       {"model", counted(detector.mixture.components, "cluster") + " of benign flows" + classifier});
   facts.rows.push_back({"parameters", with_commas(parameters_of(detector))});
   facts.rows.push_back({"threshold", threshold_text(detector.threshold)});
+  std::string name = "rare, taken as normal";
+  for (const FlowGroup& group : rare_groups(detector)) {
+    facts.rows.push_back({std::exchange(name, ""),
+                          fmt::format("{:>6} with {}", percent(group.share), group.description())});
+  }
   return facts;
 }
 
@@ -119,6 +126,12 @@ Json to_json(const Detector& detector) {
   for (const auto& [name, reason] : schema.left_out) json["left_out"][name] = reason;
   for (std::size_t field = 0; field < schema.field_count(); ++field) {
     json["features"].push_back(schema.field_name(field));
+  }
+  json["rare_groups"] = Json::array();
+  for (const auto& [share, traits] : rare_groups(detector)) {
+    Json fields = Json::object();
+    for (const auto& [field, value] : traits) fields[field] = value;
+    json["rare_groups"].push_back({{"share", share}, {"fields", std::move(fields)}});
   }
   return json;
 }

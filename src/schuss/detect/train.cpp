@@ -18,6 +18,10 @@ constexpr std::size_t kKeptBenign = 16'384;
 constexpr std::size_t kKeptOfAttack = 512;
 constexpr std::size_t kMostCategoryValues = 127;
 constexpr std::size_t kLeastUsesOfValue = 3;
+// Isolation costs some power against attacks that training lacks. Where attacks have been labelled,
+// few are left among the benign flows, so it weighs less.
+constexpr double kIsolation = 0.07;
+constexpr double kIsolationWithLabels = 0.003;
 
 // Gives features to the commonest values of each category, and codes the sample anew. The flows
 // that are held out have no say, so that they meet new values as often as later flows will.
@@ -76,21 +80,47 @@ Examples examples_of(std::span<const FlowValues* const> classes, const FlowEncod
   return {.features = DenseMatrix{rows, width, std::move(features)}, .classes = std::move(labels)};
 }
 
-void set_threshold(Detector& detector, const FlowValues& held_out, double false_alarm_rate) {
-  MixtureCosts costs(detector.mixture, detector.encoder);
-  std::vector<MixtureCosts::Match> matches(held_out.rows);
-  Tile tile;
-  for (std::size_t first = 0; first < held_out.rows; first += Tile::kRows) {
-    detector.encoder.encode(held_out, first, tile);
-    costs.match(tile, &matches[first]);
+// The clusters are of what flows are like, however busy their hosts were.
+void clear_host_counts(DenseMatrix& features, const FlowSchema& schema) {
+  Buffer<float> values(features.values.size());
+  std::ranges::copy(features.values, values.begin());
+  for (std::size_t row = 0; row < features.rows; ++row) {
+    std::fill_n(values.data() + row * features.columns + schema.numbers.size(),
+                schema.host_count_fields(), 0.0F);
   }
+  features.values = std::move(values);
+}
+
+void set_reaches(Detector& detector, std::span<const FlowValues* const> attacks, ThreadPool& pool) {
+  constexpr float kMargin = 1.5F;
+  const std::size_t components = detector.mixture.components;
+  detector.reaches.assign(attacks.size() * components, -1);
+  for (std::size_t attack = 0; attack < attacks.size(); ++attack) {
+    for (const auto [component, cost] :
+         detector.mixture.match_all(*attacks[attack], detector.encoder, pool)) {
+      float& reach = detector.reaches[attack * components + component];
+      reach = std::max(reach, kMargin * (cost + 1));
+    }
+  }
+}
+
+void set_threshold(Detector& detector, const FlowValues& held_out, double false_alarm_rate,
+                   ThreadPool& pool) {
+  const auto matches = detector.mixture.match_all(held_out, detector.encoder, pool);
   std::vector<float> values(held_out.rows);
   std::ranges::transform(matches, values.begin(), &MixtureCosts::Match::value);
   detector.surprise = SurpriseScale::fit(values);
 
-  FlowScorer(detector).score(
-      held_out, [&](std::size_t flow, const Verdict& verdict) { values[flow] = verdict.score; });
+  // Host counts raise alerts in bursts, and other days have larger ones than those of training. So
+  // such a flow counts as several, which keeps a part of the budget in hand.
+  constexpr std::size_t kWeightOfBurst = 4;
+  values.clear();
+  FlowScorer(detector).score(held_out, [&](std::size_t /*flow*/, const Verdict& verdict) {
+    values.insert(values.end(), verdict.count_evidence > kEvidenceOfBurst ? kWeightOfBurst : 1,
+                  verdict.score);
+  });
   detector.threshold = Threshold::for_budget(std::move(values), false_alarm_rate);
+  detector.threshold.flows = held_out.rows;
 }
 
 void refuse_column_options(const DetectOptions& options) {
@@ -119,15 +149,20 @@ Detector train_detector(const FlowSource& source, const DetectOptions& options,
   detector.encoder.learn_scaling(benign, detector.schema.number_count());
   std::vector<const FlowValues*> classes = {&benign};
   for (const Kind& kind : std::span(sample.kinds).subspan(1)) classes.push_back(&kind.sample);
-  const Examples examples = examples_of(classes, detector.encoder, pool);
+  Examples examples = examples_of(classes, detector.encoder, pool);
 
   const EncodedFlows encoded = {examples, options.seed, pool, source.should_stop};
-  detector.mixture = Mixture::fit(benign, detector.encoder, encoded);
-  detector.mixture.one_sided = detector.schema.host_count_fields();
   if (classes.size() > 1) detector.classifier = Classifier::fit(classes.size(), encoded);
+  clear_host_counts(std::get<DenseMatrix>(examples.features), detector.schema);
+  detector.mixture =
+      Mixture::fit(benign, detector.encoder, encoded, detector.schema.host_count_fields(),
+                   classes.size() > 1 ? kIsolationWithLabels : kIsolation);
+  set_reaches(detector, std::span(classes).subspan(1), pool);
+  detector.levels = CountLevels::fit(benign, sample.kinds[0].seen, detector.schema);
   set_threshold(detector, sample.slice(0, fitted, benign_count),
                 options.false_alarm_rate.value_or(earlier ? earlier->threshold.false_alarm_rate
-                                                          : kUsualFalseAlarmRate));
+                                                          : kUsualFalseAlarmRate),
+                pool);
   for (std::size_t i = 0; i < sample.kinds.size(); ++i) {
     detector.kinds.push_back({sample.kinds[i].name, sample.kinds[i].seen,
                               sample.slice(i, 0, i == 0 ? kKeptBenign : kKeptOfAttack)});

@@ -89,7 +89,8 @@ HWY_INLINE void apply_to_group(const Polynomials& p, const FlowGroup& group, siz
       }
     }
   }
-  const size_t first_hinge = group.number_count - p.hinges;
+  const size_t end = group.number_count - p.ignored;
+  const size_t first_hinge = end - p.hinges;
   for (size_t first = 0; first < first_hinge; first += 64) {
     for (auto bits = moved_numbers(group, p.origins, first, first_hinge); bits != 0;
          bits &= bits - 1) {
@@ -108,7 +109,7 @@ HWY_INLINE void apply_to_group(const Polynomials& p, const FlowGroup& group, siz
       }
     }
   }
-  for (size_t j = first_hinge; kIsQuadratic && j < group.number_count; ++j) {
+  for (size_t j = first_hinge; kIsQuadratic && j < end; ++j) {
     SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
       const Vec offset = weights(p.linear, j, v);
       const Vec slope = weights(p.quadratic, j, v);

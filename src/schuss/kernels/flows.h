@@ -22,6 +22,7 @@ void log_scale_columns(Extent extent, const float* x, const float* centre, const
 ///     linear[hot_i].
 ///
 /// In place of that term, the last `hinges` numbers add max(0, linear[j] + quadratic[j] x_j)^2.
+/// If some are `ignored`, those come after all others, and add nothing.
 struct Polynomials {
   std::size_t outputs;
   const float* origins;
@@ -29,6 +30,7 @@ struct Polynomials {
   const float* linear;     ///< [feature][output], where the numbers are the first features.
   const float* quadratic;  ///< [number][output], or null.
   std::size_t hinges = 0;
+  std::size_t ignored = 0;
 };
 
 inline constexpr std::size_t kFlowsInGroup = 4;

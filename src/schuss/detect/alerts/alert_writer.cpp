@@ -104,6 +104,7 @@ AlertWriter::AlertWriter(const Detector& detector, const AllowList& allow_list)
       allow_list_(allow_list),
       signs_(detector.schema),
       scorer_(detector),
+      traffic_(detector),
       starts_(detector.encoder.field_starts()),
       usual_values_(detector.mixture.components * detector.schema.field_count()) {
   for (std::size_t role = 0; role < kLabel; ++role) {
@@ -125,8 +126,11 @@ void AlertWriter::write(const FlowBlock& block, bool names_file) {
   text_.clear();
   alerts_.clear();
   allowed_ = 0;
+  traffic_.clear();
   scorer_.score(block, [&](std::size_t flow, const Verdict& verdict) {
+    const std::size_t earlier = alerts_.size();
     if (verdict.score > detector_.threshold.score) append_alert(block, flow, verdict);
+    traffic_.add(verdict, alerts_.size() > earlier);
   });
 }
 
@@ -192,7 +196,7 @@ const std::string& AlertWriter::usual_value(std::size_t component, std::size_t f
   const float* const means = &detector_.mixture.means[component * starts_.back() + starts_[field]];
   Text value;
   if (field < encoder.centres.size()) {
-    const std::string rounded = fmt::format("{:.3g}", encoder.original(field, *means));
+    const std::string rounded = fmt::format("{:.3g}", detector_.usual_number(component, field));
     append_number(to_number(rounded).value_or(0), value);
   } else {
     const auto& values = encoder.vocabularies[field - encoder.centres.size()].values();

@@ -9,6 +9,7 @@
 
 #include "schuss/detect/alerts/allow_list.h"
 #include "schuss/detect/alerts/behaviour.h"
+#include "schuss/detect/model/drift.h"
 #include "schuss/detect/model/scorer.h"
 
 namespace schuss::detect {
@@ -57,6 +58,7 @@ class AlertWriter {
   const std::vector<Alert>& alerts() const { return alerts_; }
   /// The flows that would be alerts but for the list.
   std::size_t allowed() const { return allowed_; }
+  const TrafficTally& traffic() const { return traffic_; }
 
  private:
   void append_alert(const FlowBlock& block, std::size_t flow, const Verdict& verdict);
@@ -67,6 +69,7 @@ class AlertWriter {
   const AllowList& allow_list_;
   BehaviourSigns signs_;
   FlowScorer scorer_;
+  TrafficTally traffic_;
   std::vector<std::size_t> starts_;
   // Pieces of JSON that many alerts share.
   std::string opening_;

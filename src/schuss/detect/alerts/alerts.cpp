@@ -148,6 +148,8 @@ AlertTotals read_alerts(const Detector& detector, const FlowSource& source,
   const AllowList allow_list = read_allow_list(detector, options);
   const bool names_file = source.paths.size() > 1 || std::ranges::any_of(source.paths, is_folder);
   std::vector<std::unique_ptr<AlertWriter>> writers(pool.threads());
+  std::vector<std::string> notices;  // They wait for the caller's thread.
+  DriftWatch drift(detector, [&](const std::string& notice) { notices.push_back(notice); });
   const auto work = [&](const FlowBlock& block, std::size_t slot) {
     if (!writers[slot]) writers[slot] = std::make_unique<AlertWriter>(detector, allow_list);
     writers[slot]->write(block, names_file);
@@ -156,11 +158,17 @@ AlertTotals read_alerts(const Detector& detector, const FlowSource& source,
     const AlertWriter& writer = *writers[slot];
     totals.alerts += writer.alerts().size();
     totals.allowed += writer.allowed();
+    drift.add(writer.traffic());
     visitor.take(block, writer);
+  };
+  const auto flush = [&] {
+    visitor.flush();
+    for (const std::string& notice : std::exchange(notices, {})) source.on_notice(notice);
   };
   const auto finish = [&] {
     visitor.finish();
-    visitor.flush();
+    drift.finish();
+    flush();
   };
 
   FlowSource tolerant = source;
@@ -171,7 +179,7 @@ AlertTotals read_alerts(const Detector& detector, const FlowSource& source,
                               .folded_by = visitor.folded_by,
                               .work = work,
                               .take = take,
-                              .flush = visitor.flush},
+                              .flush = flush},
                              pool);
   } catch (const Error&) {
     finish();

@@ -65,8 +65,8 @@ constexpr NameList kExporterColumns =
     "sourceIPv6PrefixLength,destinationIPv6PrefixLength,flowLabelIPv6";
 constexpr NameList kSentBytesColumns =
     "orig_bytes,orig_ip_bytes,bytes_toserver,src_bytes,sbytes,Total Length of Fwd Packets,"
-    "Subflow Fwd Bytes,bytes,in_bytes,ibyt,dOctets,octetDeltaCount,octetTotalCount,"
-    "initiatorOctets,bytes_sent,src2dst_bytes";
+    "Subflow Fwd Bytes,source.bytes,initiatorOctets,bytes_sent,src2dst_bytes,bytes_out,in_bytes,"
+    "ibyt,dOctets,octetDeltaCount,octetTotalCount,bytes";
 constexpr NameList kCaseSensitiveColumns = "history,conn.history,zeek.connection.history";
 constexpr NameList kVagueTimeNames = "time,start,first";
 

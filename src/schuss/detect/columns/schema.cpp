@@ -60,14 +60,23 @@ class ColumnFinder {
 
 }  // namespace
 
+std::optional<std::size_t> FlowSchema::sent_bytes_number() const {
+  const auto found = std::ranges::find(numbers, sent_bytes);
+  if (sent_bytes.empty() || found == numbers.end()) return std::nullopt;
+  return found - numbers.begin();
+}
+
 std::size_t FlowSchema::host_count_fields() const {
-  return counts_hosts ? kHostCountNames.size() : 0;
+  if (!counts_hosts) return 0;
+  return kHostCountNames.size() + (counts_hours ? kHourCountNames.size() : 0);
 }
 
 std::string FlowSchema::field_name(std::size_t field) const {
   if (field < numbers.size()) return numbers[field];
-  if (field < number_count()) return kHostCountNames[field - numbers.size()];
-  return categories[field - number_count()];
+  if (field >= number_count()) return categories[field - number_count()];
+  const std::size_t count = field - numbers.size();
+  return count < kHostCountNames.size() ? kHostCountNames[count]
+                                        : kHourCountNames[count - kHostCountNames.size()];
 }
 
 Binding bind_columns(const FlowHead& head, const FlowSchema& schema, const FlowOptions& reading) {

@@ -33,7 +33,12 @@ struct FlowSchema {
   std::vector<std::string> optional;
   /// While training: the categories that were empty in the first flows, and may yet be numbers.
   std::vector<std::string> undecided;
+  /// Whether the host counts include those over hours, which detectors from schuss 0.1 lack.
+  bool counts_hours = false;
+  /// The number that says how many bytes a flow's source sent. Empty if there is none.
+  std::string sent_bytes;
 
+  std::optional<std::size_t> sent_bytes_number() const;
   std::size_t host_count_fields() const;
   /// The numbers that a flow has: those of its columns, and then its hosts' counts.
   std::size_t number_count() const { return numbers.size() + host_count_fields(); }

@@ -12,6 +12,17 @@ namespace {
 
 using Values = std::span<const std::string>;
 
+std::string sent_bytes_among(const std::vector<std::string>& numbers) {
+  std::vector<std::string> names(numbers.size());
+  std::ranges::transform(numbers, names.begin(), usual_column_name);
+  std::optional<std::size_t> place = kSentBytesColumns.find_in(names);
+  if (!place) {
+    for (std::string& name : names) name.erase(0, name.rfind('.') + 1);
+    place = kSentBytesColumns.find_in(names);
+  }
+  return place ? numbers[*place] : "";
+}
+
 class SchemaChooser {
  public:
   SchemaChooser(const FlowHead& head, const DetectOptions& options, const FlowOptions& reading)
@@ -35,6 +46,8 @@ class SchemaChooser {
     for (std::size_t column = 0; column < names_.size(); ++column) place(column);
     schema_.counts_hosts =
         !options_.no_host_counts && roles_[kTime] && roles_[kSource] && roles_[kDestination];
+    schema_.counts_hours = schema_.counts_hosts;
+    schema_.sent_bytes = sent_bytes_among(schema_.numbers);
     if (roles_[kTime]) {
       const Values times = head_.samples[*roles_[kTime]];
       // FIRST_SWITCHED is an uptime in the protocol, but many collectors turn it into a date.

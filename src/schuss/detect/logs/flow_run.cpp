@@ -39,9 +39,12 @@ void FlowRun::count_hosts(FlowBlock& block) {
   if (!schema->counts_hosts || block.rows() == 0) return;
   if (!hosts_) {
     const bool is_trained = visitor_.schema != nullptr && schema->times;
-    hosts_.emplace(is_trained ? std::optional(schema->times->resolution) : std::nullopt);
+    hosts_.emplace(is_trained ? std::optional(schema->times->resolution) : std::nullopt,
+                   schema->counts_hours);
   }
-  hosts_->add(block.keys, &block.numbers[schema->numbers.size()], block.number_count);
+  const std::optional<std::size_t> bytes = schema->sent_bytes_number();
+  hosts_->add(block.keys, &block.numbers[schema->numbers.size()], block.number_count,
+              bytes ? &block.numbers[*bytes] : nullptr);
 }
 
 void FlowRun::work(const FlowBlock& block, std::size_t slot) const {

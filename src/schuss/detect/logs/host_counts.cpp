@@ -17,7 +17,6 @@ constexpr float kLongWindow = 60;
 // keeps its counts through a flood from forged addresses.
 constexpr std::size_t kHostPlaces = std::size_t{1} << 17;
 constexpr std::size_t kPairPlaces = std::size_t{1} << 20;
-constexpr double kTicksInSecond = 16;
 
 // A flow is logged when it ends, so many come late. Only a run of very late flows, of one host or
 // of the whole log, means that the clock went back, or that one time was far in the future.
@@ -25,11 +24,6 @@ constexpr double kStaleSeconds = 5 * kLongWindow;
 constexpr std::uint32_t kStaleRun = LogClock::kBatch;
 
 std::size_t host_place(std::uint64_t key) { return key % (kHostPlaces / 2) * 2; }
-std::uint32_t tag_of(std::uint64_t key) { return static_cast<std::uint32_t>(key >> 32) | 1; }
-
-std::uint32_t ticks_of(double time) {
-  return static_cast<std::uint32_t>(static_cast<std::int64_t>(time * kTicksInSecond));
-}
 
 float weight_at(double age) {
   return age <= 0                 ? 1
@@ -61,11 +55,13 @@ FlowKeys FlowKeys::of(double time, std::string_view source, std::string_view des
           XXH3_64bits_withSeed(port.data(), port.size(), ~from)};
 }
 
-HostCounts::HostCounts(std::optional<double> trained_resolution)
+HostCounts::HostCounts(std::optional<double> trained_resolution, bool counts_hours)
     : sources_(kHostPlaces),
       destinations_(kHostPlaces),
       pairs_(kPairPlaces),
-      trained_resolution_(trained_resolution) {}
+      trained_resolution_(trained_resolution) {
+  if (counts_hours) hours_.emplace();
+}
 
 // This makes a count right at the end of an interval and low before it, which raises no alert.
 void HostCounts::correct_for_rounding(double resolution, double* counts) {
@@ -112,17 +108,15 @@ HostCounts::Counted HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t ke
 // Returns what the pair's weight gains at `time`, which is 1 for a new pair. `now` is its source's.
 float HostCounts::refresh(std::uint64_t key, double time, double now) {
   Pair& pair = pairs_[key % kPairPlaces];
-  const auto age_at = [&](double then) {
-    return static_cast<std::int32_t>(ticks_of(then) - pair.ticks) / kTicksInSecond;
-  };
   // One that is ahead of its source dates from before the clock went back.
-  const bool is_known = pair.tag == tag_of(key) && age_at(now) >= 0;
-  const double age = is_known ? age_at(time) : HUGE_VAL;
-  if (age > 0) pair = {tag_of(key), ticks_of(time)};
+  const bool is_known = pair.tag == tag_of(key) && Ticks(now) - pair.time >= 0;
+  const double age = is_known ? Ticks(time) - pair.time : HUGE_VAL;
+  if (age > 0) pair = {tag_of(key), Ticks(time)};
   return 1 - weight_at(age);
 }
 
-void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_t stride) {
+void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_t stride,
+                     const double* bytes) {
   constexpr std::size_t kAhead = 8;
   for (std::size_t i = 0; i < flows.size(); ++i, counts += stride) {
     const FlowKeys& later = flows[std::min(i + kAhead, flows.size() - 1)];
@@ -130,6 +124,7 @@ void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_
     __builtin_prefetch(&destinations_[host_place(later.destination)]);
     __builtin_prefetch(&pairs_[later.hosts % kPairPlaces]);
     __builtin_prefetch(&pairs_[later.source_and_port % kPairPlaces]);
+    if (hours_) hours_->prefetch(later);
 
     const FlowKeys& flow = flows[i];
     const double resolution = resolution_.advance(flow.time);
@@ -148,6 +143,10 @@ void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_
                                  destination.recent_flows, destination.flows, destination.peers},
                       counts);
     if (resolution > trained) correct_for_rounding(resolution, counts);
+    if (!hours_) continue;
+    hours_->add({flow, time, source.time, std::max(resolution, trained),
+                 bytes != nullptr ? bytes[i * stride] : 0},
+                counts + kHostCountNames.size());
   }
 }
 

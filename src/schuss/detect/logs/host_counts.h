@@ -8,11 +8,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
-#include <string_view>
 
 #include "schuss/base/buffer.h"
 #include "schuss/detect/logs/flow_time.h"
+#include "schuss/detect/logs/hour_counts.h"
 
 namespace schuss::detect {
 
@@ -20,27 +21,18 @@ inline constexpr std::array<const char*, 7> kHostCountNames = {
     "source_flows_5s",      "source_flows_60s",      "source_hosts_60s",     "source_ports_60s",
     "destination_flows_5s", "destination_flows_60s", "destination_hosts_60s"};
 
-/// A flow's time, and hashes of its endpoints.
-struct FlowKeys {
-  double time = 0;
-  std::uint64_t source = 0;
-  std::uint64_t destination = 0;
-  std::uint64_t hosts = 0;
-  std::uint64_t source_and_port = 0;
-
-  static FlowKeys of(double time, std::string_view source, std::string_view destination,
-                     std::string_view port);
-};
-
 class HostCounts {
  public:
   /// Given the resolution of the training data's times, it makes the counts comparable with those
   /// of training: finer times are rounded alike, and coarser ones have their counts scaled down.
-  explicit HostCounts(std::optional<double> trained_resolution = {});
+  explicit HostCounts(std::optional<double> trained_resolution = {}, bool counts_hours = false);
 
   /// Adds flows in the order of their log, which need not be that of their times. Writes each
-  /// one's counts, itself included, to `counts`, `stride` apart.
-  void add(std::span<const FlowKeys> flows, double* counts, std::size_t stride);
+  /// one's counts, itself included, to `counts`, `stride` apart, and after them any
+  /// that are over hours. `bytes`, if there are any, has what each flow's source sent, as far
+  /// apart.
+  void add(std::span<const FlowKeys> flows, double* counts, std::size_t stride,
+           const double* bytes = nullptr);
 
   const LogClock& clock() const { return clock_; }
   double usual_resolution() const { return resolution_.usual(); }
@@ -57,7 +49,7 @@ class HostCounts {
   };
   struct Pair {
     std::uint32_t tag;
-    std::uint32_t ticks;
+    Ticks time;
   };
   struct Counted {
     Host& host;
@@ -71,6 +63,7 @@ class HostCounts {
   Buffer<Host> sources_;
   Buffer<Host> destinations_;
   Buffer<Pair> pairs_;
+  std::optional<HourCounts> hours_;
   LogClock clock_;
   TimeResolution resolution_;
   std::optional<double> trained_resolution_;

@@ -110,6 +110,11 @@ void ClassifierPass::judge(const Tile& tile, Opinions& out) {
                                out.attacks.data());
 }
 
+float ClassifierPass::chance_of_likeliest(const Opinions& opinions, std::size_t row) const {
+  const float margin = scores_[static_cast<std::size_t>(opinions.attacks[row]) * Tile::kRows + row];
+  return 1 / (std::exp(opinions.log_odds[row] - margin) + std::exp(-margin));
+}
+
 void ClassifierPass::blame(const Tile& tile, std::span<const Suspect> suspects, float* out) {
   for (std::size_t i = 0; i < suspects.size(); ++i) {
     const auto& [row, component, kind] = suspects[i];

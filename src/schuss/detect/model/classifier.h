@@ -37,6 +37,8 @@ class ClassifierPass {
                  std::span<const float> references);
 
   void judge(const Tile& tile, Opinions& out);
+  /// For a flow of the last tile, the chance that it is the likeliest attack.
+  float chance_of_likeliest(const Opinions& opinions, std::size_t row) const;
 
   /// For flows of the last tile, writes [suspect][field]: how much the field's difference from the
   /// reference adds to the score of the suspect's kind over that of benign. They sum to the whole

@@ -15,33 +15,14 @@ constexpr std::size_t kFlowsForComponent = 16;
 constexpr int kRounds = 4;
 constexpr double kLeastVariance = 1e-3;
 
-// A mixture while it is fitted. The offsets make each cost -2 log of a Gaussian's density times its
-// share, without which the widest component would draw ever more flows.
-struct Estimate {
-  Mixture mixture;
-  std::vector<double> offsets;
-};
-
-std::vector<MixtureCosts::Match> match_all(const Estimate& estimate, const FlowValues& flows,
-                                           const FlowEncoder& encoder, ThreadPool& pool) {
-  std::vector<MixtureCosts::Match> matches(flows.rows);
-  const auto tasks = static_cast<std::size_t>(pool.threads());
-  pool.run(tasks, [&](std::size_t task, int /*thread*/) {
-    MixtureCosts costs(estimate.mixture, encoder, estimate.offsets);
-    Tile tile;
-    const Share share(flows.rows, tasks, task, Tile::kRows);
-    for (std::size_t first = share.first; first < share.end(); first += Tile::kRows) {
-      encoder.encode(flows, first, tile);
-      costs.match(tile, &matches[first]);
-    }
-  });
-  return matches;
-}
-
 // Every variance gains `floor`, which the first round sets to their mean. Without it a component
 // of identical flows would find any other flow infinitely strange.
-Estimate estimate_from(const DenseMatrix& features, std::span<const MixtureCosts::Match> matches,
-                       std::size_t components, std::optional<double>& floor) {
+//
+// While a mixture is fitted, its isolations make each cost -2 log of a Gaussian's density times its
+// share, without which the widest component would draw ever more flows.
+Mixture estimate_from(const DenseMatrix& features, std::span<const MixtureCosts::Match> matches,
+                      const Mixture& earlier, std::optional<double>& floor) {
+  const std::size_t components = earlier.components;
   const std::size_t width = features.columns;
   std::vector<double> counts(components);
   std::vector<double> sums(components * width);
@@ -59,45 +40,114 @@ Estimate estimate_from(const DenseMatrix& features, std::span<const MixtureCosts
     squares[i] = std::max(0.0, squares[i] - sums[i] * sums[i] / std::max(counts[i / width], 1.0));
   }
   const auto flows = static_cast<double>(matches.size());
-  const double mean = std::accumulate(squares.begin(), squares.end(), 0.0) / (flows * width);
+  const double mean = std::accumulate(squares.begin(), squares.end(), 0.0) /
+                      (flows * std::max<std::size_t>(width - earlier.ignored, 1));
   if (!floor) floor = std::max(mean, kLeastVariance);
 
-  Mixture mixture;
-  std::vector<double> offsets;
+  Mixture mixture = {.ignored = earlier.ignored};
   for (std::size_t k = 0; k < components; ++k) {
     if (counts[k] == 0) continue;
     ++mixture.components;
-    double& offset = offsets.emplace_back(-2 * std::log(counts[k] / flows));
+    mixture.shares.push_back(static_cast<float>(counts[k] / flows));
+    double offset = -2 * std::log(counts[k] / flows);
     for (std::size_t i = k * width; i < (k + 1) * width; ++i) {
       mixture.means.push_back(static_cast<float>(sums[i] / counts[k]));
       mixture.variances.push_back(static_cast<float>(squares[i] / (counts[k] + 1) + *floor));
-      offset += std::log(mixture.variances.back());
+      offset += std::log(mixture.variances.back() / *floor);
+    }
+    mixture.isolations.push_back(static_cast<float>(offset));
+  }
+  return mixture;
+}
+
+// [component][component], between their means.
+std::vector<double> squared_distances(const Mixture& mixture) {
+  const std::size_t count = mixture.components;
+  const std::size_t width = mixture.means.size() / count;
+  std::vector<double> distances(count * count);
+  for (std::size_t a = 0; a < count; ++a) {
+    const float* const mean = &mixture.means[a * width];
+    for (std::size_t b = 0; b < a; ++b) {
+      distances[a * count + b] = distances[b * count + a] =
+          std::inner_product(mean, mean + width, &mixture.means[b * width], 0.0, std::plus(),
+                             [](float x, float y) { return (x - y) * (x - y); });
     }
   }
-  return {std::move(mixture), std::move(offsets)};
+  return distances;
+}
+
+// Calls `take(component, share)` from the least key up, until they have had `share` of all flows.
+template <class Key, class Take>
+void take_least(const Mixture& mixture, const Key* keys, double share, const Take& take) {
+  std::vector<RowIndex> order = all_rows(mixture.components);
+  std::ranges::stable_sort(order, {}, [&](RowIndex k) { return keys[k]; });
+  for (auto k = order.begin(); k != order.end() && share > 0; share -= mixture.shares[*k++]) {
+    take(*k, std::min<double>(share, mixture.shares[*k]));
+  }
+}
+
+// Attacks that are fewer than the near share cannot vouch for each other. Most flows get no
+// isolation at all, or it would drown the differences within their clusters.
+void set_isolations(Mixture& mixture, double weight) {
+  constexpr double kNearShare = 1.0 / 6;
+  constexpr double kCommonShare = 0.7;
+  const std::size_t count = mixture.components;
+  const std::vector<double> distances = squared_distances(mixture);
+  std::vector<double> means(count);
+  for (std::size_t k = 0; k < count; ++k) {
+    const double* const from = &distances[k * count];
+    take_least(mixture, from, kNearShare,
+               [&](RowIndex j, double share) { means[k] += share / kNearShare * from[j]; });
+  }
+  std::vector<RowIndex> common;
+  take_least(mixture, means.data(), kCommonShare,
+             [&](RowIndex k, double /*share*/) { common.push_back(k); });
+  for (std::size_t k = 0; k < count; ++k) {
+    mixture.isolations[k] =
+        static_cast<float>(weight * std::max(0.0, means[k] - means[common.back()]));
+    mixture.anchors.push_back(
+        std::ranges::min(common, {}, [&](RowIndex j) { return distances[k * count + j]; }));
+  }
 }
 
 }  // namespace
 
 Mixture Mixture::fit(const FlowValues& benign, const FlowEncoder& encoder,
-                     const EncodedFlows& encoded) {
+                     const EncodedFlows& encoded, std::size_t ignored, double isolation_weight) {
   const std::size_t count =
       std::clamp<std::size_t>(benign.rows / kFlowsForComponent, 1, kMostComponents);
   const auto tensors = encoded.fit(fmt::format("kmeans({})", count), 0, all_rows(benign.rows), {});
   const Buffer<float>& centres = tensors.at("centres");
-  Estimate estimate = {
-      {count, std::vector(centres.begin(), centres.end()), std::vector(centres.size(), 1.0F)}};
+  Mixture mixture = {.components = count,
+                     .means = std::vector(centres.begin(), centres.end()),
+                     .variances = std::vector(centres.size(), 1.0F),
+                     .ignored = ignored};
   std::optional<double> floor;
   for (int round = 0; round < kRounds; ++round) {
-    estimate = estimate_from(std::get<DenseMatrix>(encoded.examples.features),
-                             match_all(estimate, benign, encoder, encoded.pool),
-                             estimate.mixture.components, floor);
+    mixture = estimate_from(std::get<DenseMatrix>(encoded.examples.features),
+                            mixture.match_all(benign, encoder, encoded.pool), mixture, floor);
   }
-  return std::move(estimate.mixture);
+  set_isolations(mixture, isolation_weight / floor.value_or(1));
+  return mixture;
 }
 
-MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder,
-                           std::span<const double> offsets)
+std::vector<kernels::Least> Mixture::match_all(const FlowValues& flows, const FlowEncoder& encoder,
+                                               ThreadPool& pool) const {
+  std::vector<MixtureCosts::Match> matches(flows.rows);
+  const auto tasks = static_cast<std::size_t>(pool.threads());
+  pool.run(tasks, [&](std::size_t task, int /*thread*/) {
+    MixtureCosts costs(*this, encoder);
+    Tile tile;
+    const Share share(flows.rows, tasks, task, Tile::kRows);
+    for (std::size_t first = share.first; first < share.end(); first += Tile::kRows) {
+      encoder.encode(flows, first, tile);
+      costs.match(tile, &matches[first]);
+    }
+  });
+  return matches;
+}
+
+MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder)
     : mixture_(mixture),
       origins_(encoder.origins()),
       constants_(mixture.components),
@@ -113,9 +163,10 @@ MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder,
     std::vector<float> means(&mixture.means[k * width], mixture.means.data() + (k + 1) * width);
     for (std::size_t j = 0; j < origins_.size(); ++j) means[j] -= origins_[j];
     const float* const variances = &mixture.variances[k * width];
-    double constant = offsets.empty() ? 0 : offsets[k];
+    double constant = mixture.isolations.empty() ? 0 : mixture.isolations[k];
     for (std::size_t field = 0; field + 1 < starts.size(); ++field) {
       const bool is_number = field < numbers;
+      if (is_number && field >= numbers - mixture.ignored) continue;
       if (is_number && field >= numbers - mixture.one_sided) {
         const float slope = 1 / std::sqrt(variances[field]);
         quadratic_[field * components + k] = slope;
@@ -143,7 +194,7 @@ MixtureCosts::MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder,
 void MixtureCosts::match(const Tile& tile, Match* out) {
   const std::size_t components = constants_.size();
   tile.apply({components, origins_.data(), constants_.data(), linear_.data(), quadratic_.data(),
-              mixture_.one_sided},
+              mixture_.one_sided, mixture_.ignored},
              costs_.data());
   kernels::least_of_rows({tile.rows, components}, costs_.data(), out);
 }
@@ -181,6 +232,18 @@ SurpriseScale SurpriseScale::fit(std::vector<float> held_out) {
   double excess = 0;
   for (const float cost : std::span(held_out).last(tail)) excess += cost - scale.costs.back();
   scale.tail_cost = static_cast<float>(std::max(1.0, excess / static_cast<double>(tail)));
+
+  // At first this falls as an exponential tail would, with that mean excess.
+  constexpr int kDoublings = 12;
+  const float last_cost = scale.costs.back();
+  const float last_surprise = scale.surprises.back();
+  for (int doubling = 1; doubling <= kDoublings; ++doubling) {
+    const float root = std::ldexp(1.0F, doubling);
+    const float cost = last_cost + scale.tail_cost * (root * root - 1);
+    if (cost <= scale.costs.back()) continue;
+    scale.costs.push_back(cost);
+    scale.surprises.push_back(last_surprise + 2 * (root - 1));
+  }
   return scale;
 }
 

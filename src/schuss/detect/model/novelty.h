@@ -2,12 +2,15 @@
 //
 // A flow's cost is its distance from the cluster that suits it best,
 //
-//     cost(x) = min over k of  sum_j (x_j - mean_kj)^2 / variance_kj,
+//     cost(x) = min over k of  isolation_k + sum_j (x_j - mean_kj)^2 / variance_kj,
 //
 // which is linear in x and x^2, and so a matrix product. It is also a sum over features, which says
-// why a flow is unusual. It takes no account of a cluster's share of the flows, since those shares
-// change from day to day. Nor does a host count add to it from below the mean: hosts are less busy
-// than usual each night, and seem so at the start of each run.
+// why a flow is unusual.
+//
+// Training data has attacks in it, and they get clusters of their own. A cluster's share of the
+// flows does not give those away, since a flood is larger and tighter than most benign clusters,
+// and shares change from day to day. Its isolation does: how far it lies from the nearest sizeable
+// part of all flows (the distance to a measure; Chazal, Cohen-Steiner and Merigot 2011).
 #pragma once
 
 #include <cstdint>
@@ -23,12 +26,28 @@ struct Mixture {
   std::size_t components = 0;
   std::vector<float> means;      ///< [component][feature]
   std::vector<float> variances;  ///< [component][feature]
-  std::size_t one_sided = 0;     ///< So many of the last numbers count only above their means.
+  /// Detectors from schuss 0.1 have none of the next three, and judge host counts here.
+  std::vector<float> isolations;
+  std::vector<float> shares;           ///< Of the training flows.
+  std::vector<std::uint32_t> anchors;  ///< The nearest component that is not isolated.
+  std::size_t one_sided = 0;  ///< So many of the last numbers count only above their means,
+  std::size_t ignored = 0;    ///< or else so many do not count at all.
 
   /// k-means, and then a few rounds of giving each flow to its best component. `benign` are the
-  /// first of the encoded flows.
+  /// first of the encoded flows, whose ignored numbers must be 0. With an `isolation_weight` of 1,
+  /// a distance between clusters would cost as much as one from the tightest cluster.
   static Mixture fit(const FlowValues& benign, const FlowEncoder& encoder,
-                     const EncodedFlows& encoded);
+                     const EncodedFlows& encoded, std::size_t ignored, double isolation_weight);
+
+  /// Each flow's best component, and its cost there.
+  std::vector<kernels::Least> match_all(const FlowValues& flows, const FlowEncoder& encoder,
+                                        ThreadPool& pool) const;
+
+  /// The component by which to explain a flow's cost: its own, unless most of that is isolation.
+  std::uint32_t reference(kernels::Least match) const {
+    const bool is_isolated = !anchors.empty() && 2 * isolations[match.place] > match.value;
+    return is_isolated ? anchors[match.place] : match.place;
+  }
 };
 
 /// Applies a mixture, on one thread.
@@ -37,9 +56,8 @@ class MixtureCosts {
   /// The best component, and the cost there.
   using Match = kernels::Least;
 
-  /// The mixture must outlive it. Each component's offset, if there are any, adds to its costs.
-  MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder,
-               std::span<const double> offsets = {});
+  /// The mixture must outlive it.
+  MixtureCosts(const Mixture& mixture, const FlowEncoder& encoder);
 
   /// Writes a match for each flow.
   void match(const Tile& tile, Match* out);
@@ -59,8 +77,9 @@ class MixtureCosts {
   Buffer<float> costs_;
 };
 
-/// Turns a cost into -log of the share of benign flows that cost as much. Beyond the last knot,
-/// where too few flows are left to count, that share falls as a power of the cost.
+/// Turns a cost into -log of the share of benign flows that cost as much. Where too few flows
+/// are left to count, the knots go on as the root of the cost, which is a distance in standard
+/// deviations. Beyond the last, it rises as a logarithm.
 struct SurpriseScale {
   std::vector<float> costs;  ///< Rising.
   std::vector<float> surprises;

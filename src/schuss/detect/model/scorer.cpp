@@ -9,6 +9,7 @@ namespace schuss::detect {
 namespace {
 
 constexpr float kOddsShift = 2;
+constexpr float kSureChance = 0.9F;
 // A field is a reason if it weighs at least this share of the first.
 constexpr float kLeastReason = 0.15F;
 
@@ -26,49 +27,69 @@ FlowScorer::FlowScorer(const Detector& detector)
   }
 }
 
+const float* FlowScorer::counts_of(std::size_t row) const {
+  return flows_->numbers.data() + (first_ + row + 1) * tile_.number_count - detector_.levels.size();
+}
+
 void FlowScorer::score_tile(const FlowValues& flows) {
+  flows_ = &flows;
   detector_.encoder.encode(flows, first_, tile_);
   const std::size_t rows = tile_.rows;
   suspects_.clear();
 
   std::array<MixtureCosts::Match, Tile::kRows> matches;
   std::array<float, Tile::kRows> surprises;
+  std::array<float, Tile::kRows> scores;
   costs_.match(tile_, matches.data());
   for (std::size_t row = 0; row < rows; ++row) surprises[row] = matches[row].value;
   detector_.surprise.apply({surprises.data(), rows}, surprises.data());
   for (std::size_t row = 0; row < rows; ++row) {
-    verdicts_[row] = {surprises[row], surprises[row], matches[row].place};
+    const float evidence = detector_.levels.most_evidence(counts_of(row));
+    scores[row] = surprises[row] + evidence;
+    verdicts_[row] = {scores[row], surprises[row], evidence, matches[row].place,
+                      detector_.mixture.reference(matches[row])};
   }
   if (!classifier_) return;
 
   ClassifierPass::Opinions opinions;
-  std::array<float, Tile::kRows> scores;
   classifier_->judge(tile_, opinions);
-  kernels::add_soft_plus(opinions.log_odds.data(), kOddsShift, surprises.data(), rows,
-                         scores.data());
+  kernels::add_soft_plus(opinions.log_odds.data(), kOddsShift, scores.data(), rows, scores.data());
   for (std::size_t row = 0; row < rows; ++row) {
     Verdict& verdict = verdicts_[row];
     verdict.score = scores[row];
     verdict.nearest_kind = static_cast<std::uint32_t>(opinions.attacks[row]) + 1;
-    verdict.likely_kind = opinions.log_odds[row] > 0 ? verdict.nearest_kind : 0;
+    const auto is_sure = [&] {
+      const std::size_t place =
+          (verdict.nearest_kind - 1) * detector_.mixture.components + verdict.cluster;
+      return matches[row].value <= detector_.reaches[place] &&
+             classifier_->chance_of_likeliest(opinions, row) >= kSureChance;
+    };
+    const bool is_named = opinions.log_odds[row] > 0 && (detector_.reaches.empty() || is_sure());
+    verdict.likely_kind = is_named ? verdict.nearest_kind : 0;
   }
 }
 
 // Each model's part of the score is divided among the fields, by what their differences from the
-// nearest benign traffic add to that model's output.
+// nearest benign traffic add to that model's output. A host count has its own evidence.
 void FlowScorer::share_blame() {
   const kernels::Extent extent = {suspects_.size(), fields_};
   std::array<float, Tile::kRows> surprises;
   std::array<float, Tile::kRows> evidence;
   for (std::size_t i = 0; i < suspects_.size(); ++i) {
     const Verdict& verdict = verdicts_[suspects_[i].row];
-    const float added = verdict.score - verdict.surprise;
+    const float added = verdict.score - verdict.surprise - verdict.count_evidence;
     surprises[i] = verdict.surprise;
     evidence[i] = added > kLeastReason * verdict.surprise ? added : 0;
   }
   std::fill_n(blame_.data(), extent.rows * extent.columns, 0.0F);
   costs_.blame(tile_, suspects_, parts_.data());
   kernels::subtract_shares(extent, parts_.data(), surprises.data(), blame_.data());
+  const CountLevels& levels = detector_.levels;
+  for (std::size_t i = 0; i < suspects_.size(); ++i) {
+    const float* const counts = counts_of(suspects_[i].row);
+    float* const blame = blame_.data() + i * fields_ + tile_.number_count - levels.size();
+    for (std::size_t j = 0; j < levels.size(); ++j) blame[j] -= levels.evidence(j, counts[j]);
+  }
   if (!classifier_) return;
   classifier_->blame(tile_, suspects_, parts_.data());
   kernels::subtract_shares(extent, parts_.data(), evidence.data(), blame_.data());

@@ -1,6 +1,6 @@
 // Scores flows, and says why one scored high.
 //
-//     score = surprise + log(1 + e^2 * odds of an attack)
+//     score = surprise + evidence of the host counts + log(1 + e^2 * odds of an attack)
 //
 // The surprise is -log of the share of benign flows that are as unusual. The classifier can only
 // add to it: it calls new attacks benign with great confidence, so its "no" is worth nothing.
@@ -19,8 +19,10 @@ namespace schuss::detect {
 struct Verdict {
   float score;
   float surprise;
-  std::uint32_t component;    ///< The benign traffic that the flow is most like.
-  std::uint32_t likely_kind;  ///< 0 if the classifier finds no attack more likely than not.
+  float count_evidence;
+  std::uint32_t cluster;      ///< The benign traffic that the flow is most like.
+  std::uint32_t component;    ///< That or, if it is rare itself, the common traffic nearest to it.
+  std::uint32_t likely_kind;  ///< 0 unless the classifier is sure of an attack's kind.
   std::uint32_t nearest_kind;
 };
 
@@ -56,6 +58,7 @@ class FlowScorer {
   };
 
   void score_tile(const FlowValues& flows);
+  const float* counts_of(std::size_t row) const;
   void share_blame();
   void find_reasons();
 
@@ -65,6 +68,7 @@ class FlowScorer {
   MixtureCosts costs_;
   std::optional<ClassifierPass> classifier_;
 
+  const FlowValues* flows_ = nullptr;
   std::size_t first_ = 0;
   Tile tile_;
   std::array<Verdict, Tile::kRows> verdicts_{};

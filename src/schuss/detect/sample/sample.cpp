@@ -148,7 +148,7 @@ class Sampler {
       keep_columns(kind.sample.numbers, width,
                    [&](std::size_t column) { return column < sample_.schema.numbers.size(); });
     }
-    sample_.schema.counts_hosts = false;
+    sample_.schema.counts_hosts = sample_.schema.counts_hours = false;
     if (sample_.schema.field_count() == 0)
       throw Error("{} has no column to learn from", source_.name());
   }
