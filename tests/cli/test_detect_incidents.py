@@ -143,6 +143,25 @@ def test_a_crowd_is_one_incident_and_hides_no_other(run):
     }
 
 
+def test_slow_attacks_count_their_flows_between_alerts(run):
+    usual = next(flow for flow in office(20) if flow["id.resp_p"] == 443)
+    draw = random.Random(1)
+    beacon = [
+        usual | {"ts": LATER + 120 * i + draw.uniform(-9, 9), "id.orig_h": "b"} for i in range(400)
+    ]
+    scan = [
+        usual | {"ts": LATER + draw.uniform(0, 14_400), "id.orig_h": "s", "id.resp_h": f"v{i}"}
+        for i in range(900)
+    ]
+    found = {x["kind"]: x for x in run(in_order(beacon, scan))}
+    assert set(found) == {"beacon", "scan"}
+    for incident, flows in ((found["beacon"], beacon), (found["scan"], scan)):
+        first, last = incident["first"] - 1e-3, incident["last"] + 1e-3
+        assert incident["flows"] == sum(first < flow["ts"] < last for flow in flows)
+        assert incident["flows"] > 5 * incident["alerts"]
+    assert found["scan"]["destinations"] == found["scan"]["flows"]
+
+
 def test_a_scans_bystanders_are_no_flood_but_a_flood_beside_it_is(run):
     scan = [flow | {"id.resp_h": "192.0.2.3"} for flow in probes(900)]
     for count, kinds in ((20, ["scan"]), (2000, ["flood", "scan"])):
