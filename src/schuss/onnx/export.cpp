@@ -59,7 +59,7 @@ class ModelWriter {
       const Name y = sequence(network.architecture(), view);
       return network.head() ? add_predictions(*network.head(), y, graph_) : y;
     };
-    const Name plain = scores(x);
+    Name plain = scores(x);
     if (network.architecture().front().kind != LayerKind::kMirror) return plain;
     return graph_("Mean", {plain, scores(mirrored(x))});
   }
