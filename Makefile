@@ -15,7 +15,7 @@ WITH_PYTHON = cmake --preset release -DSCHUSS_PYTHON=ON -DPython_EXECUTABLE="$(P
 # Paths relative to the checkout let ccache serve other clones, and the copies that pip builds in.
 export CCACHE_BASEDIR ?= $(CURDIR)
 
-.PHONY: all demo test bench fuzz packages lint clean
+.PHONY: all demo test bench fuzz packages docs lint clean
 .NOTPARALLEL:
 
 all:
@@ -42,7 +42,7 @@ bench: all
 	@scripts/python-environment "$(VENV)" bench
 	@$(WITH_PYTHON)
 	@cmake --build --preset release --target schuss_probe schuss_python
-	PYTHONPATH=build/python "$(PYTHON)" -m benchmarks $(ONLY)
+	PYTHONPATH=build/python "$(PYTHON)" -m benchmarks --page docs/benchmarks.md $(ONLY)
 
 fuzz:
 	@scripts/install-packages build test fuzz
@@ -55,6 +55,12 @@ packages: all
 	@scripts/install-packages demo test packages
 	@scripts/python-environment "$(VENV)" test
 	PYTHON="$(PYTHON)" scripts/check-packages
+
+docs:
+	@scripts/install-packages docs
+	@scripts/python-environment "$(VENV)" docs
+	"$(PYTHON)" -m mkdocs build --strict
+	@echo "The manual is at build/site/index.html"
 
 lint:
 	@scripts/install-packages build test lint

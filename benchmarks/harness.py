@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import statistics
@@ -14,7 +15,10 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "build" / "schuss"
-HEADER = "| task | schuss | peer | ratio | target | notes |\n| --- | --: | --: | --: | --: | --- |"
+HEADER = "| task | schuss | peer | ratio | notes |\n| --- | --: | --: | --: | --- |"
+FORCED_INSTRUCTION_SET = os.environ.get("SCHUSS_INSTRUCTION_SET", "")
+#: A regular expression that narrows the longer suites to the cases whose names match it.
+CASES = os.environ.get("CASES", "")
 
 # Importing pyABC would set this to 1, for schuss and for every peer that is loaded later.
 os.environ.setdefault("OMP_NUM_THREADS", str(len(os.sched_getaffinity(0))))
@@ -31,6 +35,29 @@ def shared_data(name: str) -> Path:
     return path
 
 
+def wanted(case: str) -> bool:
+    return re.search(CASES, case) is not None
+
+
+def times(ratio: float) -> str:
+    """In bold where the peer is faster."""
+    shown = f"{ratio:.0f}x" if ratio >= 10 else f"{ratio:.1f}x"
+    return shown if ratio >= 1 else f"**{shown}**"
+
+
+@dataclass
+class Figure:
+    """A row of the table that has no ratio of speeds, such as an accuracy."""
+
+    task: str
+    ours: str
+    peer: str = ""
+    notes: str = ""
+
+    def __str__(self) -> str:
+        return f"| {self.task} | {self.ours} | {self.peer} | | {self.notes} |"
+
+
 @dataclass
 class Row:
     """A unit that ends in "/s" is a speed. Any other is a cost, of which less is better."""
@@ -40,17 +67,15 @@ class Row:
     peer_name: str
     peer: float
     unit: str
-    target: float
     notes: str = ""
 
     def __str__(self) -> str:
         ratio = self.ours / self.peer if self.unit.endswith("/s") else self.peer / self.ours
-        verdict = f"{self.target:g}x" + ("" if ratio >= self.target else ", missed")
         ours, peer = (f"{x:,.0f}" if x >= 100 else f"{x:.3g}" for x in (self.ours, self.peer))
         unit = self.unit if self.unit.startswith("/") else f" {self.unit}"
         return (
             f"| {self.task} | {ours}{unit} | {peer}{unit} ({self.peer_name}) "
-            f"| {ratio:.1f}x | {verdict} | {self.notes} |"
+            f"| {times(ratio)} | {self.notes} |"
         )
 
 
@@ -99,9 +124,13 @@ def arithmetic_peak() -> float:
     return probe("peak")
 
 
-def processor_name() -> str:
-    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return found[1] if found else os.uname().machine
+def machine() -> str:
+    about = Path("/proc/cpuinfo").read_text()
+    found = re.search(r"model name\s*: (.*)", about)
+    processor = found[1] if found else platform.machine()
+    vectors = " with AVX-512" if "avx512f" in about else " with AVX2" if "avx2" in about else ""
+    system = platform.freedesktop_os_release()["PRETTY_NAME"]
+    return f"{len(os.sched_getaffinity(0))} cores of {processor}{vectors}, {system}"
 
 
 def wait_for_idle_threads() -> None:
@@ -123,10 +152,10 @@ def take_turns(measures: Mapping[str, Callable[[], float]], rounds: int = 3) -> 
     return {name: statistics.median(values) for name, values in results.items()}
 
 
-def against_fastest(task: str, speeds: Mapping[str, float], target: float, notes: str = "") -> Row:
+def against_fastest(task: str, speeds: Mapping[str, float], notes: str = "") -> Row:
     """`speeds` has "schuss" and its peers, in rows a second."""
     peer = max((name for name in speeds if name != "schuss"), key=lambda name: speeds[name])
-    return Row(task, speeds["schuss"], peer, speeds[peer], "/s", target, notes)
+    return Row(task, speeds["schuss"], peer, speeds[peer], "/s", notes)
 
 
 def calls_per_second(call: Callable[[], object], seconds: float = 0.3) -> float:

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from benchmarks.harness import Row, schuss, shared_data
+from benchmarks.harness import Figure, schuss, shared_data
 
 SERVER = "192.0.2.10"
 DOCUMENTED_BEACON = "198.51.100.7"
@@ -110,11 +110,11 @@ def is_planted(kind: str, source: str, incident: Incident) -> bool:
     return has_sample and incident["kind"] == kind and incident.get("source") == source
 
 
-def quiet_days(model: Path, days: list[Day]) -> Iterator[Row]:
+def quiet_days(model: Path, days: list[Day]) -> Iterator[Figure]:
     for number, day in enumerate(days, 2):
         incidents = lines_from("incidents", model, day.path)
         notes = f"from {len(lines_from('score', model, day.path)):,} alerts"
-        yield Row(f"server, day {number}", len(incidents), "bound", 50, "incidents", 1, notes)
+        yield Figure(f"server, incidents on day {number}", str(len(incidents)), notes=notes)
     floods = [
         incident
         for incident in incidents
@@ -123,10 +123,10 @@ def quiet_days(model: Path, days: list[Day]) -> Iterator[Row]:
         and incident["last"] > FLOOD_TIME - 60
     ]
     notes = "; ".join(f"rank {incidents.index(x) + 1}, {x['summary']}" for x in floods)
-    yield Row("the flood of day 3", len(floods) or np.inf, "bound", 1, "incidents", 1, notes)
+    yield Figure("incidents for the flood of day 3", str(len(floods)), notes=notes)
 
 
-def planted_attacks(scratch: Path, model: Path, day: Day, seed: int) -> Iterator[Row]:
+def planted_attacks(scratch: Path, model: Path, day: Day, seed: int) -> Iterator[Figure]:
     for number, plant in enumerate((beacon, upload, scan)):
         ranks = []
         for trial in range(TRIALS):
@@ -135,12 +135,13 @@ def planted_attacks(scratch: Path, model: Path, day: Day, seed: int) -> Iterator
             ranks.append(
                 rank_of(incidents, partial(is_planted, plant.__name__, flows[0]["id.orig_h"]))
             )
-        ninth = sorted(rank or np.inf for rank in ranks)[TRIALS * 9 // 10 - 1]
-        task = f"planted {plant.__name__}, rank in nine trials of ten"
-        yield Row(task, ninth, "bound", TOP, "or better", 1, f"ranks {ranks}")
+        found = sum(rank is not None and rank <= TOP for rank in ranks)
+        task = f"planted {plant.__name__}, among the first {TOP} incidents"
+        notes = "ranks " + ", ".join(str(rank or "none") for rank in ranks)
+        yield Figure(task, f"{found} of {TRIALS}", notes=notes)
 
 
-def documented_beacon(scratch: Path, days: list[Day]) -> Iterator[Row]:
+def documented_beacon(scratch: Path, days: list[Day]) -> Iterator[Figure]:
     log = days[0].write(scratch / "without.log", [], without=DOCUMENTED_BEACON)
     schuss("detect", "train", log, "--benign-only", "-o", scratch / "without")
     for number, day in enumerate(days[1:], 2):
@@ -148,10 +149,10 @@ def documented_beacon(scratch: Path, days: list[Day]) -> Iterator[Row]:
         rank = rank_of(incidents, lambda found: found.get("source") == DOCUMENTED_BEACON)
         notes = incidents[rank - 1]["summary"] if rank else "no incident"
         task = f"the documented beacon, rank on day {number}"
-        yield Row(task, rank or np.inf, "bound", TOP, "or better", 1, notes)
+        yield Figure(task, str(rank or "none"), notes=notes)
 
 
-def run(scratch: Path, seed: int = 1) -> Iterator[Row]:
+def run(scratch: Path, seed: int = 1) -> Iterator[Figure]:
     days = [Day(number) for number in (1, 2, 3)]
     model = scratch / "server"
     schuss("detect", "train", days[0].path, "--benign-only", "-o", model)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-PAGE = (Path(__file__).resolve().parent.parent / "docs" / "tutorial.md").read_text()
+PAGE = (Path(__file__).resolve().parent.parent / "docs/guides/tables.md").read_text()
 
 
 def blocks(language):

@@ -13,11 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import PROGRAM, Finished, run_program, schuss, wait_for_idle_threads
+from benchmarks.harness import PROGRAM, Finished, run_program, schuss, times, wait_for_idle_threads
 from benchmarks.overview.cases import Case, Peer
 
 STAGES = ("reading", "training", "prediction")
-TARGET = 2
 
 
 @dataclass
@@ -57,18 +56,14 @@ def start_up(imports: str) -> float:
 
 
 def line(labels: list[str], ours: Result, peers: Mapping[str, Result], metric: str) -> str:
-    """Each stage is beside the peer that is fastest at it, and a miss is in bold."""
+    """Each stage is beside the peer that is fastest at it."""
     cells = []
     for stage in STAGES:
-        times = [peer.seconds[stage] for peer in peers.values() if stage in peer.seconds]
-        if stage in ours.seconds and times:
-            ratio = min(times) / ours.seconds[stage]
-            shown = f"{ratio:.0f}x" if ratio >= 10 else f"{ratio:.1f}x"
+        theirs = [peer.seconds[stage] for peer in peers.values() if stage in peer.seconds]
+        if stage in ours.seconds and theirs:
             milliseconds = 1000 * ours.seconds[stage]
-            cells.append(
-                f"{milliseconds:,.{0 if milliseconds >= 10 else 2}f} ms, "
-                + (shown if ratio >= TARGET else f"**{shown}**")
-            )
+            ratio = times(min(theirs) / ours.seconds[stage])
+            cells.append(f"{milliseconds:,.{0 if milliseconds >= 10 else 2}f} ms, {ratio}")
         else:
             cells.append("")
     name = min(peers, key=lambda name: peers[name].seconds["training"])

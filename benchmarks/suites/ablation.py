@@ -1,4 +1,7 @@
-"""The default for tables without each of its parts, as ratios to the whole on the suite."""
+"""The default model for tables with one part removed or replaced, on the same twenty tables.
+
+Each figure is a ratio to the complete model's, as a geometric mean over the tables.
+"""
 
 import warnings
 from collections.abc import Iterator

@@ -1,4 +1,10 @@
-"""Chunking CoNLL-2000, beside CRFsuite on the same features."""
+"""Chunking on CoNLL-2000 (Tjong Kim Sang and Buchholz 2000), beside CRFsuite.
+
+There are 8,936 training sentences and 2,012 test sentences. The usual template of 19 patterns gives
+1,679,700 parameters. schuss is timed on whole commands, with reading and evaluation. CRFsuite
+(`l2sgd`, 30 epochs) has the same features and prior, and is timed on training or tagging alone. The
+Python rows include the conversion of dictionaries on both sides.
+"""
 
 import gc
 import gzip
@@ -15,6 +21,7 @@ from seqeval.metrics import accuracy_score, f1_score
 
 from benchmarks.harness import ROOT, Finished, Row, schuss, shared_data
 
+PACKAGES = ("python-crfsuite",)
 Sentence = list[list[str]]
 
 PEER_EPOCHS = 30
@@ -104,11 +111,11 @@ def chunking(folder: Path, scratch: Path) -> Iterator[Row]:
             f"F1 {100 * ours.json['test']['f1']:.2f} {against}; objective "
             f"{ours.json['train']['objective']:.4f}; {ours.peak_megabytes:.0f} MB"
         )
-        yield Row(f"files to F1, {task}", ours.seconds, "CRFsuite", peer.training, "s", 10, notes)
+        yield Row(f"files to F1, {task}", ours.seconds, "CRFsuite", peer.training, "s", notes)
     for name, path, tokens in (("training", train, X), ("test", test, X_test)):
         speed = sum(map(len, tokens)) / median_run("predict", scratch / "model", path).seconds
         notes = "tokens; the whole command against tagging alone"
-        yield Row(f"tagging the {name} file", speed, "CRFsuite", peer.speed(tokens), "/s", 3, notes)
+        yield Row(f"tagging the {name} file", speed, "CRFsuite", peer.speed(tokens), "/s", notes)
 
     sys.path.insert(0, str(ROOT / "build" / "python"))
     from schuss import CRF
@@ -116,8 +123,8 @@ def chunking(folder: Path, scratch: Path) -> Iterator[Row]:
     model, seconds = timed(lambda: CRF().fit(X, y))
     tagged, tagging = timed(lambda: model.predict(X_test))
     notes = f"F1 {100 * f1_score(y_test, tagged):.2f} {against}"
-    yield Row("CRF.fit", seconds, "CRFsuite", peer.loading + peer.training, "s", 10, notes)
-    yield Row("CRF.predict", tagging, "CRFsuite", peer_tagging, "s", 3)
+    yield Row("CRF.fit", seconds, "CRFsuite", peer.loading + peer.training, "s", notes)
+    yield Row("CRF.predict", tagging, "CRFsuite", peer_tagging, "s")
 
 
 def many_tags(folder: Path, scratch: Path) -> Iterator[Row]:
@@ -142,9 +149,9 @@ def many_tags(folder: Path, scratch: Path) -> Iterator[Row]:
         f"{100 * accuracy_score(tags_of(test), peer.tag(X_test)[0]):.2f}"
     )
     task = f"{len(ours.json['train']['classes'])} tags"
-    yield Row(f"{task}, {epochs} epochs", ours.seconds, "CRFsuite", peer.training, "s", 2, notes)
+    yield Row(f"{task}, {epochs} epochs", ours.seconds, "CRFsuite", peer.training, "s", notes)
     speed = sum(map(len, test)) / median_run("predict", model, files[-1]).seconds
-    yield Row(f"{task}, tagging", speed, "CRFsuite", peer.speed(X_test), "/s", 3)
+    yield Row(f"{task}, tagging", speed, "CRFsuite", peer.speed(X_test), "/s")
 
 
 def run(scratch: Path) -> Iterator[Row]:

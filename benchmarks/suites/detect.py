@@ -1,7 +1,14 @@
-"""Intrusion detection: quality on public data, and file to alerts against pandas and scikit-learn.
+"""Intrusion detection with no options: quality on public data, and speed from a log to its alerts.
 
-The peer has a network and a mixture of the same sizes. It counts no hosts and gives no reasons, and
-its time leaves out starting Python.
+The data is NSL-KDD (Tavallaee, Bagheri, Lu and Ghorbani 2009), 10,180 flows of CIC-IDS2017 with web
+attacks (Sharafaldin, Lashkari and Ghorbani 2018), 23,145 flows of IoT-23 (Garcia, Parmisano and
+Erquiaga 2020), and three days of an Internet server's Zeek log (Active Countermeasures, RITA).
+Figures of quality are means of five seeds. With attacks among unlabelled training flows, they are
+means of three random splits, each with 30% for testing.
+
+Speeds are medians of five runs, and schuss's include starting the program. The peer is pandas with
+scikit-learn's network and Gaussian mixture, of the same sizes and in single precision. It counts no
+hosts and gives no reasons, and its time leaves out starting Python.
 """
 
 import gzip
@@ -21,7 +28,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks import contamination, drift, flows, incidents
-from benchmarks.harness import PROGRAM, Row, schuss, shared_data, take_turns
+from benchmarks.harness import PROGRAM, Figure, Row, schuss, shared_data, take_turns
 
 ZEEK_CATEGORIES = ["id.resp_p", "proto", "service", "conn_state", "history"]
 ZEEK_NUMBERS = [name for name in flows.FIELDS[6:] if name not in ZEEK_CATEGORIES]
@@ -47,41 +54,41 @@ def mean_of_seeds(scratch: Path, train: Path, test: Path) -> dict[str, float]:
     return {key: statistics.mean(run[key] for run in runs) for key in keys}
 
 
-def nsl_kdd(scratch: Path) -> Iterator[Row]:
+def nsl_kdd(scratch: Path) -> Iterator[Figure]:
     train, test = (shared_data(f"nsl-kdd/KDD{part}+.txt.gz") for part in ("Train", "Test"))
     mean = mean_of_seeds(scratch, train, test)
     notes = f"detects {mean['seen']:.1%} of seen kinds and {mean['unseen']:.1%} of unseen"
-    yield Row("KDDTest+, errors", 100 * (1 - mean["accuracy"]), "bound", 14, "%", 1, notes)
-    yield Row("KDDTest+, false alarms", 100 * mean["false_alarm_rate"], "bound", 5, "%", 1)
+    yield Figure("KDDTest+, accuracy", f"{mean['accuracy']:.1%}", notes=notes)
+    yield Figure("KDDTest+, false alarms", f"{mean['false_alarm_rate']:.1%}")
     notes = f"training takes {mean['seconds']:.2f} s"
-    yield Row("KDDTest+, 1 - AUC", 100 * (1 - mean["auc"]), "bound", 4, "%", 1, notes)
+    yield Figure("KDDTest+, AUC", f"{mean['auc']:.3f}", notes=notes)
 
 
-def drifted() -> Row:
-    """The notes have each budget's means, and the row has the worst fold under the default one."""
-    rates = {b: 100 * drift.alert_rates(false_alarm_rate=b) for b in (0.03, 0.02, None, 0.003)}
-    notes = "; ".join(
-        f"budget {budget or 'default'}: {folds.mean().round(1).to_dict()}, "
-        f"worst {folds['drifted'].max():.2f}"
-        for budget, folds in rates.items()
-    )
-    worst = rates[None]["drifted"].max()
-    return Row("KDDTrain+, false alarms under drift", worst, "bound", 5, "%", 1, notes)
+def drifted() -> Iterator[str]:
+    """A table of its own: the share of flows that raise an alert, as means over the folds."""
+    rates = {
+        budget: drift.alert_rates(false_alarm_rate=budget).drop(columns="auc")
+        for budget in (0.03, 0.02, 0.01, 0.003)
+    }
+    names = [*rates[0.01].columns, "drifted, worst fold"]
+    yield f"\n| budget | {' | '.join(names)} |\n| --: |" + " --: |" * len(names)
+    for budget, folds in rates.items():
+        shares = (budget, *folds.mean(), folds["drifted"].max())
+        yield "| " + " | ".join(f"{share:.1%}" for share in shares) + " |"
 
 
-def dirty_training(scratch: Path) -> Iterator[Row]:
+def dirty_training(scratch: Path) -> Iterator[Figure]:
     """Each figure is the mean of three splits."""
     for labelled in contamination.labelled_sets():
         for share in (0, 0.01, 0.05):
             splits = [contamination.split(labelled, share, seed) for seed in range(3)]
             ours = statistics.mean(contamination.our_auc(labelled, *x, scratch) for x in splits)
             theirs = statistics.mean(contamination.forest_auc(labelled, *x) for x in splits)
-            task = f"{labelled.name} with {share:.0%} attacks in training, 1 - AUC"
-            notes = f"AUC {ours:.4f} against {theirs:.4f}"
-            yield Row(task, 100 * (1 - ours), "isolation forest", 100 * (1 - theirs), "%", 1, notes)
+            task = f"{labelled.name} with {share:.0%} attacks in training, AUC"
+            yield Figure(task, f"{ours:.3f}", f"{theirs:.3f} (isolation forest)")
 
 
-def next_days(scratch: Path) -> Iterator[Row]:
+def next_days(scratch: Path) -> Iterator[Figure]:
     """Trained on the server's first day. The five minutes of day 3's flood are left out."""
     first, *later = (incidents.Day(number) for number in (1, 2, 3))
     model = scratch / "model"
@@ -96,19 +103,17 @@ def next_days(scratch: Path) -> Iterator[Row]:
             times = [alert["time"] for alert in incidents.lines_from("score", model, day.path)]
             found.append(100 * count_outside_flood(times) / count_outside_flood(day.times))
     for number, found in enumerate(rates, 2):
-        notes = f"the worst of five seeds; the mean is {statistics.mean(found):.2f}%"
-        yield Row(f"server, alerts on day {number}", max(found), "bound", 2, "%", 1, notes)
+        mean, notes = statistics.mean(found), f"the worst of five seeds has {max(found):.1f}%"
+        yield Figure(f"server, alerts on day {number}", f"{mean:.1f}%", notes=notes)
 
 
-def against_trees(task: str, auc: float, x: Any, y: Any, is_test: Any) -> Row:
+def against_trees(task: str, auc: float, x: Any, y: Any, is_test: Any) -> Figure:
     trees = HistGradientBoostingClassifier(random_state=0).fit(x[~is_test], y[~is_test])
     theirs = roc_auc_score(y[is_test], trees.decision_function(x[is_test]))
-    notes = f"AUC {auc:.4f} against {theirs:.4f}"
-    bound = 100 * (1.005 - theirs)
-    return Row(f"{task}, 1 - AUC", max(100 * (1 - auc), 1e-3), "trees + 0.5", bound, "%", 1, notes)
+    return Figure(f"{task}, AUC", f"{auc:.4f}", f"{theirs:.4f} (boosted trees)")
 
 
-def cic(scratch: Path) -> Row:
+def cic(scratch: Path) -> Figure:
     name = "cic-ids2017/thursday-webattacks-sample.csv.gz"
     header, *lines = lines_of(name)
     is_test = np.random.default_rng(0).random(len(lines)) < 0.3
@@ -128,7 +133,7 @@ def read_zeek(path: Path, names: list[str]) -> Any:
     return pd.read_csv(path, sep="\t", comment="#", names=names, na_values="-", dtype=kinds)
 
 
-def iot_23(scratch: Path) -> Row:
+def iot_23(scratch: Path) -> Figure:
     name = "zeek/iot23.conn.log.labeled.gz"
     header = lines_of(name)[:8]
     lines = [line for line in lines_of(name) if not line.startswith(b"#")]
@@ -142,7 +147,7 @@ def iot_23(scratch: Path) -> Row:
     )
 
 
-def calibration(scratch: Path) -> Iterator[Row]:
+def calibration(scratch: Path) -> Iterator[Figure]:
     """On three parts of the same benign traffic, of which the model has seen the first."""
     lines = [line for line in lines_of("nsl-kdd/KDDTrain+.txt.gz") if b",normal," in line]
     cuts = {"first": lines[:7000], "own": lines[7000:37_000], "fresh": lines[37_000:]}
@@ -153,7 +158,7 @@ def calibration(scratch: Path) -> Iterator[Row]:
         schuss("detect", "calibrate", model, own, "--false-alarm-rate", budget, "-o", model)
         rate = schuss("detect", "eval", model, fresh, "--json").json["false_alarm_rate"]
         task = f"false alarms on fresh flows, for a budget of {budget:.1%}"
-        yield Row(task, 100 * rate, "1.5 budgets", 150 * budget, "%", 1)
+        yield Figure(task, f"{rate:.3%}")
 
 
 def peer_pipeline(
@@ -206,15 +211,8 @@ def speed(task: str, model: Path, log: Path, rows: int, *peer: Any) -> Row:
         {"ours": ours, "peer": peer_pipeline(read, numbers, categories, share, out)}, 5
     )
     notes = f"{rows:,} flows, {share:.0%} of them alerts"
-    return Row(
-        task,
-        rows / seconds["ours"],
-        "pandas, scikit-learn",
-        rows / seconds["peer"],
-        "/s",
-        10,
-        notes,
-    )
+    speeds = {who: rows / spent for who, spent in seconds.items()}
+    return Row(task, speeds["ours"], "pandas, scikit-learn", speeds["peer"], "/s", notes)
 
 
 def kdd_speed(scratch: Path) -> Row:
@@ -280,13 +278,13 @@ def peak_megabytes(model: Path, count: int) -> float:
     return int(kilobytes) * 1024 / 1e6
 
 
-def memory(model: Path) -> Iterator[Row]:
-    few, many = (peak_megabytes(model, count) for count in (500_000, 10_000_000))
-    yield Row("memory, ten million flows and hosts", many, "half a million", few, "MB", 0.95)
-    yield Row("the same", many, "bound", 200, "MB", 1)
+def memory(model: Path) -> Iterator[Figure]:
+    for count in (500_000, 10_000_000):
+        task = f"memory with `--group`, {count:,} flows, each from a new host"
+        yield Figure(task, f"{peak_megabytes(model, count):.0f} MB")
 
 
-def latency(model: Path) -> Row:
+def latency(model: Path) -> Figure:
     command = [str(PROGRAM), "detect", "score", str(model), "-"]
     pipe = subprocess.PIPE
     delays = []
@@ -301,16 +299,15 @@ def latency(model: Path) -> Row:
             time.sleep(0.01)
         process.communicate()
     notes = f"the first includes starting; the median is {statistics.median(delays):.2f} ms"
-    return Row("longest delay of an alert in a pipe", max(delays), "bound", 100, "ms", 1, notes)
+    return Figure("longest delay of an alert in a pipe", f"{max(delays):.1f} ms", notes=notes)
 
 
-def run(scratch: Path) -> Iterator[Row]:
+def run(scratch: Path) -> Iterator[Row | Figure | str]:
     model = site_model(scratch, "site")
     yield from zeek_speeds(scratch, model)
     yield from memory(model)
     yield latency(model)
     yield kdd_speed(scratch)
-    yield drifted()
     yield from nsl_kdd(scratch)
     yield cic(scratch)
     yield iot_23(scratch)
@@ -318,3 +315,4 @@ def run(scratch: Path) -> Iterator[Row]:
     yield from dirty_training(scratch)
     yield from next_days(scratch)
     yield from incidents.run(scratch)
+    yield from drifted()

@@ -1,8 +1,8 @@
-"""Explaining the default model, beside shap's model-agnostic explainer on the same model.
+"""Explaining the default model, beside `shap`'s `PermutationExplainer` on the same model.
 
-schuss explains 10,000 rows. shap takes its usual 100 background rows, and gets only 40 rows to
-explain, after a warm-up. The error is the mean distance from Shapley values that are sampled at
-length against all the rows, as a share of their mean size.
+schuss explains 10,000 rows. `shap` has its usual 100 background rows, and is timed on 40 rows after
+a warm-up. The error is measured on those 40 rows. It is the mean distance from reference Shapley
+values, which are sampled at length against all the rows, as a share of their mean size.
 """
 
 import time
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 import schuss
 from benchmarks.harness import Row, shared_data, take_turns
 
+PACKAGES = ("shap",)
 TABLES = {
     "telco_churn": "churn",
     "credit_default": "default",
@@ -80,7 +81,7 @@ def compare(name: str, label: str) -> Row:
     )
     notes = f"10,000 rows in {ROWS / speeds['schuss']:.2f} s; error {ours:.0%}, shap's {theirs:.0%}"
     task = f"{name}, {frame.shape[1]} columns"
-    return Row(task, speeds["schuss"], "shap", speeds["shap"], "/s", 10, notes)
+    return Row(task, speeds["schuss"], "shap", speeds["shap"], "/s", notes)
 
 
 def run(scratch: Path) -> Iterator[Row]:

@@ -68,7 +68,7 @@ def simulation(
     seconds = take_turns(
         {"schuss": lambda: schuss(*command, "--summary", "--threads", 1).seconds, "rebop": peer}
     )
-    return Row(f"{name}, --runs {runs}", seconds["schuss"], "rebop", seconds["rebop"], "s", 2)
+    return Row(f"{name}, --runs {runs}", seconds["schuss"], "rebop", seconds["rebop"], "s")
 
 
 def distance_from_maximum(rates: dict[str, float]) -> float:
@@ -131,7 +131,7 @@ def eyam(scratch: Path) -> Row:
     # Its first generation within 1%, or else its last, in which case the ratio is a lower bound.
     seconds, error = next((each for each in estimates if each[1] < 0.01), estimates[-1])
     notes = f"{distance_from_maximum(ours.json['rates']):.2%} from the maximum, against {error:.2%}"
-    return Row("fit of Eyam", ours.seconds, "pyABC", seconds, "s", 10, notes)
+    return Row("fit of Eyam", ours.seconds, "pyABC", seconds, "s", notes)
 
 
 def simulations(scratch: Path) -> Iterator[Row]:

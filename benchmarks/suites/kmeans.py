@@ -1,4 +1,7 @@
-"""k-means with 100 clusters on MNIST. Inertia is for pixels divided by 255."""
+"""k-means with 100 clusters on MNIST, beside scikit-learn.
+
+Times are of fitting alone. Inertia is for pixels divided by 255.
+"""
 
 import time
 from collections.abc import Iterator
@@ -10,12 +13,14 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from benchmarks.harness import Row, schuss, shared_data
 from benchmarks.images import read_digits
 
+PACKAGES = ("scikit-learn",)
+
 
 def run(scratch: Path) -> Iterator[Row]:
     folder = shared_data("mnist")
     x = read_digits(folder)[0].reshape(-1, 784).astype(np.float32) / 255
     command = ("train", folder, "--model", "kmeans", "--clusters", 100, "--scale", "none", "--json")
-    for peer, target, rounds in ((MiniBatchKMeans, 2, 3), (KMeans, 10, 1)):
+    for peer, rounds in ((MiniBatchKMeans, 3), (KMeans, 1)):
         results = []
         for seed in range(1, rounds + 1):
             ours = schuss(*command, "--seed", seed).json
@@ -27,4 +32,4 @@ def run(scratch: Path) -> Iterator[Row]:
             )
         our_seconds, our_inertia, seconds, inertia = np.median(results, axis=0)
         notes = f"inertia {our_inertia:.2f} against {inertia:.2f}"
-        yield Row("default options", our_seconds, peer.__name__, seconds, "s", target, notes)
+        yield Row("default options", our_seconds, peer.__name__, seconds, "s", notes)

@@ -1,4 +1,8 @@
-"""Logistic regression for 5 epochs on dense and multiclass data, against SGDClassifier."""
+"""Logistic regression for 5 epochs, beside scikit-learn's `SGDClassifier`.
+
+Times are of fitting alone. schuss's include its preprocessing, and the peer gets scaled or tf-idf
+features. Accuracies are on held-out rows: five folds for news20.
+"""
 
 import gzip
 import time
@@ -14,6 +18,8 @@ from sklearn.linear_model import SGDClassifier
 
 from benchmarks.harness import Row, schuss, shared_data
 from benchmarks.images import read_digits, write_idx
+
+PACKAGES = ("scikit-learn",)
 
 
 @dataclass
@@ -41,7 +47,7 @@ def compare(task: str, splits: Iterable[Split]) -> Row:
         accuracies.append((result["test"]["accuracy"], peer.score(*split.test)))
     ours, theirs = np.median(times, axis=0)
     notes = "held-out accuracy {:.2%} against {:.2%}".format(*np.mean(accuracies, axis=0))
-    return Row(task, ours, "SGDClassifier", theirs, "s", 4, notes)
+    return Row(task, ours, "SGDClassifier", theirs, "s", notes)
 
 
 def dense(scratch: Path) -> Row:

@@ -1,4 +1,9 @@
-"""`--model mlp` on raw files, against scikit-learn's MLP and SGD on prepared data."""
+"""`--model mlp` on raw files, beside scikit-learn's `MLPClassifier` and `SGDClassifier`.
+
+Times are of fitting alone. schuss's include its preprocessing, and scikit-learn gets scaled,
+one-hot or tf-idf features. Its MLP has 6 epochs on news20. Iris and Titanic are means of five
+folds, and news20 holds out a fifth.
+"""
 
 import gzip
 import time
@@ -24,6 +29,7 @@ from benchmarks.harness import Row, schuss, shared_data, take_turns
 from benchmarks.images import read_digits
 from schuss import MLPClassifier as OurMLPClassifier
 
+PACKAGES = ("scikit-learn",)
 # Arguments for schuss, and the peers' prepared training and test data.
 Split = tuple[tuple[object, ...], tuple[Any, Any], tuple[Any, Any]]
 
@@ -82,7 +88,7 @@ def compare(task: str, splits: Iterator[Split], **mlp_options: Any) -> Row:
         results.append((ours["train_seconds"], seconds, *accuracies))
     means = np.mean(results, axis=0)
     notes = "accuracy {:.2%} against {:.2%}, and {:.2%} for SGD".format(*means[2:])
-    return Row(task, means[0], "MLPClassifier", means[1], "s", 2, notes)
+    return Row(task, means[0], "MLPClassifier", means[1], "s", notes)
 
 
 def same_estimator() -> Row:
@@ -103,7 +109,7 @@ def same_estimator() -> Row:
     times = take_turns({name: partial(seconds, name, make) for name, make in classes.items()}, 5)
     notes = "accuracy {ours:.2%} against {peer:.2%}".format(**accuracies)
     task = "`MLPClassifier`, 20,000 MNIST rows, 5 epochs"
-    return Row(task, times["ours"], "MLPClassifier", times["peer"], "s", 4, notes)
+    return Row(task, times["ours"], "MLPClassifier", times["peer"], "s", notes)
 
 
 def run(scratch: Path) -> Iterator[Row]:

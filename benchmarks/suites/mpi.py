@@ -1,4 +1,9 @@
-"""Two ranks beside one, with one thread each; then a prediction for more machines."""
+"""Two MPI ranks beside one, with one thread each, through Open MPI's shared memory.
+
+Times are `train_seconds`, without reading and the start of MPI. The network is `cnn`, at batch 256
+for 3 epochs of Fashion-MNIST. The sparse task is logistic regression for 5 epochs on the 940 MB
+file. **The second table is a prediction: nothing was run on more than one machine.**
+"""
 
 import math
 from collections.abc import Iterator
@@ -57,7 +62,7 @@ def run(scratch: Path) -> Iterator[Row | str]:
         ("940 MB, sparse", sparse),
     ):
         speeds = take_turns({str(ranks): partial(speed, ranks, *arguments) for ranks in (1, 2)})
-        yield Row(task, speeds["2"], "one rank", speeds["1"], "/s", 1.7)
+        yield Row(task, speeds["2"], "one rank", speeds["1"], "/s")
 
     yield "\nPredicted speed-up, from one core's measured steps and the sizes of the messages:\n"
     yield (

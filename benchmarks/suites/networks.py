@@ -1,16 +1,28 @@
-"""Examples a second on other networks under plain SGD."""
+"""Examples a second for other networks under plain SGD, beside the faster of PyTorch and JAX.
 
-import os
+`benchmarks/networks.py` has the layers. The peer in bf16 is PyTorch under autocast.
+"""
+
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Row, against_fastest, arithmetic_peak, take_turns
+from benchmarks.harness import (
+    FORCED_INSTRUCTION_SET,
+    Row,
+    against_fastest,
+    arithmetic_peak,
+    take_turns,
+)
 from benchmarks.networks import WIDE, named_networks
+
+PACKAGES = ("torch", "jax")
 
 
 def has_bf16() -> bool:
-    forced = os.environ.get("SCHUSS_INSTRUCTION_SET", "avx512")
-    return forced == "avx512" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    return (
+        FORCED_INSTRUCTION_SET in ("", "avx512")
+        and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    )
 
 
 def run(scratch: Path) -> Iterator[Row]:
@@ -20,7 +32,7 @@ def run(scratch: Path) -> Iterator[Row]:
         for batch in (1, 8, 64, 512):
             speeds = take_turns(sample.measures(layers, batch))
             notes = sample.share_of_peak(layers, speeds["schuss"], peak)
-            yield against_fastest(f"{name}, batch {batch}", speeds, 2, notes)
+            yield against_fastest(f"{name}, batch {batch}", speeds, notes)
         if has_bf16():
             speeds = take_turns(sample.measures_in_bf16(layers, 512))
-            yield against_fastest(f"{name}, batch 512, bf16", speeds, 2)
+            yield against_fastest(f"{name}, batch 512, bf16", speeds)

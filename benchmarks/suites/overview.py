@@ -1,18 +1,31 @@
-"""Every model family on made-up files: schuss's time, and its ratio to the fastest peer's.
+"""Each model family on synthetic files, through the command line and through Python.
 
-SEED draws other shapes of data, and OVERVIEW_CASES narrows the table by a regular expression.
+`SEED` draws the files' shapes, and nothing was tuned on them. Each cell has schuss's time and its
+speed-up over the fastest peer. Quality is measured on a second file, and schuss's comes first.
+
+A command's time is the whole process, from a file to a saved model or to predictions. Its reading
+time is what remains without training and evaluation. The peer's time is its reading and its work,
+plus about a second to start Python and import it. Vowpal Wabbit and CRFsuite have programs of their
+own and are charged no start-up, and CRFsuite gets its features ready-made. The Python lines have
+the data in memory.
+
+Image networks and the CRF have the same epochs on both sides. Vowpal Wabbit runs without its
+rescaling of features, which would cost it accuracy here. Everything else has its defaults. For
+reactions, the rows are people in an epidemic, prediction is 1,000 simulations, and pyABC stops
+after 20,000 simulations of its own.
 """
 
 import os
-import re
 import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.harness import wanted
 from benchmarks.overview import contest, reactions
 from benchmarks.overview.cases import CASES
 
+PACKAGES = ("scikit-learn", "torch", "vowpalwabbit", "python-crfsuite", "pyabc", "rebop")
 HEADER = (
     "| model, input | rows | through | reading | training | prediction | peer | quality of each |\n"
     "| --- | --: | --- | --: | --: | --: | --- | --- |"
@@ -22,7 +35,6 @@ HEADER = (
 def run(scratch: Path) -> Iterator[str]:
     warnings.simplefilter("ignore")
     seed = int(os.environ.get("SEED", 1))
-    wanted = re.compile(os.environ.get("OVERVIEW_CASES", "")).search
     growths = []
     for case in (case for case in CASES if wanted(case.name)):
         for rows in case.sizes:

@@ -1,4 +1,8 @@
-"""Examples a second on the paper's network under plain SGD, on Fashion-MNIST."""
+"""Examples a second for `--model cnn`, the demo's network, under plain SGD on Fashion-MNIST.
+
+The peer is the faster of PyTorch and JAX. Figures for 16 cores are estimates from Amdahl's law, and
+were not measured.
+"""
 
 import os
 from collections.abc import Iterator
@@ -7,6 +11,8 @@ from pathlib import Path
 from benchmarks.harness import Row, against_fastest, arithmetic_peak, schuss, take_turns
 from benchmarks.images import FASHION_MNIST, read_digits
 from benchmarks.networks import PAPER, PLAIN_SGD, Sample, our_speed
+
+PACKAGES = ("torch", "jax")
 
 
 def scaling(speed_up: float, batch: int) -> str:
@@ -25,7 +31,7 @@ def run(scratch: Path) -> Iterator[Row]:
     sample = Sample(scratch, images[:8192], labels[:8192])
     peak = arithmetic_peak()
 
-    for batch, target in ((1, 12), (64, 6), (256, 5), ("full", 5)):
+    for batch in (1, 64, 256, "full"):
         # The peers are fastest near 256, and a full batch would take them gigabytes.
         size = batch if isinstance(batch, int) else 256
         measures = sample.measures(PAPER, size)
@@ -38,7 +44,7 @@ def run(scratch: Path) -> Iterator[Row]:
         options = ("--model", PAPER, *PLAIN_SGD, "--batch-size", batch, "--epochs", 1)
         whole = schuss("train", FASHION_MNIST, *options)
         share = sample.share_of_peak(PAPER, speeds["schuss"], peak)
-        notes = f"{share}; {whole.peak_megabytes:.0f} MB"
+        notes = f"{share} ({peak:.0f} GFLOP/s); {whole.peak_megabytes:.0f} MB"
         if "alone" in speeds:
             notes += "; " + scaling(speeds["schuss"] / speeds.pop("alone"), size)
-        yield against_fastest(f"batch {batch}", speeds, target, notes)
+        yield against_fastest(f"batch {batch}", speeds, notes)

@@ -1,4 +1,8 @@
-"""Seconds to read a folder of pictures that is in the page cache, and bring them to one size."""
+"""Seconds to read a folder of images from the page cache, and resize them.
+
+Pillow has a process on each core, and also shrinks JPEG files while decoding them. schuss's time
+includes starting and ending the program.
+"""
 
 import multiprocessing
 import time
@@ -14,6 +18,8 @@ from sklearn.datasets import load_sample_images
 
 from benchmarks.harness import Row, schuss, take_turns
 from benchmarks.images import FASHION_MNIST, read_digits
+
+PACKAGES = ("pillow",)
 
 
 def photographs(count: int, size: tuple[int, int]) -> Iterator[Image.Image]:
@@ -67,4 +73,4 @@ def run(scratch: Path) -> Iterator[Row]:
                 "Pillow": partial(pillow_seconds, folder, side),
             }
         )
-        yield Row(name, seconds["schuss"], "Pillow", seconds["Pillow"], "s", 2)
+        yield Row(name, seconds["schuss"], "Pillow", seconds["Pillow"], "s")

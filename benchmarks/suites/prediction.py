@@ -1,4 +1,9 @@
-"""Rows scored in a second, from memory, by a network that is already loaded."""
+"""Rows scored in a second, from memory, by a network that is already loaded.
+
+`benchmarks/networks.py` has the layers. schuss is called from C++ and its peers from Python, which
+costs them time on single rows. PyTorch has its faster memory format. ONNX Runtime runs the exported
+model on one thread or on all, whichever is faster.
+"""
 
 import os
 from collections.abc import Callable, Iterator
@@ -12,6 +17,8 @@ from numpy.typing import NDArray
 from benchmarks.harness import Row, calls_per_second, probe, schuss, take_turns
 from benchmarks.networks import PAPER, named_networks
 from benchmarks.peers import torch_networks
+
+PACKAGES = ("torch", "onnxruntime")
 
 
 def onnx_runtime_speed(model: Path, images: NDArray[Any]) -> Callable[[], float]:
@@ -45,4 +52,4 @@ def run(scratch: Path) -> Iterator[Row]:
             )
             task = f"{name}, {rows} at a time"
             for peer in ("PyTorch", "ONNX Runtime"):
-                yield Row(task, speeds["schuss"], peer, speeds[peer], "/s", 2)
+                yield Row(task, speeds["schuss"], peer, speeds[peer], "/s")

@@ -1,11 +1,17 @@
-"""Each stand-in beside its namesake in scikit-learn, both with their defaults.
+"""schuss's drop-in estimators beside scikit-learn's of the same names, both with their defaults.
 
-PYTHON_CASES narrows the suite to the rows whose names match a regular expression.
+Apart from news20, the data is synthetic and well scaled: 40 dense features, or 20 of 5,000 sparse
+ones. Scores are on held-out rows: accuracy, R², or minus the mean squared distance. Networks on
+both sides stop after 10 epochs on 10,000 sparse rows, and after one on a million. Fits on 150 rows,
+and those on 10,000 other than networks', are repeated on nine draws of the data. The rest are
+single runs, whose times can differ twofold.
+
+A mixed frame has five columns of integers and five of booleans among its 40. For the four columns
+of text, scikit-learn has a one-hot encoder in a pipeline. Between fits, the suite waits for
+OpenBLAS's idle threads to stop spinning.
 """
 
 import gzip
-import os
-import re
 import statistics
 import sys
 import time
@@ -28,8 +34,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import schuss
-from benchmarks.harness import Row, calls_per_second, run_program, shared_data, take_turns
+from benchmarks.harness import (
+    Figure,
+    Row,
+    calls_per_second,
+    run_program,
+    shared_data,
+    take_turns,
+    wanted,
+)
 
+PACKAGES = ("scikit-learn",)
 PEERS = {
     "SGDClassifier": linear_model.SGDClassifier,
     "SGDRegressor": linear_model.SGDRegressor,
@@ -39,10 +54,6 @@ PEERS = {
 }
 DTYPES = ("float32", "float64")
 HELD_OUT = 20_000
-
-
-def wanted(task: str) -> bool:
-    return re.search(os.environ.get("PYTHON_CASES", ""), task) is not None
 
 
 @lru_cache(maxsize=1)
@@ -67,12 +78,7 @@ def labels_for(name: str, y: Any) -> Any:
 
 
 def race(
-    task: str,
-    name: str,
-    settings: dict[str, Any],
-    split: Callable[[int], list[Any]],
-    rounds: int,
-    target: float,
+    task: str, name: str, settings: dict[str, Any], split: Callable[[int], list[Any]], rounds: int
 ) -> Row:
     """`split` gives each round its own rows to train on, and to hold out."""
     scores: dict[type, list[float]] = {getattr(schuss, name): [], PEERS[name]: []}
@@ -90,7 +96,7 @@ def race(
     seconds = take_turns({kind.__module__: partial(fit, kind) for kind in scores}, rounds)
     ours, theirs = (1000 * value for value in seconds.values())
     notes = "held-out score {:.4f} against {:.4f}".format(*map(statistics.mean, scores.values()))
-    return Row(task, ours, "scikit-learn", theirs, "ms", target, notes)
+    return Row(task, ours, "scikit-learn", theirs, "ms", notes)
 
 
 def compare_fits(name: str, rows: int, sparse: bool, dtype: str) -> Iterator[Row]:
@@ -108,8 +114,7 @@ def compare_fits(name: str, rows: int, sparse: bool, dtype: str) -> Iterator[Row
         return [(X[:rows], y[:rows]), (X[rows:], y[rows:])]
 
     rounds = 1 if rows > 10_000 or (network and rows > 150) else 9
-    target = 1 if rows == 150 else 2 if name == "MiniBatchKMeans" else 4
-    row = race(task, name, limit, split, rounds, target)
+    row = race(task, name, limit, split, rounds)
     row.notes += f"; max_iter={epochs}" if network and epochs < 200 else ""
     yield row
 
@@ -144,14 +149,14 @@ def compare_frames(rows: int, kind: str) -> Iterator[Row]:
         return 1000 / calls_per_second(partial(call, *arguments), 0.02)
 
     models = {"schuss": ours, "scikit-learn": theirs}
-    for method, arguments, target in (("fit", (train, y[:rows]), 4), ("predict", (test,), 2)):
+    for method, arguments in (("fit", (train, y[:rows])), ("predict", (test,))):
         calls = {
             k: partial(milliseconds, getattr(m, method), *arguments) for k, m in models.items()
         }
         mine, peers = take_turns(calls).values()
         scores = (model.score(test, y[rows:]) for model in models.values())
         notes = "held-out score {:.4f} against {:.4f}".format(*scores) if method == "fit" else ""
-        yield Row(task.format(method), mine, "scikit-learn", peers, "ms", target, notes)
+        yield Row(task.format(method), mine, "scikit-learn", peers, "ms", notes)
 
 
 @lru_cache(maxsize=1)
@@ -174,7 +179,7 @@ def compare_on_words(values: str, classes: int, loss: str) -> Iterator[Row]:
     def split(fold: int) -> list[Any]:
         return [(X[rows], y[rows]) for rows in folds[fold]]
 
-    yield race(task, "SGDClassifier", {"loss": loss}, split, len(folds), 4)
+    yield race(task, "SGDClassifier", {"loss": loss}, split, len(folds))
 
 
 def compare_single_rows(name: str, method: str) -> Iterator[Row]:
@@ -186,7 +191,7 @@ def compare_single_rows(name: str, method: str) -> Iterator[Row]:
     arguments = (X[:1],) if method == "predict" else (X[:1], y[:1])
     calls = [getattr(kind().fit(X, y), method) for kind in (getattr(schuss, name), PEERS[name])]
     ours, theirs = (1e6 / calls_per_second(partial(call, *arguments), 0.1) for call in calls)
-    yield Row(task, ours, "scikit-learn", theirs, "µs", 5)
+    yield Row(task, ours, "scikit-learn", theirs, "µs")
 
 
 def import_milliseconds() -> float:
@@ -200,10 +205,10 @@ def import_milliseconds() -> float:
     return 1000 * min(float(run_program(sys.executable, "-c", code).output) for _ in range(2))
 
 
-def run(scratch: Path) -> Iterator[Row]:
+def run(scratch: Path) -> Iterator[Row | Figure]:
     warnings.simplefilter("ignore")
     if wanted("import"):
-        yield Row("import", import_milliseconds(), "the limit", 50, "ms", 1)
+        yield Figure("import, after scikit-learn's", f"{import_milliseconds():.0f} ms")
     for name in PEERS:
         for method in ("predict", "partial_fit"):
             yield from compare_single_rows(name, method)

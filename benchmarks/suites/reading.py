@@ -1,4 +1,7 @@
-"""Seconds to read a file of 500,000 rows that is in the page cache."""
+"""Seconds to read a CSV file of 500,000 rows from the page cache.
+
+Each is the median of three runs. schuss's time includes starting and ending the program.
+"""
 
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +14,7 @@ import polars as pl
 
 from benchmarks.harness import Row, schuss, take_turns
 
+PACKAGES = ("pandas", "polars")
 ROWS = 500_000
 
 
@@ -57,5 +61,5 @@ def run(scratch: Path) -> Iterator[Row]:
             }
         )
         size = f"{path.stat().st_size / 1e6:.0f} MB"
-        for peer, target in (("pandas", 2), ("Polars", 1)):
-            yield Row(name, seconds["schuss"], peer, seconds[peer], "s", target, size)
+        for peer in ("pandas", "Polars"):
+            yield Row(name, seconds["schuss"], peer, seconds[peer], "s", size)

@@ -1,4 +1,7 @@
-"""Logistic regression with l2 1e-5 for 5 epochs, on a 940 MB file shaped like RCV1."""
+"""Logistic regression with `--l2 1e-5` for 5 epochs, on a large sparse file.
+
+The file is synthetic and shaped like RCV1, with 781,265 rows in 940 MB.
+"""
 
 import os
 import subprocess
@@ -15,6 +18,7 @@ from sklearn.linear_model import SGDClassifier
 
 from benchmarks.harness import Row, schuss, shared_data
 
+PACKAGES = ("vowpalwabbit", "scikit-learn")
 L2 = 1e-5
 EPOCHS = 5
 VW_BIAS = 116060  # Where its constant feature lands, with 18 bits.
@@ -61,11 +65,11 @@ def run(scratch: Path) -> Iterator[Row]:
     x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
     vw_reached = objective(x, y, vw_weights[: x.shape[1]], vw_weights[VW_BIAS])
     notes = f"{reached} against {vw_reached:.5f}; {ours.peak_megabytes:.0f} MB"
-    yield Row("file to model", ours.seconds, "Vowpal Wabbit", vw_seconds, "s", 4, notes)
+    yield Row("file to model", ours.seconds, "Vowpal Wabbit", vw_seconds, "s", notes)
 
     start = time.perf_counter()
     peer = SGDClassifier("log_loss", alpha=L2, max_iter=EPOCHS, tol=None, random_state=1).fit(x, y)
     seconds = (time.perf_counter() - start) / EPOCHS
     notes = f"{reached} against {objective(x, y, peer.coef_[0], peer.intercept_[0]):.5f}"
     epoch = ours.json["train_seconds"] / EPOCHS
-    yield Row("an epoch in memory", epoch, "SGDClassifier", seconds, "s", 6, notes)
+    yield Row("an epoch in memory", epoch, "SGDClassifier", seconds, "s", notes)

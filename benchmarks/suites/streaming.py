@@ -1,12 +1,16 @@
-"""Logistic regression with l2 1e-5 for 5 epochs, under --memory 256M. The 10 GB files are the
-940 MB file of the suite `sparse`, eleven times over. They need 30 GB of disk."""
+"""Logistic regression with `--l2 1e-5 --epochs 5 --memory 256M`, on files larger than that.
+
+The 10 GB files are the 940 MB file of the suite `sparse`, eleven times over, and each is run once.
+The suite needs 30 GB of disk.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.harness import Finished, Row, schuss
+from benchmarks.harness import Figure, Finished, Row, schuss
 from benchmarks.suites.sparse import EPOCHS, L2, sparse_file, vowpal_wabbit
 
+PACKAGES = ("vowpalwabbit",)
 COPIES = 11
 
 
@@ -23,7 +27,7 @@ def stream(path: Path, scratch: Path) -> Finished:
     return schuss("train", path, *method, "-o", scratch / "model", "--json")
 
 
-def run(scratch: Path) -> Iterator[Row]:
+def run(scratch: Path) -> Iterator[Row | Figure]:
     path = sparse_file(scratch)
     small = sorted(stream(path, scratch).seconds for _ in range(3))[1]
     large = stream(repeated(scratch / "large.svm", [path.read_bytes()]), scratch)
@@ -36,7 +40,7 @@ def run(scratch: Path) -> Iterator[Row]:
 
     vw_seconds, _ = vowpal_wabbit(path, scratch, COPIES)
     notes = f"{large.peak_megabytes:.0f} MB resident; objective {reached:.5f}"
-    yield Row("10 GB, file to model", large.seconds, "Vowpal Wabbit", vw_seconds, "s", 3, notes)
-    yield Row("10 GB, for each copy", large.seconds / COPIES, "one copy", small, "s", 0.8)
-    notes = f"{in_order / reached - 1:+.3%}"
-    yield Row("sorted by label", in_order, "shuffled", reached, "objective", 0.995, notes)
+    yield Row("10 GB, file to model", large.seconds, "Vowpal Wabbit", vw_seconds, "s", notes)
+    yield Figure("940 MB, file to model", f"{small:.1f} s")
+    notes = f"{in_order / reached - 1:+.3%} from that of the shuffled file"
+    yield Figure("10 GB sorted by label, objective", f"{in_order:.5f}", notes=notes)

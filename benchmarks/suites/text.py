@@ -1,8 +1,10 @@
-"""Text with no options, from files to a saved model, beside tuned fastText on all cores.
+"""Text classification with no options, from files to a saved model, beside fastText and an SVM.
 
-fastText has `-epoch 25 -lr 0.5 -wordNgrams 2 -dim 20`, and lower-cased files with spaces around
-punctuation, whose making is not timed. The SVM is `LinearSVC` on tf-idf words, word pairs and
-character 2- to 5-grams. TEXT="banking77 million" chooses among the parts.
+fastText has `-epoch 25 -lr 0.5 -wordNgrams 2 -dim 20` and all cores. Its files are lower-cased and
+have spaces around punctuation, and making them is not timed. For 5,000 labels it has `-loss hs`,
+and 5 epochs unless `TEXT_EPOCHS` gives another number. The SVM is scikit-learn's `LinearSVC` on
+tf-idf words, word pairs and character 2- to 5-grams. The test with typos has one in a fifth of the
+words of four letters or more.
 """
 
 import gzip
@@ -18,10 +20,10 @@ from sklearn.pipeline import make_union
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
-from benchmarks import tagging
-from benchmarks.harness import Finished, Row, run_program, schuss, shared_data
+from benchmarks.harness import Finished, Row, run_program, schuss, shared_data, wanted
 from benchmarks.texts import SCRIPTS, Labelled, made_up, read_labelled, with_typos, write_labelled
 
+PACKAGES = ("scikit-learn",)
 THREADS = len(os.sched_getaffinity(0))
 TUNED = ["-lr", 0.5, "-wordNgrams", 2, "-dim", 20, "-thread", THREADS, "-verbose", 0]
 PREDICTED_BYTES = 10e6
@@ -80,10 +82,10 @@ def prediction_row(name: str, ours: Path, theirs: Path, test: Sequence[Labelled]
     peer = run_program("fasttext", "predict", theirs, for_fasttext(ours.with_name("lines"), rows))
     sizes = f"files of {ours.stat().st_size / 1e6:.1f} and {theirs.stat().st_size / 1e6:.0f} MB"
     speeds = len(rows) / seconds, len(rows) / peer.seconds
-    return Row(f"{name}, lines predicted", speeds[0], "fastText", speeds[1], "/s", 2, sizes)
+    return Row(f"{name}, lines predicted", speeds[0], "fastText", speeds[1], "/s", sizes)
 
 
-def corpus_rows(name: str, target: float, scratch: Path) -> Iterator[Row]:
+def corpus_rows(name: str, scratch: Path) -> Iterator[Row]:
     files = [scratch / f"{part}.txt" for part in ("train", "test")]
     for file in files:
         packed = shared_data(f"text/{name.lower()}-{file.name}.gz")
@@ -100,7 +102,7 @@ def corpus_rows(name: str, target: float, scratch: Path) -> Iterator[Row]:
         for rows, svm in zip(tests, svm_precisions(train, *tests), strict=True)
     ]
     quality = f"precision at 1: {notes[0]}; with typos {notes[1]}"
-    yield Row(name, seconds, "fastText", peer_seconds, "s", target, quality)
+    yield Row(name, seconds, "fastText", peer_seconds, "s", quality)
     yield prediction_row(name, model, peer, test)
 
 
@@ -115,7 +117,7 @@ def script_rows(scratch: Path) -> Iterator[Row]:
         peer_seconds, peer = train_fasttext(train, "-epoch", 25, *ngrams)
         ours, theirs = our_precision(scratch / "model", test), fasttext_precision(peer, test)
         notes = f"accuracy {ours:.2%} against {theirs:.2%}"
-        yield Row(f"one made-up task, {script}", seconds, "fastText", peer_seconds, "s", 2, notes)
+        yield Row(f"one made-up task, {script}", seconds, "fastText", peer_seconds, "s", notes)
 
 
 def million_rows(scratch: Path) -> Iterator[Row]:
@@ -136,7 +138,6 @@ def million_rows(scratch: Path) -> Iterator[Row]:
         f"fastText -loss hs -epoch {EPOCHS_ON_MILLION}",
         peer_seconds,
         "s",
-        2,
         notes,
     )
     yield prediction_row("5,000 labels", model, peer, rows[1_000_000:])
@@ -144,16 +145,14 @@ def million_rows(scratch: Path) -> Iterator[Row]:
 
 #: Each part takes a scratch folder.
 PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
-    "banking77": partial(corpus_rows, "Banking77", 4),
-    "cooking": partial(corpus_rows, "Cooking", 4),
-    "imdb": partial(corpus_rows, "IMDB", 10),
+    "banking77": partial(corpus_rows, "Banking77"),
+    "cooking": partial(corpus_rows, "Cooking"),
+    "imdb": partial(corpus_rows, "IMDB"),
     "scripts": script_rows,
     "million": million_rows,
-    "partut": partial(tagging.corpus_rows, "partut"),
-    "wnut17": partial(tagging.corpus_rows, "wnut17"),
 }
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    for name in os.environ.get("TEXT", "").split() or PARTS:
+    for name in filter(wanted, PARTS):
         yield from PARTS[name](scratch)

@@ -1,4 +1,7 @@
-"""Examples a second on twenty networks drawn afresh in each run. Setting SEED repeats a draw."""
+"""Examples a second for twenty random networks, beside the faster of PyTorch and JAX.
+
+Each run draws new networks, so nothing was tuned on them. `SEED` repeats a draw.
+"""
 
 import os
 import random
@@ -7,6 +10,8 @@ from pathlib import Path
 
 from benchmarks.harness import Row, against_fastest, arithmetic_peak, take_turns
 from benchmarks.networks import noise
+
+PACKAGES = ("torch", "jax")
 
 
 def draw_layers(draw: random.Random, side: int) -> str:
@@ -42,4 +47,4 @@ def run(scratch: Path) -> Iterator[Row]:
         speeds = take_turns(sample.measures(layers, batch))
         share = sample.share_of_peak(layers, speeds["schuss"], peak)
         task = f"`{layers}` on {channels}x{side}x{side}, batch {batch}"
-        yield against_fastest(task, speeds, 3, f"{share}; seed {seed}")
+        yield against_fastest(task, speeds, f"{share}; seed {seed}")

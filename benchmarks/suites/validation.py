@@ -1,4 +1,8 @@
-"""What five folds cost, and how near the figures that cost nothing come to theirs."""
+"""Three estimates of the default model's quality on twenty public tables.
+
+They are its score on the training rows, its out-of-fold score, which needs no more training, and
+its score under `--folds 5`.
+"""
 
 import csv
 from collections.abc import Iterator

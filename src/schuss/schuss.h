@@ -1,4 +1,4 @@
-// The library's public interface. docs/cpp.md is its guide.
+// The library's public interface. docs/topics/cpp.md is its guide.
 #pragma once
 
 #include "schuss/onnx/export.h"             // A trained model as an ONNX graph.

@@ -284,7 +284,7 @@ def test_studies_folds_and_reports_take_several_labels(schuss):
 
 
 def onnx_inputs(session, texts):
-    """As docs/onnx.md has it."""
+    """As docs/topics/onnx.md has it."""
     metadata = session.get_modelmeta().custom_metadata_map
     visible = (re.sub(metadata["ignored_pattern"], "", text) for text in texts)
     folded = [unicodedata.normalize("NFKC", text.casefold()) for text in visible]

@@ -92,7 +92,7 @@ def random_table(random, task):
 
 
 def onnx_input(column, one, metadata):
-    """As docs/onnx.md says to make it."""
+    """As docs/topics/onnx.md says to make it."""
     if len(one.shape) == 2:
         plain = (re.sub(metadata["ignored_pattern"], "", text) for text in column.fillna(""))
         folded = (unicodedata.normalize("NFKC", text.casefold()) for text in plain)

@@ -1,4 +1,4 @@
-// A trained model as an ONNX graph, from raw values to scores. docs/onnx.md gives its inputs.
+// A trained model as an ONNX graph, from raw values to scores. See docs/topics/onnx.md.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Networks as text, in the style of Antimony. docs/kinetics.md gives the grammar.
+// Networks as text, in the style of Antimony. docs/topics/kinetics.md gives the grammar.
 #pragma once
 
 #include <string>

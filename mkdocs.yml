@@ -1,0 +1,70 @@
+site_name: schuss
+site_description: Fast machine learning on ordinary CPUs
+site_dir: build/site
+use_directory_urls: false  # So that the pages also open from a folder, with no server.
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer, navigation.tabs, search.highlight]
+  palette:
+    primary: blue grey
+
+hooks: [scripts/readme_as_home_page.py]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+
+validation:
+  anchors: warn
+  unrecognized_links: warn
+
+nav:
+  - Start:
+      - index.md
+      - install.md
+  - Guides:
+      - guides/tables.md
+  - Topics:
+      - Input:
+          - topics/data.md
+          - topics/images.md
+          - topics/large-data.md
+      - Models:
+          - topics/tables.md
+          - topics/losses.md
+          - topics/linear-models.md
+          - topics/text.md
+          - topics/crf.md
+          - topics/pretrained.md
+          - topics/networks.md
+          - topics/detect.md
+          - topics/incidents.md
+          - topics/kinetics.md
+      - Evaluation:
+          - topics/validation.md
+          - topics/decisions.md
+          - topics/explaining.md
+          - topics/study.md
+          - topics/reports.md
+      - Deployment:
+          - topics/retraining.md
+          - topics/model-files.md
+          - topics/onnx.md
+          - topics/mpi.md
+      - Libraries:
+          - topics/python.md
+          - topics/cpp.md
+  - Reference:
+      - reference.md
+      - limits.md
+  - Methods:
+      - methods/optimization.md
+      - methods/detector.md
+      - methods/kinetics.md
+      - methods/paper.md
+      - methods/questions.md
+  - Benchmarks: benchmarks.md
+  - Development: architecture.md
