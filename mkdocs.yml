@@ -12,6 +12,25 @@ theme:
 
 hooks: [scripts/readme_as_home_page.py]
 
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
@@ -59,9 +78,13 @@ nav:
           - topics/cpp.md
   - Reference:
       - reference.md
+      - python-api.md
       - limits.md
   - Methods:
       - methods/optimization.md
+      - methods/ensemble.md
+      - methods/text.md
+      - methods/images.md
       - methods/detector.md
       - methods/kinetics.md
       - methods/paper.md

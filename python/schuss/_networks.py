@@ -47,7 +47,7 @@ _RULES = rules.SUPERVISED | {
 class _MLP(Estimator):
     @property
     def coefs_(self) -> tuple[Array, ...]:
-        """Each layer's weights as [input][output], in the units of X and y."""
+        """Each layer's weights, shaped (inputs, outputs), in the units of X and y."""
         return tuple(read_only(weights, self._precision) for weights in self._layers()[::2])
 
     @coefs_.setter
