@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include <algorithm>
+#include <map>
 #include <thread>
 
 #include "ranks.h"
@@ -32,6 +33,7 @@ Commands all_commands() {
            make_detect_eval_command,
            make_detect_score_command,
            make_detect_incidents_command,
+           make_completion_command,
            make_reference_command,
        }) {
     commands.push_back(make());
@@ -39,11 +41,21 @@ Commands all_commands() {
   return commands;
 }
 
+std::string topic_of(const std::string& group) {
+  const std::map<std::string, std::string> topics = {
+      {"data", "Public data sets"},
+      {"detect", "Intrusion detection in network flows"},
+      {"kinetics", "Stochastic reaction networks"}};
+  return topics.at(group);
+}
+
 OptionGroup MachineOptions::describe() {
+  Syntax<std::string> set = syntax::text("NAME");
+  set.rule = join(kernels::instruction_sets(), ", ");
   return {"Machine",
           {{"threads", threads, syntax::integer(1, limits::kThreads),
             "Threads to use; all cores by default. The result does not depend on it"},
-           {"instruction-set", instruction_set, syntax::text("NAME"),
+           {"instruction-set", instruction_set, set,
             "avx512, avx2, sse4, neon or portable; by default $SCHUSS_INSTRUCTION_SET, or else the "
             "best that the machine has"}}};
 }

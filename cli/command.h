@@ -25,6 +25,7 @@ struct Argument {
   std::string help;
   std::variant<std::string*, std::vector<std::string>*> value;
   std::string placeholder = {};
+  std::vector<std::string> suggestions = {};  ///< Values for a shell to complete.
 };
 
 struct Description {
@@ -33,6 +34,8 @@ struct Description {
   std::vector<Argument> arguments;
   std::vector<OptionGroup> groups;
   std::vector<std::string> examples;
+  /// The options that most people need, with which the help opens.
+  std::vector<std::string> most_used = {};
 };
 
 class Command {
@@ -49,6 +52,8 @@ class Command {
 
 using Commands = std::vector<std::unique_ptr<Command>>;
 Commands all_commands();
+/// What a group of commands, such as "detect", is for.
+std::string topic_of(const std::string& group);
 
 std::unique_ptr<Command> make_train_command();
 std::unique_ptr<Command> make_eval_command();
@@ -66,6 +71,7 @@ std::unique_ptr<Command> make_detect_calibrate_command();
 std::unique_ptr<Command> make_detect_eval_command();
 std::unique_ptr<Command> make_detect_score_command();
 std::unique_ptr<Command> make_detect_incidents_command();
+std::unique_ptr<Command> make_completion_command();
 std::unique_ptr<Command> make_reference_command();
 
 /// The options of every command that computes.

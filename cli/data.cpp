@@ -11,7 +11,7 @@ class DataCommand final : public Command {
   Description describe() override {
     return {"data get",
             "Download a public data set into the user's cache, and print its folder",
-            {{"NAME", join(data_set_names(), " or "), &name_}},
+            {{"NAME", join(data_set_names(), " or "), &name_, "", data_set_names()}},
             {{"Source",
               {{"mirror", mirror_, syntax::text("URL"),
                 "Fetch the files from this address in place of the publisher's"}}}},

@@ -4,19 +4,25 @@
 
 #include "console.h"
 #include "schuss/base/text.h"
+#include "schuss/io/catalogue.h"
 #include "schuss/pipeline/large/large_data.h"
 #include "schuss/pipeline/reading.h"
 
 namespace schuss::cli {
 namespace {
 
-constexpr const char* kDataHelp = "Files, a folder, a data set's name, or - for standard input";
+Argument data_argument(std::vector<std::string>& data) {
+  return {.name = "DATA",
+          .help = "Files, a folder, a data set's name, or - for standard input",
+          .value = &data,
+          .suggestions = data_set_names()};
+}
 
 }  // namespace
 
 Description TrainingArguments::with(Description own) {
   report_reading(read);
-  own.arguments.insert(own.arguments.begin(), {{"DATA", kDataHelp, &data},
+  own.arguments.insert(own.arguments.begin(), {data_argument(data),
                                                {"--test",
                                                 "Data to evaluate on; by default the test set that "
                                                 "comes with DATA. Repeat it for more files",
@@ -69,7 +75,7 @@ void TrainingArguments::read_validation(TrainingData& training, ThreadPool& pool
 
 Description ApplyingArguments::with(Description own) {
   report_reading(read);
-  own.arguments = {{"MODEL", "A file that train -o wrote", &model}, {"DATA", kDataHelp, &data}};
+  own.arguments = {{"MODEL", "A file that train -o wrote", &model}, data_argument(data)};
   own.groups.push_back(describe(static_cast<FormatOptions&>(read)));
   own.groups.push_back(machine.describe());
   own.groups.back().options.push_back(memory_option(memory));

@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
-#include <map>
+
 #include "command.h"
 #include "console.h"
 #include "ranks.h"
@@ -14,23 +14,21 @@ namespace {
 
 constexpr std::size_t kNameWidth = 28;
 constexpr const char* kListType = "LIST";
-const std::map<std::string, std::string> kGroupTopics = {
-    {"data", "Public data sets"},
-    {"detect", "Intrusion detection in network flows"},
-    {"kinetics", "Stochastic reaction networks"}};
+constexpr const char* kMostUsed = "Most used";
 
 // So that the help fits in 100 columns.
 std::string wrapped(const std::string& help) { return report::wrapped(help, 100 - kNameWidth); }
 
-void add_argument(CLI::App& app, const Argument& argument) {
-  CLI::Option* added =
-      std::visit([&](auto* value) { return app.add_option(argument.name, *value, argument.help); },
-                 argument.value);
+CLI::Option* add_argument(CLI::App& app, const Argument& argument) {
+  CLI::Option* added = std::visit(
+      [&](auto* value) { return app.add_option(argument.name, *value, wrapped(argument.help)); },
+      argument.value);
   if (argument.name.starts_with("--")) {
     added->allow_extra_args(false)->option_text(argument.placeholder);
   } else {
     added->required()->option_text(" ");
   }
+  return added;
 }
 
 void add_option(CLI::App& app, const Option& option, const std::string& group) {
@@ -51,11 +49,24 @@ void add_option(CLI::App& app, const Option& option, const std::string& group) {
       ->group(group);
 }
 
+// The help lists options in the order in which they are added.
 void add_options(CLI::App& app, const Description& description) {
-  for (const Argument& argument : description.arguments) add_argument(app, argument);
-  for (const OptionGroup& group : description.groups) {
-    for (const Option& option : group.options) add_option(app, option, group.title);
-  }
+  const auto add_those = [&](const auto& is_wanted, const std::optional<std::string>& title) {
+    for (const Argument& argument : description.arguments) {
+      if (is_wanted(argument.name)) add_argument(app, argument)->group(title.value_or("Options"));
+    }
+    for (const OptionGroup& group : description.groups) {
+      for (const Option& option : group.options) {
+        if (is_wanted("--" + option.name())) add_option(app, option, title.value_or(group.title));
+      }
+    }
+  };
+  const std::vector<std::string>& most_used = description.most_used;
+  for (const std::string& first : most_used)
+    add_those([&](const std::string& name) { return name == first; }, kMostUsed);
+  app.set_help_flag("-h,--help", "Print this help message and exit")->group("Options");
+  add_those([&](const std::string& name) { return std::ranges::count(most_used, name) == 0; },
+            std::nullopt);
   app.footer("Examples:\n  " + join(description.examples, "\n  "));
 }
 
@@ -71,8 +82,7 @@ CLI::App* add_command(CLI::App& root, Description description) {
   if (CLI::App* group = app->get_parent(); group != &root) {
     std::vector<std::string> members;
     for (const CLI::App* member : group->get_subcommands({})) members.push_back(member->get_name());
-    group->description(
-        fmt::format("{}: {}", kGroupTopics.at(group->get_name()), join(members, ", ")));
+    group->description(fmt::format("{}: {}", topic_of(group->get_name()), join(members, ", ")));
   }
   // Adding the options of every command would take longer than the rest of the program's start.
   app->preparse_callback(

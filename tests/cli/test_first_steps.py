@@ -3,6 +3,7 @@
 import bz2
 import lzma
 import pickle
+import re
 import zipfile
 
 import pytest
@@ -34,6 +35,15 @@ ROWS = b"x,y\n" + b"".join(b"%d.5,%d\n" % (i, i > 9) for i in range(20))
 def test_a_wrong_command(schuss, command, status, advice):
     (schuss.folder / "a.csv").write_bytes(ROWS)
     assert advice in schuss.error(*command.split(), status=status)
+
+
+def test_the_help_of_train_opens_with_ten_options(schuss):
+    blocks = schuss("train", "--help").stdout.split("\n\n")
+    listed = [re.findall(r"^  (?:-\w,)?(--[\w-]+)", block, re.MULTILINE) for block in blocks]
+    first, *others = filter(None, listed)
+    assert len(first) == 10
+    assert first[:2] == ["--output", "--label"]
+    assert all(set(first).isdisjoint(options) for options in others)
 
 
 def test_help_is_found(schuss):

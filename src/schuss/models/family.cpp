@@ -7,15 +7,14 @@ namespace schuss {
 
 OptionGroup describe(ModelOptions& options) {
   using namespace syntax;
+  Syntax<std::string> spec = text("SPEC");
+  spec.rule =
+      "ensemble, linear, logistic, svm, squared-hinge, perceptron, adaline, least-squares, huber, "
+      "lasso, modified-huber, insensitive, squared-insensitive, elastic-net, sparse-linear, "
+      "kmeans, crf, cnn, cnn-dropout, mlp, or layers such as \"conv(10,5) maxpool(2) relu "
+      "dense(10)\"";
   return {"Model",
-          {{"model", options.model, text("SPEC"),
-            "ensemble, linear, logistic, svm, squared-hinge, perceptron, adaline, least-squares, "
-            "huber, lasso, "
-            "modified-huber, insensitive, squared-insensitive, "
-            "elastic-net, sparse-linear, kmeans, crf, cnn, cnn-dropout, mlp, or layers such as "
-            "\"conv(10,5) "
-            "maxpool(2) "
-            "relu dense(10)\""},
+          {{"model", options.model, spec, spec.rule},
            {"label-smoothing", options.label_smoothing, fraction(),
             "The share of each label that a network spreads over all classes"},
            {"shift", options.shift, integer(0, 1 << 16),

@@ -2,7 +2,9 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/option_values.h"
+#include "schuss/base/text.h"
 #include "schuss/metrics/choice.h"
+#include "schuss/pipeline/pretrained/hub.h"
 
 namespace schuss {
 namespace {
@@ -31,10 +33,11 @@ std::vector<OptionGroup> describe(TrainOptions& options) {
   OptionGroup model = describe(options.model);
   model.options.emplace_back("init", options.init, syntax::text("FILE"),
                              "Start from the weights in a safetensors file, schuss's or PyTorch's");
+  Syntax<std::string> network = syntax::text("NAME|FILE");
+  network.rule = join(published_networks(), ", ") + ", a safetensors file of a ResNet, or none";
   model.options.emplace_back(
-      "pretrained", options.pretrained, syntax::text("NAME|FILE"),
-      "Build on a network that knows photographs: resnet18, resnet34, resnet50, a safetensors file "
-      "of a ResNet, or none. --model is then the head");
+      "pretrained", options.pretrained, network,
+      "Build on a network that knows photographs: " + network.rule + ". --model is then the head");
   model.options.emplace_back("fine-tune", options.fine_tune, syntax::integer(0, limits::kLayers),
                              "Also train its last N residual blocks. Default: none, or with "
                              "--effort above 1 its last stage");

@@ -104,6 +104,13 @@ Safetensors fetch(const Published& network, const std::function<void(const std::
 
 }  // namespace
 
+std::vector<std::string> published_networks() {
+  std::vector<std::string> names;
+  names.reserve(kPublished.size());
+  for (const Published& network : kPublished) names.emplace_back(network.name);
+  return names;
+}
+
 Safetensors open_pretrained(const std::string& name,
                             const std::function<void(const std::string&)>& on_notice) {
   const std::string written = lower_case(name);

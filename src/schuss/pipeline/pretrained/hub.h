@@ -3,10 +3,13 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "schuss/io/array/safetensors.h"
 
 namespace schuss {
+
+std::vector<std::string> published_networks();
 
 /// `name` is that of a published network, or else a file's path. A download is checked before
 /// anything is written. HF_ENDPOINT names another hub, and HF_HUB_OFFLINE forbids downloads. Throws
