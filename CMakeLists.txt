@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
-project(schuss VERSION 0.1.0 LANGUAGES C CXX
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+project(schuss VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Stochastic gradient descent, fast, on ordinary CPUs")
 
 option(SCHUSS_TESTS "Build the tests and benchmarks" OFF)

@@ -46,7 +46,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/schuss)
 install(TARGETS schuss EXPORT schuss COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT schuss NAMESPACE schuss:: FILE schuss-targets.cmake DESTINATION ${package_folder}
         COMPONENT library)
-write_basic_package_version_file(schuss-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(schuss-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/schuss-config.cmake ${PROJECT_BINARY_DIR}/schuss-config-version.cmake
         DESTINATION ${package_folder} COMPONENT library)
 

@@ -43,6 +43,19 @@ def test_a_checkpoint_with_an_impossible_state(schuss, tmp_path, name, value):
     assert "state is damaged" in message
 
 
+@pytest.mark.parametrize(
+    ("file", "key", "command"),
+    [
+        ("mlp.safetensors", "schuss.format", ("info",)),
+        ("mlp.checkpoint", "schuss.checkpoint", ("train", STORED / "table.csv", "--resume")),
+    ],
+)
+def test_a_file_of_a_later_format_is_refused(schuss, tmp_path, file, key, command):
+    tensors, metadata = contents(STORED / file)
+    save_file(tensors, tmp_path / "later", metadata | {key: "3"})
+    assert "needs a newer schuss" in schuss.error(*command, "later")
+
+
 @pytest.mark.parametrize("spec", ["dense(4)", "adaline"])
 def test_a_tagger_that_names_another_model(schuss, tmp_path, spec):
     tensors, metadata = contents(STORED / "crf.safetensors")

@@ -78,6 +78,7 @@ def test_an_interrupted_study_carries_on(schuss, folder):
     command = ("study", folder / "images.npz", *STUDY, *PORTABLE, "-o", "out", "--json")
     done = schuss(*command, "--vary", "epochs=0,30,31")
     assert [line[:7] for line in done.stderr.splitlines() if ", seed" in line] == ["run 3/3"]
+    assert done.stderr.count("some runs are from release 0.1.0") == 1
     study = json.loads(done.stdout)
     with (folder / "study" / "runs.csv").open() as file:
         for run, row in zip(study["runs"][:2], csv.DictReader(file), strict=True):

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "schuss/base/text.h"
+#include "schuss/io/array/format_version.h"
 #include "schuss/io/file/atomic_file.h"
 #include "schuss/kernels/checks.h"
 #include "schuss/kernels/multiply.h"
@@ -18,8 +19,9 @@
 namespace schuss {
 namespace {
 
-// A later version must still open every file that has this number.
-constexpr const char* kModelFormat = "1";
+// Raise it whenever a file gains something that the last release would pass over. Format 2 only
+// adds to format 1.
+constexpr std::uint64_t kModelFormat = 2;
 
 // The tensor of bytes that holds Preprocessor::vocabulary.
 constexpr const char* kVocabulary = "vocabulary";
@@ -86,7 +88,7 @@ void check_model_format(const Safetensors& file) {
         "LAYERS --init {0} --epochs 0 -o MODEL",
         file.name());
   }
-  if (format->second != kModelFormat) {
+  if (!is_known_version(format->second, kModelFormat)) {
     throw Error("{} has model format {}, which needs a newer schuss", file.name(),
                 quote(format->second));
   }
@@ -162,7 +164,7 @@ std::string encode_model(const TrainedModel& trained) {
   if (const std::span<const std::uint32_t> support = trained.model->support(); !support.empty())
     tensors.push_back({kSupport, "I32", {support.size()}, std::as_bytes(support)});
   Metadata metadata = {{"format", "pt"},
-                       {"schuss.format", kModelFormat},
+                       {"schuss.format", std::to_string(kModelFormat)},
                        {"schuss.model", trained.model->spec()},
                        {"schuss.preprocessing", to_text(trained.preprocessor.to_json())},
                        {"schuss.l2", fmt::format("{}", trained.penalty.l2)},

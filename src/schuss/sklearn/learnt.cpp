@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "schuss/io/array/format_version.h"
+
 namespace schuss::sklearn {
 namespace {
 
+constexpr std::uint64_t kPickleVersion = 2;
 constexpr std::string_view kRunPrefix = "run.";
 constexpr std::string_view kAssignedPrefix = "assigned.";
 
@@ -53,11 +56,15 @@ std::string encode(const Learnt& learnt) {
   for (const auto& [name, values] : learnt.assigned) {
     tensors.push_back(as_tensor(std::string(kAssignedPrefix) + name, values));
   }
-  return encode_safetensors(std::move(tensors), {{"version", "2"}});
+  return encode_safetensors(std::move(tensors), {{"version", std::to_string(kPickleVersion)}});
 }
 
 Learnt decode(std::string_view bytes) {
   const Safetensors file("the pickled estimator", bytes);
+  const auto version = file.metadata().find("version");
+  const bool has_version = version != file.metadata().end();
+  if (has_version && !is_known_version(version->second, kPickleVersion))
+    throw Error("{} needs a newer schuss", file.name());
   Learnt learnt = {.history = values_in<Epoch>(file, "history"),
                    .last = value_in<Epoch>(file, "last"),
                    .parts_from = value_in<std::uint64_t>(file, "parts_from")};
@@ -72,7 +79,7 @@ Learnt decode(std::string_view bytes) {
   const std::span<const std::byte> model = file.tensor("model").bytes;
   TrainedModel trained = decode_model(
       {file.name(), std::string_view(reinterpret_cast<const char*>(model.data()), model.size())});
-  if (file.metadata().contains("version")) {
+  if (has_version) {
     const auto counts = values_in<std::uint64_t>(file, "counts");
     handover = {counts.at(0), counts.at(1), counts.at(2), std::move(handover.state)};
     learnt.notes = value_in<OnlineNotes>(file, "notes");

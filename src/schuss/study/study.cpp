@@ -66,9 +66,11 @@ class Conductor {
     if (design_.target_accuracy && prepared->data.preprocessor.classes().empty()) {
       throw UsageError("--target-accuracy needs classes; use --target-loss");
     }
-    for (const std::string& notice : prepared->data.notices) {
-      if (notices_.insert(notice).second && hooks_.on_notice) hooks_.on_notice(notice);
-    }
+    for (const std::string& notice : prepared->data.notices) tell_once(notice);
+  }
+
+  void tell_once(const std::string& notice) {
+    if (notices_.insert(notice).second && hooks_.on_notice) hooks_.on_notice(notice);
   }
 
   // A short study can spare a few seconds more, and a long one as many as it took.
@@ -126,8 +128,7 @@ class Conductor {
     const Choices& choices = study_.configurations[job.configuration].choices;
     const TrainOptions options = options_of(design_, choices, job.seed_index);
     const auto prepared = preparations_.get(options, pool);
-    const std::string key = key_of(options, *prepared);
-    std::optional<Run> run = hooks_.recall ? hooks_.recall(key) : std::nullopt;
+    std::optional<Run> run = recall(options, *prepared);
     const bool is_new = !run;
     if (is_new && hooks_.on_start) {
       hooks_.on_start(
@@ -137,13 +138,13 @@ class Conductor {
 
     if (is_new) {
       run = make_run(job, options, prepared->data, pool);
+      run->key = key_of(SCHUSS_VERSION, options, *prepared);
     } else {
       const std::lock_guard tuning(tunings_[job.configuration].mutex);
       tunings_[job.configuration].values = run->tuned;
     }
     run->configuration = job.configuration;
     run->seed_index = job.seed_index;
-    run->key = key;
 
     lock.lock();
     if (is_new && hooks_.on_finish) hooks_.on_finish(*run);
@@ -183,11 +184,28 @@ class Conductor {
     return preparations_.get(options, pool);
   }
 
-  // Times are part of a run, so the threads are part of its key.
-  std::string key_of(const TrainOptions& options, const Preparation& prepared) const {
+  std::optional<Run> recall(const TrainOptions& options, const Preparation& prepared) {
+    if (!hooks_.recall) return std::nullopt;
+    for (const std::string_view release : {SCHUSS_VERSION, "0.1.0"}) {
+      std::optional<Run> run = hooks_.recall(key_of(release, options, prepared));
+      if (!run) continue;
+      if (release != SCHUSS_VERSION) {
+        tell_once(fmt::format(
+            "some runs are from release {}, whose defaults and speed differ; for a fair "
+            "comparison, start again in a new folder",
+            release));
+      }
+      return run;
+    }
+    return std::nullopt;
+  }
+
+  // Times are part of a run, so the release and the threads are part of its key.
+  std::string key_of(std::string_view release, const TrainOptions& options,
+                     const Preparation& prepared) const {
     Fingerprint sum;
-    sum.add(fmt::format("{} {} {} {} {} {} {} {}", SCHUSS_VERSION, prepared.fingerprint,
-                        threads_each_, design_.seeds > 1, design_.fair, design_.noise_scale,
+    sum.add(fmt::format("{} {} {} {} {} {} {} {}", release, prepared.fingerprint, threads_each_,
+                        design_.seeds > 1, design_.fair, design_.noise_scale,
                         design_.target_loss.value_or(-1), design_.target_accuracy.value_or(-1)));
     for (const auto& [name, value] : values_of(options)) sum.add(fmt::format("{}={}", name, value));
     return sum.hex();

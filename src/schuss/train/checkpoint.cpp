@@ -4,13 +4,14 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
+#include "schuss/io/array/format_version.h"
 #include "schuss/io/file/atomic_file.h"
 
 namespace schuss {
 namespace {
 
 constexpr const char* kCheckpointKey = "schuss.checkpoint";
-constexpr const char* kCheckpointVersion = "1";
+constexpr std::uint64_t kCheckpointVersion = 2;
 
 }  // namespace
 
@@ -24,7 +25,7 @@ void save_checkpoint(const std::string& path, const State& state, Metadata ident
     const std::vector<std::byte>& bytes = encodings.emplace_back(part.save());
     tensors.push_back({part.name, "U8", {bytes.size()}, bytes});
   }
-  identity[kCheckpointKey] = kCheckpointVersion;
+  identity[kCheckpointKey] = std::to_string(kCheckpointVersion);
   write_file(path, encode_safetensors(std::move(tensors), std::move(identity)));
 }
 
@@ -34,7 +35,7 @@ Safetensors open_checkpoint(const std::string& path) {
   if (version == file.metadata().end()) {
     throw Error("{} is not a checkpoint; to start from a model's weights, use --init", file.name());
   }
-  if (version->second != kCheckpointVersion) {
+  if (!is_known_version(version->second, kCheckpointVersion)) {
     throw Error("{} is a checkpoint of format {}, which needs a newer schuss", file.name(),
                 quote(version->second));
   }
