@@ -9,12 +9,28 @@ from schuss._data import Data
 
 
 def audit(X: Data, y: Any = None, *, folds: int = 3, threads: int = 0, **options: Any) -> Any:
-    """Does what `schuss audit` does, and returns a pandas frame with the most suspect row first.
+    """Ranks the rows by how likely their labels are wrong, as `schuss audit` does.
 
-    X, y and the options are as for `train`. Each of the `folds` is judged by a model of the others.
-    The frame's index is each row's place in X, from 0.
+    Parameters
+    ----------
+    X, y, threads
+        As for `train`.
+    folds : int, default=3
+        Each fold is scored by a model that was trained on the others.
+    **options
+        As for `train`.
 
-    >>> customers.iloc[audit(customers, label="churn").index[:10]]  # doctest: +SKIP
+    Returns
+    -------
+    pandas.DataFrame
+        The most suspect row is first. The index is each row's position in X, from 0.
+
+    Examples
+    --------
+    >>> rows = [{"x": x, "side": "left" if x < 100 else "right"} for x in range(200)]
+    >>> rows[7]["side"] = "right"
+    >>> int(audit(rows, label="side", numeric=["x"]).index[0])
+    7
     """
     import pandas as pd
 

@@ -33,47 +33,6 @@ Self = TypeVar("Self", bound="_Automatic")
 
 _WITHOUT_PROBABILITIES = ("svm", "squared-hinge", "modified-huber", "perceptron", "adaline")
 _NEVER = -100.0  # The log-odds of a label that no training row had.
-_PARAMETERS = """
-    Parameters
-    ----------
-    effort : float, default=1
-        Multiplies the work. 0.1 suits a first look, and 4 a final model.
-    model : str, optional
-        Such as "logistic", "least-squares" or "mlp". By default it follows from the data.
-    pretrained : str, optional
-        For photographs: "resnet18", "resnet34", "resnet50" or a file. `model` is then the head.
-    label : str or list of str, optional
-        The column of X that has the labels, in place of y. In a file it is the last by default.
-        A regressor may have several.
-    ignore, numeric, categorical, text : list of str, optional
-        Columns to leave out, or to take as that kind. By default their values decide.
-    options : dict, optional
-        Any other options of `schuss train`, as in {"group": "customer", "threshold": "recall=0.8"}.
-    warm_start : bool, default=False
-        Whether `fit` goes on from the last fit, and takes in new columns, categories and classes.
-    random_state : int or RandomState, default=1
-        The same seed and data give the same model. None draws a seed from NumPy.
-    n_jobs : int, optional
-        Threads. None is every core. The model does not depend on it.
-"""
-_ATTRIBUTES = """
-    Attributes
-    ----------
-    model_ : Model
-        The trained model, which has `explain`, `evaluate`, `report` and `info`.
-    summary_ : dict
-        What `schuss train --json` prints.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        X's columns, unless X was a path.
-"""
-
-
-def _with_shared_parts(cls: type[Self]) -> type[Self]:
-    shared = {"{parameters}": _PARAMETERS, "{attributes}": _ATTRIBUTES}
-    for mark, text in shared.items():
-        cls.__doc__ = (cls.__doc__ or "").replace(mark, text.strip())
-    return cls
 
 
 class _Automatic(BaseEstimator):  # type: ignore[misc]
@@ -114,10 +73,15 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
     def fit(self: Self, X: Data, y: Any = None, sample_weight: Any = None) -> Self:
         """Trains a model. A fit that fails leaves the estimator as it was.
 
-        X is a path, a frame of any library, an array, a sparse matrix, a dict of columns, or a list
-        of dicts, of strings or of pictures' paths. y has the labels, unless X has them.
-        `sample_weight` weighs rows. A classifier takes several labels to a row as lists, or as an
-        indicator matrix.
+        Parameters
+        ----------
+        X : path, frame, array, sparse matrix, dict of columns, or list
+            A list has dicts, strings or paths of images.
+        y : array, optional
+            The labels, unless X has them. For multi-label classification, a list for each row, or
+            an indicator matrix.
+        sample_weight : array, optional
+            Each row's weight in the loss.
         """
         paths = picture_paths(X, expected=names_network(self.pretrained))
         X = paths or as_table(X)
@@ -215,13 +179,41 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
         return model
 
 
-@_with_shared_parts
 class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
-    """The model that `schuss train` gives for classes. It needs no preprocessing and no tuning.
+    """The classifier that `schuss train` gives. It needs no preprocessing and no tuning.
 
-    {parameters}
+    Parameters
+    ----------
+    effort : float, default=1
+        Multiplies the work. 0.1 suits a first look, and 4 a final model.
+    model : str, optional
+        Such as "logistic", "least-squares" or "mlp". By default it follows from the data.
+    pretrained : str, optional
+        For photographs: "resnet18", "resnet34", "resnet50" or a file. `model` is then the head.
+    label : str or list of str, optional
+        The column of X that has the labels, in place of y. In a file it is the last by default.
+        A regressor may have several.
+    ignore, numeric, categorical, text : list of str, optional
+        Columns to leave out, or to take as that kind. By default their values decide.
+    options : dict, optional
+        Any other options of `schuss train`, as in {"group": "customer", "threshold": "recall=0.8"}.
+    warm_start : bool, default=False
+        Whether `fit` goes on from the last fit, and takes in new columns, categories and classes.
+    random_state : int or RandomState, default=1
+        The same seed and data give the same model. None draws a seed from NumPy.
+    n_jobs : int, optional
+        Threads. None is every core. The model does not depend on it.
 
-    {attributes}
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, which has `explain`, `evaluate`, `report` and `info`.
+    summary_ : dict
+        What `schuss train --json` prints.
+    n_features_in_ : int
+        The number of X's columns.
+    feature_names_in_ : ndarray of str
+        X's columns, unless X was a path.
     classes_ : ndarray
         The labels, in order. Those of an indicator matrix are its columns' names or numbers.
 
@@ -258,7 +250,7 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
 
     @available_if(lambda self: self.model not in _WITHOUT_PROBABILITIES)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Data) -> Array:
-        """A column for each of `classes_`."""
+        """Probabilities, with a column for each of `classes_`."""
         shares = self._model_for(X).predict_proba(X).astype(np.float64)
         if self.model_.multi_label:
             return self._as_in_y(shares)
@@ -270,7 +262,7 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
         return likeliest(self.predict_proba(X), self.classes_, k)
 
     def decision_function(self, X: Data) -> Array:
-        """A score for each class. Two classes share one, which speaks for the second."""
+        """A score for each class. Two classes share one, which is for the second."""
         return self._as_in_y(self._model_for(X).decision_function(X), _NEVER)
 
     def _as_in_y(self, values: Array, filler: float = 0) -> Array:
@@ -304,13 +296,10 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
         self.classes_ = classes
 
 
-@_with_shared_parts
 class Regressor(RegressorMixin, _Automatic):  # type: ignore[misc]
-    """The model that `schuss train` gives for amounts. It needs no preprocessing and no tuning.
+    """The regressor that `schuss train` gives. It needs no preprocessing and no tuning.
 
-    {parameters}
-
-    {attributes}
+    It has the parameters and attributes of `Classifier`, apart from `classes_`.
 
     Examples
     --------
@@ -329,7 +318,7 @@ class Regressor(RegressorMixin, _Automatic):  # type: ignore[misc]
         return float(super().score(X, y, sample_weight))
 
     def predict(self, X: Data) -> Array:
-        """Each row's amount."""
+        """Each row's predicted value."""
         return self._model_for(X).predict(X)
 
     def predict_quantiles(self, X: Data) -> Array:

@@ -21,24 +21,50 @@ _C2_OF_CRFSUITE = 1.0
 
 
 class CRF(BaseEstimator):  # type: ignore[misc]
-    """Tags each token of a sentence.
+    """A conditional random field, which tags each token of a sentence.
 
     A token is a dictionary of features or a list of their names, as for sklearn-crfsuite. It may
     also be a word, or with `template` a tuple of columns, whose features a template then makes.
 
-    c1, c2: add c1 * sum(|w|) + c2 * sum(w^2) to the sum of the sentences' losses. With c1, c2 is
-        1 by default, as in CRFsuite. Without it the default is that of `schuss train`: 0.5, or less
+    Parameters
+    ----------
+    algorithm : str, optional
+        "lbfgs" and "l2sgd" name the same objective, which SGD minimises here.
+    min_freq : float, optional
+        Leaves out features that occur fewer times. By default named features all stay, and those
+        of a template must occur 3 times, or twice with the default one.
+    all_possible_states, all_possible_transitions : bool, optional
+        Ignored: all states and transitions get a weight.
+    c1, c2 : float, optional
+        Add `c1 * sum(|w|) + c2 * sum(w^2)` to the sum of the sentences' losses. With c1, c2 is 1 by
+        default, as in CRFsuite. Without it the default is that of `schuss train`: 0.5, or less
         where nearly all tags are the same.
-    min_freq: leaves out features that occur fewer times. By default named features all stay, and
-        those of a template must occur 3 times, or twice with the default one.
-    template: a file of CRF++ templates, or "default".
-    algorithm, max_iterations: "lbfgs" and "l2sgd" name the same objective, which SGD minimises
-        here. Fewer than 10 iterations mean that many epochs.
-    all_possible_states, all_possible_transitions: all get a weight, whatever these say.
-    optimizer, epochs, lr: as for `schuss train`.
+    max_iterations : int, optional
+        Fewer than 10 iterations mean that many epochs.
+    template : path or "default", optional
+        A file of CRF++ templates.
+    optimizer, epochs, lr
+        As for `schuss train`.
+    random_state : int, optional
+        The seed.
+    n_jobs : int, optional
+        Threads. None is every core.
+    verbose : bool, default=False
+        Whether `fit` prints its settings and its time.
+
+    Attributes
+    ----------
+    summary_ : dict
+        After `fit`, what `schuss train --json` prints. "test" has the scores on `X_dev`.
+
+    Examples
+    --------
+    >>> sentences = [["Ada", "sings"], ["meet", "Ada"]] * 10
+    >>> model = CRF().fit(sentences, [["B-PER", "O"], ["O", "B-PER"]] * 10)
+    >>> model.predict_single(["Ada", "sings"])
+    ['B-PER', 'O']
     """
 
-    #: After `fit`: what `schuss train --json` prints. "test" has the figures of `X_dev`.
     summary_: dict[str, Any]
 
     def __init__(
@@ -81,6 +107,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         X_dev: Iterable[Sentence] | None = None,
         y_dev: Iterable[Tags] | None = None,
     ) -> "CRF":
+        """Trains on sentences and their tags. `X_dev` and `y_dev` are only scored."""
         if (X_dev is None) != (y_dev is None):
             raise _core.UsageError("give both X_dev and y_dev, or neither")
         sentences = _listed(X)
@@ -104,6 +131,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return _regrouped((names[block].tolist() for block in blocks), sentences)
 
     def predict_single(self, xseq: Sentence) -> list[str]:
+        """`predict` for one sentence."""
         return self.predict([xseq])[0]
 
     def predict_marginals(self, X: Iterable[Sentence]) -> list[list[dict[str, float]]]:
@@ -116,6 +144,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return _regrouped(blocks, sentences)
 
     def predict_marginals_single(self, xseq: Sentence) -> list[dict[str, float]]:
+        """`predict_marginals` for one sentence."""
         return self.predict_marginals([xseq])[0]
 
     def predict_spans(self, X: Iterable[str | Sentence]) -> list[list[dict[str, Any]]]:
@@ -139,6 +168,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return [found.get(place, []) for place in range(len(sentences))]
 
     def predict_spans_single(self, xseq: str | Sentence) -> list[dict[str, Any]]:
+        """`predict_spans` for one sentence."""
         return self.predict_spans([xseq])[0]
 
     def evaluate(self, X: Iterable[Sentence], y: Iterable[Tags]) -> dict[str, Any]:
@@ -162,6 +192,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     @property
     def num_attributes_(self) -> int:
+        """The number of features."""
         return int(self._fitted().preprocessing()["features"]["features"])
 
     @property

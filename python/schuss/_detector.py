@@ -21,11 +21,23 @@ _READING = {"encoding", "separator", "header", "quotes", "decimal", "missing", "
 
 
 class Detector:
-    """Does what `schuss detect` does, and shares its model files.
+    """The intrusion detector of `schuss detect`, with the same model files.
 
-    The options are those of `schuss detect train`, by keyword, as in
-    `Detector(benign_only=True, false_alarm_rate=0.001)`. Each method takes the options of reading
-    too. Labels are a column of the flows, or else `y`.
+    In its methods, X is a path, a list of paths, a frame, or an array with a row for each flow.
+    Labels are a column of the flows, or else `y`. Each method takes the options of reading too.
+
+    Parameters
+    ----------
+    threads : int, default=0
+        0 is every core.
+    **options
+        Those of `schuss detect train`, as in `benign_only=True, false_alarm_rate=0.001`.
+
+    Examples
+    --------
+    >>> flows = np.random.default_rng(0).normal(100, 10, size=(5000, 3))
+    >>> Detector(benign_only=True).fit(flows).predict([[100, 95, 105], [100, 95, 900]]).tolist()
+    [False, True]
     """
 
     def __init__(self, *, threads: int = 0, **options: Any) -> None:
@@ -38,12 +50,13 @@ class Detector:
 
     @classmethod
     def load(cls, path: Path) -> "Detector":
+        """Opens a detector's model file."""
         detector = cls()
         detector._fitted = _core.FlowModel(os.fspath(path))
         return detector
 
     def save(self, path: Path) -> None:
-        """Replaces `path` atomically."""
+        """Writes a model file. It replaces `path` atomically."""
         self._model.save(os.fspath(path))
 
     @property
@@ -53,9 +66,11 @@ class Detector:
 
     @property
     def threshold_(self) -> float:
+        """The score above which a flow raises an alert."""
         return float(self.summary_["threshold"])
 
     def fit(self, X: Flows, y: Any = None, **options: Any) -> "Detector":
+        """Trains a new detector, as `schuss detect train` does."""
         flows, options = _prepare(X, y, self.options | options)
         self._fitted = _core.FlowModel.train(flows, None, options, self.threads)
         return self

@@ -36,7 +36,25 @@ _FIGURES = ("samples_seen", "updates", "seconds", "loss", "validation_score")
 
 @dataclass(frozen=True)
 class Epoch:
-    """What a callback is told after each epoch."""
+    """What a callback is told after each epoch.
+
+    Attributes
+    ----------
+    epoch : int
+        Its number, from 1.
+    samples_seen : int
+        The rows trained on so far.
+    updates : int
+        The updates so far.
+    seconds : float
+        The training time so far.
+    loss : float
+        The mean training loss over the epoch, with the penalty.
+    validation_score : float
+        Accuracy or R² on the validation rows, or NaN if there are none.
+    model : Model
+        The model as it stands.
+    """
 
     epoch: int
     samples_seen: int

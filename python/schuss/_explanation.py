@@ -19,8 +19,9 @@ class Explanation:
         A model of over 1,024 sparse columns gives a SciPy sparse array with the columns that
         occur, or a list of those, one for each class.
     baseline : float, or array of shape (classes,)
-        The prediction for a usual training row.
+        The prediction for a typical training row.
     columns : list of str
+        The names of the input columns.
     outputs : list of str
         Each target, the positive one of two classes, or each of more.
     units : {"target", "log", "log-odds", "score"}

@@ -35,9 +35,18 @@ Path: TypeAlias = str | os.PathLike[str]
 
 
 class Model:
-    """A model with its weights and its preprocessing. `load` and `train` give one."""
+    """A model with its weights and its preprocessing. `load` and `train` give one.
 
-    #: From `train`: what `schuss train --json` prints.
+    Its methods take X and y in any form that `train` takes.
+
+    Attributes
+    ----------
+    summary_ : dict
+        What `schuss train --json` prints. A model from `load` does not have it.
+    threads : int
+        The threads for prediction. 0 is every core.
+    """
+
     summary_: dict[str, Any]
 
     def __init__(self, predictor: _core.Predictor, threads: int = 0) -> None:
@@ -54,7 +63,7 @@ class Model:
 
     @cached_property
     def classes_(self) -> Array:
-        """A file holds them as text. They are numbers or booleans here if all are written so."""
+        """The class labels: numbers or booleans if all are written so, and otherwise text."""
         if self.task != "classification":
             raise AttributeError(f"a model for {self.task} has no classes_")
         names = self._predictor.classes
@@ -106,12 +115,12 @@ class Model:
         return quantiles.reshape(len(scores), self._target_count, len(self.quantiles_))
 
     def predict_proba(self, X: Data) -> Array:
-        """A column for each of `classes_`."""
+        """Probabilities, with a column for each of `classes_`."""
         _core.warn_of_calibration(self._predictor)
         return self._predictor.probabilities(self._features(X), self.threads)
 
     def decision_function(self, X: Data) -> Array:
-        """A score for each class or cluster. Two classes share one, which speaks for the second."""
+        """A score for each class or cluster. Two classes share one, which is for the second."""
         features = self._features(X)
         if self.task == "regression":
             values = self._predictor.double_scores(features, self.threads)[:, : self._target_count]
@@ -135,6 +144,8 @@ class Model:
     def report(self, X: Data, y: Any = None, sample_weight: Any = None) -> Page:
         """The page of `schuss eval --report`. A notebook shows it, and its `save` writes it.
 
+        Examples
+        --------
         >>> model.report(held_out).save("report.html")  # doctest: +SKIP
         """
         return Page(
@@ -149,9 +160,11 @@ class Model:
         """Splits each row's prediction into a baseline and a contribution from each column.
 
         A classifier's contributions are in log-odds, or in its score if it has none.
-        `permutations` is the number of orders of the columns to try. More share out interactions
-        more exactly, and a linear model needs none.
+        `permutations` is the number of orders of the columns to sample. More give more exact
+        Shapley values, and a linear model needs none.
 
+        Examples
+        --------
         >>> why = model.explain(customers)  # doctest: +SKIP
         >>> why.to_frame().abs().idxmax(axis=1)  # Each row's main reason.  # doctest: +SKIP
         """
@@ -184,10 +197,12 @@ class Model:
     ) -> "Model":
         """A copy that predicts the `positive` one of two classes from a threshold up.
 
-        `rule` is a probability, or an aim that is met on the held-out rows `X` and `y`: "f1",
+        `rule` is a probability, or a goal that is met on the held-out rows `X` and `y`: "f1",
         "recall=0.8", "precision=0.9", or "cost=5" if a miss costs five false positives. A
         `multi_label` model takes a probability, for each of its labels.
 
+        Examples
+        --------
         >>> model.with_threshold("recall=0.8", held_out).save("tuned.safetensors")  # doctest: +SKIP
         """
         options = {"threshold": rule, "positive": None if positive is None else str(positive)}
@@ -217,7 +232,7 @@ class Model:
         self._predictor.save(os.fspath(path))
 
     def export_onnx(self, path: Path) -> None:
-        """Does what `schuss export` does."""
+        """Writes the model, with its preprocessing, as `schuss export` does."""
         self._predictor.export_onnx(os.fspath(path))
 
     @cached_property
@@ -324,13 +339,14 @@ def train(
     Parameters
     ----------
     X : path, frame, array, sparse matrix, dict of columns, or list of dicts or strings
-        Pictures are a folder, a list of paths, or an array shaped N,H,W, N,H,W,C or N,C,H,W.
+        Images are a folder, a list of paths, or an array shaped N,H,W, N,H,W,C or N,C,H,W.
     y : array, optional
         The labels. Without it, `label` names their column. In a file it is the last by default.
         Several labels to a row come as a list for each, or as an indicator matrix.
     sample_weight : array, optional
+        Each row's weight in the loss.
     test : (X, y), or data that has its labels, optional
-        Its figures go in the model's `summary_`.
+        Its scores go in the model's `summary_`.
     threads : int, default=0
         0 is every core.
     **options

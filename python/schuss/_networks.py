@@ -280,9 +280,33 @@ class MLPRegressor(_MLP, Regressor):
 class NetClassifier(_NetworkClassifier):
     """Any network that `schuss train` knows, on images (N,H,W or N,C,H,W), matrices or frames.
 
-    `layers` is a list such as ["conv(16,3)", "relu", "dense(10)"], the same as one string, or a
-    name such as "cnn". Each parameter that is None is chosen for the data. `options` has any
-    others of `schuss train`, as in {"shift": 2}. A frame is taken as its CSV file would be.
+    Each setting that is None is chosen for the data. A frame is taken as its CSV file would be.
+
+    Parameters
+    ----------
+    layers : list of str, or str, optional
+        Such as ["conv(16,3)", "relu", "dense(10)"], the same as one string, or a name like "cnn".
+    optimizer, lr, momentum, schedule, batch_size, epochs, l2, validation, patience, scale
+        As for `schuss train`.
+    options : dict, optional
+        Any other options of `schuss train`, as in {"shift": 2}.
+    class_weight : dict or "balanced", optional
+        Each class's weight in the loss.
+    warm_start : bool, default=False
+        Whether `fit` starts from the last fit's weights.
+    verbose : bool, default=False
+        Whether to print a line for each epoch.
+    random_state : int or RandomState, optional
+        The seed. None draws one from NumPy.
+    n_jobs : int, optional
+        Threads. None is every core. The model does not depend on it.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 50, [0, 1, 1, 0] * 50
+    >>> model = NetClassifier("dense(32) relu dense(2)", random_state=0).fit(X, y)
+    >>> model.predict(X[:4]).tolist()
+    [0, 1, 1, 0]
     """
 
     _takes_images = True

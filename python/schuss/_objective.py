@@ -12,23 +12,44 @@ from schuss._data import Array
 #: From the weights and a batch's row numbers, to the batch's mean loss and its mean gradient.
 Objective: TypeAlias = Callable[[Array, Array], tuple[float, Array]]
 
-_SET_THE_GAIN = {"lr", "schedule", "decay_power"}
+_SET_THE_RATE = {"lr", "schedule", "decay_power"}
 _MOST_ROWS = 2**31 - 1
 
 
 @dataclass(frozen=True)
 class Minimum:
+    """The result of `minimize`.
+
+    Attributes
+    ----------
+    weights : ndarray
+        In the shape of `start`.
+    stop_reason : str
+        As in the summary of `schuss train`.
+    lr : float
+        The learning rate that was given, or else found by trials.
+    history : list of dict
+        A record of each epoch.
+    """
+
     weights: Array
     stop_reason: str
-    #: The rate that was given, or else found by trials.
     lr: float
     history: list[dict[str, float]]
 
 
 class GradientCheck(NamedTuple):
-    #: The largest gap, as a share of the largest entry. A right gradient gives under 0.01.
+    """The result of `check_gradient`.
+
+    Attributes
+    ----------
+    error : float
+        The largest gap, as a share of the largest entry. A right gradient gives under 0.01.
+    worst : str
+        Where that is, with both values.
+    """
+
     error: float
-    #: Where that is, with both values.
     worst: str
 
 
@@ -43,11 +64,35 @@ def minimize(
     batch_size: int | str = 32,
     **options: Any,
 ) -> Minimum:
-    """Minimises the mean loss over `rows` rows, from weights of any shape.
+    """Minimises the mean of a loss over rows, with any optimizer of `schuss train`.
 
-    `options` are those of `schuss train` for the method and for stopping. Without `lr`, the rate is
-    found by trials. "second-order" needs the batch's mean `hessian`. `callback` gets each epoch's
-    record and the weights, and may return True to stop.
+    Parameters
+    ----------
+    objective : callable
+        Takes the weights and a batch's row numbers. Returns the batch's mean loss and gradient.
+    start : array
+        The first weights, of any shape.
+    rows : int
+        The number of rows.
+    hessian : callable, optional
+        Like `objective`, but returns the batch's mean Hessian. "second-order" needs it.
+    callback : callable, optional
+        Gets each epoch's record and the weights, and may return True to stop.
+    epochs : int, default=10
+        Passes over the rows.
+    batch_size : int or "full", default=32
+        Rows in each update.
+    **options
+        Those of `schuss train` for the method and for stopping. Without `lr`, trials find the rate.
+
+    Examples
+    --------
+    >>> values = np.arange(101.0)
+    >>> def squares(w, rows):
+    ...     errors = w - values[rows]
+    ...     return np.mean(errors**2) / 2, errors.mean(keepdims=True)
+    >>> minimize(squares, [0], len(values), epochs=100).weights.round().tolist()
+    [50.0]
     """
     first = _checked_start(start, rows)
     history: list[dict[str, float]] = []
@@ -65,7 +110,7 @@ def minimize(
         return answer is True or answer is np.True_
 
     has_own_schedule = options.get("optimizer") in ("asgd", "sgd-qn", "second-order")
-    if not (has_own_schedule or batch_size == "full" or options.keys() & _SET_THE_GAIN):
+    if not (has_own_schedule or batch_size == "full" or options.keys() & _SET_THE_RATE):
         options["schedule"] = "quadratic"
     result = _core.minimize(
         _on_flat_weights(objective, first.shape),

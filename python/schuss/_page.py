@@ -14,7 +14,7 @@ class Page:
     html: str
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Replaces `path` atomically."""
+        """Writes the page. It replaces `path` atomically."""
         with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
             draft = Path(folder, "page")
             draft.write_text(self.html, encoding="utf-8")

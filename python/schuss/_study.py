@@ -14,12 +14,20 @@ from schuss._page import Page
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """Prints as the verdict and the table. A notebook shows the whole report."""
+    """The result of `study`. It prints as `text`, and a notebook shows the whole report.
 
-    #: What `schuss study --json` prints.
+    Attributes
+    ----------
+    data : dict
+        What `schuss study --json` prints.
+    text : str
+        The verdict and the table.
+    html : str
+        The report, as one self-contained page.
+    """
+
     data: dict[str, Any]
     text: str
-    #: The report, as one self-contained page.
     html: str
 
     def __repr__(self) -> str:
@@ -50,10 +58,25 @@ def study(
     threads: int = 0,
     **options: Any,
 ) -> Study:
-    """Does what `schuss study` does, as in `vary={"batch_size": [1, 64, "full"]}, seeds=3`.
+    """Trains a model for each combination of settings and compares them, as `schuss study` does.
 
-    The report and the CSV files are written only if there is an `output` folder. It also keeps
-    each run as it finishes, so the same call carries on after an interruption.
+    Parameters
+    ----------
+    X, y, test, sample_weight, threads
+        As for `train`.
+    vary : dict
+        The values to try for each option, as in `{"batch_size": [1, 64, "full"]}`.
+    output : path, optional
+        A folder for the report and the CSV files. It also keeps each run as it finishes, so the
+        same call carries on after an interruption.
+    **options
+        Those of `schuss study`, as in `seeds=3`.
+
+    Examples
+    --------
+    >>> rows = [{"x": x, "side": "left" if x < 20 else "right"} for x in range(40)] * 3
+    >>> len(study(rows, label="side", vary={"model": ["logistic", "svm"]}, seeds=2).runs)
+    4
     """
     settings = []
     for name, values in vary.items():

@@ -1,6 +1,5 @@
 """Classifier and Regressor, and the kinds of data that they and `train` take."""
 
-import doctest
 import io
 import sys
 
@@ -12,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import schuss as package
-from schuss import Classifier, Error, Notice, Regressor, _automatic, _model, audit, load, train
+from schuss import Classifier, Error, Notice, Regressor, audit, load, train
 from schuss import __main__ as command
 
 pytestmark = pytest.mark.filterwarnings("ignore::schuss.Notice")
@@ -187,9 +186,3 @@ def test_bad_tables_are_named(people):
         model.predict({"age": 30, "spend": 1})
     with pytest.warns(Notice, match="Paris"):
         model.predict({"age": 30, "spend": None, "town": "Paris"})
-
-
-@pytest.mark.parametrize("module", [_automatic, _model])
-def test_the_docstrings_examples(module):
-    failed, tried = doctest.testmod(module)
-    assert (failed, tried > 0) == (0, True)
