@@ -37,6 +37,7 @@ markdown_extensions:
   - toc: {permalink: true, toc_depth: 3}
 
 validation:
+  omitted_files: warn
   anchors: warn
   unrecognized_links: warn
 
@@ -46,6 +47,10 @@ nav:
       - install.md
   - Guides:
       - guides/tables.md
+      - guides/text.md
+      - guides/photos.md
+      - guides/studies.md
+      - guides/flows.md
   - Topics:
       - Input:
           - topics/data.md
