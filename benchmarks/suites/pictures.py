@@ -25,7 +25,7 @@ PACKAGES = ("pillow",)
 def photographs(count: int, size: tuple[int, int]) -> Iterator[Image.Image]:
     """Random parts of the two photographs that come with scikit-learn."""
     sources = [Image.fromarray(pixels) for pixels in load_sample_images().images]
-    for i, (x, y) in enumerate(np.random.default_rng(0).integers(0, 50, (count, 2))):
+    for i, (x, y) in enumerate(np.random.default_rng(0).integers(0, 50, (count, 2)).tolist()):
         yield sources[i % 2].crop((x, y, x + 500, y + 375)).resize(size)
 
 
