@@ -10,7 +10,8 @@ theme:
   palette:
     primary: blue grey
 
-hooks: [scripts/readme_as_home_page.py]
+extra_css: [style.css]
+hooks: [scripts/mkdocs_hooks.py]
 
 plugins:
   - search
@@ -24,6 +25,7 @@ plugins:
             filters: ["!^_"]
             heading_level: 3
             inherited_members: true
+            line_length: 96
             members_order: source
             merge_init_into_class: true
             separate_signature: true
@@ -32,7 +34,7 @@ plugins:
             show_source: false
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: {pygments_lang_class: true}
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 

@@ -193,8 +193,10 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
     label : str or list of str, optional
         The column of X that has the labels, in place of y. In a file it is the last by default.
         A regressor may have several.
-    ignore, numeric, categorical, text : list of str, optional
-        Columns to leave out, or to take as that kind. By default their values decide.
+    ignore : list of str, optional
+        Columns to leave out.
+    numeric, categorical, text : list of str, optional
+        Columns to take as that kind. By default their values decide.
     options : dict, optional
         Any other options of `schuss train`, as in {"group": "customer", "threshold": "recall=0.8"}.
     warm_start : bool, default=False

@@ -67,7 +67,7 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         *,
         callbacks: Callback | Iterable[Callback] = (),
     ) -> Self:
-        """Each callback gets an `Epoch` after every epoch, and may return True to end the fit."""
+        """Trains a model. Each callback gets every `Epoch`, and may return True to end the fit."""
         warm = self.warm_start and self.__sklearn_is_fitted__()
         start = None if warm else self._start(X)
         self._label(self._fit(X, None, sample_weight, callbacks, start))
@@ -82,6 +82,7 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return self
 
     def predict(self, X: Data) -> Array:
+        """Each row's nearest centre."""
         return self._fitted().predictor().choices(self._features(X), self.n_jobs or 0)
 
     def transform(self, X: Data) -> Array:
@@ -107,6 +108,7 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     @property
     def n_steps_(self) -> int:
+        """The number of mini-batch updates."""
         return self._fitted().counts()[2]
 
     @property

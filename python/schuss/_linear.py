@@ -44,7 +44,7 @@ class _Linear(Estimator):
         *,
         callbacks: Callback | Iterable[Callback] = (),
     ) -> Self:
-        """Each callback gets an `Epoch` after every epoch, and may return True to end the fit."""
+        """Trains a model. Each callback gets every `Epoch`, and may return True to end the fit."""
         if np.ndim(coef_init) == 2 and not is_table(X):  # A frame's columns may give more features.
             check_shape("coef_init", coef_init, (len(coef_init), shape_of(X)[-1]))
         self._fit(X, y, sample_weight, callbacks, {"weight": coef_init, "bias": intercept_init})
@@ -82,6 +82,7 @@ class _Linear(Estimator):
 
     @property
     def intercept_(self) -> Array:
+        """The biases. They may be assigned to, but not changed in place."""
         return read_only(self._fitted().tensors()["bias"], self._precision)
 
     @intercept_.setter
@@ -187,15 +188,18 @@ class SGDClassifier(_Linear, Classifier):  # type: ignore[misc]
         self._keep(locals())
 
     def decision_function(self, X: Data) -> Array:
+        """A score for each class. Two classes share one, which is for the second."""
         scores = self._scores(X)
         return scores[:, 1].copy() if scores.shape[1] == 2 else scores
 
     @available_if(lambda self: self.loss in ("log_loss", "modified_huber"))  # type: ignore
     def predict_proba(self, X: Data) -> Array:
+        """Probabilities, with a column for each of `classes_`. Only some losses have them."""
         return self._scores(X, probabilities=True)
 
     @available_if(lambda self: hasattr(self, "predict_proba"))  # type: ignore
     def predict_log_proba(self, X: Data) -> Array:
+        """The logarithm of `predict_proba`."""
         return np.log(self._scores(X, probabilities=True))
 
 

@@ -334,7 +334,7 @@ def train(
     threads: int = 0,
     **options: Any,
 ) -> Model:
-    """Does what `schuss train` does, and returns the model.
+    """Trains a model, as `schuss train` does, and returns it as a `Model`.
 
     Parameters
     ----------

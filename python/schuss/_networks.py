@@ -56,6 +56,7 @@ class _MLP(Estimator):
 
     @property
     def intercepts_(self) -> tuple[Array, ...]:
+        """Each layer's biases."""
         return tuple(read_only(biases, self._precision) for biases in self._layers()[1::2])
 
     @intercepts_.setter
@@ -76,6 +77,7 @@ class _MLP(Estimator):
 
     @property
     def loss_curve_(self) -> list[float]:
+        """Each epoch's training loss."""
         return [epoch["loss"] for epoch in self._whole_history()]
 
     @property
@@ -88,6 +90,7 @@ class _MLP(Estimator):
 
     @property
     def validation_scores_(self) -> list[float] | None:
+        """Each epoch's score on the held-out rows, under `early_stopping`."""
         return [
             now["validation_score"] for now in self._whole_history() if "validation_score" in now
         ] or None
@@ -178,9 +181,11 @@ class _MLP(Estimator):
 
 class _NetworkClassifier(Classifier):
     def predict_proba(self, X: Data) -> Array:
+        """Probabilities, with a column for each of `classes_`."""
         return self._scores(X, probabilities=True)
 
     def predict_log_proba(self, X: Data) -> Array:
+        """The logarithm of `predict_proba`."""
         return np.log(self._scores(X, probabilities=True))
 
 

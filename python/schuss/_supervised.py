@@ -29,7 +29,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         *,
         callbacks: Callback | Iterable[Callback] = (),
     ) -> AnyClassifier:
-        """Each callback gets an `Epoch` after every epoch, and may return True to end the fit."""
+        """Trains a model. Each callback gets every `Epoch`, and may return True to end the fit."""
         self._fit(X, y, sample_weight, callbacks)
         return self
 
@@ -64,6 +64,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Data) -> Array:
+        """Each row's class."""
         chosen = self._fitted().predictor().choices(self._features(X), self.n_jobs or 0)
         return self.classes_.take(chosen)
 
@@ -111,7 +112,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         *,
         callbacks: Callback | Iterable[Callback] = (),
     ) -> AnyRegressor:
-        """Each callback gets an `Epoch` after every epoch, and may return True to end the fit."""
+        """Trains a model. Each callback gets every `Epoch`, and may return True to end the fit."""
         self._fit(X, y, sample_weight, callbacks)
         return self
 
@@ -121,6 +122,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Data) -> Array:
+        """Each row's predicted value."""
         return self._scores(X).ravel()
 
     def score(self, X: Data, y: Any, sample_weight: Any = None) -> float:
