@@ -1,7 +1,6 @@
 """Training in parts is as good as training at once, and loses nothing on the way."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -119,16 +118,6 @@ def test_a_part_with_no_weight_changes_nothing_even_if_it_is_the_first(kind):
     model = kind(random_state=0).partial_fit(X, y, sample_weight=np.zeros(200), **classes)
     model.partial_fit(X, y).partial_fit(X[:9], y[:9], sample_weight=np.zeros(9))
     assert pickle.dumps(model.model_) == pickle.dumps(plain.model_)
-
-
-@pytest.mark.parametrize("name", ["SGDRegressor", "MLPClassifier", "MiniBatchKMeans"])
-def test_a_pickle_of_the_first_release_predicts_as_it_did_and_learns_on(name):
-    stored = Path(__file__).parent.parent / "stored" / "1" / f"{name}.pickle"
-    model, X, y, predictions = pickle.loads(stored.read_bytes())
-    X, y = np.array(X), np.array(y)
-    np.testing.assert_allclose(model.predict(X), predictions, rtol=1e-5)
-    before = model.score(X, y)
-    assert model.partial_fit(X, y).score(X, y) > before - 0.05 * abs(before)
 
 
 @pytest.mark.parametrize("loss", ["huber", "epsilon_insensitive"])

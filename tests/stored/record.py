@@ -1,73 +1,148 @@
-"""python -m tests.stored.record FOLDER stores a model and a checkpoint of each family.
+"""python -m tests.stored.record FORMAT stores each kind of model and its outputs in that folder.
 
-Do that once for each new version of the formats, in a copy of the last folder's inputs. The files
-of earlier versions are never written again: test_stored.py opens them all.
+Run it for each new version of the formats, and for each new kind of model. It writes only what the
+folder lacks: stored files are never written again, and test_stored.py opens them all. It needs
+build/python on PYTHONPATH.
+
+The first folder also has the data. Its outputs are those of release 0.1.0, except for `whitened`,
+`words`, `text`, `labels` and `pretrained`, which came after it.
 """
 
-import subprocess
+import json
+import pickle
+import shlex
 import sys
+import tempfile
 from pathlib import Path
 
-from tests.cli.resnets import write_resnet
+import numpy as np
 
+import schuss as package
+from tests.cli.resnets import write_resnet
+from tests.conftest import Schuss
+
+FIRST = Path(__file__).resolve().parent / "1"
 # The one instruction set that every machine has.
 PORTABLE = ("--instruction-set", "portable")
+# How many lines of predictions are kept. The evaluation covers every row.
+SHOWN = 30
+
 LAYERS = "conv(2,3) batchnorm relu residual(conv(2,3,pad=1) tanh) maxpool(2) dense(3)"
 WHITENED = "mirror whiten(2,2) maxpool(2) relu conv(2,3,pad=1) batchnorm gelu dense(3)"
-CASES = {
-    "network": ("images.npz", "--model", LAYERS),
-    "whitened": ("images.npz", "--model", WHITENED),
-    "mlp": ("table.csv", "--model", "dense(2) gelu dense(2)"),
-    "logistic": ("table.csv", "--model", "logistic", "--optimizer", "asgd"),
-    "lasso": ("sparse.svm", "--model", "lasso"),
-    "kmeans": ("images.npz", "--model", "kmeans", "--clusters", "3", "--batch-size", "8"),
-    "crf": ("sentences.conll", "--model", "crf"),
+LATE = "orders.csv --label late --ignore amount,claims,tier"
+TIER = "orders.csv --label tier --ignore amount,claims,late"
+AMOUNT = "orders.csv --label amount --ignore claims,tier,late"
+CLAIMS = "orders.csv --label claims --ignore amount,tier,late"
+# The arguments of `train`. These also have a checkpoint from half way.
+RESUMED = {
+    "network": f"images.npz --model '{LAYERS}'",
+    "whitened": f"images.npz --model '{WHITENED}'",
+    "mlp": "table.csv --model 'dense(2) gelu dense(2)'",
+    "logistic": "table.csv --model logistic --optimizer asgd",
+    "lasso": "sparse.svm --model lasso",
+    "kmeans": "images.npz --model kmeans --clusters 3 --batch-size 8",
+    "crf": "sentences.conll --model crf",
+    "muon": "table.csv --model 'dense(4) layernorm relu dense(2)' --optimizer muon",
+    "table-ensemble": "table.csv --model ensemble --effort 0.1",
+    "text": "texts.csv --text text --ignore tags",
 }
-# A model with frozen layers. They are a ResNet's, two channels wide, with random weights.
-PRETRAINED = ("pictures.npz", "--pretrained", "resnet", "--fine-tune", "1", "--effort", "0.1")
+MODELS = RESUMED | {
+    "table": f"{LATE} --model 'dense(3) relu dense(2)'",
+    "weighted": f"{LATE} --model logistic --class-weights balanced --weight years",
+    "svm": f"{TIER} --model svm --scale standard --id row",
+    "huber": f"{AMOUNT} --model huber",
+    "unscaled": f"{AMOUNT} --model lasso --scale none",
+    "one-pass": f"{LATE} --model logistic --one-pass",
+    "segments": "orders.csv --label none --model kmeans --clusters 3",
+    "quantiles": f"{AMOUNT} --quantiles 0.1,0.5,0.9 --effort 0.1",
+    "targets": "orders.csv --label amount,claims --ignore tier,late --model 'dense(2)'",
+    "poisson": f"{CLAIMS} --model linear --loss poisson --exposure years",
+    "tweedie": f"{CLAIMS} --model linear --loss 'tweedie(1.5)'",
+    "threshold": f"{LATE} --model logistic --positive no --threshold 0.8",
+    "far": "times.svm --model least-squares",
+    "wide": "wide.svm --model logistic",
+    # In the first folder, `words` is from before signs and n-grams were terms.
+    "words": "texts.csv --text text --ignore tags --model logistic",
+    "labels": "texts.csv --text text --ignore topic --label-separator |",
+    # The frozen layers are a ResNet's, two channels wide, with random weights.
+    "pretrained": "pictures.npz --pretrained resnet --fine-tune 1 --effort 0.1",
+}
+# Rows with gaps, new categories, new words and numbers far outside the training range.
+NEW_DATA = {"orders.csv": "new-orders.csv"}
+# Python's estimators, with their parameters.
+PICKLES = {
+    "SGDRegressor": {},
+    "MLPClassifier": {"hidden_layer_sizes": (4,)},
+    "MiniBatchKMeans": {"n_clusters": 3},
+    "NetClassifier": {"layers": ["dense(4)", "relu", "dense(2)"]},
+    "Classifier": {"model": "logistic"},
+    "Regressor": {"model": "huber"},
+}
 # Release 0.1.0 read these otherwise: it rounded times to floats, and took -DOCSTART- for a token.
 REREAD = {"times": "times.svm", "documents": "documents.conll"}
-# Models of texts.csv. In the first folder, `words` is from before signs and n-grams were terms.
-TEXTS = {
-    "words": ("--ignore", "tags", "--model", "logistic"),
-    "text": ("--ignore", "tags"),
-    "labels": ("--ignore", "topic", "--label-separator", "|"),
-}
 # Detectors of conn.log, which count hosts.
 DETECTORS = ("minutes", "hours")
 # The folder `study` is what Ctrl-C leaves in the third run of `--vary epochs=0,30,1000000000`.
 STUDY = ("--model", "dense(3)", "--hold-out", "0", "--threads", "1")
 
 
-def main():
-    program = Path(__file__).resolve().parents[2] / "build" / "schuss"
+def data_of(name: str) -> str:
+    return MODELS[name].split()[0]
 
-    def schuss(*arguments, into=None):
-        command = [program, *arguments, *PORTABLE]
-        output = subprocess.check_output(command, cwd=sys.argv[1])
-        if into:
-            Path(sys.argv[1], into).write_bytes(output)
 
-    for name, (data, *options) in CASES.items():
-        train = ("train", data, *options, "--schedule", "constant")
-        schuss(*train, "--epochs", "2", "--checkpoint", f"{name}.checkpoint")
-        schuss(*train, "--epochs", "4", "-o", f"{name}.safetensors")
-        schuss("eval", f"{name}.safetensors", data, "--json", into=f"{name}.json")
-        schuss("predict", f"{name}.safetensors", data, into=f"{name}.predictions")
-    write_resnet(Path(sys.argv[1], "resnet"), widths=(2, 2, 2, 4))
-    schuss("train", *PRETRAINED, "-o", "pretrained.safetensors")
-    Path(sys.argv[1], "resnet").unlink()
-    schuss("eval", "pretrained.safetensors", PRETRAINED[0], "--json", into="pretrained.json")
-    for name, options in TEXTS.items():
-        model = f"{name}.safetensors"
-        schuss("train", "texts.csv", "--text", "text", *options, "-o", model)
-        schuss("predict", model, "texts.csv", "--probabilities", into=f"{name}.predictions")
-    schuss("detect", "train", "table.csv", "--benign", "no", "-o", "detector.safetensors")
-    schuss("detect", "eval", "detector.safetensors", "table.csv", "--json", into="detector.json")
-    # In the first folder, the first of these is from before clusters had isolations.
+def outputs_of(schuss: Schuss, model: Path, name: str) -> dict[str, object]:
+    """What the commands say of a model of that kind."""
+    data = FIRST / NEW_DATA.get(data_of(name), data_of(name))
+    evaluation = schuss.json("eval", model, data, *PORTABLE)
+    has_chances = "log_loss" in evaluation or "precision_at_1" in evaluation
+    predicted = schuss("predict", model, data, *(["--probabilities"] if has_chances else []))
+    info = schuss.json("info", model)
+    del info["preprocessing"]  # The model's file has that.
+    return {"predict": predicted.stdout.splitlines()[:SHOWN], "eval": evaluation, "info": info}
+
+
+def record_model(schuss: Schuss, folder: Path, name: str) -> None:
+    model = folder / f"{name}.safetensors"
+    train = ("train", FIRST / data_of(name), *shlex.split(MODELS[name])[1:], *PORTABLE)
+    if name in RESUMED:
+        train += ("--schedule", "constant", "--epochs")
+        schuss(*train, 2, "--checkpoint", model.with_suffix(".checkpoint"))
+        train += (4,)
+    schuss(*train, "-o", model)
+    model.with_suffix(".outputs").write_text(json.dumps(outputs_of(schuss, model, name)) + "\n")
+
+
+def record_pickle(folder: Path, name: str) -> None:
+    X = np.random.default_rng(0).normal(size=(40, 3)).round(2)
+    y = X @ [1, 2, 0] > 0 if "Classifier" in name else X @ [1, 2, 0]
+    model = getattr(package, name)(random_state=0, **PICKLES[name]).fit(X, y)
+    record = (model, X.tolist(), y.tolist(), model.predict(X).tolist())
+    (folder / f"{name}.pickle").write_bytes(pickle.dumps(record, protocol=4))
+
+
+def record_detectors(schuss: Schuss) -> None:
+    """A detector's file has a version of its own, so all of them stay in the first folder."""
     for name in DETECTORS:
-        schuss("detect", "train", "conn.log", "-o", f"{name}.safetensors")
-        schuss("detect", "score", f"{name}.safetensors", "conn.log", into=f"{name}.alerts")
+        model, log = FIRST / f"{name}.safetensors", FIRST / "conn.log"
+        if not model.exists():
+            schuss("detect", "train", log, "-o", model, *PORTABLE)
+            alerts = schuss("detect", "score", model, log, *PORTABLE).stdout
+            model.with_suffix(".alerts").write_text(alerts)
+
+
+def main() -> None:
+    folder = FIRST.parent / sys.argv[1]
+    folder.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        schuss = Schuss(Path(scratch))
+        write_resnet(schuss.folder / "resnet", widths=(2, 2, 2, 4))
+        for name in MODELS:
+            if not (folder / f"{name}.safetensors").exists():
+                record_model(schuss, folder, name)
+        record_detectors(schuss)
+    for name in PICKLES:
+        if not (folder / f"{name}.pickle").exists():
+            record_pickle(folder, name)
 
 
 if __name__ == "__main__":

@@ -2,54 +2,108 @@
 
 import csv
 import json
+import pickle
+import re
 import shutil
-from pathlib import Path
 
+import numpy as np
 import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file
 
+from schuss import load
 from tests.cli.samples import largest_difference
-from tests.stored.record import CASES, DETECTORS, PORTABLE, PRETRAINED, REREAD, STUDY, TEXTS
-
-pytestmark = pytest.mark.parametrize(
-    "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
+from tests.stored.record import (
+    DETECTORS,
+    FIRST,
+    MODELS,
+    PICKLES,
+    PORTABLE,
+    REREAD,
+    STUDY,
+    data_of,
+    outputs_of,
 )
 
 
-def words(text):
-    def value(word):
+@pytest.fixture
+def folder():
+    return FIRST
+
+
+def each_stored(suffix, names):
+    paths = sorted(path for path in FIRST.parent.glob(f"[0-9]*/*{suffix}") if path.stem in names)
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{p.stem}")
+
+
+def metadata_of(path):
+    with safe_open(path, "np") as file:
+        return file.metadata()
+
+
+def leaves(value, place=""):
+    """Each number and word of a JSON value, by its place."""
+    if isinstance(value, str) and len(cells := re.split(r"[,\s]", value)) > 1:
+        value = cells
+    if isinstance(value, list):
+        value = dict(enumerate(value)) | {"length": len(value)}
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, f"{place}/{key}")
+    else:
         try:
-            return float(word)
-        except ValueError:
-            return word
-
-    return [value(word) for word in text.split()]
+            yield place, float(value)
+        except (TypeError, ValueError):
+            yield place, value
 
 
-def check(schuss, model, folder, name):
-    data = folder / CASES[name][0]
-    expected = words((folder / f"{name}.predictions").read_text())
-    assert words(schuss("predict", model, data).stdout) == pytest.approx(expected, abs=1e-3)
-    objective = json.loads((folder / f"{name}.json").read_text())["objective"]
-    assert schuss.json("eval", model, data)["objective"] == pytest.approx(objective, rel=1e-4)
+def assert_has_all_of(found, expected, tolerance):
+    """A later release may add fields."""
+    found = dict(leaves(found))
+    for place, value in leaves(expected):
+        if isinstance(value, float):
+            value = pytest.approx(value, rel=tolerance, abs=tolerance, nan_ok=True)
+        assert found[place] == value, place
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_model_predicts_as_it_did(schuss, folder, name):
-    check(schuss, folder / f"{name}.safetensors", folder, name)
+def recorded_outputs(path):
+    return json.loads(path.with_suffix(".outputs").read_text())
 
 
-def test_a_model_with_pretrained_layers_scores_as_it_did(schuss, folder):
-    figures = schuss.json("eval", folder / "pretrained.safetensors", folder / PRETRAINED[0])
-    expected = json.loads((folder / "pretrained.json").read_text())
-    assert figures["loss"] == pytest.approx(expected["loss"], rel=1e-4)
+def test_every_kind_of_model_is_stored_in_the_present_format(schuss):
+    schuss("train", FIRST / "table.csv", "--model", "logistic", "-o", "model")
+    present = metadata_of(schuss.folder / "model")["schuss.format"]
+    for name in MODELS:
+        assert (
+            metadata_of(FIRST.parent / present / f"{name}.safetensors")["schuss.format"] == present
+        )
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_checkpoint_resumes_to_the_same_model(schuss, folder, name):
-    shutil.copy(folder / f"{name}.checkpoint", schuss.folder / "state")
-    data = folder / CASES[name][0]
-    schuss("train", data, "--resume", "state", "--epochs", 4, "-o", "model", *PORTABLE)
-    check(schuss, "model", folder, name)
+@each_stored(".safetensors", MODELS)
+def test_a_model_predicts_scores_and_describes_itself_as_it_did(schuss, path):
+    assert_has_all_of(outputs_of(schuss, path, path.stem), recorded_outputs(path), 2e-4)
+
+
+@each_stored(".safetensors", MODELS)
+def test_a_model_that_is_saved_again_loses_nothing(schuss, path):
+    copy = schuss.folder / "copy"
+    load(path).save(copy)
+    np.testing.assert_equal(load_file(copy), load_file(path))
+    before, after = metadata_of(path), metadata_of(copy)
+    assert after["schuss.model"] == before["schuss.model"]
+    for key in before.keys() - {"format", "schuss.format", "schuss.model", "schuss.checksum"}:
+        assert_has_all_of(json.loads(after[key]), json.loads(before[key]), 0)
+    assert outputs_of(schuss, copy, path.stem) == outputs_of(schuss, path, path.stem)
+
+
+@each_stored(".checkpoint", MODELS)
+def test_a_checkpoint_resumes_to_the_same_model(schuss, path):
+    shutil.copy(path, schuss.folder / "state")
+    options = ("--resume", "state", "--epochs", 4, "-o", "model", *PORTABLE)
+    schuss("train", FIRST / data_of(path.stem), *options)
+    found, expected = outputs_of(schuss, "model", path.stem), recorded_outputs(path)
+    assert_has_all_of(found["predict"], expected["predict"], 1e-3)
+    assert found["eval"]["objective"] == pytest.approx(expected["eval"]["objective"], rel=1e-4)
 
 
 @pytest.mark.parametrize("name", REREAD)
@@ -61,16 +115,14 @@ def test_a_checkpoint_resumes_on_data_that_is_now_read_otherwise(schuss, folder,
     assert largest_difference(schuss.folder / "model", folder / f"{name}.safetensors") < 1e-4
 
 
-@pytest.mark.parametrize("name", TEXTS)
-def test_a_model_of_text_predicts_as_it_did(schuss, folder, name):
-    def cells(text):
-        return words(text.replace(",", " "))
-
-    done = schuss(
-        "predict", folder / f"{name}.safetensors", folder / "texts.csv", "--probabilities"
-    )
-    expected = cells((folder / f"{name}.predictions").read_text())
-    assert cells(done.stdout) == pytest.approx(expected, abs=1e-4)
+@each_stored(".pickle", PICKLES)
+def test_a_pickle_predicts_as_it_did_and_learns_on(path):
+    model, X, y, predictions = pickle.loads(path.read_bytes())
+    X, y = np.array(X), np.array(y)
+    np.testing.assert_allclose(model.predict(X), predictions, rtol=1e-5, atol=1e-6)
+    before = model.score(X, y)
+    learn = getattr(model, "partial_fit", model.fit)
+    assert learn(X, y).score(X, y) > before - 0.05 * abs(before)
 
 
 def test_an_interrupted_study_carries_on(schuss, folder):
