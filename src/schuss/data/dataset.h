@@ -1,6 +1,7 @@
 // Data as a file or a caller gave it, before anything is learnt from it.
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <string>
@@ -33,6 +34,12 @@ struct Dataset {
 
   std::size_t rows() const {
     return std::visit([](const auto& form) { return form.rows; }, features);
+  }
+  float weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
+  /// Sentences have tags throughout, or not at all.
+  bool has_label(std::size_t row) const {
+    return labels &&
+           (std::holds_alternative<Sentences>(features) || !std::isnan(labels->values[row]));
   }
 };
 

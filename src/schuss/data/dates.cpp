@@ -148,15 +148,11 @@ class DateScanner {
   }
 
   Part date_part() {
-    constexpr std::array<std::string_view, 12> kMonths = {
-        "january", "february", "march",     "april",   "may",      "june",
-        "july",    "august",   "september", "october", "november", "december"};
     const std::string name = letters();
     if (name.empty()) return ordinal(digits(4));
-    const auto* const month =
-        std::ranges::find_if(kMonths, [&](auto full) { return full.starts_with(name); });
-    good_ = good_ && name.size() >= 3 && month != kMonths.end();
-    return {static_cast<int>(month - kMonths.begin()) + 1, 0};
+    const unsigned month = month_named(name);
+    good_ = good_ && month > 0;
+    return {static_cast<int>(month), 0};
   }
 
   std::chrono::year_month_day date(DateOrder order) {
@@ -260,6 +256,15 @@ class DateScanner {
 };
 
 }  // namespace
+
+unsigned month_named(std::string_view name) {
+  constexpr std::array<std::string_view, 12> kNames = {
+      "january", "february", "march",     "april",   "may",      "june",
+      "july",    "august",   "september", "october", "november", "december"};
+  const auto* const found =
+      std::ranges::find_if(kNames, [&](auto full) { return full.starts_with(name); });
+  return name.size() >= 3 && found != kNames.end() ? found - kNames.begin() + 1 : 0;
+}
 
 std::optional<double> parse_date(std::string_view text, DateOrder order) {
   if (text.size() < 6 || text.size() > 80) return std::nullopt;

@@ -18,6 +18,9 @@ std::optional<double> parse_date(std::string_view text, DateOrder order);
 /// numbers of those sizes pass.
 std::optional<double> date_in_digits(double number);
 
+/// From 1, for an English name in lower case, or three or more of its first letters. Otherwise 0.
+unsigned month_named(std::string_view name);
+
 /// How a column writes its times.
 struct DateFormat {
   enum Form {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "schuss/base/limits.h"
+#include "schuss/base/quantile.h"
 #include "schuss/data/dataset.h"
 #include "schuss/data/stored.h"
 #include "schuss/data/text/tokenizer.h"
@@ -23,10 +24,9 @@ std::optional<FileLayout::Magnitude> FileLayout::Magnitude::of(std::vector<doubl
   for (double& value : values) value = std::abs(value);
   std::erase_if(values, [](double size) { return size == 0 || !std::isfinite(size); });
   if (values.empty()) return std::nullopt;
-  const auto median = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, median);
+  const double median = median_of(values);
   return Magnitude{
-      static_cast<int>(std::lround(std::log10(*median))),
+      static_cast<int>(std::lround(std::log10(median))),
       std::ranges::all_of(values, [](double size) { return size == std::floor(size); })};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "schuss/base/quantile.h"
 #include "schuss/preprocess/table/number_encoding.h"
 
 namespace schuss {
@@ -11,9 +12,7 @@ bool is_blurred_by_floats(std::span<double> values, Constants counted) {
   const auto is_missing = [](double x) { return std::isnan(x); };
   values = {values.begin(), std::remove_if(values.begin(), values.end(), is_missing)};
   if (values.empty()) return false;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  const double median = *middle;
+  const double median = median_of(values);
   std::size_t close = 0;
   double spread = 0;
   bool rounded = false;

@@ -14,6 +14,10 @@ struct FeatureRow {
   /// Null, or a Buffer of `count` values. add_scores may leave what it gathers there, and add_outer
   /// then starts from that, so both must have the same table, unchanged in between.
   float* memo = nullptr;
+
+  std::uint32_t index(std::size_t i) const {
+    return indices != nullptr ? indices[i] : static_cast<std::uint32_t>(i);
+  }
 };
 
 /// How stored values become weights: scale * (v - clamp(v, -threshold, threshold)).

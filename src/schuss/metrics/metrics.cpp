@@ -52,6 +52,15 @@ void Metrics::set_ranking(Ranking rows_in_order) {
   average_precision = ranking->average_precision();
 }
 
+void Metrics::set_accuracy(std::size_t count) {
+  std::size_t correct = 0;
+  for (std::int32_t c = 0; c < std::ssize(classes); ++c) {
+    correct += classes[c].correct;
+    if (classes[c].correct > 0) confusion[{c, c}] = classes[c].correct;
+  }
+  accuracy = static_cast<double>(correct) / static_cast<double>(count);
+}
+
 std::string Figure::text() const { return is_share ? percent(value) : rounded(value, 4); }
 
 std::vector<Figure> figures_of(const Metrics& metrics) {

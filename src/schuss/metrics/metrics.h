@@ -89,6 +89,8 @@ struct Metrics {
 
   /// Also sets the figures that follow from it.
   void set_ranking(Ranking rows_in_order);
+  /// Sets the accuracy among so many rows or tokens, and the confusion's diagonal, from `classes`.
+  void set_accuracy(std::size_t count);
 };
 
 /// One of the figures that a Metrics has.

@@ -31,7 +31,7 @@ bool is_typical(const Examples& examples, std::span<const RowIndex> sample, doub
 double largest_scaled(const kernels::FeatureRow& x, const Scaling& scaling) {
   float largest = 0;
   for (std::size_t i = 0; i < x.count; ++i) {
-    const std::size_t j = x.indices != nullptr ? x.indices[i] : i;
+    const std::size_t j = x.index(i);
     largest = std::max(largest, std::abs((x.values[i] - scaling.centre[j]) * scaling.scale[j]));
   }
   return largest;
@@ -107,7 +107,7 @@ double FeatureMoments::add(const Examples& examples, std::span<const RowIndex> r
     double squared_norm = 0;
     if (!bounds.low.empty()) {
       for (std::size_t i = 0; i < x.count; ++i) {
-        const std::size_t j = x.indices != nullptr ? x.indices[i] : i;
+        const std::size_t j = x.index(i);
         const double value = std::clamp<double>(x.values[i], bounds.low[j], bounds.high[j]);
         if (value != x.values[i]) ++totals.trimmed;
         squared_norm += value * value;

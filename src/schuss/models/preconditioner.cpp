@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "schuss/base/quantile.h"
 #include "schuss/models/row_reader.h"
 #include "schuss/models/spec.h"
 
@@ -136,8 +137,7 @@ Preconditioner Preconditioner::from(const FeatureMoments& moments, const Example
   if (least > greatest) {  // All are rare, and one outsized column must not shrink the rest.
     std::vector<double> used = sizes;
     std::erase(used, 0.0);
-    std::ranges::nth_element(used, used.begin() + std::ssize(used) / 2);
-    least = used.empty() ? 1 : std::min(greatest, kLikeSizes * used[used.size() / 2]);
+    least = used.empty() ? 1 : std::min(greatest, kLikeSizes * median_of(used));
   }
   // With more columns than rows, many weights fit equally well, and SGD finds the shortest in its
   // own units. So the user's are kept, unless the large columns make up most of a row.

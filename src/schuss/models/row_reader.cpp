@@ -5,6 +5,7 @@
 
 #include "schuss/kernels/arrays.h"
 #include "schuss/kernels/columns.h"
+#include "schuss/preprocess/table/row_encoder.h"
 
 namespace schuss {
 
@@ -21,7 +22,6 @@ bool are_consecutive(std::span<const RowIndex> rows) {
 }  // namespace
 
 Scaling applied_scaling(const Scaling& scaling, std::size_t features) {
-  constexpr std::size_t kAlwaysCentred = 256;
   constexpr float kLeastCentre = 0.5;
   Scaling applied = {std::vector<float>(features, 0), std::vector<float>(features, 1)};
   const std::size_t entries = std::max(scaling.centre.size(), scaling.scale.size());
@@ -31,7 +31,7 @@ Scaling applied_scaling(const Scaling& scaling, std::size_t features) {
     const float scale = scaling.scale.empty() ? 1 : scaling.scale[entry];
     const float centre = scaling.centre.empty() ? 0 : scaling.centre[entry];
     std::fill_n(&applied.scale[entry * plane], plane, scale);
-    if (entries <= kAlwaysCentred || std::abs(centre * scale) >= kLeastCentre) {
+    if (entries <= kNarrowRow || std::abs(centre * scale) >= kLeastCentre) {
       std::fill_n(&applied.centre[entry * plane], plane, centre);
     }
   }

@@ -31,4 +31,13 @@ inline double differentiate_softmax_loss(std::span<float> scores, std::int32_t l
   return static_cast<double>(log_sum) - aimed_at;
 }
 
+/// Two classes may share one score, the second's. This spreads those in the first half of `scores`
+/// into pairs, in which the first class has 0.
+inline void add_first_class(std::span<float> scores) {
+  for (std::size_t i = scores.size() / 2; i-- > 0;) {
+    scores[2 * i + 1] = scores[i];
+    scores[2 * i] = 0;
+  }
+}
+
 }  // namespace schuss

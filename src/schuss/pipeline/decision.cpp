@@ -28,6 +28,11 @@ Decider::Decider(const TrainedModel& trained)
     corrections_.push_back(std::isnormal(weight) ? 1 / weight : 1);
 }
 
+void Decider::require_probabilities() const {
+  if (has_probabilities_) return;
+  throw UsageError("this model gives no probabilities; a network or a logistic classifier does");
+}
+
 bool Decider::to_probabilities(std::span<float> scores) const {
   if (!model_->to_probabilities(scores)) return false;
   if (corrections_.empty()) return true;
@@ -78,8 +83,8 @@ OptionGroup describe(DecisionOptions& options) {
             "about. Default: the second in sorted order"},
            {"threshold", options.threshold, ThresholdRule::syntax(),
             "Predict that class, or each of several labels, from this probability up. Or choose "
-            "the threshold on labelled "
-            "rows: f1, recall=R, precision=P, or cost=C where a miss costs C false positives"}}};
+            "the threshold on labelled rows: f1, recall=R, precision=P, or cost=C where a miss "
+            "costs C false positives"}}};
 }
 
 void adopt_decision(TrainedModel& trained, const DecisionOptions& options) {
@@ -148,8 +153,7 @@ Metrics at_new_threshold(Metrics metrics, const TrainedModel& trained) {
     own.predicted = own.correct + metrics.confusion[{1 - c, c}];
   }
   std::erase_if(metrics.confusion, [](const auto& cell) { return cell.second == 0; });
-  metrics.accuracy =
-      1.0 * (metrics.classes[yes].correct + metrics.classes[no].correct) / metrics.rows;
+  metrics.set_accuracy(metrics.rows);
   metrics.worst.clear();
   return metrics;
 }

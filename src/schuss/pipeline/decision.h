@@ -23,6 +23,8 @@ class Decider {
   explicit Decider(const TrainedModel& trained);
 
   bool has_probabilities() const { return has_probabilities_; }
+  /// Throws UsageError if the model has none.
+  void require_probabilities() const;
   /// Whether those are the softmax of the scores, so that a margin is log-odds.
   bool has_log_odds() const { return has_log_odds_; }
   /// Turns one row's scores into probabilities. Returns false if the model has none.

@@ -141,12 +141,7 @@ class Tally {
   }
 
   void finish_classes() {
-    double correct = 0;
-    for (std::int32_t c = 0; c < std::ssize(metrics_.classes); ++c) {
-      correct += static_cast<double>(metrics_.classes[c].correct);
-      if (metrics_.classes[c].correct > 0) metrics_.confusion[{c, c}] = metrics_.classes[c].correct;
-    }
-    metrics_.accuracy = correct / static_cast<double>(metrics_.rows);
+    metrics_.set_accuracy(metrics_.rows);
     if (!margins_[0].empty() && !margins_[1].empty()) {
       metrics_.set_ranking({{std::move(margins_[0])}, {std::move(margins_[1])}, decider_.scale()});
     }

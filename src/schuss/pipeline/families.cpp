@@ -30,8 +30,7 @@ const Family& family_named(std::string_view spec) {
   }
   throw UsageError(
       "there is no model named {}; the usual ones are ensemble, logistic, svm, least-squares, "
-      "lasso, mlp, "
-      "cnn, sparse-linear, kmeans and crf, and schuss train --help lists all",
+      "lasso, mlp, cnn, sparse-linear, kmeans and crf, and schuss train --help lists all",
       quote(spec));
 }
 

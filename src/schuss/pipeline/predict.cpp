@@ -32,10 +32,7 @@ class PredictionFormat {
         top_(std::min<std::size_t>(options.top.value_or(0), trained.model->outputs())),
         least_listed_(options.least_listed),
         separator_(label_separator_for(trained.preprocessor)) {
-    if ((probabilities_ || options.top) && !decider_.has_probabilities()) {
-      throw UsageError(
-          "this model gives no probabilities; a network or a logistic classifier does");
-    }
+    if (probabilities_ || options.top) decider_.require_probabilities();
     for (const std::string& name : trained.preprocessor.classes())
       class_cells_.push_back(cell_(name));
   }

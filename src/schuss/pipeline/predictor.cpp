@@ -53,9 +53,7 @@ template void Predictor::scores(const Examples&, std::span<double>, ThreadPool&,
 
 void Predictor::probabilities(const Examples& examples, std::span<float> out, ThreadPool& pool,
                               const Poll& poll) const {
-  if (!has_probabilities()) {
-    throw UsageError("this model gives no probabilities; a network or a logistic classifier does");
-  }
+  decider_.require_probabilities();
   scores(examples, out, pool, poll);
   const std::size_t width = outputs();
   pool.run_ranges(examples.rows(), kRowsForTask, [&](std::size_t first, std::size_t count) {

@@ -15,6 +15,7 @@
 #include "schuss/pipeline/retraining.h"
 #include "schuss/pipeline/validation/split_columns.h"
 #include "schuss/pipeline/validation/splitter.h"
+#include "schuss/preprocess/counted_rows.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss {
@@ -114,12 +115,8 @@ bool leave_out_gross_labels(const Dataset& data, const TrainOptions& options,
       prepared.preprocessor.task() != Task::kRegression ||
       !prepared.preprocessor.regression().is_plain())
     return false;
-  std::vector<RowIndex> counted = prepared.rows;
-  std::erase_if(counted, [&](RowIndex row) {
-    return std::isnan(data.labels->values[row]) ||
-           (!data.weights.empty() && data.weights[row] <= 0);
-  });
-  const std::vector<RowIndex> gross = rows_with_gross_labels(*data.labels, counted);
+  const std::vector<RowIndex> gross =
+      rows_with_gross_labels(*data.labels, rows_that_count(data, prepared.rows, true));
   for (const RowIndex row : gross) {
     std::erase(prepared.rows, row);
     notices.push_back(

@@ -212,8 +212,7 @@ void adopt_checkpoint(const Safetensors& checkpoint, const Metadata& data, Train
   if (!saved.contains(key) || !data.contains(key) || saved.at(key) != data.at(key)) {
     throw Error(
         "cannot resume {}: its run had other data, or read it with other options such as --label "
-        "or "
-        "--image-size; to go on training a model with new data, use --init",
+        "or --image-size; to go on training a model with new data, use --init",
         checkpoint.name());
   }
   const auto validation_of = [](const Metadata& run) {

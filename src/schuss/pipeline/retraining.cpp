@@ -77,8 +77,7 @@ TrainedModel grow_model(const TrainedModel& earlier, Preprocessor grown) {
                             growth)) {
     throw Error(
         "the model {} cannot take in new columns, categories or classes, since it does not start "
-        "and "
-        "end with a dense layer; leave them out, or train afresh",
+        "and end with a dense layer; leave them out, or train afresh",
         quote(spec));
   }
   return finished(model, std::move(weights));

@@ -102,12 +102,7 @@ Metrics evaluate_tags(const TrainedModel& trained, std::span<const float> weight
   metrics.loss /= weight;
   if (chunks.marks_chunks()) chunks.report(metrics);
 
-  std::size_t correct = 0;
-  for (std::int32_t c = 0; c < std::ssize(metrics.classes); ++c) {
-    correct += metrics.classes[c].correct;
-    if (metrics.classes[c].correct > 0) metrics.confusion[{c, c}] = metrics.classes[c].correct;
-  }
-  metrics.accuracy = static_cast<double>(correct) / static_cast<double>(metrics.tokens);
+  metrics.set_accuracy(metrics.tokens);
   return metrics;
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "schuss/base/quantile.h"
 #include "schuss/data/columns.h"
 #include "schuss/data/stored.h"
 #include "schuss/preprocess/table/number_encoding.h"
@@ -20,12 +21,6 @@ bool starts_blurred(const Dataset& data, std::span<const RowIndex> sample, std::
        ++i)
     spread = std::max(spread, std::abs(number_at(data, sample[i], column) - first));
   return needs_origin(first, spread / 2);
-}
-
-double middle_value(std::span<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
 }
 
 }  // namespace
@@ -58,8 +53,6 @@ std::vector<FarColumn> find_far_columns(const Dataset& data, const SparseMatrix&
   // Scaled to a size of 1, such a column varies by under a tenth, and so is learnt a hundred times
   // more slowly than its neighbours.
   constexpr double kLeastRatio = 10;
-  constexpr double kNormalDeviation = 1.4826;  // For a median absolute deviation of 1.
-
   const bool is_given = std::holds_alternative<SparseMatrix>(data.features);
   std::unordered_map<std::uint32_t, std::vector<double>> columns;
   for (const RowIndex row : spread_sample(rows, kSampledRows)) {
@@ -72,11 +65,8 @@ std::vector<FarColumn> find_far_columns(const Dataset& data, const SparseMatrix&
   std::vector<FarColumn> found;
   for (auto& [column, values] : columns) {
     if (values.size() < kLeastValues) continue;
-    const double median = middle_value(values);
-    std::erase(values, median);
-    if (values.empty()) continue;
-    for (double& value : values) value = std::abs(value - median);
-    const double spread = kNormalDeviation * middle_value(values);
+    const double median = median_of(values);
+    const double spread = median_distance(std::move(values), median) / kNormalMedianError;
     // Below that, the differences are those of rounding in some sum.
     const bool varies = spread > 1e-14 * std::abs(median) && std::isnormal(spread);
     if (varies && kLeastRatio * spread < std::abs(median))

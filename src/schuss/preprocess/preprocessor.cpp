@@ -9,28 +9,11 @@
 #include "schuss/data/columns.h"
 #include "schuss/data/extractor.h"
 #include "schuss/data/stored.h"
+#include "schuss/preprocess/counted_rows.h"
 #include "schuss/preprocess/feature_encoder.h"
 
 namespace schuss {
 namespace {
-
-std::vector<RowIndex> rows_that_count(const Dataset& data, std::span<const RowIndex> rows,
-                                      bool need_labels) {
-  if (need_labels && !data.labels)
-    throw Error("{} has no labels to learn from; give {}", data.source,
-                std::holds_alternative<Table>(data.features)
-                    ? "their column in --label"
-                    : "--labels FILE or, for pictures, a subfolder for each class");
-  std::vector<RowIndex> kept;
-  kept.reserve(rows.size());
-  std::copy_if(rows.begin(), rows.end(), std::back_inserter(kept), [&](RowIndex row) {
-    return (data.weights.empty() || data.weights[row] > 0) &&
-           !(need_labels && std::isnan(data.labels->values[row]));
-  });
-  if (kept.empty()) throw Error("{} has no row with a label and a weight above 0", data.source);
-  if (!std::is_sorted(kept.begin(), kept.end())) std::sort(kept.begin(), kept.end());
-  return kept;
-}
 
 SharedEncoder learn_features(const TrainingRows& training, ThreadPool& pool) {
   if (training.task == Task::kTagging) return learn_sentence_encoder(training, pool);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "schuss/base/quantile.h"
 #include "schuss/base/text.h"
 #include "schuss/data/stored.h"
 #include "schuss/preprocess/table/column_values.h"
@@ -52,7 +53,7 @@ Buffer<float> offsets_in(const Dataset& data, const Regression::Offset& offset, 
     const double value = offset.is_exposure ? std::log(numbers[row]) : numbers[row];
     if (std::abs(value) <= kLargestAmount) {
       offsets[row] = static_cast<float>(value);
-    } else if (data.weights.empty() || data.weights[row] > 0) {
+    } else if (data.weight(row) > 0) {
       throw Error("{}, row {} of the data: the {} {} must be a number{}, and is {}", data.source,
                   row + 1, role, quote(offset.column), offset.is_exposure ? " above 0" : "",
                   std::isnan(numbers[row]) ? "missing" : fmt::format("{}", numbers[row]));
@@ -93,7 +94,6 @@ TargetScale squared_scale(const TargetRows& own) {
 
 // Medians, since outliers are the reason to choose this loss.
 TargetScale absolute_scale(const TargetRows& own) {
-  constexpr double kNormalMedianError = 0.6745;
   std::vector<std::pair<float, float>> values;
   for (const RowIndex row : spread_sample(own.rows, 1 << 14)) {
     values.emplace_back(own.answers.target(row, own.target) - own.answers.offset(row),

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <vector>
 
 #include "schuss/data/row_runs.h"
@@ -26,13 +25,11 @@ struct CountedRows {
 
   RowRun operator()(const RowRun& piece) {
     const Dataset& data = *piece.data;
-    const bool by_token = std::holds_alternative<Sentences>(data.features);
     seen += piece.count;
     return rows_where(piece, [&](std::size_t row) {
-      const bool lacks =
-          needs_labels && (!data.labels || (!by_token && std::isnan(data.labels->values[row])));
+      const bool lacks = needs_labels && !data.has_label(row);
       unlabelled += lacks ? 1 : 0;
-      return !lacks && (data.weights.empty() || data.weights[row] > 0);
+      return !lacks && data.weight(row) > 0;
     });
   }
 };

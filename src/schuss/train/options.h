@@ -67,6 +67,8 @@ struct TrainerOptions {
   /// the start, and of no less than this share of that.
   double tolerance_floor = 1;
 
+  /// Whoever names both an optimizer and its rate gets that method with no defaults added to it.
+  bool is_textbook() const { return optimizer && lr; }
   /// It refers to `penalty_scales`.
   Penalty penalty() const { return {l2.value_or(0), l1.value_or(0), penalty_scales}; }
 };

@@ -377,7 +377,7 @@ std::string read_template(const std::string& path) {
     throw Error("{} is past a template's limit of {} bytes", input.name(),
                 with_commas(limits::kTemplateBytes));
   }
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   return std::string(text);
 }
 

@@ -126,7 +126,7 @@ class ChainFamily final : public Family {
     const double precision = std::clamp(entropy_of_tags(sequences, rows, problem.classes),
                                         kLeastPrecision, kMostPrecision);
     if (!trainer.l1) suggest(trainer.l2, two_digits(precision / static_cast<double>(count)));
-    if (trainer.optimizer && trainer.lr) return;  // The textbook method, with nothing added.
+    if (trainer.is_textbook()) return;
     // A rate that falls to zero ends as close as averaging does, and writes half as much.
     if (!trainer.optimizer && !full_batch) suggest(trainer.schedule, "quadratic");
     suggest(trainer.optimizer, "sgd");

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "schuss/kernels/arrays.h"
+#include "schuss/models/class_counts.h"
 #include "schuss/models/ensemble/balance.h"
 #include "schuss/models/ensemble/forecast.h"
 #include "schuss/models/ensemble/intervals.h"
@@ -21,20 +22,13 @@ namespace {
 // Times the learning rate. A short run must be able to change the strength twentyfold.
 constexpr float kRegularizationRate = 3;
 
-// The logs of the classes' shares, with half a row added to each.
+// The log of each class's size over the mean size.
 std::vector<float> log_shares(const Examples& examples, std::span<const RowIndex> rows,
                               std::size_t classes) {
-  std::vector<double> totals(classes);
-  double mean_weight = 0;
-  for (const RowIndex row : rows) {
-    totals[examples.classes[row]] += examples.weight(row);
-    mean_weight += examples.weight(row) / static_cast<double>(rows.size());
-  }
-  const double even = static_cast<double>(rows.size()) / static_cast<double>(classes);
+  const double mean = static_cast<double>(rows.size()) / static_cast<double>(classes) + 0.5;
   std::vector<float> logs(classes);
-  std::ranges::transform(totals, logs.begin(), [&](double total) {
-    return std::log((total / mean_weight + 0.5) / (even + 0.5));
-  });
+  std::ranges::transform(smoothed_class_counts(examples, rows, classes), logs.begin(),
+                         [=](double count) { return std::log(count / mean); });
   return logs;
 }
 
@@ -131,7 +125,7 @@ std::vector<HeldOutPart> Ensemble::held_out_parts(std::span<const float> weights
                                                   ThreadPool& pool) const {
   const HeldOut held(*this, examples, rows, pool);
   std::vector<HeldOutPart> parts;
-  for (const Member& voter : voters().first(std::min(size_.members, kFolds)))
+  for (const Member& voter : voter_of_each_fold())
     parts.push_back({held.rows_in(voter.held_out), make_scorer(*this, weights, voter.held_out)});
   return parts;
 }

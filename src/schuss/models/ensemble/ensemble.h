@@ -65,6 +65,10 @@ class Ensemble final : public Model {
   std::span<const Member> members() const { return members_; }
   /// Those that the spec counts, which come first.
   std::span<const Member> voters() const { return members().first(size_.members); }
+  /// Later voters hold out the same folds again.
+  std::span<const Member> voter_of_each_fold() const {
+    return voters().first(std::min(size_.members, kFolds));
+  }
   /// With drift, two members that hold out the late rows. The second is stationary.
   std::span<const Member, 2> probes() const { return members().subspan(size_.members).first<2>(); }
   /// With drift, stationary members that learn from all rows.

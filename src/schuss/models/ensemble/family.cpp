@@ -88,7 +88,7 @@ class EnsembleFamily final : public Family {
     model.model = with_sizes_of(model.model.value_or("ensemble"), recipe.size).spec();
     suggest(trainer.batch_size, recipe.batch_size);
     suggest(trainer.epochs, std::clamp<long long>(std::llround(recipe.epochs), 1, 1'000'000'000));
-    if (trainer.optimizer && trainer.lr) return;
+    if (trainer.is_textbook()) return;
 
     suggest(trainer.optimizer, "muon");
     suggest(trainer.schedule, "one-cycle");

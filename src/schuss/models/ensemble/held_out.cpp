@@ -33,7 +33,7 @@ std::vector<float> HeldOut::scores(const Member& member, const float* weights,
 
 std::vector<RowIndex> HeldOut::voters_rows() const {
   std::vector<RowIndex> rows;
-  for (const Member& voter : model_.voters().first(std::min(model_.voters().size(), kFolds)))
+  for (const Member& voter : model_.voter_of_each_fold())
     std::ranges::copy(rows_in(voter.held_out), std::back_inserter(rows));
   return rows;
 }
@@ -41,7 +41,7 @@ std::vector<RowIndex> HeldOut::voters_rows() const {
 std::vector<float> HeldOut::voters_scores(const float* weights, std::size_t later,
                                           ThreadPool& pool) const {
   const std::span<const Member> voters = model_.voters();
-  std::vector<std::vector<float>> parts(std::min(voters.size(), kFolds));
+  std::vector<std::vector<float>> parts(model_.voter_of_each_fold().size());
   pool.run(parts.size(), [&](std::size_t m, int /*thread*/) {
     const Member& judge = voters[(m + later) % voters.size()];
     parts[m] = scores(judge, weights, judge.table(model_.embedding(), weights),

@@ -7,6 +7,7 @@
 #include "schuss/kernels/arrays.h"
 #include "schuss/models/ensemble/forecast.h"
 #include "schuss/models/ensemble/intervals.h"
+#include "schuss/models/softmax_loss.h"
 
 namespace schuss::ensemble {
 namespace {
@@ -84,14 +85,6 @@ class EnsembleScorer final : public Scorer {
       kernels::add_scaled(calibration / static_cast<float>(members.size()),
                           pass.forward(*member, weights_, table.data(), {}).data(), out.data(),
                           out.size());
-    }
-  }
-
-  // It scores 0.
-  static void add_first_class(std::span<float> out) {
-    for (std::size_t i = out.size() / 2; i-- > 0;) {
-      out[2 * i + 1] = out[i];
-      out[2 * i] = 0;
     }
   }
 

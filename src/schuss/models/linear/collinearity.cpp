@@ -8,6 +8,7 @@
 #include "schuss/kernels/multiply.h"
 #include "schuss/models/linear/cholesky.h"
 #include "schuss/optim/sample.h"
+#include "schuss/train/trainer.h"
 
 namespace schuss::linear {
 namespace {
@@ -73,7 +74,7 @@ Features common_features(const RowReader& reader, std::span<const RowIndex> rows
   for (const RowIndex row : rows) {
     const kernels::FeatureRow x = reader.read(row, scratch);
     for (std::uint32_t i = 0; i < x.count; ++i) {
-      const std::uint32_t feature = x.indices != nullptr ? x.indices[i] : i;
+      const std::uint32_t feature = x.index(i);
       if (x.values[i] != 0 && ++counts[feature] == enough) common.push_back(feature);
     }
   }
@@ -113,11 +114,7 @@ Features candidates_in(const RowReader& reader, std::span<const RowIndex> rows, 
                        Random& random) {
   // With about as many features as rows, each would be explained by the others.
   const std::size_t most = std::min(kMostCandidates, rows.size() / 2);
-  if (reader.columns() <= most) {
-    Features all(reader.columns());
-    std::iota(all.begin(), all.end(), 0);
-    return all;
-  }
+  if (reader.columns() <= most) return all_rows(reader.columns());
   const std::vector<RowIndex> sample = sample_of(rows, kSketchRows, random);
   const Features common = common_features(reader, sample);
   return common.size() <= most ? common : most_correlated(reader, sample, common, most, centres);

@@ -42,7 +42,7 @@ class MethodChoice {
 
   void make() {
     const bool named = trainer_.optimizer.has_value();
-    const bool textbook = named && trainer_.lr;
+    const bool textbook = trainer_.is_textbook();
     if (trainer_.tolerance) suggest(trainer_.epochs, 1000U);
     if (trainer_.tolerance && !named && !trainer_.lr && sdca_is_quicker())
       trainer_.optimizer = "sdca";

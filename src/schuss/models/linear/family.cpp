@@ -83,7 +83,7 @@ Training recommend_model(const Problem& problem, const Examples& examples,
   if (training.loss.kind == LossKind::kHuber && !NamedSpec(spec).argument && !model.huber_delta) {
     training.loss.delta = model.huber_delta.emplace(two_digits(recommend_huber_delta(training)));
   }
-  model.start_at_mean = !(trainer.optimizer && trainer.lr);
+  model.start_at_mean = !trainer.is_textbook();
   return training;
 }
 

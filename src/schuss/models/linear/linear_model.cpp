@@ -5,10 +5,13 @@
 #include <limits>
 #include <numeric>
 
+#include "schuss/base/quantile.h"
 #include "schuss/kernels/multiply.h"
 #include "schuss/kernels/rows.h"
+#include "schuss/models/class_counts.h"
 #include "schuss/models/linear/objective.h"
 #include "schuss/models/row_reader.h"
+#include "schuss/models/softmax_loss.h"
 
 namespace schuss::linear {
 namespace {
@@ -43,11 +46,7 @@ class LinearScorer final : public Scorer {
         score_dense(reader.read_dense(own, tile.data()), {own.size(), reader.columns()}, out);
       }
       if (head_ != nullptr) head_->predict({out, own.size() * width_}, examples, own);
-      // The first of two classes has no weights, and a score of 0.
-      for (std::size_t i = own.size(); outputs_ > width_ && i-- > 0;) {
-        out[2 * i + 1] = out[i];
-        out[2 * i] = 0;
-      }
+      if (outputs_ > width_) add_first_class({out, own.size() * outputs_});
     });
   }
 
@@ -84,21 +83,12 @@ class LinearScorer final : public Scorer {
   std::vector<Buffer<float>> tiles_;  // For each thread.
 };
 
-double median_of(std::vector<double>& values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
 // The biases start at the log-odds of the classes, which a rare one would take many epochs to
-// reach. Each class gets half a row more, as it may have none.
+// reach.
 void start_at_odds(const Loss& loss, const Examples& examples, std::span<const RowIndex> rows,
                    std::span<float> biases) {
-  std::vector<double> totals(loss.classes);
-  for (const RowIndex row : rows) totals[examples.classes[row]] += examples.weight(row);
-  const double half_row =
-      std::reduce(totals.begin(), totals.end()) / static_cast<double>(2 * rows.size());
-  for (double& total : totals) total = std::log(total + half_row);
+  std::vector<double> totals = smoothed_class_counts(examples, rows, loss.classes);
+  for (double& total : totals) total = std::log(total);
   const double origin = loss.is_softmax() ? std::reduce(totals.begin(), totals.end()) /
                                                 static_cast<double>(totals.size())
                                           : totals[0];
@@ -201,11 +191,9 @@ Coefficients LinearModel::coefficients(std::span<const float> weights,
 }
 
 TargetMoments robust_moments(std::vector<double> values) {
-  constexpr double kNormalMedianError = 0.6745;
   const double median = median_of(values);
-  for (double& value : values) value = std::abs(value - median);
-  std::erase(values, 0.0);  // Or a target that is mostly one value would have no spread.
-  return {median, values.empty() ? 1 : median_of(values) / kNormalMedianError};
+  const double distance = median_distance(std::move(values), median);
+  return {median, distance > 0 ? distance / kNormalMedianError : 1};
 }
 
 TargetMoments robust_moments(const Examples& examples, std::span<const RowIndex> rows) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "schuss/base/quantile.h"
 #include "schuss/models/linear/row_scores.h"
 #include "schuss/models/linear/sdca.h"
 
@@ -17,9 +18,7 @@ float heavy_weight(const Examples& examples) {
   for (std::size_t i = 0; i < weights.size(); i += divide_up(weights.size(), kSampleRows)) {
     if (weights[i] > 0) sample.push_back(weights[i]);
   }
-  if (sample.empty()) return HUGE_VALF;
-  std::ranges::nth_element(sample, sample.begin() + std::ssize(sample) / 2);
-  return 64 * sample[sample.size() / 2];
+  return sample.empty() ? HUGE_VALF : 64 * median_of(sample);
 }
 
 class LinearObjective final : public SparseObjective {
@@ -36,7 +35,7 @@ class LinearObjective final : public SparseObjective {
 
   std::unique_ptr<SparseObjective> dual(double full_rate) const override {
     if (!model_.loss.has_dual()) return nullptr;
-    return make_dual_objective(layout_, model_.loss, model_.examples, full_rate);
+    return make_sdca_objective(layout_, model_.loss, model_.examples, full_rate);
   }
 
   double visit(const Batch& batch, Sink& sink) override {
@@ -149,7 +148,7 @@ class LinearObjective final : public SparseObjective {
   void list_entries(const FeatureRow& x) {
     entries_.clear();
     for (std::size_t i = 0; i < x.count; ++i) {
-      const std::size_t column = x.indices != nullptr ? x.indices[i] : i;
+      const std::size_t column = x.index(i);
       if (x.values[i] != 0)
         entries_.push_back({model_.weights.offset + column * model_.weights.width, x.values[i]});
     }

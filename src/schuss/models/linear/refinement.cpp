@@ -97,7 +97,7 @@ class BlockHessian {
       const double weight = share * examples.weight(rows[i]);
       for (std::size_t at = 0; at < x.count; ++at) {
         const double square = weight * x.values[at] * x.values[at];
-        diagonal_[x.indices != nullptr ? x.indices[at] : at] += square;
+        diagonal_[x.index(at)] += square;
         squares += square;
         non_zeros += square > 0 ? 1 : 0;
       }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "schuss/base/quantile.h"
 #include "schuss/models/linear/row_scores.h"
 #include "schuss/optim/sample.h"
 
@@ -28,9 +29,9 @@ struct Hinge {
   }
 };
 
-class DualObjective final : public SparseObjective {
+class SdcaObjective final : public SparseObjective {
  public:
-  DualObjective(const Layout& layout, const Loss& loss, const Examples& examples, double full_rate,
+  SdcaObjective(const Layout& layout, const Loss& loss, const Examples& examples, double full_rate,
                 std::shared_ptr<Buffer<float>> records)
       : layout_(layout),
         model_(layout, loss, examples),
@@ -41,7 +42,7 @@ class DualObjective final : public SparseObjective {
   double weights_per_example() const override { return model_.weights_per_example(); }
 
   std::unique_ptr<SparseObjective> twin() const override {
-    return std::make_unique<DualObjective>(layout_, model_.loss, model_.examples, full_rate_,
+    return std::make_unique<SdcaObjective>(layout_, model_.loss, model_.examples, full_rate_,
                                            records_);
   }
 
@@ -162,16 +163,14 @@ double typical_squared_norm(const Examples& examples, std::span<const RowIndex> 
     const double norm = kernels::dot(x.values, x.values, x.count);
     if (norm > 0) norms.push_back(examples.weight(row) * norm);
   }
-  if (norms.empty()) return 1;
-  std::ranges::nth_element(norms, norms.begin() + std::ssize(norms) / 2);
-  return norms[norms.size() / 2];
+  return norms.empty() ? 1 : median_of(norms);
 }
 
 }  // namespace
 
-std::unique_ptr<SparseObjective> make_dual_objective(const Layout& layout, const Loss& loss,
+std::unique_ptr<SparseObjective> make_sdca_objective(const Layout& layout, const Loss& loss,
                                                      const Examples& examples, double full_rate) {
-  return std::make_unique<DualObjective>(
+  return std::make_unique<SdcaObjective>(
       layout, loss, examples, full_rate,
       std::make_shared<Buffer<float>>(examples.rows() * (loss.width() + 1)));
 }

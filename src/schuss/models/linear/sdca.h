@@ -19,7 +19,7 @@ namespace schuss::linear {
 
 /// See SparseObjective::dual. The share above is the learning rate over `full_rate`. What it emits
 /// is a step, and no gradient. The arguments must outlive it.
-std::unique_ptr<SparseObjective> make_dual_objective(const Layout& layout, const Loss& loss,
+std::unique_ptr<SparseObjective> make_sdca_objective(const Layout& layout, const Loss& loss,
                                                      const Examples& examples, double full_rate);
 
 struct DualRates {

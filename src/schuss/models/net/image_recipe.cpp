@@ -220,7 +220,7 @@ std::size_t shift_for(Shape input, std::uint64_t epochs, bool mirrors) {
 
 void recommend_for_images(const Problem& problem, std::size_t rows, ModelOptions& model,
                           TrainerOptions& trainer) {
-  const bool is_textbook = trainer.optimizer && trainer.lr;
+  const bool is_textbook = trainer.is_textbook();
   model.epoch_rows = rows;
   if (!model.model) {
     trainer.epochs = epochs_for(rows, trainer);
@@ -261,7 +261,7 @@ void recommend_for_images(const Problem& problem, std::size_t rows, ModelOptions
 
 bool could_gain_by_mirroring(const Problem& problem, std::size_t rows, const ModelOptions& model,
                              const TrainerOptions& trainer) {
-  return !model.model && !model.flip && !(trainer.optimizer && trainer.lr) &&
+  return !model.model && !model.flip && !trainer.is_textbook() &&
          side_of(problem.input) >= kLeastSide && epochs_for(rows, trainer) > 1;
 }
 

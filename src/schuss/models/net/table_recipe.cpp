@@ -91,7 +91,7 @@ void recommend_for_table(const Problem& problem, const Examples& examples,
                                   : recipe_for_columns(count, non_zeros, !examples.classes.empty());
   suggest(trainer.batch_size, recipe.batch_size);
   suggest_epochs(trainer, recipe.epochs(count));
-  if (trainer.optimizer && trainer.lr) return;
+  if (trainer.is_textbook()) return;
   recipe.suggest_method(trainer);
   if (recipe.l2 > 0) suggest(trainer.l2, two_digits(recipe.l2));
 }

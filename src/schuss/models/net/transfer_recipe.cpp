@@ -66,7 +66,7 @@ void recommend_for_head(const Problem& problem, const Examples& examples,
   suggest(trainer.batch_size, kHeadBatch);
   suggest(trainer.epochs,
           std::max(kLeastHeadEpochs, divide_up(kLeastHeadUpdates, divide_up(count, kHeadBatch))));
-  if (trainer.optimizer && trainer.lr) return;
+  if (trainer.is_textbook()) return;
   const double variance = total_variance(examples, rows);
   suggest_adam(trainer, kHeadRate / std::sqrt(variance));
   const double penalty = problem.task == Task::kClassification ? kClassPenalty : kTargetPenalty;
@@ -79,7 +79,7 @@ void recommend_for_fine_tuning(const Problem& problem, std::size_t rows, ModelOp
   suggest(trainer.batch_size, kTuningBatch);
   suggest(trainer.epochs, std::max(static_cast<std::size_t>(epochs),
                                    divide_up(kLeastTuningUpdates, divide_up(rows, kTuningBatch))));
-  if (trainer.optimizer && trainer.lr) return;
+  if (trainer.is_textbook()) return;
   suggest_adam(trainer, kTuningRate);
   if (trainer.optimizer->starts_with("adam")) suggest(trainer.momentum, kTuningMomentum);
   const std::size_t side = std::min(problem.input.height, problem.input.width);

@@ -7,6 +7,7 @@
 #include "schuss/base/prefetch.h"
 #include "schuss/kernels/activations.h"
 #include "schuss/kernels/arrays.h"
+#include "schuss/models/class_counts.h"
 #include "schuss/models/row_reader.h"
 #include "schuss/models/sparse_linear/calibration.h"
 #include "schuss/models/sparse_linear/naive_bayes.h"
@@ -51,22 +52,13 @@ class SparseScorer final : public Scorer {
   Parts<const float> parts_;
 };
 
-// The share of the rows that has each class. Each gets half a row more, as it may have none.
+// The share of the rows that has each class, which is never 0 or 1.
 std::vector<float> class_shares(const Examples& examples, std::span<const RowIndex> rows,
                                 std::size_t classes) {
-  std::vector<double> totals(classes);
-  double all = 0;
-  for (const RowIndex row : rows) {
-    all += examples.weight(row);
-    for (const std::int32_t k : examples.classes_of(row)) {
-      if (k != kUnknownClass) totals[k] += examples.weight(row);
-    }
-  }
-  const double mean = all / static_cast<double>(rows.size());
   std::vector<float> shares(classes);
-  std::ranges::transform(totals, shares.begin(), [=](double total) {
-    return static_cast<float>((total + mean / 2) / (all + mean));
-  });
+  std::ranges::transform(
+      smoothed_class_counts(examples, rows, classes), shares.begin(),
+      [&](double count) { return count / static_cast<double>(rows.size() + 1); });
   return shares;
 }
 

@@ -28,7 +28,7 @@ void NaiveBayes::add(std::span<const RowIndex> rows) {
       for (std::uint32_t i = 0; i < x.count; ++i) {
         const float amount = weight * x.values[i];
         if (!std::isnormal(amount) || amount < 0 || x.values[i] > kLargestWord) continue;
-        const std::uint32_t feature = met[count] = x.indices != nullptr ? x.indices[i] : i;
+        const std::uint32_t feature = met[count] = x.index(i);
         count += own[feature] == 0 ? 1 : 0;
         own[feature] += amount;
       }

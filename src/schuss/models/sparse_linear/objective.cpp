@@ -80,7 +80,7 @@ class SparseLinearObjective final : public SparseObjective {
     for (std::uint32_t i = 0; i < x.count; ++i) {
       const float value = x.values[i];
       if (value == 0) continue;
-      const std::uint32_t index = x.indices != nullptr ? x.indices[i] : i;
+      const std::uint32_t index = x.index(i);
       const std::uint64_t own = entry_print(index, value);
       const auto small = static_cast<std::size_t>(std::abs(value) <= kLargestWord);
       print += own;
@@ -217,8 +217,7 @@ std::unique_ptr<SparseObjective> make_objective(const SparseLinearModel& model, 
 std::uint64_t fingerprint_of(const FeatureRow& x) {
   std::uint64_t print = 0;
   for (std::uint32_t i = 0; i < x.count; ++i) {
-    if (x.values[i] != 0)
-      print += entry_print(x.indices != nullptr ? x.indices[i] : i, x.values[i]);
+    if (x.values[i] != 0) print += entry_print(x.index(i), x.values[i]);
   }
   return print;
 }

@@ -42,7 +42,7 @@ class PairCounter {
     const auto for_each_feature = [&](RowIndex row, const auto& visit) {
       const kernels::FeatureRow x = reader.read(row, scratch);
       for (std::uint32_t i = 0; i < x.count; ++i) {
-        if (x.values[i] != 0) visit(x.indices != nullptr ? x.indices[i] : i);
+        if (x.values[i] != 0) visit(x.index(i));
       }
     };
     std::vector<std::vector<RowIndex>> by_class(pairs_.size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "schuss/base/quantile.h"
 #include "schuss/models/row_reader.h"
 
 namespace schuss {
@@ -92,8 +93,7 @@ void OnlineLearner::take_in_gaps(const Examples& examples, std::span<const RowIn
     std::vector<float> sample;
     for (std::size_t i = 0; i < rows.size(); i += stride)
       sample.push_back(examples.targets[rows[i]]);
-    std::ranges::sort(sample);
-    notes_.first_median = sample[sample.size() / 2];
+    notes_.first_median = median_of(sample);
   }
   for (std::size_t i = 0; i < rows.size(); i += stride) {
     const double gap = std::abs(examples.targets[rows[i]] - notes_.first_median);

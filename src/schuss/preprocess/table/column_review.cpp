@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "schuss/base/quantile.h"
 #include "schuss/base/text.h"
 #include "schuss/preprocess/column_names.h"
 #include "schuss/preprocess/evidence.h"
@@ -17,9 +18,8 @@ constexpr int kMostSweeps = 6;
 
 // One or two odd rows are no trend, however well a line fits them.
 bool varies_in_many_rows(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return std::ssize(values) - std::ranges::count(values, *middle) >=
+  const double median = median_of(values);
+  return std::ssize(values) - std::ranges::count(values, median) >=
          std::min<std::ptrdiff_t>(10, std::ssize(values) / 3);
 }
 

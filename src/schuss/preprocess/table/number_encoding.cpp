@@ -1,5 +1,6 @@
 #include "schuss/preprocess/table/number_encoding.h"
 
+#include "schuss/base/quantile.h"
 #include "schuss/data/stored.h"
 #include "schuss/preprocess/figures.h"
 
@@ -37,12 +38,6 @@ struct Spread {
   }
 };
 
-double quantile_of(std::vector<double> values, double share) {
-  const auto place = values.begin() + static_cast<std::ptrdiff_t>(share * values.size());
-  std::ranges::nth_element(values, place);
-  return *place;
-}
-
 // A tail is heavy if it reaches 25 times further from the median than the typical value that
 // differs from it. A normal sample reaches about 7, and an exponential one about 20.
 void choose_compression(const NumberSample& sample, const Spread& raw, NumberEncoding& encoding) {
@@ -58,9 +53,9 @@ void choose_compression(const NumberSample& sample, const Spread& raw, NumberEnc
     for (const double value : some) {
       if (value != origin) distances.push_back(std::abs(value - origin));
     }
-    return distances.empty() ? 0 : quantile_of(std::move(distances), share);
+    return distances.empty() ? 0 : quantile_of(distances, share);
   };
-  const double median = quantile_of(some, 0.5);
+  const double median = median_of(some);
   const double typical = distance_from(median, 0.499);
   if (std::max(raw.greatest - median, median - raw.least) <= 25 * typical || typical == 0) return;
   // With one tail only, measuring from the other end makes this close to a logarithm.
