@@ -20,6 +20,8 @@ class PackedWeights {
   /// In bfloat16, `apply` takes rows that `to_pairs` made. Past an odd row must be a finite value.
   PackedWeights(std::size_t outputs, std::size_t inputs, Precision precision = Precision::kFloat32);
 
+  Precision precision() const { return form_.precision; }
+
   /// `weights` is [output][input].
   void pack(const float* weights, const float* bias);
   /// y is [row][output].

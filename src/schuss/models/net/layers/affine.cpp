@@ -38,28 +38,27 @@ Affine::Affine(const AffineWeights& weights, Program& program, std::size_t uses,
   // as fast as the packed form, so the uses must grow with its length.
   if (uses < std::max<std::size_t>(8, w_.inputs / 6)) return;
   packed_ = std::make_shared<kernels::PackedWeights>(w_.outputs, w_.inputs, precision);
-  takes_pairs_ = precision == kernels::Precision::kBfloat16;
   program.on_new_weights(size, [w = w_, packed = packed_](const float* values) {
     packed->pack(values + w.weight_offset, values + w.bias_offset);
   });
 }
 
+void Affine::forward(const Group& group, std::size_t rows, kernels::Rows<const float> x,
+                     float* y) const {
+  packed_ ? packed_->apply(rows, x, y) : forward(group, rows, x, y, all_outputs());
+}
+
 void Affine::forward(const Group& group, std::size_t rows, kernels::Rows<const float> x, float* y,
-                     std::size_t parts, std::size_t part) const {
-  if (packed_) {
-    const Share share(rows, parts, part);
-    return packed_->apply(share.count, x.from(share.first, 0), y + share.first * w_.outputs);
-  }
-  const Share share(w_.outputs, parts, part, kAlignedFloats);
+                     Share outputs) const {
   const float* weights = group.pass.weights;
   kernels::multiply_transposed(
       {.m = rows,
-       .n = share.count,
+       .n = outputs.count,
        .k = w_.inputs,
        .a = x,
-       .b = {weights + w_.weight_offset + share.first * w_.inputs, w_.inputs},
-       .c = {y + share.first, w_.outputs},
-       .bias = weights + w_.bias_offset + share.first});
+       .b = {weights + w_.weight_offset + outputs.first * w_.inputs, w_.inputs},
+       .c = {y + outputs.first, w_.outputs},
+       .bias = weights + w_.bias_offset + outputs.first});
 }
 
 void Affine::align_weights(Program& program) {

@@ -36,7 +36,9 @@ class Affine {
          kernels::Precision precision = kernels::Precision::kFloat32);
 
   /// Whether `forward` takes rows of bfloat16. It may, if it was given that precision.
-  bool takes_pairs() const { return takes_pairs_; }
+  bool takes_pairs() const {
+    return packed_ && packed_->precision() == kernels::Precision::kBfloat16;
+  }
 
   /// Makes add_input_gradient read a copy of the weights whose rows start on cache lines. A load
   /// that straddles two lines costs double.
@@ -45,9 +47,10 @@ class Affine {
   Share all_outputs() const { return {w_.outputs, 1, 0}; }
   Share all_inputs() const { return {w_.inputs, 1, 0}; }
 
-  /// Does one of `parts` equal parts of the work.
+  void forward(const Group& group, std::size_t rows, kernels::Rows<const float> x, float* y) const;
+  /// Some of the outputs, from the weights as they are stored.
   void forward(const Group& group, std::size_t rows, kernels::Rows<const float> x, float* y,
-               std::size_t parts = 1, std::size_t part = 0) const;
+               Share outputs) const;
   void add_input_gradient(const Group& group, std::size_t rows, const float* dy,
                           kernels::Rows<float> dx, Share outputs) const;
   void add_weight_gradient(const Group& group, std::size_t rows, kernels::Rows<const float> x,
@@ -59,7 +62,6 @@ class Affine {
   GradientSlot bias_slot_;
   kernels::Rows<const float> aligned_ = {nullptr};
   std::shared_ptr<kernels::PackedWeights> packed_;  // Where packing is repaid.
-  bool takes_pairs_ = false;
 };
 
 }  // namespace schuss::net

@@ -116,7 +116,7 @@ Traced emit_for_few_rows(Program& program, const AffineWeights& w, const Value& 
   const Value y = program.value({w.outputs});
   program.per_slab({x, y}, [=](const Group& g) {
     g.for_each(parts_of(w), [&](std::size_t part, int /*thread*/) {
-      affine.forward(g, g.rows, {g[x], w.inputs}, g[y], parts_of(w), part);
+      affine.forward(g, g.rows, {g[x], w.inputs}, g[y], outputs_of(w, part));
     });
   });
   return {y, [=, &program](const Value& dy) {
