@@ -161,3 +161,31 @@ def test_a_huge_value_outside_the_sample_ruins_nothing(schuss, scale, memory):
     np.savez(schuss.folder / "rows.npz", x=x, y=y)
     options = "--model", "logistic", "--epochs", 1, "--scale", scale, "--memory", memory
     assert schuss.json("train", "rows.npz", *options)["train"]["accuracy"] > 0.97
+
+
+VERSIONS = [f"1.{minor}" for minor in range(1, 13)]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["as a feature", "as labels"])
+def test_version_1_10_is_not_1_1(schuss, order):
+    names = [f"release {letter}" for letter in "abcdefghijkl"]
+    rows = table("x,y", *[VERSIONS, names][::order], times=20)
+    schuss("train", "-", "--model", "logistic", "-o", "model", input=rows)
+    predicted = schuss("predict", "model", "-", input=rows).stdout.splitlines()[1:13]
+    assert predicted == [names, VERSIONS][::order][0]
+
+
+def test_a_later_version_is_new(schuss):
+    rows = table("app_version,y", VERSIONS[:9], list("abcdefghi"), times=20)
+    schuss("train", "-", "--categorical", "app_version", "-o", "model", input=rows)
+    assert "'1.10'" in schuss("predict", "model", "-", input="app_version\n1.10\n").stderr
+
+
+@pytest.mark.parametrize(
+    ("prices", "is_noticed"), [("1.5 2.50 3.99 1.05", False), ("250.1 250.10 401.9 428.75", True)]
+)
+def test_untidy_decimals_are_still_numbers(schuss, prices, is_noticed):
+    rows = table("x,y", prices.split(), list("abab"), times=20)
+    done = schuss("train", "-", "--model", "logistic", input=rows)
+    assert "x: number" in done.stdout
+    assert ("250.1 and 250.10" in done.stderr) == is_noticed

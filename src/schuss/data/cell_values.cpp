@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <initializer_list>
 #include <string>
 
@@ -104,6 +105,27 @@ std::optional<double> number_in_cell(std::string_view cell, char point) {
 
 bool is_padded_with_zeros(std::string_view cell) {
   return cell.size() > 1 && cell[0] == '0' && cell.find_first_not_of("0123456789") == cell.npos;
+}
+
+// A program pads all of a column's decimals with zeros, or none. People are less tidy, but their
+// hundredths range from 01 to 99, where minor versions count up from 0.
+bool are_versions(std::span<const std::string_view> cells) {
+  std::bitset<100> minors;
+  std::size_t largest = 0;
+  bool has_one_digit = false;
+  bool has_final_zero = false;
+  for (std::string_view cell : cells) {
+    const bool has_major = !take_digits(cell).empty();
+    if (has_major ? cell.empty() : spells_missing(cell)) continue;
+    if (!has_major || !take_prefix(cell, {"."})) return false;
+    const std::optional<std::uint64_t> minor = to_unsigned(cell);
+    if (!minor || *minor >= minors.size() || is_padded_with_zeros(cell)) return false;
+    minors.set(*minor);
+    largest = std::max<std::size_t>(largest, *minor);
+    has_one_digit = has_one_digit || *minor < 10;
+    has_final_zero = has_final_zero || (*minor >= 10 && *minor % 10 == 0);
+  }
+  return has_one_digit && has_final_zero && largest <= 10 + 2 * minors.count();
 }
 
 bool is_long_integer(std::string_view cell) {

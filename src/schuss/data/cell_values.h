@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace schuss {
@@ -18,6 +19,9 @@ std::optional<double> number_in_cell(std::string_view cell, char point);
 
 /// Such as 007, which is a code and not a quantity.
 bool is_padded_with_zeros(std::string_view cell);
+
+/// Whether cells such as 1.9 and 1.10 number versions or sections, so that 1.10 is not 1.1.
+bool are_versions(std::span<const std::string_view> cells);
 
 /// Whether a cell is a whole number of more than 15 digits, which a double may not hold exactly.
 bool is_long_integer(std::string_view cell);

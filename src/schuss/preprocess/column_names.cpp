@@ -60,6 +60,10 @@ bool is_named_like_a_code(const std::string& name) {
                           "plz", "postleitzahl", "fips", "sku"});
 }
 
+bool is_named_like_a_version(const std::string& name) {
+  return NameWords(name).ends_with({"version", "ver"});
+}
+
 // What is named a time may well be a duration, so a spreadsheet's small serial numbers need a
 // clearer name.
 bool is_named_like_a_date(const std::string& name, DateFormat::Form form) {

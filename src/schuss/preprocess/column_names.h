@@ -13,6 +13,9 @@ bool is_named_like_an_id(const std::string& name);
 bool is_named_like_a_counter(const std::string& name);
 /// As in store_id, zip and "Postal Code": numbers that stand for names.
 bool is_named_like_a_code(const std::string& name);
+/// As in app_version.
+bool is_named_like_a_version(const std::string& name);
+
 /// As in "Order Date" and created_at, but not "steps per day". `form` is that of its numbers.
 bool is_named_like_a_date(const std::string& name, DateFormat::Form form);
 

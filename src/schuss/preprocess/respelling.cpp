@@ -53,15 +53,6 @@ struct ShortDate {
     return ShortDate{static_cast<unsigned>(first), static_cast<unsigned>(second), month > 0};
   }
 
-  static unsigned month_named(std::string_view name) {
-    constexpr std::array<std::string_view, 12> kNames = {
-        "january", "february", "march",     "april",   "may",      "june",
-        "july",    "august",   "september", "october", "november", "december"};
-    const auto* const found =
-        std::ranges::find_if(kNames, [&](auto full) { return full.starts_with(name); });
-    return name.size() >= 3 && found != kNames.end() ? found - kNames.begin() + 1 : 0;
-  }
-
   std::string in_order() const { return fmt::format("month {} {}", first, second); }
   // Which number a spreadsheet takes for the month depends on the country.
   std::string in_any_order(std::string_view kind) const {
@@ -127,6 +118,15 @@ class MeaningKeys {
   bool later_;
 };
 
+// For a text such as 1.10, the version before it: 1.9. Otherwise empty.
+std::string previous_version(std::string_view text) {
+  const std::size_t point = text.find('.');
+  const std::string_view minor = point != text.npos ? text.substr(point + 1) : "";
+  const std::optional<std::uint64_t> number = to_unsigned(minor);
+  if (!number || minor.starts_with('0') || !minor.ends_with('0')) return "";
+  return fmt::format("{}.{}", text.substr(0, point), *number - 1);
+}
+
 // How far the number that a text was rounded from may lie from it, as a share of it.
 double rounding_in(std::string_view text) {
   const std::size_t digits = significant_digits(text).size();
@@ -177,7 +177,8 @@ std::vector<std::uint32_t> Respellings::candidates(std::string_view text) const 
          ++near)
       add(near->second);
   }
-  if (by_key_.empty()) return places;
+  // After 1.9, 1.10 is a new version, and not 1.1 with another decimal.
+  if (by_key_.empty() || by_key_.contains(number_key(previous_version(text)))) return places;
   const MeaningKeys meaning(text, true, truth_values_);
   for (const std::string& key : meaning.keys) {
     const auto found = by_key_.find(key);

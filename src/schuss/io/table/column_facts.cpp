@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "schuss/base/text.h"
@@ -18,6 +19,7 @@ using CellTexts = std::span<const std::string_view>;
 // digits are read as text, like any others, so that a later file may spell them another way.
 bool holds_numbers(CellTexts texts, char point) {
   constexpr std::size_t kManyValues = 20;
+  if (are_versions(texts)) return false;
   std::size_t numbers = 0;
   std::size_t dates = 0;
   std::size_t words = 0;
@@ -36,6 +38,25 @@ bool holds_numbers(CellTexts texts, char point) {
   }
   return 10 * dates < 9 * numbers && (50 * words <= numbers || (words == 1 && values.size() >= 2) ||
                                       (values.size() > kManyValues && distinct_words.size() <= 3));
+}
+
+// See ColumnFacts.
+std::vector<std::string> twins_among(CellTexts texts) {
+  const auto decimals = [](std::string_view text) {
+    return text.size() - std::min(text.find('.'), text.size());
+  };
+  if (std::ranges::adjacent_find(texts, std::not_equal_to(), decimals) == texts.end()) return {};
+  std::map<std::string_view, std::string_view> padded;  // By the spelling without final zeros.
+  for (const std::string_view text : texts) {
+    if (!text.ends_with('0')) continue;
+    const std::string_view bare = text.substr(0, text.find_last_not_of('0') + 1);
+    if (decimals(bare) > 1) padded.emplace(bare, text);
+  }
+  for (const std::string_view text : texts) {
+    if (const auto found = padded.find(text); found != padded.end())
+      return {std::string(text), std::string(found->second)};
+  }
+  return {};
 }
 
 bool is_capital_code(std::string_view text) {
@@ -98,7 +119,8 @@ ColumnFacts TableHead::facts_of(CellTexts values) const {
           .coded = !values.empty() && std::ranges::all_of(values, is_capital_code),
           .spelt = std::ranges::any_of(values, is_spelt),
           .long_integers = std::ranges::any_of(values, is_long_integer),
-          .magnitude = numeric ? magnitude_of(values, point) : std::nullopt};
+          .magnitude = numeric ? magnitude_of(values, point) : std::nullopt,
+          .twins = numeric && point == '.' ? twins_among(values) : std::vector<std::string>()};
 }
 
 }  // namespace schuss

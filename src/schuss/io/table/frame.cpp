@@ -150,6 +150,7 @@ class FrameReader {
     TableHead head = head_of_first_rows(data_.source, given_, options_);
     head.names = names();
     ChosenLayout chosen = choose_layout(data_.source, head, options_);
+    data_.notices.insert(data_.notices.end(), chosen.notices.begin(), chosen.notices.end());
     Table table = {given_.rows};
     for (std::size_t i = 0; i < given_.columns.size(); ++i) {
       FileLayout::Field& field = chosen.layout.fields[i];

@@ -23,6 +23,8 @@ struct ColumnFacts {
   bool spelt = false;
   bool long_integers = false;                      ///< It has some that are too long for a double.
   std::optional<FileLayout::Magnitude> magnitude;  ///< Of its numbers, unless all are 0.
+  /// Two of its fractions that differ only in final zeros, as the codes 250.1 and 250.10 do.
+  std::vector<std::string> twins;
 };
 
 struct TableHead {

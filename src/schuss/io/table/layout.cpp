@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schuss/base/text.h"
+#include "schuss/preprocess/column_names.h"
 
 namespace schuss {
 namespace {
@@ -78,7 +79,9 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
   std::vector<FileLayout::Field>& fields = chosen.layout.fields;
   for (std::size_t i = 0; i < head.names.size(); ++i) {
     const ColumnFacts& facts = head.columns[i];
-    const bool numbers = facts.numeric && !facts.long_integers;
+    // In a log, version 1.10 may come long after the first rows.
+    const bool numbers =
+        facts.numeric && !facts.long_integers && !is_named_like_a_version(head.names[i]);
     fields.push_back(
         {head.names[i], numbers ? FieldRole::kNumbers : FieldRole::kTexts, facts.magnitude});
   }
@@ -103,6 +106,16 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
   assign_all("ignore", options.ignore, FieldRole::kUnused, ColumnUse::kIgnore);
   if (options.id) assign("id", *options.id, FieldRole::kUnused, ColumnUse::kIgnore);
   if (options.weight) assign("weight", *options.weight, FieldRole::kWeight, ColumnUse::kNumber);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const std::vector<std::string>& twins = head.columns[i].twins;
+    if (twins.empty() || chosen.uses[i] != ColumnUse::kAuto ||
+        fields[i].role != FieldRole::kNumbers)
+      continue;
+    chosen.notices.push_back(fmt::format(
+        "{0}: {1} and {2} in the column {3} are taken as one number; if they are different codes, "
+        "give --categorical {3}",
+        file, twins[0], twins[1], quote(fields[i].name)));
+  }
   if (options.label == "none") return chosen;
 
   std::size_t label = fields.size() - 1;

@@ -15,6 +15,7 @@ namespace schuss {
 struct ChosenLayout {
   FileLayout layout;
   std::vector<ColumnUse> uses;  ///< For each field.
+  std::vector<std::string> notices;
 };
 
 /// For training data, from the options and what the columns hold.

@@ -125,6 +125,7 @@ void TableReader::read(Input& input, const TextSample& sample, ThreadPool& pool,
     if (!options.label && layout.columns == head.names.size() - (options.id ? 1 : 0))
       options.label = "none";
     chosen_ = choose_layout(file, head, options);
+    notices_.insert(notices_.end(), chosen_.notices.begin(), chosen_.notices.end());
   }
   const std::vector<std::optional<std::size_t>> places = locate_fields(file, head, layout);
   if (files_++ == 0) open_sinks(head, places);

@@ -65,10 +65,14 @@ DateFormat::Form clock_form(std::span<const ValueCount> values) {
 }
 
 bool are_quantities(std::span<const ValueCount> values) {
-  return values.size() > 2 && std::ranges::all_of(values, [](const ValueCount& value) {
-           return spells_missing(value.text) ||
-                  (number_in_cell(value.text, '.') && !is_padded_with_zeros(value.text));
-         });
+  const auto is_quantity = [](std::string_view text) {
+    return spells_missing(text) || (number_in_cell(text, '.') && !is_padded_with_zeros(text));
+  };
+  if (values.size() <= 2 || !std::ranges::all_of(values, is_quantity, &ValueCount::text))
+    return false;
+  std::vector<std::string_view> texts(values.size());
+  std::ranges::transform(values, texts.begin(), &ValueCount::text);
+  return !are_versions(texts);
 }
 
 // Integers too long for a double are codes if they are few, or if rounding would confuse them.
