@@ -1,12 +1,8 @@
 #include "schuss/preprocess/label_encoder.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
-#include <map>
 #include <numeric>
-#include <set>
 #include <unordered_map>
 
 #include "schuss/base/limits.h"
@@ -16,9 +12,9 @@
 #include "schuss/data/long_labels.h"
 #include "schuss/data/population.h"
 #include "schuss/data/stored.h"
+#include "schuss/preprocess/class_names.h"
 #include "schuss/preprocess/figures.h"
-#include "schuss/preprocess/respelling.h"
-#include "schuss/preprocess/table/number_sample.h"
+#include "schuss/preprocess/label_words.h"
 #include "schuss/preprocess/tags.h"
 #include "schuss/preprocess/task_guess.h"
 
@@ -26,15 +22,6 @@ namespace schuss {
 namespace {
 
 constexpr std::array kTaskNames = {"classification", "regression", "clustering", "tagging"};
-
-PercentSigns percent_signs_of(const Labels& labels) {
-  const auto has_sign = [](const std::string& name) { return name.find('%') != name.npos; };
-  if (std::ranges::none_of(labels.names, has_sign)) return nullptr;
-  return [&labels, has_sign](std::size_t row) {
-    const double code = labels.values[row];
-    return !std::isnan(code) && has_sign(labels.names[static_cast<std::size_t>(code)]);
-  };
-}
 
 // Numbers come as text if the file's first rows had none, if they have percent signs, or if they
 // are too long for a double. Long ones that repeat are codes.
@@ -46,6 +33,8 @@ Labels numbers_where_meant(const Dataset& data, std::size_t rows) {
                            : std::ranges::count(fields, FileLayout::Role::kNumberLabel,
                                                 &FileLayout::Field::role) > 0;
   if (labels.names.empty() || !numeric) return labels;
+  if (are_versions(std::vector<std::string_view>(labels.names.begin(), labels.names.end())))
+    return labels;
   std::vector<double> numbers;
   for (const std::string& name : labels.names) {
     const std::optional<double> number = number_in_cell(name, '.');
@@ -57,10 +46,6 @@ Labels numbers_where_meant(const Dataset& data, std::size_t rows) {
     if (!std::isnan(value)) value = numbers[static_cast<std::size_t>(value)];
   }
   return {labels.name, std::move(values)};
-}
-
-std::string labels_called(const std::string& name) {
-  return name.empty() ? "the labels" : "the labels in " + quote(name);
 }
 
 Task guessed_task(const Dataset& data, std::span<const RowIndex> rows,
@@ -78,24 +63,6 @@ Task guessed_task(const Dataset& data, std::span<const RowIndex> rows,
   return guess.task;
 }
 
-void check_class_count(std::size_t count) {
-  if (count <= limits::kClasses) return;
-  throw Error("the labels have more than the limit of {} classes; is the label column right?",
-              with_commas(limits::kClasses));
-}
-
-void sort_if_numbers(std::vector<std::string>& names) {
-  if (std::ranges::all_of(names, [](auto& name) { return to_number(name).has_value(); }))
-    std::ranges::stable_sort(names, {}, [](const std::string& name) { return to_number(name); });
-}
-
-// How many of the rows have each of the labels' names.
-std::vector<std::size_t> name_counts(const Labels& labels, std::span<const RowIndex> rows) {
-  std::vector<std::size_t> counts(labels.names.size());
-  for (const RowIndex row : rows) ++counts.at(static_cast<std::size_t>(labels.values[row]));
-  return counts;
-}
-
 // The fewest labels that a row has, up to 1. None unless the rows have sets.
 std::optional<std::size_t> least_labels_in(const Labels& labels, std::span<const RowIndex> rows) {
   if (!has_label_sets(labels)) return std::nullopt;
@@ -104,150 +71,6 @@ std::optional<std::size_t> least_labels_in(const Labels& labels, std::span<const
     return labels.names[static_cast<std::size_t>(labels.values[row])] == empty;
   };
   return std::ranges::any_of(rows, has_none) ? 0 : 1;
-}
-
-std::vector<std::string> class_names(const Labels& labels, std::span<const RowIndex> rows) {
-  std::vector<std::string> names;
-  if (labels.names.empty()) {
-    const LabelCounts counts = count_labels(labels, rows, limits::kClasses);
-    check_class_count(counts.size());
-    for (const auto& entry : counts) names.push_back(class_name_of(entry.first));
-    return names;
-  }
-  const std::vector<std::size_t> counts = name_counts(labels, rows);
-  std::unordered_map<std::string_view, std::size_t> spellings;
-  for (std::size_t code = 0; code < counts.size(); ++code) {
-    if (counts[code] == 0) continue;
-    for (const std::string_view name : labels_in(labels.names[code]))
-      spellings[name] += counts[code];
-    check_class_count(spellings.size());
-  }
-  // A class is named by the commonest of its spellings.
-  std::map<std::string, std::pair<std::size_t, std::string>> commonest;
-  for (const auto& [name, count] : spellings) {
-    auto& best = commonest[category_key(name)];
-    best = std::max(best, {count, std::string(name)});
-  }
-  for (const auto& entry : commonest) names.push_back(entry.second.second);
-  std::sort(names.begin(), names.end());
-  if (has_label_sets(labels)) sort_if_numbers(names);
-  return names;
-}
-
-// Finds a class by its name, by another spelling of that, or by its value as a number.
-class ClassFinder {
- public:
-  explicit ClassFinder(std::span<const std::string> classes) : classes_(classes) {
-    for (std::size_t i = 0; i < classes.size(); ++i) by_name_.emplace(category_key(classes[i]), i);
-    for (std::size_t i = 0; i < classes.size(); ++i)
-      by_name_.emplace(loose_spelling(classes[i]), i);
-  }
-
-  std::int32_t operator()(double number) {
-    const auto [found, added] = by_number_.try_emplace(number);
-    if (added) found->second = (*this)(class_name_of(number));
-    return found->second;
-  }
-
-  std::int32_t operator()(std::string_view name) {
-    auto found = by_name_.find(category_key(name));
-    if (found == by_name_.end()) found = by_name_.find(loose_spelling(name));
-    if (found != by_name_.end()) return found->second;
-    if (!respellings_) respellings_.emplace(classes_);
-    const std::vector<std::uint32_t> candidates = respellings_->candidates(name);
-    return candidates.size() == 1 ? static_cast<std::int32_t>(candidates[0]) : kUnknownClass;
-  }
-
- private:
-  std::span<const std::string> classes_;
-  std::unordered_map<std::string, std::int32_t> by_name_;
-  std::map<double, std::int32_t> by_number_;
-  std::optional<Respellings> respellings_;
-};
-
-std::string label_text(const Labels& labels, std::size_t row) {
-  const double value = labels.values[row];
-  if (labels.names.empty()) return class_name_of(value);
-  return fmt::format("{}",
-                     fmt::join(labels_in(labels.names.at(static_cast<std::size_t>(value))), ", "));
-}
-
-// Cells such as a|b are lists, if their parts are far fewer than the cells' distinct values.
-std::optional<char> likely_separator(std::span<const std::string> classes) {
-  for (const char separator : {',', '|', ';'}) {
-    const auto has_it = [=](const std::string& name) { return name.find(separator) != name.npos; };
-    if (std::ranges::none_of(classes, has_it)) continue;
-    const Labels sets = split_labels({"", {}, {classes.begin(), classes.end()}}, {&separator, 1});
-    std::set<std::string_view> parts;
-    for (const std::string& name : sets.names) {
-      for (const std::string_view part : labels_in(name)) parts.insert(part);
-    }
-    if (4 * parts.size() <= 3 * classes.size()) return separator;
-  }
-  return std::nullopt;
-}
-
-// If the classes look like lists that were not taken apart.
-std::optional<std::string> doubt_about_lists(const Dataset& data,
-                                             std::span<const std::string> classes) {
-  const std::optional<char> separator = likely_separator(classes);
-  if (!separator) return std::nullopt;
-  if (data.layout.lines) {
-    return fmt::format("{}: many labels have '{}' in them; to end a label there, put a space",
-                       data.source, *separator);
-  }
-  if (has_label_sets(*data.labels) && data.layout.label_separator.empty()) return std::nullopt;
-  return fmt::format(
-      "{} {}; if they are lists, give --label-separator '{}'", labels_called(data.labels->name),
-      has_label_sets(*data.labels) ? fmt::format("still have '{}' in them", *separator)
-                                   : "are taken as one class each",
-      *separator);
-}
-
-std::string unseen_labels_notice(const Dataset& data, const std::string& column,
-                                 std::string_view example, std::size_t rows) {
-  return fmt::format("{}: labels not seen in training{}, such as {}, are in {} of {} rows",
-                     data.source, column.empty() ? "" : " for " + quote(column), quote(example),
-                     with_commas(rows), with_commas(data.rows()));
-}
-
-Array<double> amounts_of(const Dataset& data) {
-  const Labels& labels = *data.labels;
-  const auto checked = [&](std::optional<double> value, std::size_t row) {
-    if (value && std::abs(*value) <= std::numeric_limits<float>::max()) return *value;
-    throw Error(
-        "{}: regression needs numbers within 3e38 as labels, but row {} has {}; name another "
-        "--label, or choose a model for classes",
-        data.source, row + 1, quote(label_text(labels, row)));
-  };
-  Buffer<double> amounts(labels.names.empty() ? 0 : labels.values.size());
-  for (std::size_t row = 0; row < labels.values.size(); ++row) {
-    const double value = labels.values[row];
-    if (!labels.names.empty()) {
-      amounts[row] =
-          std::isnan(value) ? value : checked(number_in_cell(label_text(labels, row), '.'), row);
-    } else if (!std::isnan(value)) {
-      checked(value, row);
-    }
-  }
-  return labels.names.empty() ? labels.values : std::move(amounts);
-}
-
-// Floats resolve 1e-7 of a value. So targets that lie hundreds of times further from 0 than from
-// each other are measured from their median. Outliers move neither that nor the typical distance.
-double origin_for(std::span<const double> amounts, std::span<const RowIndex> rows) {
-  constexpr double kFarFromZero = 256;
-  std::vector<double> values;
-  for (const RowIndex row : spread_sample(rows, 1001)) values.push_back(amounts[row]);
-  const auto middle_value = [&] {
-    const auto middle = values.begin() + std::ssize(values) / 2;
-    std::ranges::nth_element(values, middle);
-    return values.empty() ? 0 : *middle;
-  };
-  const double median = middle_value();
-  for (double& value : values) value = std::abs(value - median);
-  std::erase(values, 0.0);
-  return std::abs(median) > kFarFromZero * middle_value() ? median : 0;
 }
 
 }  // namespace
@@ -272,33 +95,6 @@ LabelEncoder LabelEncoder::learn(const Dataset& data, std::span<const RowIndex> 
                      "text");
   }
   return encoder;
-}
-
-void LabelEncoder::learn_targets(const Dataset& data, std::span<const RowIndex> rows) {
-  Array<double> amounts = amounts_of(data);
-  const PercentSigns has_sign = percent_signs_of(*data.labels);
-  percent_ = PercentStyle::of(amounts, has_sign);
-  std::string doubt;  // Applying the encoder will tell of it.
-  if (percent_->signs) amounts = percent_->adopt(amounts, has_sign, doubt);
-  origin_ = origin_for(amounts, rows);
-  const auto weight = [&](RowIndex row) { return data.weights.empty() ? 1.0 : data.weights[row]; };
-  double count = 0;
-  double sum = 0;
-  double largest = 0;
-  for (const RowIndex row : rows) {
-    count += weight(row);
-    sum += weight(row) * (amounts[row] - origin_);
-    largest = std::max(largest, std::abs(amounts[row]));
-  }
-  percent_->largest = std::max(percent_->largest, largest);
-  const double mean = sum / count;
-  double squares = 0;
-  for (const RowIndex row : rows) {
-    const double gap = amounts[row] - origin_ - mean;
-    squares += weight(row) * gap * gap;
-  }
-  moments_ = {mean, squares > 0 ? std::sqrt(squares / count) : 1};
-  percent_->typical = std::hypot(origin_ + mean, std::sqrt(squares / count));
 }
 
 void LabelEncoder::learn_classes(const Dataset& data, std::span<const RowIndex> rows,
@@ -368,22 +164,6 @@ std::vector<std::string> LabelEncoder::take_in_classes(const Dataset& data,
   return added;
 }
 
-// Rows without a label get 0.
-Buffer<float> LabelEncoder::targets_of(const Dataset& data,
-                                       std::vector<std::string>& notices) const {
-  Array<double> amounts = amounts_of(data);
-  std::string doubt;
-  if (percent_) amounts = percent_->adopt(amounts, percent_signs_of(*data.labels), doubt);
-  if (!doubt.empty())
-    notices.push_back(fmt::format("{}: {} {}", data.source, labels_called(name_), doubt));
-  Buffer<float> targets(amounts.size());
-  std::ranges::transform(amounts, targets.begin(), [&](double amount) {
-    constexpr double kLargest = std::numeric_limits<float>::max();
-    return std::isnan(amount) ? 0 : std::clamp(amount - origin_, -kLargest, kLargest);
-  });
-  return targets;
-}
-
 void LabelEncoder::learn_class_weights(const Dataset& data, std::span<const RowIndex> rows,
                                        std::span<const std::string> entries) {
   if (task_ != Task::kClassification) {
@@ -401,7 +181,7 @@ void LabelEncoder::learn_class_weights(const Dataset& data, std::span<const RowI
       const Buffer<std::int32_t> classes = classes_of(*part.labels);
       for (const RowIndex row : own_rows) {
         if (classes[row] == kUnknownClass) continue;
-        totals[classes[row]] += part.weights.empty() ? 1 : part.weights[row];
+        totals[classes[row]] += part.weight(row);
       }
     };
     if (data.population) {
@@ -506,7 +286,6 @@ void LabelEncoder::apply(const Dataset& data, Examples& examples,
     std::ranges::transform(labels.values, classes.begin(),
                            [](double c) { return static_cast<std::int32_t>(c); });
     examples.classes = std::move(classes);
-    examples.weights = data.weights;
     return;
   }
   if (task_ == Task::kRegression) {
