@@ -9,6 +9,7 @@
 #include "outputs.h"
 #include "ranks.h"
 #include "schuss/base/text.h"
+#include "schuss/io/file/input.h"
 #include "schuss/study/journal.h"
 #include "schuss/study/results/files.h"
 #include "schuss/study/results/summary.h"
@@ -79,17 +80,17 @@ class StudyCommand final : public Command {
   }
 
   std::string data_words() const {
+    const auto file_word = [](const std::string& path) { return shell_word(original_path(path)); };
     std::vector<std::string> words;
-    for (const std::string& source : arguments_.data) words.push_back(shell_word(source));
+    for (const std::string& source : arguments_.data) words.push_back(file_word(source));
     for (const std::string& source : arguments_.test)
-      words.push_back("--test " + shell_word(source));
-    if (arguments_.validation)
-      words.push_back("--validation " + shell_word(*arguments_.validation));
+      words.push_back("--test " + file_word(source));
+    if (arguments_.validation) words.push_back("--validation " + file_word(*arguments_.validation));
     ReadOptions read = arguments_.read;
     for (const Option& option : schuss::describe(read).options) {
       const std::optional<std::string> value = option.get();
       if (!value || (option.is_flag() && value == "false")) continue;
-      words.push_back("--" + option.name() + (option.is_flag() ? "" : " " + shell_word(*value)));
+      words.push_back("--" + option.name() + (option.is_flag() ? "" : " " + file_word(*value)));
     }
     return join(words, " ");
   }

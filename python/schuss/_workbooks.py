@@ -16,7 +16,9 @@ class UnreadableError(ValueError):
 
 
 def needs_conversion(path: str) -> bool:
-    return os.path.splitext(path)[1].lower() in _EXTRAS and os.path.isfile(path)
+    """Spark and Dask write a Parquet table as a folder of parts."""
+    extra = _EXTRAS.get(Path(path).suffix.lower())
+    return os.path.exists(path) if extra == "parquet" else bool(extra) and os.path.isfile(path)
 
 
 @contextmanager
@@ -27,14 +29,15 @@ def as_csv_files(paths: Sequence[str]) -> Iterator[list[str]]:
         return
     with TemporaryDirectory(prefix="schuss-") as folder:
         yield [
-            _convert(Path(path), Path(folder, str(place))) if needs_conversion(path) else path
+            _convert(path, Path(folder, str(place))) if needs_conversion(path) else path
             for place, path in enumerate(paths)
         ]
 
 
-def _convert(source: Path, folder: Path) -> str:
-    folder.mkdir()
-    target, extra = folder / f"{source.name}.csv", _EXTRAS[source.suffix.lower()]
+def _convert(source: str, stem: Path) -> str:
+    """By the link, messages name the user's file: see original_path in io/file/input.h."""
+    stem.with_suffix(".source").symlink_to(source)
+    target, extra = stem.with_suffix(".copy.csv"), _EXTRAS[Path(source).suffix.lower()]
     try:
         (_write_parquet if extra == "parquet" else _write_workbook)(source, target)
     except ImportError as error:
@@ -44,7 +47,7 @@ def _convert(source: Path, folder: Path) -> str:
     return str(target)
 
 
-def _write_parquet(source: Path, target: Path) -> None:
+def _write_parquet(source: str, target: Path) -> None:
     import pandas as pd
 
     # Nullable types keep the digits of long whole numbers beside gaps.
@@ -52,7 +55,7 @@ def _write_parquet(source: Path, target: Path) -> None:
     frame.to_csv(target, index=any(frame.index.names))
 
 
-def _write_workbook(source: Path, target: Path) -> None:
+def _write_workbook(source: str, target: Path) -> None:
     """The cells go as they are, so that the table reader finds the header, units and totals."""
     import pandas as pd
 

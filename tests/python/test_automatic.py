@@ -168,12 +168,27 @@ def test_the_wheels_command_reads_parquet_and_excel(schuss, people, monkeypatch,
     assert "test" in capfd.readouterr().out
     assert (schuss.folder / "model").read_bytes() == (schuss.folder / "expected").read_bytes()
 
+    for name in ("a.parquet", "a.xlsx"):
+        assert run("train", name, "--label", "absent") == 1
+        assert f" {name} has no column 'absent'" in capfd.readouterr().err
+
     (schuss.folder / "bad.parquet").write_text("a,b")
     assert "cannot read bad.parquet" in run("train", "bad.parquet")
     with pd.ExcelWriter("two.xlsx") as workbook:
         for sheet in ("jan", "feb"):
             people.to_excel(workbook, sheet_name=sheet)
     assert "2 sheets with data (jan, feb)" in run("train", "two.xlsx")
+
+
+def test_a_folder_of_parquet_parts_is_one_table_under_its_own_name(tmp_path, people):
+    (folder := tmp_path / "people.parquet").mkdir()
+    people[:150].to_parquet(folder / "part-0.parquet", index=False)
+    people[150:].to_parquet(folder / "part-1.parquet", index=False)
+    expected = train(people, label="churn").predict_proba(people)
+    np.testing.assert_allclose(train(folder).predict_proba(people), expected, atol=1e-6)
+    with pytest.raises(Error) as caught:
+        train(folder, label="absent")
+    assert str(caught.value).startswith(f"{folder} has no column")
 
 
 def test_bad_tables_are_named(people):

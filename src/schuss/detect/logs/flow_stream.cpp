@@ -7,6 +7,7 @@
 #include "schuss/base/text.h"
 #include "schuss/detect/logs/flow_text.h"
 #include "schuss/detect/logs/log_folder.h"
+#include "schuss/io/file/input.h"
 
 namespace schuss::detect {
 namespace {
@@ -54,7 +55,7 @@ void read_flow_table(FlowRun& run, const Table& table) {
 
 std::string FlowSource::name() const {
   if (paths.empty()) return "the table";
-  const std::string first = paths[0] == "-" ? "standard input" : printable(paths[0]);
+  const std::string first = paths[0] == "-" ? "standard input" : printable(original_path(paths[0]));
   return paths.size() == 1 ? first : fmt::format("{} and {} more", first, paths.size() - 1);
 }
 

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -185,8 +186,18 @@ class Input::Decoder {
   bool ended_ = false;
 };
 
+std::string original_path(const std::string& path) {
+  constexpr std::string_view kEnding = ".copy.csv";
+  if (!path.ends_with(kEnding)) return path;
+  std::error_code error;
+  const std::string link = path.substr(0, path.size() - kEnding.size()) + ".source";
+  const std::filesystem::path original = std::filesystem::read_symlink(link, error);
+  return error ? path : original.string();
+}
+
 Input::Input(const std::string& path)
-    : name_(path == "-" ? "standard input" : printable(path)),
+    : path_(path),
+      name_(path == "-" ? "standard input" : printable(original_path(path))),
       file_(std::make_unique<File>(path, name_)) {
   if (peek(1) == "\x1f" && peek(3) == "\x1f\x8b\x08") {
     inflater_ = std::make_unique<Inflater>(*file_, name_, peeked_);
@@ -195,7 +206,8 @@ Input::Input(const std::string& path)
 }
 
 Input::Input(const std::string& path, const ZipEntry& entry)
-    : name_(printable(path + ":" + entry.name)),
+    : path_(path),
+      name_(printable(path + ":" + entry.name)),
       file_(std::make_unique<File>(path, name_)),
       expected_checksum_(entry.checksum) {
   file_->confine_to(entry.offset, entry.packed_size);

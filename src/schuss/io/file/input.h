@@ -14,6 +14,11 @@ namespace schuss {
 
 struct ZipEntry;
 
+/// The file that the user named, where `path` is a converted copy of it, and otherwise `path`. The
+/// Python package makes such copies of Parquet files and workbooks: beside NAME.copy.csv it leaves
+/// NAME.source, a symbolic link to the original.
+std::string original_path(const std::string& path);
+
 class Input {
  public:
   /// "-" is standard input. Throws Error, with the name and the reason, as do the reads.
@@ -24,7 +29,9 @@ class Input {
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
 
+  /// For messages.
   const std::string& name() const { return name_; }
+  const std::string& path() const { return path_; }
 
   /// Converts all that is still to come from `encoding`, which iconv must know, to UTF-8.
   void decode(const std::string& encoding);
@@ -62,6 +69,7 @@ class Input {
   std::size_t read_source(std::span<std::byte> out);
   std::size_t read_unpacked(std::span<std::byte> out);
 
+  std::string path_;
   std::string name_;
   std::unique_ptr<File> file_;
   std::unique_ptr<Inflater> inflater_;

@@ -18,15 +18,21 @@ constexpr std::size_t kPeekedBytes = std::size_t{1} << 17;
 // Few enough that the features of these lines stay in the cache.
 constexpr std::size_t kPromptBytes = std::size_t{1} << 18;
 
-bool parts_words(char c) { return c == ' ' || c == '\t'; }
+// As in fastText, but for the ends of lines.
+constexpr std::string_view kWordEnds = " \t\v\f";
+constexpr std::string_view kWordEndsInCsv = " \t\v\f,\"";
 
-// No-break and ideographic spaces end a label too.
-void make_spaces_plain(std::span<char> text) {
+bool parts_words(char c) { return kWordEnds.find(c) != kWordEnds.npos; }
+
+// Then a CR inside a line, as pasted text has, is a space, as it is to fastText.
+bool ends_lines_with_lf(std::string_view start) {
+  return 2 * std::ranges::count(start, '\n') > std::ranges::count(start, '\r');
+}
+
+void replace_with_spaces(std::span<char> text, std::string_view unwanted) {
   const std::string_view view(text.data(), text.size());
-  for (const std::string_view space : {"\u00a0", "\u3000"}) {
-    for (std::size_t place = 0; (place = view.find(space, place)) != view.npos;)
-      std::fill_n(&text[place], space.size(), ' ');
-  }
+  for (std::size_t place = 0; (place = view.find(unwanted, place)) != view.npos;)
+    std::fill_n(&text[place], unwanted.size(), ' ');
 }
 
 // Where the first word that is a label starts.
@@ -99,7 +105,7 @@ bool holds_line_texts(Input& input, const ReadOptions& options, const FileLayout
   if (options.separator || options.header) return false;
   const std::string_view line = first_filled_line(input.peek_ready(kPeekedBytes));
   if (has_label(line)) return true;
-  if (options.id || has_extension(input.name(), ".csv") || has_extension(input.name(), ".tsv"))
+  if (options.id || has_extension(input.path(), ".csv") || has_extension(input.path(), ".tsv"))
     return false;
   if (trained != nullptr) {
     const FileLayout::Field* const text = trained->only_text();
@@ -115,12 +121,19 @@ class LineTextReader::Worker final : public BlockWorker {
  public:
   explicit Worker(LineTextReader& reader) : reader_(reader) {}
 
+  // This comes before the lines are counted.
+  void preview(std::span<char> text) override {
+    if (reader_.ends_with_lf_) replace_with_spaces(text, "\r");
+  }
+
   void parse(std::span<char> text) override {
     bytes_.clear();
     ends_.clear();
     names_.clear();
     const bool is_valid = is_utf8({text.data(), text.size()});
-    if (is_valid) make_spaces_plain(text);
+    if (is_valid) {  // No-break and ideographic spaces end a label too.
+      for (const std::string_view space : {"\u00a0", "\u3000"}) replace_with_spaces(text, space);
+    }
     for (std::string_view rest(text.data(), text.size()); !rest.empty();) {
       const std::size_t offset = text.size() - rest.size();
       const std::string_view line = pop_bare_line(rest);
@@ -179,12 +192,17 @@ LineTextReader::LineTextReader(const FileLayout* trained)
                                                                     : layout_of_line_texts()) {}
 
 void LineTextReader::read(Input& input, ThreadPool& pool, Pieces* pieces) {
-  keeps_empty_lines_ =
-      (pieces != nullptr && pieces->prompt) || !has_labels(input.peek_ready(kPeekedBytes));
-  label_ends_ = has_extension(input.name(), ".csv") ? " \t,\"" : " \t";
-  read_lines(input,
-             {.make_worker = [this] { return std::make_unique<Worker>(*this); }, .pieces = pieces},
-             pool, [this] { return ends_.size() > 0; });
+  const std::string_view start = input.peek_ready(kPeekedBytes);
+  keeps_empty_lines_ = (pieces != nullptr && pieces->prompt) || !has_labels(start);
+  ends_with_lf_ = ends_lines_with_lf(start);
+  label_ends_ = has_extension(input.path(), ".csv") ? kWordEndsInCsv : kWordEnds;
+  BlockFormat format = {.make_worker = [this] { return std::make_unique<Worker>(*this); },
+                        .pieces = pieces};
+  if (ends_with_lf_) {
+    format.whole_rows = [](std::string_view text) { return text.rfind('\n') + 1; };
+    format.until_row = [](std::string_view text) { return text.find('\n') + 1; };
+  }
+  read_lines(input, std::move(format), pool, [this] { return ends_.size() > 0; });
 }
 
 void read_lines(Input& input, BlockFormat format, ThreadPool& pool,

@@ -39,6 +39,7 @@ class LineTextReader {
 
   FileLayout layout_;
   bool keeps_empty_lines_ = false;
+  bool ends_with_lf_ = false;
   std::string_view label_ends_;  // The characters that end a label.
   Appender<char> bytes_;
   Appender<std::uint64_t> ends_;
