@@ -55,6 +55,7 @@ def test_files_as_people_save_them_give_the_same_model(schuss):
         ("\ufeff\n" + clean.replace("\n", " \r\n\r\n").rstrip()).encode(),
         clean.replace("\n", "\r").encode("utf-16"),
         gzip.compress(clean.encode()),
+        clean.replace(" ", "\v").encode(),
         clean.replace(" ", "\u00a0").encode(),
         clean.replace(" ", "\u3000").encode(),
         clean.replace("\n", "\n\ufeff").encode(),
@@ -82,6 +83,16 @@ def test_a_comma_ends_a_label_in_a_csv_file(schuss, quoting):
 def test_labels_that_run_into_the_text_are_noticed(schuss):
     lines = (f"__label__t{i % 9},w{i % 7} word{i} too\n" for i in range(200))
     assert "to end a label there, put a space" in schuss("train", "-", input="".join(lines)).stderr
+
+
+def test_a_carriage_return_within_a_line_is_a_space(schuss):
+    clean = write_labelled(schuss.folder / "clean", made_up(200, 4)).read_text()
+    (schuss.folder / "pasted").write_bytes(clean.replace(" ", "\r", 30).encode())
+    for name in ("clean", "pasted"):
+        schuss("train", name, "-o", f"{name}.model")
+    assert predictions(schuss, "pasted", "--probabilities", model="pasted.model") == predictions(
+        schuss, "clean", "--probabilities", model="clean.model"
+    )
 
 
 def test_the_first_lines_need_no_label(schuss):
@@ -304,7 +315,8 @@ def test_onnx_gives_the_same_answers_for_text_beside_a_number(schuss, most):
     cells = [(text, i % 7, "|".join(rows[i][0])) for i, text in enumerate(texts)]
     write_table(schuss.folder / "train.csv", ["text", "x", "y"], cells[:600])
     write_table(schuss.folder / "test.csv", ["text", "x", "y"], [*cells[600:], ("", 1, "t0")])
-    schuss("train", "train.csv", "-o", "model", *["--label-separator", "|"] * (most > 1))
+    labels = ["--label-separator", "|"] * (most > 1)
+    schuss("train", "train.csv", "--numeric", "x", "-o", "model", *labels)
     assert "text.characters" in schuss("export", "model", "model.onnx").stderr
     session = onnxruntime.InferenceSession(schuss.folder / "model.onnx")
     numbers = np.array([*(x for _, x, _ in cells[600:]), 1], float)
@@ -329,3 +341,42 @@ def test_public_data(schuss, shared, name, key, least, loss):
     train, test = (shared / "text" / f"{name}-{part}.txt.gz" for part in ("train", "test"))
     figures = schuss.json("train", train, "--test", test)["test"]
     assert figures[key] > least and figures["loss"] < loss
+
+
+def beside_junk(schuss, rows, columns, labels):
+    """Trains on short texts and columns of noise. Gives the summary, and the test accuracy."""
+    random = np.random.default_rng(0)
+    junk = random.integers(0, 9, (len(rows), columns)) + np.arange(columns) % 2 * 0.5
+    cells = [
+        [*own, text, label] for own, (_, text), label in zip(junk, rows, labels(junk), strict=True)
+    ]
+    header = [*(f"x{i}" for i in range(columns)), "text", "label"]
+    write_table(schuss.folder / "train.csv", header, cells[:-1000])
+    write_table(schuss.folder / "test.csv", header, cells[-1000:])
+    summary = schuss("train", "train.csv", "-o", "model").stdout
+    return summary, schuss.json("eval", "model", "test.csv")["accuracy"]
+
+
+def test_columns_of_noise_cost_short_texts_nothing(schuss):
+    rows = made_up(3000, 30)
+    labels = [own[0] for own, _ in rows]
+    _, alone = beside_junk(schuss, rows, 0, lambda _: labels)
+    summary, crowded = beside_junk(schuss, rows, 6, lambda _: labels)
+    assert "x0: left out" in summary and crowded > alone - 0.005
+
+
+def test_columns_that_interact_are_kept_beside_a_text(schuss):
+    rows = made_up(4000, 3)
+
+    def labels(junk):
+        odd = (junk[:, 0] > 4) ^ (junk[:, 1] > 4)
+        return [f"{own[0]} {one}" for (own, _), one in zip(rows, odd, strict=True)]
+
+    summary, accuracy = beside_junk(schuss, rows, 4, labels)
+    assert "left out" not in summary and accuracy > 0.85
+
+
+def test_little_effort_still_learns_rare_labels(schuss):
+    rows = made_up(3000, 100, most=3)
+    usual, quick = (trained(schuss, rows, "--effort", effort)[1] for effort in (1, 0.1))
+    assert quick["micro_f1"] > usual["micro_f1"] - 0.03

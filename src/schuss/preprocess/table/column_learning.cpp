@@ -11,6 +11,7 @@
 #include "schuss/preprocess/table/column_encoding.h"
 #include "schuss/preprocess/table/column_review.h"
 #include "schuss/preprocess/table/column_values.h"
+#include "schuss/preprocess/table/leading_text.h"
 #include "schuss/preprocess/table/units.h"
 #include "schuss/preprocess/text/vocabulary.h"
 
@@ -70,6 +71,12 @@ bool is_blurred_by_rounding(const NumberSample& sample) {
   return step >= 1 && greatest - least < kFewSteps * step;
 }
 
+// Such as [0.25, -1.5e-3], which is how an embedding comes from a data frame or a Parquet file.
+bool is_list_of_fractions(std::string_view text) {
+  return text.starts_with('[') && text.ends_with(']') && std::ranges::count(text, '.') > 1 &&
+         text.find_first_not_of("[] ,\n0123456789.e+-") == text.npos;
+}
+
 class ColumnLearner {
  public:
   ColumnLearner(const TrainingRows& training, ThreadPool& pool)
@@ -84,7 +91,7 @@ class ColumnLearner {
 
   std::vector<ColumnEncoding> run() && {
     guess_columns();
-    as_fields_ = suits_fields();
+    choose_form();
     learn_texts(of_kinds(ColumnKind::kCategory, ColumnKind::kText));
     const std::vector<std::size_t> numbers = of_kinds(ColumnKind::kNumber, ColumnKind::kIdentifier);
     // Numbers that are used as stored are never clipped, so only identifiers are left to review.
@@ -127,6 +134,7 @@ class ColumnLearner {
       encodings_[i] = {
           column.name,
           LeftOut{kind == ColumnKind::kIgnored ? "as asked" : "a row number or an identifier"}};
+      if (column.use == ColumnUse::kAuto) tell_of_lists(column.name, guesses_[i].values);
       if (kind == ColumnKind::kDate)
         column.numbers = numbers_of(column, guesses_[i].dates, data_.source, pool_);
       if (kind != ColumnKind::kNumber || !column.has_texts()) continue;
@@ -141,11 +149,37 @@ class ColumnLearner {
     }
   }
 
-  // A linear model does more with words than a small embedding of them can.
-  bool suits_fields() const {
-    constexpr double kWordsPerOther = 8;
+  void tell_of_lists(const std::string& column, std::span<const ValueCount> values) const {
+    const auto first = values.first(std::min<std::size_t>(values.size(), 10));
+    if (2 * std::ranges::count_if(first, is_list_of_fractions, &ValueCount::text) <=
+        std::ssize(first))
+      return;
+    training_.doubts.push_back(
+        fmt::format("the column {} holds lists of numbers, which are not used as numbers; give "
+                    "each number a column of its own",
+                    quote(column)));
+  }
+
+  // A linear model does more with words than a small embedding of them can. But it has no way to
+  // disregard a column, so one that is only noise is left out.
+  void choose_form() {
     using enum PreprocessOptions::Fields;
-    if (training_.options.fields != kIfSuited) return training_.options.fields == kAlways;
+    as_fields_ = training_.options.fields == kAlways;
+    if (training_.options.fields != kIfSuited) return;
+    as_fields_ = !is_mostly_words();
+    if (of_kinds(ColumnKind::kText).empty() || training_.answers.classes.empty()) return;
+    const TextAndColumns evidence(training_, data_, guesses_, pool_);
+    as_fields_ = as_fields_ && !evidence.text_leads();
+    if (as_fields_) return;
+    for (const std::size_t i : evidence.idle_columns()) {
+      if (table_->columns[i].use != ColumnUse::kAuto) continue;
+      guesses_[i] = {ColumnKind::kIgnored};
+      encodings_[i].how = LeftOut{"beside the text, it shows no sign of predicting the label"};
+    }
+  }
+
+  bool is_mostly_words() const {
+    constexpr double kWordsPerOther = 8;
     const std::vector<RowIndex> rows = spread_sample(training_.rows, 256);
     std::size_t words = 0;
     for (const std::size_t i : of_kinds(ColumnKind::kText)) {
@@ -153,7 +187,7 @@ class ColumnLearner {
     }
     const std::size_t others =
         of_kinds(ColumnKind::kNumber, ColumnKind::kDate, ColumnKind::kCategory).size();
-    return words == 0 || words < kWordsPerOther * static_cast<double>(others * rows.size());
+    return words > 0 && words >= kWordsPerOther * static_cast<double>(others * rows.size());
   }
 
   // A sample lacks most rare values and words, so these are counted in all rows.
