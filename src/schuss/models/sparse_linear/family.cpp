@@ -49,6 +49,20 @@ double usual_epochs(std::size_t rows) {
   return std::clamp(6 * std::pow(1e4 / static_cast<double>(rows), 0.25), 1.0, 30.0);
 }
 
+// Few rows take no time to learn, so less --effort does not cut a run below so many steps.
+void suggest_length(std::size_t rows, TrainerOptions& trainer) {
+  constexpr double kLeastSteps = 10'000;
+  const double usual = usual_epochs(rows);
+  const double least = std::min(usual, kLeastSteps / static_cast<double>(rows));
+  suggest_epochs(trainer, std::max(usual, least / trainer.effort.value_or(1)));
+}
+
+// The hinge's usual step is short, and would leave rare labels unlearnt by the end of a short run.
+double stride_for_short_run(std::size_t rows, std::uint64_t epochs) {
+  return std::clamp(std::sqrt(std::round(usual_epochs(rows)) / static_cast<double>(epochs)), 1.0,
+                    3.0);
+}
+
 // A row with a twin among the others is not held back, since new rows will have such twins too.
 void hold_rows_out(const Examples& examples, std::span<const RowIndex> rows, std::size_t count,
                    std::uint64_t seed, Recipe& recipe) {
@@ -103,13 +117,15 @@ class SparseLinearFamily final : public Family {
     if (model.support.empty())
       model.support = usual_support(problem, examples, rows, trainer).stored();
     const std::size_t all_rows = problem.row_count(rows);
-    suggest_epochs(trainer, usual_epochs(all_rows));
+    suggest_length(all_rows, trainer);
     const bool is_free = !trainer.lr && !trainer.batch_size && !trainer.merge_every &&
                          !trainer.momentum && !trainer.clip && !trainer.l1;
     suggest(trainer.batch_size, 1U);
-    if (trainer.optimizer && trainer.lr) return;
+    if (trainer.is_textbook()) return;
 
-    const TrainerOptions usual = usual_method(problem, examples, rows);
+    TrainerOptions usual = usual_method(problem, examples, rows);
+    if (problem.multi_label && !problem.has_start && trainer.epochs > 0U)
+      usual.lr = two_digits(*usual.lr * stride_for_short_run(all_rows, *trainer.epochs));
     suggest(trainer.optimizer, "sgd");
     if (trainer.optimizer == "sgd") {
       if (!trainer.tolerance) suggest(trainer.schedule, *usual.schedule);
