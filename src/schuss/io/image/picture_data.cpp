@@ -141,9 +141,11 @@ class PictureReader {
     Buffer<Pixel> pixels(outcomes_.size() * shape.size());
     std::vector<std::vector<float>> scratch(pool_.threads(), std::vector<float>(shape.size()));
     const float level = 255 / style_.white;
-    // The last halving is left to the better filter.
+    // The last halving is left to the better filter. A crop is for a pretrained network, whose
+    // features would show any shrinking by the decoder.
     const auto ample = [](std::size_t side) { return std::max<std::size_t>(2 * side, 64); };
-    const PictureRequest request = {false, ample(shape.width), ample(shape.height)};
+    const PictureRequest request =
+        crop_ ? PictureRequest() : PictureRequest{false, ample(shape.width), ample(shape.height)};
     pool_.run(outcomes_.size(), [&](std::size_t file, int thread) {
       const auto picture = open(file, request);
       if (!picture) return;

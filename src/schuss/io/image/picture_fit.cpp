@@ -139,7 +139,7 @@ Buffer<float> mixed_across(const Buffer<Sample>& samples, Shape from, const Exac
 bool is_mirrored(const Picture& picture) { return picture.orientation % 4 >= 2; }
 bool is_upside_down(const Picture& picture) { return (picture.orientation - 1) % 4 >= 2; }
 
-// The height and the width as they are stored, with torchvision's rounding.
+// The height and the width, with torchvision's rounding.
 std::pair<Side, Side> sides_of_crop(const Picture& picture, const Crop& crop) {
   const Shape from = picture.upright_shape();
   const Shape to = crop.shape;
@@ -163,7 +163,33 @@ std::pair<Side, Side> sides_of_crop(const Picture& picture, const Crop& crop) {
   };
   centre(height, is_upside_down(picture));
   centre(width, is_mirrored(picture));
-  return picture.is_on_its_side() ? std::pair(width, height) : std::pair(height, width);
+  return {height, width};
+}
+
+// For a picture on its side: the same picture, stored with its rows and columns swapped.
+Picture transposed(const Picture& picture) {
+  constexpr std::size_t kBandRows = 32;  // Few enough that a line of each stays in the cache.
+  Picture result = {picture.upright_shape(), picture.deep, picture.orientation - 4,
+                    picture.shrinkage};
+  const Shape from = picture.sample_shape();
+  const auto swap_axes = [&]<class Sample>(const Buffer<Sample>& samples) {
+    Buffer<Sample> swapped(samples.size());
+    for (std::size_t top = 0; top < from.height; top += kBandRows) {
+      const std::size_t bottom = std::min(top + kBandRows, from.height);
+      for (std::size_t x = 0; x < from.width; ++x) {
+        for (std::size_t c = 0; c < from.channels; ++c) {
+          const Sample* const column = &samples[x * from.channels + c];
+          Sample* const row = &swapped[x * from.height * from.channels + c];
+          for (std::size_t y = top, step = from.channels, stride = from.width * step; y < bottom;
+               ++y)
+            row[y * step] = column[y * stride];
+        }
+      }
+    }
+    result.samples = std::move(swapped);
+  };
+  std::visit(swap_axes, picture.samples);
+  return result;
 }
 
 // From `values` that are as the picture was stored, but have their new size.
@@ -201,6 +227,8 @@ void lay_out_upright(const Picture& picture, std::span<const float> values, Shap
 }  // namespace
 
 void crop_picture(const Picture& picture, const Crop& crop, std::span<float> planes) {
+  // Each pass rounds and clips, so the first must run across the upright picture, as Pillow's does.
+  if (picture.is_on_its_side()) return crop_picture(transposed(picture), crop, planes);
   const auto [height, width] = sides_of_crop(picture, crop);
   const ExactResampling down(picture.shape.height, picture.shrinkage, height, kCubic);
   const ExactResampling across(picture.shape.width, picture.shrinkage, width, kCubic);
