@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import hashlib
 import http.server
 import io
 import json
@@ -42,12 +43,12 @@ def features_from(model, pictures):
     return package.load(copy).decision_function(pictures)
 
 
-def timm_features(network, weights, paths):
+def timm_features(network, weights, paths, **changes):
     import timm
     import torch
 
     network.load_state_dict({name: torch.tensor(x) for name, x in load_file(weights).items()})
-    config = timm.get_pretrained_cfg("resnet18.a1_in1k").to_dict()
+    config = timm.get_pretrained_cfg("resnet18.a1_in1k").to_dict() | changes
     prepare = timm.data.create_transform(**timm.data.resolve_data_config(pretrained_cfg=config))
     pictures = [ImageOps.exif_transpose(Image.open(path)).convert("RGB") for path in paths]
     with torch.no_grad():
@@ -57,12 +58,12 @@ def timm_features(network, weights, paths):
 
 @pytest.fixture
 def photographs(tmp_path):
-    """Real ones: wide, tall, small, grey, and stored mirrored."""
+    """Real ones: wide, tall, small, large, grey, and stored mirrored or on their sides."""
     from sklearn.datasets import load_sample_images
 
     temple, flower = map(Image.fromarray, load_sample_images().images)
-    mirrored = Image.Exif()
-    mirrored[0x112] = 2
+    mirrored, turned = Image.Exif(), Image.Exif()
+    mirrored[0x112], turned[0x112] = 2, 6
     for name in "ab":
         (tmp_path / "real" / name).mkdir(parents=True)
     temple.save(tmp_path / "real/a/wide.jpg")
@@ -70,6 +71,10 @@ def photographs(tmp_path):
     flower.resize((90, 61)).save(tmp_path / "real/b/small.png")
     temple.convert("L").resize((301, 235)).save(tmp_path / "real/b/grey.jpg")
     flower.resize((405, 300)).save(tmp_path / "real/b/mirrored.png", exif=mirrored)
+    flower.save(tmp_path / "real/a/turned.jpg", exif=turned)
+    large = Image.fromarray(np.tile(temple, (7, 6, 1)))
+    large.save(tmp_path / "real/a/large.jpg")
+    large.save(tmp_path / "real/b/large and turned.jpg", exif=turned)
     return sorted((tmp_path / "real").glob("*/*"))
 
 
@@ -100,10 +105,37 @@ def test_the_published_network_is_fetched_once_and_agrees_with_timm(schuss, tmp_
 
     schuss.environment["HF_HUB_OFFLINE"] = "1"
     assert "download" not in schuss(*command).stderr
+    blobs = tmp_path / "cache/huggingface/hub/models--timm--resnet18.a1_in1k/blobs"
+    blobs.mkdir(parents=True)
+    weights = weights.rename(blobs / hashlib.sha256(weights.read_bytes()).hexdigest())
+    assert "download" not in schuss(*command).stderr
     with weights.open("r+b") as file:
         file.seek(20_000_000)
         file.write(b"rot")
     assert "not in the cache" in schuss.error(*command)
+
+
+def test_a_folder_from_timm_brings_its_configuration(schuss, tmp_path, photographs):
+    from timm.models import resnet
+
+    (tmp_path / "timm").mkdir()
+    widths, blocks = (64, 8, 16, 24), (1, 1, 1, 1)
+    weights = write_resnet(tmp_path / "timm/model.safetensors", widths=widths, blocks=blocks)
+    network = resnet.ResNet(resnet.BasicBlock, blocks, num_classes=10, channels=widths)
+    command = ("train", "real", "--pretrained", "timm", "--epochs", 0, "-o", "model")
+    config, levels = tmp_path / "timm/config.json", {"mean": [0.5] * 3, "std": [0.5] * 3}
+    config.write_text(json.dumps({"architecture": "resnet34", "pretrained_cfg": levels}))
+    schuss(*command)
+    expected = timm_features(network, weights, photographs, **levels)
+    assert features_from(tmp_path / "model", photographs) == pytest.approx(expected, abs=1e-4)
+    for text, message in [
+        ('{"architecture": "resnetblur50"}', "not a plain ResNet"),
+        ('{"mean": [124, 116, 104], "std": [58, 57, 57]}', "from 0 to 1"),
+        ('{"mean": [0.5]}', "timm/config.json"),
+        ("{", "timm/config.json"),
+    ]:
+        config.write_text(text)
+        assert message in schuss.error(*command)
 
 
 @pytest.mark.parametrize("orientation", range(2, 9))

@@ -86,13 +86,7 @@ class Fitting {
                   checkpoint_->name());
     }
     PreparedData prepared = prepare_data(data, asked_, pool_, {}, saved ? &*saved : nullptr);
-    if (const Backbone* backbone = Backbone::of(data.train.layout)) {
-      const auto rows = [](const Dataset& set) {
-        return std::llround(set.rows() / set.sample_share.value_or(1));
-      };
-      prepared.train_seconds += backbone->seconds_for(rows(data.train));
-      if (data.test) prepared.test_seconds += backbone->seconds_for(rows(*data.test));
-    }
+    add_extraction_seconds(data, prepared);
     tell(prepared.notices);
     tell(cautions_for(prepared, asked_));
     if (asked_.folds) folds_ = plan_folds(data, prepared, asked_, pool_);
@@ -113,12 +107,7 @@ class Fitting {
     trained.preprocessor = data.preprocessor;
     examples_ = spoil(data.examples, data.rows, data.preprocessor.classes().size(), options.spoil,
                       options.trainer.seed, data.preprocessor.fields());
-    if (const Backbone* backbone = Backbone::of(data.preprocessor.layout());
-        backbone != nullptr &&
-        backbone->parts().training_precision == kernels::Precision::kBfloat16)
-      suggest(options.model.precision, "bf16");
-    if (starts_fine_tuning(data.preprocessor))
-      options.model.model = fine_tuned_layers(data.preprocessor, options.model.model);
+    suit_to_backbone(data.preprocessor, options.model);
     if (checkpoint_) options.model.model = saved_model(*checkpoint_);
     if (!options.model.model) options.model.model = data.start_spec;
     if (data.start) {
@@ -166,9 +155,7 @@ class Fitting {
 
     const StopReason reason = result_.summary.stop_reason;
     const bool finished = reason != StopReason::kDiverged && reason != StopReason::kInterrupted;
-    if (finished && !settings_.skip_evaluation) keep_background();
-    if (finished && asked_.decision.needs_rows() && !tunes_on_folds()) tune_on_held_rows();
-    if (finished && !settings_.skip_evaluation) evaluate_result();
+    if (finished) keeping_the_model(&Fitting::conclude);
     if (fed_) tell(fed_->take_notices());
     if (failed_save_) {
       const bool usable = finished && result_.summary.stop_reason != StopReason::kDiverged;
@@ -176,7 +163,7 @@ class Fitting {
       throw Error(*failed_save_);
     }
     result_.eval_seconds = clock.seconds() - result_.train_seconds;
-    if (result_.train && !folds_.empty()) run_folds();
+    if (result_.train && !folds_.empty()) keeping_the_model(&Fitting::run_folds);
     return std::move(result_);
   }
 
@@ -422,7 +409,19 @@ class Fitting {
     return trusts_out_of_fold();
   }
 
-  void run_folds() try {
+  // Runs a step that follows training. If that fails, the caller still gets the model.
+  void keeping_the_model(void (Fitting::*step)()) try { (this->*step)(); } catch (...) {
+    if (settings_.on_late_failure) settings_.on_late_failure(result_.trained);
+    throw;
+  }
+
+  void conclude() {
+    if (!settings_.skip_evaluation) keep_background();
+    if (asked_.decision.needs_rows() && !tunes_on_folds()) tune_on_held_rows();
+    if (!settings_.skip_evaluation) evaluate_result();
+  }
+
+  void run_folds() {
     TrainedModel& trained = result_.trained;
     std::optional<CrossValidation>& folded = result_.cross_validation;
     folded = cross_validate(*source_, *data_, folds_, asked_, trained, pool_, settings_);
@@ -431,9 +430,6 @@ class Fitting {
     tune_threshold(folded->metrics, "the cross-validated rows");
     measure_folds(*folded, *data_, folds_, trained, pool_);
     evaluate_result();
-  } catch (const Error&) {
-    if (settings_.on_late_failure) settings_.on_late_failure(result_.trained);
-    throw;
   }
 
   bool tunes_on_folds() const { return asked_.decision.needs_rows() && asked_.folds; }
@@ -455,15 +451,12 @@ class Fitting {
     tell({choose_threshold(result_.trained, *asked_.decision.threshold, metrics, rows).notice});
   }
 
-  void tune_on_held_rows() try {
+  void tune_on_held_rows() {
     const TrainedModel& trained = result_.trained;
     if (has(RowSet::kValidation))
       return tune_threshold(measure(RowSet::kValidation, trained.weights), "the validation rows");
     tune_threshold(evaluate_out_of_fold(trained, examples_, data_->rows, pool_).value_or(Metrics()),
                    "the out-of-fold rows");
-  } catch (const Error&) {
-    if (settings_.on_late_failure) settings_.on_late_failure(result_.trained);
-    throw;
   }
 
   void keep_background() {
@@ -473,7 +466,7 @@ class Fitting {
         std::make_shared<const Background>(Background::learn(trained, examples_, data_->rows));
   }
 
-  void evaluate_result() try {
+  void evaluate_result() {
     const std::span<const float> weights = result_.trained.weights;
     const Metrics metrics = measure(RowSet::kTrain, weights);
     // No later batch has tried the last update, so this is the test of it.
@@ -491,9 +484,6 @@ class Fitting {
     std::erase_if(result_.test_curve,
                   [&](const auto& point) { return point.progress.updates == end.updates; });
     result_.test_curve.push_back({end, figures_of(*result_.test)});
-  } catch (...) {
-    if (settings_.on_late_failure) settings_.on_late_failure(result_.trained);
-    throw;
   }
 
   TrainOptions asked_;

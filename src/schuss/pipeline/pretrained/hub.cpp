@@ -54,6 +54,17 @@ bool is_offline() {
   return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 
+// Where huggingface_hub, and so timm, keeps its download. It names a file by its SHA-256.
+std::filesystem::path path_in_hubs_cache(const Published& network) {
+  std::filesystem::path cache = environment_value("HF_HUB_CACHE");
+  if (cache.empty()) {
+    std::filesystem::path home = environment_value("HF_HOME");
+    if (home.empty()) home = cache_folder().value_or("").parent_path() / "huggingface";
+    cache = home / "hub";
+  }
+  return cache / ("models--timm--" + network.release()) / "blobs" / network.sha256;
+}
+
 std::optional<Safetensors> open_if_sound(const std::filesystem::path& path,
                                          const Published& network) try {
   Safetensors file(path);
@@ -90,6 +101,7 @@ Safetensors fetch(const Published& network, const std::function<void(const std::
     path = *cache / "pretrained" / (network.release() + ".safetensors");
     if (std::optional<Safetensors> file = open_if_sound(path, network)) return *std::move(file);
   }
+  if (auto file = open_if_sound(path_in_hubs_cache(network), network)) return *std::move(file);
   const std::string bytes = checked_download(network, tell);
   try {
     if (path.empty()) throw Error("there is no cache folder; set HOME or XDG_CACHE_HOME");
@@ -111,26 +123,24 @@ std::vector<std::string> published_networks() {
   return names;
 }
 
-Safetensors open_pretrained(const std::string& name,
-                            const std::function<void(const std::string&)>& on_notice) {
+Pretrained open_pretrained(const std::string& name,
+                           const std::function<void(const std::string&)>& on_notice) {
   const std::string written = lower_case(name);
-  std::vector<std::string> names;
-  names.reserve(kPublished.size());
   for (const Published& network : kPublished) {
     if (written == network.name || written == network.release() ||
         written == "timm/" + network.release()) {
-      return fetch(
-          network, on_notice ? on_notice : [](const std::string& /*notice*/) {});
+      return {fetch(
+          network, on_notice ? on_notice : [](const std::string& /*notice*/) {})};
     }
-    names.emplace_back(network.name);
   }
   std::error_code error;  // Opening it will give the reason.
   if (!std::filesystem::exists(name, error) && !error) {
     throw Error("--pretrained {} is neither a file nor a known network; those are {}",
-                printable(name), join(names, ", "));
+                printable(name), join(published_networks(), ", "));
   }
-  const std::filesystem::path path = name;
-  return Safetensors(is_directory(path, error) ? path / "model.safetensors" : path);
+  std::filesystem::path path = name;
+  if (is_directory(path, error)) path /= "model.safetensors";
+  return {Safetensors(path), TimmConfig::beside(path)};
 }
 
 }  // namespace schuss

@@ -9,19 +9,18 @@
 #include "schuss/io/image/picture_data.h"
 #include "schuss/io/read.h"
 #include "schuss/models/net/family.h"
+#include "schuss/models/spec.h"
 #include "schuss/pipeline/families.h"
+#include "schuss/pipeline/pretrained/fine_tuning.h"
 #include "schuss/pipeline/pretrained/hub.h"
 #include "schuss/pipeline/pretrained/resnet.h"
 
 namespace schuss {
 namespace {
 
-// How timm prepares pictures for these networks, with ImageNet's means and deviations.
+// How timm prepares pictures for these networks.
 constexpr std::size_t kTrainedSide = 224;
 constexpr double kCropShare = 0.95;
-constexpr std::array kChannelMeans = {0.485, 0.456, 0.406};
-constexpr std::array kChannelDeviations = {0.229, 0.224, 0.225};
-
 // A ResNet shrinks an image by this in all, and its last blocks need more than one pixel.
 constexpr std::size_t kTotalStride = 32;
 constexpr std::size_t kLeastSide = 2 * kTotalStride;
@@ -38,8 +37,8 @@ std::size_t side_for(const TrainOptions& options) {
 
 // Rounding in bfloat16 moves a feature far less than it differs from one picture to the next.
 kernels::Precision precision_for(const TrainOptions& options) {
-  const bool is_textbook = options.trainer.optimizer && options.trainer.lr;
-  const bool rounds = options.model.precision ? options.model.precision == "bf16" : !is_textbook;
+  const bool rounds =
+      options.model.precision ? options.model.precision == "bf16" : !options.trainer.is_textbook();
   return rounds && kernels::has_bfloat16() ? kernels::Precision::kBfloat16
                                            : kernels::Precision::kFloat32;
 }
@@ -67,11 +66,11 @@ Crop crop_for(const TrainOptions& options, const ReadOptions& reading) {
   return {{3, height, width}, kCropShare};
 }
 
-Scaling imagenet_scaling() {
+Scaling scaling_for(const TimmConfig& config) {
   Scaling scaling;
-  for (std::size_t c = 0; c < kChannelMeans.size(); ++c) {
-    scaling.centre.push_back(static_cast<float>(255 * kChannelMeans[c]));
-    scaling.scale.push_back(static_cast<float>(1 / (255 * kChannelDeviations[c])));
+  for (std::size_t c = 0; c < config.means.size(); ++c) {
+    scaling.centre.push_back(static_cast<float>(255 * config.means[c]));
+    scaling.scale.push_back(static_cast<float>(1 / (255 * config.deviations[c])));
   }
   return scaling;
 }
@@ -79,7 +78,7 @@ Scaling imagenet_scaling() {
 std::shared_ptr<const Backbone> backbone_of_resnet(const TrainOptions& options,
                                                    const ReadOptions& reading, std::string origin) {
   const Crop crop = crop_for(options, reading);
-  const Safetensors file = open_pretrained(*options.pretrained, reading.on_notice);
+  const auto [file, config] = open_pretrained(*options.pretrained, reading.on_notice);
   const ResNet network(file);
   const std::size_t tuned = blocks_to_tune(options).value_or(network.blocks_in_last_stage());
   if (tuned > network.blocks()) {
@@ -99,8 +98,8 @@ std::shared_ptr<const Backbone> backbone_of_resnet(const TrainOptions& options,
                    ? nullptr
                    : part({cut, layers.end()}, frozen->output(), frozen->layout().tensors().size());
   return std::make_shared<const Backbone>(
-      Backbone::Parts{network.name(), crop, imagenet_scaling(), std::move(frozen), std::move(later),
-                      precision_for(options), std::move(origin)});
+      Backbone::Parts{network.name(), crop, scaling_for(config), std::move(frozen),
+                      std::move(later), precision_for(options), std::move(origin)});
 }
 
 Dataset through(const std::shared_ptr<const Backbone>& backbone, Extractor::Use use, Dataset data,
@@ -175,6 +174,24 @@ std::optional<TrainingData> with_features(const TrainingData& data, const TrainO
   if (data.validation)
     result.validation = through(backbone, kScoring, *data.validation, reading, pool);
   return result;
+}
+
+void add_extraction_seconds(const TrainingData& data, PreparedData& prepared) {
+  const Backbone* backbone = Backbone::of(data.train.layout);
+  if (backbone == nullptr) return;
+  const auto seconds_for = [&](const Dataset& set) {
+    return backbone->seconds_for(std::llround(set.rows() / set.sample_share.value_or(1)));
+  };
+  prepared.train_seconds += seconds_for(data.train);
+  if (data.test) prepared.test_seconds += seconds_for(*data.test);
+}
+
+void suit_to_backbone(const Preprocessor& preprocessor, ModelOptions& model) {
+  const Backbone* backbone = Backbone::of(preprocessor.layout());
+  if (backbone == nullptr) return;
+  if (backbone->parts().training_precision == kernels::Precision::kBfloat16)
+    suggest(model.precision, "bf16");
+  if (starts_fine_tuning(preprocessor)) model.model = fine_tuned_layers(preprocessor, model.model);
 }
 
 }  // namespace schuss

@@ -6,6 +6,7 @@
 
 #include "schuss/io/sources.h"
 #include "schuss/pipeline/options.h"
+#include "schuss/pipeline/prepared_data.h"
 #include "schuss/pipeline/pretrained/backbone.h"
 
 namespace schuss {
@@ -24,5 +25,12 @@ std::shared_ptr<const Backbone> load_backbone(const TrainOptions& options,
 /// detail, and arrays are taken as they are. `hooks` has the callbacks.
 std::optional<TrainingData> with_features(const TrainingData& data, const TrainOptions& options,
                                           ThreadPool& pool, const ReadOptions& hooks = {});
+
+/// Adds the time that the features took, if the data has been through a Backbone.
+void add_extraction_seconds(const TrainingData& data, PreparedData& prepared);
+
+/// If there is a Backbone, a run takes its precision, and puts the layers that it is to fine-tune
+/// before the head.
+void suit_to_backbone(const Preprocessor& preprocessor, ModelOptions& model);
 
 }  // namespace schuss
