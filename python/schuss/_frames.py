@@ -5,6 +5,7 @@ Numbers and dates go as numbers. Anything else goes as the text that a CSV file 
 
 import sys
 from decimal import Decimal
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -66,15 +67,15 @@ class ColumnMaker(NamedTuple):
         """From Arrow, Polars, or any library whose columns NumPy can convert."""
         if hasattr(column, "to_pylist"):
             categorical = sys.modules["pyarrow"].types.is_dictionary(column.type)
-            column = column.cast(column.type.value_type) if categorical else column
-            values, as_list = column.to_numpy(zero_copy_only=False), column.to_pylist
+            as_array, as_list = partial(column.to_numpy, zero_copy_only=False), column.to_pylist
         elif hasattr(column, "to_list"):
             categorical = str(column.dtype).lower().startswith(("categor", "enum"))
-            values, as_list = column.to_numpy(), column.to_list
+            as_array, as_list = column.to_numpy, column.to_list
         else:
             return self.of_array(np.asarray(column))
         if categorical:
             return Column.of_objects(self.name, as_list(), _text_of, ColumnUse.CATEGORY)
+        values = as_array()
         # Whole numbers with gaps come as floats.
         if values.ndim > 1 or (values.dtype.kind == "f" and has_long(values)):
             return self._of_objects(as_list())

@@ -261,3 +261,21 @@ def test_a_wide_model_gives_one_answer_however_rows_are_stored(model, learnt_fro
     fitted = train(learnt_from(X), y, model=model, epochs=3)
     dense, sparse = (fitted.decision_function(rows) for rows in (X, scipy.sparse.csr_array(X)))
     np.testing.assert_allclose(dense, sparse, rtol=1e-4)
+
+
+def test_categories_may_be_views_of_strings():
+    """That is how Polars hands them to Arrow."""
+    names = pa.array(["low", "high"], pa.string_view())
+    level = pa.DictionaryArray.from_arrays(pa.array(STEPS // 20, pa.uint32()), names)
+    frame = pa.table({"level": level, "y": STEPS // 20})
+    assert np.array_equal(train(frame, label="y").predict(frame).astype(int), STEPS // 20)
+
+
+@pytest.mark.parametrize("form", ["table", "file"])
+def test_a_column_of_embeddings_is_noticed(tmp_path, form):
+    vectors = np.random.default_rng(0).normal(size=(ROWS, 20)).tolist()
+    data = pa.table({"steps": STEPS, "vector": vectors, "y": Y})
+    if form == "file":
+        data.to_pandas().to_parquet(data := tmp_path / "a.parquet")
+    _, notices = notices_of(lambda: train(data, **QUICK))
+    assert any("'vector' holds lists of numbers" in notice for notice in notices)
