@@ -234,3 +234,14 @@ def test_reports_plot_the_leading_columns_and_keep_text_as_text(schuss, table, t
         assert "<b>price" not in page
         assert "<i>" not in page
     assert ",plan,'=<i>1," in schuss("predict", "model", "t.csv", "--reasons", 2).stdout
+
+
+def test_numbers_with_a_unit_are_explained(schuss, table):
+    table.assign(price=table.price.astype(str) + " kg").to_csv(
+        schuss.folder / "kg.csv", index=False
+    )
+    effects = []
+    for data in ("all.csv", "kg.csv"):
+        schuss("train", data, "--model", "logistic", "-o", "model", "--report", "page.html")
+        effects.append(schuss.json("explain", "model", data)["effects"]["price"])
+    assert effects[0] == effects[1]

@@ -20,6 +20,7 @@ struct SourceColumn {
   std::string name;
   Kind kind;
   DateFormat dates = {};  ///< For a date.
+  std::string unit = {};  ///< What the cells of a number may have beside it.
 };
 
 }  // namespace schuss

@@ -8,6 +8,7 @@
 
 #include "schuss/data/columns.h"
 #include "schuss/preprocess/table/column_values.h"
+#include "schuss/preprocess/table/units.h"
 
 namespace schuss {
 
@@ -50,8 +51,8 @@ std::vector<double> ColumnCells::numbers(std::size_t column, std::span<const Row
   if (const Column* own = in_table(column)) {
     const SourceColumn source = preprocessor_.column(column);
     const bool is_date = source.kind == SourceColumn::kDate;
-    all =
-        numbers_of(*own, is_date ? std::optional(source.dates) : std::nullopt, data_.source, pool);
+    all = numbers_of(without_unit(*own, source.unit),
+                     is_date ? std::optional(source.dates) : std::nullopt, data_.source, pool);
   }
   std::vector<double> values;
   for (const RowIndex row : rows)

@@ -75,9 +75,10 @@ class ColumnEncoder final : public FeatureEncoder {
     if (!uses_column(column)) return {name, SourceColumn::kLeftOut};
     if (const auto* date = std::get_if<DateEncoding>(&how))
       return {name, SourceColumn::kDate, date->format};
-    return {name, std::holds_alternative<NumberEncoding>(how)     ? SourceColumn::kNumber
-                  : std::holds_alternative<CategoryEncoding>(how) ? SourceColumn::kCategory
-                                                                  : SourceColumn::kText};
+    if (const auto* number = std::get_if<NumberEncoding>(&how))
+      return {name, SourceColumn::kNumber, {}, number->unit};
+    return {name, std::holds_alternative<CategoryEncoding>(how) ? SourceColumn::kCategory
+                                                                : SourceColumn::kText};
   }
 
   std::size_t column_of(std::size_t feature) const override {
