@@ -11,6 +11,8 @@ void add_scaled(float a, const float* x, float* y, std::size_t count);
 void drain(float a, float* x, float* y, std::size_t count);
 /// y = a * x + b * y
 void blend(float a, const float* x, float b, float* y, std::size_t count);
+/// x *= a
+inline void scale(float a, float* x, std::size_t count) { blend(a, x, 0, x, count); }
 /// z = x + y
 void add(const float* x, const float* y, float* z, std::size_t count);
 /// z = x * y, value by value.

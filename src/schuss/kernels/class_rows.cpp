@@ -82,7 +82,7 @@ void add_thresholded_scores(const SortedRows& sorted, const ClassRows& rows, con
       for (size_t i = 0; i < count; ++i) {
         const float stored = table[weight + i];
         scores[count == rows.width ? i : rows.classes[place + i]] +=
-            value * (stored - std::clamp(stored, -threshold, threshold));
+            value * soft_threshold(stored, threshold);
       }
     }
   }

@@ -155,10 +155,6 @@ HWY_INLINE void for_each_strip(size_t width, const Body& body) {
   }
 }
 
-HWY_INLINE size_t index_at(const FeatureRow& x, size_t i) {
-  return x.indices != nullptr ? x.indices[i] : i;
-}
-
 HWY_INLINE Vec value_at(const FeatureRow& x, size_t i) {
   return splat(x.values != nullptr ? x.values[i] : 1.0F);
 }
@@ -171,7 +167,7 @@ HWY_INLINE void score_strip(const FeatureRow x, const float* table, size_t width
   Vec odd[kVectors];
   SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) even[v] = odd[v] = zero();
   const auto add = [&](size_t i, Vec* sums) SCHUSS_INLINE_LAMBDA {
-    const float* row = table + index_at(x, i) * width;
+    const float* row = table + x.index(i) * width;
     SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
       const Vec weight = shrunk<kThreshold>(strip.load(row, v), threshold);
       sums[v] = hn::MulAdd(value_at(x, i), weight, sums[v]);
@@ -200,7 +196,7 @@ HWY_INLINE void add_to_strip(const FeatureRow x, const float* slopes, size_t wid
   const size_t passes = width >= kLanes ? 2 : (kLanes + width - 1) / width;
   for (size_t pass = 0; pass < passes; ++pass) {
     for (size_t i = pass; i < x.count; i += passes) {
-      float* row = table + index_at(x, i) * width;
+      float* row = table + x.index(i) * width;
       const Vec value = value_at(x, i);
       SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
         strip.store(hn::MulAdd(value, steps[v], strip.load(row, v)), row, v);

@@ -1,6 +1,7 @@
 // One example's features against a table of weights stored as [feature][output].
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -20,7 +21,13 @@ struct FeatureRow {
   }
 };
 
-/// How stored values become weights: scale * (v - clamp(v, -threshold, threshold)).
+/// Moves x towards zero by `pull`, and stops there.
+template <class T>
+T soft_threshold(T x, T pull) {
+  return x - std::min(std::max(x, -pull), pull);
+}
+
+/// How stored values become weights: scale * soft_threshold(v, threshold).
 struct Reading {
   float scale = 1;
   float threshold = 0;

@@ -18,10 +18,6 @@ bool is_linear_map(const Tensor& tensor) {
 
 float squares(std::span<const float> x) { return kernels::dot(x.data(), x.data(), x.size()); }
 
-void scale(std::span<float> x, double factor) {
-  kernels::blend(static_cast<float>(factor), x.data(), 0, x.data(), x.size());
-}
-
 // Brings a matrix's singular values near 1 by Newton-Schulz steps, each of which takes a singular
 // value s to a s + b s^3 + c s^5.
 //
@@ -48,7 +44,7 @@ class Orthogonalizer {
     constexpr int kSteps = 3;
     const float norm = std::sqrt(squares(x_));
     if (norm == 0) return x_;
-    scale(x_, 1 / norm);
+    kernels::scale(1 / norm, x_.data(), x_.size());
     find_gram();
     find_factor(/*is_first=*/true);
     std::ranges::copy(factor_, product_.begin());
@@ -179,7 +175,9 @@ class Muon final : public UpdateRule {
     kernels::blend(static_cast<float>(direction_norm == 0 ? 0 : -step_norm / direction_norm),
                    direction.data(), tensor.pace.shrink(update.gain, update.weights), weights,
                    size);
-    if (kept_norm > 0) scale({weights, size}, kept_norm / std::sqrt(squares({weights, size})));
+    if (kept_norm == 0) return;
+    kernels::scale(static_cast<float>(kept_norm / std::sqrt(squares({weights, size}))), weights,
+                   size);
   }
 
   std::unique_ptr<UpdateRule> adam_;

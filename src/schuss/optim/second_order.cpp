@@ -9,13 +9,13 @@
 #include "schuss/base/error.h"
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/kernels/feature_rows.h"
 
 namespace schuss {
 namespace {
 
 using Eigen::VectorXd;
-
-double soft_threshold(double x, double pull) { return x - std::clamp(x, -pull, pull); }
+using kernels::soft_threshold;
 
 // The objective fills the upper triangle by rows, which is the lower one of Eigen's columns.
 Eigen::Map<Eigen::MatrixXd> as_square(Buffer<double>& values, Eigen::Index size) {
@@ -41,7 +41,7 @@ class DiagonalCurvature final : public UpdateRule {
       for (std::size_t i = piece.first; i < piece.first + piece.count; ++i) {
         const double step = share / (base + sum_[i]);
         const double w = update.weights[i] - step * (update.gradient[i] + l2 * update.weights[i]);
-        update.weights[i] = static_cast<float>(w - std::min(std::max(w, -step * l1), step * l1));
+        update.weights[i] = static_cast<float>(soft_threshold(w, step * l1));
         update.gradient[i] = 0;
         sum_[i] *= memory;
       }

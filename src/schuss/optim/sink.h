@@ -53,7 +53,7 @@ class Sink {
     const auto [scale, threshold] = terms(table).reading;
     const float* stored = wiring_.stored + table.offset;
     for (std::size_t i = 0; i < weights.size(); ++i) {
-      weights[i] = scale * (stored[i] - std::min(std::max(stored[i], -threshold), threshold));
+      weights[i] = scale * kernels::soft_threshold(stored[i], threshold);
     }
   }
 

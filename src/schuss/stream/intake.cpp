@@ -105,7 +105,7 @@ class Reading {
     if (options_.held_share > 0) {
       const std::size_t first = kept_.dealt() + held_.dealt() + round.rows_before;
       const auto is_held = [&](std::size_t row) {
-        return draw_for_row(hold_out_key_, first + row) < options_.held_share * 0x1p32;
+        return split_mix_draw(hold_out_key_, first + row) < options_.held_share * 0x1p32;
       };
       const RowRun held = rows_where(piece, is_held);
       held_.deal(held, Round(held, ranks_));

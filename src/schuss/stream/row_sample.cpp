@@ -6,14 +6,11 @@
 #include <tuple>
 
 #include "schuss/base/limits.h"
-#include "schuss/base/split_mix.h"
 #include "schuss/data/columns.h"
 #include "schuss/data/population.h"
 #include "schuss/io/packed_rows.h"
 
 namespace schuss {
-
-std::uint32_t draw_for_row(std::uint64_t key, std::size_t row) { return split_mix_draw(key, row); }
 
 bool SampleBar::expect(std::size_t amount) {
   total_ += amount;

@@ -14,12 +14,10 @@
 #include <vector>
 
 #include "schuss/base/communicator.h"
+#include "schuss/base/split_mix.h"
 #include "schuss/data/row_runs.h"
 
 namespace schuss {
-
-/// Uniform on 32 bits, and much quicker than a Random for each row.
-std::uint32_t draw_for_row(std::uint64_t key, std::size_t row);
 
 /// Rows 1, 2, 4, 8 and so on. Every sample has them, so they can tell whether data has changed.
 constexpr bool is_landmark(std::size_t row) { return (row & (row + 1)) == 0; }
@@ -33,7 +31,7 @@ class SampleBar {
   /// Says how much more is about to go by. Returns whether the bar fell, so that rows must go.
   bool expect(std::size_t amount);
   bool admits(std::size_t row) const {
-    return std::uint64_t{draw_for_row(key_, row)} << halvings_ >> 32 == 0;
+    return std::uint64_t{split_mix_draw(key_, row)} << halvings_ >> 32 == 0;
   }
   bool admits_all() const { return halvings_ == 0; }
 

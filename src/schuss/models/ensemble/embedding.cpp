@@ -41,7 +41,7 @@ void smooth(const Embedding::Slot& slot, float* rows, std::vector<Vector>& from_
 
 void scale_rows(const Embedding::Slot& slot, bool stationary, float* rows) {
   const float scale = stationary && slot.field.drifts ? 0 : slot.field.relevance;
-  if (scale != 1) kernels::blend(scale, rows, 0, rows, slot.rows * kEmbeddingWidth);
+  if (scale != 1) kernels::scale(scale, rows, slot.rows * kEmbeddingWidth);
 }
 
 // One over the root of each knot's total weight.

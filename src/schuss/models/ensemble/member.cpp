@@ -141,7 +141,7 @@ void Pass::backward(const Member& member, const float* weights, const Dropout& d
     }
     if (i > 0) {
       kernels::activation_gradient(kRelu, x, dx, dx, rows * in);
-      kernels::blend(1 / (1 - dropout.chance), dx, 0, dx, rows * in);
+      kernels::scale(1 / (1 - dropout.chance), dx, rows * in);
     }
     dy = dx;
   }

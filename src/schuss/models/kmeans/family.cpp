@@ -108,14 +108,13 @@ class KMeansFamily final : public Family {
     constexpr std::size_t kUpdates = 300;
     const std::size_t count = problem.row_count(rows);
     const bool named = trainer.optimizer.has_value();
-    const bool textbook = named && trainer.lr;
     const auto batch = static_cast<std::size_t>(std::round(design_effect(examples, rows))) *
                        usual_batch_size(examples, cluster_count(model));
     suggest(trainer.batch_size, count < 4 * batch && !named ? kFullBatch : batch);
     const bool full = trainer.batch_size == kFullBatch;
     const std::size_t per_epoch = full ? 1 : divide_up(count, *trainer.batch_size);
     suggest_epochs(trainer, std::min<std::size_t>(divide_up(kUpdates, per_epoch), full ? 100 : 20));
-    if (textbook) return;
+    if (trainer.is_textbook()) return;
 
     suggest(trainer.optimizer, "second-order");
     if (trainer.optimizer != "second-order" || full) return;

@@ -125,7 +125,7 @@ struct Loss {
       value = -right;
       value += kernels::softmax(scores.data(), scores.size());
       right -= 1;
-      if (weight != 1) kernels::blend(weight, scores.data(), 0, scores.data(), scores.size());
+      if (weight != 1) kernels::scale(weight, scores.data(), scores.size());
     } else {
       for (std::size_t k = 0; k < scores.size(); ++k) {
         const LossPoint<float> point = at(scores[k], target(examples, row, k));

@@ -53,8 +53,7 @@ class DenseStepper final : public Stepper {
 
  private:
   void scale_gradient(const Piece& piece, double factor) {
-    float* values = &gradient_[piece.first];
-    kernels::blend(static_cast<float>(factor), values, 0, values, piece.count);
+    kernels::scale(static_cast<float>(factor), &gradient_[piece.first], piece.count);
   }
 
   void slow_biases() {

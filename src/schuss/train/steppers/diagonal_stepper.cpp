@@ -85,7 +85,7 @@ class DiagonalStepper : public Stepper {
       for (std::size_t i = piece.first; i < piece.first + piece.count; ++i) {
         const float rate = own_rate(i, weights[i]);
         const float w = weights[i] * std::max(0.0F, 1 - rate * l2);
-        weights[i] = w - std::min(std::max(w, -rate * l1), rate * l1);
+        weights[i] = kernels::soft_threshold(w, rate * l1);
       }
     }
   }

@@ -14,8 +14,7 @@ namespace {
 void average_over(Communicator& ranks, std::span<float> values) {
   if (ranks.size() == 1 || values.empty()) return;
   ranks.sum(values);
-  kernels::blend(1 / static_cast<float>(ranks.size()), values.data(), 0, values.data(),
-                 values.size());
+  kernels::scale(1 / static_cast<float>(ranks.size()), values.data(), values.size());
 }
 
 // Follows the feed from window to window.

@@ -219,7 +219,7 @@ class LazyStepper final : public Stepper {
   void write_weights(const Piece& piece, float kept_pull, Copy& copy) const {
     const auto [scale, threshold] = lenses_[piece.penalised].reading();
     const std::span<float> values = std::span(copy.stored).subspan(piece.first, piece.count);
-    if (threshold == 0) return kernels::blend(scale, values.data(), 0, values.data(), piece.count);
+    if (threshold == 0) return kernels::scale(scale, values.data(), piece.count);
     for (float& v : values) {
       const float taken = std::min(std::max(v, -threshold), threshold);
       v = scale * (v - taken) + kept_pull * scale * taken;

@@ -83,7 +83,7 @@ class WideInput final : public Layer {
       const Scaling& scaling = g.pass.examples.scaling;
       if (scaling.centre.empty()) return;
       kernels::multiply_each(scaling.centre.data(), scaling.scale.data(), empty_row, w_.inputs);
-      kernels::blend(-1, empty_row, 0, empty_row, w_.inputs);
+      kernels::scale(-1, empty_row, w_.inputs);
       kernels::multiply_skipping_zeros({1,
                                         w_.outputs,
                                         w_.inputs,
