@@ -46,6 +46,6 @@ int main() {
   schuss::ThreadPool pool;
   const schuss::TrainerOptions options = {
       .optimizer = "adam", .schedule = "cosine", .batch_size = 32, .epochs = 5};
-  schuss::minimize(objective, weights, rows, options, pool);  // It finds the rate by trials.
+  schuss::minimize(objective, weights, rows, options, pool);  // It searches for a learning rate.
   fmt::print("a {:.3f} b {:.3f}\n", weights[0], weights[1]);
 }
