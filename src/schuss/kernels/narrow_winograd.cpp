@@ -336,9 +336,7 @@ HWY_NOINLINE void add_filter_gradients(const Side in, const Side out, size_t vec
           x += in.floats;
           dy += out.floats;
         } while (--left > 0);
-        add_up_lanes<kLanes>(products, [&](const auto& totals) SCHUSS_INLINE_LAMBDA {
-          store(hn::Add(load(to), totals[0]), to);
-        });
+        store(hn::Add(load(to), sum_each(products)), to);
       }
     }
   }

@@ -50,6 +50,7 @@ HWY_INLINE Vec odd_lanes(Vec low, Vec high) { return hn::ConcatOdd(kFloats, high
 #if HWY_TARGET == HWY_SCALAR
 HWY_INLINE void transpose_blocks(Vec* /*rows*/) {}
 HWY_INLINE void transpose_square(Vec (&/*rows*/)[1]) {}
+HWY_INLINE Vec sum_each(const Vec (&vectors)[1]) { return vectors[0]; }
 #else
 /// Transposes four by four values in each block.
 HWY_INLINE void transpose_blocks(Vec* rows) {
@@ -82,6 +83,27 @@ HWY_INLINE void transpose_square(Vec (&rows)[kLanes]) {
       rows[i - 4] = lower;
     }
   }
+}
+
+/// Lane i is the sum of the lanes of `vectors[i]`. It is quicker than add_up_lanes, since most of
+/// its shuffles stay within blocks, but adds in another order.
+HWY_INLINE Vec sum_each(const Vec (&vectors)[kLanes]) {
+  const auto fold = [](Vec a, Vec b) SCHUSS_INLINE_LAMBDA {
+    return hn::Add(hn::InterleaveLower(kFloats, a, b), hn::InterleaveUpper(kFloats, a, b));
+  };
+  Vec quads[kLanes / 4];  // Each block has parts of the sums of four vectors.
+  SCHUSS_UNROLL for (size_t i = 0; i < kLanes; i += 4) {
+    quads[i / 4] = fold(fold(vectors[i], vectors[i + 2]), fold(vectors[i + 1], vectors[i + 3]));
+  }
+  SCHUSS_UNROLL for (size_t i = 0; kLanes == 16 && i < 2; ++i) {
+    const Vec other = quads[(i + 2) % (kLanes / 4)];
+    quads[i] = hn::Add(hn::ConcatLowerLower(kFloats, other, quads[i]),
+                       hn::ConcatUpperUpper(kFloats, other, quads[i]));
+  }
+  if constexpr (kLanes == 4) return quads[0];
+  const Vec other = quads[1 % (kLanes / 4)];
+  return hn::Add(hn::OddEvenBlocks(other, quads[0]),
+                 hn::SwapAdjacentBlocks(hn::OddEvenBlocks(quads[0], other)));
 }
 #endif
 
