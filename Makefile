@@ -10,6 +10,9 @@ FUZZ_SECONDS ?= 300
 # The Python packages of the tests and benchmarks take several gigabytes, so clones share them.
 VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schuss/venv
 PYTHON = $(VENV)/bin/python
+# The versions of Python to build wheels for, oldest first, and where their toolchain is kept.
+WHEELS ?= 3.10 3.11 3.12 3.13 3.14 3.15
+MANYLINUX_ROOT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/schuss/manylinux
 WITH_PYTHON = cmake --preset release -DSCHUSS_PYTHON=ON -DPython_EXECUTABLE="$(PYTHON)" >/dev/null
 
 # Paths relative to the checkout let ccache serve other clones, and the copies that pip builds in.
@@ -53,8 +56,8 @@ fuzz:
 
 packages: all
 	@scripts/install-packages demo test packages
-	@scripts/python-environment "$(VENV)" test
-	PYTHON="$(PYTHON)" scripts/check-packages
+	@scripts/python-environment "$(VENV)" packages
+	PYTHON="$(PYTHON)" MANYLINUX_ROOT="$(MANYLINUX_ROOT)" scripts/check-packages $(WHEELS)
 
 docs:
 	@scripts/install-packages docs

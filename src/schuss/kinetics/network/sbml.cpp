@@ -15,6 +15,8 @@
 #include "schuss/io/file/shared_library.h"
 #include "schuss/kinetics/network/draft.h"
 
+LIBSBML_CPP_NAMESPACE_USE;  // Some builds of libSBML have a namespace.
+
 // The function `name` of libSBML, with the type that its header gives it.
 #define SCHUSS_LIBSBML(name) sbml_library().function<decltype(::name)>(#name)
 
