@@ -17,7 +17,8 @@ Flows: TypeAlias = Any
 Alert: TypeAlias = dict[str, Any]
 Incident: TypeAlias = dict[str, Any]
 
-_READING = {"encoding", "separator", "header", "quotes", "decimal", "missing", "skip_malformed"}
+_READING = {"encoding", "separator", "header", "quotes", "decimal", "missing"}
+_READING |= {"skip_malformed", "date_order"}
 
 
 class Detector:

@@ -15,6 +15,7 @@ constexpr int kFirstFormat = 1;
 constexpr int kDetectorFormat = 2;
 
 constexpr std::array kMatchingNames = {"any case", "any spelling", "protocol", "same case"};
+constexpr std::array kDateOrderNames = {"day-first", "month-first", "unknown"};
 
 using Sizes = std::vector<std::size_t>;
 
@@ -71,7 +72,8 @@ Json schema_json(const FlowSchema& schema) {
   for (std::size_t role = 0; role < kRoles; ++role) json[kRoleFacts[role].key] = schema.roles[role];
   if (schema.times) {
     json["times"] = {{"calendar", schema.times->is_calendar},
-                     {"resolution", schema.times->resolution}};
+                     {"resolution", schema.times->resolution},
+                     {"order", kDateOrderNames.at(static_cast<std::size_t>(schema.times->order))}};
   }
   json["optional"] = schema.optional;
   json["counts_hours"] = schema.counts_hours;
@@ -94,6 +96,9 @@ FlowSchema schema_from(const Json& json) {
   if (json.contains("times")) {
     schema.times = {json.at("times").at("calendar"),
                     stored::number(json.at("times"), "resolution")};
+    if (json.at("times").contains("order")) {
+      schema.times->order = stored::choice<DateOrder>(json.at("times"), "order", kDateOrderNames);
+    }
     const double resolution = schema.times->resolution;
     stored::require(resolution == 0 || (resolution >= 1 && resolution <= 86'400), "resolution");
   }

@@ -51,6 +51,9 @@ OptionGroup describe(FlowOptions& options, bool labels) {
   }
   group.options.emplace_back("id", options.table.id, syntax::text("COLUMN"),
                              "The column that identifies a flow in alerts");
+  group.options.emplace_back(
+      "date-order", options.date_order, syntax::choice({"day-first", "month-first"}),
+      "How to read a date such as 01/02/2024. Default: as the log shows it, or as in training");
   constexpr std::array<std::string_view, 6> kOfTables = {"encoding", "separator", "header",
                                                          "quotes",   "decimal",   "missing"};
   for (const Option& option :

@@ -33,6 +33,7 @@ struct FlowOptions {
   ReadOptions table;  ///< Only its label, its id and how it is written count.
   std::optional<std::vector<std::string>> benign;
   bool skip_malformed = false;
+  std::optional<std::string> date_order;
 };
 
 OptionGroup describe(DetectOptions& options);

@@ -102,6 +102,7 @@ void append_time(double time, Text& out) {
 AlertWriter::AlertWriter(const Detector& detector, const AllowList& allow_list)
     : detector_(detector),
       allow_list_(allow_list),
+      direction_(detector.schema.direction_category()),
       signs_(detector.schema),
       scorer_(detector),
       traffic_(detector),
@@ -137,8 +138,9 @@ void AlertWriter::write(const FlowBlock& block, bool names_file) {
 void AlertWriter::append_alert(const FlowBlock& block, std::size_t flow, const Verdict& verdict) {
   const std::string_view* const texts = block.texts_of(flow);
   const std::span<const std::uint32_t> reasons = scorer_.reasons(flow);
+  const bool is_reply = direction_ && texts[kRoles + *direction_] == kReply;
   Alert alert = {flow, verdict.score, kUnknownKind,
-                 signs_.behaviour_of(reasons, block.numbers_of(flow))};
+                 signs_.behaviour_of(reasons, block.numbers_of(flow), is_reply)};
   alert.incident_kind = name_of(alert.behaviour);
   if (verdict.likely_kind > 0) {
     alert.kind = alert.incident_kind = detector_.kinds[verdict.likely_kind].name;
@@ -163,6 +165,7 @@ void AlertWriter::append_alert(const FlowBlock& block, std::size_t flow, const V
     const bool is_name = role == kId || role == kSource || role == kDestination;
     is_name ? append_string(texts[role], text_) : append_cell(texts[role], text_);
   }
+  if (is_reply) put(",\"reply\":true", text_);
   put(",\"score\":", text_);
   append_score(verdict.score, text_);
   put(kinds_[verdict.likely_kind], text_);

@@ -67,6 +67,7 @@ class AlertWriter {
 
   const Detector& detector_;
   const AllowList& allow_list_;
+  std::optional<std::size_t> direction_;  // Its place among the categories.
   BehaviourSigns signs_;
   FlowScorer scorer_;
   TrafficTally traffic_;

@@ -41,11 +41,12 @@ BehaviourSigns::BehaviourSigns(const FlowSchema& schema) : signs_(schema.number_
 }
 
 Behaviour BehaviourSigns::behaviour_of(std::span<const std::uint32_t> reasons,
-                                       const double* numbers) const {
+                                       const double* numbers, bool is_reply) const {
   using enum Behaviour;
   for (const std::size_t field : reasons) {
     const Behaviour sign = field < signs_.size() ? signs_[field] : kUnusual;
-    if (sign == kUnusual || (sign == kUpload && !(numbers[field] >= kLeastUploadBytes))) continue;
+    if (sign == kUnusual) continue;
+    if (sign == kUpload && (is_reply || !(numbers[field] >= kLeastUploadBytes))) continue;
     // A quick scan is also many flows from its source and, if it is of ports, to its destination.
     const bool is_scan = (sign >= kBurst && is_spread(numbers[flows_], numbers[ports_])) ||
                          (sign == kBurst && is_spread(numbers[flows_], numbers[hosts_]));

@@ -33,7 +33,8 @@ class BehaviourSigns {
   explicit BehaviourSigns(const FlowSchema& schema);
 
   /// `reasons` are fields, the weightiest first, and `numbers` are the flow's.
-  Behaviour behaviour_of(std::span<const std::uint32_t> reasons, const double* numbers) const;
+  Behaviour behaviour_of(std::span<const std::uint32_t> reasons, const double* numbers,
+                         bool is_reply) const;
 
  private:
   std::vector<Behaviour> signs_;  // What a high value shows, for each number.

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
+#include <set>
 
 #include "schuss/detect/logs/flow_time.h"
 #include "schuss/preprocess/column_names.h"
@@ -76,7 +77,16 @@ bool are_moments(Sampled values) {
 
 bool are_elapsed_times(Sampled values) {
   return values.size() >= kTellingValues && values.front() != values.back() &&
-         can_be_times(values) && std::ranges::is_sorted(values, {}, parse_time);
+         can_be_times(values) && std::ranges::is_sorted(values, {}, [](auto& text) { return parse_time(text); });
+}
+
+bool show_replies(Sampled source_ports, Sampled destination_ports) {
+  const std::set<std::string_view> sought(destination_ports.begin(), destination_ports.end());
+  const auto replies = std::ranges::count_if(source_ports, [&](const std::string& text) {
+    const std::uint64_t port = port_in(text);
+    return port > 0 && (port < kFirstUserPort || sought.contains(text));
+  });
+  return source_ports.size() >= kTellingValues && 5 * replies >= std::ssize(source_ports);
 }
 
 ColumnFacts flow_column_facts(const TableHead& head, Sampled values) {

@@ -20,6 +20,10 @@ bool are_moments(std::span<const std::string> values);
 /// Whether they never fall, as seconds from the start of a capture do not.
 bool are_elapsed_times(std::span<const std::string> values);
 
+/// Whether many flows come from a service's port, or from one that others go to, as replies do.
+bool show_replies(std::span<const std::string> source_ports,
+                  std::span<const std::string> destination_ports);
+
 /// As in any table, except that durations are numbers.
 ColumnFacts flow_column_facts(const TableHead& head, std::span<const std::string> values);
 

@@ -135,18 +135,21 @@ constexpr FlowFormat kKnownFormats[] = {
      .categories = "action",
      .identifiers = "version",
      .event_key = "log-status",
-     .event = "OK"},
+     .event = "OK",
+     .is_one_way = true},
 
     {.name = "NetFlow 5",
      .signature = "srcaddr,dstaddr,dPkts,dOctets",
      .categories = "input,output",
-     .identifiers = "version,count,first,last,pad1,pad2"},
+     .identifiers = "version,count,first,last,pad1,pad2",
+     .is_one_way = true},
 
     // What `nfdump -o csv` writes.
     {.name = "nfdump",
      .signature = "ts,td,sa,da,dp,pr,flg,ipkt,ibyt",
      .features = "td,dp,pr,flg,stos,ipkt,ibyt,opkt,obyt,in,out",
-     .categories = "pr,flg,stos,in,out"},
+     .categories = "pr,flg,stos,in,out",
+     .is_one_way = true},
 
     // As CTU-13 has them. Its background flows are those that nobody has judged.
     {.name = "Argus",
@@ -253,6 +256,11 @@ const FlowFormat& format_named(std::string_view name) {
 bool counts_uptime(std::span<const std::string> columns, std::size_t column) {
   return NameList("first_switched,flowStartSysUpTime").has_ending_of(columns[column]) ||
          (NameList("first").has(columns[column]) && NameList("dOctets").find_in(columns));
+}
+
+std::uint16_t port_in(std::string_view text) {
+  const double port = to_number(text).value_or(0);
+  return port >= 0 && port <= UINT16_MAX ? static_cast<std::uint16_t>(port) : 0;
 }
 
 std::string ipv6_twin(std::string name) {

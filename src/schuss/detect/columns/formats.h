@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -75,6 +76,11 @@ extern const NameList kCaseSensitiveColumns;
 /// Names that a column of times may have, but so may any other.
 extern const NameList kVagueTimeNames;
 
+/// The ports below it are well known, and clients do not pick them.
+inline constexpr unsigned kFirstUserPort = 1024;
+/// 0 if it is none, as for a protocol without ports.
+std::uint16_t port_in(std::string_view text);
+
 struct FlowFormat {
   std::string_view name;
   /// A file that has all these columns has this format.
@@ -97,6 +103,8 @@ struct FlowFormat {
   std::string_view event;
   /// What a flow event has besides its features, since the log may start with other events.
   NameList event_columns;
+  /// Whether each direction of a connection has its own record.
+  bool is_one_way = false;
 
   /// For any other table, the columns' values must show what they are.
   bool is_known() const { return !signature.empty(); }

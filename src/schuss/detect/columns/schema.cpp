@@ -20,9 +20,7 @@ class ColumnFinder {
 
   std::optional<std::size_t> find(const std::string& name) const {
     const std::string usual = usual_column_name(name);
-    if (const auto exact = std::ranges::find(names_, usual); exact != names_.end()) {
-      return exact - names_.begin();
-    }
+    if (const auto exact = place_among(names_, usual)) return exact;
     const std::size_t place = name.empty() ? names_.size() : match_names({&usual, 1}, names_)[0];
     return place < names_.size() ? std::optional(place) : std::nullopt;
   }
@@ -60,10 +58,17 @@ class ColumnFinder {
 
 }  // namespace
 
+std::optional<std::size_t> place_among(std::span<const std::string> names, std::string_view name) {
+  const auto found = std::ranges::find(names, name);
+  return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
+}
+
 std::optional<std::size_t> FlowSchema::sent_bytes_number() const {
-  const auto found = std::ranges::find(numbers, sent_bytes);
-  if (sent_bytes.empty() || found == numbers.end()) return std::nullopt;
-  return found - numbers.begin();
+  return sent_bytes.empty() ? std::nullopt : place_among(numbers, sent_bytes);
+}
+
+std::optional<std::size_t> FlowSchema::direction_category() const {
+  return place_among(categories, kDirection);
 }
 
 std::size_t FlowSchema::host_count_fields() const {
@@ -95,11 +100,14 @@ Binding bind_columns(const FlowHead& head, const FlowSchema& schema, const FlowO
     if (!place) place = find_role(role, head.table.names);
     if (!place && role == kTime && !name.empty()) place = find_times(head);
     const bool counted = schema.counts_hosts && role != kId && role != kSourcePort && role < kLabel;
-    if (!place && counted && !name.empty()) need(name);
+    const bool paired = schema.direction_category() && role >= kSource && role <= kDestinationPort;
+    if (!place && (paired || (counted && !name.empty()))) need(name);
     binding.texts.push_back(place);
   }
   for (const std::string& name : schema.numbers) binding.numbers.push_back(need(name));
-  for (const std::string& name : schema.categories) binding.texts.emplace_back(need(name));
+  for (const std::string& name : schema.categories) {
+    binding.texts.push_back(name == kDirection ? std::nullopt : std::optional(need(name)));
+  }
   if (!absent.empty()) refuse(head, schema, std::move(absent));
 
   const auto& [label, id] = std::tie(reading.table.label, reading.table.id);

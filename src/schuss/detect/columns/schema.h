@@ -3,7 +3,9 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "schuss/data/layout.h"
@@ -13,10 +15,18 @@
 
 namespace schuss::detect {
 
+/// The category that one-way records gain, and its values. See ReplyFinder.
+inline constexpr std::string_view kDirection = "request_or_reply";
+inline constexpr std::string_view kRequest = "request";
+inline constexpr std::string_view kReply = "reply";
+
 struct LeftOutColumn {
   std::string name;
   std::string reason;
 };
+
+/// The place of the one that is spelt just so.
+std::optional<std::size_t> place_among(std::span<const std::string> names, std::string_view name);
 
 struct FlowSchema {
   std::string format;
@@ -39,6 +49,8 @@ struct FlowSchema {
   std::string sent_bytes;
 
   std::optional<std::size_t> sent_bytes_number() const;
+  /// The place of kDirection, if the flows are one-way records.
+  std::optional<std::size_t> direction_category() const;
   std::size_t host_count_fields() const;
   /// The numbers that a flow has: those of its columns, and then its hosts' counts.
   std::size_t number_count() const { return numbers.size() + host_count_fields(); }

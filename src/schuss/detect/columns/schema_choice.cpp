@@ -43,6 +43,7 @@ class SchemaChooser {
     force("categorical", options_.categorical, ColumnUse::kCategory);
     force("ignore", options_.ignore, ColumnUse::kIgnore);
     find_roles();
+    if (is_one_way()) schema_.categories.emplace_back(kDirection);
     for (std::size_t column = 0; column < names_.size(); ++column) place(column);
     schema_.counts_hosts =
         !options_.no_host_counts && roles_[kTime] && roles_[kSource] && roles_[kDestination];
@@ -146,6 +147,14 @@ class SchemaChooser {
     }
   }
 
+  bool is_one_way() const {
+    const auto& [source, destination] = std::tie(roles_[kSourcePort], roles_[kDestinationPort]);
+    if (!source || !destination || !roles_[kSource] || !roles_[kDestination]) return false;
+    return head_.format->is_known()
+               ? head_.format->is_one_way
+               : show_replies(head_.samples[*source], head_.samples[*destination]);
+  }
+
   // Zeros in the last column are too common to make it a label by themselves.
   bool last_column_is_label() const {
     return reading_.benign ||
@@ -157,6 +166,7 @@ class SchemaChooser {
     const std::string& name = names_[column];
     const FlowFormat& format = *head_.format;
     if (column == roles_[kLabel]) return kRoleFacts[kLabel].reason;
+    if (name == kDirection) return "has the name of a feature that schuss makes";
     if (forced_[column] != ColumnUse::kAuto) {
       return forced_[column] == ColumnUse::kIgnore ? "--ignore" : "";
     }

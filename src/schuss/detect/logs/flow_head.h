@@ -24,7 +24,7 @@ struct FlowHead {
   bool has_names = true;
   /// IoT-23 has three spaces for a tab before each of its labels.
   bool has_spaced_labels = false;
-  TimeUnit time_unit = TimeUnit::kAny;
+  TimeReading times;
   /// The first flows, as [column][flow], without their missing values.
   std::vector<std::vector<std::string>> samples;
 

@@ -13,6 +13,7 @@ struct FlowKeys {
   std::uint64_t destination = 0;
   std::uint64_t hosts = 0;
   std::uint64_t source_and_port = 0;
+  bool is_reply = false;  ///< Whether it is a one-way record of what the destination sent.
 
   static FlowKeys of(double time, std::string_view source, std::string_view destination,
                      std::string_view port);

@@ -96,8 +96,7 @@ class CellParser final : public FlowParser {
 std::optional<double> FlowBlock::time_of(std::size_t row) const {
   if (!keys.empty()) return keys[row].time;
   const std::string_view text = texts_of(row)[kTime];
-  const std::optional<double> time = text.empty() ? std::nullopt : parse_time(text);
-  return time ? std::optional(in_seconds(*time, time_unit)) : std::nullopt;
+  return text.empty() ? std::nullopt : times.seconds_of(text);
 }
 
 std::unique_ptr<FlowParser> make_cell_parser(BlockBuilder& builder) {
@@ -107,7 +106,7 @@ std::unique_ptr<FlowParser> make_cell_parser(BlockBuilder& builder) {
 void BlockBuilder::use(std::shared_ptr<const ParsePlan> plan) {
   has_stale_texts_ = plan_ != nullptr;
   plan_ = std::move(plan);
-  block_.time_unit = plan_->head.time_unit;
+  block_.times = plan_->head.times;
   block_.number_count = plan_->number_count;
   block_.text_count = plan_->binding.texts.size();
   std::ranges::fill(std::span(block_.texts).subspan(block_.rows() * block_.text_count), "");
@@ -146,10 +145,10 @@ void BlockBuilder::finish(std::uint32_t line, double seconds) {
     roles[kDestination] = roles[kDestination6];
   }
   if (plan_->wants_times) {
-    std::optional<double> time =
-        seconds > 0 && seconds < kLargestSeconds ? seconds : parse_time(roles[kTime]);
+    const std::optional<double> time = seconds > 0 && seconds < kLargestSeconds
+                                           ? block_.times.seconds_of(seconds)
+                                           : block_.times.seconds_of(roles[kTime]);
     if (!time) return reject(line, fmt::format("{} is not a time", quote(as_utf8(roles[kTime]))));
-    if (block_.time_unit != TimeUnit::kAny) time = in_seconds(*time, block_.time_unit);
     block_.keys.push_back(
         FlowKeys::of(*time, roles[kSource], roles[kDestination], roles[kDestinationPort]));
   }

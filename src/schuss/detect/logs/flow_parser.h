@@ -32,7 +32,7 @@ struct FlowBlock {
   /// Keys of JSON that the file's head lacks, if they are wanted.
   std::set<std::string, std::less<>> other_keys;
 
-  TimeUnit time_unit = TimeUnit::kAny;
+  TimeReading times;
   std::size_t number_count = 0;
   std::size_t text_count = 0;
   std::vector<std::uint32_t> lines;     ///< For each flow.

@@ -1,5 +1,6 @@
 #include "schuss/detect/logs/flow_run.h"
 
+#include "schuss/base/text.h"
 #include "schuss/io/table/totals.h"
 
 namespace schuss::detect {
@@ -23,20 +24,72 @@ std::shared_ptr<const ParsePlan> FlowRun::plan_for(FlowHead head) {
     throw Error("{} needs each flow's time and source, and {} lacks them", visitor_.folded_by,
                 head.file);
   }
-  if (time && *time < head.samples.size() && schema->times && schema->times->is_calendar) {
-    if (are_serial_dates(head.samples[*time])) head.time_unit = TimeUnit::kSerialDays;
-  }
-  if (time && schema->times && !schema->times->is_calendar &&
-      counts_uptime(head.table.names, *time)) {
-    head.time_unit = TimeUnit::kUptime;
-  }
+  if (time) head.times = time_reading(head, *time);
   head.samples.clear();
   plan.head = std::move(head);
   return std::make_shared<ParsePlan>(std::move(plan));
 }
 
-void FlowRun::count_hosts(FlowBlock& block) {
-  if (!schema->counts_hosts || block.rows() == 0) return;
+DateOrder FlowRun::date_order() const {
+  if (const std::optional<std::string>& given = source.options.date_order) {
+    return given == "day-first" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+  }
+  const bool is_as_trained = dates.order() == DateOrder::kUnknown && schema && schema->times;
+  return is_as_trained ? schema->times->order : dates.order();
+}
+
+TimeReading FlowRun::time_reading(const FlowHead& head, std::size_t column) {
+  TimeReading reading = head.times;  // A head that is used again has no samples.
+  const std::optional<TimeFormat>& trained = schema->times;
+  if (trained && !trained->is_calendar && counts_uptime(head.table.names, column)) {
+    reading.unit = TimeUnit::kUptime;
+  }
+  if (column >= head.samples.size()) return reading;
+  const std::span<const std::string> times = head.samples[column];
+  if (trained && trained->is_calendar && are_serial_dates(times)) {
+    reading.unit = TimeUnit::kSerialDays;
+  }
+
+  dates.add(times);
+  if (dates.is_undecided() && !source.options.date_order) search_dates();
+  DateOrderEvidence own;
+  own.add(times);
+  const bool shows_own = own.order() != DateOrder::kUnknown && !source.options.date_order;
+  reading.order = shows_own ? own.order() : date_order();
+  return reading;
+}
+
+// Reads ahead until a date decides the order, and says so if none does.
+void FlowRun::search_dates() {
+  if (std::exchange(has_searched_dates_, true)) return;
+  if (source.can_be_read_again()) {
+    FlowSource ahead = {source.paths, source.table, source.options};
+    ahead.options.skip_malformed = true;
+    ahead.options.date_order = "day-first";  // Any will keep that reading from a search of its own.
+    ahead.should_stop = [&] { return !dates.is_undecided() || source.should_stop(); };
+    FlowSchema uncounted = *schema;
+    uncounted.counts_hosts = false;
+    const auto take = [&](const FlowBlock& block, std::size_t /*slot*/) {
+      for (std::size_t row = 0; row < block.rows(); ++row) dates.add(block.texts_of(row)[kTime]);
+    };
+    try {
+      read_flows(ahead, {.schema = &uncounted, .take = take}, pool);
+    } catch (const Error&) {  // This run will report it, after the flows that come before it.
+    }
+  }
+  const bool has_seen_all = source.can_be_read_again() && !source.follow;
+  if (date_order() != DateOrder::kUnknown || (has_seen_all && dates.ambiguous().empty())) return;
+  source.on_notice(fmt::format(
+      "{} has dates such as {}, where the day or the month may come first; they are read day "
+      "first, unless you give --date-order month-first",
+      source.name(), quote(dates.ambiguous().empty() ? "01/02/2024" : dates.ambiguous())));
+}
+
+void FlowRun::relate(FlowBlock& block) {
+  if (block.rows() == 0) return;
+  if (!replies_ && schema->direction_category()) replies_.emplace(*schema);
+  if (replies_) replies_->orient(block);
+  if (!schema->counts_hosts) return;
   if (!hosts_) {
     const bool is_trained = visitor_.schema != nullptr && schema->times;
     hosts_.emplace(is_trained ? std::optional(schema->times->resolution) : std::nullopt,
@@ -90,6 +143,7 @@ void FlowRun::report_skipped() {
 }
 
 FlowTotals FlowRun::finish() {
+  totals_.date_order = date_order();
   if (!hosts_) return totals_;
   totals_.is_shuffled = hosts_->clock().is_shuffled();
   totals_.time_resolution = hosts_->usual_resolution();

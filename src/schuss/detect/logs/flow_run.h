@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "schuss/detect/logs/date_order.h"
 #include "schuss/detect/logs/flow_stream.h"
+#include "schuss/detect/logs/replies.h"
 
 namespace schuss::detect {
 
@@ -20,8 +22,12 @@ class FlowRun {
   /// In training, the first call chooses the schema. Throws Error if the file does not suit it.
   std::shared_ptr<const ParsePlan> plan_for(FlowHead head);
 
+  /// As the user gave it, or else as `dates` show it, or else as in training.
+  DateOrder date_order() const;
+
   /// Each block goes through these three. The first and the last take one at a time, in order.
-  void count_hosts(FlowBlock& block);
+  /// The first relates flows to earlier ones: it finds replies, and counts hosts.
+  void relate(FlowBlock& block);
   void work(const FlowBlock& block, std::size_t slot) const;
   void deliver(const FlowBlock& block, std::size_t slot);
 
@@ -36,12 +42,17 @@ class FlowRun {
   const FlowSchema* schema;
   /// Whether an earlier run has had the flows, which then only add to their hosts' counts.
   bool replays = false;
+  DateOrderEvidence dates;
 
  private:
+  TimeReading time_reading(const FlowHead& head, std::size_t column);
+  void search_dates();
   void report_skipped();
 
   const FlowVisitor& visitor_;
   FlowTotals totals_;
+  bool has_searched_dates_ = false;
+  std::optional<ReplyFinder> replies_;
   std::optional<HostCounts> hosts_;
   std::vector<std::string> skipped_;
 };

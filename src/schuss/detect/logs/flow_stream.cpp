@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <filesystem>
 
 #include "schuss/base/text.h"
 #include "schuss/detect/logs/flow_text.h"
@@ -42,7 +43,7 @@ void read_flow_table(FlowRun& run, const Table& table) {
       builders[slot].block().file = plan->head.file;
       builders[slot].block().first_line = start + 1;
     });
-    for (std::size_t slot = 0; slot < blocks; ++slot) run.count_hosts(builders[slot].block());
+    for (std::size_t slot = 0; slot < blocks; ++slot) run.relate(builders[slot].block());
     run.pool.run(blocks,
                  [&](std::size_t slot, int /*thread*/) { run.work(builders[slot].block(), slot); });
     run.flush_after([&] {
@@ -57,6 +58,14 @@ std::string FlowSource::name() const {
   if (paths.empty()) return "the table";
   const std::string first = paths[0] == "-" ? "standard input" : printable(original_path(paths[0]));
   return paths.size() == 1 ? first : fmt::format("{} and {} more", first, paths.size() - 1);
+}
+
+bool FlowSource::can_be_read_again() const {
+  return std::ranges::all_of(paths, [](const std::string& path) {
+    std::error_code ignored;
+    return path != "-" && (std::filesystem::is_regular_file(path, ignored) ||
+                           std::filesystem::is_directory(path, ignored));
+  });
 }
 
 FlowTotals read_flows(const FlowSource& source, const FlowVisitor& visitor, ThreadPool& pool) {
@@ -74,7 +83,8 @@ FlowTotals read_flows(const FlowSource& source, const FlowVisitor& visitor, Thre
     const std::vector<std::string> logs =
         is_folder(path) ? logs_in(path, run, follows) : std::vector{path};
     for (const std::string& log : logs) {
-      follows&&& log == &logs.back() ? follow_flow_file(run, log) : read_flow_file(run, log);
+      const bool is_live = follows && &log == &logs.back();
+      is_live ? follow_flow_file(run, log) : read_flow_file(run, log);
     }
   }
   return run.finish();

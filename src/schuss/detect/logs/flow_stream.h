@@ -29,6 +29,8 @@ struct FlowSource {
 
   /// For messages.
   std::string name() const;
+  /// Whether it has no pipe.
+  bool can_be_read_again() const;
 };
 
 /// Each thread has a slot, and each block goes through `work` and then `take` in one slot.
@@ -54,6 +56,7 @@ struct FlowTotals {
   std::uint64_t other_events = 0;
   bool is_shuffled = false;  ///< Known only where hosts are counted, as is the next.
   double time_resolution = 0;
+  DateOrder date_order = DateOrder::kUnknown;
 };
 
 /// Gives each flow to the visitor as soon as its line is whole.

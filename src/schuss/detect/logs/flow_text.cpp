@@ -91,7 +91,7 @@ class FlowWorker final : public BlockWorker {
   void claim(Forecast& /*forecast*/) override {
     out_.block().file = file_.name;
     out_.block().first_line = first_line_number;
-    run_.count_hosts(out_.block());
+    run_.relate(out_.block());
   }
 
   void store() override { run_.work(out_.block(), slot_); }

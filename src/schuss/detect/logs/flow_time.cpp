@@ -33,9 +33,10 @@ std::optional<double> time_without_year(std::string_view text) {
 
 }  // namespace
 
-std::optional<double> parse_time(std::string_view text) {
+std::optional<double> parse_time(std::string_view text, DateOrder order) {
   std::optional<double> time = to_number(text);
   if (time > kLargestSeconds) time = date_in_digits(*time).value_or(*time);
+  if (!time && order == DateOrder::kMonthFirst) time = parse_date(text, order);
   if (!time) time = parse_date(text, DateOrder::kDayFirst);
   if (!time) time = parse_date(text, DateOrder::kMonthFirst);
   if (!time) time = time_without_year(text);
@@ -81,11 +82,16 @@ bool are_serial_dates(std::span<const std::string> values) {
   return times[times.size() / 2] < 1 / std::sqrt(kDaySeconds);
 }
 
-double in_seconds(double time, TimeUnit unit) {
+std::optional<double> TimeReading::seconds_of(std::string_view text) const {
+  const std::optional<double> time = parse_time(text, order);
+  return time ? std::optional(seconds_of(*time)) : std::nullopt;
+}
+
+double TimeReading::seconds_of(double number) const {
   constexpr double kLargestSerial = 1e6;
-  if (unit == TimeUnit::kUptime) return time / 1000;
-  const bool is_serial = unit == TimeUnit::kSerialDays && time < kLargestSerial;
-  return is_serial ? (time - DateFormat::kSerialOf1970) * kDaySeconds : time;
+  if (unit == TimeUnit::kUptime) return number / 1000;
+  const bool is_serial = unit == TimeUnit::kSerialDays && number < kLargestSerial;
+  return is_serial ? (number - DateFormat::kSerialOf1970) * kDaySeconds : number;
 }
 
 std::string utc_text(double time) {

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "schuss/data/dates.h"
+
 namespace schuss::detect {
 
 /// A larger time is in a smaller unit.
@@ -20,19 +22,29 @@ inline constexpr double kLargestSeconds = 1e11;
 struct TimeFormat {
   bool is_calendar = false;  ///< They are moments in the calendar, and not seconds into a capture.
   double resolution = 0;     ///< 1 for whole seconds, 60 for whole minutes, and 0 for finer ones.
+  DateOrder order = DateOrder::kUnknown;
 };
 
 /// Seconds from 1970, from a date or from a number of seconds, milliseconds or less. A time of day
-/// counts from midnight.
-std::optional<double> parse_time(std::string_view text);
+/// counts from midnight. A date is read in `order` if it can be, and by default day first.
+std::optional<double> parse_time(std::string_view text, DateOrder order = DateOrder::kUnknown);
+
 /// What a column's numbers count, where one alone cannot show it.
 enum class TimeUnit : std::uint8_t {
   kAny,
   kSerialDays,
   kUptime,  ///< Milliseconds since a router started.
 };
-/// Seconds, for what parse_time gave.
-double in_seconds(double time, TimeUnit unit);
+
+/// How to read one file's times.
+struct TimeReading {
+  TimeUnit unit = TimeUnit::kAny;
+  DateOrder order = DateOrder::kUnknown;
+
+  std::optional<double> seconds_of(std::string_view text) const;
+  double seconds_of(double number) const;
+};
+
 /// As in RFC 3339: 2024-04-21T07:25:00.250Z.
 std::string utc_text(double time);
 

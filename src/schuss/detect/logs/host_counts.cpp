@@ -145,7 +145,7 @@ void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_
     if (resolution > trained) correct_for_rounding(resolution, counts);
     if (!hours_) continue;
     hours_->add({flow, time, source.time, std::max(resolution, trained),
-                 bytes != nullptr ? bytes[i * stride] : 0},
+                 bytes != nullptr && !flow.is_reply ? bytes[i * stride] : 0},
                 counts + kHostCountNames.size());
   }
 }

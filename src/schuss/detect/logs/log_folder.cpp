@@ -17,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kPeekedBytes = std::size_t{1} << 16;
+constexpr std::ptrdiff_t kFirstTimes = 15;
 
 struct FolderFile {
   fs::path path;
@@ -25,6 +26,7 @@ struct FolderFile {
   bool is_known = false;
   bool has_endpoints = false;
   bool has_flows = true;
+  std::vector<std::string> first_times;
   double start = HUGE_VAL;
 
   // What rotation leaves of the name: "conn" for conn.log.2.gz and for conn.09:00:00-10:00:00.log.
@@ -56,10 +58,10 @@ void list_files(const fs::path& folder, std::set<fs::path>& seen, std::vector<fs
 }
 
 // The median, since a long flow is logged well after it began.
-double start_of(std::span<const std::string> sampled) {
+double start_of(std::span<const std::string> first_times, DateOrder order) {
   std::vector<double> times;
-  for (const std::string& text : sampled.first(std::min<std::size_t>(sampled.size(), 15))) {
-    if (const std::optional<double> time = parse_time(text)) times.push_back(*time);
+  for (const std::string& text : first_times) {
+    if (const std::optional<double> time = parse_time(text, order)) times.push_back(*time);
   }
   std::ranges::sort(times);
   return times.empty() ? HUGE_VAL : times[times.size() / 2];
@@ -84,7 +86,10 @@ void read_start(FolderFile& file, const FlowRun& run) {
   if (run.schema != nullptr)
     time = bind_columns(head, *run.schema, run.source.options).texts[kTime];
   if (!time) time = find_times(head);
-  if (time && *time < head.samples.size()) file.start = start_of(head.samples[*time]);
+  if (time && *time < head.samples.size()) {
+    const std::vector<std::string>& times = head.samples[*time];
+    file.first_times.assign(times.begin(), times.begin() + std::min(kFirstTimes, std::ssize(times)));
+  }
   file.is_known = head.format->is_known();
   file.has_endpoints = find_role(kSource, names) && find_role(kDestination, names);
   file.has_flows = head.syntax == FlowHead::Syntax::kJson ||
@@ -124,7 +129,7 @@ bool is_folder(const std::string& path) {
   return path != "-" && fs::is_directory(path, ignored);
 }
 
-std::vector<std::string> logs_in(const std::string& folder, const FlowRun& run,
+std::vector<std::string> logs_in(const std::string& folder, FlowRun& run,
                                  bool ends_with_live) {
   std::vector<fs::path> paths;
   std::set<fs::path> seen = {fs::canonical(folder)};
@@ -140,9 +145,13 @@ std::vector<std::string> logs_in(const std::string& folder, const FlowRun& run,
   }
   if (run.source.should_stop()) return {};
   drop_restated(files);
+  const std::string layout = main_layout(files);
+  for (const FolderFile& file : files) {
+    if (file.layout == layout) run.dates.add(file.first_times);
+  }
+  for (FolderFile& file : files) file.start = start_of(file.first_times, run.date_order());
   std::ranges::stable_sort(files, {}, &FolderFile::start);
 
-  const std::string layout = main_layout(files);
   std::vector<std::string> logs;
   std::set<std::string> families;
   for (const FolderFile& file : files) {

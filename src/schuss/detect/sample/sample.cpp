@@ -1,7 +1,6 @@
 #include "schuss/detect/sample/sample.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "schuss/base/limits.h"
 #include "schuss/base/random.h"
@@ -47,14 +46,6 @@ void keep_columns(std::vector<T>& values, std::size_t width, const Keeps& keeps)
   values.resize(kept);
 }
 
-bool can_be_read_again(const FlowSource& source) {
-  return std::ranges::all_of(source.paths, [](const std::string& path) {
-    std::error_code ignored;
-    return path != "-" && (std::filesystem::is_regular_file(path, ignored) ||
-                           std::filesystem::is_directory(path, ignored));
-  });
-}
-
 // Samples each kind apart. Flows that an earlier model kept hold their places.
 class Sampler {
  public:
@@ -93,7 +84,10 @@ class Sampler {
     }
     for (const std::string& key : late_keys_) leave_out_late_key(key);
     if (!is_update_) {
-      if (sample_.schema.times) sample_.schema.times->resolution = totals_.time_resolution;
+      if (std::optional<TimeFormat>& times = sample_.schema.times) {
+        times->resolution = totals_.time_resolution;
+        times->order = totals_.date_order;
+      }
       if (totals_.is_shuffled || totals_.time_resolution > kCoarsestResolution) drop_host_counts();
     }
     if (!labels_->has_labels() && !options_.benign_only) throw no_labels();
@@ -259,7 +253,7 @@ FlowSample FlowSample::read(const FlowSource& source, const DetectOptions& optio
   std::optional<Sampler> sampler(std::in_place, source, options, earlier);
   sampler->read({}, pool);
   std::vector<std::string> late_keys = sampler->late_keys();
-  if (late_keys.empty() || !can_be_read_again(source)) return std::move(*sampler).finish();
+  if (late_keys.empty() || !source.can_be_read_again()) return std::move(*sampler).finish();
 
   // The second pass gives the notices of reading no second time.
   FlowSource again = source;
