@@ -123,12 +123,12 @@ TEST_P(DetectorModels, EveryByteOfACategoryCounts) {
   }
 }
 
-TEST_P(DetectorModels, BlameAddsUpToTheClassifiersMargin) {
+TEST_P(DetectorModels, BlameAddsUpToTheShallowNetworksMargin) {
   constexpr std::size_t kWidth = EncodedFlows::kWidth;
   constexpr std::size_t kUnits = 77;
   const EncodedFlows flows;
-  const Classifier net = {drawn(kUnits * kWidth, 7), drawn(kUnits, 8), drawn(3 * kUnits, 9),
-                          drawn(3, 10)};
+  const ShallowNetwork net = {drawn(kUnits * kWidth, 7), drawn(kUnits, 8), drawn(3 * kUnits, 9),
+                              drawn(3, 10)};
   const auto scores_of = [&](const auto& x) {
     std::vector<double> scores(net.output_biases.begin(), net.output_biases.end());
     for (std::size_t unit = 0; unit < kUnits; ++unit) {
@@ -142,19 +142,61 @@ TEST_P(DetectorModels, BlameAddsUpToTheClassifiersMargin) {
   };
   const std::vector<float> reference = drawn(kWidth, 11);
   const std::vector<double> usual = scores_of(reference);
-  ClassifierPass pass(net, flows.encoder, reference);
-  ClassifierPass::Opinions opinions;
-  pass.judge(flows.tile, opinions);
+  const std::unique_ptr<ClassMargins> pass = net.margins(flows.encoder, reference);
+  std::vector<float> margins(2 * Tile::kRows);
+  pass->find(flows.tile, margins.data());
   for (std::uint32_t row = 0; row < flows.tile.rows; ++row) {
     const std::vector<double> scores = scores_of(flows.features(row));
-    const std::uint32_t kind = scores[2] > scores[1] ? 2 : 1;
-    EXPECT_EQ(opinions.attacks[row] + 1, kind);
-    const double other = std::log1p(std::exp(-std::abs(scores[1] - scores[2])));
-    EXPECT_NEAR(opinions.log_odds[row], scores[kind] + other - scores[0], 1e-2);
+    const std::uint32_t kind = 1 + row % 2;
+    EXPECT_NEAR(margins[(kind - 1) * Tile::kRows + row], scores[kind] - scores[0], 1e-2);
     std::array<float, EncodedFlows::kNumbers + 1> blame;
-    pass.blame(flows.tile, std::array{Suspect{row, 0, kind}}, blame.data());
+    pass->blame(flows.tile, std::array{Suspect{row, 0, kind}}, blame.data());
     EXPECT_NEAR(std::reduce(blame.begin(), blame.end()),
                 scores[kind] - scores[0] - (usual[kind] - usual[0]), 1e-2);
+  }
+}
+
+// Attack k differs from benign flows in number k alone.
+TEST_P(DetectorModels, BlameAddsUpToTheEnsemblesMarginAndNamesTheCause) {
+  constexpr std::size_t kNumbers = 4;
+  constexpr std::size_t kFlows = 300;
+  FlowEncoder encoder = {std::vector(kNumbers, 0.0F), std::vector(kNumbers, 1.0F), {{}}};
+  for (const char* value : {"a", "b"}) encoder.vocabularies[0].learn(value);
+  ThreadPool pool(2);
+  const std::function<bool()> never = [] { return false; };
+  for (const std::uint32_t count : {2, 3}) {
+    std::vector<FlowValues> flows(count);
+    std::vector<const FlowValues*> classes(count);
+    for (std::size_t k = 0; k < count; ++k) {
+      flows[k] = {kFlows, drawn(kFlows * kNumbers, 20 + k)};
+      for (std::uint32_t row = 0; row < kFlows; ++row) {
+        flows[k].codes.push_back(row % 3);
+        if (k > 0) flows[k].numbers[row * kNumbers + k] += 30;
+      }
+      classes[k] = &flows[k];
+    }
+    const Classifier classifier = Classifier::fit(classes, encoder, {1, pool, never});
+
+    Tile tile;
+    encoder.encode(flows[0], 0, tile);
+    std::vector<float> reference(encoder.width());
+    tile.write_features(1, reference);
+    const std::unique_ptr<ClassMargins> pass = classifier.margins(encoder, reference);
+    std::vector<float> usual((count - 1) * Tile::kRows);
+    pass->find(tile, usual.data());
+    for (std::uint32_t kind = 1; kind < count; ++kind) {
+      encoder.encode(flows[kind], 0, tile);
+      std::vector<float> margins(usual.size());
+      pass->find(tile, margins.data());
+      const std::size_t first = (kind - 1) * Tile::kRows;
+      for (std::uint32_t row = 0; row < tile.rows; ++row) {
+        std::array<float, kNumbers + 1> blame;
+        pass->blame(tile, std::array{Suspect{row, 0, kind}}, blame.data());
+        EXPECT_NEAR(std::reduce(blame.begin(), blame.end()),
+                    margins[first + row] - usual[first + 1], 1e-2);
+        EXPECT_EQ(std::ranges::max_element(blame) - blame.begin(), kind);
+      }
+    }
   }
 }
 

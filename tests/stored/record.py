@@ -80,8 +80,14 @@ PICKLES = {
 }
 # Release 0.1.0 read these otherwise: it rounded times to floats, and took -DOCSTART- for a token.
 REREAD = {"times": "times.svm", "documents": "documents.conll"}
-# Detectors of conn.log, which count hosts.
-DETECTORS = ("minutes", "hours")
+# Detectors that count hosts, with their logs. `minutes` is from before clusters had isolations, and
+# `hours` from before the classifier was an ensemble.
+DETECTORS = {
+    "minutes": "conn.log",
+    "hours": "conn.log",
+    "ensemble": "conn.log",
+    "one-way": "netflow.csv",
+}
 # The folder `study` is what Ctrl-C leaves in the third run of `--vary epochs=0,30,1000000000`.
 STUDY = ("--model", "dense(3)", "--hold-out", "0", "--threads", "1")
 
@@ -123,7 +129,7 @@ def record_pickle(folder: Path, name: str) -> None:
 def record_detectors(schuss: Schuss) -> None:
     """A detector's file has a version of its own, so all of them stay in the first folder."""
     for name in DETECTORS:
-        model, log = FIRST / f"{name}.safetensors", FIRST / "conn.log"
+        model, log = FIRST / f"{name}.safetensors", FIRST / DETECTORS[name]
         if not model.exists():
             schuss("detect", "train", log, "-o", model, *PORTABLE)
             alerts = schuss("detect", "score", model, log, *PORTABLE).stdout

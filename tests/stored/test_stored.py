@@ -152,7 +152,9 @@ def test_a_detector_that_counts_hosts_raises_the_alerts_that_it_did(schuss, fold
     def column(key, text):
         return [json.loads(line)[key] for line in text.splitlines()]
 
-    found = schuss("detect", "score", folder / f"{name}.safetensors", folder / "conn.log").stdout
+    model, log = folder / f"{name}.safetensors", folder / DETECTORS[name]
+    found = schuss("detect", "score", model, log).stdout
     expected = (folder / f"{name}.alerts").read_text()
-    assert column("kind", found) == column("kind", expected) != []
+    for key in ("kind", "source"):
+        assert column(key, found) == column(key, expected) != []
     assert column("score", found) == pytest.approx(column("score", expected), abs=0.01)

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "schuss/detect/model/classifier.h"
 #include "schuss/detect/model/count_evidence.h"
 #include "schuss/detect/model/novelty.h"
+#include "schuss/detect/model/shallow_network.h"
 #include "schuss/io/array/safetensors.h"
 
 namespace schuss::detect {
@@ -37,7 +39,8 @@ struct Detector {
   FlowEncoder encoder;
   Mixture mixture;
   SurpriseScale surprise;
-  Classifier classifier;
+  /// It has no parameters in a detector that has seen no attack.
+  std::variant<ShallowNetwork, Classifier> classifier;
   Threshold threshold;
   /// The classifier's classes, benign first. Their samples keep an update from forgetting them.
   std::vector<Kind> kinds;
@@ -47,6 +50,7 @@ struct Detector {
   /// Detectors from schuss 0.1 have none, and name any attack that is more likely than not.
   std::vector<float> reaches;
 
+  bool knows_attacks() const { return kinds.size() > 1; }
   /// A number's geometric mean in a component, near enough, or a host count's ceiling.
   double usual_number(std::size_t component, std::size_t number) const;
 };

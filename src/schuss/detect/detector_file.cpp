@@ -4,15 +4,19 @@
 #include "schuss/base/text.h"
 #include "schuss/data/stored.h"
 #include "schuss/detect/detector.h"
+#include "schuss/pipeline/trained_model.h"
 
 namespace schuss::detect {
 namespace {
 
 constexpr const char* kDetectorKey = "schuss.detector";
 // A later version must still open every file that has one of these numbers. The second added the
-// clusters' isolations, the counts over hours, the counts' levels and the attacks' reaches.
+// clusters' isolations, the counts over hours, the counts' levels and the attacks' reaches. The
+// third has an ensemble for a classifier, and may be of one-way records.
 constexpr int kFirstFormat = 1;
-constexpr int kDetectorFormat = 2;
+constexpr int kSecondFormat = 2;
+constexpr int kDetectorFormat = 3;
+constexpr const char* kEnsemblePrefix = "ensemble.";
 
 constexpr std::array kMatchingNames = {"any case", "any spelling", "protocol", "same case"};
 constexpr std::array kDateOrderNames = {"day-first", "month-first", "unknown"};
@@ -22,7 +26,7 @@ using Sizes = std::vector<std::size_t>;
 // What the shapes of the tensors follow from.
 struct Counts {
   std::size_t knots;
-  std::size_t units;
+  std::size_t units;  // Of a ShallowNetwork.
   int format;
 };
 
@@ -48,11 +52,11 @@ void for_each_tensor(AnyDetector& detector, Counts counts, const Visit& visit) {
     if (kinds.size() > 1)
       visit("classifier.reaches", Sizes{kinds.size() - 1, mixture.components}, reaches);
   }
-  if (kinds.size() > 1) {
-    visit("classifier.0.weight", Sizes{counts.units, width}, classifier.hidden_weights);
-    visit("classifier.0.bias", Sizes{counts.units}, classifier.hidden_biases);
-    visit("classifier.2.weight", Sizes{kinds.size(), counts.units}, classifier.output_weights);
-    visit("classifier.2.bias", Sizes{kinds.size()}, classifier.output_biases);
+  if (auto* network = std::get_if<ShallowNetwork>(&classifier); network && kinds.size() > 1) {
+    visit("classifier.0.weight", Sizes{counts.units, width}, network->hidden_weights);
+    visit("classifier.0.bias", Sizes{counts.units}, network->hidden_biases);
+    visit("classifier.2.weight", Sizes{kinds.size(), counts.units}, network->output_weights);
+    visit("classifier.2.bias", Sizes{kinds.size()}, network->output_biases);
   }
   for (std::size_t i = 0; i < kinds.size(); ++i) {
     auto& [rows, values, codes] = kinds[i].sample;
@@ -140,6 +144,25 @@ void check_values(const Detector& detector) {
   }
 }
 
+// The encoder must be whole.
+Classifier classifier_from(const Json& json, const Detector& detector, const Safetensors& file) {
+  std::vector<Knots> knots;
+  for (const Json& own : stored::list(json, "knots")) knots.push_back(load_knots(own));
+  stored::require(knots.size() == detector.schema.number_count(), "knots");
+  Classifier classifier = Classifier::of_shape(json.at("model"), detector.kinds.size(),
+                                               std::move(knots), detector.encoder);
+  Buffer<float> weights(classifier.model->layout().size());
+  read_tensors(file, kEnsemblePrefix, classifier.model->layout(), weights);
+  classifier.weights = std::move(weights);
+  return classifier;
+}
+
+int format_of(const Detector& detector) {
+  if (detector.mixture.isolations.empty()) return kFirstFormat;
+  const bool is_shallow = std::holds_alternative<ShallowNetwork>(detector.classifier);
+  return is_shallow && detector.knows_attacks() ? kSecondFormat : kDetectorFormat;
+}
+
 Detector detector_from(const Json& json, int format, const Safetensors& file) {
   Detector detector = {schema_from(json.at("schema"))};
   for (const Json& values : stored::list(json, "vocabularies")) {
@@ -167,8 +190,11 @@ Detector detector_from(const Json& json, int format, const Safetensors& file) {
   detector.mixture.components = stored::count(json, "components", 1, limits::kClasses);
   (format == kFirstFormat ? detector.mixture.one_sided : detector.mixture.ignored) =
       detector.schema.host_count_fields();
+  const bool has_ensemble = detector.knows_attacks() && format > kSecondFormat;
+  const bool has_network = detector.knows_attacks() && !has_ensemble;
+  if (has_ensemble) detector.classifier = Classifier();
   const Counts counts = {stored::count(json, "knots", 1, limits::kClasses),
-                         stored::count(json, "units", detector.kinds.size() > 1, limits::kClasses),
+                         has_network ? stored::count(json, "units", 1, limits::kClasses) : 0,
                          format};
   for_each_tensor(
       detector, counts,
@@ -180,6 +206,7 @@ Detector detector_from(const Json& json, int format, const Safetensors& file) {
         stored::require(std::ranges::all_of(values, [](T x) { return std::isfinite(x); }), name);
       });
   check_values(detector);
+  if (has_ensemble) detector.classifier = classifier_from(json.at("classifier"), detector, file);
   return detector;
 }
 
@@ -188,8 +215,10 @@ Detector detector_from(const Json& json, int format, const Safetensors& file) {
 bool is_detector(const Safetensors& file) { return file.metadata().contains(kDetectorKey); }
 
 std::string encode_detector(const Detector& detector) {
-  const Counts counts = {detector.surprise.costs.size(), detector.classifier.hidden_biases.size(),
-                         detector.mixture.isolations.empty() ? kFirstFormat : kDetectorFormat};
+  const auto* const network = std::get_if<ShallowNetwork>(&detector.classifier);
+  const Counts counts = {detector.surprise.costs.size(),
+                         network != nullptr ? network->hidden_biases.size() : 0,
+                         format_of(detector)};
   Json json = {{"version", counts.format},
                {"schema", schema_json(detector.schema)},
                {"vocabularies", Json::array()},
@@ -214,6 +243,18 @@ std::string encode_detector(const Detector& detector) {
     tensors.push_back(
         {std::move(name), type_of(values), std::move(shape), std::as_bytes(std::span(values))});
   });
+  std::vector<Buffer<float>> weights;
+  if (const auto* const classifier = std::get_if<Classifier>(&detector.classifier)) {
+    Json& own =
+        json["classifier"] = {{"model", classifier->model->spec()}, {"knots", Json::array()}};
+    for (const Knots& knots : classifier->knots) own["knots"].push_back(to_json(knots));
+    for (const Tensor& tensor : classifier->model->layout().tensors()) {
+      const std::span<const float> values =
+          weights.emplace_back(tensor_values(tensor, classifier->weights));
+      tensors.push_back(
+          {kEnsemblePrefix + tensor.name, "F32", tensor.shape, std::as_bytes(values)});
+    }
+  }
   return encode_safetensors(std::move(tensors), {{kDetectorKey, to_text(json)}});
 }
 
@@ -224,7 +265,7 @@ Detector decode_detector(const Safetensors& file) {
   }
   try {
     const Json json = parse_json(file.metadata().at(kDetectorKey));
-    for (const int format : {kFirstFormat, kDetectorFormat}) {
+    for (const int format : {kFirstFormat, kSecondFormat, kDetectorFormat}) {
       if (json.at("version").get<double>() == format) return detector_from(json, format, file);
     }
   } catch (const Json::exception&) {

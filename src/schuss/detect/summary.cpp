@@ -36,9 +36,8 @@ void add_list(report::Table& facts, std::string name, std::span<const std::strin
 
 std::size_t parameters_of(const Detector& detector) {
   const Mixture& mixture = detector.mixture;
-  const auto& [first, first_biases, second, second_biases] = detector.classifier;
-  return mixture.means.size() + mixture.variances.size() + first.size() + first_biases.size() +
-         second.size() + second_biases.size();
+  return mixture.means.size() + mixture.variances.size() +
+         std::visit([](const auto& model) { return model.parameters(); }, detector.classifier);
 }
 
 std::string threshold_text(const Threshold& threshold) {
@@ -95,9 +94,9 @@ report::Table facts_of(const Detector& detector) {
   for (const Kind& kind : detector.kinds) items.push_back(kind.name + " " + with_commas(kind.seen));
   add_list(facts, "flows", items);
   const std::string classifier =
-      detector.classifier.empty()
-          ? ""
-          : ", and a network that names " + counted(detector.kinds.size() - 1, "attack");
+      detector.knows_attacks()
+          ? ", and a classifier that names " + counted(detector.kinds.size() - 1, "attack")
+          : "";
   facts.rows.push_back(
       {"model", counted(detector.mixture.components, "cluster") + " of benign flows" + classifier});
   facts.rows.push_back({"parameters", with_commas(parameters_of(detector))});

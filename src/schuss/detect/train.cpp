@@ -20,8 +20,8 @@ constexpr std::size_t kMostCategoryValues = 127;
 constexpr std::size_t kLeastUsesOfValue = 3;
 // Isolation costs some power against attacks that training lacks. Where attacks have been labelled,
 // few are left among the benign flows, so it weighs less.
-constexpr double kIsolation = 0.07;
-constexpr double kIsolationWithLabels = 0.003;
+constexpr double kIsolation = 1;
+constexpr double kIsolationWithLabels = 0.05;
 
 // Gives features to the commonest values of each category, and codes the sample anew. The flows
 // that are held out have no say, so that they meet new values as often as later flows will.
@@ -55,40 +55,6 @@ std::vector<Vocabulary> choose_vocabularies(FlowSample& sample, std::size_t fitt
     }
   }
   return chosen;
-}
-
-// `classes` has the flows of each class, which follow each other in that order.
-Examples examples_of(std::span<const FlowValues* const> classes, const FlowEncoder& encoder,
-                     ThreadPool& pool) {
-  std::size_t rows = 0;
-  for (const FlowValues* flows : classes) rows += flows->rows;
-  const std::size_t width = encoder.width();
-  Buffer<float> features(rows * width);
-  Buffer<std::int32_t> labels(rows);
-  std::vector<Tile> tiles(pool.threads());
-  std::size_t start = 0;
-  for (std::size_t label = 0; label < classes.size(); start += classes[label++]->rows) {
-    std::fill_n(&labels[start], classes[label]->rows, label);
-    pool.run(divide_up(classes[label]->rows, Tile::kRows), [&](std::size_t index, int thread) {
-      Tile& tile = tiles[thread];
-      encoder.encode(*classes[label], index * Tile::kRows, tile);
-      for (std::size_t row = 0; row < tile.rows; ++row) {
-        tile.write_features(row, {&features[(start + index * Tile::kRows + row) * width], width});
-      }
-    });
-  }
-  return {.features = DenseMatrix{rows, width, std::move(features)}, .classes = std::move(labels)};
-}
-
-// The clusters are of what flows are like, however busy their hosts were.
-void clear_host_counts(DenseMatrix& features, const FlowSchema& schema) {
-  Buffer<float> values(features.values.size());
-  std::ranges::copy(features.values, values.begin());
-  for (std::size_t row = 0; row < features.rows; ++row) {
-    std::fill_n(values.data() + row * features.columns + schema.numbers.size(),
-                schema.host_count_fields(), 0.0F);
-  }
-  features.values = std::move(values);
 }
 
 void set_reaches(Detector& detector, std::span<const FlowValues* const> attacks, ThreadPool& pool) {
@@ -145,28 +111,28 @@ Detector train_detector(const FlowSource& source, const DetectOptions& options,
   const std::size_t fitted = benign_count - benign_count / kHeldOutOneIn;
 
   Detector detector = {sample.schema, {.vocabularies = choose_vocabularies(sample, fitted)}};
+  for (std::size_t i = 0; i < sample.kinds.size(); ++i) {
+    detector.kinds.push_back({sample.kinds[i].name, sample.kinds[i].seen,
+                              sample.slice(i, 0, i == 0 ? kKeptBenign : kKeptOfAttack)});
+  }
   const FlowValues benign = sample.slice(0, 0, fitted);
   detector.encoder.learn_scaling(benign, detector.schema.number_count());
   std::vector<const FlowValues*> classes = {&benign};
   for (const Kind& kind : std::span(sample.kinds).subspan(1)) classes.push_back(&kind.sample);
-  Examples examples = examples_of(classes, detector.encoder, pool);
 
-  const EncodedFlows encoded = {examples, options.seed, pool, source.should_stop};
-  if (classes.size() > 1) detector.classifier = Classifier::fit(classes.size(), encoded);
-  clear_host_counts(std::get<DenseMatrix>(examples.features), detector.schema);
+  const Fitting fitting = {options.seed, pool, source.should_stop};
+  if (detector.knows_attacks())
+    detector.classifier = Classifier::fit(classes, detector.encoder, fitting);
+  // The clusters are of what flows are like, however busy their hosts were.
   detector.mixture =
-      Mixture::fit(benign, detector.encoder, encoded, detector.schema.host_count_fields(),
-                   classes.size() > 1 ? kIsolationWithLabels : kIsolation);
+      Mixture::fit(benign, detector.encoder, fitting, detector.schema.host_count_fields(),
+                   detector.knows_attacks() ? kIsolationWithLabels : kIsolation);
   set_reaches(detector, std::span(classes).subspan(1), pool);
   detector.levels = CountLevels::fit(benign, sample.kinds[0].seen, detector.schema);
   set_threshold(detector, sample.slice(0, fitted, benign_count),
                 options.false_alarm_rate.value_or(earlier ? earlier->threshold.false_alarm_rate
                                                           : kUsualFalseAlarmRate),
                 pool);
-  for (std::size_t i = 0; i < sample.kinds.size(); ++i) {
-    detector.kinds.push_back({sample.kinds[i].name, sample.kinds[i].seen,
-                              sample.slice(i, 0, i == 0 ? kKeptBenign : kKeptOfAttack)});
-  }
 
   if (const auto caveat = detector.threshold.caveat()) source.on_notice(*caveat);
   if (earlier != nullptr && earlier->threshold.is_calibrated) {

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "schuss/base/text.h"
@@ -40,7 +41,13 @@ void settle_types(Json& record) {
     if (record.contains(key)) record[key] = utc_text(record[key].get<double>());
   }
   for (const char* key : {"source_port", "destination_port"}) {
-    if (record.contains(key) && !record[key].is_number_integer()) record.erase(key);
+    if (!record.contains(key)) continue;
+    const double port = record[key].is_number() ? record[key].get<double>() : -1;
+    if (port >= 0 && port <= UINT16_MAX && port == std::floor(port)) {
+      record[key] = static_cast<int>(port);
+    } else {
+      record.erase(key);
+    }
   }
   if (record.contains("reasons")) record["reasons"] = reasons_text(record["reasons"]);
   if (!record.contains("samples")) return;

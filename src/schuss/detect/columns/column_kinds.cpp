@@ -77,7 +77,8 @@ bool are_moments(Sampled values) {
 
 bool are_elapsed_times(Sampled values) {
   return values.size() >= kTellingValues && values.front() != values.back() &&
-         can_be_times(values) && std::ranges::is_sorted(values, {}, [](auto& text) { return parse_time(text); });
+         can_be_times(values) &&
+         std::ranges::is_sorted(values, {}, [](auto& text) { return parse_time(text); });
 }
 
 bool show_replies(Sampled source_ports, Sampled destination_ports) {

@@ -56,13 +56,21 @@ constexpr NameList kCodeColumns =
     "tcp_flags,tcpControlBits,client_tcp_flags,server_tcp_flags,tos,src_tos,dst_tos,"
     "ipClassOfService,icmp_type,icmp_code,icmpTypeCodeIPv4,icmpTypeCodeIPv6,input_snmp,output_snmp,"
     "ingressInterface,egressInterface,flowEndReason,flowDirection,forwardingStatus,"
-    "ip_protocol_version,ipVersion,traffic-path";
+    "ip_protocol_version,ipVersion,traffic-path,icmpTypeIPv4,icmpCodeIPv4,icmpTypeIPv6,"
+    "icmpCodeIPv6,igmpType,postIpClassOfService,ipDiffServCodePoint,ipPrecedence,fragmentFlags,"
+    "ipv6ExtensionHeaders,tcpOptions,biflowDirection,firewallEvent,natEvent,ethernetType,"
+    "ingressPhysicalInterface,egressPhysicalInterface,ingressVRFID,egressVRFID";
 constexpr NameList kExporterColumns =
     "sys_uptime,unix_secs,unix_nsecs,flow_sequence,flow_seq_num,engine_type,engine_id,"
     "sampling_interval,sampling_algorithm,first_switched,last_switched,flowStartSysUpTime,"
     "flowEndSysUpTime,systemInitTimeMilliseconds,src_as,dst_as,bgpSourceAsNumber,"
     "bgpDestinationAsNumber,src_mask,dst_mask,sourceIPv4PrefixLength,destinationIPv4PrefixLength,"
-    "sourceIPv6PrefixLength,destinationIPv6PrefixLength,flowLabelIPv6";
+    "sourceIPv6PrefixLength,destinationIPv6PrefixLength,flowLabelIPv6,bgpNextAdjacentAsNumber,"
+    "bgpPrevAdjacentAsNumber,flowActiveTimeout,flowIdleTimeout,exportedOctetTotalCount,"
+    "exportedMessageTotalCount,exportedFlowRecordTotalCount,samplingPacketInterval,"
+    "samplingPacketSpace,exporterTransportPort,collectorTransportPort,postNAPTSourceTransportPort,"
+    "postNAPTDestinationTransportPort,flowStartDeltaMicroseconds,flowEndDeltaMicroseconds,"
+    "tcpSequenceNumber,tcpAcknowledgementNumber,fragmentIdentification";
 constexpr NameList kSentBytesColumns =
     "orig_bytes,orig_ip_bytes,bytes_toserver,src_bytes,sbytes,Total Length of Fwd Packets,"
     "Subflow Fwd Bytes,source.bytes,initiatorOctets,bytes_sent,src2dst_bytes,bytes_out,in_bytes,"

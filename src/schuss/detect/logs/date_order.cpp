@@ -23,7 +23,8 @@ void DateOrderEvidence::add(std::string_view time) {
   const std::optional<double> day_first = parse_date(time, DateOrder::kDayFirst);
   const std::optional<double> month_first = parse_date(time, DateOrder::kMonthFirst);
   if (!day_first || !month_first) {
-    if (day_first || month_first) order_ = day_first ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+    if (day_first || month_first)
+      order_ = day_first ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
     return;
   }
   if (ambiguous_.empty() && day_first != month_first) ambiguous_ = time;

@@ -91,7 +91,9 @@ double TimeReading::seconds_of(double number) const {
   constexpr double kLargestSerial = 1e6;
   if (unit == TimeUnit::kUptime) return number / 1000;
   const bool is_serial = unit == TimeUnit::kSerialDays && number < kLargestSerial;
-  return is_serial ? (number - DateFormat::kSerialOf1970) * kDaySeconds : number;
+  if (!is_serial) return number;
+  // Spreadsheets keep milliseconds, and the rest is the rounding of a day's fraction.
+  return std::round((number - DateFormat::kSerialOf1970) * kDaySeconds * 1000) / 1000;
 }
 
 std::string utc_text(double time) {

@@ -88,7 +88,8 @@ void read_start(FolderFile& file, const FlowRun& run) {
   if (!time) time = find_times(head);
   if (time && *time < head.samples.size()) {
     const std::vector<std::string>& times = head.samples[*time];
-    file.first_times.assign(times.begin(), times.begin() + std::min(kFirstTimes, std::ssize(times)));
+    file.first_times.assign(times.begin(),
+                            times.begin() + std::min(kFirstTimes, std::ssize(times)));
   }
   file.is_known = head.format->is_known();
   file.has_endpoints = find_role(kSource, names) && find_role(kDestination, names);
@@ -129,8 +130,7 @@ bool is_folder(const std::string& path) {
   return path != "-" && fs::is_directory(path, ignored);
 }
 
-std::vector<std::string> logs_in(const std::string& folder, FlowRun& run,
-                                 bool ends_with_live) {
+std::vector<std::string> logs_in(const std::string& folder, FlowRun& run, bool ends_with_live) {
   std::vector<fs::path> paths;
   std::set<fs::path> seen = {fs::canonical(folder)};
   list_files(folder, seen, paths);

@@ -14,7 +14,6 @@ bool is_folder(const std::string& path);
 /// main layout. They are in the order of their first flows, whatever their names. With
 /// `ends_with_live`, the last is the one that is being written, though it may have no flow yet.
 /// A notice lists the other files. Throws Error if there is no such log.
-std::vector<std::string> logs_in(const std::string& folder, FlowRun& run,
-                                 bool ends_with_live);
+std::vector<std::string> logs_in(const std::string& folder, FlowRun& run, bool ends_with_live);
 
 }  // namespace schuss::detect

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <optional>
 
-#include "schuss/train/trainer.h"
+#include "schuss/pipeline/train.h"
 
 namespace schuss::detect {
 namespace {
@@ -60,17 +60,28 @@ Mixture estimate_from(const DenseMatrix& features, std::span<const MixtureCosts:
   return mixture;
 }
 
-// [component][component], between their means.
-std::vector<double> squared_distances(const Mixture& mixture) {
+// [component][component], between their means. It is mostly the number of features that differ, to
+// a power that sets many far apart from a few; a wide table has more by chance. A little of the
+// squared distance, in units of the least variance, keeps a huge difference in one from passing.
+std::vector<double> distances_between(const Mixture& mixture, std::size_t fields, double floor) {
+  constexpr double kPower = 6;
+  constexpr double kWeightOfCount = 4;
+  constexpr double kWeightOfSquares = 0.01;
   const std::size_t count = mixture.components;
   const std::size_t width = mixture.means.size() / count;
   std::vector<double> distances(count * count);
   for (std::size_t a = 0; a < count; ++a) {
-    const float* const mean = &mixture.means[a * width];
     for (std::size_t b = 0; b < a; ++b) {
+      double differing = 0;
+      double squares = 0;
+      for (std::size_t j = 0; j < width; ++j) {
+        const double gap = mixture.means[a * width + j] - mixture.means[b * width + j];
+        differing += std::min(gap * gap, 1.0);
+        squares += gap * gap;
+      }
       distances[a * count + b] = distances[b * count + a] =
-          std::inner_product(mean, mean + width, &mixture.means[b * width], 0.0, std::plus(),
-                             [](float x, float y) { return (x - y) * (x - y); });
+          kWeightOfCount * std::pow(differing / std::sqrt(fields), kPower) +
+          kWeightOfSquares * squares / floor;
     }
   }
   return distances;
@@ -88,11 +99,13 @@ void take_least(const Mixture& mixture, const Key* keys, double share, const Tak
 
 // Attacks that are fewer than the near share cannot vouch for each other. Most flows get no
 // isolation at all, or it would drown the differences within their clusters.
-void set_isolations(Mixture& mixture, double weight) {
+void set_isolations(Mixture& mixture, std::span<const double> distances, double weight) {
   constexpr double kNearShare = 1.0 / 6;
   constexpr double kCommonShare = 0.7;
+  // Beyond this an isolation grows as a logarithm. It still ranks, but where clusters are tight it
+  // stays below the cost of a value that training never had.
+  constexpr double kKnee = 300;
   const std::size_t count = mixture.components;
-  const std::vector<double> distances = squared_distances(mixture);
   std::vector<double> means(count);
   for (std::size_t k = 0; k < count; ++k) {
     const double* const from = &distances[k * count];
@@ -103,31 +116,53 @@ void set_isolations(Mixture& mixture, double weight) {
   take_least(mixture, means.data(), kCommonShare,
              [&](RowIndex k, double /*share*/) { common.push_back(k); });
   for (std::size_t k = 0; k < count; ++k) {
-    mixture.isolations[k] =
-        static_cast<float>(weight * std::max(0.0, means[k] - means[common.back()]));
+    const double excess = weight * std::max(0.0, means[k] - means[common.back()]);
+    mixture.isolations[k] = static_cast<float>(kKnee * std::log1p(excess / kKnee));
     mixture.anchors.push_back(
         std::ranges::min(common, {}, [&](RowIndex j) { return distances[k * count + j]; }));
   }
 }
 
+// As [component][feature].
+std::vector<float> k_means(const Examples& examples, std::size_t count, const Fitting& fitting) {
+  // The flows are numbers already, so their preprocessor only has to know the shapes.
+  const Dataset data = {"the flows", std::get<DenseMatrix>(examples.features)};
+  const std::vector<RowIndex> rows = all_rows(examples.rows());
+  const PreparedData prepared = {
+      Preprocessor::learn(data, rows, Task::kClustering, {.scale = "none"}, fitting.pool), examples,
+      rows};
+  const TrainResult result = train(
+      prepared, {{.model = fmt::format("kmeans({})", count)}, {.seed = fitting.seed}}, fitting.pool,
+      {.skip_evaluation = true, .on_progress = std::bind_front(&Fitting::goes_on, &fitting)});
+  const Buffer<float> centres =
+      tensor_values(result.trained.model->layout().tensors().front(), result.trained.weights);
+  return {centres.begin(), centres.end()};
+}
+
 }  // namespace
 
-Mixture Mixture::fit(const FlowValues& benign, const FlowEncoder& encoder,
-                     const EncodedFlows& encoded, std::size_t ignored, double isolation_weight) {
+Mixture Mixture::fit(const FlowValues& benign, const FlowEncoder& encoder, const Fitting& fitting,
+                     std::size_t ignored, double isolation_weight) {
+  const std::size_t numbers = encoder.centres.size() - ignored;
+  const auto write = [&](const Tile& tile, std::size_t flow, std::span<float> row) {
+    tile.write_features(flow, row);
+    std::ranges::fill(row.subspan(numbers, ignored), 0.0F);
+  };
+  const Examples examples =
+      fitting.examples_of(std::array{&benign}, encoder, encoder.width(), write);
   const std::size_t count =
       std::clamp<std::size_t>(benign.rows / kFlowsForComponent, 1, kMostComponents);
-  const auto tensors = encoded.fit(fmt::format("kmeans({})", count), 0, all_rows(benign.rows), {});
-  const Buffer<float>& centres = tensors.at("centres");
   Mixture mixture = {.components = count,
-                     .means = std::vector(centres.begin(), centres.end()),
-                     .variances = std::vector(centres.size(), 1.0F),
+                     .means = k_means(examples, count, fitting),
+                     .variances = std::vector(count * encoder.width(), 1.0F),
                      .ignored = ignored};
   std::optional<double> floor;
   for (int round = 0; round < kRounds; ++round) {
-    mixture = estimate_from(std::get<DenseMatrix>(encoded.examples.features),
-                            mixture.match_all(benign, encoder, encoded.pool), mixture, floor);
+    mixture = estimate_from(std::get<DenseMatrix>(examples.features),
+                            mixture.match_all(benign, encoder, fitting.pool), mixture, floor);
   }
-  set_isolations(mixture, isolation_weight / floor.value_or(1));
+  const std::size_t fields = std::max<std::size_t>(numbers + encoder.vocabularies.size(), 1);
+  set_isolations(mixture, distances_between(mixture, fields, floor.value_or(1)), isolation_weight);
   return mixture;
 }
 

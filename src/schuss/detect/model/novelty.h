@@ -10,15 +10,17 @@
 // Training data has attacks in it, and they get clusters of their own. A cluster's share of the
 // flows does not give those away, since a flood is larger and tighter than most benign clusters,
 // and shares change from day to day. Its isolation does: how far it lies from the nearest sizeable
-// part of all flows (the distance to a measure; Chazal, Cohen-Steiner and Merigot 2011).
+// part of all flows (the distance to a measure; Chazal, Cohen-Steiner and Merigot 2011). Rare
+// benign traffic is isolated too, and would use up the budget of false alarms. But it is extreme in
+// a few features, where most attacks differ in many, so that distance mostly counts the features
+// that differ.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "schuss/detect/model/encoded_flows.h"
-#include "schuss/detect/model/encoder.h"
+#include "schuss/detect/model/fitting.h"
 
 namespace schuss::detect {
 
@@ -33,11 +35,9 @@ struct Mixture {
   std::size_t one_sided = 0;  ///< So many of the last numbers count only above their means,
   std::size_t ignored = 0;    ///< or else so many do not count at all.
 
-  /// k-means, and then a few rounds of giving each flow to its best component. `benign` are the
-  /// first of the encoded flows, whose ignored numbers must be 0. With an `isolation_weight` of 1,
-  /// a distance between clusters would cost as much as one from the tightest cluster.
-  static Mixture fit(const FlowValues& benign, const FlowEncoder& encoder,
-                     const EncodedFlows& encoded, std::size_t ignored, double isolation_weight);
+  /// k-means, and then a few rounds of giving each flow to its best component.
+  static Mixture fit(const FlowValues& benign, const FlowEncoder& encoder, const Fitting& fitting,
+                     std::size_t ignored, double isolation_weight);
 
   /// Each flow's best component, and its cost there.
   std::vector<kernels::Least> match_all(const FlowValues& flows, const FlowEncoder& encoder,

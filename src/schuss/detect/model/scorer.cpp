@@ -9,6 +9,9 @@ namespace schuss::detect {
 namespace {
 
 constexpr float kOddsShift = 2;
+// Where attacks and benign flows overlap, a smaller weight lets the surprise blur the classifier's
+// order. Detectors with a shallow network have 1.
+constexpr float kEnsembleWeight = 3;
 constexpr float kSureChance = 0.9F;
 // A field is a reason if it weighs at least this share of the first.
 constexpr float kLeastReason = 0.15F;
@@ -20,11 +23,13 @@ FlowScorer::FlowScorer(const Detector& detector)
       fields_(detector.schema.field_count()),
       coder_(detector.encoder.vocabularies),
       costs_(detector.mixture, detector.encoder),
+      margins_(Tile::kRows * (detector.kinds.size() - 1)),
       parts_(Tile::kRows * fields_),
       blame_(Tile::kRows * fields_) {
-  if (!detector.classifier.empty()) {
-    classifier_.emplace(detector.classifier, detector.encoder, detector.mixture.means);
-  }
+  if (!detector.knows_attacks()) return;
+  classifier_ = std::visit(
+      [&](const auto& model) { return model.margins(detector.encoder, detector.mixture.means); },
+      detector.classifier);
 }
 
 const float* FlowScorer::counts_of(std::size_t row) const {
@@ -39,32 +44,40 @@ void FlowScorer::score_tile(const FlowValues& flows) {
 
   std::array<MixtureCosts::Match, Tile::kRows> matches;
   std::array<float, Tile::kRows> surprises;
-  std::array<float, Tile::kRows> scores;
   costs_.match(tile_, matches.data());
   for (std::size_t row = 0; row < rows; ++row) surprises[row] = matches[row].value;
   detector_.surprise.apply({surprises.data(), rows}, surprises.data());
   for (std::size_t row = 0; row < rows; ++row) {
     const float evidence = detector_.levels.most_evidence(counts_of(row));
-    scores[row] = surprises[row] + evidence;
-    verdicts_[row] = {scores[row], surprises[row], evidence, matches[row].place,
+    verdicts_[row] = {surprises[row] + evidence, surprises[row], evidence, matches[row].place,
                       detector_.mixture.reference(matches[row])};
   }
-  if (!classifier_) return;
+  if (classifier_) classify({matches.data(), rows});
+}
 
-  ClassifierPass::Opinions opinions;
-  classifier_->judge(tile_, opinions);
-  kernels::add_soft_plus(opinions.log_odds.data(), kOddsShift, scores.data(), rows, scores.data());
-  for (std::size_t row = 0; row < rows; ++row) {
+void FlowScorer::classify(std::span<const MixtureCosts::Match> matches) {
+  std::array<float, Tile::kRows> log_odds;  // Of an attack of any kind.
+  std::array<float, Tile::kRows> likeliest;
+  classifier_->find(tile_, margins_.data());
+  kernels::log_sum_exp_columns({detector_.kinds.size() - 1, Tile::kRows}, margins_.data(),
+                               log_odds.data(), likeliest.data());
+  std::array<float, Tile::kRows> added{};
+  kernels::add_soft_plus(log_odds.data(), kOddsShift, added.data(), matches.size(), added.data());
+  const float weight =
+      std::holds_alternative<Classifier>(detector_.classifier) ? kEnsembleWeight : 1;
+  for (std::size_t row = 0; row < matches.size(); ++row) {
+    const auto attack = static_cast<std::uint32_t>(likeliest[row]);
     Verdict& verdict = verdicts_[row];
-    verdict.score = scores[row];
-    verdict.nearest_kind = static_cast<std::uint32_t>(opinions.attacks[row]) + 1;
+    verdict.score += weight * added[row];
+    verdict.nearest_kind = attack + 1;
     const auto is_sure = [&] {
-      const std::size_t place =
-          (verdict.nearest_kind - 1) * detector_.mixture.components + verdict.cluster;
-      return matches[row].value <= detector_.reaches[place] &&
-             classifier_->chance_of_likeliest(opinions, row) >= kSureChance;
+      const float margin = margins_[attack * Tile::kRows + row];
+      const float chance = 1 / (std::exp(log_odds[row] - margin) + std::exp(-margin));
+      const float reach =
+          detector_.reaches[attack * detector_.mixture.components + verdict.cluster];
+      return matches[row].value <= reach && chance >= kSureChance;
     };
-    const bool is_named = opinions.log_odds[row] > 0 && (detector_.reaches.empty() || is_sure());
+    const bool is_named = log_odds[row] > 0 && (detector_.reaches.empty() || is_sure());
     verdict.likely_kind = is_named ? verdict.nearest_kind : 0;
   }
 }

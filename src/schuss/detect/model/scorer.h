@@ -1,6 +1,6 @@
 // Scores flows, and says why one scored high.
 //
-//     score = surprise + evidence of the host counts + log(1 + e^2 * odds of an attack)
+//     score = surprise + evidence of the host counts + 3 log(1 + e^2 * odds of an attack)
 //
 // The surprise is -log of the share of benign flows that are as unusual. The classifier can only
 // add to it: it calls new attacks benign with great confidence, so its "no" is worth nothing.
@@ -8,7 +8,7 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -58,6 +58,7 @@ class FlowScorer {
   };
 
   void score_tile(const FlowValues& flows);
+  void classify(std::span<const MixtureCosts::Match> matches);
   const float* counts_of(std::size_t row) const;
   void share_blame();
   void find_reasons();
@@ -66,11 +67,12 @@ class FlowScorer {
   std::size_t fields_;
   BlockCoder coder_;
   MixtureCosts costs_;
-  std::optional<ClassifierPass> classifier_;
+  std::unique_ptr<ClassMargins> classifier_;  // Null if the detector knows no attack.
 
   const FlowValues* flows_ = nullptr;
   std::size_t first_ = 0;
   Tile tile_;
+  Buffer<float> margins_;  // [attack][flow]
   std::array<Verdict, Tile::kRows> verdicts_{};
   // A tile's alerts are explained together, when the first is asked about.
   std::vector<Suspect> suspects_;

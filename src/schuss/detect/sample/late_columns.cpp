@@ -69,7 +69,8 @@ void settle_column(FlowSample& sample, const std::string& name, const TableHead&
     schema.left_out.push_back({name, std::move(reason)});
     field->role = Role::kUnused;
   } else {
-    if (!facts.numeric && !facts.unseen) return;
+    // One that stays empty is a category too, since a number would refuse a later flow's text.
+    if (!facts.numeric || facts.unseen) return;
     const std::vector<float> of_code = numbers_of_codes(sample.vocabularies[category], head);
     if (of_code.empty()) return;
     add_number(sample, category, of_code,
