@@ -63,6 +63,7 @@ void rows(Case& input, ThreadPool& pool);
 void sentences(Case& input, ThreadPool& pool);
 void png(Case& input, ThreadPool& pool);
 void flows(Case& input, ThreadPool& pool);
+void allow(Case& input, ThreadPool& pool);
 
 void layers(Case& input, ThreadPool& pool);
 void model(Case& input, ThreadPool& pool);

@@ -29,13 +29,13 @@ double run_seconds = std::numeric_limits<double>::infinity();
 Target target_named(std::string_view name) {
   // Targets that share a function differ in their seeds.
   const std::map<std::string_view, Target> targets = {
-      {"idx", arrays},         {"numpy", arrays},
-      {"libsvm", rows},        {"table", rows},
-      {"conll", sentences},    {"png", png},
-      {"layers", layers},      {"model", model},
-      {"flows", flows},        {"checkpoint", checkpoint},
-      {"detector", detector},  {"observations", observations},
-      {"reactions", reactions}};
+      {"idx", arrays},          {"numpy", arrays},
+      {"libsvm", rows},         {"table", rows},
+      {"conll", sentences},     {"png", png},
+      {"layers", layers},       {"model", model},
+      {"flows", flows},         {"checkpoint", checkpoint},
+      {"detector", detector},   {"observations", observations},
+      {"reactions", reactions}, {"allow", allow}};
   return targets.contains(name) ? targets.at(name) : nullptr;
 }
 

@@ -4,6 +4,7 @@
 
 #include "case.h"
 #include "schuss/base/text.h"
+#include "schuss/detect/alerts/allow_list.h"
 #include "schuss/detect/summary.h"
 #include "schuss/detect/train.h"
 #include "schuss/models/net/architecture.h"
@@ -165,6 +166,12 @@ void flows(Case& input, ThreadPool& pool) {
   const std::string file = encode_detector(train_detector(source, options, nullptr, pool));
   use_detector(read_back([&] { return detect::decode_detector(Safetensors("saved", file)); }),
                source, input, pool);
+}
+
+void allow(Case& input, ThreadPool& /*pool*/) {
+  const detect::AllowList list(input.file(input.part(0)), {"scan", "web attack"});
+  list.allows({"10.0.5.1", "backup.example", "53", "scan"});
+  list.allows({input.part(1), "fd00:5::1", input.part(2), "web attack"});
 }
 
 void detector(Case& input, ThreadPool& pool) {

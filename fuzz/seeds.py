@@ -183,6 +183,20 @@ def logs() -> Iterator[tuple[str, str]]:
     ]
     yield "label=verdict&benign=ok", "seen,src,dst,bytes,proto,verdict\n" + "".join(lines)
     yield "", "".join(f"{i},tcp,http,SF,{'0,' * 37}normal,2\n" for i in range(10))
+    ends = ("10.0.0.1 10.0.0.2 40000 443", "10.0.0.2 10.0.0.1 443 40000", "::1 ::2 5000 6000")
+    times = (f"{1_700_000_000 + 60 * i} 1700009999" for i in range(12))
+    lines = [f"2 1 eni-0a {ends[i % 3]} 6 {i} 99 {x} ACCEPT OK\n" for i, x in enumerate(times)]
+    yield "benign-only=true", "".join(lines) + "2 1 eni-0a - - - - - - - 1 2 - NODATA\n"
+    header = "first,srcaddr,dstaddr,srcport,dstport,dPkts,dOctets,tcp_flags\n"
+    lines = [f"{900 * i},{ends[i % 3].replace(' ', ',')},{i},99,2\n" for i in range(12)]
+    yield "benign-only=true", header + "".join(lines)
+    lines = [f"01/0{2 + i // 6}/2024 10:0{i % 6},10.0.0.1,10.0.0.2,{i}\n" for i in range(12)]
+    yield "benign-only=true", "time,src,dst,bytes\n" + "".join(lines)
+
+
+def allow() -> Seeds:
+    yield case("", "10.0.0.7 # ours\nfrom 10.0.5.0/24, fd00:5::/64 to backup.example\n")
+    yield case("", 'to 192.0.2.53 port 53,8000-8100 kind scan,"web attack"\n')
 
 
 def flows() -> Seeds:
@@ -197,7 +211,7 @@ def detector() -> Seeds:
         reading = [f"--{pair}" for pair in pairs if pair.startswith(("label", "benign"))]
         parts = unpacked(written(log, "detect", "train", "--skip-malformed", *reading, "-o"))
         yield case(options, log, *parts)
-    yield case("update=1", log, *parts)
+        yield case(f"{options}&update=1", log, *parts)
 
 
 def layers() -> Seeds:
@@ -267,6 +281,7 @@ TARGETS = {
         model,
         checkpoint,
         detector,
+        allow,
         png,
         observations,
     )
