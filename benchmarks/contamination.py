@@ -60,13 +60,15 @@ def split(flows: LabelledSet, share: float, seed: int) -> tuple[Any, Any]:
     return train, test
 
 
-def our_auc(flows: LabelledSet, train: Any, test: Any, scratch: Path) -> float:
-    flows.table[train].to_csv(scratch / "dirty.csv", index=False)
-    labels = np.where(flows.is_attack, "attack", "benign")
-    flows.table.assign(label=labels)[test].to_csv(scratch / "test.csv", index=False)
-    schuss("detect", "train", scratch / "dirty.csv", "--benign-only", "-o", scratch / "model")
-    result = schuss("detect", "eval", scratch / "model", scratch / "test.csv", "--json")
-    return float(result.json["auc"])
+def our_result(
+    flows: LabelledSet, train: Any, test: Any, scratch: Path, *, with_labels: bool = False
+) -> dict[str, float]:
+    labelled = flows.table.assign(label=np.where(flows.is_attack, "attack", "benign"))
+    (labelled if with_labels else flows.table)[train].to_csv(scratch / "train.csv", index=False)
+    labelled[test].to_csv(scratch / "test.csv", index=False)
+    options = [] if with_labels else ["--benign-only"]
+    schuss("detect", "train", scratch / "train.csv", *options, "-o", scratch / "model")
+    return dict(schuss("detect", "eval", scratch / "model", scratch / "test.csv", "--json").json)
 
 
 def forest_auc(flows: LabelledSet, train: Any, test: Any) -> float:

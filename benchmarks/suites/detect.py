@@ -4,11 +4,12 @@ The data is NSL-KDD (Tavallaee, Bagheri, Lu and Ghorbani 2009), 10,180 flows of 
 attacks (Sharafaldin, Lashkari and Ghorbani 2018), 23,145 flows of IoT-23 (Garcia, Parmisano and
 Erquiaga 2020), and three days of an Internet server's Zeek log (Active Countermeasures, RITA).
 Figures of quality are means of five seeds. With attacks among unlabelled training flows, they are
-means of three random splits, each with 30% for testing.
+means of three random splits, each with 30% for testing. Adult is a census table and no flows. It
+stands for labelled traffic whose classes overlap, which those of the other sets do not.
 
 Speeds are medians of five runs, and schuss's include starting the program. The peer is pandas with
-scikit-learn's network and Gaussian mixture, of the same sizes and in single precision. It counts no
-hosts and gives no reasons, and its time leaves out starting Python.
+scikit-learn's network of 64 units and Gaussian mixture of 128 parts, in single precision. It counts
+no hosts and gives no reasons, and its time leaves out starting Python.
 """
 
 import gzip
@@ -22,7 +23,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
+from lightgbm import LGBMClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.neural_network import MLPClassifier
@@ -82,10 +83,14 @@ def dirty_training(scratch: Path) -> Iterator[Figure]:
     for labelled in contamination.labelled_sets():
         for share in (0, 0.01, 0.05):
             splits = [contamination.split(labelled, share, seed) for seed in range(3)]
-            ours = statistics.mean(contamination.our_auc(labelled, *x, scratch) for x in splits)
+            results = [contamination.our_result(labelled, *x, scratch) for x in splits]
+            ours, found = (
+                statistics.mean(x[k] for x in results) for k in ("auc", "detection_rate")
+            )
             theirs = statistics.mean(contamination.forest_auc(labelled, *x) for x in splits)
             task = f"{labelled.name} with {share:.0%} attacks in training, AUC"
-            yield Figure(task, f"{ours:.3f}", f"{theirs:.3f} (isolation forest)")
+            notes = f"detects {found:.0%}"
+            yield Figure(task, f"{ours:.3f}", f"{theirs:.3f} (isolation forest)", notes=notes)
 
 
 def next_days(scratch: Path) -> Iterator[Figure]:
@@ -107,25 +112,36 @@ def next_days(scratch: Path) -> Iterator[Figure]:
         yield Figure(f"server, alerts on day {number}", f"{mean:.1f}%", notes=notes)
 
 
-def against_trees(task: str, auc: float, x: Any, y: Any, is_test: Any) -> Figure:
-    trees = HistGradientBoostingClassifier(random_state=0).fit(x[~is_test], y[~is_test])
-    theirs = roc_auc_score(y[is_test], trees.decision_function(x[is_test]))
-    return Figure(f"{task}, AUC", f"{auc:.4f}", f"{theirs:.4f} (boosted trees)")
+def trees_auc(x: Any, y: Any, is_test: Any) -> float:
+    x = x.set_axis(range(x.shape[1]), axis=1)  # LightGBM refuses some names.
+    trees = LGBMClassifier(verbose=-1).fit(x[~is_test], y[~is_test])
+    return float(roc_auc_score(y[is_test], trees.predict_proba(x[is_test])[:, 1]))
 
 
-def cic(scratch: Path) -> Figure:
-    name = "cic-ids2017/thursday-webattacks-sample.csv.gz"
-    header, *lines = lines_of(name)
-    is_test = np.random.default_rng(0).random(len(lines)) < 0.3
-    parts = (
-        write(
-            scratch / f"cic{side}", [header, *(lines[i] for i in np.flatnonzero(is_test == side))]
+def against_trees(task: str, ours: float, theirs: float) -> Figure:
+    return Figure(f"{task}, AUC", f"{ours:.5f}", f"{theirs:.5f} (LightGBM)")
+
+
+def census() -> contamination.LabelledSet:
+    """It is no flows, but its classes overlap, as those of the flows here do not."""
+    table = pd.read_csv(shared_data("tables/adult.data.gz"), header=None).add_prefix("column")
+    is_rich = table.pop(table.columns[-1]).str.contains(">")
+    texts = list(table.select_dtypes(exclude="number"))
+    return contamination.LabelledSet("Adult", table, is_rich, texts, [])
+
+
+def labelled_folds(scratch: Path) -> Iterator[Figure]:
+    for labelled in (*contamination.labelled_sets(), census()):
+        x = labelled.table.drop(columns=labelled.roles).replace([np.inf, -np.inf], np.nan)
+        x = x.astype(dict.fromkeys(labelled.categories, "category"))
+        folds = np.random.default_rng(0).integers(3, size=len(x))
+        tests = [folds == fold for fold in range(3)]
+        ours = statistics.mean(
+            contamination.our_result(labelled, ~test, test, scratch, with_labels=True)["auc"]
+            for test in tests
         )
-        for side in (False, True)
-    )
-    auc = mean_of_seeds(scratch, *parts)["auc"]
-    table = pd.read_csv(shared_data(name)).replace(np.inf, np.nan)
-    return against_trees("CIC", auc, table.iloc[:, :-1], table.iloc[:, -1] != "BENIGN", is_test)
+        theirs = statistics.mean(trees_auc(x, labelled.is_attack, test) for test in tests)
+        yield against_trees(f"{labelled.name} with labels, three folds", ours, theirs)
 
 
 def read_zeek(path: Path, names: list[str]) -> Any:
@@ -142,9 +158,8 @@ def iot_23(scratch: Path) -> Figure:
     auc = mean_of_seeds(scratch, train, write(scratch / "late", header + lines[half:]))["auc"]
     table = read_zeek(shared_data(name), header[6].decode().split("\t")[1:])
     y = table.iloc[:, -1].str.contains("Malicious")
-    return against_trees(
-        "IoT-23", auc, table[ZEEK_CATEGORIES + ZEEK_NUMBERS], y, table.index >= half
-    )
+    theirs = trees_auc(table[ZEEK_CATEGORIES + ZEEK_NUMBERS], y, table.index >= half)
+    return against_trees("IoT-23 with labels, the later half", auc, theirs)
 
 
 def calibration(scratch: Path) -> Iterator[Figure]:
@@ -309,7 +324,7 @@ def run(scratch: Path) -> Iterator[Row | Figure | str]:
     yield latency(model)
     yield kdd_speed(scratch)
     yield from nsl_kdd(scratch)
-    yield cic(scratch)
+    yield from labelled_folds(scratch)
     yield iot_23(scratch)
     yield from calibration(scratch)
     yield from dirty_training(scratch)
