@@ -115,7 +115,7 @@ def next_days(scratch: Path) -> Iterator[Figure]:
 def trees_auc(x: Any, y: Any, is_test: Any) -> float:
     x = x.set_axis(range(x.shape[1]), axis=1)  # LightGBM refuses some names.
     trees = LGBMClassifier(verbose=-1).fit(x[~is_test], y[~is_test])
-    return float(roc_auc_score(y[is_test], trees.predict_proba(x[is_test])[:, 1]))
+    return float(roc_auc_score(y[is_test], np.asarray(trees.predict_proba(x[is_test]))[:, 1]))
 
 
 def against_trees(task: str, ours: float, theirs: float) -> Figure:
