@@ -70,6 +70,11 @@ def recorded_outputs(path):
     return json.loads(path.with_suffix(".outputs").read_text())
 
 
+def resume_tolerance(data):
+    """A CRF's random draws follow from the last bits of its errors, which compilers can change."""
+    return 1e-2 if data.endswith(".conll") else 1e-4
+
+
 def test_every_kind_of_model_is_stored_in_the_present_format(schuss):
     schuss("train", FIRST / "table.csv", "--model", "logistic", "-o", "model")
     present = metadata_of(schuss.folder / "model")["schuss.format"]
@@ -102,8 +107,10 @@ def test_a_checkpoint_resumes_to_the_same_model(schuss, path):
     options = ("--resume", "state", "--epochs", 4, "-o", "model", *PORTABLE)
     schuss("train", FIRST / data_of(path.stem), *options)
     found, expected = outputs_of(schuss, "model", path.stem), recorded_outputs(path)
-    assert_has_all_of(found["predict"], expected["predict"], 1e-3)
-    assert found["eval"]["objective"] == pytest.approx(expected["eval"]["objective"], rel=1e-4)
+    tolerance = resume_tolerance(data_of(path.stem))
+    assert_has_all_of(found["predict"], expected["predict"], max(tolerance, 1e-3))
+    objective = pytest.approx(expected["eval"]["objective"], rel=tolerance)
+    assert found["eval"]["objective"] == objective
 
 
 @pytest.mark.parametrize("name", REREAD)
@@ -112,7 +119,8 @@ def test_a_checkpoint_resumes_on_data_that_is_now_read_otherwise(schuss, folder,
     for epochs in (3, 4):
         options = ("--resume", "state", "--epochs", epochs, "-o", "model")
         schuss("train", folder / REREAD[name], *options, *PORTABLE)
-    assert largest_difference(schuss.folder / "model", folder / f"{name}.safetensors") < 1e-4
+    difference = largest_difference(schuss.folder / "model", folder / f"{name}.safetensors")
+    assert difference < resume_tolerance(REREAD[name])
 
 
 @each_stored(".pickle", PICKLES)
