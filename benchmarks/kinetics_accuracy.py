@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks import kinetics
+from benchmarks import kinetics, noisy_counts
 from benchmarks.harness import schuss, shared_data
 
 
@@ -55,8 +55,10 @@ def immigration(scratch: Path) -> None:
 def gene(scratch: Path) -> None:
     data = pd.read_csv(shared_data("kinetics") / "wang2010_autoreg.csv")
     network = kinetics.with_rates(kinetics.GENE, **dict.fromkeys(kinetics.GENE_RATES, 1))
-    exact = kinetics.gene_log_likelihood(data, fit(scratch, network, data)["rates"])
+    found = fit(scratch, network, data)
+    exact = kinetics.gene_log_likelihood(data, found["rates"])
     print(f"gene network: log-likelihood {exact:.3f}, against {kinetics.GENE_MAXIMUM}")
+    print(f"reported as {found['log_likelihood']:.2f} +- {found['log_likelihood_error']:.2f}")
     found = fit(scratch, network, data[["time", "mRNA", "P"]])
     print(f"only mRNA and P: {found['stop_reason']}, undetermined {found['undetermined']}")
 
@@ -67,8 +69,23 @@ def lotka_volterra(scratch: Path) -> None:
     print(f"Lotka-Volterra: {found['stop_reason']} at {found['rates']}")
 
 
+def outbreaks(scratch: Path) -> None:
+    network = kinetics.with_rates(noisy_counts.OUTBREAK, **noisy_counts.OUTBREAK_GUESS)
+    fits = [
+        fit(scratch, network, pd.read_csv(noisy_counts.write_outbreak(scratch, seed)))
+        for seed in range(101, 141)
+    ]
+    for name, truth in (noisy_counts.OUTBREAK_RATES | {"R0": 1.3}).items():
+        ends = (found["intervals"][name] for found in fits)
+        covered = sum(low <= truth <= high for low, high in ends if None not in (low, high))
+        print(f"{len(fits)} outbreaks: {covered} intervals hold the true {name}")
+    seconds = pd.Series([found["fit_seconds"] for found in fits])
+    print(f"{seconds.median():.1f} s for the median fit, and {seconds.max():.1f} s at most")
+    print(dict(Counter(found["stop_reason"] for found in fits)))
+
+
 if __name__ == "__main__":
     sbml_suite()
     with tempfile.TemporaryDirectory() as folder:
-        for check in (eyam, immigration, gene, lotka_volterra):
+        for check in (eyam, immigration, gene, lotka_volterra, outbreaks):
             check(Path(folder))

@@ -7,6 +7,7 @@
 #include "outputs.h"
 #include "schuss/base/text.h"
 #include "schuss/io/file/atomic_file.h"
+#include "schuss/kinetics/bands.h"
 #include "schuss/kinetics/report.h"
 
 namespace schuss::cli {
@@ -21,7 +22,7 @@ class KineticsSimulateCommand final : public Command {
     group.options.emplace_back("summary", summary_, syntax::flag(),
                                "Print each time's means and standard deviations, not every run");
     return {"kinetics simulate",
-            "Simulate a stochastic reaction network exactly, and print CSV",
+            "Simulate a stochastic reaction network, and print CSV",
             {{"NETWORK", kNetworkHelp, &network_}},
             {group, machine_.describe()},
             {"schuss kinetics simulate sir.txt --until 4 --steps 8 > counts.csv",
@@ -31,7 +32,7 @@ class KineticsSimulateCommand final : public Command {
   int run() override {
     ThreadPool pool(machine_.apply());
     const kinetics::Network network = kinetics::read_network(network_);
-    notify_all(kinetics::simulation_notices(network));
+    notify_all(kinetics::plan_simulation(network, options_));
     kinetics::simulate_to_csv(network, options_, summary_, pool, print);
     return kDone;
   }
@@ -49,7 +50,8 @@ class KineticsFitCommand final : public Command {
     return {"kinetics fit",
             "Fit the rates of a stochastic reaction network to counts seen at some times",
             {{"NETWORK", kNetworkHelp, &network_},
-             {"DATA", "A table with a time column, and a column for each species seen", &data_}},
+             {"DATA", "A table with a time column, and a column for each species or observation",
+              &data_}},
             {kinetics::describe(options_),
              {"Output",
               {{"output", output_, syntax::text("FILE"), "Write the network with the fitted rates"},
@@ -58,7 +60,10 @@ class KineticsFitCommand final : public Command {
                {"resume", resume_, syntax::text("FILE"),
                 "Carry on from a checkpoint, with its options, and keep saving to it"},
                {"report", report_, syntax::text("FILE"),
-                "Write an HTML page with the traces, and the data over simulated bands"},
+                "Write an HTML page with the data, the hidden counts and a forecast"},
+               {"bands", bands_, syntax::text("FILE"),
+                "Write the hidden counts and the forecast as CSV, with 95% bands"},
+               kinetics::forecast_option(forecast_),
                json_option(json_)}},
              kinetics::describe(reading_),
              machine_.describe()},
@@ -99,7 +104,10 @@ class KineticsFitCommand final : public Command {
              },
              [&] { json_ ? print_json(to_json(fit)) : print(report::kinetics_text(fit)); },
              [&] {
-               if (report_) write_file(*report_, report::kinetics_page(fit, data, pool));
+               if (report_) write_file(*report_, report::kinetics_page(fit, data, forecast_, pool));
+             },
+             [&] {
+               if (bands_) write_file(*bands_, kinetics::bands_csv(fit, data, forecast_, pool));
              }});
     return kDone;
   }
@@ -118,6 +126,8 @@ class KineticsFitCommand final : public Command {
     }
     taken.insert(taken.end(), {files.save, files.resume});
     if (report_) check_output(*report_, taken);
+    taken.push_back(report_.value_or(""));
+    if (bands_) check_output(*bands_, taken);
     return files;
   }
 
@@ -129,6 +139,8 @@ class KineticsFitCommand final : public Command {
   std::optional<std::string> checkpoint_;
   std::optional<std::string> resume_;
   std::optional<std::string> report_;
+  std::optional<std::string> bands_;
+  std::optional<double> forecast_;
   bool json_ = false;
   MachineOptions machine_;
 };

@@ -11,7 +11,6 @@ namespace schuss::fuzz {
 // The part is a network, which is simulated, and then written with other values.
 void reactions(Case& input, ThreadPool& pool) {
   const kinetics::Network network = kinetics::parse_network("network", input.part(0));
-  kinetics::simulation_notices(network);
   std::vector<kinetics::NamedValue> values;
   for (const std::size_t slot : network.rate_parameters) {
     // A fit writes only finite values.
@@ -19,7 +18,9 @@ void reactions(Case& input, ThreadPool& pool) {
       values.push_back({network.names[slot], network.values[slot]});
   }
   read_back([&] { return kinetics::parse_network("rewritten", network.rewrite(values)); });
-  const kinetics::SimulateOptions options = {.until = 2, .steps = 3, .max_firings = 200};
+  kinetics::SimulateOptions options = {.until = 2, .steps = 3, .max_firings = 200};
+  if (input.part(0).size() % 2 == 1) options.leap = 0.1;
+  plan_simulation(network, options);
   simulate_to_csv(network, options, false, pool, [](std::string_view /*text*/) {});
 }
 

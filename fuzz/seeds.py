@@ -255,12 +255,20 @@ def checkpoint() -> Seeds:
         yield case("", data, *unpacked(unfinished, "schuss.preprocessing", "schuss.vocabulary"))
 
 
+NOISY_NETWORK = """ill: S + I -> 2 I; b*(1 + a*sin(time))*S*I
+I -> ; g*I
+at time > 1: b = 0.1
+I ~ poisson(3); S = 30 - I; a = 0.2; b = 0.05; g = 1; p = 0.5
+y ~ binomial(firings(ill), p); z ~ negbinomial(I, 4); R0 := 30*b/g"""
+
+
 def reactions() -> Seeds:
-    return (case("", network) for network in NETWORKS)
+    return (case("", network) for network in (*NETWORKS, NOISY_NETWORK, NOISY_NETWORK + " "))
 
 
 def observations() -> Seeds:
     yield case("", "time,S,I,R\n0,9,3,0\n0.5,7,4,1\n1,6,3,3\n", NETWORKS[0])
+    yield case("start-time=2024-01-01", "date,y,z\n2024-01-02,2,3\n2024-01-03,,1\n", NOISY_NETWORK)
     yield case("trajectory=dish", "dish;t;I\na;0;3\na;1,5;NA\nb;0;2\nb;2;1\na;3;0\n", NETWORKS[0])
     yield case(
         "ignore=x", "run,time,A,x\n1,0,2,\n1,1,6,\n", " -> 2 A; k\nA -> ; m*A/(1 + A)\nk=1; m=2"

@@ -32,7 +32,7 @@ def test_a_folder_includes_only_those_before_it():
 
 
 def test_a_folder_of_kinetics_includes_only_those_before_it():
-    order = ["network", "simulate", "paths", "fit"]
+    order = ["network", "paths", "filter", "simulate", "fit"]
 
     def rank(parts):
         return order.index(parts[1]) if len(parts) > 2 else len(order)

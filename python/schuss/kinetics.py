@@ -1,4 +1,4 @@
-"""Stochastic reaction networks: exact simulation, and maximum-likelihood rates.
+"""Stochastic reaction networks: simulation, and maximum-likelihood rates.
 
 A network is a path, or the text of one as SBML or in the text form:
 
@@ -38,6 +38,19 @@ class Fit:
             name: math.inf if error is None else error
             for name, error in fields["standard_errors"].items()
         }
+        #: Formulas of the fitted parameters, such as `R0 := beta/gamma`.
+        self.derived: dict[str, float] = fields["derived"]
+        #: The ends of a 95% interval, for each of `rates` and `derived`.
+        self.intervals: dict[str, tuple[float, float]] = {
+            name: (-math.inf if low is None else low, math.inf if high is None else high)
+            for name, (low, high) in fields["intervals"].items()
+        }
+        #: With all its constants. These three are NaN if it is too low to estimate.
+        self.log_likelihood: float = _or_nan(fields["log_likelihood"])
+        self.log_likelihood_error: float = _or_nan(fields["log_likelihood_error"])
+        self.aic: float = _or_nan(fields["aic"])
+        self.sampler: str = fields["sampler"]
+        self.leaped_share: float = fields["leaped_share"]
         self.monte_carlo_errors: dict[str, float] = fields["monte_carlo_errors"]
         self.stop_reason: str = fields["stop_reason"]
         self.undetermined: list[list[str]] = fields["undetermined"]
@@ -55,9 +68,17 @@ class Fit:
         """Writes the fitted network, in the format that it came in."""
         self._result.save(os.fspath(path))
 
-    def report(self, path: Source) -> None:
-        """Writes an HTML page with the traces, and the data over simulated bands."""
-        self._result.report(os.fspath(path))
+    def report(self, path: Source, forecast: float | None = None) -> None:
+        """Writes an HTML page with the data, the hidden counts and a forecast."""
+        self._result.report(os.fspath(path), {"forecast": forecast})
+
+    def bands(self, forecast: float | None = None, trajectory: int = 0) -> dict[str, Array]:
+        """Returns "time", and "X-low", "X-median" and "X-high" for each species or observation X.
+
+        They are 95% bands given the data, and go on for `forecast` after the last row: by default,
+        for a quarter of the data's span.
+        """
+        return self._result.bands(trajectory, {"forecast": forecast})
 
     def __repr__(self) -> str:
         return self._result.table().rstrip()
@@ -73,7 +94,7 @@ def simulate(
     threads: int = 0,
     **options: Any,
 ) -> dict[str, Array]:
-    """Simulates exactly, and returns "time" and each species' counts, shaped (runs, steps + 1).
+    """Returns "time", and each species' counts and each observation, shaped (runs, steps + 1).
 
     With `summary`, it returns "X-mean" and "X-sd" for each species X in place of its counts. The
     other options are those of `schuss kinetics simulate`, such as `seed`.
@@ -82,7 +103,7 @@ def simulate(
     options |= {"until": until, "steps": steps, "runs": runs}
     times, values = model.simulate(options, summary, threads)
     columns = {"time": times}
-    for name, counts in zip(model.outputs(), np.moveaxis(values, 2, 0), strict=True):
+    for name, counts in zip(model.columns(), np.moveaxis(values, 2, 0), strict=True):
         columns |= (
             {f"{name}-mean": counts[0], f"{name}-sd": counts[1]} if summary else {name: counts}
         )
@@ -119,6 +140,10 @@ def fit(
     else:
         raise Error("data must be a path, a pandas data frame, or a mapping from names to counts")
     return Fit(model.fit(None, table, options, *files, threads))
+
+
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else value
 
 
 def _table_of(data: Mapping[str, Any]) -> Dataset:

@@ -175,6 +175,7 @@ def until_interrupted(schuss, command, checkpoint):
     [
         (SIR, "time,R\n0,0\n1,20\n2,90\n"),  # Hidden counts.
         ("-> X; b\nX -> ; d*X\nb = 9; d = 1", "time,X\n0,0\n1,9\n2,14\n3,11\n4,17\n"),  # Controls.
+        (SIR + "y ~ poisson(I)", "time,y\n1,20\n2,30\n3,9\n"),  # Particle filters.
     ],
 )
 def test_a_resumed_fit_is_the_unbroken_one(schuss, files, tmp_path, network, data):
@@ -206,7 +207,7 @@ def test_the_fitted_network_and_the_report_are_written(schuss, files, tmp_path):
     fit = schuss.json(*files(DECAY, data), "-o", "out.txt", "--report", "fit.html")
     assert (tmp_path / "out.txt").read_text() == DECAY.replace("1 #", f"{fit['rates']['k']:.7g} #")
     page = (tmp_path / "fit.html").read_text()
-    assert page.count("<figure>") == 3 and "<polygon" in page
+    assert page.count("<figure>") == 5 and "<polygon" in page
     assert "&#60;b&#62;" in page and "<b>" not in page
     assert "another file" in schuss.error(*files(DECAY, data), "-o", "net.txt", status=2)
     assert "end in .txt" in schuss.error(*files(DECAY, data), "-o", "out.xml", status=2)
@@ -252,9 +253,8 @@ def test_sbml_is_written_back_with_its_local_parameters(schuss, files, shared):
             "no whole number of firings takes A from 9 to 6",
         ),
         ("2 A -> A; k*A*(A - 1)\nk = 1", "time,A\n0,3\n1,0", "in every order of firings"),
-        ("-> A; k\nk = 1", "time,A\n0,0\n1,1e9", "limit of 2,000,000 firings"),
         ("-> 2 A; k\nA -> ; m*A/(2 >= A)\nk = 1; m = 2", "time,A\n0,2\n3,6", "became infinite"),
-        (DECAY, "time,A\n0,9\n1,-1", "row 2: 'A' is '-1', but the method takes counts as exact"),
+        (DECAY, "time,A\n0,9\n1,-1", "row 2: 'A' is '-1', but a species' counts are taken as"),
         (DECAY, "time,A\n0,9\n1,2.5", "row 2: 'A' is '2.5'"),
         (DECAY, "time,A\n0,9\n1,5\n1,4", "as in row 2"),
         (DECAY, "time,A\n-1e308,9\n1e308,5", "must be from 1e-100 to 1e+100 apart"),

@@ -316,7 +316,6 @@ REFUSALS = {
     "split 'decay'": sbml(apply("times", K, apply("minus", X, K)), reversible="true"),
     "stoichiometry of 'X' is 1.5": sbml(count=1.5),
     "'X' starts at 0.5": sbml(start=0.25),
-    "depends on time": sbml(TIME),
     "'delay' is not": sbml(f"<apply>{DELAY}<ci>X</ci><cn>1</cn></apply>"),
     "'factorial' of 1 argument": sbml("<apply><factorial/><ci>X</ci></apply>"),
     "comp/version1 is not supported": sbml(root=COMP),

@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "schuss/kinetics/files.h"
+#include "schuss/kinetics/filter/likelihood.h"
+#include "schuss/kinetics/fit/uncertain_starts.h"
 #include "schuss/kinetics/paths/chains.h"
 #include "schuss/kinetics/paths/first_path.h"
 #include "support/testing.h"
@@ -40,7 +42,8 @@ class MasterEquation {
     Counts p;
     for (const Counts& state : states_) p.push_back(prior(state));
     for (std::size_t i = 1; i < trajectory.observations.size(); ++i) {
-      const auto& [time, seen] = trajectory.observations[i];
+      const double time = trajectory.observations[i].time;
+      const Counts& seen = trajectory.observations[i].counts;
       p = propagate(p, std::ranges::max(leaving), time - trajectory.observations[i - 1].time);
       for (std::size_t k = 0; k < p.size(); ++k) {
         for (std::size_t s = 0; s < network_.species; ++s) {
@@ -138,21 +141,22 @@ TEST_P(PathSampler, MatchesTheMasterEquation) {
   const Network network = network_from_text("network", given.network);
   const Observations data = read_observations(folder.write("d.csv", given.data), network, {}, pool);
   const Trajectory& trajectory = data.trajectories[0];
-  const Problem problem(network, data, network.rate_parameters,
+  const Parameters parameters(network, network.rate_parameters);
+  const Problem problem(parameters, data,
                         std::vector<std::size_t>(given.first_is_uncertain ? 1 : 0));
-  const VectorXd weights = problem.given_weights();
+  const VectorXd weights = problem.parameters.given();
 
   Counts top = trajectory.start;
   if (given.first_is_uncertain) top[0] = given.cap;
   MasterEquation master(network, top, given.cap);
   const auto prior = [&](const Counts& state) {
     if (!given.first_is_uncertain) return state == top ? 1.0 : 0.0;
-    return state[1] == top[1] ? std::pow(6.0 / 7, state[0]) : 0;
+    return state[1] == top[1] ? std::pow(6.0 / 7, state[0]) / 7 : 0;
   };
   const auto exact = [&](Index i, double step) {
     VectorXd at = weights;
     at[i] += step;
-    return master.log_likelihood(problem.values_at(at), trajectory, prior);
+    return master.log_likelihood(problem.parameters.values_at(at), trajectory, prior);
   };
 
   constexpr int kBatches = 30;
@@ -174,14 +178,13 @@ TEST_P(PathSampler, MatchesTheMasterEquation) {
   };
   constexpr double kStep = 1e-3;
   const double middle = exact(0, 0);
-  const std::optional<Measured> filtered = chains.log_likelihood(weights, 20'000);
-  ASSERT_EQ(filtered.has_value(), !given.first_is_uncertain);
-  if (filtered) {
-    EXPECT_NEAR(filtered->value, middle, 4 * filtered->error);
-    EXPECT_LT(filtered->error, 0.2);
-  }
+  Likelihood likelihood(parameters, data, 1, pool);
+  likelihood.starts = draw_uncertain_starts(problem, likelihood.new_random());
+  const Measured filtered = likelihood.measure(weights, 0.03, 2e8).log_likelihood;
+  EXPECT_NEAR(filtered.value, middle, 4 * filtered.error + 0.03);
+  EXPECT_LT(filtered.error, 0.1);
   for (Index i = 0; i < weights.size(); ++i) {
-    SCOPED_TRACE(network.names[problem.parameters[i]]);
+    SCOPED_TRACE(network.names[problem.parameters.slots()[i]]);
     const double up = exact(i, kStep);
     const double down = exact(i, -kStep);
     expect_near([&](const auto& batch) { return batch.score[i]; }, (up - down) / (2 * kStep), 0.1);

@@ -58,3 +58,19 @@ def test_sbml_and_errors(shared):
         kinetics.fit(DECAY, {"time": [0, 1], "A": [3, 4]})
     with pytest.raises(Error, match="no 'q' for fix"):
         kinetics.fit(DECAY, {"time": [0, 1], "A": [3, 2]}, fix=["q"])
+
+
+def test_noisy_observations_are_simulated_fitted_and_forecast(tmp_path):
+    network = DECAY + "y ~ normal(A, 2)\nhalf_life := ln(2)/k"
+    runs = kinetics.simulate(network, 3, 6, 4)
+    fit = kinetics.fit(network, {"time": runs["time"], "y": runs["y"]})
+    low, high = fit.intervals["half_life"]
+    assert low < np.log(2) / 0.7 < high < 1.5 * low
+    assert fit.aic == 2 - 2 * fit.log_likelihood and fit.log_likelihood_error < 0.15
+    bands = fit.bands(forecast=2, trajectory=3)
+    assert bands["time"][-1] == 5 and bands["A-median"][0] == 40
+    hidden = np.interp(runs["time"], bands["time"], bands["A-median"])
+    assert np.abs(hidden - runs["A"][3]).max() <= 5
+    fit.report(tmp_path / "fit.html")
+    with pytest.raises(Error, match="forecast"):
+        fit.bands(forecast=-1)

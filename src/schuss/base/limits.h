@@ -93,10 +93,18 @@ inline constexpr std::size_t kEventCascade = 10'000;
 /// Times by species, in one simulated run, and in all the runs that Python returns.
 inline constexpr std::size_t kRunValues = 50'000'000;
 inline constexpr std::size_t kReturnedValues = 2'000'000'000;
+/// Windows of time between two rows, in each of which no rate changes by more than 2%.
+inline constexpr std::size_t kTimeWindows = 1'000'000;
 /// Of a network that is fitted.
 inline constexpr std::size_t kFittedReactions = 200;
 inline constexpr std::size_t kFittedSpecies = 200;
 inline constexpr std::size_t kFittedParameters = 200;
+/// Of a fit by a particle filter.
+inline constexpr std::size_t kFilteredParameters = 20;
+/// Firings and leaps of one particle between two rows.
+inline constexpr std::size_t kParticleSteps = 200'000;
+/// Of a forecast.
+inline constexpr std::size_t kForecastRows = 10'000;
 /// Firings in a sampled path through all the data.
 inline constexpr std::size_t kPathFirings = 2'000'000;
 

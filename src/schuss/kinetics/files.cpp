@@ -9,6 +9,7 @@
 #include "schuss/io/file/input.h"
 #include "schuss/io/read.h"
 #include "schuss/io/table/csv_writer.h"
+#include "schuss/kinetics/bands.h"
 #include "schuss/kinetics/network/sbml.h"
 #include "schuss/kinetics/network/text_format.h"
 
@@ -49,17 +50,18 @@ class CsvText {
 void write_summary(const Network& network, const SimulateOptions& options, ThreadPool& pool,
                    CsvText& csv) {
   const std::vector<double> times = recording_times(network, options);
-  Moments moments(times.size() * network.outputs.size());
+  const std::vector<std::string> columns = network.columns();
+  Moments moments(times.size() * columns.size());
   simulate(network, options, pool, std::bind_front(&Moments::add, &moments));
   csv.cell("time");
-  for (const Output& output : network.outputs) {
-    for (const char* suffix : {"-mean", "-sd"}) csv.cell(csv_cell(output.name + suffix));
+  for (const std::string& name : columns) {
+    for (const char* suffix : {"-mean", "-sd"}) csv.cell(csv_cell(name + suffix));
   }
   csv.end_row();
   std::size_t i = 0;
   for (const double time : times) {
     csv.cell(time);
-    for (const std::size_t end = i + network.outputs.size(); i < end; ++i) {
+    for (const std::size_t end = i + columns.size(); i < end; ++i) {
       csv.cell(moments.mean(i));
       csv.cell(moments.deviation(i));
     }
@@ -71,7 +73,8 @@ void write_runs(const Network& network, const SimulateOptions& options, ThreadPo
                 CsvText& csv) {
   const std::vector<double> times = recording_times(network, options);
   csv.cell("time");
-  for (const Output& output : network.outputs) csv.cell(csv_cell(output.name));
+  const std::vector<std::string> columns = network.columns();
+  for (const std::string& name : columns) csv.cell(csv_cell(name));
   if (options.runs > 1) csv.cell("run");
   csv.end_row();
   double run = 0;
@@ -79,7 +82,7 @@ void write_runs(const Network& network, const SimulateOptions& options, ThreadPo
     for (auto value = values.begin(); value != values.end(); ++run) {
       for (const double time : times) {
         csv.cell(time);
-        for (std::size_t i = 0; i < network.outputs.size(); ++i) csv.cell(*value++);
+        for (std::size_t i = 0; i < columns.size(); ++i) csv.cell(*value++);
         if (options.runs > 1) csv.cell(run + 1);
         csv.end_row();
       }
@@ -119,9 +122,17 @@ Network read_network(const std::string& path) {
   return network_from_text(input.name(), text);
 }
 
-std::vector<std::string> simulation_notices(const Network& network) {
+std::vector<std::string> plan_simulation(const Network& network, SimulateOptions& options) {
   constexpr std::size_t kShown = 10;
   std::vector<std::string> notices = rate_notices(network);
+  const bool was_chosen = options.leap.has_value();
+  options.leap = leap_tolerance(network, options);
+  if (!was_chosen && *options.leap > 0) {
+    notices.push_back(fmt::format(
+        "exact runs would be slow, so they leap, changing large counts by about {:g}% at a time; "
+        "--leap 0 keeps them exact",
+        100 * *options.leap));
+  }
   if (network.unstated.empty()) return notices;
   std::vector<std::string> names;
   for (const std::size_t s : network.unstated) {
@@ -155,9 +166,12 @@ OptionGroup describe(ObservationOptions& options) {
   std::erase_if(group.options, [&](const Option& option) {
     return std::ranges::count(kKept, option.name()) == 0;
   });
-  group.options.emplace_back("trajectory", options.trajectory, syntax::text("COLUMN"),
+  group.options.emplace_back("trajectory", options.layout.trajectory, syntax::text("COLUMN"),
                              "The column that tells trajectories apart; by default one called run, "
                              "trajectory, replicate, experiment or id");
+  group.options.emplace_back("start-time", options.layout.start_time, syntax::text("TIME"),
+                             "When a network with noise has its starting counts; by default at "
+                             "time 0 or, with dates, one row's interval before the first");
   return group;
 }
 
@@ -171,7 +185,7 @@ Observations read_observations(const std::string& path, const Network& network,
   const Dataset data = read_dataset({&path, 1}, reading, pool);
   const Table* table = std::get_if<Table>(&data.features);
   if (table == nullptr) throw Error("{} is not a table of times and counts", data.source);
-  Observations observations = observations_from(*table, data.source, network, options.trajectory);
+  Observations observations = observations_from(*table, data.source, network, options.layout);
   observations.notices.insert(observations.notices.begin(), data.notices.begin(),
                               data.notices.end());
   return observations;
@@ -182,6 +196,37 @@ void simulate_to_csv(const Network& network, const SimulateOptions& options, boo
   CsvText csv(write);
   summary ? write_summary(network, options, pool, csv) : write_runs(network, options, pool, csv);
   csv.flush();
+}
+
+std::string bands_csv(const Fit& fit, const Observations& data, std::optional<double> forecast,
+                      ThreadPool& pool) {
+  std::string text;
+  const std::function<void(std::string_view)> append = [&](std::string_view part) { text += part; };
+  CsvText csv(append);
+  const bool has_runs = data.trajectories.size() > 1;
+  for (const Trajectory& trajectory : data.trajectories) {
+    const Bands bands = smoothed_bands(fit, trajectory, forecast, pool);
+    if (&trajectory == data.trajectories.data()) {
+      csv.cell("time");
+      for (const Bands::Column& column : bands.columns) {
+        for (const char* suffix : {"-low", "-median", "-high"})
+          csv.cell(csv_cell(column.name + suffix));
+      }
+      if (has_runs) csv.cell("run");
+      csv.end_row();
+    }
+    for (std::size_t k = 0; k < bands.times.size(); ++k) {
+      csv.cell(bands.times[k]);
+      for (const Bands::Column& column : bands.columns) {
+        for (const double x : {column.rows[k].low, column.rows[k].median, column.rows[k].high})
+          csv.cell(x);
+      }
+      if (has_runs) csv.cell(csv_cell(trajectory.name));
+      csv.end_row();
+    }
+  }
+  csv.flush();
+  return text;
 }
 
 Json to_json(const Fit& fit) {
@@ -199,8 +244,21 @@ Json to_json(const Fit& fit) {
                       {"log_likelihood_shortfall", start.shortfall},
                       {"verdict", kVerdicts[static_cast<int>(start.verdict)]}});
   }
+  Json derived = Json::object();
+  for (const FittedRate& each : fit.derived) derived[each.name] = each.value;
+  Json intervals = Json::object();
+  for (const std::vector<FittedRate>* group : {&fit.rates, &fit.derived}) {
+    for (const FittedRate& each : *group) intervals[each.name] = {each.low, each.high};
+  }
   return {{"rates", field(&FittedRate::value)},
           {"standard_errors", field(&FittedRate::standard_error)},
+          {"derived", derived},
+          {"intervals", intervals},
+          {"log_likelihood", fit.log_likelihood},
+          {"log_likelihood_error", fit.log_likelihood_error},
+          {"aic", fit.aic()},
+          {"sampler", fit.particles > 0 ? "particle_filter" : "mcmc"},
+          {"leaped_share", fit.leaped},
           {"monte_carlo_errors", field(&FittedRate::monte_carlo_error)},
           {"stop_reason", fit.converged ? "converged" : "effort"},
           {"undetermined", fit.undetermined},

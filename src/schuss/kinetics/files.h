@@ -17,8 +17,8 @@ namespace schuss::kinetics {
 Network network_from_text(const std::string& source, const std::string& text);
 /// From a file, gzipped or not, or from standard input for "-".
 Network read_network(const std::string& path);
-/// What to tell of a network before simulating it.
-std::vector<std::string> simulation_notices(const Network& network);
+/// Settles whether to leap, and returns what to tell before simulating.
+std::vector<std::string> plan_simulation(const Network& network, SimulateOptions& options);
 
 /// The text that the network came from, with the fitted values in it.
 std::string fitted_text(const Fit& fit);
@@ -27,7 +27,7 @@ void check_network_name(const Network& network, const std::string& path);
 
 struct ObservationOptions {
   ReadOptions table;
-  std::optional<std::string> trajectory;
+  TableLayout layout;
 };
 
 OptionGroup describe(ObservationOptions& options);
@@ -39,6 +39,10 @@ Observations read_observations(const std::string& path, const Network& network,
 /// each time's means and standard deviations.
 void simulate_to_csv(const Network& network, const SimulateOptions& options, bool summary,
                      ThreadPool& pool, const std::function<void(std::string_view)>& write);
+
+/// The smoothed bands of all the trajectories.
+std::string bands_csv(const Fit& fit, const Observations& data, std::optional<double> forecast,
+                      ThreadPool& pool);
 
 Json to_json(const Fit& fit);
 

@@ -2,7 +2,7 @@
 
 #include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
-#include "schuss/kinetics/simulate/simulate.h"
+#include "schuss/kinetics/bands.h"
 #include "schuss/report/html.h"
 #include "schuss/report/plot.h"
 #include "schuss/report/table.h"
@@ -10,27 +10,37 @@
 namespace schuss::report {
 namespace {
 
-constexpr std::size_t kBandRuns = 200;
-constexpr std::size_t kBandSteps = 100;
 constexpr std::size_t kTrajectoriesShown = 4;
+
+std::string interval_text(double low, double high) {
+  const int digits = high - low < 0.02 * std::abs(high) ? 5 : high >= 1000 ? 4 : 3;
+  return fmt::format("{:.{}g} to {:.{}g}", low, digits, high, digits);
+}
 
 Table rate_table(const kinetics::Fit& fit) {
   Table table = {
       {{"parameter", "estimate", "standard error", "95% interval", "Monte Carlo error"}}};
-  for (const auto& [name, value, error, noise] : fit.rates) {
-    auto& row = table.rows.emplace_back(std::vector{name, fmt::format("{:.4g}", value)});
-    if (std::isinf(error)) {
-      row.insert(row.end(), {"undetermined", "", ""});
-      continue;
+  for (const std::vector<kinetics::FittedRate>* group : {&fit.rates, &fit.derived}) {
+    for (const auto& [name, value, error, noise, low, high, is_at_one] : *group) {
+      auto& row = table.rows.emplace_back(std::vector{name, fmt::format("{:.4g}", value)});
+      if (std::isinf(error) || is_at_one) {
+        row.insert(row.end(), {is_at_one ? "at its limit" : "undetermined", "", ""});
+        continue;
+      }
+      row.insert(row.end(), {fmt::format("{:.3g}", error),
+                             low >= 0 && high > 1e6 * low ? "very wide" : interval_text(low, high),
+                             group == &fit.rates ? percent(noise / value) : ""});
     }
-    const double factor = std::exp(1.96 * error / value);
-    row.insert(row.end(),
-               {fmt::format("{:.3g}", error),
-                factor > 1000 ? "very wide"
-                              : fmt::format("{:.3g} to {:.3g}", value / factor, value * factor),
-                percent(noise / value)});
   }
   return table;
+}
+
+std::string likelihood_text(const kinetics::Fit& fit) {
+  return fmt::format("Log-likelihood {:.2f} ({}), AIC {:.1f}.", fit.log_likelihood,
+                     fit.log_likelihood_error > 0
+                         ? fmt::format("Monte Carlo error {:.2f}", fit.log_likelihood_error)
+                         : "exact",
+                     fit.aic());
 }
 
 Table start_table(const kinetics::Fit& fit) {
@@ -62,91 +72,77 @@ std::string trace_plots(const kinetics::Fit& fit) {
   return legend_html(plots[0].series) + plot_grid(plots, true);
 }
 
-// Runs of the fitted network from where the trajectory starts. One that explodes is left empty.
-std::vector<std::vector<double>> band_runs(const kinetics::Fit& fit,
-                                           const kinetics::Trajectory& trajectory, double span,
-                                           ThreadPool& pool) {
-  kinetics::Network network = fit.network;
-  std::ranges::copy(trajectory.start, network.values.begin());
-  std::vector<std::vector<double>> runs(kBandRuns);
-  pool.run(kBandRuns, [&](std::size_t run, int /*thread*/) {
-    ThreadPool alone(1);
-    try {
-      simulate(network, {span, kBandSteps, 1, run, 20 * fit.firings + 100'000}, alone,
-               [&](std::span<const double> all) { runs[run].assign(all.begin(), all.end()); });
-    } catch (const Error&) {
-      runs[run].clear();
-    }
-  });
-  return runs;
+Series observed_series(const kinetics::Network& network, const kinetics::Trajectory& trajectory,
+                       const std::string& name) {
+  const std::size_t s = std::ranges::find(network.names, name) - network.names.begin();
+  const std::size_t v =
+      std::ranges::find(network.views, name, &kinetics::View::name) - network.views.begin();
+  Series series = {.name = "observed", .style = 1, .dots_only = true};
+  for (const kinetics::Observation& seen : trajectory.observations) {
+    const double value = v < seen.views.size()    ? seen.views[v]
+                         : s < seen.counts.size() ? seen.counts[s]
+                                                  : NAN;
+    if (kinetics::is_seen(value)) series.points.push_back({seen.time, value});
+  }
+  return series;
 }
 
 std::string band_plots(const kinetics::Fit& fit, const kinetics::Trajectory& trajectory,
-                       ThreadPool& pool) {
-  const double first = trajectory.observations.front().time;
-  const double span = trajectory.observations.back().time - first;
-  std::vector<std::vector<double>> runs = band_runs(fit, trajectory, span, pool);
-  std::string html;
-  if (const std::size_t failed = std::erase(runs, std::vector<double>())) {
-    html = paragraph(
-        fmt::format("Runs left out, since they exploded or met a negative rate: {}.", failed));
-  }
-  const std::vector<kinetics::Output>& outputs = fit.network.outputs;
+                       const kinetics::Bands& bands, bool observed_only) {
+  const double end = trajectory.observations.back().time;
   std::vector<Plot> plots;
-  std::vector<double> values(runs.size());
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    Series band = {"simulated: median, and 5% to 95%"};
-    for (std::size_t step = 0; step <= kBandSteps && !runs.empty(); ++step) {
-      std::ranges::transform(runs, values.begin(),
-                             [&](const auto& run) { return run[step * outputs.size() + i]; });
-      if (!std::ranges::all_of(values, [](double x) { return std::isfinite(x); })) continue;
-      std::ranges::sort(values);
-      const std::size_t tail = values.size() / 20;
-      band.points.push_back({first + span * static_cast<double>(step) / kBandSteps,
-                             values[values.size() / 2], values[tail], values.rbegin()[tail]});
+  int observed = 0;  // These come first.
+  for (const kinetics::Bands::Column& column : bands.columns) {
+    Series past = {.name = "median and 95% band", .line_only = true};
+    Series future = {.name = "forecast", .style = 2, .line_only = true};
+    for (std::size_t k = 0; k < bands.times.size(); ++k) {
+      const auto [low, median, high] = column.rows[k];
+      if (bands.times[k] <= end) past.points.push_back({bands.times[k], median, low, high});
+      if (bands.times[k] >= end) future.points.push_back({bands.times[k], median, low, high});
     }
-    Series seen = {.name = "observed", .style = 1, .dots_only = true};
-    const std::size_t s =
-        std::ranges::find(fit.network.names, outputs[i].name) - fit.network.names.begin();
-    for (const auto& [time, counts] : trajectory.observations) {
-      if (s < counts.size() && kinetics::is_seen(counts[s]))
-        seen.points.push_back({time, counts[s]});
-    }
-    plots.push_back({outputs[i].name + (seen.points.empty() ? " (not observed)" : ""),
-                     "time",
-                     "count",
-                     false,
-                     false,
-                     {band, seen}});
+    const Series seen = observed_series(fit.network, trajectory, column.name);
+    if (observed_only && seen.points.empty()) continue;
+    Plot plot = {.title = column.name + (seen.points.empty() ? " (not observed)" : ""),
+                 .x_label = "time",
+                 .series = {past, seen},
+                 .x_from_zero = false};
+    if (future.points.size() > 1) plot.series.push_back(future);
+    plots.insert(seen.points.empty() ? plots.end() : plots.begin() + observed++, std::move(plot));
   }
-  return html + legend_html(plots[0].series) + plot_grid(plots, true);
+  return plots.empty() ? "" : legend_html(plots[0].series) + plot_grid(plots, plots.size() > 2);
 }
 
 }  // namespace
 
 std::string kinetics_text(const kinetics::Fit& fit) {
-  std::string text = to_plain_text(rate_table(fit)) + "\n";
+  std::string text = fit.rates.empty() ? "" : to_plain_text(rate_table(fit)) + "\n";
+  if (!std::isnan(fit.log_likelihood)) text += likelihood_text(fit) + "\n";
   for (const std::string& finding : fit.findings) text += printable(finding) + "\n";
   return text;
 }
 
 std::string kinetics_page(const kinetics::Fit& fit, const kinetics::Observations& data,
-                          ThreadPool& pool) {
-  std::string body = to_html(rate_table(fit));
+                          std::optional<double> forecast, ThreadPool& pool) {
+  std::string body = fit.rates.empty() ? "" : to_html(rate_table(fit));
+  if (!std::isnan(fit.log_likelihood)) body += paragraph(likelihood_text(fit));
   for (const std::string& finding : fit.findings) body += paragraph(finding);
   const std::size_t count = data.trajectories.size();
   for (std::size_t i = 0; i < std::min(count, kTrajectoriesShown); ++i) {
     const kinetics::Trajectory& trajectory = data.trajectories[i];
-    body += heading(count == 1
-                        ? "The data and the fitted network"
-                        : fmt::format("Trajectory {} ({} of {})", trajectory.name, i + 1, count));
-    body +=
-        paragraph(fmt::format("Bands are from {} runs that start at the first counts.", kBandRuns));
-    body += band_plots(fit, trajectory, pool);
+    const std::string which =
+        count == 1 ? "" : fmt::format("Trajectory {} ({} of {}). ", trajectory.name, i + 1, count);
+    body += heading(which + "The data and the fitted network") +
+            paragraph("Runs at the fitted values, which know only the starting counts.") +
+            band_plots(fit, trajectory, simulated_bands(fit, trajectory, pool), true);
+    body += heading(which + "Hidden counts and forecast") +
+            paragraph("Paths that follow the data, with the uncertainty of the parameters.") +
+            band_plots(fit, trajectory, smoothed_bands(fit, trajectory, forecast, pool), false);
   }
-  body += heading("Starts") +
-          paragraph("Where each rough search ended, with its log-likelihood less the result's.") +
-          to_html(start_table(fit)) + trace_plots(fit);
+  if (!fit.starts.empty()) {
+    body += heading("Starts") +
+            paragraph("Where each rough search ended, with its log-likelihood less the result's.") +
+            to_html(start_table(fit)) + trace_plots(fit);
+  }
   return page(fmt::format("{}, fitted to {}", fit.network.source, data.source), body);
 }
 

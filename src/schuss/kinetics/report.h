@@ -11,8 +11,8 @@ namespace schuss::report {
 /// The rates, and the findings below them.
 std::string kinetics_text(const kinetics::Fit& fit);
 
-/// Adds the starts, their traces, and the data over bands simulated from the fitted network.
+/// Adds the data over bands from the fitted network, a forecast, and the starts with their traces.
 std::string kinetics_page(const kinetics::Fit& fit, const kinetics::Observations& data,
-                          ThreadPool& pool);
+                          std::optional<double> forecast, ThreadPool& pool);
 
 }  // namespace schuss::report

@@ -24,6 +24,59 @@ double variance_of_mean(const std::array<double, kChains>& values) {
 
 }  // namespace
 
+Estimate::Estimate(Index size)
+    : standard_errors(VectorXd::Constant(size, kUnbounded)),
+      information(MatrixXd::Zero(size, size)),
+      fisher(standard_errors),
+      flat(information),
+      covariance(information),
+      weak_covariance(information),
+      unknown(information),
+      maximum(VectorXd::Zero(size)),
+      monte_carlo_errors(maximum) {}
+
+Estimate::Estimate(const VectorXd& weights, const VectorXd& score, const MatrixXd& observed,
+                   const ErrorAlong& score_error, const ErrorAlong& curvature_error)
+    : Estimate(weights.size()) {
+  const Spectrum spectrum(information = observed);
+  for (Index i = 0; i < weights.size(); ++i) {
+    const double curvature = spectrum.values[i];
+    const VectorXd v = spectrum.vectors.col(i);
+    const double error = curvature_error(v);
+    const bool curved = curvature > std::max(3 * error, 1e-3);
+    const MatrixXd projection = v * v.transpose();
+    if (curved && curvature >= kFlatInformation) {
+      covariance += projection / curvature;
+      information_error = std::max(information_error, error / curvature);
+      continue;
+    }
+    flat += projection;
+    (curved ? weak_covariance : unknown) += projection / (curved ? curvature : 1);
+    const bool settled = std::abs(curvature) + 2 * error < 2 * kFlatInformation;
+    if (!settled) information_error = kUnbounded;
+    overlooked = std::max(overlooked, std::max(curvature, 0.0) + 2 * error);
+    const double noise = score_error(v);
+    flat_slope = std::max(flat_slope, std::abs(v.dot(score)) - 2 * noise);
+    flat_noise = std::max(flat_noise, noise);
+  }
+  maximum = weights + covariance * score;
+  for (Index i = 0; i < weights.size(); ++i) {
+    monte_carlo_errors[i] = score_error(covariance.col(i));
+    standard_errors[i] = standard_error_along(VectorXd::Unit(weights.size(), i));
+  }
+}
+
+double Estimate::standard_error_along(const VectorXd& slopes) const {
+  if (quadratic_form(unknown, slopes) > kLeastShareInDirection * slopes.squaredNorm())
+    return kUnbounded;
+  return std::sqrt(quadratic_form(covariance, slopes) + quadratic_form(weak_covariance, slopes));
+}
+
+void Estimate::transfer(Archive& archive) {
+  archive(standard_errors, information, flat, covariance, weak_covariance, unknown, maximum,
+          monte_carlo_errors, information_error, overlooked, flat_slope, flat_noise);
+}
+
 void Evidence::add(const VectorXd& weights, const Sample& sample) {
   const double share = std::max(1 - decay_, 1 / static_cast<double>(++updates_));
   for (Entry& entry : entries_) entry.share *= 1 - share;
@@ -52,51 +105,24 @@ double Evidence::error_of(const Measure& measure) const {
 
 Estimate Evidence::estimate() const {
   const Index size = entries_.back().weights.size();
-  const VectorXd zeros = VectorXd::Zero(size);
-  const MatrixXd square = MatrixXd::Zero(size, size);
-  Estimate result = {zeros, square, zeros, square, square, zeros, zeros};
-  VectorXd score = zeros;
+  VectorXd at = VectorXd::Zero(size);
+  Sample mean(size);
   for (const auto& [weights, sample, share] : entries_) {
-    result.maximum += share * weights;
-    score += share * sample.mean.score;
-    result.information += share * sample.mean.information;
-    result.fisher += share * sample.fisher.diagonal();
+    at += share * weights;
+    mean.mean.score += share * sample.mean.score;
+    mean.mean.information += share * sample.mean.information;
+    mean.fisher += share * sample.fisher;
   }
-  const auto error_of_slope = [&](const VectorXd& v) {
-    return error_of([&](const Sample::Chain& chain) { return v.dot(chain.score); });
-  };
-
-  VectorXd variances = zeros;
-  VectorXd unknown = zeros;  // Each parameter's share in directions of no information.
-  const Spectrum spectrum(result.information);
-  for (Index i = 0; i < size; ++i) {
-    const double curvature = spectrum.values[i];
-    const VectorXd v = spectrum.vectors.col(i);
-    const double error =
-        error_of([&](const Sample::Chain& chain) { return quadratic_form(chain.information, v); });
-    const bool curved = curvature > std::max(3 * error, 1e-3);
-    (curved ? variances : unknown) += v.cwiseAbs2() / (curved ? curvature : 1);
-    const MatrixXd projection = v * v.transpose();
-    if (curved && curvature >= kFlatInformation) {
-      result.covariance += projection / curvature;
-      result.information_error = std::max(result.information_error, error / curvature);
-      continue;
-    }
-    result.flat += projection;
-    const bool settled = std::abs(curvature) + 2 * error < 2 * kFlatInformation;
-    if (!settled) result.information_error = kUnbounded;
-    result.overlooked = std::max(result.overlooked, std::max(curvature, 0.0) + 2 * error);
-    const double noise = error_of_slope(v);
-    result.flat_slope = std::max(result.flat_slope, std::abs(v.dot(score)) - 2 * noise);
-    result.flat_noise = std::max(result.flat_noise, noise);
-  }
-
-  result.maximum += result.covariance * score;
-  for (Index i = 0; i < size; ++i) {
-    result.monte_carlo_errors[i] = error_of_slope(result.covariance.col(i));
-    result.standard_errors[i] =
-        unknown[i] > kLeastShareInDirection ? kUnbounded : std::sqrt(variances[i]);
-  }
+  Estimate result(
+      at, mean.mean.score, mean.mean.information,
+      [&](const VectorXd& v) {
+        return error_of([&](const Sample::Chain& chain) { return v.dot(chain.score); });
+      },
+      [&](const VectorXd& v) {
+        return error_of(
+            [&](const Sample::Chain& chain) { return quadratic_form(chain.information, v); });
+      });
+  result.fisher = mean.fisher.diagonal();
   return result;
 }
 

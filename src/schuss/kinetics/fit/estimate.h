@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "schuss/kinetics/paths/chains.h"
 
@@ -13,23 +14,43 @@ inline constexpr double kLeastShareInDirection = 0.02;
 /// A direction with less information than this has a standard error above a factor of e.
 inline constexpr double kWeakInformation = 1;
 
+/// Standard errors to either end of a 95% interval.
+inline constexpr double kIntervalErrors = 1.96;
+
 /// v' square v.
 inline double quadratic_form(const MatrixXd& square, const VectorXd& v) {
   return v.dot(square * v);
 }
 
-/// Everything is in the logarithms of the fitted parameters.
+/// Everything is in the weights of the fitted parameters.
 struct Estimate {
+  /// The Monte Carlo error of the score, or of the information, along a vector.
+  using ErrorAlong = std::function<double(const VectorXd&)>;
+
+  /// It knows nothing.
+  explicit Estimate(Index size);
+  /// From the score and the information at some weights near the maximum.
+  Estimate(const VectorXd& weights, const VectorXd& score, const MatrixXd& observed,
+           const ErrorAlong& score_error, const ErrorAlong& curvature_error);
+
+  /// That of a function of the weights, given its derivatives.
+  double standard_error_along(const VectorXd& slopes) const;
+  void transfer(Archive& archive);
+
   /// Infinite for a parameter whose information cannot be told from none.
   VectorXd standard_errors;
   MatrixXd information;
-  VectorXd fisher;  ///< The diagonal of Sample::fisher.
+  VectorXd fisher;  ///< The diagonal of Sample::fisher, or infinite if that is not known.
 
   /// Projects onto the directions in which the data say next to nothing. They are left out of the
   /// rest.
   MatrixXd flat;
   MatrixXd covariance;
-  VectorXd maximum;             ///< By a Newton step from the mean of the weights.
+  /// Of the flat directions, the covariance of those with some information, and the projection onto
+  /// the others.
+  MatrixXd weak_covariance;
+  MatrixXd unknown;
+  VectorXd maximum;             ///< By a Newton step.
   VectorXd monte_carlo_errors;  ///< Of `maximum`.
 
   /// The largest relative Monte Carlo error of the information in any direction. It is infinite

@@ -42,6 +42,7 @@ void state_flat_groups(const Estimate& estimate, Fit& fit) {
   for (const std::vector<std::size_t>& group : flat_groups(estimate.flat)) {
     std::vector<std::string>& names = fit.undetermined.emplace_back();
     for (const std::size_t i : group) names.push_back(fit.rates[i].name);
+    if (group.size() == 1 && fit.rates[group[0]].is_at_one) continue;
     if (estimate.overlooked >= kWeakInformation) {
       fit.findings.push_back(fmt::format(
           "The sampling was too noisy to show whether the data determine {}.", in_words(names)));
@@ -73,6 +74,12 @@ void state_correlations(const Estimate& estimate, Fit& fit) {
     });
   };
   for (std::size_t i = 0; i < size; ++i) {
+    if (fit.rates[i].is_at_one) {
+      fit.findings.push_back(fmt::format(
+          "{} is at or near 1, the most that a probability can be. If it is a scale that may be "
+          "larger, start it at 1 or more.",
+          fit.rates[i].name));
+    }
     if (const double spread = fit.rates[i].standard_error / fit.rates[i].value;
         spread > 1 && !is_open(i)) {
       fit.findings.push_back(fmt::format("The data determine {} only to a factor of {:.0f} or so.",

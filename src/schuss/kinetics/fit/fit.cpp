@@ -2,10 +2,13 @@
 
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
+#include "schuss/kinetics/fit/filter_search.h"
 #include "schuss/kinetics/fit/multi_start.h"
 #include "schuss/kinetics/fit/resume.h"
 #include "schuss/kinetics/fit/starts.h"
+#include "schuss/kinetics/fit/uncertain_starts.h"
 #include "schuss/kinetics/paths/first_path.h"
+#include "schuss/kinetics/simulate/simulate.h"
 #include "schuss/train/checkpoint.h"
 
 namespace schuss::kinetics {
@@ -13,8 +16,10 @@ namespace {
 
 void refuse_unfittable(const Network& network) {
   if (!network.events.empty()) {
-    throw Error("{}: fitting a network with events, such as {}, is not supported", network.source,
-                quote(network.events[0].name));
+    throw Error(
+        "{}: fitting a network with events, such as {}, is not supported, unless all of them only "
+        "set parameters at known times",
+        network.source, quote(network.events[0].name));
   }
   if (network.reactions.size() > limits::kFittedReactions ||
       network.species > limits::kFittedSpecies) {
@@ -39,25 +44,81 @@ std::vector<std::size_t> slots_named(const Network& network, std::span<const std
   return slots;
 }
 
-std::vector<std::size_t> parameters_to_fit(const Network& network, const FitOptions& options) {
+// Markov chains need exact counts, steady rates, and paths that are not too long.
+bool needs_filter(const Network& network, const Observations& data, const FitOptions& options) {
+  constexpr double kLongPath = 200'000;
+  double firings = 0;  // About as many as the counts need at least.
+  for (const Trajectory& trajectory : data.trajectories) {
+    std::vector<double> last = trajectory.start;
+    for (const Observation& seen : trajectory.observations) {
+      double most = 0;
+      for (std::size_t s = 0; s < last.size(); ++s) {
+        if (!is_seen(seen.counts[s])) continue;
+        most = std::max(most, std::abs(seen.counts[s] - std::exchange(last[s], seen.counts[s])));
+      }
+      firings += most;
+    }
+  }
+  return network.is_noisy() || network.depends_on_time() ||
+         (options.leap ? *options.leap > 0 : firings > kLongPath && !options.uncertain_start);
+}
+
+// Such as N in beta*S*I/N, which nobody means to fit.
+bool is_population_size(const Network& network, std::size_t slot) {
+  double total = 0;
+  for (std::size_t s = 0; s < network.species; ++s) total += network.values[s];
+  const auto divides = [&](const Reaction& reaction) {
+    std::vector<double> values = network.values;
+    std::fill_n(values.begin(), network.species, 7);
+    return reaction.rate.log_derivative(slot)(values.data()) < 0;
+  };
+  return total >= 10 && std::abs(network.values[slot] / total - 1) < 0.02 &&
+         std::ranges::any_of(network.reactions, divides);
+}
+
+std::vector<std::size_t> parameters_to_fit(const Network& network, const FitOptions& options,
+                                           bool is_filtered, const auto& notify) {
   const auto names = std::span(network.names).first(network.time_slot()).subspan(network.species);
   const std::vector<std::size_t> fixed = slots_named(network, names, options.fix, "fix");
   std::vector<std::size_t> fitted;
   for (const std::size_t slot : network.rate_parameters) {
     if (std::ranges::count(fixed, slot) > 0) continue;
-    if (const double value = network.values[slot]; !(value > 0 && std::isfinite(value))) {
-      throw Error(
-          "{}: {} starts at {}, but rates are fitted in logarithms; start it above 0, or --fix it",
-          network.source, quote(network.names[slot]), value);
+    if (is_filtered && is_population_size(network, slot)) {
+      notify(printable(network.names[slot]) +
+             " is the size of the population, so it is not fitted");
+    } else {
+      fitted.push_back(slot);
     }
-    fitted.push_back(slot);
   }
-  if (fitted.empty()) throw Error("{} has no parameter in its rates left to fit", network.source);
-  if (fitted.size() > limits::kFittedParameters) {
-    throw Error("{} is past the limit of {} parameters to fit; --fix some", network.source,
-                limits::kFittedParameters);
+  const std::size_t most = is_filtered ? limits::kFilteredParameters : limits::kFittedParameters;
+  if (fitted.size() > most) {
+    throw Error("{} is past the limit of {} parameters to fit; --fix some", network.source, most);
   }
   return fitted;
+}
+
+std::optional<Fit> fit_by_chains(Likelihood& likelihood, const FitOptions& options,
+                                 ThreadPool& pool, const FitObservers& observers,
+                                 const Checkpoints& checkpoints) {
+  constexpr double kTolerance = 0.04;
+  const Network& network = likelihood.parameters().network();
+  const Problem problem(likelihood.parameters(), likelihood.data(),
+                        slots_named(network, std::span(network.names).first(network.species),
+                                    options.uncertain_start, "uncertain-start"));
+  const std::vector<Path> paths = first_paths(problem);
+  likelihood.tolerance = options.leap.value_or(kTolerance);
+  likelihood.starts = draw_uncertain_starts(problem, likelihood.new_random());
+  if (problem.size() == 0) {
+    Answer answer = {{}, Estimate(0), true, likelihood.measure({}, 0.05, 3e9 * options.effort)};
+    return fit_of(likelihood, answer, {}, 0);
+  }
+  const StartingPoints points = starting_points(problem, paths, options.starts, options.seed);
+  if (points.first_was_moved && observers.on_notice) {
+    observers.on_notice(
+        "the starting rates are far from what the counts need, so they were rescaled");
+  }
+  return MultiStart(problem, paths, points.weights, likelihood, options, pool)
+      .run(observers, checkpoints);
 }
 
 }  // namespace
@@ -72,9 +133,11 @@ OptionGroup describe(FitOptions& options) {
        {"starts", options.starts, integer(1, 100),
         "Descend from the network's values and N-1 other points, and refine the best"},
        {"precision", options.precision, positive(),
-        "The Monte Carlo error to aim for, relative to each rate"},
+        "The Monte Carlo error to aim for, relative to each rate; by default 0.0035 for exact "
+        "counts, and a tenth of the standard error for noisy ones"},
        {"effort", options.effort, positive(), "Multiply the sampling that a hard fit may use by X"},
-       {"seed", options.seed, integer(0), "The seed of every random choice"}}};
+       {"seed", options.seed, integer(0), "The seed of every random choice"},
+       leap_option(options.leap)}};
 }
 
 std::optional<Fit> fit(const Network& network, const Observations& data, FitOptions options,
@@ -87,22 +150,24 @@ std::optional<Fit> fit(const Network& network, const Observations& data, FitOpti
     resumed = open_checkpoint(files.resume);
     options = resumed_options(*resumed, network, data, options, files.named_options);
   }
-  const Problem problem(network, data, parameters_to_fit(network, options),
-                        slots_named(network, std::span(network.names).first(network.species),
-                                    options.uncertain_start, "uncertain-start"));
-  const std::vector<Path> paths = first_paths(problem);
-  const StartingPoints points = starting_points(problem, paths, options.starts, options.seed);
-  if (points.first_was_moved && observers.on_notice) {
-    observers.on_notice(
-        "the starting rates are far from what the counts need, so they were rescaled");
+  const bool is_filtered = needs_filter(network, data, options);
+  if (is_filtered && options.uncertain_start) {
+    throw UsageError(
+        "--uncertain-start is for exact counts and steady rates; give the starting count a "
+        "distribution in the network, such as I ~ poisson(5)");
   }
-
+  const auto notify = [&](const std::string& text) {
+    if (observers.on_notice) observers.on_notice(text);
+  };
+  const Parameters parameters(network, parameters_to_fit(network, options, is_filtered, notify));
+  Likelihood likelihood(parameters, data, options.seed, pool);
   const Checkpoints checkpoints = {.path = files.save.empty() ? files.resume : files.save,
                                    .path_if_interrupted = files.save_if_interrupted,
                                    .identity = [&] { return fit_identity(network, data, options); },
                                    .resume_from = resumed ? &*resumed : nullptr};
   std::optional<Fit> result =
-      MultiStart(problem, paths, points.weights, options, pool).run(observers, checkpoints);
+      is_filtered ? FilterSearch(likelihood, options, pool).run(observers, checkpoints)
+                  : fit_by_chains(likelihood, options, pool, observers, checkpoints);
   if (result) result->seconds = clock.seconds();
   return result;
 }

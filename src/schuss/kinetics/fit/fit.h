@@ -1,4 +1,7 @@
-// Maximum-likelihood rates from counts seen at discrete times (Wang et al. 2010).
+// Maximum-likelihood rates from counts seen at discrete times.
+//
+// The score is averaged over hidden paths. Markov chains draw those for exact counts (Wang et al.
+// 2010), and particle filters for noisy or very large ones, and for rates that depend on time.
 #pragma once
 
 #include <cstdint>
@@ -18,9 +21,10 @@ struct FitOptions {
   std::optional<std::vector<std::string>> fix;
   std::optional<std::vector<std::string>> uncertain_start;
   std::uint64_t starts = 4;
-  double precision = 0.0035;
+  std::optional<double> precision;
   double effort = 1;
   std::uint64_t seed = 1;
+  std::optional<double> leap;
 };
 
 OptionGroup describe(FitOptions& options);
@@ -47,6 +51,9 @@ struct FittedRate {
   double value;
   double standard_error;  ///< Infinite if the data do not determine it.
   double monte_carlo_error;
+  double low;  ///< These are the ends of a 95% interval.
+  double high;
+  bool is_at_one = false;  ///< Whether it is a probability that the data push against that limit.
 };
 
 struct Start {
@@ -60,6 +67,9 @@ struct Start {
 
 struct Fit {
   std::vector<FittedRate> rates;
+  std::vector<FittedRate> derived;  ///< Formulas of those. They have no Monte Carlo errors.
+  double log_likelihood = 0;        ///< With all its constants. NaN if it could not be estimated.
+  double log_likelihood_error = 0;
   /// Groups of parameters that the data cannot tell apart, or single ones that they leave open.
   std::vector<std::vector<std::string>> undetermined;
   std::vector<double> correlations;  ///< A square, of the log-rates. NaN for undetermined ones.
@@ -68,9 +78,20 @@ struct Fit {
   std::vector<Start> starts;
   std::size_t best_start = 0;  ///< The one that was carried on to full precision.
   bool converged = false;      ///< If not, it had not settled, or it found more likely rates.
-  std::size_t firings = 0;     ///< In a typical path.
+  std::size_t particles = 0;   ///< Of its last filters, or 0 if Markov chains made the fit.
+  double leaped = 0;           ///< The share of the firings, in the estimate of the log-likelihood.
   double seconds = 0;
   Network network;  ///< With the fitted values.
+
+  /// What it takes to draw more paths.
+  struct Sampling {
+    std::vector<std::size_t> slots;  ///< Of the fitted parameters.
+    std::vector<double> weights;
+    std::vector<double> covariance;  ///< Of the weights.
+    double tolerance;                ///< Of leaps.
+  } sampling;
+
+  double aic() const { return 2 * (static_cast<double>(rates.size()) - log_likelihood); }
 };
 
 /// Returns nothing if it was interrupted. Throws Error if no path can give the counts, or the

@@ -1,5 +1,6 @@
 #include "schuss/kinetics/fit/local_search.h"
 
+#include "schuss/kinetics/fit/ascent.h"
 #include "schuss/kinetics/fit/damped_newton.h"
 
 namespace schuss::kinetics {
@@ -15,7 +16,7 @@ LocalSearch::LocalSearch(const Problem& problem, const std::vector<Path>& paths,
       pool_(pool),
       chains_(problem, paths, seed, stream, pool),
       objective_(problem, chains_),
-      weights_(problem.given_weights()) {}
+      weights_(problem.parameters.given()) {}
 
 void LocalSearch::start_at(const VectorXd& weights, double most_work) {
   weights_ = chains_.within_reach(weights);
@@ -33,35 +34,30 @@ bool LocalSearch::minimize(const Goal& goal, const Observers& observers,
       .average_decay = goal.decay,
       .epochs = 500,
       .rule = [&](const Layout& /*layout*/) { return std::make_unique<DampedNewton>(objective_); }};
-  Buffer<float> buffer(objective_.layout().size());
-  Eigen::Map<Eigen::VectorXf> log_rates(buffer.data(), objective_.size());
-  log_rates = chains_.within_reach(weights_).cast<float>();
-  const StopReason reason = schuss::minimize(objective_, buffer, all_rows(kChains), options, pool_,
-                                             observers, checkpoints)
-                                .stop_reason;
-  if (reason == StopReason::kDiverged) {
-    throw Error("the fit diverged, since a rate became infinite; check the rates' formulas");
-  }
-  weights_ = log_rates.cast<double>();
-  return reason != StopReason::kInterrupted;
+  weights_ = chains_.within_reach(weights_);
+  return descend(objective_, options, weights_, pool_, observers, checkpoints);
 }
 
 // Nearby, the information tells the gain. Further off there are two estimates with opposite
-// strengths. A particle filter needs runs that hit the observations, so counts must be small.
+// strengths. A particle filter needs runs that come near every observation.
 // Integrating the gradient needs chains that keep up, which is hardest when counts are small.
-Comparison LocalSearch::compare(const VectorXd& other, double most_work) {
+Comparison LocalSearch::compare(const VectorXd& other, Likelihood& likelihood, double most_work) {
   constexpr double kPreciseEnough = 0.25;
   const VectorXd step = other - weights_;
   const double drop = quadratic_form(objective_.estimate().information, step) / 2;
   if ((step.array().abs() < 1).all() && drop < 2) return {{-std::max(drop, 0.0)}, true};
 
-  const std::optional<Measured> filtered = filtered_gain(other, most_work);
-  if (filtered && filtered->error < std::max(kPreciseEnough, std::abs(filtered->value) / 3)) {
-    return {*filtered};
-  }
+  const auto measure = [&](const VectorXd& at, double floor) {
+    return likelihood.measure(at, kPreciseEnough / 2, kFilterWorkInUnit * most_work / 4, floor)
+        .log_likelihood;
+  };
+  const Measured here = measure(weights_, -HUGE_VAL);
+  const Measured filtered =
+      std::isfinite(here.value) ? measure(other, here.value - 5) - here : here;
+  if (filtered.error < std::max(kPreciseEnough, std::abs(filtered.value) / 3)) return {filtered};
   const Measured integrated = integrated_gain(other, sweeps_at_each_point(most_work));
   // The integral's error leaves out what slow chains hide, so it has to be clearly the smaller.
-  return {filtered && filtered->error < 3 * integrated.error ? *filtered : integrated};
+  return {filtered.error < 3 * integrated.error ? filtered : integrated};
 }
 
 // Of the integral.
@@ -69,16 +65,6 @@ std::size_t LocalSearch::sweeps_at_each_point(double most_work) const {
   return static_cast<std::size_t>(
       std::clamp(most_work / (4 * (kPanels + 1)) / chains_.work_per_sweep(), 1.0,
                  20.0 + static_cast<double>(objective_.sweeps_per_update())));
-}
-
-std::optional<Measured> LocalSearch::filtered_gain(const VectorXd& other, double most_work) {
-  constexpr std::size_t kMostParticles = 8192;
-  // These many particles cost about as much as the integral.
-  const std::size_t particles = std::min(200 * sweeps_at_each_point(most_work), kMostParticles);
-  const std::optional<Measured> here = chains_.log_likelihood(weights_, particles);
-  const auto there = here ? chains_.log_likelihood(other, particles) : std::nullopt;
-  if (!there) return std::nullopt;
-  return Measured{there->value - here->value, std::hypot(here->error, there->error)};
 }
 
 // Thermodynamic integration. The chains go there and back, so that their lag cancels.

@@ -4,16 +4,14 @@
 #include <cstdint>
 #include <vector>
 
+#include "schuss/kinetics/fit/answer.h"
 #include "schuss/kinetics/fit/objective.h"
 #include "schuss/train/trainer.h"
 
 namespace schuss::kinetics {
 
-/// Of other rates with those of a search.
-struct Comparison {
-  Measured gain;       ///< Their log-likelihood, less that of the search.
-  bool close = false;  ///< Whether they lie within two standard errors.
-};
+/// Of Likelihood::work, in one unit of Chains::work.
+inline constexpr double kFilterWorkInUnit = 20;
 
 class LocalSearch {
  public:
@@ -30,9 +28,7 @@ class LocalSearch {
   bool minimize(const Goal& goal, const Observers& observers, const Checkpoints& checkpoints,
                 State::Encoded context);
 
-  Comparison compare(const VectorXd& other, double most_work);
-  /// The same gain by a particle filter alone. Returns nothing if too few of its runs hit.
-  std::optional<Measured> filtered_gain(const VectorXd& other, double most_work);
+  Comparison compare(const VectorXd& other, Likelihood& likelihood, double most_work);
 
   /// Throws Error if paths at the present weights meet a negative rate.
   void refuse_negative_rates();

@@ -56,7 +56,7 @@ std::optional<MasterEquation> MasterEquation::of(const Problem& problem,
       master.longest_ = std::max(master.longest_, interval.duration);
   }
   Walker& walker = master.walker_;
-  walker.hazards.set_parameters(problem.values_at(weights));
+  walker.hazards.set_parameters(problem.parameters.values_at(weights));
   for (std::size_t from = 0; from < places.size(); ++from) {
     if (places.size() > kMostStates) return std::nullopt;
     walker.start(master.states_[from]);
@@ -80,7 +80,6 @@ double MasterEquation::log_likelihood(const VectorXd& weights) {
   find_transitions(ticks_in_unit, squarings);
 
   double total = 0;
-  firings_ = 0;
   for (std::size_t i = 0; i < starts_.size(); ++i) {
     std::vector<float> chances(states_.size());
     chances[starts_[i]] = 1;
@@ -88,7 +87,6 @@ double MasterEquation::log_likelihood(const VectorXd& weights) {
       const double units = std::ldexp(interval.duration / longest_, squarings);
       chances = after_units(std::move(chances), units, ticks_in_unit);
       for (std::size_t s = 0; s < chances.size(); ++s) {
-        firings_ += interval.duration * chances[s] * totals_[s];
         if (!interval.end->allows(states_[s])) chances[s] = 0;
       }
       const float seen = sum_of(chances);
@@ -100,13 +98,8 @@ double MasterEquation::log_likelihood(const VectorXd& weights) {
   return total;
 }
 
-std::size_t MasterEquation::typical_firings(const VectorXd& weights) {
-  log_likelihood(weights);
-  return static_cast<std::size_t>(firings_);
-}
-
 bool MasterEquation::find_jumps(const VectorXd& weights) {
-  walker_.hazards.set_parameters(problem_.values_at(weights));
+  walker_.hazards.set_parameters(problem_.parameters.values_at(weights));
   const std::size_t reactions = walker_.h.size();
   totals_.assign(states_.size(), 0);
   jumps_.clear();

@@ -26,9 +26,6 @@ class MasterEquation {
   /// It is kImpossible where some rate is negative, or leads out of the listed states.
   double log_likelihood(const VectorXd& weights);
 
-  /// About how many a path through all the data has, at weights that are possible.
-  std::size_t typical_firings(const VectorXd& weights);
-
   /// The computing done so far, in about the unit of Chains::work.
   double work() const { return work_; }
 
@@ -57,7 +54,6 @@ class MasterEquation {
   // These are for the latest weights.
   std::vector<double> totals_;  ///< For each state, the sum of its rates.
   double fastest_ = 0;          ///< The largest of those.
-  double firings_ = 0;
   std::vector<Jump> jumps_;
   /// Each is [from][to], over twice the time of the one before.
   std::vector<Array<float>> transitions_;

@@ -4,7 +4,6 @@
 
 #include "schuss/base/text.h"
 #include "schuss/kinetics/fit/exact_search.h"
-#include "schuss/kinetics/fit/findings.h"
 #include "schuss/kinetics/fit/starts.h"
 #include "schuss/optim/spectrum.h"
 #include "schuss/train/checkpoint.h"
@@ -14,6 +13,7 @@ namespace {
 
 // In Chains::work, of which a core does some tens of millions a second.
 constexpr double kUsualWork = 2e8;
+constexpr double kUsualPrecision = 0.0035;
 constexpr std::size_t kMostRefinements = 3;
 constexpr const char* kStateName = "starts";
 
@@ -42,53 +42,15 @@ Goal fine_goal(double work, double precision) {
           .most_work = 3 * work};
 }
 
-// By how much a gain in log-likelihood is beyond both its noise and what could matter.
-double sure_gain(const Measured& gain) { return gain.value - 2 * gain.error - 0.1; }
-
-Start::Verdict verdict_of(const Comparison& comparison) {
-  using enum Start::Verdict;
-  if (comparison.close) return kAgrees;
-  if (sure_gain(comparison.gain) > 0) return kMoreLikely;
-  return comparison.gain.value < -0.5 - 2 * comparison.gain.error ? kLessLikely : kAsLikely;
-}
-
-std::vector<double> rates_at(const VectorXd& weights) {
-  std::vector<double> rates;
-  for (const double weight : weights) rates.push_back(std::exp(weight));
-  return rates;
-}
-
-// By a particle filter. A gain that is promising but not sure is measured again, more precisely.
-std::optional<Measured> far_gain(LocalSearch& search, const VectorXd& far, double most_work) {
-  constexpr int kRepeats = 9;
-  const std::optional<Measured> first = search.filtered_gain(far, most_work);
-  if (!first || first->value < 0.1 + first->error || sure_gain(*first) > first->error) return first;
-  Measured mean;
-  for (int i = 0; i < kRepeats; ++i) {
-    const std::optional<Measured> gain = search.filtered_gain(far, most_work);
-    if (!gain) return std::nullopt;
-    mean = {mean.value + gain->value / kRepeats, std::hypot(mean.error, gain->error / kRepeats)};
-  }
-  return mean;
-}
-
-std::string as_assignments(const Problem& problem, const VectorXd& weights) {
-  std::vector<std::string> parts;
-  for (Index i = 0; i < weights.size(); ++i) {
-    const std::string& name = problem.given.names[problem.parameters[i]];
-    parts.push_back(fmt::format("{} = {:.3g}", name, std::exp(weights[i])));
-  }
-  return join(parts, "; ");
-}
-
 }  // namespace
 
 MultiStart::MultiStart(const Problem& problem, const std::vector<Path>& paths,
-                       const std::vector<VectorXd>& points, const FitOptions& options,
-                       ThreadPool& pool)
+                       const std::vector<VectorXd>& points, Likelihood& likelihood,
+                       const FitOptions& options, ThreadPool& pool)
     : problem_(problem),
       paths_(paths),
       points_(points),
+      likelihood_(likelihood),
       options_(options),
       pool_(pool),
       work_(kUsualWork * options.effort) {
@@ -109,7 +71,8 @@ std::optional<Fit> MultiStart::run(const FitObservers& observers, Checkpoints ch
     end_stage(std::move(search));
   } while (choose_next_stage());
   best_->refuse_negative_rates();
-  return result(checked_answer());
+  const Answer answer = checked_answer();
+  return fit_of(likelihood_, answer, outcomes_, best_start_);
 }
 
 std::unique_ptr<LocalSearch> MultiStart::new_search() const {
@@ -133,7 +96,9 @@ bool MultiStart::run_stage(LocalSearch& search, const FitObservers& observers,
                with_commas(kChains * search.objective().sweeps_per_update()),
                with_commas(search.firings())));
   };
-  return search.minimize(is_refining() ? fine_goal(work_, options_.precision) : rough_goal(work_),
+  return search.minimize(is_refining()
+                             ? fine_goal(work_, options_.precision.value_or(kUsualPrecision))
+                             : rough_goal(work_),
                          {.on_progress = report}, checkpoints, Archive::part(kStateName, *this));
 }
 
@@ -147,7 +112,7 @@ void MultiStart::end_stage(std::unique_ptr<LocalSearch> search) {
   if (best_) {
     // Whether a search settled counts for nothing here: one on a plateau settles soonest. A rough
     // end must win clearly, so that equally likely rates stay near the network's own.
-    const Measured gain = best_->compare(search->weights(), work_ / 16).gain;
+    const Measured gain = best_->compare(search->weights(), likelihood_, work_ / 16).gain;
     if (!((outcome.refined ? gain.value : sure_gain(gain)) > 0)) return;
   }
   best_ = std::move(search);
@@ -162,7 +127,7 @@ bool MultiStart::choose_next_stage() {
   double most = 0;
   for (std::size_t i = 0; i < outcomes_.size(); ++i) {
     Outcome& outcome = outcomes_[i];
-    outcome.with_best = best_->compare(outcome.end, work_ / 16);
+    outcome.with_best = best_->compare(outcome.end, likelihood_, work_ / 16);
     if (outcome.refined || !(sure_gain(outcome.with_best.gain) > most)) continue;
     most = sure_gain(outcome.with_best.gain);
     start_ = i;
@@ -170,16 +135,21 @@ bool MultiStart::choose_next_stage() {
   return most > 0 && stage_ < points_.size() + kMostRefinements;
 }
 
-MultiStart::Answer MultiStart::checked_answer() {
+Answer MultiStart::checked_answer() {
   Answer answer = {best_->weights(), best_->objective().estimate(),
-                   best_->objective().reached_goal(), best_->firings()};
+                   best_->objective().reached_goal()};
   const bool weak = Spectrum(answer.estimate.information).values[0] < kWeakInformation;
-  if (answer.converged && !weak && answer.estimate.flat.isZero()) return answer;
-  if (auto master = MasterEquation::of(problem_, paths_, answer.weights)) {
-    climb_exactly(*master, answer);
-  } else if (answer.converged) {
-    look_along_weak_directions(answer);
+  const bool is_open = !answer.converged || weak || !answer.estimate.flat.isZero();
+  std::optional<MasterEquation> master = MasterEquation::of(problem_, paths_, answer.weights);
+  const double most_work = kFilterWorkInUnit * std::max(work_, kUsualWork) / 64;
+  if (master) {
+    if (is_open) climb_exactly(*master, answer);
+    answer.likelihood = {{master->log_likelihood(answer.weights)}};
+  } else {
+    answer.likelihood = likelihood_.measure(answer.weights, 0.1, 6 * most_work);
+    if (is_open && answer.converged) look_along_weak_directions(likelihood_, answer, most_work);
   }
+  compare_with_given(likelihood_, answer, most_work);
   return answer;
 }
 
@@ -199,13 +169,13 @@ void MultiStart::climb_exactly(MasterEquation& master, Answer& answer) {
   // A rate that has fallen has that much less effect on the paths.
   const VectorXd fall = (peak.weights - answer.weights).cwiseMin(0).array().exp();
   sample.fisher.diagonal() = answer.estimate.fisher.cwiseProduct(fall);
-  const std::size_t firings = master.typical_firings(peak.weights);
   Evidence evidence(0);
   evidence.add(peak.weights, sample);
-  answer = {peak.weights, evidence.estimate(), peak.converged, firings,
-            fmt::format("The counts are so few that the exact likelihood finished the fit, {:.2f} "
-                        "above where sampling had ended.",
-                        std::max(gain, 0.0))};
+  answer = {peak.weights, evidence.estimate(), peak.converged};
+  answer.findings.push_back(
+      fmt::format("The counts are so few that the exact likelihood finished the fit, {:.2f} "
+                  "above where sampling had ended.",
+                  std::max(gain, 0.0)));
   for (Outcome& outcome : outcomes_) {
     const double rise = master.log_likelihood(outcome.end) - peak.log_likelihood;
     outcome.with_best = {{rise},
@@ -213,71 +183,13 @@ void MultiStart::climb_exactly(MasterEquation& master, Answer& answer) {
   }
 }
 
-// A slope that is lost in the noise may add up over a long way. So may the slope in the logarithm
-// of a rate that is nearly 0, however much the data call for that reaction.
-void MultiStart::look_along_weak_directions(Answer& answer) {
-  constexpr Index kMostDirections = 4;
-  constexpr double kStride = 3;  // In the log-rate that changes most.
-  constexpr int kMostStrides = 4;
-  const Spectrum spectrum(answer.estimate.information);
-  for (Index i = 0; i < std::min(problem_.size(), kMostDirections); ++i) {
-    if (spectrum.values[i] >= kWeakInformation) return;
-    const VectorXd direction = spectrum.vectors.col(i);
-    for (const double stride : {kStride, -kStride}) {
-      for (int strides = 1; strides <= kMostStrides; ++strides) {
-        const VectorXd far =
-            answer.weights + strides * stride / direction.cwiseAbs().maxCoeff() * direction;
-        const std::optional<Measured> gain =
-            far_gain(*best_, far, std::max(work_, kUsualWork) / 64);
-        if (!gain || gain->value < -1) break;
-        if (!(sure_gain(*gain) > 0)) continue;
-        answer.is_beaten = true;
-        answer.finding =
-            fmt::format("The log-likelihood is about {:.1f} higher at {}, so fit again from there.",
-                        gain->value, as_assignments(problem_, far));
-        return;
-      }
-    }
-  }
-}
-
-Fit MultiStart::result(const Answer& answer) const {
-  const Estimate& estimate = answer.estimate;
-  Fit fit = {.best_start = best_start_,
-             .converged = answer.converged,
-             .firings = answer.firings,
-             .network = problem_.given};
-  for (Index i = 0; i < problem_.size(); ++i) {
-    const std::size_t slot = problem_.parameters[i];
-    const double rate = fit.network.values[slot] = std::exp(answer.weights[i]);
-    fit.rates.push_back({fit.network.names[slot], rate, rate * estimate.standard_errors[i],
-                         rate * estimate.monte_carlo_errors[i]});
-  }
-  for (const Outcome& outcome : outcomes_) {
-    Start& start = fit.starts.emplace_back(Start{.rates = rates_at(outcome.end),
-                                                 .shortfall = -outcome.with_best.gain.value,
-                                                 .shortfall_error = outcome.with_best.gain.error,
-                                                 .verdict = verdict_of(outcome.with_best)});
-    for (const VectorXd& weights : outcome.trace) start.trace.push_back(rates_at(weights));
-    fit.converged &= start.verdict != Start::Verdict::kMoreLikely;
-  }
-  state_findings(estimate, fit);
-  if (!answer.finding.empty()) fit.findings.push_back(answer.finding);
-  fit.converged &= !answer.is_beaten;
-  return fit;
-}
-
 void MultiStart::transfer(Archive& archive) {
   archive(stage_, start_, best_start_);
   archive.require(stage_ < points_.size() + kMostRefinements &&
                   std::max(start_, best_start_) < points_.size() &&
                   (is_refining() || start_ == stage_));
-  for (std::size_t i = 0; i < std::min(stage_, points_.size()); ++i) {
-    Outcome& outcome = outcomes_[i];
-    archive(outcome.end, outcome.refined);
-    archive.list(outcome.trace, outcome.end, [&](VectorXd& weights) { archive(weights); });
-    archive.require(!outcome.trace.empty());
-  }
+  likelihood_.transfer(archive);
+  for (std::size_t i = 0; i < std::min(stage_, points_.size()); ++i) outcomes_[i].transfer(archive);
   // In these two stages there is no search but the running one.
   if (stage_ == 0 || stage_ == points_.size()) return;
   if (!best_) best_ = new_search();

@@ -1,4 +1,5 @@
-// The course of a fit: a rough search from each start, and then a precise one from the best.
+// The course of a fit to exact counts: a rough search from each start, and then a precise one from
+// the best.
 //
 // Rough ends are hard to rank. So if one proves more likely than the refined result, it is refined
 // too, and the better of the two is kept. A result that leaves rates open is then checked against
@@ -19,7 +20,8 @@ class MultiStart {
  public:
   /// `points` are the weights to start from. All the arguments must outlive this.
   MultiStart(const Problem& problem, const std::vector<Path>& paths,
-             const std::vector<VectorXd>& points, const FitOptions& options, ThreadPool& pool);
+             const std::vector<VectorXd>& points, Likelihood& likelihood, const FitOptions& options,
+             ThreadPool& pool);
 
   /// Returns nothing if it was interrupted.
   std::optional<Fit> run(const FitObservers& observers, Checkpoints checkpoints);
@@ -28,24 +30,6 @@ class MultiStart {
   void transfer(Archive& archive);
 
  private:
-  /// What came of one start.
-  struct Outcome {
-    std::vector<VectorXd> trace;
-    VectorXd end;  ///< Of its rough search.
-    bool refined = false;
-    Comparison with_best;
-  };
-
-  /// The rates to report, and what is known of them.
-  struct Answer {
-    VectorXd weights;
-    Estimate estimate;
-    bool converged;
-    std::size_t firings;
-    std::string finding;     ///< What came of checking it, if anything.
-    bool is_beaten = false;  ///< Whether that found more likely rates, and could not follow them.
-  };
-
   bool is_refining() const { return stage_ >= points_.size(); }
   std::unique_ptr<LocalSearch> new_search() const;
   std::unique_ptr<LocalSearch> begin_stage();
@@ -55,12 +39,11 @@ class MultiStart {
   bool choose_next_stage();
   Answer checked_answer();
   void climb_exactly(MasterEquation& master, Answer& answer);
-  void look_along_weak_directions(Answer& answer);
-  Fit result(const Answer& answer) const;
 
   const Problem& problem_;
   const std::vector<Path>& paths_;
   const std::vector<VectorXd>& points_;
+  Likelihood& likelihood_;
   const FitOptions& options_;
   ThreadPool& pool_;
   double work_;  ///< The unit of the stages' budgets.

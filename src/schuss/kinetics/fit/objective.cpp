@@ -13,8 +13,8 @@ constexpr double kSweepsWorthControls = 16;
 }  // namespace
 
 PathObjective::PathObjective(const Problem& problem, Chains& chains)
-    : chains_(chains), size_(problem.size()), sample_(size_) {
-  layout_.add({"log_rates", {problem.parameters.size()}, Role::kBias});
+    : chains_(chains), size_(problem.size()), sample_(size_), estimate_(size_) {
+  layout_.add({"log_rates", {problem.parameters.slots().size()}, Role::kBias});
 }
 
 void PathObjective::pursue(const Goal& goal, State::Encoded context) {

@@ -26,9 +26,10 @@ std::string hash_of(const Observations& data) {
   Fingerprint hash;
   for (const Trajectory& trajectory : data.trajectories) {
     std::vector<double> numbers;
-    for (const auto& [time, counts] : trajectory.observations) {
-      numbers.push_back(time);
-      for (const double count : counts) numbers.push_back(is_seen(count) ? count : -1);
+    for (const Observation& seen : trajectory.observations) {
+      numbers.push_back(seen.time);
+      for (const double count : seen.counts) numbers.push_back(is_seen(count) ? count : -1);
+      for (const double value : seen.views) numbers.push_back(is_seen(value) ? value : HUGE_VAL);
     }
     hash.add(std::as_bytes(std::span(numbers)));
   }

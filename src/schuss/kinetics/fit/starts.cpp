@@ -13,7 +13,7 @@ class Balance {
       : problem_(problem), paths_(paths), walker_(problem), scorer_(problem, walker_) {}
 
   Scorer::Sums sums_at(const VectorXd& weights) {
-    scorer_.set_parameters(problem_.values_at(weights));
+    scorer_.set_parameters(problem_.parameters.values_at(weights));
     Scorer::Sums sums = scorer_.zero_sums();
     for (std::size_t i = 0; i < paths_.size(); ++i) {
       scorer_.score(problem_.stretches[i], paths_[i], sums);
@@ -63,7 +63,7 @@ class Balance {
 StartingPoints starting_points(const Problem& problem, const std::vector<Path>& paths,
                                std::size_t count, std::uint64_t seed) {
   constexpr double kFarthest = 14;  // About a million times.
-  const VectorXd given = problem.given_weights();
+  const VectorXd given = problem.parameters.given();
   Balance balance(problem, paths);
   const VectorXd centre = balance.balanced(given);
   // Rates far too high would fill the paths with firings that cancel, before they could come down.

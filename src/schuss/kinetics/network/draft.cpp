@@ -9,6 +9,7 @@
 #include "schuss/base/text.h"
 #include "schuss/kinetics/network/events.h"
 #include "schuss/kinetics/network/net_rate.h"
+#include "schuss/kinetics/network/schedule.h"
 
 namespace schuss::kinetics {
 namespace {
@@ -29,11 +30,12 @@ class Resolver {
       NetRateSplitter splitter(network_, first_constant_, boundary_);
       for (const Draft::Step& step : draft_.reactions) add_step(step, splitter);
       for (const auto& [line, event] : draft_.events) add_event(line, event);
+      for (std::size_t i = 0; i < entries_.size(); ++i) connect_counter(i);
     } catch (const Error& error) {
       throw Error("{}, line {}: {}", draft_.source, line_, error.what());
     }
     for (const std::size_t slot : in_rates_) {
-      if (slot >= network_.species && !held_.contains(slot)) {
+      if (slot >= network_.species && slot != network_.time_slot() && !held_.contains(slot)) {
         network_.rate_parameters.push_back(slot);
       }
     }
@@ -55,8 +57,9 @@ class Resolver {
     for (const Kind kind : {Kind::kSpecies, Kind::kParameter, Kind::kConstant, Kind::kTime}) {
       for (std::size_t i = 0; i < entries_.size(); ++i) {
         const Draft::Symbol& symbol = draft_.symbols[i];
-        if (symbol.kind != kind || symbol.rule) continue;
+        if (symbol.kind != kind || symbol.rule || symbol.is_view()) continue;
         entries_[i].slot = network_.names.size();
+        if (symbol.counts) network_.counters.push_back(entries_[i].slot);
         if (kind == Kind::kConstant) held_.insert(entries_[i].slot);
         if (kind == Kind::kSpecies) boundary_.push_back(symbol.boundary);
         network_.names.push_back(symbol.name);
@@ -79,6 +82,10 @@ class Resolver {
     Entry& entry = entries_[i];
     const Draft::Symbol& symbol = draft_.symbols[i];
     if (entry.origin) return *entry.origin;
+    if (symbol.is_view()) {
+      throw Error("{} is observed with noise, so no formula can use it", quote(symbol.name));
+    }
+    if (symbol.distribution) return *(entry.origin = add_random_start(i));
     const std::optional<Expression>& definition = symbol.rule ? symbol.rule : symbol.initial;
     if (!definition && symbol.kind != Kind::kSpecies) {
       line_ = symbol.line;
@@ -93,6 +100,34 @@ class Resolver {
     return *(entry.origin = follow(*definition, &Resolver::origin));
   }
 
+  Distribution resolved(Distribution distribution, Expression (Resolver::*lookup)(std::size_t)) {
+    for (Expression& argument : distribution.arguments) {
+      argument = follow(argument, lookup);
+      for (const std::size_t slot : argument.slots()) in_rates_.insert(slot);
+    }
+    return distribution;
+  }
+
+  // The species gets its usual count as its value.
+  Expression add_random_start(std::size_t i) {
+    const std::size_t slot = entries_[i].slot;
+    if (std::exchange(entries_[i].open, true)) {
+      throw Error(
+          "{} is a species, so this gives its starting count, which cannot depend on itself. To "
+          "observe it with noise, give the species another name than the data's column",
+          quote(draft_.symbols[i].name));
+    }
+    const Distribution distribution = resolved(*draft_.symbols[i].distribution, &Resolver::origin);
+    network_.values[slot] = std::round(distribution.centre()(network_.values.data()));
+    network_.random_starts.push_back({slot, distribution});
+    return Expression::symbol(slot);
+  }
+
+  bool is_drawn(const Expression& start) const {
+    return std::ranges::any_of(network_.random_starts,
+                               [&](const RandomStart& each) { return start.uses(each.species); });
+  }
+
   // The value at any time. A parameter that is worked out from others stays tied to them if none
   // can change, so that it follows them in a fit.
   Expression meaning(std::size_t i) {
@@ -101,6 +136,7 @@ class Resolver {
     if (entry.meaning) return *entry.meaning;
     const Expression start = origin(i);
     if (symbol.rule) return *(entry.meaning = follow(*symbol.rule, &Resolver::meaning));
+    if (symbol.schedule) return *(entry.meaning = follow(*symbol.schedule, &Resolver::origin));
     const std::vector<std::size_t> sources = start.slots();
     const bool tied = symbol.kind != Kind::kSpecies && !entry.set_by_event &&
                       std::ranges::all_of(sources, [&](std::size_t slot) {
@@ -131,13 +167,26 @@ class Resolver {
     const Draft::Symbol& symbol = draft_.symbols[i];
     const bool species = symbol.kind == Kind::kSpecies;
     line_ = symbol.line;
+    if (symbol.is_view()) {
+      network_.views.push_back({symbol.name, resolved(*symbol.distribution, &Resolver::meaning)});
+      return;
+    }
     const Expression value = meaning(i);
+    if (symbol.counts) return;
     if (species || symbol.rule) network_.outputs.push_back({symbol.name, value});
     if (symbol.rule) return;
+    if (!species && !value.uses(entries_[i].slot)) network_.tied.push_back({symbol.name, value});
+    if (!symbol.distribution && is_drawn(origin(i))) {
+      if (!species) {
+        throw Error("{} depends on a starting count that is uncertain; write := in place of =",
+                    quote(symbol.name));
+      }
+      network_.following_starts.push_back({entries_[i].slot, origin(i)});
+    }
     double& start = network_.values[entries_[i].slot] = origin(i)(network_.values.data());
     if (std::isnan(start)) throw Error("the value of {} is not a number", quote(symbol.name));
     if (!species) return;
-    if (!symbol.initial) network_.unstated.push_back(entries_[i].slot);
+    if (!symbol.initial && !symbol.distribution) network_.unstated.push_back(entries_[i].slot);
     if (const std::optional<double> count = as_count(start)) {
       start = *count;
     } else if (!symbol.boundary || !(start >= 0 && start <= limits::kSpeciesCount)) {
@@ -178,11 +227,8 @@ class Resolver {
   void add_step(const Draft::Step& step, NetRateSplitter& splitter) {
     line_ = step.line;
     const Expression law = in_slots(step.rate);
-    if (law.uses(network_.time_slot())) {
-      throw Error(
-          "the rate of {} depends on time, which is not supported; an event can change a "
-          "parameter at a given time",
-          quote(step.name));
+    for (const std::size_t counter : network_.counters) {
+      if (law.uses(counter)) throw Error("a rate cannot use {}", quote(network_.names[counter]));
     }
     const std::optional<Propensities> both = splitter.split(
         {step.name, law, as_written(step.reactants), as_written(step.products), step.reversible});
@@ -207,6 +253,19 @@ class Resolver {
     network_.reactions.push_back(std::move(reaction));
   }
 
+  void connect_counter(std::size_t i) {
+    const Draft::Symbol& symbol = draft_.symbols[i];
+    if (!symbol.counts) return;
+    line_ = symbol.line;
+    if (std::ranges::count(network_.reactions, *symbol.counts, &Reaction::name) == 0) {
+      throw Error("no reaction is called {}; to name one, write \"{}: \" before it",
+                  quote(*symbol.counts), printable(*symbol.counts));
+    }
+    for (Reaction& reaction : network_.reactions) {
+      if (reaction.name == *symbol.counts) reaction.changes.push_back({entries_[i].slot, 1});
+    }
+  }
+
   void add_event(std::size_t line, Event event) {
     line_ = line;
     for (Expression* formula : {&event.trigger, &event.delay, &event.priority}) {
@@ -215,7 +274,7 @@ class Resolver {
     turning_times(event.trigger, network_.time_slot());  // Refuses what it cannot solve.
     for (auto& [target, value, volume] : event.assignments) {
       const Draft::Symbol& symbol = draft_.symbols[target];
-      if (symbol.rule || symbol.kind == Kind::kTime) {
+      if (symbol.rule || symbol.is_view() || symbol.kind == Kind::kTime) {
         throw Error("an event cannot set {}", quote(symbol.name));
       }
       target = entries_[target].slot;
@@ -245,6 +304,9 @@ std::size_t Draft::intern(const std::string& name, std::size_t line) {
   return place->second;
 }
 
-Network resolve(const Draft& draft) { return Resolver(draft).run(); }
+Network resolve(Draft draft) {
+  schedule_events(draft);
+  return Resolver(draft).run();
+}
 
 }  // namespace schuss::kinetics

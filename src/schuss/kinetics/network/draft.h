@@ -22,6 +22,13 @@ struct Draft {
     bool boundary = false;  ///< A species that reactions do not change.
     std::optional<Expression> initial;
     std::optional<Expression> rule;
+    /// Of a species' starting count. Anything else that has one is a view.
+    std::optional<Distribution> distribution;
+    /// A parameter's value at each time, in terms of the values at time 0.
+    std::optional<Expression> schedule;
+    std::optional<std::string> counts;  ///< The reaction whose firings this species counts.
+
+    bool is_view() const { return distribution && kind != Kind::kSpecies; }
   };
   struct Part {
     std::size_t symbol;
@@ -52,7 +59,7 @@ struct Draft {
   std::vector<PlacedEvent> events;
 };
 
-/// Throws Error, with the line, if the draft is incomplete or cannot be simulated exactly.
-Network resolve(const Draft& draft);
+/// Throws Error, with the line, if the draft is incomplete or cannot be simulated.
+Network resolve(Draft draft);
 
 }  // namespace schuss::kinetics

@@ -164,6 +164,11 @@ bool Expression::uses(std::size_t slot) const {
   return std::ranges::any_of(arguments(), [&](const Expression& x) { return x.uses(slot); });
 }
 
+bool Expression::has(Op operation) const {
+  return op() == operation ||
+         std::ranges::any_of(arguments(), [&](const Expression& x) { return x.has(operation); });
+}
+
 Expression Expression::derivative(std::size_t slot) const {
   const std::span<const Expression> x = arguments();
   const auto d = [&](std::size_t i) { return x[i].derivative(slot); };
@@ -185,6 +190,22 @@ Expression Expression::derivative(std::size_t slot) const {
     default:            return 0.0;
   }
   // clang-format on
+}
+
+Expression Expression::log_derivative(std::size_t slot) const {
+  if (!uses(slot)) return 0.0;
+  const std::span<const Expression> x = arguments();
+  const auto d = [&](std::size_t i) { return x[i].log_derivative(slot); };
+  if (op() == Op::kMultiply) return d(0) + d(1);
+  if (op() == Op::kDivide) return d(0) - d(1);
+  if (op() == Op::kExp) return x[0].derivative(slot);
+  if (op() == Op::kIf) return {Op::kIf, {x[0], d(1), d(2)}};
+  return derivative(slot) / *this;
+}
+
+bool Expression::steps_with(std::size_t slot) const {
+  if (op() == Op::kLess || op() == Op::kEqual || op() == Op::kFloor) return uses(slot);
+  return std::ranges::any_of(arguments(), [&](const Expression& x) { return x.steps_with(slot); });
 }
 
 Expression Expression::substitute(const std::function<Expression(std::size_t)>& replacement) const {

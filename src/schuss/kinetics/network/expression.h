@@ -8,26 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "schuss/kernels/formula_op.h"
+
 namespace schuss::kinetics {
 
-/// Everything else is written with these. A comparison gives 1 or 0, and all but 0 is true.
-enum class Op {
-  kNumber,
-  kSymbol,
-  kAdd,
-  kSubtract,
-  kMultiply,
-  kDivide,
-  kPower,
-  kMin,
-  kExp,
-  kLog,
-  kSin,
-  kFloor,
-  kLess,
-  kEqual,
-  kIf,  ///< Of a condition, the value if it holds, and the value if not.
-};
+using kernels::Op;
 
 /// An immutable tree, cheap to copy. Constants fold as it is built.
 class Expression {
@@ -49,8 +34,13 @@ class Expression {
   /// The slots that appear, in rising order.
   std::vector<std::size_t> slots() const;
   bool uses(std::size_t slot) const;
+  bool has(Op operation) const;
   /// Steps, such as a comparison's, count as flat.
   Expression derivative(std::size_t slot) const;
+  /// That of the logarithm, where the formula is positive. Other factors of a product drop out.
+  Expression log_derivative(std::size_t slot) const;
+  /// Whether the slot is in a comparison or is rounded, so that the derivative misses its effect.
+  bool steps_with(std::size_t slot) const;
   Expression substitute(const std::function<Expression(std::size_t slot)>& replacement) const;
 
  private:

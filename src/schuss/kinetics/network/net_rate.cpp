@@ -132,6 +132,7 @@ class NetRateSplitter::Analysis {
 
   // `nested` says that `formula` is a factor of something.
   SignedTerms expand(const Expression& formula, bool nested) {
+    if (is_forcing(formula)) return {{formula}};
     if (is_sum(formula)) return expand_sum(formula, nested);
     const std::span<const Expression> x = formula.arguments();
     SignedTerms terms;
@@ -240,7 +241,12 @@ class NetRateSplitter::Analysis {
   }
 
   bool is_negative_constant(const Expression& formula) const {
-    return formula(probe_.data()) < 0 && !has_counts(formula);
+    return formula(probe_.data()) < 0 && !has_counts(formula) && !is_forcing(formula);
+  }
+
+  // Such as 1 - a*cos(time), which is one number at any time.
+  bool is_forcing(const Expression& formula) const {
+    return formula.uses(probe_.size() - 1) && !has_counts(formula);
   }
 
   bool has_counts(const Expression& formula) const {

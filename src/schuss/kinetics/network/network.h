@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "schuss/base/limits.h"
-#include "schuss/kinetics/network/expression.h"
+#include "schuss/kinetics/network/distribution.h"
 
 namespace schuss::kinetics {
 
@@ -52,6 +52,24 @@ struct Output {
   Expression value;
 };
 
+/// A noisy observation, which is a column of the data.
+struct View {
+  std::string name;
+  Distribution distribution;
+};
+
+/// A starting count that is drawn.
+struct RandomStart {
+  std::size_t species;
+  Distribution distribution;
+};
+
+/// A starting count that is worked out from some that are drawn.
+struct FollowingStart {
+  std::size_t species;
+  Expression value;
+};
+
 struct NamedValue {
   std::string name;
   double value;
@@ -64,12 +82,18 @@ struct Network {
   std::size_t species = 0;
   std::vector<std::string> names;  ///< For each slot.
   std::vector<double> values;      ///< For each slot, at time 0.
-  /// The parameters that could be fitted: those that rates use, but not compartments' sizes, nor
-  /// any that a starting count is worked out from.
+  /// The parameters that could be fitted: those that rates and distributions use, but not
+  /// compartments' sizes, nor any that a starting count is worked out from.
   std::vector<std::size_t> rate_parameters;
   std::vector<Reaction> reactions;
   std::vector<Event> events;
   std::vector<Output> outputs;
+  std::vector<Output> tied;  ///< Parameters that are worked out from others.
+  std::vector<View> views;
+  std::vector<RandomStart> random_starts;  ///< Each after those that it depends on.
+  std::vector<FollowingStart> following_starts;
+  /// Species that stand for `firings(NAME)`. The reaction adds to one, and each row resets it.
+  std::vector<std::size_t> counters;
   std::vector<std::size_t> unstated;  ///< Species that start at 0 since the file gives no count.
   std::vector<std::string> split;     ///< Reactions whose net rate became two reactions.
 
@@ -79,6 +103,38 @@ struct Network {
 
   std::size_t time_slot() const { return names.size() - 1; }
 
+  /// Whether it has a distribution. Its counts are then those at the start of time.
+  bool is_noisy() const { return !views.empty() || !random_starts.empty(); }
+
+  bool uses_counts(const Expression& formula) const {
+    const std::vector<std::size_t> slots = formula.slots();
+    return !slots.empty() && slots.front() < species;
+  }
+
+  bool is_constant(const Expression& formula) const {
+    return !uses_counts(formula) && !formula.uses(time_slot());
+  }
+
+  bool depends_on_time() const {
+    return std::ranges::any_of(reactions,
+                               [&](const Reaction& each) { return each.rate.uses(time_slot()); });
+  }
+
+  /// The columns of a simulation: the outputs, and then the views.
+  std::vector<std::string> columns() const;
+
+  /// Whether a view depends on the species' count. Counts of firings are left out.
+  bool is_viewed(std::size_t slot) const {
+    return std::ranges::count(counters, slot) == 0 &&
+           std::ranges::any_of(views,
+                               [&](const View& view) { return view.distribution.uses(slot); });
+  }
+
+  bool affects_start(std::size_t slot) const {
+    return std::ranges::any_of(
+        random_starts, [&](const RandomStart& each) { return each.distribution.uses(slot); });
+  }
+
   bool affects_rates(std::size_t slot) const {
     return std::ranges::any_of(reactions, [&](const Reaction& reaction) {
       return reaction.rate.uses(slot) ||
@@ -86,6 +142,11 @@ struct Network {
     });
   }
 };
+
+/// Draws the starting counts that are uncertain into `values`, which has one for each slot. Returns
+/// a species that got no count, as when its distribution's arguments are invalid.
+std::optional<std::size_t> draw_start(const Network& network, std::span<double> values,
+                                      Random& random);
 
 /// Tells of net rates that were split, and of a rate that may be a constant by mistake: other
 /// programs take "A -> B; k" for mass action.

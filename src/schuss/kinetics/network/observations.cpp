@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <map>
+#include <set>
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
@@ -30,10 +31,18 @@ class ObservationReader {
     }
   }
 
-  Observations read(const std::optional<std::string>& trajectory) && {
-    claim_columns(trajectory);
-    group_rows(read_rows());
-    for (Trajectory& each : result_.trajectories) complete(each);
+  Observations read(const TableLayout& layout) && {
+    claim_columns(layout.trajectory);
+    std::vector<Observation> rows = read_rows();
+    if (layout.start_time && !network_.is_noisy()) {
+      throw UsageError("--start-time is for networks with noise; {} starts at the data's first row",
+                       network_.source);
+    }
+    const double start = network_.is_noisy() ? place_start(rows, layout.start_time) : 0;
+    group_rows(std::move(rows));
+    for (Trajectory& each : result_.trajectories) {
+      network_.is_noisy() ? begin_at(start, each) : complete(each);
+    }
     std::erase_if(result_.trajectories, [](const auto& t) { return t.observations.size() < 2; });
     if (result_.trajectories.empty()) {
       throw Error("{} needs counts at two times or more in a trajectory", result_.source);
@@ -48,11 +57,6 @@ class ObservationReader {
   }
 
  private:
-  struct Row {
-    std::size_t number;
-    Observation observation;
-  };
-
   // Takes the columns of these names out of those left. A name without one gets null.
   std::vector<const Column*> claim(std::span<const std::string> wanted) {
     std::vector<std::string> names;
@@ -83,9 +87,15 @@ class ObservationReader {
     });
     time_ = claim_first({timed == unclaimed_.end() ? "time" : (*timed)->name});
     species_ = claim(std::span(network_.names).first(network_.species));
-    if (time_ == nullptr) time_ = claim_first({"t", "date", "day"});
+    std::vector<std::string> names;
+    for (const View& view : network_.views) names.push_back(view.name);
+    views_ = claim(names);
+    if (time_ == nullptr) {
+      time_ = claim_first({"t", "date", "day", "days", "week", "weeks", "month", "year", "hour"});
+    }
     if (time_ == nullptr) throw Error("{} needs a header with a column called 'time'", source);
     if (!trajectory) group_ = claim_first({"trajectory", "run", "replicate", "experiment", "id"});
+    check_views();
 
     for (const Column* column : unclaimed_) {
       const bool ruled = std::ranges::count(network_.outputs, column->name, &Output::name) > 0;
@@ -96,13 +106,35 @@ class ObservationReader {
         continue;
       }
       throw Error(
-          "{}: the column {} is no species of {}; rename it, or name it in --trajectory or "
+          "{}: the column {} is no species {}of {}; rename it, or name it in --trajectory or "
           "--ignore",
-          source, quote(column->name), network_.source);
+          source, quote(column->name), views_.empty() ? "" : "or observation ", network_.source);
     }
-    if (std::ranges::count(species_, nullptr) == std::ssize(species_)) {
+    if (views_.empty() && std::ranges::count(species_, nullptr) == std::ssize(species_)) {
       throw Error("{} has no column for any species of {}", source, network_.source);
     }
+  }
+
+  void check_views() {
+    const bool has_none = std::ranges::count(views_, nullptr) == std::ssize(views_);
+    for (std::size_t v = 0; v < views_.size(); ++v) {
+      if (views_[v] != nullptr) continue;
+      const std::string lack = fmt::format("{} has no column {}, which {} observes", result_.source,
+                                           quote(network_.views[v].name), network_.source);
+      if (has_none) {
+        throw Error("{}. The name before ~ is a column's, and must differ from every species'",
+                    lack);
+      }
+      result_.notices.push_back(lack);
+    }
+    std::vector<std::string> exact;
+    for (const Column* column : species_) {
+      if (column != nullptr) exact.push_back(column->name);
+    }
+    if (views_.empty() || exact.empty()) return;
+    result_.notices.push_back(
+        fmt::format("{}: the counts of {} are taken as exact; to leave them out, use --ignore",
+                    result_.source, printable(join(exact, ", "))));
   }
 
   [[noreturn]] void refuse(const Column& column, std::size_t row, std::string_view why) const {
@@ -139,36 +171,97 @@ class ObservationReader {
     refuse(*time_, row, "but every row needs a time: a number, or a date such as 2024-01-31");
   }
 
-  std::vector<Row> read_rows() {
-    std::vector<Row> rows;
+  double count_in(const Column* column, std::size_t row) const {
+    const double count = column != nullptr ? number_in(*column, row) : kUnseen;
+    if (!is_seen(count) || (count == std::floor(count) && as_count(count))) return count;
+    refuse(
+        *column, row,
+        "but a species' counts are taken as exact, so they must be whole numbers from 0 to 1e15. "
+        "Leave the cell empty if the count is unknown. If it is noisy, give the species another "
+        "name, such as X, and add a line such as \"" +
+            printable(column->name) + " ~ normal(X, sd)\"");
+  }
+
+  double view_in(std::size_t v, std::size_t row) const {
+    const double value = views_[v] != nullptr ? number_in(*views_[v], row) : kUnseen;
+    const Distribution& distribution = network_.views[v].distribution;
+    const bool is_signed = distribution.family == Distribution::Family::kNormal;
+    const bool possible = std::abs(value) <= limits::kSpeciesCount && (value >= 0 || is_signed) &&
+                          (value == std::floor(value) || !distribution.is_discrete());
+    if (!is_seen(value) || possible) return value;
+    refuse(*views_[v], row,
+           fmt::format("but {} observations are {}numbers from {} to 1e15. Leave the cell empty if "
+                       "it is unknown",
+                       distribution.name(), distribution.is_discrete() ? "whole " : "",
+                       is_signed ? "-1e15" : "0"));
+  }
+
+  std::vector<Observation> read_rows() {
+    std::vector<bool> needed(network_.species);
+    for (std::size_t s = 0; s < needed.size(); ++s) {
+      needed[s] = species_[s] != nullptr || matters(s) || !network_.random_starts.empty() ||
+                  network_.is_viewed(s);
+    }
+    std::vector<Observation> rows;
     for (std::size_t row = 0; row < table_.rows; ++row) {
-      Observation observation = {time_in(row)};
-      for (const Column* column : species_) {
-        const double count = column != nullptr ? number_in(*column, row) : kUnseen;
-        if (is_seen(count) && (count != std::floor(count) || !as_count(count))) {
-          refuse(*column, row,
-                 "but the method takes counts as exact, so they must be whole numbers from 0 to "
-                 "1e15. Leave the cell empty if the count is unknown");
-        }
-        observation.counts.push_back(count);
+      Observation& observation =
+          rows.emplace_back(Observation{.time = time_in(row), .row = row + 1, .is_complete = true});
+      for (std::size_t s = 0; s < needed.size(); ++s) {
+        const double count = observation.counts.emplace_back(count_in(species_[s], row));
+        observation.is_complete &= is_seen(count) || !needed[s];
       }
-      rows.push_back({row, std::move(observation)});
+      for (std::size_t v = 0; v < views_.size(); ++v) observation.views.push_back(view_in(v, row));
     }
     return rows;
   }
 
+  // Returns the time at which the network has its starting counts. Dates count days from then.
+  double place_start(std::vector<Observation>& rows, const std::optional<std::string>& given) {
+    std::set<double> times;
+    for (const Observation& row : rows) times.insert(row.time);
+    if (times.empty()) return 0;
+    const double first = *times.begin();
+    double start = 0;
+    if (given) {
+      const auto read = first_date_ ? parse_date(*given, DateOrder::kUnknown) : to_number(*given);
+      if (!read || !std::isfinite(*read)) {
+        throw UsageError("--start-time is {}, but the times in {} are {}", quote(*given),
+                         result_.source, first_date_ ? "dates, such as 2024-01-31" : "numbers");
+      }
+      start = first_date_ ? (*read - *first_date_) / kSecondsInDay : *read;
+    } else if (first_date_) {
+      start = first - (times.size() > 1 ? *std::next(times.begin()) - first : 1);
+      result_.notices.push_back(fmt::format(
+          "time 0, with the network's counts, is {:g} day{} before the first row; see --start-time",
+          first - start, first - start == 1 ? "" : "s"));
+    } else if (times.size() > 2 && first > 5 * (*times.rbegin() - first)) {
+      throw Error(
+          "{} begins at time {}, long after the network starts at time 0; say with --start-time "
+          "when it has its starting counts",
+          result_.source, first);
+    }
+    for (Observation& row : rows) {
+      if (row.time < start) {
+        refuse(*time_, row.row - 1, "which is before the network starts; see --start-time");
+      }
+      if (first_date_) row.time -= start;
+    }
+    return first_date_ ? 0 : start;
+  }
+
   // Without a column to tell them apart, a new trajectory begins where the first time comes again.
-  void group_rows(std::vector<Row> rows) {
+  void group_rows(std::vector<Observation> rows) {
     std::map<std::string, std::size_t> places;
-    std::vector<std::map<double, Row>> groups;
-    const double first_time = rows.empty() ? 0 : rows[0].observation.time;
+    std::vector<std::map<double, Observation>> groups;
+    const double first_time = rows.empty() ? 0 : rows[0].time;
     double last_time = std::numeric_limits<double>::infinity();
     std::string name;
-    for (Row& row : rows) {
-      const double time = row.observation.time;
+    for (Observation& row : rows) {
+      const double time = row.time;
+      const std::size_t number = row.row - 1;
       if (group_ != nullptr) {
         // Spreadsheets often name a group on its first row alone.
-        if (std::string cell = cell_text(*group_, row.number); !cell.empty()) name = cell;
+        if (std::string cell = cell_text(*group_, number); !cell.empty()) name = cell;
       } else if (time == first_time && time < last_time) {
         name = std::to_string(groups.size() + 1);
       }
@@ -178,23 +271,32 @@ class ObservationReader {
         groups.emplace_back();
         result_.trajectories.push_back({name});
       }
-      const std::size_t number = row.number;
       if (const auto [same, fresh] = groups[place->second].try_emplace(time, std::move(row));
           !fresh) {
         refuse(*time_, number,
                fmt::format("as in row {}; to give several trajectories, add a column called 'run'",
-                           same->second.number + 1));
+                           same->second.row));
       }
     }
     for (std::size_t i = 0; i < groups.size(); ++i) {
       Trajectory& trajectory = result_.trajectories[i];
       if (groups.size() == 1) trajectory.name.clear();
       for (auto& [time, row] : groups[i]) {
-        if (std::ranges::none_of(row.observation.counts, is_seen) &&
-            time != groups[i].begin()->first)
-          continue;
-        trajectory.observations.push_back(std::move(row.observation));
+        // Firings are counted from the last row, even if it is empty.
+        const bool is_kept = !network_.counters.empty() || time == groups[i].begin()->first;
+        if (is_kept || !row.is_empty()) trajectory.observations.push_back(std::move(row));
       }
+    }
+  }
+
+  // Exact counts at the start replace the network's, unless those are drawn.
+  void begin_at(double start, Trajectory& trajectory) const {
+    std::vector<Observation>& seen = trajectory.observations;
+    if (std::ranges::all_of(seen, &Observation::is_empty)) return seen.clear();
+    if (seen[0].time > start) seen.insert(seen.begin(), empty_observation(network_, start));
+    trajectory.start.assign(network_.values.begin(), network_.values.begin() + network_.species);
+    for (std::size_t s = 0; s < network_.species; ++s) {
+      if (is_seen(seen[0].counts[s])) trajectory.start[s] = seen[0].counts[s];
     }
   }
 
@@ -215,7 +317,7 @@ class ObservationReader {
     if (lacks && !agrees && first.time > 0) {
       from_time_zero_ = true;
       trajectory.observations.insert(trajectory.observations.begin(),
-                                     {0, std::vector(network_.species, kUnseen)});
+                                     empty_observation(network_, 0));
       return;
     }
     for (std::size_t s = 0; s < network_.species; ++s) {
@@ -249,6 +351,7 @@ class ObservationReader {
   Observations result_;
   std::vector<const Column*> unclaimed_;
   std::vector<const Column*> species_;
+  std::vector<const Column*> views_;
   const Column* time_ = nullptr;
   const Column* group_ = nullptr;
   std::optional<double> first_date_;
@@ -265,10 +368,26 @@ bool Observations::has(std::size_t species) const {
   });
 }
 
+Observation empty_observation(const Network& network, double time) {
+  return {time, std::vector(network.species, kUnseen), std::vector(network.views.size(), kUnseen)};
+}
+
 Observations observations_from(const Table& table, const std::string& source,
-                               const Network& network,
-                               const std::optional<std::string>& trajectory) {
-  return ObservationReader(table, source, network).read(trajectory);
+                               const Network& network, const TableLayout& layout) {
+  return ObservationReader(table, source, network).read(layout);
+}
+
+std::string describe_row(const Network& network, const Observation& observation) {
+  std::vector<std::string> parts;
+  const auto add = [&](const std::string& name, double value) {
+    if (is_seen(value)) parts.push_back(fmt::format("{} = {}", name, value));
+  };
+  add("time", observation.time);
+  for (std::size_t s = 0; s < network.species; ++s) add(network.names[s], observation.counts[s]);
+  for (std::size_t v = 0; v < network.views.size(); ++v) {
+    add(network.views[v].name, observation.views[v]);
+  }
+  return fmt::format("data row {} ({})", observation.row, printable(join(parts, ", ")));
 }
 
 }  // namespace schuss::kinetics

@@ -15,6 +15,13 @@ inline bool is_seen(double count) { return !std::isnan(count); }
 struct Observation {
   double time;
   std::vector<double> counts;  ///< For each species; NaN if it was not seen.
+  std::vector<double> views;   ///< The same for each of the network's views.
+  std::size_t row = 0;         ///< In the table, from 1. A start that the table lacks has 0.
+  bool is_complete = false;    ///< Whether it has every count that later rows depend on.
+
+  bool is_empty() const {
+    return std::ranges::none_of(counts, is_seen) && std::ranges::none_of(views, is_seen);
+  }
 
   /// Whether `state` has every count that was seen.
   bool allows(std::span<const double> state) const {
@@ -23,11 +30,19 @@ struct Observation {
   }
 };
 
+Observation empty_observation(const Network& network, double time);
+
 struct Trajectory {
   std::string name;                       ///< Empty if it is the only one.
   std::vector<Observation> observations;  ///< By rising time.
   /// The counts at the first of them, with the network's own in place of those not seen.
   std::vector<double> start;
+
+  /// A starting count that is only a guess has a geometric prior, with a mean of one more than the
+  /// guess. This is what each unit adds to its logarithm.
+  double log_prior_slope(std::size_t species) const {
+    return -std::log1p(1 / (start[species] + 1));
+  }
 };
 
 struct Observations {
@@ -39,10 +54,18 @@ struct Observations {
   bool has(std::size_t species) const;
 };
 
-/// Matches the table's columns to the time and the species. `trajectory` names the column that says
-/// which trajectory a row belongs to. Throws Error on a value that is no count, or a stray column.
+/// files.cpp says what each field means.
+struct TableLayout {
+  std::optional<std::string> trajectory;
+  std::optional<std::string> start_time;
+};
+
+/// Matches the table's columns to the time, the species and the views. Throws Error on a value that
+/// its column cannot have, or a stray column.
 Observations observations_from(const Table& table, const std::string& source,
-                               const Network& network,
-                               const std::optional<std::string>& trajectory = {});
+                               const Network& network, const TableLayout& layout = {});
+
+/// Such as "data row 3 (time 14: cases = 52)", for a message.
+std::string describe_row(const Network& network, const Observation& observation);
 
 }  // namespace schuss::kinetics

@@ -45,7 +45,7 @@ class TextParser {
     }
     if (const auto pi = draft_.places.find("pi"); pi != draft_.places.end()) {
       Draft::Symbol& symbol = draft_.symbols[pi->second];
-      if (!symbol.initial && symbol.kind == Draft::Kind::kParameter) {
+      if (!symbol.initial && !symbol.distribution && symbol.kind == Draft::Kind::kParameter) {
         symbol = {"pi", symbol.line, Draft::Kind::kConstant, false, std::numbers::pi};
       }
     }
@@ -101,6 +101,7 @@ class TextParser {
     if (declarations()) return;
     const std::string_view mark = second().text;
     if (mark == "=" || mark == ":=") return definition(symbol());
+    if (mark == "~") return distribution(symbol());
     if (mark == "'") throw Error("rate rules are not supported");
     std::string label;
     if (mark == ":") {
@@ -141,14 +142,33 @@ class TextParser {
     return i;
   }
 
+  Draft::Symbol& to_define(std::size_t i) {
+    Draft::Symbol& symbol = draft_.symbols[i];
+    if (symbol.initial || symbol.rule || symbol.distribution) {
+      throw Error("{} has a value already", quote(symbol.name));
+    }
+    symbol.line = line();
+    return symbol;
+  }
+
+  void distribution(std::size_t i) {
+    tokens_.take();
+    if (tokens_.next().kind != Kind::kName) expected("a distribution, such as poisson(I)");
+    const std::string_view name = tokens_.take().text;
+    Distribution parsed = Distribution::named(name, arguments());
+    to_define(i).distribution = std::move(parsed);
+  }
+
   void definition(std::size_t i) {
     const bool rule = tokens_.take().text == ":=";
     const std::size_t first = tokens_.next().text.data() - text_.data();
     const Expression value = formula();
-    Draft::Symbol& defined = draft_.symbols[i];
-    if (defined.initial || defined.rule) throw Error("{} has a value already", quote(defined.name));
+    Draft::Symbol& defined = to_define(i);
+    if (!rule && value.uses(Draft::kTime)) {
+      throw Error("= gives {} its value at time 0 alone; write := for one that follows the time",
+                  quote(defined.name));
+    }
     (rule ? defined.rule : defined.initial) = value;
-    defined.line = line();
     const std::string_view last = tokens_.last().text;
     value_places_[defined.name] = {first, last.data() + last.size() - text_.data() - first};
   }
@@ -231,13 +251,29 @@ class TextParser {
     if (tokens_.next().kind != Kind::kName) expected("a number, a name or '('");
     if (second().text != "(") return Expression::symbol(symbol());
     const std::string_view function = tokens_.take().text;
-    std::vector<Expression> arguments;
+    return function == "firings" ? firings() : call(function, arguments());
+  }
+
+  std::vector<Expression> arguments() {
+    std::vector<Expression> all;
     require("(");
     do {
-      arguments.push_back(formula());
+      all.push_back(formula());
     } while (tokens_.accept(","));
     require(")");
-    return call(function, arguments);
+    return all;
+  }
+
+  Expression firings() {
+    require("(");
+    if (tokens_.next().kind != Kind::kName) expected("a reaction's name");
+    const Token name = tokens_.take();
+    require(")");
+    const std::size_t i = draft_.intern(fmt::format("firings({})", name.text), name.line);
+    draft_.symbols[i].kind = Draft::Kind::kSpecies;
+    draft_.symbols[i].initial = 0.0;
+    draft_.symbols[i].counts = name.text;
+    return Expression::symbol(i);
   }
 
   std::string_view text_;
@@ -252,7 +288,8 @@ class TextParser {
 void refuse_misspelt_counts(const Draft& draft) {
   std::map<std::string, std::string> unstated;
   for (const Draft::Symbol& symbol : draft.symbols) {
-    if (symbol.kind == Draft::Kind::kSpecies && !symbol.initial && !symbol.rule) {
+    if (symbol.kind == Draft::Kind::kSpecies && !symbol.initial && !symbol.rule &&
+        !symbol.distribution) {
       unstated[lower_case(symbol.name)] = symbol.name;
     }
   }
@@ -262,7 +299,8 @@ void refuse_misspelt_counts(const Draft& draft) {
   }
   for (const auto& [name, i] : draft.places) {
     const auto twin = unstated.find(lower_case(name));
-    if (twin == unstated.end() || in_rates[i] || draft.symbols[i].kind == Draft::Kind::kSpecies) {
+    if (twin == unstated.end() || in_rates[i] || !draft.symbols[i].initial ||
+        draft.symbols[i].kind == Draft::Kind::kSpecies) {
       continue;
     }
     throw Error("{}, line {}: {} has a value, but the species {} has none; letter case matters",

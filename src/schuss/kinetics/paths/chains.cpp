@@ -3,7 +3,7 @@
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
 #include "schuss/kinetics/paths/jump_moves.h"
-#include "schuss/kinetics/paths/particle_filter.h"
+#include "schuss/kinetics/paths/particle_gibbs.h"
 #include "schuss/kinetics/paths/scorer.h"
 #include "schuss/kinetics/paths/window_moves.h"
 
@@ -69,7 +69,7 @@ struct Chains::Worker {
   Walker walker;
   WindowMoves windows;
   JumpMoves jumps;
-  ParticleFilter particles;
+  ParticleGibbs particles;
   Scorer scorer;
   Probes probes;
 };
@@ -90,7 +90,7 @@ Chains::Chains(const Problem& problem, const std::vector<Path>& paths, std::uint
       mean_scores_(MatrixXd::Zero(problem.size(), kChains * paths.size())),
       corrected_scores_(mean_scores_),
       controls_(kChains * paths.size()),
-      last_weights_(problem.given_weights()),
+      last_weights_(problem.parameters.given()),
       workers_(pool.threads()) {
   constexpr std::size_t kMostGroups = 8;
   const std::size_t groups = std::min(paths.size(), kMostGroups);
@@ -114,7 +114,7 @@ VectorXd Chains::within_reach(VectorXd weights) const {
     return true;
   };
   for (int halvings = 0; halvings < 30; ++halvings) {
-    walker.hazards.set_parameters(problem_.values_at(weights));
+    walker.hazards.set_parameters(problem_.parameters.values_at(weights));
     if (std::ranges::all_of(paths_,
                             [&](auto& chain) { return std::ranges::all_of(chain, is_possible); })) {
       return weights;
@@ -132,7 +132,7 @@ Chains::Worker& Chains::worker_at(int thread, std::span<const double> values) {
 
 Sample Chains::run(const VectorXd& weights, std::size_t sweeps) {
   last_weights_ = weights;
-  const std::vector<double> values = problem_.values_at(weights);
+  const std::vector<double> values = problem_.parameters.values_at(weights);
   pool_.run(tasks_.size(), [&](std::size_t task, int thread) {
     run_task(tasks_[task], worker_at(thread, values), sweeps);
   });
@@ -142,44 +142,10 @@ Sample Chains::run(const VectorXd& weights, std::size_t sweeps) {
   return combine(sweeps);
 }
 
-std::optional<Measured> Chains::log_likelihood(const VectorXd& weights, std::size_t particles) {
-  const std::vector<double> values = problem_.values_at(weights);
-  const auto runs = static_cast<double>(particles);
-  Eigen::Array<double, kChains, 1> logs = Eigen::Array<double, kChains, 1>::Zero();
-  auto variances = logs;  // As they would be if no hidden state linked the intervals.
-  pool_.run(kChains, [&](std::size_t chain, int thread) {
-    Worker& worker = worker_at(thread, values);
-    Random random(seed_, Purpose::kSampling, position_, static_cast<std::uint32_t>(chain + 1));
-    for (std::size_t i = 0; i < problem_.stretches.size(); ++i) {
-      const Stretch& stretch = problem_.stretches[i];
-      const Path& path = paths_[chain][i];
-      const double most_firings = 20 * runs * (firings_in(path) + 5.0 * path.firings.size());
-      const auto hits =
-          stretch.start_pattern == nullptr
-              ? worker.particles.count_hits(stretch, path.start, particles, most_firings, random)
-              : std::nullopt;
-      if (!hits) {
-        logs[chain] = kImpossible;
-        return;
-      }
-      for (const double count : *hits) {
-        logs[chain] += std::log(count / runs);
-        variances[chain] += 1 / count - 1 / runs;
-      }
-    }
-  });
-  ++position_;
-  if (!logs.allFinite()) return std::nullopt;
-  const double spread = (logs - logs.mean()).square().sum() / (kChains - 1);
-  const double variance = std::max(spread, variances.mean());
-  // The likelihoods are unbiased, so their logarithms are low by about half their variance.
-  return Measured{logs.mean() + variance / 2, std::sqrt(variance / kChains)};
-}
-
 void Chains::refuse_negative_rates(const VectorXd& weights) const {
   const Network& network = problem_.network;
   Walker walker(problem_);
-  walker.hazards.set_parameters(problem_.values_at(weights));
+  walker.hazards.set_parameters(problem_.parameters.values_at(weights));
   const auto check = [&] {
     for (std::size_t r = 0; r < walker.h.size(); ++r) {
       if (walker.h[r] > 0) continue;

@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "schuss/base/thread_pool.h"
@@ -36,12 +35,6 @@ struct Sample {
   double log_density = 0;
 };
 
-/// A number found by sampling, and its standard error.
-struct Measured {
-  double value = 0;
-  double error = 0;
-};
-
 class Chains {
  public:
   /// All start from `paths`. `stream` keeps apart the chains of one seed.
@@ -55,10 +48,6 @@ class Chains {
 
   /// Carries the chains on. `weights` are the logarithms of the parameters, and within reach.
   Sample run(const VectorXd& weights, std::size_t sweeps);
-
-  /// By a particle filter for each chain. Returns nothing if counts are too large for so few
-  /// particles, or if some starting counts are unknown.
-  std::optional<Measured> log_likelihood(const VectorXd& weights, std::size_t particles);
 
   /// Throws Error if some rate is negative, or no number, anywhere on the present paths.
   void refuse_negative_rates(const VectorXd& weights) const;

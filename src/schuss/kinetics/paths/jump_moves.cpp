@@ -99,12 +99,11 @@ bool JumpMoves::find_shift(const Stretch& stretch, std::span<const Moves::Step> 
   return true;
 }
 
-// An unknown starting count is geometric, with a mean of one more than the network's guess.
 double JumpMoves::start_odds(const Stretch& stretch, std::span<const double> start) const {
   double log_odds = 0;
   for (std::size_t s = 0; s < problem_.network.species; ++s) {
     if (start[s] + shift_[s] < 0) return kImpossible;
-    log_odds -= shift_[s] * std::log1p(1 / (stretch.trajectory->start[s] + 1));
+    log_odds += shift_[s] * stretch.trajectory->log_prior_slope(s);
   }
   return log_odds;
 }

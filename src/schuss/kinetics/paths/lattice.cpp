@@ -75,6 +75,20 @@ std::vector<Integers> Lattice::null_basis() const {
   return basis;
 }
 
+std::vector<Integers> Lattice::basis_of_first(std::size_t rows) const {
+  std::vector<Integers> basis;
+  for (std::size_t j = 0, row = 0; j < rank_; ++j) {
+    Integers column(columns_[j].begin(), columns_[j].begin() + rows_);
+    while (column[row] == 0) ++row;
+    if (row < rows) {
+      basis.push_back(std::move(column));
+      continue;
+    }
+    for (Integers& each : basis) add_multiple(each, -each[row] / column[row], column);
+  }
+  return basis;
+}
+
 void shorten(std::vector<Integers>& basis) {
   for (bool changed = true; std::exchange(changed, false);) {
     for (Integers& a : basis) {

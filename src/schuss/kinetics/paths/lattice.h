@@ -16,6 +16,9 @@ class Lattice {
   bool contains(Integers target) const;
   /// Short vectors q with sum q[i] * columns[i] = 0, from which all others can be made.
   std::vector<Integers> null_basis() const;
+  /// Vectors of the lattice whose first `rows` are a basis, in echelon form, of all that those rows
+  /// can be. Their later rows are 0 as far as may be, and the earlier of them above all.
+  std::vector<Integers> basis_of_first(std::size_t rows) const;
 
  private:
   std::size_t rows_;

@@ -12,7 +12,7 @@ Probes::Probes(const Problem& problem, Scorer& scorer)
     std::vector<Index>& used = parameters_.emplace_back();
     for (Index p = 0; p < problem.size(); ++p) {
       const auto uses = [&](const Moves::Step& step) {
-        return problem.hazards.formula(step.reaction).uses(problem.parameters[p]);
+        return problem.hazards.formula(step.reaction).uses(problem.parameters.slots()[p]);
       };
       if (std::ranges::any_of(steps, uses)) used.push_back(p);
     }

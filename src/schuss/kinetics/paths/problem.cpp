@@ -63,12 +63,11 @@ std::vector<Integers> across_basis(const std::vector<Integers>& closed,
 
 }  // namespace
 
-Problem::Problem(const Network& read, const Observations& observed, std::vector<std::size_t> fitted,
+Problem::Problem(const Parameters& fitted, const Observations& observed,
                  std::span<const std::size_t> uncertain)
-    : given(read),
-      network(without_idle_species(read, observed)),
+    : parameters(fitted),
+      network(without_idle_species(fitted.network(), observed)),
       data(observed),
-      parameters(std::move(fitted)),
       hazards(network),
       effects(effects_of(network, hazards)),
       null_basis_(Lattice(stoichiometry(std::vector(network.species, 0.0))).null_basis()) {
@@ -85,18 +84,6 @@ Problem::Problem(const Network& read, const Observations& observed, std::vector<
       if (pattern->complete && i + 1 < seen.size()) stretches.push_back({&trajectory, i});
     }
   }
-}
-
-VectorXd Problem::given_weights() const {
-  VectorXd weights(size());
-  for (Index i = 0; i < size(); ++i) weights[i] = std::log(network.values[parameters[i]]);
-  return weights;
-}
-
-std::vector<double> Problem::values_at(const VectorXd& weights) const {
-  std::vector<double> values = network.values;
-  for (Index i = 0; i < size(); ++i) values[parameters[i]] = std::exp(weights[i]);
-  return values;
 }
 
 std::vector<Integers> Problem::stoichiometry(std::span<const double> counts) const {
@@ -125,8 +112,8 @@ const Pattern* Problem::pattern_of(std::span<const double> counts) {
 void refuse_long_paths(const Problem& problem, std::size_t firings) {
   if (firings <= limits::kPathFirings) return;
   throw Error(
-      "paths through {} have more than the limit of {} firings; fit fewer rows, or lower the "
-      "starting rates",
+      "paths through {} have more than the limit of {} firings; lower the starting rates, "
+      "or leap over them with --leap 0.05",
       problem.data.source, with_commas(limits::kPathFirings));
 }
 

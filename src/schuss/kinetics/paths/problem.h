@@ -1,7 +1,6 @@
 // A network and its data, laid out for sampling the paths between observations.
 #pragma once
 
-#include <Eigen/Core>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -9,13 +8,10 @@
 
 #include "schuss/kinetics/network/hazards.h"
 #include "schuss/kinetics/network/observations.h"
+#include "schuss/kinetics/network/parameters.h"
 #include "schuss/kinetics/paths/lattice.h"
 
 namespace schuss::kinetics {
-
-using Eigen::Index;
-using Eigen::MatrixXd;
-using Eigen::VectorXd;
 
 /// Ways to change the numbers of firings that leave some counts as they are.
 struct Moves {
@@ -65,27 +61,22 @@ struct Path {
 
 class Problem {
  public:
-  /// `fitted` are the slots of the parameters to fit, and `uncertain` the species whose starting
-  /// count in the network is only a guess. `read` and `observed` must outlive the problem.
-  Problem(const Network& read, const Observations& observed, std::vector<std::size_t> fitted,
+  /// `uncertain` are the species whose starting count in the network is only a guess. `fitted` and
+  /// `observed` must outlive the problem.
+  Problem(const Parameters& fitted, const Observations& observed,
           std::span<const std::size_t> uncertain = {});
   Problem(const Problem&) = delete;
   Problem& operator=(const Problem&) = delete;
 
   /// The number of weights, which are the logarithms of the fitted parameters.
-  Index size() const { return std::ssize(parameters); }
-  /// Those of the network's own values.
-  VectorXd given_weights() const;
-  /// The values of all slots.
-  std::vector<double> values_at(const VectorXd& weights) const;
+  Index size() const { return parameters.size(); }
   /// For each reaction, its change to each species that has a count in `counts`.
   std::vector<Integers> stoichiometry(std::span<const double> counts) const;
 
-  const Network& given;
-  /// The same, but reactions do not change the species that are never seen and bear on no rate.
+  const Parameters& parameters;
+  /// Theirs, but reactions do not change the species that are never seen and bear on no rate.
   const Network network;
   const Observations& data;
-  const std::vector<std::size_t> parameters;
   const Hazards hazards;
   const std::vector<Effect> effects;
   Moves closed;  ///< Within one interval, with the state at its end unchanged.

@@ -5,12 +5,13 @@ namespace schuss::kinetics {
 Scorer::Scorer(const Problem& problem, Walker& walker) : problem_(problem), walker_(walker) {
   const Hazards& hazards = problem.hazards;
   const auto in_log = [&](const Expression& formula, Index i) {
-    return Expression::symbol(problem.parameters[i]) * formula.derivative(problem.parameters[i]);
+    return Expression::symbol(problem.parameters.slots()[i]) *
+           formula.derivative(problem.parameters.slots()[i]);
   };
   for (std::size_t r = 0; r < hazards.size(); ++r) {
     Law& law = laws_.emplace_back();
     for (Index i = 0; i < problem.size(); ++i) {
-      if (!hazards.formula(r).uses(problem.parameters[i])) continue;
+      if (!hazards.formula(r).uses(problem.parameters.slots()[i])) continue;
       law.parameters.push_back(i);
       law.derivatives.push_back(in_log(hazards.formula(r), i));
     }

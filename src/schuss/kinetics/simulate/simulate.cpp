@@ -8,6 +8,12 @@
 
 namespace schuss::kinetics {
 
+Option leap_option(std::optional<double>& tolerance) {
+  return {"leap", tolerance, syntax::fraction(),
+          "Leap over the firings of large counts, changing them by this share at a time; 0 keeps "
+          "paths exact. By default it leaps where exact paths would be slow"};
+}
+
 OptionGroup describe(SimulateOptions& options) {
   using namespace syntax;
   return {"Simulation",
@@ -17,15 +23,16 @@ OptionGroup describe(SimulateOptions& options) {
            {"runs", options.runs, integer(1), "How many independent runs to make"},
            {"seed", options.seed, integer(0), "The seed of every random choice"},
            {"max-firings", options.max_firings, integer(1, 100'000'000'000),
-            "Stop with an error if reactions fire more than N times in one run"}}};
+            "Stop with an error if reactions fire more than N times in one run"},
+           leap_option(options.leap)}};
 }
 
 std::vector<double> recording_times(const Network& network, const SimulateOptions& options) {
   if (!options.until) throw UsageError("--until is required: the time at which runs end");
-  if ((options.steps + 1) * network.outputs.size() > limits::kRunValues) {
+  if ((options.steps + 1) * network.columns().size() > limits::kRunValues) {
     throw Error(
         "{} steps of {} species are past the limit of {} values in a run; use fewer --steps",
-        with_commas(options.steps), with_commas(network.outputs.size()),
+        with_commas(options.steps), with_commas(network.columns().size()),
         with_commas(limits::kRunValues));
   }
   std::vector<double> times(options.steps + 1, *options.until);
@@ -41,7 +48,7 @@ void simulate(const Network& network, const SimulateOptions& options, ThreadPool
   constexpr double kWaveSeconds = 0.05;
   if (network.outputs.empty()) throw Error("{} has no species", network.source);
   const Experiment experiment(network, options);
-  const std::size_t run_values = experiment.times.size() * network.outputs.size();
+  const std::size_t run_values = experiment.times.size() * network.columns().size();
   const std::size_t threads = pool.threads();
   std::vector<std::unique_ptr<Simulator>> simulators(threads);
   simulators[0] = make_simulator(experiment);

@@ -6,7 +6,9 @@
 #include "schuss/base/random.h"
 #include "schuss/base/text.h"
 #include "schuss/kinetics/network/events.h"
+#include "schuss/kinetics/network/forcing.h"
 #include "schuss/kinetics/simulate/hazard_tree.h"
+#include "schuss/kinetics/simulate/particle_runs.h"
 
 namespace schuss::kinetics {
 namespace {
@@ -21,19 +23,9 @@ std::uint64_t random_word(Random& random) {
 }
 
 // `values` has the run's counts, parameters and time.
-double* record(const Network& network, std::span<const double> values, double* out) {
+double* record_outputs(const Network& network, std::span<const double> values, double* out) {
   for (const Output& output : network.outputs) *out++ = output.value(values.data());
   return out;
-}
-
-[[noreturn]] void report_explosion(const Experiment& experiment, std::span<const double> values) {
-  const Network& network = experiment.network;
-  const auto most = std::max_element(values.begin(), values.begin() + network.species);
-  throw Error(
-      "{}: a run reached the limit of {} firings at time {:.4g}, with {} at {:g}. If the network "
-      "is not exploding, raise --max-firings",
-      network.source, with_commas(experiment.options.max_firings), values.back(),
-      quote(network.names[most - values.begin()]), *most);
 }
 
 // The random numbers of a run on its own, made in vectors ahead of need.
@@ -63,7 +55,9 @@ class SingleRuns final : public Simulator {
         network_(experiment.network),
         hazards_(experiment.hazards),
         tree_(hazards_.size()),
-        events_(network_) {
+        events_(network_),
+        values_(network_.values) {
+    if (network_.depends_on_time()) forcing_.emplace(network_, values_, Window{0, end()});
     for (std::uint32_t r = 0; r < hazards_.size(); ++r) all_reactions_.push_back(r);
   }
 
@@ -72,26 +66,33 @@ class SingleRuns final : public Simulator {
   void run(std::uint64_t first, double* out) override {
     Random random(experiment_.options.seed, Purpose::kSampling, first);
     Draws draws(random);
-    values_ = network_.values;
+    Recorder recorder(experiment_, first);
+    recorder.start(values_);
     firings_ = 0;
     events_.start_run();
     events_.settle(values_, random);
     take_values();
     for (const double time : experiment_.times) {
       // An event at "time > 25" shows in the record for 25.
-      network_.events.empty() ? advance<false>(time, draws, random)
-                              : advance<true>(just_after(time), draws, random);
+      network_.events.empty() && !forcing_ ? advance<false>(time, draws, random)
+                                           : advance<true>(just_after(time), draws, random);
       const double reached = std::exchange(values_.back(), time);
-      out = record(network_, values_, out);
+      out = recorder.record(values_, out);
+      for (const std::size_t counter : network_.counters) x_[counter] = 0;
       values_.back() = reached;
     }
   }
 
  private:
+  double end() const { return just_after(experiment_.times.back()); }
+
   void take_values() {
+    const double time = values_.back();
     x_ = state_of(values_, network_.species);
+    if (forcing_ && time < end()) window_ = forcing_->first_window(values_, {time, end()});
+    if (forcing_) values_.back() = window_.midpoint();
     hazards_.set_parameters(values_);
-    update(all_reactions_, values_.back());
+    update(all_reactions_, values_.back() = time);
   }
 
   void give_values(double time) {
@@ -107,10 +108,12 @@ class SingleRuns final : public Simulator {
     });
   }
 
+  // With `kEvents`, it stops for events and at the ends of windows.
   template <bool kEvents>
   void advance(double until, Draws& draws, Random& random) {
     for (double time = values_.back(); time < until;) {
-      const double stop = kEvents ? std::min(until, events_.next_time(values_)) : until;
+      const double stop =
+          kEvents ? std::min({until, events_.next_time(values_), window_.to}) : until;
       draws.top_up();
       const std::size_t draw = draws.used++;
       time += draws.waits[draw] / tree_.total();
@@ -124,9 +127,10 @@ class SingleRuns final : public Simulator {
       }
       if constexpr (kEvents) {
         give_values(time);
-        if (const std::size_t done = events_.settle(values_, random)) {
+        if (const std::size_t done = events_.settle(values_, random);
+            done > 0 || time >= window_.to) {
           take_values();
-          count_firings(done, time);
+          count_firings(std::max<std::size_t>(done, 1), time);
         }
       }
     }
@@ -153,6 +157,8 @@ class SingleRuns final : public Simulator {
   std::vector<std::uint32_t> all_reactions_;
   std::vector<double> values_;
   std::vector<double> x_;
+  std::optional<Forcing> forcing_;
+  Window window_ = {0, kNever};
   std::uint64_t firings_ = 0;
 };
 
@@ -197,7 +203,7 @@ class SmallRuns final : public Simulator {
       }
       values.back() = run.time;
       if (firings > experiment_.options.max_firings) report_explosion(experiment_, values);
-      out = record(network, values, out);
+      out = record_outputs(network, values, out);
     }
   }
 
@@ -307,7 +313,7 @@ class RunsInLanes final : public Simulator {
                          values_of(std::ranges::max_element(firings_) - firings_.begin()));
       }
       for (std::size_t lane = 0; lane < kRunsAbreast; ++lane) {
-        record(network_, values_of(lane), out + lane * run_values);
+        record_outputs(network_, values_of(lane), out + lane * run_values);
       }
       out += network_.outputs.size();
     }
@@ -350,24 +356,66 @@ class RunsInLanes final : public Simulator {
 
 }  // namespace
 
+void report_explosion(const Experiment& experiment, std::span<const double> values) {
+  const Network& network = experiment.network;
+  const auto most = std::max_element(values.begin(), values.begin() + network.species);
+  throw Error(
+      "{}: a run reached the limit of {} firings at time {:.4g}, with {} at {:g}. If the network "
+      "is not exploding, raise --max-firings",
+      network.source, with_commas(experiment.options.max_firings), values.back(),
+      quote(network.names[most - values.begin()]), *most);
+}
+
+Recorder::Recorder(const Experiment& experiment, std::uint64_t run)
+    : network_(experiment.network), random_(experiment.options.seed, Purpose::kSampling, run, 1) {}
+
+void Recorder::start(std::span<double> values) {
+  std::ranges::copy(network_.values, values.begin());
+  if (const std::optional<std::size_t> species = draw_start(network_, values, random_)) {
+    throw Error("{}: the starting count of {} came out as no whole number of 0 or more",
+                network_.source, quote(network_.names[*species]));
+  }
+}
+
+double* Recorder::record(std::span<double> values, double* out) {
+  out = record_outputs(network_, values, out);
+  for (const auto& [name, distribution] : network_.views) {
+    if (!std::isnan(*out++ = distribution.draw(values.data(), random_))) continue;
+    std::vector<std::string> arguments;
+    for (const Expression& x : distribution.arguments) {
+      arguments.push_back(fmt::format("{:g}", x(values.data())));
+    }
+    throw Error("{}: at time {:.4g}, {} would be drawn from {}({}), which is no distribution",
+                network_.source, values.back(), quote(name), distribution.name(),
+                join(arguments, ", "));
+  }
+  for (const std::size_t counter : network_.counters) values[counter] = 0;
+  return out;
+}
+
 Experiment::Experiment(const Network& simulated, const SimulateOptions& chosen)
     : network(simulated),
       options(chosen),
       times(recording_times(network, options)),
       hazards(network),
-      effects(effects_of(network, hazards)) {}
+      effects(effects_of(network, hazards)),
+      tolerance(leap_tolerance(network, options)) {}
 
 std::unique_ptr<Simulator> make_simulator(const Experiment& experiment) {
   const Network& network = experiment.network;
   const std::size_t reactions = network.reactions.size();
-  const bool plain = network.events.empty() &&
+  const bool is_general = network.is_noisy() || network.depends_on_time();
+  const bool plain = network.events.empty() && !is_general &&
                      std::ranges::all_of(experiment.hazards.mass_action(), [](const auto& law) {
                        return law.order >= 0 && law.scale >= 0 && law.scale < 1e200;
                      });
   // A step in lanes visits every reaction, and a step of a single run only those affected.
   const std::size_t lanes_used = std::min<std::uint64_t>(experiment.options.runs, kRunsAbreast);
   const bool pays = lanes_used > 4 && reactions <= 12 * lanes_used;
-  const bool fits = experiment.times.size() * network.outputs.size() <= limits::kRunValues / 64;
+  const bool fits = experiment.times.size() * network.columns().size() <= limits::kRunValues / 64;
+  if (experiment.tolerance > 0 || (is_general && network.events.empty() && pays && fits)) {
+    return make_particle_runs(experiment);
+  }
   if (plain && pays && fits) return std::make_unique<RunsInLanes>(experiment);
   if (plain &&
       std::ranges::max(experiment.hazards.mass_action(), {}, &kernels::MassAction::order).order <=

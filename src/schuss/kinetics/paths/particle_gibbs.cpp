@@ -1,10 +1,10 @@
-#include "schuss/kinetics/paths/particle_filter.h"
+#include "schuss/kinetics/paths/particle_gibbs.h"
 
 #include <algorithm>
 
 namespace schuss::kinetics {
 
-void ParticleFilter::redraw(const Stretch& stretch, Path& path, Random& random) {
+void ParticleGibbs::redraw(const Stretch& stretch, Path& path, Random& random) {
   constexpr int kParticles = 256;
   // The move stays among paths with at most this many firings in an interval, so no run explodes.
   // The bound is random and has no limit: long paths are within reach, but seldom cost anything.
@@ -39,33 +39,8 @@ void ParticleFilter::redraw(const Stretch& stretch, Path& path, Random& random) 
   }
 }
 
-std::optional<std::vector<std::size_t>> ParticleFilter::count_hits(const Stretch& stretch,
-                                                                   const std::vector<double>& start,
-                                                                   std::size_t particles,
-                                                                   double most_firings,
-                                                                   Random& random) {
-  std::vector<std::size_t> hits;
-  std::vector<double> states = start;  // Of the runs that hit, one after another.
-  for (const Interval& interval : stretch.intervals) {
-    const std::vector<double> parents = std::exchange(states, {});
-    const std::size_t first = random.below(hits.empty() ? 1 : hits.back());
-    for (std::size_t particle = 0; particle < particles; ++particle) {
-      // Parents take turns, which is less noisy than drawing them.
-      const std::size_t parent = (first + particle) * start.size() % parents.size();
-      walker_.start(std::span(parents).subspan(parent, start.size()));
-      if (simulate(interval, most_firings, random)) {
-        states.insert(states.end(), walker_.x.begin(), walker_.x.end());
-      }
-      if ((most_firings -= static_cast<double>(firings_.size())) < 1) return std::nullopt;
-    }
-    if (states.empty()) return std::nullopt;
-    hits.push_back(states.size() / start.size());
-  }
-  return hits;
-}
-
 // Gillespie's direct method, from the walker's state. Returns whether it hit the observation.
-bool ParticleFilter::simulate(const Interval& interval, double most_firings, Random& random) {
+bool ParticleGibbs::simulate(const Interval& interval, double most_firings, Random& random) {
   firings_.clear();
   for (double time = 0; walker_.total > 0;) {
     time -= std::log(open_uniform(random)) / walker_.total;
@@ -82,8 +57,8 @@ bool ParticleFilter::simulate(const Interval& interval, double most_firings, Ran
 }
 
 // Counts the latest run, and returns the place of its arrival.
-std::size_t ParticleFilter::arrive(std::vector<Arrival>& arrivals, std::size_t parent,
-                                   Random& random) {
+std::size_t ParticleGibbs::arrive(std::vector<Arrival>& arrivals, std::size_t parent,
+                                  Random& random) {
   const auto same = std::ranges::find(arrivals, walker_.x, &Arrival::state);
   const std::size_t place = same - arrivals.begin();
   if (same == arrivals.end()) {
