@@ -53,6 +53,7 @@ nav:
       - guides/photos.md
       - guides/studies.md
       - guides/flows.md
+      - guides/counts.md
   - Topics:
       - Input:
           - topics/data.md
@@ -69,6 +70,7 @@ nav:
           - topics/detect.md
           - topics/incidents.md
           - topics/kinetics.md
+          - topics/kinetics-fit.md
       - Evaluation:
           - topics/validation.md
           - topics/decisions.md

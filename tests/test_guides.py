@@ -128,6 +128,11 @@ def flows_claims(names):
     assert {"flood", "scan", "beacon"} <= {incident["kind"] for incident in names["incidents"]}
 
 
+def counts_claims(names):
+    low, high = names["fit"].intervals["R0"]
+    assert 1.3 < low < high < 1.7 and names["fit"].stop_reason == "converged"
+
+
 # For a page: what puts its data in place, and what checks the results that its prose claims.
 DATA = {
     "README": churn_data,
@@ -143,6 +148,7 @@ CLAIMS = {
     "photos": photos_claims,
     "studies": studies_claims,
     "flows": flows_claims,
+    "counts": counts_claims,
 }
 
 
