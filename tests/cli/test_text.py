@@ -11,7 +11,10 @@ from itertools import combinations, zip_longest
 import numpy as np
 import onnxruntime
 import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
 from sklearn.metrics import f1_score, log_loss
+from sklearn.pipeline import make_pipeline
 
 from benchmarks.texts import SCRIPTS, made_up, with_typos, write_labelled
 
@@ -292,6 +295,26 @@ def test_studies_folds_and_reports_take_several_labels(schuss):
     assert 0.7 < run["cross_validation"]["precision_at_1"] < run["train"]["precision_at_1"]
     assert "micro F1" in (schuss.folder / "page.html").read_text()
     assert predictions(schuss, "test.txt", "--reasons", 1)[0]["reason_1"] == "text"
+
+
+def test_noisy_amounts_are_learnt_from_text_as_ridge_learns_them(schuss):
+    random = np.random.default_rng(0)
+    labels, texts = zip(*made_up(2500, 8), strict=True)
+    means = {label: random.normal() for (label,) in labels}
+    amounts = np.array([means[label] + random.normal() for (label,) in labels])
+
+    def r2(unit, *options):
+        rows = list(zip(texts, amounts / unit, strict=True))
+        write_table(schuss.folder / "train.csv", ["text", "y"], rows[:1500])
+        write_table(schuss.folder / "test.csv", ["text", "y"], rows[1500:])
+        return schuss.json("train", "train.csv", "--test", "test.csv", *options)["test"]["r2"]
+
+    ridge = make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), Ridge())
+    assert (
+        r2(1) > ridge.fit(texts[:1500], amounts[:1500]).score(texts[1500:], amounts[1500:]) - 0.05
+    )
+    for model in ("least-squares", "huber", "insensitive"):
+        assert r2(0.001, "--model", model) == pytest.approx(r2(1, "--model", model), abs=0.01)
 
 
 def onnx_inputs(session, texts):

@@ -176,6 +176,20 @@ class MethodChoice {
   double l2_ = penalty_ ? penalty_->l2 : 0;
 };
 
+// With this in the penalty, a fit does not depend on the target's unit.
+double usual_curvature(const Training& training) {
+  if (training.loss.head) return training.loss.head->usual_curvature();
+  const double deviation = training.problem.targets.deviation;
+  return training.loss.kind == LossKind::kInsensitive && deviation > 0 ? 1 / deviation : 1;
+}
+
+// A floor for l2 * rows, where rows have length 1. Rare features, such as words, can fit every
+// target with its noise. A classifier's loss fades once a row is right, but a regression's does
+// not.
+double least_l2(const Training& training) {
+  return training.loss.classes == 0 && has_rare_features(RowReader(training.examples)) ? 1 : 0;
+}
+
 // How far a step may move its own row's score, for each unit of the loss's slope.
 double usual_step(const Loss& loss, double deviation) {
   switch (loss.kind) {
@@ -218,9 +232,11 @@ void recommend_penalty(const Training& training, PenaltyFactors factors, Trainer
   const double spread = std::sqrt(squared_norm / static_cast<double>(problem.input.size()));
   const auto rows = static_cast<double>(problem.row_count(training.rows));
   const RegressionHead* const head = training.loss.head.get();
-  const double curvature = head != nullptr ? head->usual_curvature() : 1;
+  const double curvature = usual_curvature(training);
   const double slope = head != nullptr ? head->usual_slope() : problem.targets.deviation;
-  if (wants_l2) trainer.l2 = two_digits(factors.l2 * curvature * squared_norm / rows);
+  const double strength =
+      std::max(factors.l2 * squared_norm, least_l2(training) * std::min(squared_norm, 1.0));
+  if (wants_l2) trainer.l2 = two_digits(strength * curvature / rows);
   if (factors.l1 > 0) suggest(trainer.l1, two_digits(factors.l1 * spread * slope));
 }
 
