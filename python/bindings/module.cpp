@@ -79,6 +79,10 @@ int default_threads() {
 
 // The library names options as the command line does: --batch-size is batch_size here.
 std::string with_keyword_names(std::string message) {
+  constexpr std::string_view kUpdate = "the detector with train --init";
+  if (const std::size_t at = message.find(kUpdate); at != std::string::npos) {
+    message.replace(at, kUpdate.size(), "the detector with its method update");
+  }
   for (std::size_t at = 0; (at = message.find("--", at)) != std::string::npos; ++at) {
     if (message.rfind("schuss ", at) != std::string::npos) break;  // A command to type.
     const std::size_t end = message.find_first_not_of("abcdefghijklmnopqrstuvwxyz12-", at);

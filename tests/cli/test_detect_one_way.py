@@ -136,3 +136,83 @@ def test_ports_with_a_decimal_point_are_ports(schuss):
     day = connections(1).assign(sent=10**7).astype({"client_port": float, "port": float})[:1]
     first = lines_of(schuss, "score", records(day, "IPFIX"), "--ecs")[0]
     assert repr(first["destination"]["port"]) == f"{day['port'][0]:.0f}"
+
+
+def spelt(text, spell):
+    table = pd.read_csv(io.StringIO(text))
+    ports = {name: table[name].map(spell) for name in table if name.endswith("Port")}
+    return table.assign(**ports).to_csv(index=False)
+
+
+SPELLINGS = {
+    "point": lambda port: f"{port:,}".replace(",", "."),
+    "comma": "{:,}".format,
+    "narrow space": lambda port: f"{port:,}".replace(",", "\u202f"),
+    "comma and decimals": "{:,.2f}".format,
+    "three decimals": "{:.3f}".format,
+}
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+def test_ports_mean_the_same_however_they_are_spelt(schuss, spell):
+    usual = records(connections(0, 1000), "IPFIX")
+    day = connections(1, 1000)
+    day.loc[500:503, "port"] = [8, 8000, 8080, 50_051]
+    day.loc[500:503, "sent"] = 10**9
+    later = records(day, "IPFIX")
+    train(schuss, usual)
+    expected = lines_of(schuss, "score", later)
+    assert {8, 8000, 8080, 50_051} <= {x["destination_port"] for x in expected}
+    assert lines_of(schuss, "score", spelt(later, spell)) == expected
+    train(schuss, spelt(usual, spell))
+    assert lines_of(schuss, "score", later) == expected
+
+
+def test_ports_that_were_taken_for_fractions_get_their_zeros_back(schuss):
+    train(schuss, records(connections(0, 1000), "IPFIX"))
+    day = connections(1, 1000)
+    day.loc[500, ["port", "sent"]] = 8080, 10**9
+    later = spelt(records(day, "IPFIX"), lambda port: str(port / 1000 if port > 999 else port))
+    assert ",8.08," in later
+    worst = max(lines_of(schuss, "score", later), key=lambda x: x["score"])
+    assert worst["destination_port"] == 8080
+
+
+@pytest.mark.parametrize("is_answered", [False, True])
+@pytest.mark.parametrize("target", ["ports", "hosts"])
+@pytest.mark.parametrize("from_port", [53, 80])
+def test_a_scan_from_a_service_port_keeps_its_ends(schuss, from_port, target, is_answered):
+    train(schuss, records(connections(0), "AWS VPC"))
+    scan = connections(2, 300, START + DAY / 2, 30).assign(
+        client="203.0.113.9",
+        client_port=from_port,
+        server="10.1.0.1" if target == "ports" else [f"10.2.{i}.1" for i in range(300)],
+        port=range(2000, 2300) if target == "ports" else 3389,
+        sent=44,
+        received=40,
+    )
+    lines = records(pd.concat([connections(1), scan]), "AWS VPC").splitlines(keepends=True)
+    text = "".join(x for x in lines if is_answered or not x.endswith(",40,OK\n"))
+    found = [x for x in lines_of(schuss, "incidents", text) if x["kind"] != "unusual"]
+    assert [(x["kind"], x.get("source")) for x in found] == [("scan", "203.0.113.9")]
+
+
+@pytest.mark.parametrize(("order", "size"), [(1, 40), (-1, 90)])
+def test_a_server_with_small_replies_is_no_scanner(schuss, order, size):
+    """It resets each connection, or its replies are logged before their requests."""
+    train(schuss, records(connections(0), "AWS VPC"))
+    day = connections(1, 500).assign(server="10.1.0.1", port=53, received=size)
+    header, *lines = records(day, "AWS VPC").splitlines(keepends=True)
+    text = header + "".join("".join(lines[i : i + 2][::order]) for i in range(0, len(lines), 2))
+    alerts = lines_of(schuss, "score", text)
+    assert len(alerts) > 100 and {x["destination"] for x in alerts} == {"10.1.0.1"}
+
+
+def test_times_may_have_commas_between_thousands(schuss):
+    train(schuss, records(connections(0, 1000), "IPFIX"))
+    day = connections(1, 100).assign(sent=10**9)
+    grouped = records(day, "IPFIX")
+    for time in day["time"]:
+        grouped = grouped.replace(f"{time},", f'"{time:,.0f}",')
+    assert lines_of(schuss, "score", grouped)[0]["time"] == day["time"][0]
+    assert grouped.count('"') == 400

@@ -120,6 +120,56 @@ def test_score_tells_drift_from_usual_days_and_from_a_scan(schuss):
     assert "smtp" in score(schuss, day_of(3) + mail(day_of(4))).stderr
 
 
+STRICT = ("--false-alarm-rate", 0.002, "-o", "m")
+
+
+def calibrate(schuss, log):
+    return schuss("detect", "calibrate", "m", "-", *STRICT, input=log).stderr
+
+
+def test_a_scan_in_calibration_does_not_hide_a_milder_one(schuss):
+    train(schuss, day_of(0))
+    assert "look like scans" not in calibrate(schuss, log_of(day_of(1)))
+    # It has most of the day's flows, but few of its minutes.
+    dirty = day_of(1) + probes(8000, START + 5000)
+    assert "look like scans" in calibrate(schuss, log_of(dirty))
+    found = [alert["id"][0] for alert in alerts(schuss, day_of(2) + probes(200, START + 5000))]
+    assert found.count("P") > 150 and found.count("C") < 2 * 0.002 * 6000
+
+    vouched = [flow | {"label": "benign"} for flow in sorted(dirty, key=lambda flow: flow["ts"])]
+    assert "look like scans" not in calibrate(schuss, zeek_log(vouched, [*FIELDS, "label"]))
+    assert len(alerts(schuss, dirty)) <= 0.002 * len(dirty)
+
+
+def test_an_upload_in_training_does_not_use_up_a_small_budget(schuss):
+    def uploads(size):
+        hosts = [{"id.orig_h": f"10.0.9.{i}", "orig_bytes": size} for i in range(20)]
+        return [flow for i, own in enumerate(hosts) for flow in planted([4000 * i], **own)]
+
+    dirty = log_of(day_of(0) + uploads(10**10))
+    done = schuss("detect", "train", "-", "--benign-only", *STRICT, input=dirty)
+    assert "look like scans" in done.stderr
+    found = [alert["id"] for alert in alerts(schuss, day_of(1) + uploads(10**7))]
+    assert found.count("planted") == 20
+
+
+def test_calibration_meets_the_budget_on_a_network_that_has_grown(schuss):
+    def busy(seed):
+        return [flow | {"ts": START + (flow["ts"] - START) / 1000} for flow in day_of(seed)]
+
+    train(schuss, day_of(0))
+    assert len(alerts(schuss, busy(2))) > 3000
+    assert "look like scans" not in calibrate(schuss, log_of(busy(1)))
+    assert len(alerts(schuss, busy(2))) < 60
+
+
+def test_calibration_says_when_odd_flows_lift_the_threshold(schuss):
+    train(schuss, day_of(0))
+    assert "threshold rises" not in calibrate(schuss, log_of(day_of(1)))
+    odd = [flow | {"resp_bytes": 10**10, "history": "^dDa"} for flow in day_of(2, 100)]
+    assert "threshold rises" in calibrate(schuss, log_of(day_of(1) + odd))
+
+
 def test_an_attack_is_named_only_near_those_of_training(schuss):
     flows = [flow | {"label": "benign"} for flow in office(3000)]
     flows += [flow | {"label": "scan"} for flow in probes(200, START + 300)]

@@ -40,6 +40,13 @@ def test_frames_files_and_the_command_line_agree(schuss, flows, tmp_path):
     assert set(ours.predict_kind(X)[1500:]) == {"scan"}
 
 
+def test_a_notice_names_the_method_that_updates():
+    benign = np.random.default_rng(0).lognormal(size=(4000, 4))
+    detector = Detector(benign_only=True).fit(benign)
+    with pytest.warns(match="threshold rises .* with its method update$"):
+        detector.calibrate(1e6 * benign)
+
+
 def test_arrays_calibration_and_updates():
     random = np.random.default_rng(0)
     X = random.lognormal(3, 0.5, (6000, 4))

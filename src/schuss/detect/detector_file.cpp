@@ -3,6 +3,7 @@
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
 #include "schuss/data/stored.h"
+#include "schuss/detect/columns/ports.h"
 #include "schuss/detect/detector.h"
 #include "schuss/pipeline/trained_model.h"
 
@@ -163,6 +164,15 @@ int format_of(const Detector& detector) {
   return is_shallow && detector.knows_attacks() ? kSecondFormat : kDetectorFormat;
 }
 
+// Earlier releases kept ports as the log spelt them, and flows now have them in plain digits.
+void respell_ports(std::vector<std::string>& values) {
+  PortSpelling spelling;
+  spelling.learn(values);
+  for (std::string& value : values) {
+    if (const auto port = spelling.respelt(value)) value = std::to_string(*port);
+  }
+}
+
 Detector detector_from(const Json& json, int format, const Safetensors& file) {
   Detector detector = {schema_from(json.at("schema"))};
   for (const Json& values : stored::list(json, "vocabularies")) {
@@ -172,7 +182,11 @@ Detector detector_from(const Json& json, int format, const Safetensors& file) {
         json.contains("matching")
             ? stored::choice<Matching>(json.at("matching").at(all.size()), "by", kMatchingNames)
             : Matching::kAnyCase;
-    all.emplace_back(values.get<std::vector<std::string>>(), matching);
+    auto texts = values.get<std::vector<std::string>>();
+    const FlowSchema& schema = detector.schema;
+    if (place_among(schema.categories, schema.roles[kDestinationPort]) == all.size())
+      respell_ports(texts);
+    all.emplace_back(std::move(texts), matching);
   }
   stored::require(detector.encoder.vocabularies.size() == detector.schema.categories.size(),
                   "vocabularies");

@@ -1,7 +1,9 @@
 #include "schuss/detect/train.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <unordered_map>
 
 #include "schuss/base/text.h"
 #include "schuss/detect/columns/labels.h"
@@ -70,8 +72,64 @@ void set_reaches(Detector& detector, std::span<const FlowValues* const> attacks,
   }
 }
 
+// One scan among flows that are taken as benign can outnumber the budget, and would lift the
+// threshold above every later attack. So bursts may lift it only so far above that of the `calm`
+// flows alone, which leaves room for counts that are e times as high.
+void limit_lift_by_bursts(Threshold& threshold, std::vector<float> calm, const FlowSource& source) {
+  constexpr float kMostLift = 4;
+  if (calm.empty()) return;
+  const float most =
+      Threshold::for_budget(std::move(calm), threshold.false_alarm_rate).score + kMostLift;
+  if (threshold.score <= most) return;
+  source.on_notice(fmt::format(
+      "{} has flows that look like scans, floods, beacons or uploads; they would lift the "
+      "threshold to {:.1f}, so it is held at {:.1f} and their alerts are outside the budget. Check "
+      "its incidents, and put those that are benign in an allow list",
+      source.name(), threshold.score, most));
+  threshold.score = most;
+}
+
+// Tells a network that is busier than that of training from one that is attacked now and then.
+class BurstMinutes {
+ public:
+  void add(double time, bool is_burst) {
+    Minute& minute = minutes_[std::floor(time / 60)];
+    ++minute.flows;
+    minute.bursts += is_burst;
+  }
+
+  // Each minute weighs the same, since a short flood may have most of a day's flows.
+  bool are_usual() const {
+    constexpr double kUsualShare = 1.0 / 6;
+    double sum = 0;
+    for (const auto& [start, minute] : minutes_) sum += minute.bursts / minute.flows;
+    return sum > kUsualShare * static_cast<double>(minutes_.size());
+  }
+
+ private:
+  struct Minute {
+    double flows = 0;
+    double bursts = 0;
+  };
+
+  std::unordered_map<double, Minute> minutes_;
+};
+
+// An attack that no host count shows cannot be told from a new service, so this only says so. A
+// score is about -log of a rate, which gives the rise that a smaller budget explains.
+void report_rise(const Threshold& before, const Threshold& after, const FlowSource& source) {
+  constexpr double kNotableRise = 5;
+  const double explained = std::log(before.false_alarm_rate / after.false_alarm_rate);
+  if (after.score - before.score < std::max(explained, 0.0) + kNotableRise) return;
+  source.on_notice(fmt::format(
+      "the threshold rises from {:.1f} to {:.1f}, since {} has many flows that are unlike "
+      "training, and milder attacks will now pass. If those flows are attacks, label or remove "
+      "them; if they are benign, update the detector with train --init",
+      before.score, after.score, source.name()));
+}
+
 void set_threshold(Detector& detector, const FlowValues& held_out, double false_alarm_rate,
-                   ThreadPool& pool) {
+                   const FlowSource& source, ThreadPool& pool) {
   const auto matches = detector.mixture.match_all(held_out, detector.encoder, pool);
   std::vector<float> values(held_out.rows);
   std::ranges::transform(matches, values.begin(), &MixtureCosts::Match::value);
@@ -81,12 +139,15 @@ void set_threshold(Detector& detector, const FlowValues& held_out, double false_
   // such a flow counts as several, which keeps a part of the budget in hand.
   constexpr std::size_t kWeightOfBurst = 4;
   values.clear();
+  std::vector<float> calm;
   FlowScorer(detector).score(held_out, [&](std::size_t /*flow*/, const Verdict& verdict) {
-    values.insert(values.end(), verdict.count_evidence > kEvidenceOfBurst ? kWeightOfBurst : 1,
-                  verdict.score);
+    const bool is_burst = verdict.count_evidence > kEvidenceOfBurst;
+    values.insert(values.end(), is_burst ? kWeightOfBurst : 1, verdict.score);
+    if (!is_burst) calm.push_back(verdict.score);
   });
   detector.threshold = Threshold::for_budget(std::move(values), false_alarm_rate);
   detector.threshold.flows = held_out.rows;
+  if (!detector.knows_attacks()) limit_lift_by_bursts(detector.threshold, std::move(calm), source);
 }
 
 void refuse_column_options(const DetectOptions& options) {
@@ -132,7 +193,7 @@ Detector train_detector(const FlowSource& source, const DetectOptions& options,
   set_threshold(detector, sample.slice(0, fitted, benign_count),
                 options.false_alarm_rate.value_or(earlier ? earlier->threshold.false_alarm_rate
                                                           : kUsualFalseAlarmRate),
-                pool);
+                source, pool);
 
   if (const auto caveat = detector.threshold.caveat()) source.on_notice(*caveat);
   if (earlier != nullptr && earlier->threshold.is_calibrated) {
@@ -145,9 +206,16 @@ void calibrate(Detector& detector, const FlowSource& source, std::optional<doubl
                ThreadPool& pool) {
   KindNumbers labels(detector.schema, source.options, {});
   std::vector<float> scores;
+  std::vector<float> calm;
+  BurstMinutes bursts;
   const auto take = [&](const FlowBlock& block, std::span<const Verdict> verdicts) {
     for (std::size_t row = 0; row < verdicts.size(); ++row) {
-      if (labels.kind_of(block, row).value_or(0) == 0) scores.push_back(verdicts[row].score);
+      const std::optional<std::uint32_t> kind = labels.kind_of(block, row);
+      if (kind.value_or(0) != 0) continue;
+      const bool is_burst = !kind && verdicts[row].count_evidence > kEvidenceOfBurst;
+      scores.push_back(verdicts[row].score);
+      if (!is_burst) calm.push_back(verdicts[row].score);
+      if (!block.keys.empty()) bursts.add(block.keys[row].time, is_burst);
     }
   };
   const std::uint64_t flows = judge_flows(detector, source, pool, take).flows;
@@ -156,8 +224,11 @@ void calibrate(Detector& detector, const FlowSource& source, std::optional<doubl
     source.on_notice(fmt::format("{}: left out {} flows that are labelled as attacks",
                                  source.name(), with_commas(flows - scores.size())));
   }
-  detector.threshold = Threshold::for_budget(
-      std::move(scores), false_alarm_rate.value_or(detector.threshold.false_alarm_rate));
+  const Threshold before = detector.threshold;
+  detector.threshold =
+      Threshold::for_budget(std::move(scores), false_alarm_rate.value_or(before.false_alarm_rate));
+  if (!bursts.are_usual()) limit_lift_by_bursts(detector.threshold, std::move(calm), source);
+  report_rise(before, detector.threshold, source);
   detector.threshold.is_calibrated = true;
   if (const auto caveat = detector.threshold.caveat()) source.on_notice(*caveat);
 }

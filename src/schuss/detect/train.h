@@ -12,8 +12,8 @@ namespace schuss::detect {
 Detector train_detector(const FlowSource& source, const DetectOptions& options,
                         const Detector* earlier, ThreadPool& pool);
 
-/// Sets the threshold on the flows that are not labelled as attacks. Without a rate, the budget
-/// stays as it is.
+/// Sets the threshold on the flows that are not labelled as attacks. Passing bursts among those
+/// with no label lift it only a little. Without a rate, the budget stays as it is.
 void calibrate(Detector& detector, const FlowSource& source, std::optional<double> false_alarm_rate,
                ThreadPool& pool);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "schuss/detect/columns/ports.h"
 #include "schuss/detect/logs/flow_time.h"
 #include "schuss/preprocess/column_names.h"
 #include "schuss/preprocess/table/column_guess.h"

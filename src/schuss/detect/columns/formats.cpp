@@ -266,11 +266,6 @@ bool counts_uptime(std::span<const std::string> columns, std::size_t column) {
          (NameList("first").has(columns[column]) && NameList("dOctets").find_in(columns));
 }
 
-std::uint16_t port_in(std::string_view text) {
-  const double port = to_number(text).value_or(0);
-  return port >= 0 && port <= UINT16_MAX ? static_cast<std::uint16_t>(port) : 0;
-}
-
 std::string ipv6_twin(std::string name) {
   const std::size_t digit = name.find('4');
   if (digit == name.npos) return "";

@@ -76,11 +76,6 @@ extern const NameList kCaseSensitiveColumns;
 /// Names that a column of times may have, but so may any other.
 extern const NameList kVagueTimeNames;
 
-/// The ports below it are well known, and clients do not pick them.
-inline constexpr unsigned kFirstUserPort = 1024;
-/// 0 if it is none, as for a protocol without ports.
-std::uint16_t port_in(std::string_view text);
-
 struct FlowFormat {
   std::string_view name;
   /// A file that has all these columns has this format.

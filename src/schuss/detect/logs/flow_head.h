@@ -7,6 +7,7 @@
 
 #include "schuss/data/table.h"
 #include "schuss/detect/columns/formats.h"
+#include "schuss/detect/columns/ports.h"
 #include "schuss/detect/logs/flow_time.h"
 #include "schuss/io/table/head.h"
 
@@ -25,6 +26,7 @@ struct FlowHead {
   /// IoT-23 has three spaces for a tab before each of its labels.
   bool has_spaced_labels = false;
   TimeReading times;
+  PortSpelling ports;
   /// The first flows, as [column][flow], without their missing values.
   std::vector<std::vector<std::string>> samples;
 

@@ -135,6 +135,20 @@ void BlockBuilder::grow() {
   block_.texts.resize(rows * block_.text_count);
 }
 
+// Its column may be a feature too.
+void BlockBuilder::respell_port(std::size_t role) {
+  const std::optional<std::uint16_t> port = plan_->head.ports.respelt(texts()[role]);
+  if (!port) return;
+  const Binding& binding = plan_->binding;
+  const std::string_view digits = keep(static_cast<double>(*port));
+  for (std::size_t i = 0; i < binding.texts.size(); ++i) {
+    if (binding.texts[i] == binding.texts[role]) texts()[i] = digits;
+  }
+  for (std::size_t i = 0; i < binding.numbers.size(); ++i) {
+    if (binding.numbers[i] == binding.texts[role]) numbers()[i] = *port;
+  }
+}
+
 void BlockBuilder::finish(std::uint32_t line, double seconds) {
   std::string_view* const roles = texts();
   if (!roles[kEvent].empty() && roles[kEvent] != plan_->head.format->event) {
@@ -143,6 +157,11 @@ void BlockBuilder::finish(std::uint32_t line, double seconds) {
   if (!roles[kSource6].empty() && is_unset(roles[kSource])) roles[kSource] = roles[kSource6];
   if (!roles[kDestination6].empty() && is_unset(roles[kDestination])) {
     roles[kDestination] = roles[kDestination6];
+  }
+  for (const std::size_t role : {kSourcePort, kDestinationPort}) {
+    // Most ports are plain digits, and this runs for each flow.
+    if (std::ranges::any_of(roles[role], [](char c) { return c < '0' || c > '9'; }))
+      respell_port(role);
   }
   if (plan_->wants_times) {
     const std::optional<double> time = seconds > 0 && seconds < kLargestSeconds

@@ -90,6 +90,7 @@ class BlockBuilder {
 
  private:
   void grow();
+  void respell_port(std::size_t role);
   std::string_view unusual_text(std::string_view cell) const;
 
   std::shared_ptr<const ParsePlan> plan_;

@@ -25,6 +25,10 @@ std::shared_ptr<const ParsePlan> FlowRun::plan_for(FlowHead head) {
                 head.file);
   }
   if (time) head.times = time_reading(head, *time);
+  for (const std::size_t role : {kSourcePort, kDestinationPort}) {
+    const std::optional<std::size_t> column = plan.binding.texts[role];
+    if (column && *column < head.samples.size()) head.ports.learn(head.samples[*column]);
+  }
   head.samples.clear();
   plan.head = std::move(head);
   return std::make_shared<ParsePlan>(std::move(plan));

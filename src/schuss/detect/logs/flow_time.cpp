@@ -31,6 +31,12 @@ std::optional<double> time_without_year(std::string_view text) {
   return time ? std::optional(*time - kStartOf1972) : std::nullopt;
 }
 
+// As in 1.713.684.401,5 or 1,713,684,401.5.
+std::optional<double> spreadsheet_number(std::string_view text) {
+  const std::optional<double> number = number_in_cell(text, ',');
+  return number ? number : number_in_cell(text, '.');
+}
+
 }  // namespace
 
 std::optional<double> parse_time(std::string_view text, DateOrder order) {
@@ -40,7 +46,7 @@ std::optional<double> parse_time(std::string_view text, DateOrder order) {
   if (!time) time = parse_date(text, DateOrder::kDayFirst);
   if (!time) time = parse_date(text, DateOrder::kMonthFirst);
   if (!time) time = time_without_year(text);
-  if (!time) time = number_in_cell(text, ',');
+  if (!time) time = spreadsheet_number(text);
   if (!time) time = parse_duration(text);
   while (time && std::abs(*time) > kLargestSeconds) *time /= 1000;
   return time;
@@ -50,7 +56,7 @@ bool looks_like_time(std::string_view text) {
   if (looks_like_duration(text)) return false;
   const std::optional<double> time = parse_time(text);
   if (!time) return DateFormat{DateFormat::kHours}.seconds_of(text).has_value();
-  const bool is_number = to_number(text) || number_in_cell(text, ',');
+  const bool is_number = to_number(text) || spreadsheet_number(text);
   return !is_number || date_in_digits(*time) || (*time >= 1e9 && *time < 3e9);
 }
 
