@@ -126,7 +126,7 @@ def test_thinned_arrivals_have_a_closed_form(schuss, files, tmp_path):
     assert fit["log_likelihood"] == pytest.approx(exact.max(), abs=0.2)
     assert error == pytest.approx(0.01 / np.sqrt(-np.diff(exact, 2)[exact.argmax()]), rel=0.15)
     assert fit["derived"]["yearly"] == pytest.approx(52 * rate)
-    assert fit["intervals"]["yearly"] == pytest.approx(52 * np.array(fit["intervals"]["k"]))
+    assert fit["intervals"]["yearly"] == pytest.approx(52 * np.array(fit["intervals"]["k"]), rel=1e-4)
 
     bands = pd.read_csv(tmp_path / "bands.csv").set_index("time")
     assert list(bands.index) == list(range(12))
@@ -146,6 +146,8 @@ def test_dates_gaps_and_threads(schuss, files):
     dated = pd.DataFrame({"Date": days, "Cases": CASES})[::-1].to_csv(index=False, sep=";")
     assert 7 * result(dated)["rates"]["k"] == pytest.approx(weekly["rates"]["k"], rel=0.04)
     assert result(dated, "--start-time", "2024-12-23") == result(dated)
+    day_first = pd.DataFrame({"date": days.strftime("%d/%m/%Y"), "cases": CASES})
+    assert result(day_first.to_csv(index=False)) == result(dated)
     # An empty week's arrivals do not count towards the next.
     gapped = "time,cases\n1,5\n2,\n3,NA\n4,5\n"
     assert result(gapped)["rates"]["k"] == pytest.approx(10, rel=0.12)

@@ -168,6 +168,15 @@ Fit fit_of(const Likelihood& likelihood, const Answer& answer, std::span<const O
       result.low = answer.intervals(0, i);
       result.high = answer.intervals(1, i);
     }
+    // Another peak, or a far part of a ridge, may be likely enough to belong in the interval.
+    for (const Outcome& outcome : outcomes) {
+      const auto [gain, error] = outcome.with_best.gain;
+      if (!(gain - error > -kIntervalErrors * kIntervalErrors / 2)) continue;
+      const double there =
+          parameters.evaluate(parameters.of_weights(results[i].value), outcome.end);
+      result.low = std::min(result.low, there);
+      result.high = std::max(result.high, there);
+    }
   }
   for (const Outcome& outcome : outcomes) {
     Start& start = fit.starts.emplace_back(Start{.rates = rates_at(parameters, outcome.end),

@@ -3,13 +3,34 @@
 #include <limits>
 
 namespace schuss::kinetics {
+namespace {
+
+// Fitted parameters absorb some of the noise, so with few values 1.96 is too low. This is the
+// cutoff that is exact for a linear regression of unknown variance (Bates and Watts 1988).
+double cutoff_for(const Observations& data, Index parameters) {
+  std::ptrdiff_t values = 0;
+  for (const Trajectory& trajectory : data.trajectories) {
+    for (const Observation& each : trajectory.observations) {
+      values +=
+          std::ranges::count_if(each.counts, is_seen) + std::ranges::count_if(each.views, is_seen);
+    }
+  }
+  const double freedom = std::max(static_cast<double>(values - parameters), 5.0);
+  const double t = kIntervalErrors + 2.37 / freedom + 2.82 / (freedom * freedom);  // Student's.
+  return std::sqrt((freedom + static_cast<double>(parameters)) * std::log1p(t * t / freedom));
+}
+
+}  // namespace
 
 // It walks along the ridge on which the other parameters are at their best, until the root of twice
-// the drop is 1.96. Where the surface ends first, that root is taken to go on as it has so far.
-MatrixXd profile_intervals(const Parameters& parameters, const Surface& surface, const Frame& frame,
-                           const VectorXd& peak, const Estimate& estimate) {
+// the drop is the cutoff. Where the surface ends first, that root is taken to go on as it has so
+// far.
+MatrixXd profile_intervals(const Parameters& parameters, const Observations& data,
+                           const Surface& surface, const Frame& frame, const VectorXd& peak,
+                           const Estimate& estimate) {
   constexpr double kStride = 0.1;    // In standard errors.
   constexpr double kFarthest = 2.4;  // In the frame.
+  const double cutoff = cutoff_for(data, parameters.size());
   const MatrixXd inverse = frame.inverse_jacobian(peak);
   const MatrixXd half = inverse.lazyProduct(estimate.covariance);
   const MatrixXd covariance = half.lazyProduct(inverse.transpose());
@@ -18,8 +39,7 @@ MatrixXd profile_intervals(const Parameters& parameters, const Surface& surface,
     VectorXd ahead;
     double root = 0;
     double walked = 0;
-    while (root < kIntervalErrors && x.cwiseAbs().maxCoeff() < kFarthest &&
-           walked < 2 * kIntervalErrors) {
+    while (root < cutoff && x.cwiseAbs().maxCoeff() < kFarthest && walked < 2 * cutoff) {
       const VectorXd slopes =
           frame.jacobian(x).transpose() * parameters.gradient(formula, frame.weights_at(x));
       ahead = sign * covariance * slopes / std::sqrt(quadratic_form(covariance, slopes));
@@ -30,7 +50,7 @@ MatrixXd profile_intervals(const Parameters& parameters, const Surface& surface,
       root = std::sqrt(2 * std::max(surface.value(peak) - surface.value(x), 0.0));
       walked += kStride;
     }
-    const double whole = walked * std::min(kIntervalErrors / root, 1.5);
+    const double whole = walked * std::min(cutoff / root, 1.5);
     return parameters.evaluate(formula, frame.weights_at(x + (whole - walked) * ahead));
   };
   const std::vector<Output> results = parameters.results();

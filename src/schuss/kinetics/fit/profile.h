@@ -9,7 +9,8 @@ namespace schuss::kinetics {
 
 /// For each of Parameters::results, a column with the ends of its 95% interval. They are NaN if the
 /// data determine it too poorly for the surface to reach them. `peak` is in the frame.
-MatrixXd profile_intervals(const Parameters& parameters, const Surface& surface, const Frame& frame,
-                           const VectorXd& peak, const Estimate& estimate);
+MatrixXd profile_intervals(const Parameters& parameters, const Observations& data,
+                           const Surface& surface, const Frame& frame, const VectorXd& peak,
+                           const Estimate& estimate);
 
 }  // namespace schuss::kinetics

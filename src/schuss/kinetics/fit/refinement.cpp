@@ -127,7 +127,8 @@ VectorXd Refinement::step_for(const VectorXd& score) {
   VectorXd step = frame_.weights_at(peak) - frame_.centre;
   judge(peak);
   if (is_done())
-    intervals_ = profile_intervals(likelihood_.parameters(), *surface_, frame_, peak, estimate_);
+    intervals_ = profile_intervals(likelihood_.parameters(), likelihood_.data(), *surface_, frame_,
+                                   peak, estimate_);
   reshape(peak);
   return step;
 }

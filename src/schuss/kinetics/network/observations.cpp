@@ -8,6 +8,7 @@
 #include "schuss/base/text.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/data/dates.h"
+#include "schuss/preprocess/table/column_values.h"
 
 namespace schuss::kinetics {
 namespace {
@@ -33,6 +34,7 @@ class ObservationReader {
 
   Observations read(const TableLayout& layout) && {
     claim_columns(layout.trajectory);
+    if (time_->has_texts()) date_order_ = find_date_order(*time_, result_.source);
     std::vector<Observation> rows = read_rows();
     if (layout.start_time && !network_.is_noisy()) {
       throw UsageError("--start-time is for networks with noise; {} starts at the data's first row",
@@ -154,7 +156,7 @@ class ObservationReader {
   double time_in(std::size_t row) {
     std::optional<double> date;
     if (time_->has_texts()) {
-      date = parse_date(time_->texts[row], DateOrder::kUnknown);
+      date = parse_date(time_->texts[row], date_order_);
     } else if (time_->use == ColumnUse::kDate && std::isfinite(time_->numbers[row])) {
       date = time_->numbers[row];
     } else if (row == 0 || first_date_) {
@@ -223,7 +225,7 @@ class ObservationReader {
     const double first = *times.begin();
     double start = 0;
     if (given) {
-      const auto read = first_date_ ? parse_date(*given, DateOrder::kUnknown) : to_number(*given);
+      const auto read = first_date_ ? parse_date(*given, date_order_) : to_number(*given);
       if (!read || !std::isfinite(*read)) {
         throw UsageError("--start-time is {}, but the times in {} are {}", quote(*given),
                          result_.source, first_date_ ? "dates, such as 2024-01-31" : "numbers");
@@ -354,6 +356,7 @@ class ObservationReader {
   std::vector<const Column*> views_;
   const Column* time_ = nullptr;
   const Column* group_ = nullptr;
+  DateOrder date_order_ = DateOrder::kUnknown;
   std::optional<double> first_date_;
   bool borrowed_ = false;
   bool from_time_zero_ = false;
