@@ -126,7 +126,9 @@ def test_thinned_arrivals_have_a_closed_form(schuss, files, tmp_path):
     assert fit["log_likelihood"] == pytest.approx(exact.max(), abs=0.2)
     assert error == pytest.approx(0.01 / np.sqrt(-np.diff(exact, 2)[exact.argmax()]), rel=0.15)
     assert fit["derived"]["yearly"] == pytest.approx(52 * rate)
-    assert fit["intervals"]["yearly"] == pytest.approx(52 * np.array(fit["intervals"]["k"]), rel=1e-4)
+    assert fit["intervals"]["yearly"] == pytest.approx(
+        52 * np.array(fit["intervals"]["k"]), rel=1e-4
+    )
 
     bands = pd.read_csv(tmp_path / "bands.csv").set_index("time")
     assert list(bands.index) == list(range(12))
@@ -215,3 +217,38 @@ def test_the_log_likelihood_of_exact_counts(schuss, files, shared):
     data = (shared / "kinetics" / "eyam.csv").read_text()
     fit = schuss.json(*files(with_rates(kinetics.SIR, **kinetics.EYAM), data))
     assert fit["sampler"] == "mcmc" and fit["log_likelihood"] == pytest.approx(-40.518, abs=0.3)
+
+
+def test_a_bad_fit_is_told(schuss, files):
+    def findings(cases):
+        data = pd.Series(cases, range(1, len(cases) + 1), name="cases").to_csv(index_label="time")
+        return " ".join(schuss.json(*files(ARRIVALS, data))["findings"])
+
+    random = np.random.default_rng(1)
+    usual = random.poisson(40, 40)
+    assert "Check that row" not in findings(usual) and "scatters" not in findings(usual)
+    assert "data row 41 (time = 41, cases = 130). Check" in findings([*usual, 130])
+    assert "cases scatters more" in findings(random.negative_binomial(3, 3 / 43, 40))
+
+
+@pytest.mark.parametrize(
+    ("times", "cases", "notice"),
+    [
+        ([1, 2, 5, 6], [5, 4, 6, 5], "data row 3 (time = 5, cases = 6) is taken to count all"),
+        ([1, 2, 1, 2], [5, 4, 6, 5], "the times start again in data row 3"),
+        (range(1, 14), range(1, 14), "like a running total"),
+    ],
+)
+def test_tables_that_may_be_misread_get_a_notice(schuss, files, times, cases, notice):
+    data = pd.DataFrame({"week": times, "cases": cases}).to_csv(index=False)
+    assert notice in schuss(*files(ARRIVALS, data), "--fix", "k").stderr
+
+
+def test_intervals_follow_a_bent_ridge(schuss, files):
+    """Two normal means fix a - b well and a poorly, so the profile is known, and lopsided."""
+    network = "X -> ; 0*X\ny ~ normal(a - b, 0.1); z ~ normal(a, 2)\na = 2; b = 1"
+    data = "time,y,z\n" + "".join(f"{time},1,3\n" for time in range(1, 26))
+    fit = schuss.json(*files(network, data))
+    reach = np.sqrt(50 * np.log1p(stats.t.ppf(0.975, 48) ** 2 / 48)) * 2 / 5
+    assert fit["intervals"]["a"] == pytest.approx([3 - reach, 3 + reach], abs=0.08)
+    assert fit["intervals"]["b"] == pytest.approx([2 - reach, 2 + reach], abs=0.08)

@@ -12,6 +12,7 @@
 #include "schuss/kinetics/bands.h"
 #include "schuss/kinetics/network/sbml.h"
 #include "schuss/kinetics/network/text_format.h"
+#include "schuss/pipeline/explain/column_cells.h"
 
 namespace schuss::kinetics {
 namespace {
@@ -212,6 +213,7 @@ std::string bands_csv(const Fit& fit, const Observations& data, std::optional<do
         for (const char* suffix : {"-low", "-median", "-high"})
           csv.cell(csv_cell(column.name + suffix));
       }
+      if (data.origin) csv.cell("date");
       if (has_runs) csv.cell("run");
       csv.end_row();
     }
@@ -221,6 +223,7 @@ std::string bands_csv(const Fit& fit, const Observations& data, std::optional<do
         for (const double x : {column.rows[k].low, column.rows[k].median, column.rows[k].high})
           csv.cell(x);
       }
+      if (data.origin) csv.cell(date_text(*data.origin + 86'400 * bands.times[k]));
       if (has_runs) csv.cell(csv_cell(trajectory.name));
       csv.end_row();
     }

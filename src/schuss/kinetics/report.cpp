@@ -3,6 +3,7 @@
 #include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
 #include "schuss/kinetics/bands.h"
+#include "schuss/pipeline/explain/column_cells.h"
 #include "schuss/report/html.h"
 #include "schuss/report/plot.h"
 #include "schuss/report/table.h"
@@ -88,7 +89,8 @@ Series observed_series(const kinetics::Network& network, const kinetics::Traject
 }
 
 std::string band_plots(const kinetics::Fit& fit, const kinetics::Trajectory& trajectory,
-                       const kinetics::Bands& bands, bool observed_only) {
+                       const kinetics::Bands& bands, const std::string& time_label,
+                       bool observed_only) {
   const double end = trajectory.observations.back().time;
   std::vector<Plot> plots;
   int observed = 0;  // These come first.
@@ -103,7 +105,7 @@ std::string band_plots(const kinetics::Fit& fit, const kinetics::Trajectory& tra
     const Series seen = observed_series(fit.network, trajectory, column.name);
     if (observed_only && seen.points.empty()) continue;
     Plot plot = {.title = column.name + (seen.points.empty() ? " (not observed)" : ""),
-                 .x_label = "time",
+                 .x_label = time_label,
                  .series = {past, seen},
                  .x_from_zero = false};
     if (future.points.size() > 1) plot.series.push_back(future);
@@ -126,6 +128,7 @@ std::string kinetics_page(const kinetics::Fit& fit, const kinetics::Observations
   std::string body = fit.rates.empty() ? "" : to_html(rate_table(fit));
   if (!std::isnan(fit.log_likelihood)) body += paragraph(likelihood_text(fit));
   for (const std::string& finding : fit.findings) body += paragraph(finding);
+  const std::string time_label = data.origin ? "days from " + date_text(*data.origin) : "time";
   const std::size_t count = data.trajectories.size();
   for (std::size_t i = 0; i < std::min(count, kTrajectoriesShown); ++i) {
     const kinetics::Trajectory& trajectory = data.trajectories[i];
@@ -133,10 +136,11 @@ std::string kinetics_page(const kinetics::Fit& fit, const kinetics::Observations
         count == 1 ? "" : fmt::format("Trajectory {} ({} of {}). ", trajectory.name, i + 1, count);
     body += heading(which + "The data and the fitted network") +
             paragraph("Runs at the fitted values, which know only the starting counts.") +
-            band_plots(fit, trajectory, simulated_bands(fit, trajectory, pool), true);
+            band_plots(fit, trajectory, simulated_bands(fit, trajectory, pool), time_label, true);
     body += heading(which + "Hidden counts and forecast") +
             paragraph("Paths that follow the data, with the uncertainty of the parameters.") +
-            band_plots(fit, trajectory, smoothed_bands(fit, trajectory, forecast, pool), false);
+            band_plots(fit, trajectory, smoothed_bands(fit, trajectory, forecast, pool), time_label,
+                       false);
   }
   if (!fit.starts.empty()) {
     body += heading("Starts") +

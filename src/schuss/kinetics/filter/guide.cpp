@@ -12,13 +12,13 @@ constexpr double kMostBoost = 256;
 constexpr double kMostTilt = 2;
 constexpr std::size_t kMostFeatures = 12;
 
-}  // namespace
-
 VectorXd mean_spreads(std::span<const Filtered> runs) {
   VectorXd sum = VectorXd::Zero(runs[0].spreads.size());
   for (const Filtered& run : runs) sum += run.spreads;
   return sum / static_cast<double>(runs.size());
 }
+
+}  // namespace
 
 Guide::Guide(const Network& network, const Observations& data) {
   for (const Trajectory& trajectory : data.trajectories) {

@@ -17,8 +17,6 @@ class Guide {
  public:
   Guide(const Network& network, const Observations& data);
 
-  const Observation& observation(Index row) const { return *rows_[row]; }
-
   /// A factor on the number of particles that go to a row.
   double boost(Index row) const { return boosts_[row]; }
 
@@ -59,8 +57,5 @@ class Guide {
   MatrixXd slopes_;  ///< These two have a column for each row.
   MatrixXd tilts_;
 };
-
-/// For each row, the mean of the runs' spreads.
-VectorXd mean_spreads(std::span<const Filtered> runs);
 
 }  // namespace schuss::kinetics

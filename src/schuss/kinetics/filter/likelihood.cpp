@@ -14,6 +14,36 @@ double pooled_log_likelihood(std::span<const Filtered> runs) {
   return largest + std::log(sum / static_cast<double>(runs.size()));
 }
 
+namespace {
+
+Measurement summary_of(std::span<const Filtered> runs) {
+  const auto count = static_cast<double>(runs.size());
+  const double pooled = pooled_log_likelihood(runs);
+  Measurement result = {{pooled, HUGE_VAL}};
+  if (std::isinf(pooled)) {
+    result.miss = std::ranges::min_element(runs, &Filtered::is_better_than)->misses[0];
+    return result;
+  }
+  double firings = 0;
+  double in_logs = 0;
+  double in_ratios = 0;
+  for (const Filtered& run : runs) {
+    const double gap = run.log_likelihood - pooled;
+    in_logs += run.misses.empty() ? gap * gap : count;
+    in_ratios += run.misses.empty() ? std::expm1(gap) * std::expm1(gap) : 1;
+    result.leaped += run.tally.leaped;
+    firings += run.tally.leaped + run.tally.exact;
+    if (run.tally.invalid) result.invalid = run.tally.invalid;
+  }
+  // The ratios' variance is the right one, but it cannot show a large error.
+  const double variance = std::max(in_logs, in_ratios) / (count - 1);
+  result.log_likelihood.error = std::sqrt(variance / count);
+  result.leaped /= std::max(firings, 1.0);
+  return result;
+}
+
+}  // namespace
+
 Likelihood::Likelihood(const Parameters& parameters, const Observations& data, std::uint64_t seed,
                        ThreadPool& pool)
     : parameters_(parameters),
@@ -67,35 +97,6 @@ void Likelihood::adapt_to(const VectorXd& weights) {
   const Measured after = noise();
   if (!(after.error < before.error || after.value > before.value + 2 * before.error))
     guide_ = guide;
-}
-
-Measurement Likelihood::summary_of(std::span<const Filtered> runs) const {
-  const auto count = static_cast<double>(runs.size());
-  const double pooled = pooled_log_likelihood(runs);
-  Measurement result = {{pooled, HUGE_VAL}};
-  Index hardest = 0;
-  result.surviving = 1 / (1 + mean_spreads(runs).maxCoeff(&hardest));
-  result.hardest = &guide_.observation(hardest);
-  if (std::isinf(pooled)) {
-    result.miss = std::ranges::min_element(runs, &Filtered::is_better_than)->misses[0];
-    return result;
-  }
-  double firings = 0;
-  double in_logs = 0;
-  double in_ratios = 0;
-  for (const Filtered& run : runs) {
-    const double gap = run.log_likelihood - pooled;
-    in_logs += run.misses.empty() ? gap * gap : count;
-    in_ratios += run.misses.empty() ? std::expm1(gap) * std::expm1(gap) : 1;
-    result.leaped += run.tally.leaped;
-    firings += run.tally.leaped + run.tally.exact;
-    if (run.tally.invalid) result.invalid = run.tally.invalid;
-  }
-  // The ratios' variance is the right one, but it cannot show a large error.
-  const double variance = std::max(in_logs, in_ratios) / (count - 1);
-  result.log_likelihood.error = std::sqrt(variance / count);
-  result.leaped /= std::max(firings, 1.0);
-  return result;
 }
 
 Measurement Likelihood::measure(const VectorXd& weights, double error, double most_work,

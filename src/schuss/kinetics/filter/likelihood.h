@@ -23,10 +23,7 @@ struct Measured {
 struct Measurement {
   /// It is minus infinity if there is a `miss`.
   Measured log_likelihood;
-  const Observation* miss = nullptr;  ///< One that no particle gave, in any run.
-  /// The observation with the most uneven weights, and the share of the particles that it left.
-  const Observation* hardest = nullptr;
-  double surviving = 1;
+  const Observation* miss = nullptr;     ///< One that no particle gave, in any run.
   double leaped = 0;                     ///< The share of the firings.
   std::optional<std::uint32_t> invalid;  ///< A reaction whose rate was negative or no number.
 };
@@ -82,7 +79,6 @@ class Likelihood {
 
  private:
   ParticleFilter& filter_for(int thread, bool scored);
-  Measurement summary_of(std::span<const Filtered> runs) const;
 
   const Parameters& parameters_;
   const Observations& data_;

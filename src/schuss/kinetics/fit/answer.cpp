@@ -88,11 +88,6 @@ void state_likelihood(const Likelihood& likelihood, const Measurement& measured,
   fit.log_likelihood = measured.log_likelihood.value;
   fit.log_likelihood_error = measured.log_likelihood.error;
   fit.leaped = measured.leaped;
-  if (measured.surviving < 0.003 && !network.views.empty()) {
-    fit.findings.push_back(
-        fmt::format("Few simulated runs came near {}. Check that row, or allow more noise.",
-                    describe_row(network, *measured.hardest)));
-  }
   if (measured.leaped >= 0.01 && fit.particles > 0) {
     fit.findings.push_back(fmt::format(
         "Counts are large, so {:.0f}% of the firings were simulated in leaps, which change a count "
@@ -188,6 +183,12 @@ Fit fit_of(const Likelihood& likelihood, const Answer& answer, std::span<const O
     fit.converged &= start.verdict != Start::Verdict::kMoreLikely;
   }
   if (parameters.size() > 0) state_findings(answer.estimate, fit);
+  if (answer.is_on_open_ridge) std::erase(fit.findings, kAllDetermined);
+  if (answer.is_on_open_ridge) {
+    fit.findings.emplace_back(
+        "The likelihood has a ridge that stays high as far as it was followed, so the widest "
+        "intervals may go on beyond their ends. To shorten it, --fix a parameter that you know.");
+  }
   fit.findings.insert(fit.findings.end(), answer.findings.begin(), answer.findings.end());
   state_likelihood(likelihood, answer.likelihood, fit);
   fit.converged &= !answer.is_beaten;

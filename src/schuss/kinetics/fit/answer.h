@@ -35,7 +35,8 @@ struct Answer {
   MatrixXd intervals;                 ///< As from profile_intervals, or none.
   std::size_t particles = 0;          ///< As in Fit.
   std::vector<std::string> findings;  ///< What came of checking it.
-  bool is_beaten = false;             ///< Whether that found more likely weights.
+  bool is_on_open_ridge = false;  ///< Whether the likelihood stayed high as far as it was followed.
+  bool is_beaten = false;         ///< Whether that found more likely weights.
 };
 
 /// By how much a gain in log-likelihood is beyond both its noise and what could matter.

@@ -1,6 +1,8 @@
 #include "schuss/kinetics/fit/filter_search.h"
 
 #include "schuss/base/text.h"
+#include "schuss/kinetics/fit/misfit.h"
+#include "schuss/kinetics/fit/ridge.h"
 #include "schuss/kinetics/fit/swarms.h"
 #include "schuss/optim/spectrum.h"
 #include "schuss/train/checkpoint.h"
@@ -53,7 +55,7 @@ std::optional<Fit> FilterSearch::run(const FitObservers& observers, Checkpoints 
     }
     checkpoints.resume_from = nullptr;
     ++stage_;
-  } while (choose_next_start() || leaps_were_too_long());
+  } while (ridge_leads_higher() || choose_next_start() || leaps_were_too_long());
 
   if (const std::optional<std::uint32_t> r = best_.likelihood.invalid) {
     const Network& network = likelihood_.parameters().network();
@@ -64,6 +66,8 @@ std::optional<Fit> FilterSearch::run(const FitObservers& observers, Checkpoints 
   }
   compare_with_given(likelihood_, best_, work_ / 50);
   if (best_.converged) look_along_weak_directions(likelihood_, best_, work_ / 50);
+  const std::vector<std::string> misfits = misfit_findings(likelihood_, best_.weights);
+  best_.findings.insert(best_.findings.end(), misfits.begin(), misfits.end());
   return fit_of(likelihood_, best_, outcomes_, best_start_);
 }
 
@@ -98,8 +102,10 @@ bool FilterSearch::search_roughly(const FitObservers& observers, const Checkpoin
 Measurement FilterSearch::measure_or_refuse(const VectorXd& weights, double error) {
   const double most_work = std::max(work_, kUsualFilterWork);
   Measurement measured = likelihood_.measure(weights, error, most_work / 10);
-  if (!(measured.log_likelihood.error < 2 * error))
+  // More work mends a miss seldom, and a vast error never.
+  if (const double found = measured.log_likelihood.error; found > 2 * error && found < 1.5) {
     measured = likelihood_.measure(weights, 1.5 * error, most_work / 2);
+  }
   if (measured.miss == nullptr) return measured;
   const Network& network = likelihood_.parameters().network();
   const Observation& row = *measured.miss;
@@ -138,9 +144,19 @@ bool FilterSearch::refine(const FitObservers& observers, const Checkpoints& chec
                           : likelihood_.measure(answer.weights, error, work_ / 3);
   const Measured gain = answer.likelihood.log_likelihood - best_.likelihood.log_likelihood;
   if (stage_ == 1 || is_again || gain.value > gain.error) {
+    higher_ = follow_ridge(likelihood_, search, answer, work_ / 2);
     best_ = std::move(answer);
     best_start_ = start_;
   }
+  return true;
+}
+
+bool FilterSearch::ridge_leads_higher() {
+  const std::optional<VectorXd> higher = std::exchange(higher_, std::nullopt);
+  if (!higher) return false;
+  if (stage_ >= kMostStages) return best_.converged = false;
+  best_.weights = *higher;
+  start_ = best_start_;
   return true;
 }
 
@@ -183,8 +199,9 @@ bool FilterSearch::leaps_were_too_long() {
 void FilterSearch::transfer(Archive& archive) {
   likelihood_.transfer(archive);
   Measured& value = best_.likelihood.log_likelihood;
-  archive(stage_, start_, best_start_, roughness_, best_.weights, best_.intervals, best_.converged,
-          best_.particles, value.value, value.error, best_.likelihood.leaped);
+  archive(stage_, start_, best_start_, roughness_, best_.weights, best_.intervals,
+          best_.is_on_open_ridge, best_.converged, best_.particles, value.value, value.error,
+          best_.likelihood.leaped);
   best_.estimate.transfer(archive);
   archive.require(stage_ <= kMostStages && std::max(start_, best_start_) < outcomes_.size());
   for (std::size_t i = 0; i < outcomes_.size(); ++i) {

@@ -28,6 +28,8 @@ class FilterSearch {
   bool search_roughly(const FitObservers& observers, const Checkpoints& checkpoints);
   bool refine(const FitObservers& observers, const Checkpoints& checkpoints);
   Measurement measure_or_refuse(const VectorXd& weights, double error);
+  /// If one of these three returns true, it has chosen what to refine next.
+  bool ridge_leads_higher();
   bool choose_next_start();
   bool leaps_were_too_long();
 
@@ -43,6 +45,7 @@ class FilterSearch {
   std::vector<Outcome> outcomes_;
   std::vector<Measured> end_values_;  ///< The log-likelihood of each outcome's end.
   Answer best_;
+  std::optional<VectorXd> higher_;  ///< Weights on its ridge.
 };
 
 }  // namespace schuss::kinetics

@@ -97,7 +97,7 @@ void state_correlations(const Estimate& estimate, Fit& fit) {
           fit.rates[i].name, fit.rates[j].name, r, r > 0 ? "ratio" : "product"));
     }
   }
-  if (fit.findings.empty()) fit.findings.emplace_back("The data determine every parameter.");
+  if (fit.findings.empty()) fit.findings.emplace_back(kAllDetermined);
 }
 
 void state_agreement(Fit& fit) {

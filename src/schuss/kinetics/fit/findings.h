@@ -5,6 +5,8 @@
 
 namespace schuss::kinetics {
 
+inline constexpr const char* kAllDetermined = "The data determine every parameter.";
+
 /// Fills in the fit's `undetermined`, `correlations` and `findings`, from its rates and starts.
 void state_findings(const Estimate& estimate, Fit& fit);
 

@@ -76,13 +76,22 @@ bool is_population_size(const Network& network, std::size_t slot) {
          std::ranges::any_of(network.reactions, divides);
 }
 
-std::vector<std::size_t> parameters_to_fit(const Network& network, const FitOptions& options,
-                                           bool is_filtered, const auto& notify) {
+// One that belongs to a view does not, if the data lack that.
+bool bears_on(const Observations& data, const Network& network, std::size_t slot) {
+  for (std::size_t v = 0; v < network.views.size(); ++v) {
+    if (network.views[v].distribution.uses(slot) && data.has_view(v)) return true;
+  }
+  return network.affects_rates(slot) || network.affects_start(slot);
+}
+
+std::vector<std::size_t> parameters_to_fit(const Network& network, const Observations& data,
+                                           const FitOptions& options, bool is_filtered,
+                                           const auto& notify) {
   const auto names = std::span(network.names).first(network.time_slot()).subspan(network.species);
   const std::vector<std::size_t> fixed = slots_named(network, names, options.fix, "fix");
   std::vector<std::size_t> fitted;
   for (const std::size_t slot : network.rate_parameters) {
-    if (std::ranges::count(fixed, slot) > 0) continue;
+    if (std::ranges::count(fixed, slot) > 0 || !bears_on(data, network, slot)) continue;
     if (is_filtered && is_population_size(network, slot)) {
       notify(printable(network.names[slot]) +
              " is the size of the population, so it is not fitted");
@@ -159,7 +168,8 @@ std::optional<Fit> fit(const Network& network, const Observations& data, FitOpti
   const auto notify = [&](const std::string& text) {
     if (observers.on_notice) observers.on_notice(text);
   };
-  const Parameters parameters(network, parameters_to_fit(network, options, is_filtered, notify));
+  const Parameters parameters(network,
+                              parameters_to_fit(network, data, options, is_filtered, notify));
   Likelihood likelihood(parameters, data, options.seed, pool);
   const Checkpoints checkpoints = {.path = files.save.empty() ? files.resume : files.save,
                                    .path_if_interrupted = files.save_if_interrupted,

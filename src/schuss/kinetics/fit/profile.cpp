@@ -3,11 +3,10 @@
 #include <limits>
 
 namespace schuss::kinetics {
-namespace {
 
 // Fitted parameters absorb some of the noise, so with few values 1.96 is too low. This is the
 // cutoff that is exact for a linear regression of unknown variance (Bates and Watts 1988).
-double cutoff_for(const Observations& data, Index parameters) {
+double interval_cutoff(const Observations& data, Index parameters) {
   std::ptrdiff_t values = 0;
   for (const Trajectory& trajectory : data.trajectories) {
     for (const Observation& each : trajectory.observations) {
@@ -20,8 +19,6 @@ double cutoff_for(const Observations& data, Index parameters) {
   return std::sqrt((freedom + static_cast<double>(parameters)) * std::log1p(t * t / freedom));
 }
 
-}  // namespace
-
 // It walks along the ridge on which the other parameters are at their best, until the root of twice
 // the drop is the cutoff. Where the surface ends first, that root is taken to go on as it has so
 // far.
@@ -30,7 +27,7 @@ MatrixXd profile_intervals(const Parameters& parameters, const Observations& dat
                            const Estimate& estimate) {
   constexpr double kStride = 0.1;    // In standard errors.
   constexpr double kFarthest = 2.4;  // In the frame.
-  const double cutoff = cutoff_for(data, parameters.size());
+  const double cutoff = interval_cutoff(data, parameters.size());
   const MatrixXd inverse = frame.inverse_jacobian(peak);
   const MatrixXd half = inverse.lazyProduct(estimate.covariance);
   const MatrixXd covariance = half.lazyProduct(inverse.transpose());

@@ -125,12 +125,30 @@ VectorXd Refinement::step_for(const VectorXd& score) {
   }
   const VectorXd peak = climb(frame_.jacobian(VectorXd::Zero(size_)).transpose() * score);
   VectorXd step = frame_.weights_at(peak) - frame_.centre;
-  judge(peak);
-  if (is_done())
+  if (held_.size() == 0) judge(peak);
+  if (held_.size() == 0 && is_done())
     intervals_ = profile_intervals(likelihood_.parameters(), likelihood_.data(), *surface_, frame_,
                                    peak, estimate_);
   reshape(peak);
   return step;
+}
+
+VectorXd Refinement::stride_along(const VectorXd& direction) {
+  constexpr double kStride = 1.5;  // In the frame.
+  constexpr int kMostUpdates = 4;
+  const VectorXd origin = VectorXd::Zero(size_);
+  held_ = direction;
+  frame_.reshape(kStride * (frame_.jacobian(origin).transpose() * direction).normalized(),
+                 MatrixXd::Identity(size_, size_), kWidest);
+  VectorXd weights = accepted_ = frame_.centre;
+  accepted_value_ = -HUGE_VAL;
+  for (int i = 0; i < kMostUpdates; ++i) {
+    surveys_with_these_ = 0;
+    const VectorXd step = step_for(score_at(weights));
+    weights += step;
+    if ((frame_.inverse_jacobian(origin) * step).norm() < 0.5) break;
+  }
+  return weights;
 }
 
 // Damped Newton steps on the surface. Where its curvature is unsure, only a sure slope is followed.
@@ -138,7 +156,12 @@ VectorXd Refinement::climb(VectorXd slope) const {
   constexpr int kSteps = 6;
   VectorXd x = VectorXd::Zero(size_);
   for (int step = 0; step < kSteps; ++step, slope = surface_->slope(x)) {
-    const Spectrum spectrum(surface_->information(x));
+    MatrixXd information = surface_->information(x);
+    if (held_.size() > 0) {
+      const VectorXd normal = (frame_.jacobian(x).transpose() * held_).normalized();
+      information += 1e3 * normal * normal.transpose();
+    }
+    const Spectrum spectrum(information);
     VectorXd slopes = spectrum.vectors.transpose() * slope;
     VectorXd curvatures = spectrum.values;
     for (Index i = 0; i < size_; ++i) {

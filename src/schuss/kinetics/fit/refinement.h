@@ -35,6 +35,9 @@ class Refinement final : public Ascent {
   std::string progress() const override;
   void transfer(Archive& archive) override;
 
+  /// After the search, moves on along a direction, and returns the best weights across it there.
+  VectorXd stride_along(const VectorXd& direction);
+
   const Estimate& estimate() const { return estimate_; }
   const MatrixXd& intervals() const { return intervals_; }
   bool reached_goal() const { return reached_goal_; }
@@ -65,6 +68,7 @@ class Refinement final : public Ascent {
   /// The last weights that were no worse than those before them, and the usual value there.
   VectorXd accepted_;
   double accepted_value_ = -HUGE_VAL;
+  VectorXd held_;                   ///< A direction in which steps may not go, or empty.
   std::optional<Surface> surface_;  ///< For the update in hand, unless it is to be taken back.
 };
 

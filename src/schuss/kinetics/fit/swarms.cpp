@@ -81,9 +81,11 @@ VectorXd Swarms::score_at(const VectorXd& weights) {
 // Where the data are very precise, the walk goes on shrinking for as long as that gains much.
 bool Swarms::is_done() {
   if (coolings_ < planned_passes_) return false;
+  // Exact counts may be missed only because the walk is wider than their own spread.
+  const bool has_views = !likelihood_.parameters().network().views.empty();
   const auto level = levels_.rbegin();
   const double gain = std::max(level[0], level[1]) - std::max(level[2], level[3]);
-  return (gain < 1.5 && !has_misses_) || deviation() < 1e-5;
+  return (gain < 1.5 && (!has_misses_ || has_views)) || deviation() < 1e-5;
 }
 
 std::string Swarms::progress() const {

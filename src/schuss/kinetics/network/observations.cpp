@@ -1,5 +1,6 @@
 #include "schuss/kinetics/network/observations.h"
 
+#include <functional>
 #include <limits>
 #include <map>
 #include <set>
@@ -50,6 +51,7 @@ class ObservationReader {
       throw Error("{} needs counts at two times or more in a trajectory", result_.source);
     }
     for (const Trajectory& each : result_.trajectories) check_intervals(each);
+    if (!network_.counters.empty()) check_firings(result_.trajectories[0].observations);
     if (borrowed_) {
       result_.notices.push_back(fmt::format("starting counts that {} lacks are taken from {}{}",
                                             result_.source, network_.source,
@@ -95,7 +97,17 @@ class ObservationReader {
     if (time_ == nullptr) {
       time_ = claim_first({"t", "date", "day", "days", "week", "weeks", "month", "year", "hour"});
     }
+    for (std::size_t i = 0; time_ == nullptr && i < unclaimed_.size(); ++i) {
+      const std::string& name = unclaimed_[i]->name;  // Such as onset_date.
+      if (lower_case(name).find("date") != std::string::npos) time_ = claim_first({name});
+    }
     if (time_ == nullptr) throw Error("{} needs a header with a column called 'time'", source);
+    if (claim_first({"year"}) != nullptr) {
+      throw Error(
+          "{} has both {} and a year; give one column of dates, or of times that run on from year "
+          "to year",
+          source, quote(time_->name));
+    }
     if (!trajectory) group_ = claim_first({"trajectory", "run", "replicate", "experiment", "id"});
     check_views();
 
@@ -163,7 +175,7 @@ class ObservationReader {
       date = date_in_digits(time_->numbers[row]);
     }
     if (row == 0 && date) {
-      first_date_ = date;
+      result_.origin = first_date_ = date;
       result_.notices.push_back(result_.source + ": times are dates, so rates are per day");
     }
     if (first_date_ && date) return (*date - *first_date_) / kSecondsInDay;
@@ -248,6 +260,7 @@ class ObservationReader {
       }
       if (first_date_) row.time -= start;
     }
+    if (first_date_) result_.origin = *first_date_ + start * kSecondsInDay;
     return first_date_ ? 0 : start;
   }
 
@@ -279,6 +292,11 @@ class ObservationReader {
                fmt::format("as in row {}; to give several trajectories, add a column called 'run'",
                            same->second.row));
       }
+    }
+    if (group_ == nullptr && groups.size() > 1) {
+      result_.notices.push_back(fmt::format(
+          "{}: the times start again in data row {}, so the rows are {} independent trajectories",
+          result_.source, groups[1].begin()->second.row, groups.size()));
     }
     for (std::size_t i = 0; i < groups.size(); ++i) {
       Trajectory& trajectory = result_.trajectories[i];
@@ -338,6 +356,32 @@ class ObservationReader {
     }
   }
 
+  // Tells of two ways in which a table may not hold the firings since the row before.
+  void check_firings(std::span<const Observation> seen) {
+    const auto gap = [&](std::size_t k) { return seen[k].time - seen[k - 1].time; };
+    for (std::size_t k = 2; k < seen.size(); ++k) {
+      if (gap(k) < 1.5 * gap(k - 1) || seen[k].is_empty()) continue;
+      result_.notices.push_back(fmt::format(
+          "{}: {} is taken to count all the firings since time {}; if reports between them are "
+          "missing, add their rows, with empty cells",
+          result_.source, describe_row(network_, seen[k]), seen[k - 1].time));
+      break;
+    }
+    for (std::size_t v = 0; v < views_.size(); ++v) {
+      std::vector<double> values;
+      for (const Observation& each : seen) values.push_back(each.views[v]);
+      std::erase_if(values, std::not_fn(is_seen));
+      const auto is_in_view = [&](std::size_t s) { return network_.views[v].distribution.uses(s); };
+      if (values.size() < 12 || !std::ranges::is_sorted(values) ||
+          values.front() == values.back() || std::ranges::none_of(network_.counters, is_in_view))
+        continue;
+      result_.notices.push_back(fmt::format(
+          "{}: {} never falls, like a running total, but firings are counted from the row before; "
+          "if it is a total, give its differences",
+          result_.source, quote(views_[v]->name)));
+    }
+  }
+
   bool is_unstated(std::size_t s) const { return std::ranges::count(network_.unstated, s) > 0; }
 
   // Whether a species both changes and bears on some rate.
@@ -368,6 +412,13 @@ bool Observations::has(std::size_t species) const {
   return std::ranges::any_of(trajectories, [&](const Trajectory& trajectory) {
     return std::ranges::any_of(trajectory.observations,
                                [&](const Observation& o) { return is_seen(o.counts[species]); });
+  });
+}
+
+bool Observations::has_view(std::size_t view) const {
+  return std::ranges::any_of(trajectories, [&](const Trajectory& trajectory) {
+    return std::ranges::any_of(trajectory.observations,
+                               [&](const Observation& o) { return is_seen(o.views[view]); });
   });
 }
 

@@ -49,9 +49,11 @@ struct Observations {
   std::string source;  ///< The name to use in messages.
   std::vector<Trajectory> trajectories;
   std::vector<std::string> notices;
+  std::optional<double> origin;  ///< If times are dates: time 0, in seconds from 1970.
 
   /// Whether the species has a count anywhere.
   bool has(std::size_t species) const;
+  bool has_view(std::size_t view) const;
 };
 
 /// files.cpp says what each field means.
