@@ -22,6 +22,7 @@ def test_simulations_are_the_command_lines(schuss):
     np.testing.assert_allclose(summary["A-sd"], runs["A"].std(0, ddof=1))
 
 
+@pytest.mark.filterwarnings("ignore:.*the times start again")
 def test_a_fit_takes_simulations_frames_and_files(tmp_path):
     runs = kinetics.simulate(DECAY, 1, 1, 6)
     fit = kinetics.fit(DECAY, runs)
