@@ -1,6 +1,7 @@
 """A detector that is left running: dirty training data, slow attacks and drift."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -139,6 +140,46 @@ def test_a_scan_in_calibration_does_not_hide_a_milder_one(schuss):
     vouched = [flow | {"label": "benign"} for flow in sorted(dirty, key=lambda flow: flow["ts"])]
     assert "look like scans" not in calibrate(schuss, zeek_log(vouched, [*FIELDS, "label"]))
     assert len(alerts(schuss, dirty)) <= 0.002 * len(dirty)
+
+
+def flood(count, start):
+    """Usual flows from 250 hosts to one server, within five minutes."""
+    flows = planted(start + np.linspace(0, 300, count), **{"id.resp_h": "192.0.2.1"})
+    return [flow | {"id.orig_h": f"198.51.100.{i % 250}"} for i, flow in enumerate(flows)]
+
+
+def planted_alerts(schuss, flows):
+    return sum(alert["id"] == "planted" for alert in alerts(schuss, flows))
+
+
+@pytest.mark.parametrize("count", [600, 20_000])
+def test_a_flood_in_training_does_not_hide_the_next(schuss, count):
+    assert "bursts" not in train(schuss, day_of(0)).stderr
+    notice = train(schuss, day_of(0) + flood(count, 5000)).stderr
+    share = float(re.search(r"left out ([\d.]+)% of the flows", notice)[1])
+    assert share == pytest.approx(100 * count / (6000 + count), abs=1)
+    found = [alert["id"] for alert in alerts(schuss, day_of(1) + flood(600, 40_000))]
+    assert found.count("planted") > 400 and len(found) - found.count("planted") < 0.02 * 6000
+
+
+def test_a_flood_in_an_update_does_not_hide_the_next(schuss):
+    train(schuss, day_of(0))
+    dirty = log_of(day_of(1) + flood(2000, 5000))
+    schuss("detect", "train", "-", "--benign-only", "--init", "m", "-o", "m", input=dirty)
+    assert planted_alerts(schuss, day_of(2) + flood(2000, 40_000)) > 1800
+
+
+def test_bursts_that_come_hourly_or_are_labelled_benign_are_usual(schuss):
+    later = day_of(1) + flood(600, 40_000)
+    hourly = [flow for hour in range(24) for flow in flood(600, 3600 * hour)]
+    assert "bursts" not in train(schuss, day_of(0) + hourly).stderr
+    assert planted_alerts(schuss, later) < 60
+
+    flows = [flow | {"label": "benign"} for flow in flood(600, 5000)] + day_of(0)
+    log = zeek_log(sorted(flows, key=lambda flow: flow["ts"]), [*FIELDS, "label"])
+    done = schuss("detect", "train", "-", "--benign-only", "-o", "m", input=log)
+    assert "bursts" not in done.stderr
+    assert planted_alerts(schuss, later) < 60
 
 
 def test_an_upload_in_training_does_not_use_up_a_small_budget(schuss):

@@ -17,7 +17,7 @@ namespace schuss::detect {
 /// Benign traffic, or one kind of attack.
 struct Kind {
   std::string name;
-  std::uint64_t seen = 0;  ///< Flows of this kind that training has read.
+  std::uint64_t seen = 0;  ///< Flows of this kind that training has read, less bursts.
   FlowValues sample;       ///< A random sample of them.
 };
 

@@ -7,8 +7,6 @@ namespace schuss::detect {
 
 CountLevels CountLevels::fit(const FlowValues& benign, std::uint64_t seen,
                              const FlowSchema& schema) {
-  // A few flows in a row mean nothing, though training may have had none.
-  constexpr float kLeastHostCount = 10;
   // A count over hours shows on so few flows that on a large network every host would be among the
   // highest hundredth. So no more may lie above its ceiling than a dozen hosts show in a day.
   constexpr std::size_t kMostShownAbove = std::size_t{12} * 24;

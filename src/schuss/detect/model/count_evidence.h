@@ -19,6 +19,8 @@ namespace schuss::detect {
 
 /// With more, a flow is one of a burst and not just of a busy hour.
 inline constexpr float kEvidenceOfBurst = 3;
+/// A few flows in a row mean nothing, though training may have had none.
+inline constexpr float kLeastHostCount = 10;
 
 struct CountLevels {
   /// For each count, what a tenth of training's flows exceed, and what a hundredth do.

@@ -1,11 +1,13 @@
 #include "schuss/detect/sample/sample.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "schuss/base/limits.h"
 #include "schuss/base/random.h"
 #include "schuss/base/text.h"
 #include "schuss/detect/columns/labels.h"
+#include "schuss/detect/sample/bursts.h"
 #include "schuss/stream/row_sample.h"
 #include "schuss/train/trainer.h"
 
@@ -105,6 +107,7 @@ class Sampler {
                                     with_commas(unlabelled_),
                                     options_.benign_only ? "count as benign" : "are left out"));
     }
+    if (sample_.schema.counts_hosts) leave_out_bursts();
     for (Kind& kind : sample_.kinds) {
       std::vector<RowIndex> order = all_rows(kind.sample.rows);
       random_.shuffle(std::span(order));
@@ -114,11 +117,15 @@ class Sampler {
   }
 
  private:
+  struct Taken {
+    std::uint64_t number;        // Among those offered.
+    std::optional<double> time;  // If it has no label, and so may be of a burst.
+  };
   struct Stratum {
     SampleBar bar;
     std::size_t held = 0;  // From an earlier model.
     std::uint64_t offered = 0;
-    std::vector<std::uint64_t> numbers;  // Of the others in the sample, among those offered.
+    std::vector<Taken> taken;  // The others in the sample.
   };
 
   void add_stratum(std::size_t held) {
@@ -128,11 +135,38 @@ class Sampler {
 
   void thin(Stratum& stratum, FlowValues& flows) const {
     std::vector<RowIndex> rows = all_rows(stratum.held);
-    for (std::size_t i = 0; i < stratum.numbers.size(); ++i) {
-      if (stratum.bar.admits(stratum.numbers[i])) rows.push_back(stratum.held + i);
+    for (std::size_t i = 0; i < stratum.taken.size(); ++i) {
+      if (stratum.bar.admits(stratum.taken[i].number)) rows.push_back(stratum.held + i);
     }
-    std::erase_if(stratum.numbers, [&](auto number) { return !stratum.bar.admits(number); });
+    std::erase_if(stratum.taken, [&](const Taken& x) { return !stratum.bar.admits(x.number); });
     flows = rows_of(flows, sample_.schema, rows);
+  }
+
+  // With over a hundredth of the flows, they would set the ceilings of the host counts.
+  void leave_out_bursts() {
+    const Stratum& stratum = strata_[0];
+    Kind& benign = sample_.kinds[0];
+    std::vector<TimedRow> unlabelled;
+    for (std::size_t i = 0; i < stratum.taken.size(); ++i) {
+      if (const auto time = stratum.taken[i].time) unlabelled.push_back({stratum.held + i, *time});
+    }
+    const Bursts bursts = find_bursts(benign.sample, sample_.schema, unlabelled);
+    if (bursts.rows.size() <= stratum.taken.size() / 100) return;
+
+    std::vector<RowIndex> rows = all_rows(benign.sample.rows);
+    std::erase_if(rows, [&](RowIndex row) { return std::ranges::binary_search(bursts.rows, row); });
+    benign.sample = rows_of(benign.sample, sample_.schema, rows);
+    const double share = static_cast<double>(bursts.rows.size()) / stratum.taken.size();
+    benign.seen -= std::llround(share * stratum.offered);
+    const bool has_dates = sample_.schema.times && sample_.schema.times->is_calendar;
+    source_.on_notice(fmt::format(
+        "{}: left out {:.1f}% of the flows, which come in short bursts like floods or scans; at "
+        "{}, "
+        "{} is {:.0f}, where its usual peak is {:.0f}. Such bursts will raise alerts. If they are "
+        "benign, label them so, or put them in an allow list",
+        source_.name(), 100 * share,
+        has_dates ? utc_text(bursts.time) : fmt::format("{:.0f} s", bursts.time), bursts.count,
+        bursts.peak, bursts.usual));
   }
 
   // Those of shuffled flows are so low that any flow in its order would seem a flood beside them.
@@ -200,12 +234,13 @@ class Sampler {
       const std::optional<std::uint32_t> kind = labels_->kind_of(block, row);
       unlabelled_ += !kind;
       if (options_.benign_only ? kind.value_or(0) == 0 : kind.has_value()) {
-        offer(block, row, kind.value_or(0));
+        offer(block, row, kind);
       }
     }
   }
 
-  void offer(const FlowBlock& block, std::size_t row, std::size_t kind) {
+  void offer(const FlowBlock& block, std::size_t row, std::optional<std::uint32_t> label) {
+    const std::size_t kind = label.value_or(0);
     while (sample_.kinds.size() <= kind) {
       sample_.kinds.push_back({labels_->names()[sample_.kinds.size()]});
       add_stratum(0);
@@ -216,7 +251,8 @@ class Sampler {
     const std::uint64_t number = stratum.offered++;
     if (stratum.bar.expect(1)) thin(stratum, flows);
     if (!stratum.bar.admits(number)) return;
-    stratum.numbers.push_back(number);
+    stratum.taken.push_back({number});
+    if (!label && !block.keys.empty()) stratum.taken.back().time = block.keys[row].time;
     const std::size_t categories = sample_.vocabularies.size();
     const std::size_t place = flows.rows++;
     flows.numbers.resize(flows.rows * block.number_count);
