@@ -27,6 +27,19 @@ def test_a_small_table_is_enough_for_an_interaction(fit):
     assert fit(150, 2, lambda x, _: x[:, 0] * x[:, 1] > 0)["test"]["accuracy"] > 0.92
 
 
+def test_a_text_of_noise_does_not_drown_the_other_columns(schuss):
+    random = np.random.default_rng(0)
+    for name, count in (("train.csv", 800), ("test.csv", 3000)):
+        x = random.normal(size=(count, 4)).round(3)
+        y = random.random(count) < 1 / (1 + np.exp(-2 * x[:, 0]))
+        notes = [" ".join(f"w{i}" for i in row) for row in random.integers(1500, size=(count, 8))]
+        lines = [",".join(map(str, [*a, b, c])) for a, b, c in zip(x, notes, y, strict=True)]
+        (schuss.folder / name).write_text("\n".join(["a,b,c,d,note,y", *lines]))
+    least_loss = np.logaddexp(0, np.where(y, -2, 2) * x[:, 0]).mean()
+    result = schuss.json("train", "train.csv", "--test", "test.csv", "--model", "mlp")
+    assert result["test"]["loss"] < 1.2 * least_loss
+
+
 def test_a_given_method_or_penalty_is_left_alone(fit):
     problem = (100, 3, lambda x, _: x[:, 0] > 0)
     assert "l2" not in fit(*problem, "--optimizer", "adam", "--lr", 0.01)["settings"]
