@@ -116,6 +116,26 @@ def test_quantiles_follow_the_spread_and_are_judged_as_scikit_learn_would(schuss
     assert [one["below"] for one in figures["quantiles"]] == pytest.approx(LEVELS, abs=0.03)
 
 
+@pytest.mark.parametrize("options", ["", "--model mlp", "--validation 0.3", "--group author"])
+def test_quantiles_cover_new_texts(schuss, options):
+    random = np.random.default_rng(0)
+    effects = random.normal(size=3000)
+    words = random.integers(len(effects), size=(5000, 20))
+    table = pd.DataFrame({"text": [" ".join(f"w{word}" for word in row) for row in words]})
+    table["y"] = 50 * (effects[words].sum(axis=1) + 3 * random.normal(size=len(words)))
+    train = table[:2000]
+    if "--group" in options:  # Each row is there twice.
+        table["author"] = table.index
+        train = pd.concat([table[:1500]] * 2)
+    train.to_csv(schuss.folder / "train.csv", index=False)
+    table[2000:].to_csv(schuss.folder / "test.csv", index=False)
+    schuss("train", "train.csv", *f"--label y --quantiles 0.1,0.9 -o model {options}".split())
+    ours, truth = predict(schuss), table.y[2000:].to_numpy()
+    assert [(truth < ours[q]).mean() for q in ("q0.1", "q0.9")] == pytest.approx(
+        [0.1, 0.9], abs=0.04
+    )
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_quantiles_never_cross_even_far_from_the_data(schuss, model):
     fit(schuss, "quantiles", "--model", model, train=TRAIN[:100])

@@ -12,10 +12,12 @@
 #include "schuss/pipeline/cautions.h"
 #include "schuss/pipeline/evaluate.h"
 #include "schuss/pipeline/explain/background.h"
+#include "schuss/pipeline/families.h"
 #include "schuss/pipeline/importance.h"
 #include "schuss/pipeline/large/fed_rows.h"
 #include "schuss/pipeline/pretrained/fine_tuning.h"
 #include "schuss/pipeline/pretrained/transfer.h"
+#include "schuss/pipeline/quantile_calibration.h"
 #include "schuss/pipeline/resume.h"
 #include "schuss/train/checkpoint.h"
 #include "schuss/train/optimizers.h"
@@ -39,6 +41,12 @@ void suit_to_one_pass(const TrainerOptions& asked, TrainerOptions& chosen) {
     throw UsageError("--one-pass has no known length for --schedule {}", *asked.schedule);
   chosen.schedule = "1/t";
   chosen.decay_power = 0.5;
+}
+
+bool ran_its_course(const TrainerSummary& summary) {
+  const StopReason reason = summary.stop_reason;
+  return reason == StopReason::kEpochs || reason == StopReason::kConverged ||
+         reason == StopReason::kPatience;
 }
 
 // Shows a watcher the weights in their original units.
@@ -293,6 +301,7 @@ class Fitting {
     if (refinable) refine(*refinable, weights);
     if (summary.stop_reason != StopReason::kDiverged)
       model.finish(weights, examples, data_->rows, pool_);
+    calibrate_quantiles(weights);
     preconditioner().to_original(model.layout(), weights);
     trained.weights = std::move(weights);
     if (!summary.history.empty()) loss_ceiling_ = method.loss_ceiling(summary.history.front().loss);
@@ -301,6 +310,44 @@ class Fitting {
     summary.options.penalty_scales = {};
     result_.options.trainer = summary.options;
     result_.eval_seconds += summary.observer_seconds;
+  }
+
+  // Validation rows serve if there are any, as they chose the epoch that a refit would not know.
+  void calibrate_quantiles(std::span<float> weights) {
+    const Model& model = *result_.trained.model;
+    const Problem problem = problem_of(result_.trained.preprocessor);
+    if (fed_ || asked_.trainer.is_textbook() || !ran_its_course(result_.summary) ||
+        !QuantileCalibration::suits(problem, model, examples_))
+      return;
+    QuantileCalibration calibration(problem, model, pool_);
+    if (has(RowSet::kValidation)) {
+      calibration.measure(in_original_units(weights), examples_of(RowSet::kValidation),
+                          rows_of(RowSet::kValidation));
+    } else {
+      calibration.measure_on_folds(setup_->examples(), data_->rows,
+                                   std::bind_front(&Fitting::refit, this));
+    }
+    calibration.shift_biases(weights);
+  }
+
+  // The run again, on some of its rows. There are no weights if it was cut short.
+  Buffer<float> refit(std::span<const RowIndex> rows) {
+    const Model& model = *result_.trained.model;
+    Observers observers = {.keep_history = false};
+    if (settings_.on_progress) {
+      observers.on_progress = [this](const Progress& /*own*/) {
+        return settings_.on_progress(result_.summary.progress);
+      };
+    }
+    TrainerOptions method = result_.summary.options;
+    if (method.sampling == "importance") method.sampling.reset();
+    Buffer<float> weights = setup_->starting_weights(model, pool_);
+    const TrainerSummary summary = minimize(*model.objective(setup_->examples(), pool_), weights,
+                                            rows, method, pool_, observers);
+    if (summary.stop_reason == StopReason::kInterrupted)
+      result_.summary.stop_reason = summary.stop_reason;
+    if (!ran_its_course(summary)) return {};
+    return weights;
   }
 
   // Null unless the model is linear, and the method was left to schuss.
@@ -313,10 +360,7 @@ class Fitting {
   void refine(const linear::LinearRun& run, Buffer<float>& weights) {
     const TrainerOptions& asked = asked_.trainer;
     Progress& progress = result_.summary.progress;
-    const StopReason reason = result_.summary.stop_reason;
-    const bool ran_its_course = reason == StopReason::kEpochs || reason == StopReason::kConverged ||
-                                reason == StopReason::kPatience;
-    if (!ran_its_course || !linear::is_held_back(run, weights)) return;
+    if (!ran_its_course(result_.summary) || !linear::is_held_back(run, weights)) return;
 
     LbfgsOptions options;
     options.most_steps = std::min(options.most_steps, asked.epochs.value_or(options.most_steps));
