@@ -11,7 +11,7 @@ class ExportCommand final : public Command {
  public:
   Description describe() override {
     return {.name = "export",
-            .summary = "Write a network, a linear model or kmeans as ONNX, with its preprocessing",
+            .summary = "Write a model as ONNX, with its preprocessing",
             .arguments = {{"MODEL", "A file that train -o wrote", &model_},
                           {"OUT", "The ONNX file to write", &output_}},
             .examples = {"schuss export model.safetensors model.onnx"}};

@@ -22,7 +22,7 @@ OptionGroup describe(ModelOptions& options) {
            {"flip", options.flip, fraction(),
             "The share of the epochs in which each training image is mirrored, left to right"},
            {"precision", options.precision, choice({"float32", "bf16"}),
-            "Of the factors in a network's large products while it trains; bf16 is faster where "
+            "The number format of a network's large products in training; bf16 is faster where "
             "the CPU has it"},
            {"clusters", options.clusters, integer(1, limits::kClasses),
             "How many centres kmeans finds"},

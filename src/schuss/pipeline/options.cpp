@@ -15,7 +15,7 @@ OptionGroup describe_validation(TrainOptions& options) {
             "Hold out this share of the rows, and keep the weights of the epoch that does best on "
             "them"},
            {"stratify", options.stratify, syntax::flag(),
-            "Hold out that share of each class, or of each range of the target"},
+            "Hold out the same share of each class, or of each range of the target"},
            {"folds", options.folds, syntax::integer(2, limits::kStudySeeds),
             "Also cross-validate in N folds, preprocessing included"},
            {"group", options.group, syntax::text("COLUMN"),
@@ -38,9 +38,10 @@ std::vector<OptionGroup> describe(TrainOptions& options) {
   model.options.emplace_back(
       "pretrained", options.pretrained, network,
       "Build on a network that knows photographs: " + network.rule + ". --model is then the head");
-  model.options.emplace_back("fine-tune", options.fine_tune, syntax::integer(0, limits::kLayers),
-                             "Also train its last N residual blocks. Default: none, or with "
-                             "--effort above 1 its last stage");
+  model.options.emplace_back(
+      "fine-tune", options.fine_tune, syntax::integer(0, limits::kLayers),
+      "Also train the last N residual blocks of --pretrained. Default: none, or with "
+      "--effort above 1 its last stage");
   OptionGroup stopping = describe_stopping(options.trainer);
   OptionGroup validation = describe_validation(options);
   OptionGroup method = describe_method(options.trainer);
