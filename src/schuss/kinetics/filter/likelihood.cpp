@@ -27,16 +27,18 @@ Measurement summary_of(std::span<const Filtered> runs) {
   double firings = 0;
   double in_logs = 0;
   double in_ratios = 0;
+  double least = 0;
   for (const Filtered& run : runs) {
     const double gap = run.log_likelihood - pooled;
     in_logs += run.misses.empty() ? gap * gap : count;
     in_ratios += run.misses.empty() ? std::expm1(gap) * std::expm1(gap) : 1;
+    least += run.least_variance / count;
     result.leaped += run.tally.leaped;
     firings += run.tally.leaped + run.tally.exact;
     if (run.tally.invalid) result.invalid = run.tally.invalid;
   }
   // The ratios' variance is the right one, but it cannot show a large error.
-  const double variance = std::max(in_logs, in_ratios) / (count - 1);
+  const double variance = std::max(std::max(in_logs, in_ratios) / (count - 1), least);
   result.log_likelihood.error = std::sqrt(variance / count);
   result.leaped /= std::max(firings, 1.0);
   return result;

@@ -99,6 +99,7 @@ class ParticleFilter::Pass {
       const auto count = static_cast<double>(weights_.size());
       result_.spreads[row_++] =
           is_met ? count * weights_.squaredNorm() / std::pow(weights_.sum(), 2) - 1 : 4 * count;
+      if (is_met) result_.least_variance += result_.spreads[row_ - 1] / count;
       resample(weights_, is_last ? particles_.cols() : count_for_next_row(), random_, parents_);
       if (history_ != nullptr) history_->push_back({particles_.topRows(species_), parents_});
     }

@@ -31,6 +31,7 @@ struct Filtered {
   VectorXd score;  ///< If the model is scored.
   /// For each observation, the variance of the weights over their squared mean.
   VectorXd spreads;
+  double least_variance = 0;  ///< Of the log-likelihood, as it would be if rows were independent.
   Guide::Lesson lesson;
   kernels::Advanced tally;
   double work = 0;  ///< Roughly in nanoseconds.
