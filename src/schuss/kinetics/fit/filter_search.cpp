@@ -138,7 +138,7 @@ bool FilterSearch::refine(const FitObservers& observers, const Checkpoints& chec
   Answer answer = {search.estimate().maximum, search.estimate(), search.reached_goal()};
   answer.intervals = search.intervals();
   answer.particles = search.particles();
-  const double error = (is_plateau(answer) ? 0.5 : 2) * kFinalError;
+  const double error = (is_plateau(answer) ? 0.5 : 1.5) * kFinalError;
   answer.likelihood = stage_ == 1 || is_again
                           ? measure_or_refuse(answer.weights, error)
                           : likelihood_.measure(answer.weights, error, work_ / 3);
@@ -170,9 +170,12 @@ bool FilterSearch::choose_next_start() {
     Outcome& outcome = outcomes_[i];
     const Measured gain = end_values_[i] - best_.likelihood.log_likelihood;
     const double drop = quadratic_form(best_.estimate.information, outcome.end - best_.weights) / 2;
-    const bool is_near =
-        drop < 3 + size &&
-        (!is_plateau(best_) || (outcome.end - best_.weights).cwiseAbs().maxCoeff() < 2);
+    bool is_near = drop < 3 + size;
+    // Along a flat direction, a dip may lie between them.
+    for (Index j = 0; j < best_.weights.size(); ++j) {
+      is_near &= std::abs(outcome.end[j] - best_.weights[j]) < 2 ||
+                 likelihood_.parameters().is_near_one(j, best_.weights[j]);
+    }
     const bool close = i == best_start_ || (is_near && gain.value > -3 - size / 2);
     outcome.with_best = {gain, close && !(sure_gain(gain) > 0.5)};
     if (outcome.refined || outcome.with_best.close || !(gain.value > most)) continue;
