@@ -86,6 +86,13 @@ def test_a_short_pulse_is_not_missed(simulate):
     assert_drawn_from(rows.X[rows.time == 10], stats.poisson(20))
 
 
+@pytest.mark.parametrize("runs", [1, 8])
+def test_a_season_that_overflows_is_refused(schuss, runs):
+    command = ("kinetics", "simulate", "-", "--until", 2, "--runs", runs)
+    network = "-> X; b*(1 + 5*sin(time))\nb = -1e308"
+    assert "a rate must be finite" in schuss.error(*command, input=network)
+
+
 def test_starting_counts_are_drawn(simulate):
     network = "S -> I; 0*S\nI ~ binomial(50, 0.2); S = 100 - I"
     rows = simulate(network, 1, 1, 3000)[0].query("time == 0")

@@ -130,7 +130,11 @@ Window Forcing::first_window(std::span<const double> values, Window rest) const 
     for (const auto& [formula, negligible] : terms_) {
       const auto [low, high, jumps] = range_of(formula, values, inside);
       const double size = std::max(std::min(std::abs(low), std::abs(high)), negligible);
-      if (high - low > kMostChange * size || (low < high && std::isinf(size))) {
+      // A term that has overflowed is left for the simulator to refuse.
+      const auto is_finite = [&](const Expression& term) {
+        return std::isfinite(range_of(term, values, {inside.from, inside.from}).low);
+      };
+      if (!std::isfinite(high - low) ? is_finite(formula) : high - low > kMostChange * size) {
         fault = Fault::kChanges;
       }
       if (jumps && low < high) return Fault::kJumps;
