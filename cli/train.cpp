@@ -42,8 +42,7 @@ class TrainCommand final : public Command {
          .examples =
              {"schuss train fashion-mnist -o model.safetensors",
               "schuss train mnist --model cnn --optimizer sgd --lr 0.01 --batch-size 64 --epochs 3",
-              "schuss train mnist --model \"conv(16,3) relu maxpool(2) dense(10)\" --validation "
-              "0.1",
+              "schuss train mnist --model 'conv(16,3) relu maxpool(2) dense(10)' --validation 0.1",
               "schuss train visits.csv --label readmitted --folds 5 --group patient",
               "schuss train people.csv --label income --test held-out.csv -o model.safetensors"},
          .most_used = {"--output", "--label", "--ignore", "--test", "--validation", "--folds",

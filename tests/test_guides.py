@@ -8,7 +8,6 @@ import os
 import re
 import shlex
 import subprocess
-import tarfile
 from pathlib import Path
 
 import pandas as pd
@@ -85,8 +84,7 @@ def text_data(shared):
 
 
 def photo_data(shared):
-    with tarfile.open(shared / "photos" / "flowers.tar") as archive:
-        archive.extractall(filter="data")
+    subprocess.run(["tar", "-xf", shared / "photos" / "flowers.tar"], check=True)
 
 
 def flow_data(shared):

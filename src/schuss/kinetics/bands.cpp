@@ -122,15 +122,17 @@ Bands bands_of(const Fit& fit, const Trajectory& trajectory, std::size_t particl
       for (Index path = 0; path < kPathsOfEach; ++path) {
         std::copy_n(draw.paths[k].col(path).begin(), network.species, values.begin());
         auto column = columns.begin();
-        for (const Output* output : outputs)
+        for (const Output* output : outputs) {
           column++->emplace_back(output->value(values.data()), draw.share);
+        }
         for (const View& view : network.views) {
           column++->emplace_back(view.distribution.draw(values.data(), random), draw.share);
         }
       }
     }
-    for (std::size_t c = 0; c < columns.size(); ++c)
+    for (std::size_t c = 0; c < columns.size(); ++c) {
       bands.columns[c].rows[k] = quantiles_of(columns[c]);
+    }
   });
   return bands;
 }

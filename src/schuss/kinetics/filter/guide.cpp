@@ -35,8 +35,9 @@ Guide::Guide(const Network& network, const Observations& data) {
 VectorXd Guide::lookahead(Index row, const Particles& particles) const {
   constexpr double kWidest = 4;  // Slopes that were learnt at other weights may be far too steep.
   VectorXd logs = VectorXd::Zero(particles.cols());
-  for (Index f = 0; f < features(); ++f)
+  for (Index f = 0; f < features(); ++f) {
     logs += slopes_(f, row) * particles.row(species_[f]).transpose();
+  }
   logs.array() -= logs.mean();
   const double deviation = std::sqrt(logs.squaredNorm() / static_cast<double>(logs.size()));
   // A growing count has a long tail, which must not take all the weight.

@@ -97,8 +97,9 @@ void Likelihood::adapt_to(const VectorXd& weights) {
   }
   // Noise makes a log-likelihood too low, so a rise shows that there is less of it too.
   const Measured after = noise();
-  if (!(after.error < before.error || after.value > before.value + 2 * before.error))
+  if (!(after.error < before.error || after.value > before.value + 2 * before.error)) {
     guide_ = guide;
+  }
 }
 
 Measurement Likelihood::measure(const VectorXd& weights, double error, double most_work,

@@ -135,8 +135,9 @@ class ParticleFilter::Pass {
   }
 
   void store(Particles& to, Index first) {
-    for (Index c = 0; c < to.rows(); ++c)
+    for (Index c = 0; c < to.rows(); ++c) {
       std::copy_n(block_.row(carried_[c]), kBlock, &to(c, first));
+    }
   }
 
   void advance(std::span<const Window> windows) {
@@ -164,8 +165,9 @@ class ParticleFilter::Pass {
         block_.advance(window, settings_.tolerance, limits::kParticleSteps, result_.tally);
       }
       store(earlier_, first);
-      for (Index i = 0; i < firings_.rows(); ++i)
+      for (Index i = 0; i < firings_.rows(); ++i) {
         std::copy_n(counts_of(i), kBlock, &firings_(i, first));
+      }
       for (Index i = 0; i < kBlock; ++i) {
         has_survivors |= block_.alive()[i] > 0;
         log_weights_[first + i] = block_.alive()[i] > 0

@@ -81,8 +81,9 @@ ParticleModel::ParticleModel(const Parameters& parameters, bool scored)
       ratio_row_(seen_row_ + 1),
       compiler_(parameters.network().species,
                 tilt_row(parameters.network().reactions.size(), kFactor)) {
-  for (Index i = 0; scored && i < parameters.size(); ++i)
+  for (Index i = 0; scored && i < parameters.size(); ++i) {
     score_rows_.push_back(compiler_.add_row());
+  }
   add_reactions(parameters);
   for (const View& view : parameters.network().views) add_view(parameters, view);
 }
@@ -102,8 +103,9 @@ void ParticleModel::add_reactions(const Parameters& parameters) {
     const Expression hazard = parameters.of_weights(whole_hazard(hazards, r, factor));
     for (std::size_t i = 0; i < score_rows_.size(); ++i) {
       const Expression slope = hazard.log_derivative(parameters.slots()[i]);
-      if (!slope.is(0))
+      if (!slope.is(0)) {
         links_[r].push_back({compile(slope), compile(slope * (1 / factor)), score_rows_[i]});
+      }
     }
     links_[r].push_back({tilt_row(r, kMinusLog), tilt_row(r, kInverseLessOne), ratio_row_});
     links_[r].push_back({compile(1), compile(0), tilt_row(r, kFirings)});

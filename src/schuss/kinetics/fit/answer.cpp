@@ -178,8 +178,9 @@ Fit fit_of(const Likelihood& likelihood, const Answer& answer, std::span<const O
                                                  .shortfall = -outcome.with_best.gain.value,
                                                  .shortfall_error = outcome.with_best.gain.error,
                                                  .verdict = verdict_of(outcome.with_best)});
-    for (const VectorXd& weights : outcome.trace)
+    for (const VectorXd& weights : outcome.trace) {
       start.trace.push_back(rates_at(parameters, weights));
+    }
     fit.converged &= start.verdict != Start::Verdict::kMoreLikely;
   }
   if (parameters.size() > 0) state_findings(answer.estimate, fit);

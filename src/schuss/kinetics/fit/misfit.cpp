@@ -66,8 +66,9 @@ std::vector<std::string> misfit_findings(Likelihood& likelihood, const VectorXd&
     const auto count = static_cast<double>(residuals[v].size());
     const Residual worst = std::ranges::max(residuals[v], {}, &Residual::size);
     double scatter = 0;  // No single row can make it large.
-    for (const Residual& each : residuals[v])
+    for (const Residual& each : residuals[v]) {
       scatter += std::min(each.size * each.size, 9.0) / count;
+    }
     if (scatter > 1.2 + 3 * std::sqrt(2 / count)) {
       findings.push_back(fmt::format(
           "{} scatters more than the network allows, so the intervals are too short. Allow more "

@@ -126,9 +126,10 @@ VectorXd Refinement::step_for(const VectorXd& score) {
   const VectorXd peak = climb(frame_.jacobian(VectorXd::Zero(size_)).transpose() * score);
   VectorXd step = frame_.weights_at(peak) - frame_.centre;
   if (held_.size() == 0) judge(peak);
-  if (held_.size() == 0 && is_done())
+  if (held_.size() == 0 && is_done()) {
     intervals_ = profile_intervals(likelihood_.parameters(), likelihood_.data(), *surface_, frame_,
                                    peak, estimate_);
+  }
   reshape(peak);
   return step;
 }
@@ -238,8 +239,9 @@ void Refinement::reshape(const VectorXd& peak) {
     steps.col(i) *= std::clamp(std::pow(kReach * kReach / curvature, 0.35), 0.25, 2.0);
   }
   for (Index i = 0; i < size_; ++i) {
-    if (information(i, i) > kReach * kReach / 2)
+    if (information(i, i) > kReach * kReach / 2) {
       frame_.bend(i, third_derivatives[i] / (2 * information(i, i)));
+    }
   }
   frame_.reshape(peak, steps, kWidest);
 }

@@ -19,8 +19,9 @@ std::vector<std::vector<double>> prior_draws(const Problem& problem, const Stret
     std::vector<double> next = state;
     for (const auto& [r, firings] :
          moves.all[random.below(static_cast<std::uint32_t>(moves.all.size()))]) {
-      for (const auto& [s, by] : problem.network.reactions[r].changes)
+      for (const auto& [s, by] : problem.network.reactions[r].changes) {
         next[s] += times * firings * by;
+      }
     }
     double log_odds = 0;
     for (std::size_t s = 0; s < next.size(); ++s) {

@@ -117,8 +117,9 @@ Forcing::Forcing(const Network& network, std::span<const double> values, Window 
   std::vector<Expression> terms;
   for (const Reaction& reaction : network.reactions) gather_terms(network, reaction.rate, terms);
   terms_.reserve(terms.size());
-  for (const Expression& term : terms)
+  for (const Expression& term : terms) {
     terms_.push_back({term, negligible_size(term, values, span)});
+  }
 }
 
 Window Forcing::first_window(std::span<const double> values, Window rest) const {

@@ -101,13 +101,15 @@ VectorXd Parameters::gradient(const Expression& formula, const VectorXd& weights
 std::vector<Output> Parameters::results() const {
   std::vector<Output> all;
   all.reserve(slots_.size());
-  for (const std::size_t slot : slots_)
+  for (const std::size_t slot : slots_) {
     all.push_back({network_.names[slot], Expression::symbol(slot)});
+  }
   for (const std::vector<Output>* formulas : {&network_.outputs, &network_.tied}) {
     for (const Output& each : *formulas) {
       const auto is_in_it = [&](std::size_t slot) { return each.value.uses(slot); };
-      if (network_.is_constant(each.value) && std::ranges::any_of(slots_, is_in_it))
+      if (network_.is_constant(each.value) && std::ranges::any_of(slots_, is_in_it)) {
         all.push_back(each);
+      }
     }
   }
   return all;

@@ -46,8 +46,9 @@ class Scheduler {
       return std::nullopt;  // It is refused later, with its line.
     }
     const double time = turns.size() == 1 ? turns[0](numbers_.data()) : 0;
-    if (!(time > 0) || holds_at(event, 0) || !holds_at(event, time * (1 + 1e-9)))
+    if (!(time > 0) || holds_at(event, 0) || !holds_at(event, time * (1 + 1e-9))) {
       return std::nullopt;
+    }
     return TimedEvent{time, turns[0], &event};
   }
 
