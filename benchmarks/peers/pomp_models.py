@@ -123,11 +123,11 @@ def outbreak(data: pd.DataFrame, guess: Mapping[str, float]) -> Any:
 
 
 def estimates(pomp: Any, rounds: int, seed: int = 1) -> Iterator[tuple[float, dict[str, float]]]:
-    """The seconds used and the estimate, after each round. Each halves the random walk."""
+    """The seconds used and the estimate, after each round. Each has a shorter random walk."""
     seconds = 0.0
     walk = 0.2 / len(pomp.ys) ** 0.5
     for done in range(rounds):
-        walks = pypomp.RWSigma(dict.fromkeys(pomp.canonical_param_names, walk / 2**done))
+        walks = pypomp.RWSigma(dict.fromkeys(pomp.canonical_param_names, walk * 0.75**done))
         began = time.perf_counter()
         pomp.mif(PARTICLES, PASSES, walks.geometric_cooling(0.5), key=jax.random.key(seed + done))
         estimate = {name: float(x) for name, x in pomp.theta.params(as_list=True)[0].items()}

@@ -3,7 +3,7 @@
 schuss's time is the median of three seeds, with its intervals and log-likelihood. pypomp's includes
 compiling, and gives the estimate alone. It has 1,000 particles and 14 to 80 Euler steps between
 rows. It runs in rounds of 50 passes until it is within 0.3 of schuss's log-likelihood, as schuss's
-filters measure both. If four rounds do not get there, the ratio is a lower bound.
+filters measure both. If twelve rounds do not get there, the ratio is a lower bound.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -20,7 +20,7 @@ from benchmarks.peers import pomp_models
 PACKAGES = ("pypomp",)
 #: The peer has arrived once its estimate is this close to schuss's in log-likelihood.
 EQUAL = 0.3
-MOST_ROUNDS = 4
+MOST_ROUNDS = 12
 
 
 def contest(
