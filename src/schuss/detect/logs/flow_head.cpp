@@ -106,8 +106,9 @@ void name_by_format(FlowHead& head) {
   for (const FlowFormat& format : known_formats()) {
     std::vector<std::string> columns = format.columns.names();
     if (width > columns.size() || width + 2 < columns.size()) continue;
-    const auto& protocols = head.samples[format.categories.find_in(columns).value()];
-    if (!NameList("tcp,udp,icmp,accept,reject").find_in(protocols)) continue;
+    const std::size_t telling = format.categories.find_in(columns).value();
+    if (telling >= head.samples.size()) continue;
+    if (!NameList("tcp,udp,icmp,accept,reject").find_in(head.samples[telling])) continue;
     columns.resize(width);
     head.table.names = std::move(columns);
     head.has_names = true;
