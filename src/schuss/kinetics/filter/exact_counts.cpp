@@ -1,13 +1,9 @@
 #include "schuss/kinetics/filter/exact_counts.h"
 
-#include <limits>
-
 #include "schuss/kinetics/paths/lattice.h"
 
 namespace schuss::kinetics {
 namespace {
-
-constexpr double kNoWeight = -std::numeric_limits<double>::infinity();
 
 // The particles' offsets from the counts, in steps of a basis. Each coordinate is then taken less
 // what those before it predict, so that a box in them lies along the cloud of particles.

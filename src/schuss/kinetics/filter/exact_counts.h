@@ -7,6 +7,7 @@
 // in number, so the estimate is consistent.
 #pragma once
 
+#include <limits>
 #include <map>
 #include <span>
 #include <vector>
@@ -18,6 +19,9 @@ namespace schuss::kinetics {
 
 /// A column for each particle, and a row for each thing that it carries.
 using Particles = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+/// The log-weight of a particle that is ruled out.
+inline constexpr double kNoWeight = -std::numeric_limits<double>::infinity();
 
 class ExactCounts {
  public:

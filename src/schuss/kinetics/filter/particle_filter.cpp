@@ -1,12 +1,10 @@
 #include "schuss/kinetics/filter/particle_filter.h"
 
-#include <limits>
 #include <numeric>
 
 namespace schuss::kinetics {
 namespace {
 
-constexpr double kLost = -std::numeric_limits<double>::infinity();
 constexpr auto kBlock = static_cast<Index>(kBlockParticles);
 constexpr double kMostParticles = 1 << 20;
 
@@ -125,7 +123,7 @@ class ParticleFilter::Pass {
       }
       std::ranges::copy(settings_.starts.empty() ? trajectory.start : pick(settings_.starts[index]),
                         values.begin());
-      if (draw_start(network_, values, random_)) log_weights_[i] = kLost;
+      if (draw_start(network_, values, random_)) log_weights_[i] = kNoWeight;
       std::copy_n(values.begin(), species_, particles_.col(i).begin());
     }
   }
@@ -172,7 +170,7 @@ class ParticleFilter::Pass {
         has_survivors |= block_.alive()[i] > 0;
         log_weights_[first + i] = block_.alive()[i] > 0
                                       ? handicaps_[parents_[first + i]] + block_.log_ratios()[i]
-                                      : kLost;
+                                      : kNoWeight;
       }
     }
     particles_.swap(earlier_);
@@ -181,7 +179,7 @@ class ParticleFilter::Pass {
   // Returns whether any particle can have given it.
   bool weigh(const Observation& observation) {
     const auto count = static_cast<double>(particles_.cols());
-    bool is_met = log_weights_.maxCoeff() > kLost;
+    bool is_met = log_weights_.maxCoeff() > kNoWeight;
     if (!is_met) log_weights_.setZero();
     if (std::ranges::any_of(observation.counts, is_seen)) {
       is_met &= exact_.weigh(observation, particles_, log_weights_);
@@ -230,8 +228,8 @@ class ParticleFilter::Pass {
       }
       if (result_.score.size() > 0) store(particles_, first);
     }
-    for (double& density : densities) density = std::isfinite(density) ? density : kLost;
-    if (densities.maxCoeff() > kLost) {
+    for (double& density : densities) density = std::isfinite(density) ? density : kNoWeight;
+    if (densities.maxCoeff() > kNoWeight) {
       log_weights_ = densities;
       return true;
     }

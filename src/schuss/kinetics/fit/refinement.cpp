@@ -1,5 +1,6 @@
 #include "schuss/kinetics/fit/refinement.h"
 
+#include "schuss/base/quantile.h"
 #include "schuss/base/text.h"
 #include "schuss/kinetics/fit/profile.h"
 #include "schuss/optim/spectrum.h"
@@ -15,12 +16,6 @@ constexpr double kLongestMove = 2.5;  // In those deviations.
 constexpr double kFewestParticles = 128;
 constexpr double kMostFilterParticles = 1 << 17;
 constexpr std::size_t kKeptSurveys = 16;
-
-double median_of(VectorXd values) {
-  const auto middle = values.begin() + values.size() / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
 
 }  // namespace
 
@@ -83,7 +78,7 @@ Survey Refinement::take_survey() {
   survey.scores.conservativeResize(Eigen::NoChange, kept);
   survey.values.conservativeResize(kept);
   survey.value_variance =
-      kept > 0 ? median_of(gaps.head(kept).cwiseAbs2()) / (4 * 0.455) : HUGE_VAL;
+      kept > 0 ? median_of(VectorXd(gaps.head(kept).cwiseAbs2())) / (4 * 0.455) : HUGE_VAL;
   likelihood_.learn_boosts(runs);
   return survey;
 }
@@ -92,7 +87,8 @@ VectorXd Refinement::score_at(const VectorXd& weights) {
   trace_.push_back(weights);
   frame_.centre = weights;
   Survey survey = take_survey();
-  const double value = survey.values.size() > 2 * size_ ? median_of(survey.values) : -HUGE_VAL;
+  const double value =
+      survey.values.size() > 2 * size_ ? median_of(VectorXd(survey.values)) : -HUGE_VAL;
   const double variance = survey.value_variance;
   const bool fell = !(value > accepted_value_ - 3 - static_cast<double>(size_) / 2 - variance);
   surface_.reset();

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 
+#include "schuss/base/quantile.h"
 #include "schuss/optim/spectrum.h"
 
 namespace schuss::kinetics {
@@ -145,10 +146,7 @@ class Surface::Regression {
       score_squares.push_back(scores > 0 ? squares.tail(scores).mean() : 0);
     }
     const auto excess = [](std::vector<double> squares, double usual) {
-      if (squares.empty()) return 1.0;
-      const auto middle = squares.begin() + std::ssize(squares) / 2;
-      std::ranges::nth_element(squares, middle);
-      return std::max(*middle / usual, 1.0);
+      return squares.empty() ? 1.0 : std::max(median_of(squares) / usual, 1.0);
     };
     const double value_excess = excess(value_squares, 0.455);  // The median of a squared normal.
     const double score_excess = excess(score_squares, 0.7);

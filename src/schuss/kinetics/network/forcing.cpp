@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "schuss/base/error.h"
+#include "schuss/base/quantile.h"
 #include "schuss/base/text.h"
 
 namespace schuss::kinetics {
@@ -105,8 +106,7 @@ double negligible_size(const Expression& term, std::span<const double> given, Wi
     values.back() = span.from + (span.to - span.from) * std::fmod(i * std::numbers::phi, 1.0);
     if (const double size = std::abs(term(values.data())); size > 0) sizes.push_back(size);
   }
-  std::ranges::sort(sizes);
-  return sizes.empty() ? 0 : sizes[sizes.size() / 2] / 100;
+  return sizes.empty() ? 0 : median_of(sizes) / 100;
 }
 
 }  // namespace
