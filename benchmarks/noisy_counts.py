@@ -33,11 +33,11 @@ OUTBREAK_RATES = {"before": 1.3, "after": 1.1, "gamma": 1, "rho": 0.3, "k": 20}
 OUTBREAK_GUESS = {"before": 2, "after": 2, "gamma": 1.5, "rho": 0.5, "k": 5}
 
 
-def write_outbreak(folder: Path, seed: int) -> Path:
-    """A year of weekly cases."""
+def write_outbreak(folder: Path, seed: int, count: int = 52) -> Path:
+    """That many weeks of cases."""
     network, data = folder / "true.txt", folder / "cases.csv"
     network.write_text(with_rates(OUTBREAK, **OUTBREAK_RATES))
-    options = ("--until", 52, "--steps", 52, "--leap", 0, "--seed", seed)
+    options = ("--until", count, "--steps", count, "--leap", 0, "--seed", seed)
     header, _, *weeks = schuss("kinetics", "simulate", network, *options).output.splitlines()
     rows = (line.split(",") for line in (header, *weeks))
     data.write_text("".join(f"{row[0]},{row[-1]}\n" for row in rows))

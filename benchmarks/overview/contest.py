@@ -14,9 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import PROGRAM, Finished, run_program, schuss, times, wait_for_idle_threads
-from benchmarks.overview.cases import Case, Peer
-
-STAGES = ("reading", "training", "prediction")
+from benchmarks.overview.cases import STAGES, Case, Peer
 
 
 @dataclass
@@ -113,18 +111,20 @@ def lines(case: Case, rows: int, seed: int, folder: Path) -> Iterator[str]:
     train, test = (folder / f"{name}{case.suffix}" for name in ("train", "test"))
     for part, path in enumerate((train, test)):
         case.write(path, rows, seed, part)
+    read = case.read or case.peers[0].read
+    x, truth = read(test)
+    ours = {"Python": in_memory(case, case.make, read(train), x, truth)}
     held, scripts = {}, {}
     for peer in case.peers:
         data, reading = timed(functools.partial(peer.read, train))
-        x, y = peer.read(test)
-        if peer is case.peers[0]:
-            truth = y
-            ours = in_memory(case, case.make, data, x, truth)
-        held[peer.name] = in_memory(case, peer.make, data, x, truth)
+        held[peer.name] = in_memory(case, peer.make, data, peer.read(test)[0], truth)
         scripts[peer.name] = from_files(peer, held[peer.name], reading)
-    labels, first = [case.name, f"{rows:,}"], case.peers[0].name
-    yield line([*labels, "command"], by_command(case, train, test), scripts, case.metric)
-    yield line([*labels, "Python"], ours, {first: held[first]}, case.metric)
+    ours["command"] = by_command(case, train, test)
+    first = case.peers[0].name
+    for front, peers in (("command", scripts), ("Python", {first: held[first]})):
+        result = ours[front]
+        result.seconds = {key: spent for key, spent in result.seconds.items() if key in case.stages}
+        yield line([case.name, f"{rows:,}", front], result, peers, case.metric)
 
 
 def growth(case: Case, rows: int, seed: int, folder: Path) -> str:

@@ -6,19 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
+import sklearn_crfsuite
 import torch
 import vowpalwabbit
 from PIL import Image
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_svmlight_file
+from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-from benchmarks import flows
+from benchmarks import flows, texts
+from benchmarks.harness import run_program
+from benchmarks.peers import crfsuite, timm_photos
 from benchmarks.peers.torch_networks import sequential
-from benchmarks.suites import crf, detect
+from benchmarks.suites import crf, detect, text
+from benchmarks.suites.pretrained import WEIGHTS
 
 Rows = tuple[Any, Any]
 
@@ -38,13 +43,24 @@ def read_frame(path: Path) -> Rows:
     """Polars is the faster reader, and scikit-learn and schuss both take its columns as pandas."""
     table = pl.read_csv(path)
     frame = pd.DataFrame({column.name: column.to_numpy() for column in table.drop("label")})
-    return frame, table["label"].to_numpy().astype(str)
+    labels = table["label"].to_numpy()
+    return frame, labels.astype(str) if labels.dtype == object else labels
 
 
 def read_pictures(folder: Path) -> Rows:
     files = sorted(folder.glob("*/*.png"))
     x = np.array([np.asarray(Image.open(file)) for file in files])
     return x.transpose(0, 3, 1, 2), np.array([int(file.parent.name) for file in files])
+
+
+def read_photos(folder: Path) -> Rows:
+    files = sorted(folder.glob("*/*.jpg"))
+    return files, np.array([int(file.parent.name) for file in files])
+
+
+def read_messages(path: Path) -> Rows:
+    labels, lines = zip(*texts.read_labelled(path), strict=True)
+    return list(lines), np.ravel(labels)
 
 
 def read_sentences(path: Path) -> Rows:
@@ -103,6 +119,45 @@ class VowpalWabbit:
         workspace.finish()
 
 
+class FastText:
+    """Its program, which reads the files itself."""
+
+    def fit(self, path: Path, _labels: None) -> "FastText":
+        self.model = text.train_fasttext(path, "-epoch", 10, "-wordNgrams", 1)[1]
+        return self
+
+    def predict(self, path: Path) -> Any:
+        answers = run_program("fasttext", "predict", self.model, path).output
+        return answers.replace(texts.PREFIX, "").split()
+
+
+class WordTagger:
+    """CRFsuite on prefixes, suffixes and shapes."""
+
+    def fit(self, sentences: list[list[str]], tags: list[list[str]]) -> "WordTagger":
+        self.model = sklearn_crfsuite.CRF("l2sgd", max_iterations=10, calibration_samples=100)
+        self.model.fit(list(map(crfsuite.features, sentences)), tags)
+        return self
+
+    def predict(self, sentences: list[list[str]]) -> Any:
+        return self.model.predict(list(map(crfsuite.features, sentences)))
+
+
+class FrozenResNet:
+    """timm's network, and a logistic regression on its features."""
+
+    def fit(self, files: list[Path], labels: Any) -> "FrozenResNet":
+        self.network = timm_photos.resnet18(WEIGHTS)
+        self.head = LogisticRegression(max_iter=1000).fit(self._features(files), labels)
+        return self
+
+    def predict(self, files: list[Path]) -> Any:
+        return self.head.predict(self._features(files))
+
+    def _features(self, files: list[Path]) -> Any:
+        return timm_photos.pooled_features(self.network, files[0].parent.parent)[0]
+
+
 class TorchNetwork:
     """Fused Adam under a one-cycle schedule, with the channels last."""
 
@@ -129,7 +184,7 @@ class TorchNetwork:
     @torch.inference_mode()
     def predict(self, images: Any) -> Any:
         parts = torch.split(torch.from_numpy(images), 256)
-        scores = [self.model((part.float() - self.mean) / self.deviation) for part in parts]
+        scores = [self.model.eval()((part.float() - self.mean) / self.deviation) for part in parts]
         return torch.cat(scores).argmax(1).numpy()
 
 

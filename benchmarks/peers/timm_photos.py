@@ -34,12 +34,15 @@ def through(network: Any, layers: nn.Module, folder: Path) -> tuple[Tensor, Tens
     return torch.cat([x for x, _ in done]), torch.cat([y for _, y in done])
 
 
+def pooled_features(network: Any, folder: Path) -> tuple[Tensor, Tensor]:
+    return through(network, nn.Sequential(*list(network.children())[:-1]), folder)
+
+
 def frozen(weights: Path, folder: Path) -> tuple[float, float]:
     """Seconds, and the test accuracy of a logistic regression on the pooled features."""
     start = time.perf_counter()
     network = resnet18(weights)
-    layers = nn.Sequential(*list(network.children())[:-1])
-    train, test = (through(network, layers, folder / part) for part in ("train", "test"))
+    train, test = (pooled_features(network, folder / part) for part in ("train", "test"))
     accuracy = LogisticRegression(max_iter=1000).fit(*train).score(*test)
     return time.perf_counter() - start, accuracy
 

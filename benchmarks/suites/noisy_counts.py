@@ -7,6 +7,7 @@ filters measure both. If twelve rounds do not get there, the ratio is a lower bo
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,27 @@ EQUAL = 0.3
 MOST_ROUNDS = 12
 
 
+def fit(file: Path, network: str, data: Path, rates: Mapping[str, float], *options: str) -> Any:
+    file.write_text(with_rates(network, **rates))
+    return schuss("kinetics", "fit", file, data, "--json", *options)
+
+
+def log_likelihood(file: Path, network: str, data: Path, rates: Mapping[str, float]) -> float:
+    return float(fit(file, network, data, rates, "--fix", ",".join(rates)).json["log_likelihood"])
+
+
+def chase(
+    pomp: Any, level: float, measure: Callable[[Mapping[str, float]], float]
+) -> tuple[float, float, int]:
+    """The seconds that pypomp takes to come near a log-likelihood, its own, and its passes."""
+    rounds = []
+    for seconds, rates in pomp_models.estimates(pomp, MOST_ROUNDS):
+        rounds.append((seconds, measure(rates)))
+        if rounds[-1][1] > level - EQUAL:
+            break
+    return *rounds[-1], len(rounds) * pomp_models.PASSES
+
+
 def contest(
     task: str,
     file: Path,
@@ -31,24 +53,11 @@ def contest(
     guess: Mapping[str, float],
     peer: Callable[[pd.DataFrame, Mapping[str, float]], Any],
 ) -> Row:
-    def fit(rates: Mapping[str, float], *options: str) -> Any:
-        file.write_text(with_rates(network, **rates))
-        return schuss("kinetics", "fit", file, data, "--json", *options)
-
-    def log_likelihood(rates: Mapping[str, float]) -> float:
-        return float(fit(rates, "--fix", ",".join(rates)).json["log_likelihood"])
-
-    ours = sorted((fit(guess, "--seed", str(seed)) for seed in (1, 2, 3)), key=lambda x: x.seconds)[
-        1
-    ]
-    level = log_likelihood(ours.json["rates"])
-    rounds = []
-    for seconds, rates in pomp_models.estimates(peer(pd.read_csv(data), guess), MOST_ROUNDS):
-        rounds.append((seconds, log_likelihood(rates)))
-        if rounds[-1][1] > level - EQUAL:
-            break
-    seconds, reached = rounds[-1]
-    passes = len(rounds) * pomp_models.PASSES
+    fits = [fit(file, network, data, guess, "--seed", str(seed)) for seed in (1, 2, 3)]
+    ours = sorted(fits, key=lambda done: done.seconds)[1]
+    measure = partial(log_likelihood, file, network, data)
+    level = measure(ours.json["rates"])
+    seconds, reached, passes = chase(peer(pd.read_csv(data), guess), level, measure)
     notes = f"log-likelihood {level:.1f}, against {reached:.1f} after {passes} passes"
     return Row(task, ours.seconds, "pypomp", seconds, "s", notes)
 

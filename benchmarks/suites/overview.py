@@ -25,7 +25,8 @@ from benchmarks.harness import wanted
 from benchmarks.overview import contest, reactions
 from benchmarks.overview.cases import CASES
 
-PACKAGES = ("scikit-learn", "torch", "vowpalwabbit", "python-crfsuite", "pyabc", "rebop")
+PACKAGES = ("catboost", "lightgbm", "scikit-learn", "vowpalwabbit", "torch")
+PACKAGES += ("python-crfsuite", "pyabc", "rebop", "pypomp")
 HEADER = (
     "| model, input | rows | through | reading | training | prediction | peer | quality of each |\n"
     "| --- | --: | --- | --: | --: | --: | --- | --- |"
@@ -40,8 +41,11 @@ def run(scratch: Path) -> Iterator[str]:
         for rows in case.sizes:
             folder = Path(tempfile.mkdtemp(dir=scratch))
             yield from contest.lines(case, rows, seed, folder)
-        growths.append(contest.growth(case, rows, seed, folder))
+        if "training" in case.stages:
+            growths.append(contest.growth(case, rows, seed, folder))
     for people in reactions.SIZES if wanted(reactions.NAME) else ():
         yield from reactions.lines(people, seed, Path(tempfile.mkdtemp(dir=scratch)))
+    for rows in reactions.NOISY_SIZES if wanted(reactions.NOISY_NAME) else ():
+        yield from reactions.noisy_lines(rows, seed, Path(tempfile.mkdtemp(dir=scratch)))
     yield "\n| training on ten times the rows | time | memory |\n| --- | --: | --: |"
     yield from growths
