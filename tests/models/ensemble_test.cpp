@@ -67,7 +67,7 @@ struct Trial {
   Trial(std::size_t classes, bool with_text, std::size_t count)
       : fields(every_kind_of_field(with_text)),
         examples(random_examples(fields, count, classes)),
-        model({3, 20, 3},
+        model({3, 70, 3},
               {.task = classes > 0 ? Task::kClassification : Task::kRegression,
                .classes = classes,
                .targets = {0, 1},
@@ -165,6 +165,44 @@ TEST_P(Ensembles, LookUpAStraightLineBetweenKnotsAndLevelOffBeyondThem) {
                     std::lerp(at[0], at[kEmbeddingWidth], fraction), 1e-5);
       }
     }
+  }
+}
+
+TEST_P(Ensembles, ScoreWalksAsTheyScoreEachRow) {
+  ThreadPool pool(1);
+  for (const bool with_text : {false, true}) {
+    Trial trial(with_text ? 0 : 5, with_text, 1);
+    trial.weights[trial.model.shared().calibration] = 1;
+    // Two walks between three rows, which change one field and then two at a time.
+    const Examples ends = random_examples(trial.fields, 3, 0);
+    const auto& given = with_text ? std::get<SparseMatrix>(ends.features).values
+                                  : std::get<DenseMatrix>(ends.features).values;
+    const std::size_t columns = given.size() / 3;
+    std::vector<float> values;
+    std::vector<WalkStep> steps;
+    for (const std::size_t pace : {1, 2}) {
+      std::vector<float> row(&given[(pace - 1) * columns], &given[pace * columns]);
+      WalkStep step;
+      for (std::size_t field = 0; field < trial.fields.size();) {
+        values.insert(values.end(), row.begin(), row.end());
+        steps.push_back(step);
+        step.first = step.end;
+        for (std::size_t i = 0; i < pace && field < trial.fields.size(); ++i)
+          step.end += trial.fields[field++].features();
+        std::copy_n(&given[pace * columns], step.end, row.begin());
+      }
+    }
+    Examples mixtures = random_examples(trial.fields, steps.size(), 0);
+    (with_text ? std::get<SparseMatrix>(mixtures.features).values
+               : std::get<DenseMatrix>(mixtures.features).values) = Buffer<float>(values);
+
+    const auto scorer = trial.model.scorer(trial.weights);
+    std::vector<float> each(steps.size() * trial.model.outputs());
+    std::vector<float> walked(each.size());
+    scorer->score_walks(mixtures, all_rows(steps.size()), steps, walked, pool);
+    scorer->score(mixtures, all_rows(steps.size()), each, pool);
+    EXPECT_GT(std::abs(each[0] - each[each.size() - trial.model.outputs()]), 1e-3);
+    for (std::size_t i = 0; i < each.size(); ++i) EXPECT_NEAR(walked[i], each[i], 1e-5) << i;
   }
 }
 

@@ -64,6 +64,40 @@ void add_lookup_gradient(const Lookups& lookups, const float* gradient, float* t
   }
 }
 
+namespace {
+
+// For some vectors of each row's sums, which stay in registers.
+template <size_t kVectors, class Memory>
+HWY_INLINE void follow_in_columns(const InputChanges walk, const float* weights, size_t width,
+                                  float* sums, Memory memory) {
+  Vec running[kVectors];
+  SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) running[v] = memory.load(sums + v * kLanes);
+  for (const InputChange change : walk.changes) {
+    for (size_t input = change.first; input < change.first + change.count; ++input) {
+      const Vec rise = splat(walk.to[input] - walk.from[input]);
+      const float* const row = weights + input * width;
+      SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        running[v] = hn::MulAdd(rise, memory.load(row + v * kLanes), running[v]);
+      }
+    }
+    SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      memory.store(running[v], sums + change.row * width + v * kLanes);
+    }
+  }
+}
+
+}  // namespace
+
+void follow_changes(const InputChanges& walk, const float* weights, size_t width, float* sums) {
+  constexpr size_t kVectors = 4;
+  size_t done = 0;
+  for (; done + kVectors * kLanes <= width; done += kVectors * kLanes)
+    follow_in_columns<kVectors>(walk, weights + done, width, sums + done, Whole());
+  for_each_vector(width - done, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
+    follow_in_columns<1>(walk, weights + done + i, width, sums + done + i, memory);
+  });
+}
+
 // A draw is a multiply-xorshift hash of the key and the value's index.
 void relu_with_dropout(float* x, size_t count, float chance, std::uint32_t key) {
   const hn::RebindToUnsigned<Floats> words;
@@ -95,6 +129,9 @@ SCHUSS_DISPATCH(void, look_up, (const Lookups& lookups, const float* table, floa
 SCHUSS_DISPATCH(void, add_lookup_gradient,
                 (const Lookups& lookups, const float* gradient, float* table),
                 (lookups, gradient, table))
+SCHUSS_DISPATCH(void, follow_changes,
+                (const InputChanges& walk, const float* weights, std::size_t width, float* sums),
+                (walk, weights, width, sums))
 SCHUSS_DISPATCH(void, relu_with_dropout,
                 (float* x, std::size_t count, float chance, std::uint32_t key),
                 (x, count, chance, key))

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace schuss::kernels {
 
@@ -45,6 +46,23 @@ struct Lookups {
 void look_up(const Lookups& lookups, const float* table, float* out);
 /// Adds to the table's gradient. It adds whole vectors, so the caller must clear what was cut.
 void add_lookup_gradient(const Lookups& lookups, const float* gradient, float* table);
+
+/// A row of a layer's sums, and some of the inputs in which it differs from the row before it.
+struct InputChange {
+  std::uint32_t row;
+  std::uint32_t first;
+  std::uint32_t count;
+};
+
+/// Those inputs go from their values in `from` to those in `to`. The rows rise in steps of 0 or 1.
+struct InputChanges {
+  std::span<const InputChange> changes;
+  const float* from;
+  const float* to;
+};
+
+/// Given row 0 of `sums`, writes the others. `weights` is [input][width].
+void follow_changes(const InputChanges& walk, const float* weights, std::size_t width, float* sums);
 
 /// x = max(x, 0), and then each value is dropped with probability `chance`, and the rest are
 /// divided by 1 - `chance`. The draws follow from `key`.

@@ -14,6 +14,15 @@
 
 namespace schuss {
 
+/// A row of a walk, which goes from one example to another by changing a few features at a time.
+struct WalkStep {
+  /// It differs from the row before in these features alone. They are none where a walk starts.
+  std::uint32_t first = 0;
+  std::uint32_t end = 0;
+
+  bool starts() const { return first == end; }
+};
+
 /// Applies a model with fixed weights. Making one may take work that later calls then share.
 class Scorer {
  public:
@@ -21,6 +30,13 @@ class Scorer {
   /// Fills `scores` as [row][output].
   virtual void score(const Examples& examples, std::span<const RowIndex> rows,
                      std::span<float> scores, ThreadPool& pool) = 0;
+  /// The same within rounding, for rows that make up walks. Rows past the last step are
+  /// padding, whose scores are not wanted.
+  virtual void score_walks(const Examples& examples, std::span<const RowIndex> rows,
+                           std::span<const WalkStep> /*steps*/, std::span<float> scores,
+                           ThreadPool& pool) {
+    score(examples, rows, scores, pool);
+  }
 };
 
 /// Training rows that a part of a model did not learn from, and that part.

@@ -115,6 +115,8 @@ void Embedding::add_slot(const Field& field, std::size_t feature, std::size_t mo
   const std::size_t inputs = field.kind == Field::kText
                                  ? kEmbeddingWidth
                                  : std::clamp<std::size_t>(distinct, 2, most_inputs + 1) - 1;
+  slot_numbers_.resize(std::max(slot_numbers_.size(), feature + field.features()));
+  std::fill_n(slot_numbers_.data() + feature, field.features(), slots_.size());
   slots_.push_back({field, feature, table_rows_, rows, inputs_, inputs});
   set_scales(slots_.back());
   table_rows_ += rows;

@@ -72,6 +72,7 @@ class Embedding {
   /// The fields of one value each, and then the texts.
   std::span<const Slot> slots() const { return slots_; }
   std::span<const Slot> valued_slots() const { return slots().first(valued_); }
+  const Slot& slot_of(std::size_t feature) const { return slots_[slot_numbers_[feature]]; }
   bool has_drift() const;
   std::size_t inputs() const { return inputs_; }
   /// The floats between two examples' inputs.
@@ -101,7 +102,8 @@ class Embedding {
   kernels::Lookups lookups(const Found& found, std::size_t example) const;
 
   std::vector<Slot> slots_;
-  std::size_t valued_ = 0;  ///< The slots that are no texts.
+  std::vector<std::uint32_t> slot_numbers_;  ///< For each feature.
+  std::size_t valued_ = 0;                   ///< The slots that are no texts.
   std::size_t inputs_ = 0;
   std::size_t table_rows_ = 0;
 

@@ -77,24 +77,47 @@ Pass::Pass(const Embedding& embedding, const Member& like, std::size_t most_rows
 void Pass::take(const Examples& examples, std::span<const RowIndex> rows) {
   examples_ = &examples;
   rows_ = rows;
+  walks_.clear();
   embedding_.find(examples, rows, found_);
+}
+
+void Pass::take_walks(const Examples& examples, std::span<const RowIndex> rows,
+                      std::span<const WalkStep> steps) {
+  examples_ = &examples;
+  rows_ = rows;
+  walks_.assign(embedding_, rows, steps);
+  embedding_.find(examples, walks_.ends(), found_);
+}
+
+void Pass::multiply_hidden(const Member& member, const float* weights, std::size_t layer,
+                           std::size_t rows, float* sums) const {
+  const auto [in, out, weight, bias] = member.layers[layer];
+  kernels::multiply({rows,
+                     out,
+                     in,
+                     {inputs_[layer].data(), stride(member, layer)},
+                     {weights + weight, out},
+                     {sums, out},
+                     false,
+                     weights + bias});
 }
 
 std::span<float> Pass::forward(const Member& member, const float* weights, const float* table,
                                const Dropout& dropout) {
   const std::size_t rows = rows_.size();
-  embedding_.look_up(*examples_, rows_, found_, table, inputs_[0].data());
+  const bool walks = walks_.size() > 0;
+  embedding_.look_up(*examples_, walks ? walks_.ends() : rows_, found_, table, inputs_[0].data());
   for (std::size_t i = 0; i < Member::kHidden; ++i) {
-    const auto [in, out, weight, bias] = member.layers[i];
+    const std::size_t out = member.layers[i].outputs;
     float* x = inputs_[i + 1].data();
-    kernels::multiply({rows,
-                       out,
-                       in,
-                       {inputs_[i].data(), stride(member, i)},
-                       {weights + weight, out},
-                       {x, out},
-                       false,
-                       weights + bias});
+    if (i == 0 && walks) {
+      float* const spare = inputs_.back().data();
+      multiply_hidden(member, weights, 0, walks_.size(), spare);
+      walks_.follow(inputs_[0].data(), stride(member, 0), spare, weights + member.layers[0].weight,
+                    out, x);
+    } else {
+      multiply_hidden(member, weights, i, rows, x);
+    }
     for (const std::uint32_t key : dropout.keys) {
       kernels::relu_with_dropout(x, out, dropout.chance, key + static_cast<std::uint32_t>(i * out));
       x += out;

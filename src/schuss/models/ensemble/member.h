@@ -7,6 +7,7 @@
 
 #include "schuss/models/ensemble/embedding.h"
 #include "schuss/models/ensemble/folds.h"
+#include "schuss/models/ensemble/walks.h"
 #include "schuss/optim/layout.h"
 
 namespace schuss::ensemble {
@@ -54,6 +55,9 @@ class Pass {
 
   /// The examples and the rows must last until `take` is next called.
   void take(const Examples& examples, std::span<const RowIndex> rows);
+  /// For scoring alone. The pass must have room for twice the rows.
+  void take_walks(const Examples& examples, std::span<const RowIndex> rows,
+                  std::span<const WalkStep> steps);
   const float* values_of(RowIndex row) { return embedding_.values_of(*examples_, row, found_); }
 
   /// Returns the scores, as [row][output]. `table` is from Embedding::make_table.
@@ -70,9 +74,13 @@ class Pass {
     return layer == 0 ? embedding_.stride() : member.layers[layer].inputs;
   }
 
+  void multiply_hidden(const Member& member, const float* weights, std::size_t layer,
+                       std::size_t rows, float* sums) const;
+
   const Embedding& embedding_;
   const Examples* examples_ = nullptr;
   std::span<const RowIndex> rows_;
+  Walks walks_;
   Embedding::Found found_;
   std::array<Buffer<float>, Member::kHidden + 1> inputs_;  // Of each layer.
   Buffer<float> scores_;

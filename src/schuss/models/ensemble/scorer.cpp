@@ -15,7 +15,7 @@ namespace {
 class EnsembleScorer final : public Scorer {
  public:
   EnsembleScorer(const Ensemble& model, std::span<const float> weights, Folds held_out)
-      : model_(model), weights_(weights.data()) {
+      : model_(model), weights_(weights.data()), passes_(1) {
     for (const Member& member : model.voters()) {
       if (held_out == 0 || member.held_out == held_out) voters_.push_back(&member);
     }
@@ -34,23 +34,40 @@ class EnsembleScorer final : public Scorer {
     pool.run(divide_up(rows.size(), Pass::kMostRows), [&](std::size_t part, int thread) {
       const std::size_t first = part * Pass::kMostRows;
       const std::size_t count = std::min(Pass::kMostRows, rows.size() - first);
-      std::optional<Pass>& pass = passes_[thread];
-      if (!pass || pass->most_rows() < count)
-        pass.emplace(model_.embedding(), model_.members().front(), count);
-      pass->take(examples, rows.subspan(first, count));
-      const std::span<float> own =
-          scores.subspan(first * model_.outputs(), count * model_.outputs());
-      score_part(*pass, rows.subspan(first, count), own.first(count * model_.scores()));
-      if (model_.is_regression()) {
-        shift_quantiles(model_, weights_, own);
-        model_.head().predict(own, examples, rows.subspan(first, count));
-      } else if (model_.outputs() == 2) {
-        add_first_class(own);
-      }
+      Pass& pass = pass_for(thread, count);
+      pass.take(examples, rows.subspan(first, count));
+      predict(pass, examples, rows.subspan(first, count), scores.subspan(first * model_.outputs()));
     });
   }
 
+  void score_walks(const Examples& examples, std::span<const RowIndex> rows,
+                   std::span<const WalkStep> steps, std::span<float> scores,
+                   ThreadPool& /*pool*/) override {
+    Pass& pass = pass_for(0, 2 * rows.size());
+    pass.take_walks(examples, rows.first(steps.size()), steps);
+    predict(pass, examples, rows.first(steps.size()), scores);
+  }
+
  private:
+  Pass& pass_for(int thread, std::size_t rows) {
+    std::optional<Pass>& pass = passes_[thread];
+    if (!pass || pass->most_rows() < rows)
+      pass.emplace(model_.embedding(), model_.members().front(), rows);
+    return *pass;
+  }
+
+  void predict(Pass& pass, const Examples& examples, std::span<const RowIndex> rows,
+               std::span<float> scores) const {
+    scores = scores.first(rows.size() * model_.outputs());
+    score_part(pass, rows, scores.first(rows.size() * model_.scores()));
+    if (model_.is_regression()) {
+      shift_quantiles(model_, weights_, scores);
+      model_.head().predict(scores, examples, rows);
+    } else if (model_.outputs() == 2) {
+      add_first_class(scores);
+    }
+  }
+
   float slope(std::size_t slot) const { return weights_[model_.shared().slopes + slot]; }
 
   void score_part(Pass& pass, std::span<const RowIndex> rows, std::span<float> out) const {

@@ -9,6 +9,9 @@ namespace schuss {
 namespace {
 
 constexpr std::size_t kQueuedRows = 256;
+// A long walk is scored in stretches, each of which goes into the queue whole. They
+// count from the walk's start, so rounding does not depend on the other walks.
+constexpr std::size_t kStretch = 32;
 
 std::uint32_t turn_of(std::uint64_t column, std::uint64_t shuffle) {
   return split_mix_draw(0, shuffle << 32 | column);
@@ -40,7 +43,7 @@ Walker::Walker(const TrainedModel& trained, const Examples& like,
       features.push_back(feature);
       values.push_back(value);
     }
-    queue(features, values);
+    queue(features, values, {});
   }
   score_queue();
   starts_ = scores_;
@@ -92,16 +95,22 @@ void Walker::queue_walk(const Comparison& row, std::size_t walk) {
   }
   std::ranges::sort(turns_);
   if (walk % 2 == 1) std::ranges::reverse(turns_);
-  for (const std::uint64_t turn : turns_) {
-    const Comparison::Player& player = row.players[steps_.emplace_back(turn & UINT32_MAX)];
+  for (std::size_t i = 0; i < turns_.size(); ++i) {
+    const Comparison::Player& player = row.players[steps_.emplace_back(turns_[i] & UINT32_MAX)];
     std::copy(row.values.begin() + player.first, row.values.begin() + player.end,
               mixture_.begin() + player.first);
-    queue(row.features, mixture_);
+    WalkStep step = {row.features[player.first], row.features[player.end - 1] + 1};
+    if (i % kStretch == 0) {
+      if (waiting_.size() + std::min(kStretch, turns_.size() - i) > kQueuedRows) score_queue();
+      step = {};
+    }
+    queue(row.features, mixture_, step);
   }
   walk_ends_.push_back(steps_.size());
 }
 
-void Walker::queue(std::span<const std::uint32_t> features, std::span<const float> values) {
+void Walker::queue(std::span<const std::uint32_t> features, std::span<const float> values,
+                   WalkStep step) {
   if (std::holds_alternative<SparseMatrix>(like_.features)) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (values[i] == 0) continue;
@@ -114,28 +123,30 @@ void Walker::queue(std::span<const std::uint32_t> features, std::span<const floa
   } else {
     values_.resize(values_.size() + features_);
     for (std::size_t i = 0; i < values.size(); ++i)
-      values_[waiting_ * features_ + features[i]] = values[i];
+      values_[waiting_.size() * features_ + features[i]] = values[i];
   }
-  if (++waiting_ == kQueuedRows) score_queue();
+  waiting_.push_back(step);
+  if (waiting_.size() == kQueuedRows) score_queue();
 }
 
 void Walker::score_queue() {
-  if (waiting_ == 0) return;
-  Examples mixtures = {DenseMatrix{waiting_, features_, view_of(values_)}, like_.scaling};
+  const std::size_t count = waiting_.size();
+  if (count == 0) return;
+  Examples mixtures = {DenseMatrix{count, features_, view_of(values_)}, like_.scaling};
   if (std::holds_alternative<SparseMatrix>(like_.features)) {
-    mixtures.features = SparseMatrix{waiting_, features_, view_of(row_starts_), view_of(indices_),
-                                     view_of(values_)};
+    mixtures.features =
+        SparseMatrix{count, features_, view_of(row_starts_), view_of(indices_), view_of(values_)};
   }
   // A network lays out its pass anew for another number of rows, so the last is repeated.
   std::vector<RowIndex> rows(kQueuedRows);
-  for (RowIndex i = 0; i < rows.size(); ++i) rows[i] = std::min<RowIndex>(i, waiting_ - 1);
+  for (RowIndex i = 0; i < rows.size(); ++i) rows[i] = std::min<RowIndex>(i, count - 1);
   const std::size_t done = scores_.size();
   scores_.resize(done + rows.size() * outputs_);
-  scorer_->score(mixtures, rows, std::span(scores_).subspan(done), alone_);
-  scores_.resize(done + waiting_ * outputs_);
+  scorer_->score_walks(mixtures, rows, waiting_, std::span(scores_).subspan(done), alone_);
+  scores_.resize(done + count * outputs_);
   for (float& score : std::span(scores_).subspan(done))
     score = static_cast<float>(loss_.score_of(score));
-  waiting_ = 0;
+  waiting_.clear();
   values_.clear();
   indices_.clear();
   row_starts_.resize(1);

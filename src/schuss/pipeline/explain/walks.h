@@ -38,7 +38,7 @@ class Walker {
 
  private:
   void queue_walk(const Comparison& row, std::size_t walk);
-  void queue(std::span<const std::uint32_t> features, std::span<const float> values);
+  void queue(std::span<const std::uint32_t> features, std::span<const float> values, WalkStep step);
   void score_queue();
 
   const Examples& like_;
@@ -52,7 +52,7 @@ class Walker {
   std::vector<float> starts_;
 
   // The mixtures that wait to be scored, as a dense or a sparse matrix.
-  std::size_t waiting_ = 0;
+  std::vector<WalkStep> waiting_;
   std::vector<float> values_;
   std::vector<std::uint32_t> indices_;
   std::vector<std::uint64_t> row_starts_ = {0};
