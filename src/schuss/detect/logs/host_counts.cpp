@@ -76,7 +76,7 @@ void HostCounts::correct_for_rounding(double resolution, double* counts) {
   corrected_resolution_ = resolution;
 }
 
-HostCounts::Counted HostCounts::count_flow(Buffer<Host>& hosts, std::uint64_t key,
+HostCounts::Counted HostCounts::count_flow(LazyArray<Host>& hosts, std::uint64_t key,
                                            double time) const {
   Host* host = &hosts[host_place(key)];
   const std::uint32_t tag = tag_of(key);
@@ -120,10 +120,10 @@ void HostCounts::add(std::span<const FlowKeys> flows, double* counts, std::size_
   constexpr std::size_t kAhead = 8;
   for (std::size_t i = 0; i < flows.size(); ++i, counts += stride) {
     const FlowKeys& later = flows[std::min(i + kAhead, flows.size() - 1)];
-    __builtin_prefetch(&sources_[host_place(later.source)]);
-    __builtin_prefetch(&destinations_[host_place(later.destination)]);
-    __builtin_prefetch(&pairs_[later.hosts % kPairPlaces]);
-    __builtin_prefetch(&pairs_[later.source_and_port % kPairPlaces]);
+    sources_.prefetch(host_place(later.source));
+    destinations_.prefetch(host_place(later.destination));
+    pairs_.prefetch(later.hosts % kPairPlaces);
+    pairs_.prefetch(later.source_and_port % kPairPlaces);
     if (hours_) hours_->prefetch(later);
 
     const FlowKeys& flow = flows[i];

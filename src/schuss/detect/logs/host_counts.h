@@ -11,7 +11,7 @@
 #include <optional>
 #include <span>
 
-#include "schuss/base/buffer.h"
+#include "schuss/base/lazy_array.h"
 #include "schuss/detect/logs/flow_time.h"
 #include "schuss/detect/logs/hour_counts.h"
 
@@ -56,13 +56,13 @@ class HostCounts {
     float weight;  ///< The flow's, which is below 1 if the host has had a later one.
   };
 
-  Counted count_flow(Buffer<Host>& hosts, std::uint64_t key, double time) const;
+  Counted count_flow(LazyArray<Host>& hosts, std::uint64_t key, double time) const;
   void correct_for_rounding(double resolution, double* counts);
   float refresh(std::uint64_t key, double time, double now);
 
-  Buffer<Host> sources_;
-  Buffer<Host> destinations_;
-  Buffer<Pair> pairs_;
+  LazyArray<Host> sources_;
+  LazyArray<Host> destinations_;
+  LazyArray<Pair> pairs_;
   std::optional<HourCounts> hours_;
   LogClock clock_;
   TimeResolution resolution_;

@@ -119,11 +119,11 @@ float HourCounts::refresh_port(std::uint64_t key, Ticks now) {
 }
 
 void HourCounts::prefetch(const FlowKeys& flow) const {
-  __builtin_prefetch(&sources_[flow.source % kSourceLines * 2]);
-  __builtin_prefetch(&sources_[flow.source % kSourceLines * 2 + 1].tallies.back());
-  __builtin_prefetch(&pairs_[flow.hosts % kPairLines * 2]);
-  __builtin_prefetch(&pairs_[flow.reversed_hosts() % kPairLines * 2]);
-  __builtin_prefetch(&ports_[flow.source_and_port % kPortPlaces]);
+  sources_.prefetch(flow.source % kSourceLines * 2);
+  prefetch_line(&sources_[flow.source % kSourceLines * 2 + 1].tallies.back());
+  pairs_.prefetch(flow.hosts % kPairLines * 2);
+  pairs_.prefetch(flow.reversed_hosts() % kPairLines * 2);
+  ports_.prefetch(flow.source_and_port % kPortPlaces);
 }
 
 // A flow adds to its source's sums when it is logged, and not when it began, so a long upload

@@ -9,7 +9,7 @@
 #include <array>
 #include <cstdint>
 
-#include "schuss/base/buffer.h"
+#include "schuss/base/lazy_array.h"
 #include "schuss/detect/logs/flow_keys.h"
 
 namespace schuss::detect {
@@ -77,9 +77,9 @@ class HourCounts {
   Pair& pair_of(std::uint64_t hosts, Ticks time, Ticks now);
   float refresh_port(std::uint64_t key, Ticks now);
 
-  Buffer<Source> sources_;
-  Buffer<Pair> pairs_;
-  Buffer<Port> ports_;
+  LazyArray<Source> sources_;
+  LazyArray<Pair> pairs_;
+  LazyArray<Port> ports_;
 };
 
 }  // namespace schuss::detect
