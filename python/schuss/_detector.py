@@ -179,13 +179,6 @@ def _prepare(
         frame = frame.set_axis([f"column {i + 1}" for i in range(frame.shape[1])], axis=1)
     else:
         frame = _flattened(_with_index_as_columns(frame))
-    # CIC's files have infinite rates, which are missing values here as they are in a file.
-    floats = [name for name, dtype in frame.dtypes.items() if dtype.kind == "f"]
-    infinite = {name: [np.inf, -np.inf] for name in floats if np.isinf(frame[name]).any(axis=None)}
-    if infinite:
-        frame = frame.replace(infinite, np.nan)
-    if long := {name: object for name, column in frame.items() if _has_long_numbers(column)}:
-        frame = frame.astype(long)
     if y is not None:
         frame = frame.assign(label=as_vector(y, "y"))
         options = options | {"label": list(frame.columns).index("label") + 1}
@@ -231,16 +224,6 @@ def _table_of_arrays(X: Flows, y: Any) -> _core.Dataset:
             shape = values.shape
             raise _core.Error(f"X should have a row for each flow, but it has the shape {shape}")
         arrays = {f"column {i + 1}": column for i, column in enumerate(values.T)}
-    for name, column in arrays.items():
-        if column.dtype.kind == "f":
-            arrays[name] = np.where(np.isinf(column), np.nan, column)
-        elif _has_long_numbers(column):
-            arrays[name] = column.astype(object)
     if y is not None:
         arrays["label"] = as_vector(y, "y")
     return table_of_arrays(arrays, _core.ColumnUse.AUTO)
-
-
-def _has_long_numbers(column: Any) -> bool:
-    """Whether it must go as text, since a float would round a flow's id."""
-    return column.dtype.kind in "iu" and bool((abs(column) > 2**53).any())
