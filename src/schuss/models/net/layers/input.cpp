@@ -74,16 +74,14 @@ class RowFetcher {
   std::size_t scratch_floats() const { return interleaves_ || augments_ ? 2 * shape_.size() : 0; }
 
   void fetch(const Images& images, const Group& group, float* out) const {
+    // An image of one pixel is a row of features, such as a pretrained network makes.
+    const auto* floats = std::get_if<Array<float>>(&images.pixels);
+    if (floats != nullptr && shape_.pixels() == 1) return fetch_rows(*floats, group, out);
     std::visit([&](const auto& pixels) { fetch_images(pixels, group, out); }, images.pixels);
   }
 
   void fetch(const DenseMatrix& matrix, const Group& group, float* out) const {
-    for (const RowIndex row : group.indices()) prefetch_row(matrix.values, row, matrix.columns);
-    float* next = out;
-    for (const RowIndex row : group.indices()) {
-      next = std::copy_n(&matrix.values[row * matrix.columns], matrix.columns, next);
-    }
-    scale_rows(group, out);
+    fetch_rows(matrix.values, group, out);
   }
 
   void fetch(const SparseMatrix& matrix, const Group& group, float* out) const {
@@ -103,6 +101,14 @@ class RowFetcher {
   }
 
  private:
+  void fetch_rows(const Array<float>& values, const Group& group, float* out) const {
+    const std::size_t size = shape_.size();
+    for (const RowIndex row : group.indices()) prefetch_row(values, row, size);
+    float* next = out;
+    for (const RowIndex row : group.indices()) next = std::copy_n(&values[row * size], size, next);
+    scale_rows(group, out);
+  }
+
   void scale_rows(const Group& group, float* rows) const {
     const auto& [centre, scale] = group.pass.examples.scaling;
     if (scale.empty()) return;
