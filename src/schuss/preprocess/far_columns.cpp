@@ -54,10 +54,19 @@ std::vector<FarColumn> find_far_columns(const Dataset& data, const SparseMatrix&
   // more slowly than its neighbours.
   constexpr double kLeastRatio = 10;
   const bool is_given = std::holds_alternative<SparseMatrix>(data.features);
+  const std::vector<RowIndex> sample = spread_sample(rows, kSampledRows);
+  // Most columns are rare. An upper bound on each one's count spares them a list of values.
+  constexpr std::size_t kCounters = 1 << 14;
+  Buffer<std::uint32_t> counts(kCounters);
+  for (const RowIndex row : sample) {
+    for (std::size_t k = matrix.starts[row]; k < matrix.starts[row + 1]; ++k)
+      ++counts[matrix.indices[k] % kCounters];
+  }
   std::unordered_map<std::uint32_t, std::vector<double>> columns;
-  for (const RowIndex row : spread_sample(rows, kSampledRows)) {
+  for (const RowIndex row : sample) {
     for (std::size_t k = matrix.starts[row]; k < matrix.starts[row + 1]; ++k) {
       const std::uint32_t column = matrix.indices[k];
+      if (counts[column % kCounters] < kLeastValues) continue;
       const double value = is_given ? matrix.value(k) : number_at(data, row, column);
       if (value != 0) columns[column].push_back(value);
     }
