@@ -76,7 +76,8 @@ def churn_data(shared):
 def text_data(shared):
     """Banking77 goes back to the CSV form in which its authors publish it."""
     for part in ("train", "test"):
-        unpack(shared / "text" / f"cooking-{part}.txt.gz", f"cooking.{part}")
+        with open("cooking.stackexchange.txt", "ab") as file:
+            file.write(gzip.decompress((shared / "text" / f"cooking-{part}.txt.gz").read_bytes()))
         unpack(shared / "text" / f"banking77-{part}.txt.gz", "lines")
         rows = [(text, label) for (label,), text in read_labelled(Path("lines"))]
         with open(f"{part}.csv", "w", newline="") as file:
@@ -84,12 +85,17 @@ def text_data(shared):
 
 
 def photo_data(shared):
-    subprocess.run(["tar", "-xf", shared / "photos" / "flowers.tar"], check=True)
+    """The publisher's archive has a folder for each class, and no split."""
+    rename = "--transform=s,^flowers/[a-z]*/,flower_photos/,"
+    subprocess.run(["tar", "-xf", shared / "photos" / "flowers.tar", rename], check=True)
 
 
 def flow_data(shared):
-    for name, day in (("friday", 1), ("sunday", 3)):
-        Path(f"{name}.log.gz").symlink_to(shared / "zeek" / f"server-day{day}.log.gz")
+    """One file stands for a day's hourly logs."""
+    for date, day in (("2024-04-19", 1), ("2024-04-21", 3)):
+        folder = Path("rita/test_data/missing_host") / date
+        folder.mkdir(parents=True)
+        (folder / "conn.day.log.gz").symlink_to(shared / "zeek" / f"server-day{day}.log.gz")
 
 
 def readme_claims(names):
