@@ -27,7 +27,7 @@ class Schuss:
     def __init__(self, folder):
         self.folder = folder
         self.environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
-        self.environment |= {"HF_HOME": "", "HF_HUB_CACHE": ""}
+        self.environment |= {"HF_HOME": "", "HF_HUB_CACHE": "", "HUGGINGFACE_HUB_CACHE": ""}
 
     def start(self, *arguments, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options

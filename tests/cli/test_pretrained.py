@@ -109,6 +109,17 @@ def test_the_published_network_is_fetched_once_and_agrees_with_timm(schuss, tmp_
     blobs.mkdir(parents=True)
     weights = weights.rename(blobs / hashlib.sha256(weights.read_bytes()).hexdigest())
     assert "download" not in schuss(*command).stderr
+    schuss.environment |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "empty")}
+    for name, folder in (
+        ("HF_HOME", ""),
+        ("HF_HUB_CACHE", "hub"),
+        ("HUGGINGFACE_HUB_CACHE", "hub"),
+    ):
+        schuss.environment[name] = f"~/cache/huggingface/{folder}"
+        assert "download" not in schuss(*command).stderr
+        schuss.environment[name] = ""
+    schuss.environment |= {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    schuss.environment |= {"HF_HUB_OFFLINE": "", "TRANSFORMERS_OFFLINE": "yes"}
     with weights.open("r+b") as file:
         file.seek(20_000_000)
         file.write(b"rot")
@@ -116,6 +127,7 @@ def test_the_published_network_is_fetched_once_and_agrees_with_timm(schuss, tmp_
 
 
 def test_a_folder_from_timm_brings_its_configuration(schuss, tmp_path, photographs):
+    import timm
     from timm.models import resnet
 
     (tmp_path / "timm").mkdir()
@@ -124,11 +136,15 @@ def test_a_folder_from_timm_brings_its_configuration(schuss, tmp_path, photograp
     network = resnet.ResNet(resnet.BasicBlock, blocks, num_classes=10, channels=widths)
     command = ("train", "real", "--pretrained", "timm", "--epochs", 0, "-o", "model")
     config, levels = tmp_path / "timm/config.json", {"mean": [0.5] * 3, "std": [0.5] * 3}
-    config.write_text(json.dumps({"architecture": "resnet34", "pretrained_cfg": levels}))
-    schuss(*command)
-    expected = timm_features(network, weights, photographs, **levels)
-    assert features_from(tmp_path / "model", photographs) == pytest.approx(expected, abs=1e-4)
+    for given in (levels, timm.get_pretrained_cfg("resnet34.tv_in1k").to_dict()):
+        config.write_text(json.dumps({"architecture": "resnet34", "pretrained_cfg": given}))
+        schuss(*command)
+        expected = timm_features(network, weights, photographs, **given)
+        assert features_from(tmp_path / "model", photographs) == pytest.approx(expected, abs=1e-4)
     for text, message in [
+        ('{"interpolation": "lanczos"}', "'lanczos', and not bilinear"),
+        ('{"crop_mode": "squash"}', "'squash', and not center"),
+        ('{"crop_pct": 87.5}', "crop_pct is 87.5"),
         ('{"architecture": "resnetblur50"}', "not a plain ResNet"),
         ('{"mean": [124, 116, 104], "std": [58, 57, 57]}', "from 0 to 1"),
         ('{"mean": [0.5]}', "timm/config.json"),
@@ -364,9 +380,11 @@ class Hub(http.server.BaseHTTPRequestHandler):
         super().__init__(*arguments)
 
     def do_GET(self):
-        status, length, body = self.answer
+        """As the hub does, it sends the client on to where the file is."""
+        status, length, body = self.answer if self.path == "/blob?signed" else (302, 0, b"")
         self.server.requests.append(self.path)
         self.send_response(status)
+        self.send_header("Location", "/blob?signed")
         self.send_header("Content-Length", length)
         self.end_headers()
         self.wfile.write(body)
@@ -390,9 +408,13 @@ def test_a_failed_download_leaves_nothing(schuss, tmp_path, photos, answer, mess
             "HF_ENDPOINT": address,
             "no_proxy": "127.0.0.1",
             "HF_HUB_OFFLINE": "",
+            "TRANSFORMERS_OFFLINE": "",
         }
         error = schuss.error("train", "photos", "--pretrained", "resnet18", "-o", "model")
         server.shutdown()
     assert message in error and address in error and "HF_ENDPOINT" in error
-    assert server.requests == ["/timm/resnet18.a1_in1k/resolve/main/model.safetensors"]
+    assert server.requests == [
+        "/timm/resnet18.a1_in1k/resolve/main/model.safetensors",
+        "/blob?signed",
+    ]
     assert set(tmp_path.rglob("*")) == before

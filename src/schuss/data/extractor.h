@@ -19,6 +19,7 @@ namespace schuss {
 struct Crop {
   Shape shape;
   double share = 1;
+  bool is_bilinear = false;  ///< Otherwise the filter is bicubic.
 };
 
 class Extractor {

@@ -230,8 +230,9 @@ void crop_picture(const Picture& picture, const Crop& crop, std::span<float> pla
   // Each pass rounds and clips, so the first must run across the upright picture, as Pillow's does.
   if (picture.is_on_its_side()) return crop_picture(transposed(picture), crop, planes);
   const auto [height, width] = sides_of_crop(picture, crop);
-  const ExactResampling down(picture.shape.height, picture.shrinkage, height, kCubic);
-  const ExactResampling across(picture.shape.width, picture.shrinkage, width, kCubic);
+  const Filter filter = crop.is_bilinear ? kTriangle : kCubic;
+  const ExactResampling down(picture.shape.height, picture.shrinkage, height, filter);
+  const ExactResampling across(picture.shape.width, picture.shrinkage, width, filter);
   const Buffer<float> rows = std::visit(
       [&](const auto& samples) {
         return mixed_across(samples, picture.sample_shape(), down, across);

@@ -18,8 +18,8 @@ void fit_picture(const Picture& picture, Shape shape, std::span<float> planes);
 /// The same, but it cuts out the middle, and gives colour, in whole numbers. A picture that has the
 /// crop's size already is kept whole.
 ///
-/// This is how timm and torchvision prepare a picture, to the last bit: Pillow's bicubic filter,
-/// across and then down, with rounding after each pass.
+/// This is how timm and torchvision prepare a picture, to the last bit: Pillow's filter, across
+/// and then down, with rounding after each pass.
 void crop_picture(const Picture& picture, const Crop& crop, std::span<float> planes);
 
 }  // namespace schuss

@@ -76,7 +76,8 @@ std::shared_ptr<const Backbone> Backbone::stored_in(const Safetensors& file,
                                                     std::string origin) try {
   if (!file.metadata().contains(kKey)) return nullptr;
   const Json json = parse_json(file.metadata().at(kKey));
-  const Crop crop = {stored::image_shape(json), stored::number(json, "crop")};
+  const Crop crop = {stored::image_shape(json), stored::number(json, "crop"),
+                     json.value("bilinear", false)};
   stored::require(crop.shape.channels == 3 && crop.share >= 0.1 && crop.share <= 1, "crop");
   const auto fill = [&](const Layout& layout, std::span<float> weights) {
     read_tensors(file, kPrefix, layout, weights);
@@ -96,14 +97,16 @@ std::shared_ptr<const Backbone> Backbone::stored_in(const Safetensors& file,
 
 std::string Backbone::description() const {
   const auto [channels, height, width] = parts_.crop.shape;
-  return to_text(Json{{"name", parts_.name},
-                      {"layers", net::to_text(parts_.frozen->architecture())},
-                      {"channels", channels},
-                      {"height", height},
-                      {"width", width},
-                      {"crop", parts_.crop.share},
-                      {"centre", parts_.scaling.centre},
-                      {"scale", parts_.scaling.scale}});
+  Json json = {{"name", parts_.name},
+               {"layers", net::to_text(parts_.frozen->architecture())},
+               {"channels", channels},
+               {"height", height},
+               {"width", width},
+               {"crop", parts_.crop.share},
+               {"centre", parts_.scaling.centre},
+               {"scale", parts_.scaling.scale}};
+  if (parts_.crop.is_bilinear) json["bilinear"] = true;
+  return to_text(json);
 }
 
 double Backbone::seconds_for(std::size_t images) const {

@@ -37,9 +37,16 @@ constexpr std::array<Published, 3> kPublished = {{
 constexpr std::string_view kWithoutTheHub =
     "try again, set HF_ENDPOINT to a mirror, or fetch it elsewhere and give --pretrained the file";
 
-std::string environment_value(const char* name) {
+// The hub's client still heeds some variables' former names.
+std::string environment_value(const char* name, const char* former_name = nullptr) {
   const char* value = std::getenv(name);
-  return std::string(trim(value != nullptr ? value : ""));
+  std::string text(trim(value != nullptr ? value : ""));
+  return text.empty() && former_name != nullptr ? environment_value(former_name) : text;
+}
+
+// A shell leaves the ~ as it is in quotes, and so does a .env file or a Dockerfile.
+std::string with_home(const std::string& path) {
+  return path == "~" || path.starts_with("~/") ? environment_value("HOME") + path.substr(1) : path;
 }
 
 std::string address_of(const Published& network) {
@@ -50,15 +57,16 @@ std::string address_of(const Published& network) {
 }
 
 bool is_offline() {
-  const std::string value = lower_case(environment_value("HF_HUB_OFFLINE"));
+  const std::string value = lower_case(environment_value("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"));
   return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 
 // Where huggingface_hub, and so timm, keeps its download. It names a file by its SHA-256.
 std::filesystem::path path_in_hubs_cache(const Published& network) {
-  std::filesystem::path cache = environment_value("HF_HUB_CACHE");
+  std::filesystem::path cache =
+      with_home(environment_value("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"));
   if (cache.empty()) {
-    std::filesystem::path home = environment_value("HF_HOME");
+    std::filesystem::path home = with_home(environment_value("HF_HOME"));
     if (home.empty()) home = cache_folder().value_or("").parent_path() / "huggingface";
     cache = home / "hub";
   }
@@ -83,8 +91,9 @@ std::string checked_download(const Published& network,
                              const std::function<void(const std::string&)>& tell) {
   const std::string url = address_of(network);
   if (is_offline()) {
-    throw Error("{} is not in the cache, and HF_HUB_OFFLINE forbids downloading {}", network.name,
-                printable(url));
+    throw Error(
+        "{} is not in the cache, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids downloading {}",
+        network.name, printable(url));
   }
   tell(
       fmt::format("downloading {} ({} MB)", printable(url), (network.bytes + 500'000) / 1'000'000));

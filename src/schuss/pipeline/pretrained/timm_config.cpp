@@ -18,6 +18,15 @@ TimmConfig config_in(const Json& json) {
     throw Error("{} blurs before each stride, and so is not a plain ResNet", quote(name));
   TimmConfig config;
   const Json& pictures = json.contains("pretrained_cfg") ? json.at("pretrained_cfg") : json;
+  config.crop_share = pictures.value("crop_pct", config.crop_share);
+  if (config.crop_share < 0.1 || config.crop_share > 1)
+    throw Error("its crop_pct is {}, and not from 0.1 to 1", config.crop_share);
+  const std::string filter = pictures.value("interpolation", "bicubic");
+  config.is_bilinear = filter == "bilinear";
+  if (!config.is_bilinear && filter != "bicubic")
+    throw Error("its interpolation is {}, and not bilinear or bicubic", quote(filter));
+  if (const std::string mode = pictures.value("crop_mode", "center"); mode != "center")
+    throw Error("its crop_mode is {}, and not center", quote(mode));
   if (!pictures.contains("mean")) return config;
   pictures.at("mean").get_to(config.means);
   pictures.at("std").get_to(config.deviations);

@@ -18,9 +18,7 @@
 namespace schuss {
 namespace {
 
-// How timm prepares pictures for these networks.
 constexpr std::size_t kTrainedSide = 224;
-constexpr double kCropShare = 0.95;
 // A ResNet shrinks an image by this in all, and its last blocks need more than one pixel.
 constexpr std::size_t kTotalStride = 32;
 constexpr std::size_t kLeastSide = 2 * kTotalStride;
@@ -58,12 +56,12 @@ std::optional<std::uint64_t> blocks_to_tune(const TrainOptions& options) {
   return 0;
 }
 
-Crop crop_for(const TrainOptions& options, const ReadOptions& reading) {
+Shape shape_for(const TrainOptions& options, const ReadOptions& reading) {
   const auto [width, height] =
       reading.image_size.value_or(std::pair(side_for(options), side_for(options)));
   if (std::min(width, height) < kLeastSide)
     throw UsageError("--pretrained needs an --image-size of {} or more", kLeastSide);
-  return {{3, height, width}, kCropShare};
+  return {3, height, width};
 }
 
 Scaling scaling_for(const TimmConfig& config) {
@@ -77,8 +75,9 @@ Scaling scaling_for(const TimmConfig& config) {
 
 std::shared_ptr<const Backbone> backbone_of_resnet(const TrainOptions& options,
                                                    const ReadOptions& reading, std::string origin) {
-  const Crop crop = crop_for(options, reading);
+  const Shape shape = shape_for(options, reading);
   const auto [file, config] = open_pretrained(*options.pretrained, reading.on_notice);
+  const Crop crop = {shape, config.crop_share, config.is_bilinear};
   const ResNet network(file);
   const std::size_t tuned = blocks_to_tune(options).value_or(network.blocks_in_last_stage());
   if (tuned > network.blocks()) {
