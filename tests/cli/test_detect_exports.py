@@ -325,7 +325,8 @@ EXPORTERS = {
 
 
 @pytest.mark.parametrize(
-    ("exporter", "prefix"), [("NetFlow 5", ""), ("NetFlow 9", ""), ("IPFIX", "netflow.")]
+    ("exporter", "prefix"),
+    [("NetFlow 5", ""), ("NetFlow 9", ""), ("IPFIX", "netflow."), ("IPFIX", "iana:")],
 )
 def test_netflow_counts_milliseconds_of_uptime(schuss, days, exporter, prefix):
     def flagged(day):
@@ -340,6 +341,42 @@ def test_netflow_counts_milliseconds_of_uptime(schuss, days, exporter, prefix):
     expected = alerts(schuss, as_csv(flagged(days[1])))
     train(schuss, exported(days[0]))
     assert alerts(schuss, exported(days[1])) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "flowStartSeconds sourceIPv4Address destinationIPv4Address tcpDestinationPort "
+        "protocolIdentifier octetDeltaCount collectionTimeMilliseconds tcpSourcePort udpSourcePort "
+        "samplingPopulation",
+        "event.start source.ip destination.ip destination.port network.transport source.bytes "
+        "@timestamp source.port client.port source.nat.port",
+    ],
+    ids=["IPFIX", "ECS"],
+)
+def test_times_of_export_and_clients_ports_change_no_alert(schuss, days, expected, names):
+    def exported(day):
+        ports = np.random.default_rng(0).integers(32_768, 61_000, (3, len(day)))
+        day = day.assign(exported=day["time"] // 60 * 60 + 60, a=ports[0], b=ports[1], c=ports[2])
+        return as_csv(day.set_axis(names.split(), axis=1))
+
+    train(schuss, exported(days[0]))
+    assert alerts(schuss, exported(days[1])) == pytest.approx(expected, abs=0.05)
+
+
+def test_a_label_that_is_padded_with_nul_is_no_attack(schuss, days):
+    labels = ["benign"] * 2000 + ["benign\0\0"] * 2900 + ["scan"] * 100
+    (schuss.folder / "train").write_text(
+        as_csv(days[0].assign(label="@")).replace("@", "{}").format(*labels)
+    )
+    assert list(schuss.json("detect", "train", "train", "-o", "m")["attacks"]) == ["scan"]
+
+
+def test_ecs_names_a_log_by_its_full_path(schuss, days, expected):
+    printed = schuss("detect", "score", "m", "train", "later", "--ecs").stdout
+    assert json.loads(printed.splitlines()[-1])["log"]["file"]["path"] == str(
+        schuss.folder / "later"
+    )
 
 
 def test_vpc_records_need_no_header(schuss, days):

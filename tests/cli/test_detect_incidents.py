@@ -243,6 +243,10 @@ def test_a_rule_may_allow_one_kind(schuss, run, tmp_path):
         "10.0.0.300",
         "10.0.0.0/33",
         "10.0.0.1:80",
+        "10.0.0.x",
+        "10.0.0.1#scanner",
+        "[10.0.0.1]",
+        "to 10.0.0.1 from any",
         "port 9-1",
         "kind theft",
         "to",
@@ -316,6 +320,6 @@ def test_ecs_has_the_same_facts(run):
 
     named = [flow | {"id.resp_h": "printer"} for flow in probes(2)]
     alert, group = run(named, "--ecs", "--group", 5, command="score")
-    assert alert["destination"] == {"address": "printer", "port": 1000}
+    assert alert["destination"] == {"address": "printer", "domain": "printer", "port": 1000}
     assert (alert["event"]["id"], alert["@timestamp"]) == ("P0", utc(START))
     assert (group["schuss"]["repeats"], group["event"]["end"]) == (1, utc(START + 0.01))

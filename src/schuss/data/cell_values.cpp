@@ -17,6 +17,7 @@ using Spellings = std::initializer_list<std::string_view>;
 constexpr std::string_view kNoBreakSpace = "\u00a0";
 constexpr std::string_view kNarrowSpace = "\u202f";
 constexpr std::string_view kWideSpace = "\u3000";
+constexpr std::string_view kPadding("\0", 1);  // Of fields of a fixed width.
 
 bool take_prefix(std::string_view& text, Spellings prefixes) {
   for (const std::string_view prefix : prefixes) {
@@ -68,7 +69,7 @@ std::string_view trim_cell(std::string_view cell) {
          take_prefix(cell, {" ", "\t", "\r", "\n", kNoBreakSpace, kWideSpace})) {
   }
   while (!cell.empty() && !plain(cell.back()) &&
-         take_suffix(cell, {" ", "\t", "\r", "\n", kNoBreakSpace, kWideSpace})) {
+         take_suffix(cell, {" ", "\t", "\r", "\n", kNoBreakSpace, kWideSpace, kPadding})) {
   }
   return cell;
 }

@@ -20,6 +20,13 @@ bool is_keyword(const std::string& word) {
   return word == "from" || word == "to" || word == "port" || word == "kind";
 }
 
+// Such as 10.0.0.x.
+bool is_nearly_ipv4(std::string_view text) {
+  const std::vector<std::string> parts = split(text, '.');
+  const auto is_number = [](const std::string& part) { return to_unsigned(part).has_value(); };
+  return parts.size() == 4 && std::ranges::count_if(parts, is_number) >= 3;
+}
+
 // A word that ends in a comma goes on in the next, and one in double quotes may have spaces.
 std::vector<std::string> words_of(const std::string& line) {
   std::vector<std::string> words;
@@ -57,8 +64,10 @@ AllowList::Hosts AllowList::Hosts::parse(std::string_view text) {
   // A slip in an address must not pass for a name that never matches.
   const bool is_mac = text.size() == 17 && std::ranges::count(text, ':') == 5;
   const bool is_plain = std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
-  const bool is_name = is_plain && text.find_first_of("/:*;") == text.npos &&
-                       text.find_first_not_of("0123456789.-") != text.npos;
+  const bool is_name = is_plain && text.find_first_of("/:*;#'\"[]<>()|\\") == text.npos &&
+                       text.find_first_not_of("0123456789.-") != text.npos && !is_nearly_ipv4(text);
+  if (text == "any" || text == "all")
+    throw Error("{} is no host; for every host, leave out that from or to", quote(text));
   if (!is_mac && !is_name) {
     throw Error("{} is not an address, a network such as 10.0.0.0/8, or a host's name",
                 quote(text));

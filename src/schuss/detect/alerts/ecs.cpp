@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <cmath>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "schuss/base/text.h"
@@ -35,6 +36,11 @@ bool is_ip(const std::string& text) {
          inet_pton(AF_INET6, text.c_str(), &parsed) == 1;
 }
 
+// Not an address with a port, a MAC address or a number that stands for a host.
+bool is_domain(const std::string& text) {
+  return text.find(':') == text.npos && text.find_first_not_of("0123456789.-") != text.npos;
+}
+
 // An index gives each key one type, so values that may be numbers or texts become one or the other.
 void settle_types(Json& record) {
   for (const char* key : {"time", "first", "last", "last_time"}) {
@@ -56,6 +62,12 @@ void settle_types(Json& record) {
 
 Json ecs_document(Json record) {
   settle_types(record);
+  if (record.contains("file")) {
+    const std::string file = record["file"];
+    std::error_code error;
+    const std::filesystem::path full = std::filesystem::absolute(file, error).lexically_normal();
+    if (exists(full, error)) record["file"] = full.string();
+  }
   Json document = Json::object();
   // The line that closes an incident sorts after the one that opened it.
   const std::string status = record.value("status", "");
@@ -78,9 +90,9 @@ Json ecs_document(Json record) {
   }
   for (const char* end : {"source", "destination"}) {
     if (!document.contains(end)) continue;
-    if (const std::string host = document[end].value("address", ""); is_ip(host)) {
-      document[end]["ip"] = host;
-    }
+    const std::string host = document[end].value("address", "");
+    if (is_ip(host)) document[end]["ip"] = host;
+    if (is_domain(host)) document[end]["domain"] = host;
   }
   document["schuss"] = std::move(record);
   return document;

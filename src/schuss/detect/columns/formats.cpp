@@ -13,8 +13,9 @@ namespace schuss::detect {
 // IPFIX, AWS and Google's VPC logs, the Elastic Common Schema and OCSF.
 constexpr std::array<RoleFacts, kRoles> kRoleFacts = {{
     {"time", "a time",
-     "flow.start,ts,timestamp,stime,start_time,time,datetime,first_seen,flow_start_milliseconds,"
-     "flow_start_seconds,flow_start_microseconds,flow_start_nanoseconds,event.start,t_first,"
+     "flow.start,event.start,ts,timestamp,stime,start_time,time,datetime,first_seen,flow_start_"
+     "milliseconds,"
+     "flow_start_seconds,flow_start_microseconds,flow_start_nanoseconds,t_first,"
      "date_first_seen,date_flow_start,timestamp_start,time_flow_start_ns,time_flow_start,"
      "bidirectional_first_seen_ms,start,unix_secs,export_time,first_switched,flowStartSysUpTime,"
      "first"},
@@ -26,7 +27,7 @@ constexpr std::array<RoleFacts, kRoles> kRoleFacts = {{
      "sourceIPv6Address"},
     {"source_port", "a port that the client picks at random",
      "id.orig_p,src_port,source_port,sport,l4_src_port,client_port,sp,src_pt,sourceTransportPort,"
-     "port_src,orig_p,src_endpoint.port"},
+     "port_src,orig_p,src_endpoint.port,tcpSourcePort,udpSourcePort"},
     {"destination", "an address",
      "id.resp_h,dest_ip,dst_ip,destination_ip,dst_addr,destination_address,daddr,ipv4_dst_addr,"
      "dst_host,server_ip,dst,dest,destination,da,dst4_addr,destinationIPv4Address,dst_ip_addr,"
@@ -34,7 +35,8 @@ constexpr std::array<RoleFacts, kRoles> kRoleFacts = {{
      "dst_endpoint.ip,dst6_addr,ipv6_dst_addr,destinationIPv6Address"},
     {"destination_port", "",
      "id.resp_p,dest_port,dst_port,destination_port,dport,dsport,l4_dst_port,server_port,port,dp,"
-     "dst_pt,destinationTransportPort,port_dst,resp_p,dst_endpoint.port"},
+     "dst_pt,destinationTransportPort,port_dst,resp_p,dst_endpoint.port,tcpDestinationPort,"
+     "udpDestinationPort"},
     {"label", "the label", "label,labels,class,is_attack,is_malicious,malicious"},
     {"kind", "restates the label",
      "detailed-label,det_label,attack_cat,attack_category,attack_type,attack_name,attack"},
@@ -59,7 +61,10 @@ constexpr NameList kCodeColumns =
     "ip_protocol_version,ipVersion,traffic-path,icmpTypeIPv4,icmpCodeIPv4,icmpTypeIPv6,"
     "icmpCodeIPv6,igmpType,postIpClassOfService,ipDiffServCodePoint,ipPrecedence,fragmentFlags,"
     "ipv6ExtensionHeaders,tcpOptions,biflowDirection,firewallEvent,natEvent,ethernetType,"
-    "ingressPhysicalInterface,egressPhysicalInterface,ingressVRFID,egressVRFID";
+    "ingressPhysicalInterface,egressPhysicalInterface,ingressVRFID,egressVRFID,"
+    "tcpDestinationPort,udpDestinationPort,server.port,nextHeaderIPv6,ipv4Options,"
+    "postIpDiffServCodePoint,postIpPrecedence,dot1qPriority,natType,ingressInterfaceType,"
+    "egressInterfaceType";
 constexpr NameList kExporterColumns =
     "sys_uptime,unix_secs,unix_nsecs,flow_sequence,flow_seq_num,engine_type,engine_id,"
     "sampling_interval,sampling_algorithm,first_switched,last_switched,flowStartSysUpTime,"
@@ -70,7 +75,14 @@ constexpr NameList kExporterColumns =
     "exportedMessageTotalCount,exportedFlowRecordTotalCount,samplingPacketInterval,"
     "samplingPacketSpace,exporterTransportPort,collectorTransportPort,postNAPTSourceTransportPort,"
     "postNAPTDestinationTransportPort,flowStartDeltaMicroseconds,flowEndDeltaMicroseconds,"
-    "tcpSequenceNumber,tcpAcknowledgementNumber,fragmentIdentification";
+    "tcpSequenceNumber,tcpAcknowledgementNumber,fragmentIdentification,rtpSequenceNumber,IPSecSPI,"
+    "samplerMode,samplerRandomInterval,samplingTimeInterval,samplingTimeSpace,samplingSize,"
+    "samplingPopulation,samplingProbability,selectorAlgorithm,flowKeyIndicator,exportInterface,"
+    "exportProtocolVersion,exportTransportProtocol,observedFlowTotalCount,ignoredPacketTotalCount,"
+    "ignoredOctetTotalCount,notSentFlowTotalCount,notSentPacketTotalCount,notSentOctetTotalCount,"
+    "portRangeStart,portRangeEnd,"
+    // The Elastic Common Schema's.
+    "source.as.number,destination.as.number,source.nat.port,destination.nat.port,event.sequence";
 constexpr NameList kSentBytesColumns =
     "orig_bytes,orig_ip_bytes,bytes_toserver,src_bytes,sbytes,Total Length of Fwd Packets,"
     "Subflow Fwd Bytes,source.bytes,initiatorOctets,bytes_sent,src2dst_bytes,bytes_out,in_bytes,"
@@ -211,6 +223,10 @@ constexpr std::string_view kDashes[] = {"\u2013", "\u0096", "\ufffd", "\u00ef\u0
 
 }  // namespace
 
+std::string_view without_prefix(std::string_view name) {
+  return name.substr(name.find_last_of(".:") + 1);
+}
+
 std::vector<std::string> NameList::names() const {
   return empty() ? std::vector<std::string>() : split(names_, ',');
 }
@@ -221,7 +237,7 @@ bool NameList::has(std::string_view name) const {
 }
 
 bool NameList::has_ending_of(std::string_view name) const {
-  return has(name) || has(name.substr(name.rfind('.') + 1));
+  return has(name) || has(without_prefix(name));
 }
 
 std::optional<std::size_t> NameList::find_in(std::span<const std::string> columns) const {
@@ -237,7 +253,7 @@ std::optional<std::size_t> find_role(std::size_t role, std::span<const std::stri
   // A short name says too little after a prefix: source.port is not the destination's.
   std::vector<std::string> endings;
   for (const std::string& column : columns) {
-    const std::string ending = column.substr(column.rfind('.') + 1);
+    const std::string ending(without_prefix(column));
     const bool is_compound = ending.size() > 15 || ending.find_first_of("_4") != ending.npos;
     endings.push_back(ending.size() > 5 && is_compound ? ending : "");
   }

@@ -12,6 +12,9 @@
 
 namespace schuss::detect {
 
+/// What follows a collector's prefix, such as "netflow." or "iana:".
+std::string_view without_prefix(std::string_view name);
+
 /// Names with commas between them. They match without regard to case, spaces and punctuation.
 class NameList {
  public:
@@ -20,7 +23,7 @@ class NameList {
   bool empty() const { return names_.empty(); }
   std::vector<std::string> names() const;
   bool has(std::string_view name) const;
-  /// The same, also after a prefix such as "netflow.".
+  /// The same, also after a prefix.
   bool has_ending_of(std::string_view name) const;
   /// The place in `columns` of the earliest name in the list that is there.
   std::optional<std::size_t> find_in(std::span<const std::string> columns) const;
@@ -52,7 +55,7 @@ struct RoleFacts {
 };
 extern const std::array<RoleFacts, kRoles> kRoleFacts;
 
-/// The column with the role's most preferred name, as it is or after a prefix such as "netflow.".
+/// The column with the role's most preferred name, as it is or after a prefix.
 std::optional<std::size_t> find_role(std::size_t role, std::span<const std::string> columns);
 
 /// The labels that mean a benign flow, unless the user names others.

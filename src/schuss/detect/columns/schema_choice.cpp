@@ -17,7 +17,7 @@ std::string sent_bytes_among(const std::vector<std::string>& numbers) {
   std::ranges::transform(numbers, names.begin(), usual_column_name);
   std::optional<std::size_t> place = kSentBytesColumns.find_in(names);
   if (!place) {
-    for (std::string& name : names) name.erase(0, name.rfind('.') + 1);
+    for (std::string& name : names) name = std::string(without_prefix(name));
     place = kSentBytesColumns.find_in(names);
   }
   return place ? numbers[*place] : "";
@@ -173,6 +173,8 @@ class SchemaChooser {
     for (std::size_t role = 0; role < kRoles; ++role) {
       if (column == roles_[role]) return kRoleFacts[role].reason;
     }
+    if (roles_[kSourcePort] && kRoleFacts[kSourcePort].names.has_ending_of(name))
+      return kRoleFacts[kSourcePort].reason;
     if (format.restate_label.has(name) || kRoleFacts[kLabel].names.has(name) ||
         kRoleFacts[kKind].names.has(name)) {
       return kRoleFacts[kKind].reason;
