@@ -1,5 +1,9 @@
 """Small files for the tests of streaming and of ranks."""
 
+import json
+import signal
+import time
+
 import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file
@@ -72,3 +76,19 @@ def policies(rows, seed):
     frame["price"] = random.normal(frame.centre, frame.spread)
     frame["size"] = 0.01 * frame.b + 0.001 * random.normal(size=rows)
     return frame
+
+
+def until_interrupted(schuss, command, checkpoint):
+    """Runs until the checkpoint is written anew, and then presses Ctrl-C. Returns the output if the
+    fit ended all the same."""
+
+    def version():
+        return checkpoint.stat().st_mtime_ns if checkpoint.exists() else None
+
+    before, process = version(), schuss.start(*command, "--json")
+    while process.poll() is None and version() == before:
+        time.sleep(0.002)
+    process.send_signal(signal.SIGINT)
+    stdout, stderr = process.communicate()
+    assert stdout or (process.returncode == 130 and "--resume state" in stderr), stderr
+    return json.loads(stdout) if stdout else None

@@ -1,9 +1,6 @@
 """schuss kinetics fit, against exact maxima."""
 
 import gzip
-import json
-import signal
-import time
 
 import numpy as np
 import pytest
@@ -11,6 +8,7 @@ from scipy.optimize import brentq
 
 from benchmarks import kinetics
 from benchmarks.master_equation import MasterEquation, Reaction
+from tests.cli.samples import until_interrupted
 
 SIR = kinetics.with_rates(kinetics.SIR, alpha=1, beta=0.01)
 DECAY = "A -> ; k*A\nk = 1 # per day\nA = 40\n"
@@ -152,22 +150,6 @@ def test_results_do_not_depend_on_the_threads(schuss, files):
     command = (*files(SIR, "time,R\n0,0\n1,20\n2,90\n"), "--effort", 0.005)
     one, three = (schuss(*command, "--threads", threads).stdout for threads in (1, 3))
     assert one == three and "alpha" in one
-
-
-def until_interrupted(schuss, command, checkpoint):
-    """Runs until the checkpoint is written anew, and then presses Ctrl-C. Returns the output if the
-    fit ended all the same."""
-
-    def version():
-        return checkpoint.stat().st_mtime_ns if checkpoint.exists() else None
-
-    before, process = version(), schuss.start(*command, "--json")
-    while process.poll() is None and version() == before:
-        time.sleep(0.002)
-    process.send_signal(signal.SIGINT)
-    stdout, stderr = process.communicate()
-    assert stdout or (process.returncode == 130 and "--resume state" in stderr), stderr
-    return json.loads(stdout) if stdout else None
 
 
 @pytest.mark.parametrize(

@@ -75,3 +75,19 @@ def test_noisy_observations_are_simulated_fitted_and_forecast(tmp_path):
     fit.report(tmp_path / "fit.html")
     with pytest.raises(Error, match="forecast"):
         fit.bands(forecast=-1)
+
+
+def test_a_fit_to_noisy_counts_is_the_command_lines(schuss, tmp_path):
+    network = "A -> B; k*A\nA = 60; B = 0; k = 0.2; p = 0.5\nseen ~ binomial(B, p)\nhalf := ln(2)/k"
+    counts = pd.DataFrame({"time": [1, 2, 3, 4, 6], "seen": [17, 30, np.nan, 41, 44]})
+    (tmp_path / "net.txt").write_text(network)
+    counts.to_csv(tmp_path / "counts.csv", index=False)
+    command = ("kinetics", "fit", "net.txt", "counts.csv", "--seed", 3, "--starts", 2)
+    printed = schuss.json(*command, "-o", "fitted.txt")
+    assert printed["sampler"] == "particle_filter" and printed["rates"]["k"] > 0.3
+    printed["intervals"] = {name: tuple(ends) for name, ends in printed["intervals"].items()}
+    del printed["fit_seconds"]
+    for data in (tmp_path / "counts.csv", counts, counts.to_dict("list")):
+        fit = kinetics.fit(network, data, seed=3, starts=2)
+        assert {name: getattr(fit, name) for name in printed} == printed
+        assert fit.network == (tmp_path / "fitted.txt").read_text()

@@ -11,6 +11,7 @@ The first folder also has the data. Its outputs are those of release 0.1.0, exce
 import json
 import pickle
 import shlex
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -19,6 +20,7 @@ import numpy as np
 
 import schuss as package
 from tests.cli.resnets import write_resnet
+from tests.cli.samples import until_interrupted
 from tests.conftest import Schuss
 
 FIRST = Path(__file__).resolve().parent / "1"
@@ -90,6 +92,14 @@ DETECTORS = {
 }
 # The folder `study` is what Ctrl-C leaves in the third run of `--vary epochs=0,30,1000000000`.
 STUDY = ("--model", "dense(3)", "--hold-out", "0", "--threads", "1")
+# Fits of reaction networks, by Markov chains and by particle filters, that Ctrl-C stopped early.
+FITS = {
+    "exact-counts": ("A -> ; k*A\nk = 2\n", "time,A\n0,80\n1,41\n2,19\n3,10\n"),
+    "noisy-counts": (
+        "arrival: -> X; k\ncases ~ poisson(0.5*firings(arrival))\nk = 30\n",
+        "week,cases\n1,3\n2,7\n3,4\n4,6\n5,5\n6,2\n7,8\n8,5\n",
+    ),
+}
 
 
 def data_of(name: str) -> str:
@@ -116,6 +126,19 @@ def record_model(schuss: Schuss, folder: Path, name: str) -> None:
         train += (4,)
     schuss(*train, "-o", model)
     model.with_suffix(".outputs").write_text(json.dumps(outputs_of(schuss, model, name)) + "\n")
+
+
+def fit_command(schuss: Schuss, name: str) -> tuple[str, ...]:
+    for file, text in zip(("network.txt", "counts.csv"), FITS[name], strict=True):
+        (schuss.folder / file).write_text(text)
+    return "kinetics", "fit", "network.txt", "counts.csv", *PORTABLE
+
+
+def record_fit(schuss: Schuss, path: Path) -> None:
+    command = (*fit_command(schuss, path.stem), "--starts", 2, "--checkpoint", "state")
+    if until_interrupted(schuss, command, schuss.folder / "state") is not None:
+        sys.exit(f"{path.stem} ended before it could be interrupted; try again")
+    shutil.move(schuss.folder / "state", path)
 
 
 def record_pickle(folder: Path, name: str) -> None:
@@ -146,6 +169,9 @@ def main() -> None:
             if not (folder / f"{name}.safetensors").exists():
                 record_model(schuss, folder, name)
         record_detectors(schuss)
+        for name in FITS:
+            if not (path := folder / f"{name}.checkpoint").exists():
+                record_fit(schuss, path)
     for name in PICKLES:
         if not (folder / f"{name}.pickle").exists():
             record_pickle(folder, name)

@@ -10,18 +10,21 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file
+from scipy import stats
 
 from schuss import load
 from tests.cli.samples import largest_difference
 from tests.stored.record import (
     DETECTORS,
     FIRST,
+    FITS,
     MODELS,
     PICKLES,
     PORTABLE,
     REREAD,
     STUDY,
     data_of,
+    fit_command,
     outputs_of,
 )
 
@@ -78,6 +81,8 @@ def resume_tolerance(data):
 def test_every_kind_of_model_is_stored_in_the_present_format(schuss):
     schuss("train", FIRST / "table.csv", "--model", "logistic", "-o", "model")
     present = metadata_of(schuss.folder / "model")["schuss.format"]
+    for name in FITS:
+        assert (FIRST.parent / present / f"{name}.checkpoint").exists()
     for name in MODELS:
         assert (
             metadata_of(FIRST.parent / present / f"{name}.safetensors")["schuss.format"] == present
@@ -121,6 +126,32 @@ def test_a_checkpoint_resumes_on_data_that_is_now_read_otherwise(schuss, folder,
         schuss("train", folder / REREAD[name], *options, *PORTABLE)
     difference = largest_difference(schuss.folder / "model", folder / f"{name}.safetensors")
     assert difference < resume_tolerance(REREAD[name])
+
+
+def resumed_fit(schuss, path):
+    shutil.copy(path, schuss.folder / "state")
+    fit = schuss.json(*fit_command(schuss, path.stem), "--resume", "state")
+    assert (fit["stop_reason"], len(fit["starts"])) == ("converged", 2)
+    return fit
+
+
+@each_stored(".checkpoint", ["exact-counts"])
+def test_a_fit_to_exact_counts_resumes_to_the_maximum(schuss, path):
+    fit, counts = resumed_fit(schuss, path), np.array([80, 41, 19, 10])
+    survival = counts[1:].sum() / counts[:-1].sum()
+    assert fit["rates"]["k"] == pytest.approx(-np.log(survival), rel=0.01)
+    highest = stats.binom.logpmf(counts[1:], counts[:-1], survival).sum()
+    assert fit["log_likelihood"] == pytest.approx(highest, abs=0.2)
+
+
+@each_stored(".checkpoint", ["noisy-counts"])
+def test_a_fit_to_noisy_counts_resumes_to_the_maximum(schuss, path):
+    """Given its arrivals, a week's cases are Poisson, and so are the arrivals."""
+    fit, cases = resumed_fit(schuss, path), np.array([3, 7, 4, 6, 5, 2, 8, 5])
+    arrivals = np.arange(100)[:, None]
+    chances = stats.poisson.pmf(arrivals, 10) * stats.poisson.pmf(cases, arrivals / 2)
+    assert fit["rates"]["k"] == pytest.approx(2 * cases.mean(), rel=0.04)
+    assert fit["log_likelihood"] == pytest.approx(np.log(chances.sum(axis=0)).sum(), abs=0.2)
 
 
 @each_stored(".pickle", PICKLES)
