@@ -244,3 +244,10 @@ def test_letters_before_their_many_sounds_are_no_tags(schuss):
     )
     classes = schuss.json("train", "-", "--model", "crf", input=text)["train"]["classes"]
     assert len(classes) == 36
+
+
+def test_doubled_carriage_returns_do_not_end_sentences_unnoticed(schuss):
+    (schuss.folder / "a.conll").write_bytes(b"the B-NP\r\r\ncat I-NP\r\r\n\r\r\n" * 20)
+    assert "line 1: it ends in two carriage returns" in schuss.error(
+        "train", "a.conll", "--model", "crf"
+    )

@@ -361,3 +361,14 @@ def test_a_rate_constant_alone_is_not_taken_for_mass_action_in_silence(schuss, r
     assert ("uses up A, but its rate depends on no count" in done.stderr) == noticed
     fitted = schuss("kinetics", "fit", "decay.txt", "-", input=done.stdout)
     assert ("uses up A" in fitted.stderr) == noticed
+
+
+def test_a_network_may_be_pasted_or_saved_as_utf_16(schuss):
+    clean = "S + I -> 2 I; 0.02*S*I\nI -> R; 3*I\nS = 254; I = 7; R = 0\n"
+    command = ("kinetics", "simulate", "net", "--until", 1, "--steps", 3, "--runs", 1)
+    pasted = [clean.replace(" ", space, 9) for space in ("\u2009", "\u3000", "\u200b ")]
+    printed = set()
+    for content in (clean.encode(), clean.encode("utf-16"), *map(str.encode, pasted)):
+        (schuss.folder / "net").write_bytes(content)
+        printed.add(schuss(*command).stdout)
+    assert len(printed) == 1

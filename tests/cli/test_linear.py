@@ -244,3 +244,11 @@ def test_a_model_has_weights_only_for_the_indices_that_occur(schuss, tmp_path, s
     info = schuss.json("info", "m")
     assert info["parameters"] == len(np.unique(rows[:500])) + 1
     assert info["largest_weights"][0]["feature"].split()[-1] in (str(stride), str(2 * stride))
+
+
+def test_a_libsvm_file_with_slips_is_not_taken_for_a_table(schuss):
+    for pairs, shown in (("1:0,5 2:1,5", "'1:0,5'"), ("1: 0.5 2: 1.5", "'1:'")):
+        message = schuss.error("train", "-", input=f"1 {pairs}\n0 {pairs}\n" * 20)
+        assert "line 1" in message and shown in message
+    series = "".join(f"2024-01-{day:02} 10:30,{day * 3 % 7 + 0.5:.0f}\n" for day in range(1, 29))
+    assert schuss.json("train", "-", "--model", "lasso", input=series)["train"]["rows"] == 28

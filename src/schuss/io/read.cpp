@@ -39,6 +39,13 @@ bool holds_conll(const TextSample& sample, const ReadOptions& options, const Fil
   return !options.separator && !options.header && is_conll(sample.text());
 }
 
+// Writing CR LF to a file in Windows' text mode gives these, which would end a sentence each.
+void refuse_doubled_returns(const std::string& file, std::string_view start) {
+  if (!start.substr(0, start.find('\n') + 1).ends_with("\r\r\n")) return;
+  throw Error("{}, line 1: it ends in two carriage returns; remove them, as tr -d '\\r' does",
+              file);
+}
+
 // JSON lines of texts are for a tagger if they have entities, or if the model is one.
 bool holds_spans(Input& input, const ReadOptions& options, const FileLayout* trained) {
   if (options.format || input.peek(kByteOrderMark.size() + 1).find('{') == std::string_view::npos)
@@ -101,7 +108,10 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
     if (spans && &input != &first && !sentences) refuse_foreign_format(input);
     if (&input == &first && (spans || holds_conll(sample, options, trained)))
       sentences.emplace(options, trained);
-    if (sentences) return sentences->read(input, sample, pool, pieces);
+    if (sentences) {
+      if (!spans) refuse_doubled_returns(input.name(), sample.text());
+      return sentences->read(input, sample, pool, pieces);
+    }
     const bool earlier = std::exchange(libsvm, holds_libsvm(sample, options, libsvm));
     if (&input != &first && libsvm != earlier) {
       throw Error(

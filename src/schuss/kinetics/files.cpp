@@ -9,6 +9,7 @@
 #include "schuss/io/file/input.h"
 #include "schuss/io/read.h"
 #include "schuss/io/table/csv_writer.h"
+#include "schuss/io/text/text_sample.h"
 #include "schuss/kinetics/bands.h"
 #include "schuss/kinetics/network/sbml.h"
 #include "schuss/kinetics/network/text_format.h"
@@ -114,6 +115,7 @@ Network network_from_text(const std::string& source, const std::string& text) {
 
 Network read_network(const std::string& path) {
   Input input(path);
+  decode_text(input, std::nullopt);
   std::string text;
   for (std::string block(1 << 16, 0); text.size() <= limits::kNetworkBytes;) {
     const std::size_t count = input.read(std::as_writable_bytes(std::span(block)));

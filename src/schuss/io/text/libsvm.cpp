@@ -30,16 +30,25 @@ std::string_view take_until(std::string_view& text, std::string_view stops) {
   return taken;
 }
 
+bool is_number_with_comma(std::string_view text) {
+  std::string number(text);
+  std::ranges::replace(number, ',', '.');
+  return to_number(number).has_value();
+}
+
 }  // namespace
 
 // The first line with more than a label decides. A table may have a time such as 08:30 in a cell,
-// but then other cells follow without a colon, or a header comes first.
+// but then other cells follow without a colon, or a header comes first. Decimal commas and a space
+// after the colon are for the parser to refuse. One pair with a comma may be a time and a cell.
 std::optional<bool> is_libsvm(std::string_view start) {
+  std::optional<bool> otherwise;
   while (!start.empty()) {
     std::string_view line = take_until(start, "\r\n");
     line = take_until(line, "#");
     std::size_t pairs = 0;
     bool first = true;
+    bool has_comma = false;
     while (!line.empty() && pairs < 4) {
       std::string_view word = take_until(line, " \t");
       if (word.empty()) continue;
@@ -49,14 +58,20 @@ std::optional<bool> is_libsvm(std::string_view start) {
           (line.find(':') != line.npos ? word.find_first_not_of("+-.,0123456789eE") == word.npos
                                        : to_number(word).has_value()))
         continue;
-      if (label || word.find(':') == word.npos || word.find(',') != word.npos) return false;
+      if (label || word.find(':') == word.npos) return false;
       const std::string_view index = take_until(word, ":");
       if ((index != "qid" && !to_number(index)) || word.find(':') != word.npos) return false;
+      if (word.empty() && to_number(trim(take_until(line, " \t")))) return true;
+      if (word.find(',') != word.npos) {
+        if (!is_number_with_comma(word)) return false;
+        has_comma = true;
+        otherwise = false;
+      }
       ++pairs;
     }
-    if (pairs > 0) return true;
+    if (pairs > (has_comma ? 1 : 0)) return true;
   }
-  return std::nullopt;
+  return otherwise;
 }
 
 void LibsvmParser::parse(std::span<char> text) {

@@ -19,8 +19,8 @@ constexpr std::size_t kPeekedBytes = std::size_t{1} << 17;
 constexpr std::size_t kPromptBytes = std::size_t{1} << 18;
 
 // As in fastText, but for the ends of lines.
-constexpr std::string_view kWordEnds = " \t\v\f";
-constexpr std::string_view kWordEndsInCsv = " \t\v\f,\"";
+constexpr std::string_view kWordEnds(" \t\v\f\0", 5);
+constexpr std::string_view kWordEndsInCsv(" \t\v\f\0,\"", 7);
 
 bool parts_words(char c) { return kWordEnds.find(c) != kWordEnds.npos; }
 

@@ -6,8 +6,10 @@
 namespace schuss::kinetics {
 namespace {
 
-// These are a no-break space and a byte-order mark, after the plain ones.
-constexpr std::string_view kBlanks[] = {" ", "\t", "\xC2\xA0", "\xEF\xBB\xBF"};
+// Text that is pasted from a paper or a web page brings the spaces beyond ASCII.
+constexpr std::string_view kBlanks[] = {" ",      "\t",     "\u00a0", "\u2002", "\u2003",
+                                        "\u2009", "\u200a", "\u200b", "\u202f", "\u205f",
+                                        "\u2060", "\u3000", "\ufeff"};
 constexpr std::string_view kLongMarks[] = {
     "<->", "<=>", "->", "=>", "→", ":=", "<=", ">=", "==", "!=", "&&", "||", "**"};
 
