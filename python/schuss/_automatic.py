@@ -26,7 +26,7 @@ from schuss._estimator import shape_of
 from schuss._explanation import Explanation
 from schuss._label_sets import in_columns, indicator_columns, label_lists, lists_of
 from schuss._model import Model, Path, check_top, likeliest, train
-from schuss._records import as_table
+from schuss._records import as_table, from_arrow
 from schuss._supervised import check_classes, targets_of
 
 Self = TypeVar("Self", bound="_Automatic")
@@ -83,6 +83,7 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
         sample_weight : array, optional
             Each row's weight in the loss.
         """
+        X = from_arrow(X)
         paths = picture_paths(X, expected=names_network(self.pretrained))
         X = paths or as_table(X)
         lists, columns_of_y = self._label_sets(y)

@@ -11,6 +11,7 @@ from schuss import _core
 from schuss import _rules as rules
 from schuss._data import Array, Data, set_weights
 from schuss._estimator import Callback, Estimator, check_shape, flat, read_only
+from schuss._records import from_arrow
 
 Self = TypeVar("Self", bound="MiniBatchKMeans")
 
@@ -68,6 +69,7 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         callbacks: Callback | Iterable[Callback] = (),
     ) -> Self:
         """Trains a model. Each callback gets every `Epoch`, and may return True to end the fit."""
+        X = from_arrow(X)
         warm = self.warm_start and self.__sklearn_is_fitted__()
         start = None if warm else self._start(X)
         self._label(self._fit(X, None, sample_weight, callbacks, start))
@@ -75,6 +77,7 @@ class MiniBatchKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def partial_fit(self: Self, X: Data, y: Any = None, sample_weight: Any = None) -> Self:
         """One update, with these rows as its batch."""
+        X = from_arrow(X)
         start = None if self.__sklearn_is_fitted__() else self._start(X)
         data = self._partial_fit(X, None, sample_weight, None, start)
         if self.compute_labels and data is not None:

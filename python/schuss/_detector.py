@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -11,6 +12,7 @@ import numpy as np
 from schuss import _core
 from schuss._data import Array, as_vector, column_names, is_frame, table_of, table_of_arrays
 from schuss._model import Path
+from schuss._records import from_arrow
 
 #: A path, a list of paths, a data frame, or an array of numbers with a row for each flow.
 Flows: TypeAlias = Any
@@ -171,6 +173,9 @@ def _prepare(
             raise _core.UsageError("a file has its labels in a column; name that with label=")
         return [os.fspath(path) for path in paths], options
 
+    X = from_arrow(X)
+    if not is_frame(X) and re.search(r"(?i)struct[<(]", str(getattr(X, "schema", ""))):
+        X = X.to_pandas()  # Where structs of Arrow or Polars are dictionaries.
     if not is_frame(X):
         return _table_of_arrays(X, y), options if y is None else options | {"label": "label"}
 

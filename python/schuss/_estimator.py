@@ -30,6 +30,7 @@ from schuss._data import (
     whole,
 )
 from schuss._model import Model, Path
+from schuss._records import from_arrow
 
 _FIGURES = ("samples_seen", "updates", "seconds", "loss", "validation_score")
 
@@ -170,6 +171,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         start: dict[str, Any] | None = None,
     ) -> _core.Dataset:
         """Changes nothing unless it succeeds."""
+        X = from_arrow(X)
         warm = getattr(self, "warm_start", False) and self.__sklearn_is_fitted__()
         seed = self._draw_seed()
         options = self._checked_options(seed)
@@ -190,7 +192,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> _core.Dataset | None:
         """Returns None for rows that all have the weight 0, which change nothing."""
         try:
-            return self._learn_part(X, y, sample_weight, classes, start)
+            return self._learn_part(from_arrow(X), y, sample_weight, classes, start)
         except NoWeightError:
             return None
 
@@ -338,6 +340,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             # The model takes these as they are, so the frame is as quick as an array.
             precision = np.result_type(np.float32, *set(types))
             return features_of(X.to_numpy(precision), 0)
+        X = from_arrow(X)
         named = type(X) is not np.ndarray and column_names(X) is not None
         if named != ("feature_names_in_" in self.__dict__):
             has, was = ("has", "without") if named else ("does not have valid", "with")

@@ -75,7 +75,12 @@ class ColumnMaker(NamedTuple):
             return self.of_array(np.asarray(column))
         if categorical:
             return Column.of_objects(self.name, as_list(), _text_of, ColumnUse.CATEGORY)
-        values = as_array()
+        if "Struct" in str(getattr(column, "dtype", "")):  # As an array, it would lose its keys.
+            return self._of_objects(as_list())
+        try:
+            values = as_array()
+        except (NotImplementedError, ValueError) as error:  # As for Arrow's unions.
+            raise Error(f"cannot take the column {self.name!r}: {error}") from error
         # Whole numbers with gaps come as floats.
         if values.ndim > 1 or (values.dtype.kind == "f" and has_long(values)):
             return self._of_objects(as_list())

@@ -29,7 +29,7 @@ from schuss._data import (
 from schuss._explanation import Explanation, explanation_of
 from schuss._label_sets import lists_of
 from schuss._page import Page
-from schuss._records import as_table
+from schuss._records import as_table, from_arrow
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -360,6 +360,7 @@ def train(
     >>> train(rows, label="side").predict({"x": 3}).tolist()
     ['left']
     """
+    X = from_arrow(X)
     with ExitStack() as stack:
         if (earlier := options.get("init")) is not None and not is_path(earlier):
             options["init"] = os.path.join(stack.enter_context(TemporaryDirectory()), "init")

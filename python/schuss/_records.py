@@ -1,4 +1,4 @@
-"""Takes dicts, lists of dicts and lists of strings as tables."""
+"""Takes dicts, lists of dicts, lists of strings and Arrow streams as tables."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,6 +36,7 @@ class Columns:
 
 def as_table(X: Any, text_column: str = "text") -> Any:
     """Anything else comes back as it is."""
+    X = from_arrow(X)
     if isinstance(X, Mapping) and not hasattr(X, "shape"):
         return _of_mapping(X)
     if _is_mixed_matrix(X):
@@ -48,6 +49,25 @@ def as_table(X: Any, text_column: str = "text") -> Any:
     if isinstance(first, str):
         return Columns({text_column: list(X)}, len(X), is_text=True)
     return _of_records(list(X)) if isinstance(first, Mapping) else X
+
+
+def from_arrow(X: Any) -> Any:
+    """Reads what only exports itself by Arrow's PyCapsule interface, as a table or as a list.
+
+    A stream can be read once, so a caller that looks at X again must keep the result.
+    """
+    if not (hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__")):
+        return X
+    if hasattr(X, "shape") and hasattr(X, "__array__"):  # A frame or a series.
+        return X
+    try:
+        import pyarrow as pa
+    except ImportError as error:
+        raise Error(f"to read a {type(X).__name__}, run: pip install pyarrow") from error
+    rows = pa.chunked_array(X if hasattr(X, "__arrow_c_stream__") else [pa.array(X)])
+    if len(rows) == 0:
+        raise Error(f"the {type(X).__name__} has no rows left; a stream can be read only once")
+    return pa.Table.from_struct_array(rows) if pa.types.is_struct(rows.type) else rows.to_pylist()
 
 
 def _is_mixed_matrix(X: Any) -> bool:

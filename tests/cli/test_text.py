@@ -59,6 +59,7 @@ def test_files_as_people_save_them_give_the_same_model(schuss):
         clean.replace("\n", "\r").encode("utf-16"),
         gzip.compress(clean.encode()),
         clean.replace(" ", "\v").encode(),
+        clean.replace(" ", "\0", 1).encode(),
         clean.replace(" ", "\u00a0").encode(),
         clean.replace(" ", "\u3000").encode(),
         clean.replace("\n", "\n\ufeff").encode(),
@@ -397,6 +398,41 @@ def test_columns_that_interact_are_kept_beside_a_text(schuss):
 
     summary, accuracy = beside_junk(schuss, rows, 4, labels)
     assert "left out" not in summary and accuracy > 0.85
+
+
+def regression_beside_junk(schuss, columns, added):
+    """The summary and the test R2, for amounts that follow a short text and what is `added`."""
+    random = np.random.default_rng(0)
+    labels, texts = zip(*made_up(3000, 30), strict=True)
+    means = {label: random.normal() for (label,) in labels}
+    amounts = np.array([means[label] + random.normal(0, 0.5) for (label,) in labels])
+    junk = random.normal(size=(len(texts), columns))
+    cells = list(zip(*junk.T, texts, amounts + added(junk), strict=True))
+    header = [*(f"x{i}" for i in range(columns)), "text", "y"]
+    write_table(schuss.folder / "train.csv", header, cells[:-1000])
+    write_table(schuss.folder / "test.csv", header, cells[-1000:])
+    summary = schuss("train", "train.csv", "-o", "model").stdout
+    return summary, schuss.json("eval", "model", "test.csv")["r2"]
+
+
+def test_columns_of_noise_cost_a_regression_on_text_nothing(schuss):
+    _, alone = regression_beside_junk(schuss, 0, lambda _: 0)
+    summary, crowded = regression_beside_junk(schuss, 6, lambda _: 0)
+    assert "x0: left out" in summary and crowded > alone - 0.005 > 0.4
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        lambda x: 0.2 * x[:, 0],
+        lambda x: np.sign(x[:, 0] * x[:, 1]),
+        lambda x: (x[:, 0] > 0) * np.resize([1.5, -1.5], len(x)),
+    ],
+    ids=["weakly", "with another", "the spread"],
+)
+def test_a_column_that_moves_the_amounts_is_kept_beside_a_text(schuss, added):
+    summary, _ = regression_beside_junk(schuss, 4, added)
+    assert "x0: " in summary and "x0: left out" not in summary
 
 
 def test_little_effort_still_learns_rare_labels(schuss):

@@ -191,6 +191,29 @@ def test_a_folder_of_parquet_parts_is_one_table_under_its_own_name(tmp_path, peo
     assert str(caught.value).startswith(f"{folder} has no column")
 
 
+def test_a_partition_does_not_become_the_label(tmp_path, people):
+    people.to_parquet(tmp_path / "a.parquet", partition_cols=["town"], index=False)
+    assert train(tmp_path / "a.parquet").score(people, people.churn) > 0.95
+    people.to_parquet(tmp_path / "b.parquet", partition_cols=["churn"], index=False)
+    assert train(tmp_path / "b.parquet").score(people, people.churn) > 0.95
+
+
+def test_hidden_sheets_merged_cells_and_a_codecs_suffix_change_nothing(tmp_path, people):
+    people = people.sort_values("town", ignore_index=True)
+    people.to_parquet(tmp_path / "a.parquet.gzip", compression="gzip")
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as writer:
+        people.to_excel(writer, sheet_name="data", index=False, startrow=1, startcol=1)
+        column = people.columns.get_loc("town") + 2
+        writer.sheets["data"].merge_cells(None, 3, column, 30, column)
+        people.to_excel(writer, sheet_name="lists")
+        writer.sheets["lists"].sheet_state = "hidden"
+    expected = train(people, label="churn").predict_proba(people)
+    for name in ("a.parquet.gzip", "a.xlsx"):
+        np.testing.assert_allclose(
+            train(tmp_path / name).predict_proba(people), expected, atol=1e-6
+        )
+
+
 def test_bad_tables_are_named(people):
     with pytest.raises(Error, match="not as many for 'b'"):
         train({"a": [1, 2], "b": [1]}, [0, 1])

@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -146,6 +147,9 @@ def test_a_frame_of_suricatas_events_is_read_as_its_file_is(tmp_path):
         events[place] = common | {"event_type": "dns", "dns": {"rrname": "example.org"}}
     (log := tmp_path / "eve.json").write_text(json_lines(events))
     expected = Detector(benign_only=True).fit(log).decision_function(log)
+    stream = pa.Table.from_struct_array(pa.array(events)).to_reader()
+    scores = Detector(benign_only=True).fit(log).decision_function(stream)
+    np.testing.assert_array_equal(scores[~np.isnan(scores)], expected)
     for frame in (pd.json_normalize(events), pd.read_json(log, lines=True)):
         scores = Detector(benign_only=True).fit(frame).decision_function(frame)
         assert list(np.flatnonzero(np.isnan(scores))) == list(range(0, 900, 3))

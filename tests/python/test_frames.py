@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
 
@@ -271,11 +272,82 @@ def test_categories_may_be_views_of_strings():
     assert np.array_equal(train(frame, label="y").predict(frame).astype(int), STEPS // 20)
 
 
-@pytest.mark.parametrize("form", ["table", "file"])
-def test_a_column_of_embeddings_is_noticed(tmp_path, form):
-    vectors = np.random.default_rng(0).normal(size=(ROWS, 20)).tolist()
-    data = pa.table({"steps": STEPS, "vector": vectors, "y": Y})
-    if form == "file":
-        data.to_pandas().to_parquet(data := tmp_path / "a.parquet")
-    _, notices = notices_of(lambda: train(data, **QUICK))
-    assert any("'vector' holds lists of numbers" in notice for notice in notices)
+NOISE = np.random.default_rng(1).normal(size=(ROWS, 20))
+STRUCTS = "structs, maps or nested lists"
+NESTED = {
+    "binary": (pa.array([row.tobytes() for row in NOISE]), "bytes"),
+    "embedding": (pa.array(NOISE.tolist()), "lists of numbers"),
+    "pair": (pa.array(NOISE[:, :2].tolist(), pa.list_(pa.float32(), 2)), "lists of numbers"),
+    "integers": (pa.array((9 * NOISE).astype(int).tolist()), "lists of numbers"),
+    "struct": (pa.array([{"a": x, "b": "word"} for x in NOISE[:, 0]]), STRUCTS),
+    "structs": (pa.array([[{"a": x, "b": "c"}] for x in NOISE[:, 0]]), STRUCTS),
+    "map": (pa.array([[("a", x)] for x in NOISE[:, 0]], pa.map_(pa.utf8(), pa.float64())), STRUCTS),
+}
+
+
+@pytest.mark.parametrize("form", ["arrow", "polars", "pandas", "parquet"])
+@pytest.mark.parametrize("kind", NESTED)
+def test_a_column_of_bytes_or_nested_values_is_refused_unless_ignored(tmp_path, kind, form):
+    column, holds = NESTED[kind]
+    table = pa.table({"steps": STEPS, "odd": column, "y": Y})
+    pq.write_table(table, path := tmp_path / "a.parquet")
+    data = {"arrow": table, "polars": pl.from_arrow(table), "pandas": table.to_pandas()}.get(
+        form, path
+    )
+    with pytest.raises(Error, match=f"the column 'odd' holds {holds}"):
+        train(data, **QUICK)
+    plain = train(table.drop_columns("odd"), **QUICK).predict(table)
+    np.testing.assert_allclose(train(data, ignore="odd", **QUICK).predict(data), plain, atol=1e-4)
+
+
+def test_lists_of_words_are_text_and_a_few_distinct_structs_are_categories():
+    words = [[f"w{k % 2}", f"x{i}", f"x{i + 1}"] for i, k in enumerate(STEPS)]
+    table = pa.table({"words": words, "pair": [{"a": k // 20, "b": 1} for k in STEPS]})
+    for name, y in (("words", STEPS % 2), ("pair", STEPS // 20)):
+        assert train(table.select([name]), y, model="logistic").score(table, y) == 1
+
+
+def test_a_parquet_file_may_have_lists_of_numbers_as_labels(tmp_path):
+    tags = [[k % 3, 10 + k % 2] for k in STEPS]
+    pq.write_table(pa.table({"steps": STEPS, "tags": tags}), tmp_path / "a.parquet")
+    model = train(tmp_path / "a.parquet", label_separator=",")
+    assert model.classes_.tolist() == [0, 1, 2, 10, 11]
+
+
+class Batch:
+    """It has nothing but Arrow's PyCapsule interface."""
+
+    def __init__(self, table):
+        self.__arrow_c_array__ = table.combine_chunks().to_batches()[0].__arrow_c_array__
+
+
+@pytest.mark.parametrize("exported", [lambda table: table.to_reader(max_chunksize=50), Batch])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_what_exports_arrow_is_taken_as_its_table(exported):
+    table = pa.table({"steps": STEPS, "word": WORDS})
+    for fit in (
+        lambda X: train(X, Y, model="least-squares", epochs=3),
+        lambda X: package.Regressor(model="least-squares", random_state=0).fit(X, Y),
+        lambda X: package.SGDRegressor(random_state=0).fit(X, Y),
+        lambda X: package.MLPRegressor(random_state=0).partial_fit(X, Y),
+        lambda X: package.MiniBatchKMeans(3, random_state=0).fit(X),
+    ):
+        found = fit(exported(table)).predict(exported(table))
+        np.testing.assert_array_equal(found, fit(table).predict(table))
+
+
+def test_an_arrow_column_of_texts_is_a_list_and_a_stream_is_read_once():
+    texts = [f"one of {word} kind" for word in np.where(Y > 20, "this", "that")]
+    assert train(pa.chunked_array([texts]), Y > 20).score(pa.array(texts), Y > 20) == 1
+    stream = pa.table({"steps": STEPS, "y": Y}).to_reader()
+    model = train(stream, **QUICK)
+    with pytest.raises(Error, match="only once"):
+        model.predict(stream)
+
+
+def test_an_arrow_type_that_cannot_be_converted_is_named_by_its_column():
+    union = pa.UnionArray.from_sparse(
+        pa.array(STEPS % 2, pa.int8()), [pa.array(STEPS), pa.array(Y)]
+    )
+    with pytest.raises(Error, match="the column 'either'"):
+        train(pa.table({"either": union}), Y)

@@ -64,6 +64,7 @@ std::string set_in_cell(std::string_view cell, std::string_view separator) {
   if (const auto inside = inside_brackets(cell)) {
     cell = *inside;
     if (cell.find(',') != cell.npos) separator = ",";
+    if (cell.find_first_not_of("0123456789 \n") == cell.npos) separator = " ";  // As NumPy writes.
   }
   std::vector<std::string> labels;
   for (; !cell.empty(); cell = trim(cell)) {

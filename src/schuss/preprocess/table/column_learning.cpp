@@ -12,6 +12,7 @@
 #include "schuss/preprocess/table/column_review.h"
 #include "schuss/preprocess/table/column_values.h"
 #include "schuss/preprocess/table/leading_text.h"
+#include "schuss/preprocess/table/nested_values.h"
 #include "schuss/preprocess/table/units.h"
 #include "schuss/preprocess/text/vocabulary.h"
 
@@ -71,12 +72,6 @@ bool is_blurred_by_rounding(const NumberSample& sample) {
   return step >= 1 && greatest - least < kFewSteps * step;
 }
 
-// Such as [0.25, -1.5e-3], which is how an embedding comes from a data frame or a Parquet file.
-bool is_list_of_fractions(std::string_view text) {
-  return text.starts_with('[') && text.ends_with(']') && std::ranges::count(text, '.') > 1 &&
-         text.find_first_not_of("[] ,\n0123456789.e+-") == text.npos;
-}
-
 class ColumnLearner {
  public:
   ColumnLearner(const TrainingRows& training, ThreadPool& pool)
@@ -134,7 +129,8 @@ class ColumnLearner {
       encodings_[i] = {
           column.name,
           LeftOut{kind == ColumnKind::kIgnored ? "as asked" : "a row number or an identifier"}};
-      if (column.use == ColumnUse::kAuto) tell_of_lists(column.name, guesses_[i].values);
+      if (column.use == ColumnUse::kAuto)
+        refuse_nested_values(data_.source, column.name, guesses_[i].values);
       if (kind == ColumnKind::kDate)
         column.numbers = numbers_of(column, guesses_[i].dates, data_.source, pool_);
       if (kind != ColumnKind::kNumber || !column.has_texts()) continue;
@@ -149,17 +145,6 @@ class ColumnLearner {
     }
   }
 
-  void tell_of_lists(const std::string& column, std::span<const ValueCount> values) const {
-    const auto first = values.first(std::min<std::size_t>(values.size(), 10));
-    if (2 * std::ranges::count_if(first, is_list_of_fractions, &ValueCount::text) <=
-        std::ssize(first))
-      return;
-    training_.doubts.push_back(
-        fmt::format("the column {} holds lists of numbers, which are not used as numbers; give "
-                    "each number a column of its own",
-                    quote(column)));
-  }
-
   // A linear model does more with words than a small embedding of them can. But it has no way to
   // disregard a column, so one that is only noise is left out.
   void choose_form() {
@@ -167,7 +152,8 @@ class ColumnLearner {
     as_fields_ = training_.options.fields == kAlways;
     if (training_.options.fields != kIfSuited) return;
     as_fields_ = !is_mostly_words();
-    if (of_kinds(ColumnKind::kText).empty() || training_.answers.classes.empty()) return;
+    if (of_kinds(ColumnKind::kText).empty() || !TextAndColumns::can_judge(training_.answers))
+      return;
     const TextAndColumns evidence(training_, data_, guesses_, pool_);
     as_fields_ = as_fields_ && !evidence.text_leads();
     if (as_fields_) return;

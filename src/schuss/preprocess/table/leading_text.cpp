@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <unordered_map>
 
 #include "schuss/preprocess/table/number_sample.h"
@@ -13,11 +14,10 @@ namespace {
 
 constexpr std::size_t kTestedRows = std::size_t{1} << 15;
 
-// For each distinct set of terms, its class. A copy of a row would give that row's class away.
-using Documents = std::map<std::vector<std::uint64_t>, std::int32_t>;
+// For each distinct set of terms, its row. A copy of a row would give that row's label away.
+using Documents = std::map<std::vector<std::uint64_t>, RowIndex>;
 
-Documents documents_in(const TrainingRows& training, std::span<const ColumnGuess> guesses,
-                       std::span<const RowIndex> rows) {
+Documents documents_in(std::span<const ColumnGuess> guesses, std::span<const RowIndex> rows) {
   Documents documents;
   TermCutter cutter;
   for (const RowIndex row : rows) {
@@ -29,20 +29,20 @@ Documents documents_in(const TrainingRows& training, std::span<const ColumnGuess
     }
     std::ranges::sort(keys);
     keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
-    documents.emplace(std::move(keys), training.answers.classes[row]);
+    documents.emplace(std::move(keys), row);
   }
   return documents;
 }
 
 // Of the errors of always guessing the commonest class, the share that naive Bayes avoids when it
 // learns from all the documents but the one that it judges.
-double share_told_by_naive_bayes(const Documents& documents, std::size_t classes) {
-  constexpr std::size_t kLeastDocuments = 100;
+double share_told_by_naive_bayes(const Documents& documents, const Examples& answers,
+                                 std::size_t classes) {
   constexpr double kPriorCount = 0.3;  // Of each term, in a class of the mean size.
-  if (documents.size() < kLeastDocuments) return 0;
   std::vector<double> sizes(classes);
   std::unordered_map<std::uint64_t, std::map<std::int32_t, double>> counts;
-  for (const auto& [keys, own] : documents) {
+  for (const auto& [keys, row] : documents) {
+    const std::int32_t own = answers.classes[row];
     ++sizes[own];
     for (const std::uint64_t key : keys) ++counts[key][own];
   }
@@ -50,7 +50,8 @@ double share_told_by_naive_bayes(const Documents& documents, std::size_t classes
   const double prior = kPriorCount * static_cast<double>(classes) / all;
   double right = 0;
   std::vector<double> scores(classes);
-  for (const auto& [keys, own] : documents) {
+  for (const auto& [keys, row] : documents) {
+    const std::int32_t own = answers.classes[row];
     std::ranges::transform(sizes, scores.begin(), [](double size) { return std::log(size); });
     for (const std::uint64_t key : keys) {
       for (const auto& [k, count] : counts[key])
@@ -60,6 +61,53 @@ double share_told_by_naive_bayes(const Documents& documents, std::size_t classes
   }
   const double commonest = std::ranges::max(sizes);
   return (right - commonest) / std::max(all - commonest, 1.0);
+}
+
+// The share of the targets' variance that goes with a score: the sum, over a document's terms, of
+// the mean target of the other documents that have the term.
+double share_told_by_term_means(const Documents& documents, const Examples& answers) {
+  constexpr double kPriorCount = 10;  // Of imagined documents at the mean.
+  struct Tally {
+    double count = 0;
+    double sum = 0;
+  };
+  std::vector<double> targets;
+  targets.reserve(documents.size());
+  for (const auto& [keys, row] : documents) targets.push_back(answers.targets[row]);
+  standardise_sample(targets);
+  std::unordered_map<std::uint64_t, Tally> tallies;
+  for (std::size_t i = 0; const auto& [keys, row] : documents) {
+    for (const std::uint64_t key : keys) {
+      Tally& tally = tallies[key];
+      tally = {tally.count + 1, tally.sum + targets[i]};
+    }
+    ++i;
+  }
+  std::vector<double> scores(targets.size());
+  for (std::size_t i = 0; const auto& [keys, row] : documents) {
+    for (const std::uint64_t key : keys) {
+      const auto [count, sum] = tallies[key];
+      scores[i] += (sum - targets[i]) / (count - 1 + kPriorCount);
+    }
+    scores[i++] /= std::sqrt(static_cast<double>(keys.size() + 1));
+  }
+  standardise_sample(scores);
+  const double correlation =
+      std::transform_reduce(scores.begin(), scores.end(), targets.begin(), 0.0) /
+      static_cast<double>(scores.size());
+  return correlation > 0 ? correlation * correlation : 0;
+}
+
+// A column may move targets that have a long tail, or only their spread, as quantiles need.
+Evidence ranks_and_spread(const Examples& answers, std::span<const RowIndex> rows) {
+  std::vector<double> ranks;
+  ranks.reserve(rows.size());
+  for (const RowIndex row : rows) ranks.push_back(answers.targets[row]);
+  std::ranges::copy(RowGroups::by_value(ranks).of_row, ranks.begin());
+  standardise_sample(ranks);
+  std::vector<double> spread(ranks.size());
+  std::ranges::transform(ranks, spread.begin(), [](double rank) { return std::abs(rank); });
+  return Evidence({std::move(ranks), std::move(spread)});
 }
 
 // Runs of neighbouring values, and a group for the missing ones.
@@ -76,15 +124,25 @@ RowGroups ranges_of(std::vector<double> values) {
 
 }  // namespace
 
+bool TextAndColumns::can_judge(const Examples& answers) {
+  return !answers.classes.empty() || (!answers.targets.empty() && answers.target_count == 1);
+}
+
 TextAndColumns::TextAndColumns(const TrainingRows& training, const Dataset& data,
                                std::span<const ColumnGuess> guesses, ThreadPool& pool)
     : training_(training),
       guesses_(guesses),
-      classes_(std::ranges::max(training.answers.classes) + 1),
+      classes_(training.answers.classes.empty() ? 0
+                                                : std::ranges::max(training.answers.classes) + 1),
       rows_(spread_sample(training.rows, kTestedRows)) {
   const Evidence labels = Evidence::of_labels(training.answers, rows_);
   RowGroups by_class = {.count = classes_};
-  for (const RowIndex row : rows_) by_class.of_row.push_back(training.answers.classes[row]);
+  std::optional<Evidence> ranks;
+  if (classes_ == 0) {
+    ranks = ranks_and_spread(training.answers, rows_);
+  } else {
+    for (const RowIndex row : rows_) by_class.of_row.push_back(training.answers.classes[row]);
+  }
   const bool tests_all = rows_.size() == training.rows.size() && !data.sample_share;
   for (std::size_t i = 0; i < guesses.size(); ++i) {
     bool predicts = false;
@@ -94,10 +152,13 @@ TextAndColumns::TextAndColumns(const TrainingRows& training, const Dataset& data
       std::vector<double> values = sample_numbers(data, {&i, 1}, rows_, pool).front().with_zeros();
       groups_.push_back(ranges_of(values));
       standardise_sample(values);
-      predicts = labels.follows_line(values) || Evidence({values}).held_out_share(by_class) > 0;
+      predicts =
+          labels.follows_line(values) ||
+          (ranks ? ranks->follows_line(values) : Evidence({values}).held_out_share(by_class) > 0);
     } else {
       continue;
     }
+    predicts = predicts || (ranks && ranks->held_out_share(groups_.back()) > 0);
     const double share = labels.held_out_share(groups_.back());
     share_told_by_each_ += share;
     if (tests_all && !predicts && share == 0) idle_.push_back(i);
@@ -106,18 +167,24 @@ TextAndColumns::TextAndColumns(const TrainingRows& training, const Dataset& data
 
 bool TextAndColumns::text_leads() const {
   constexpr std::size_t kMostColumns = 32;  // Each pair of them is tested.
-  constexpr double kLeastShare = 0.2;
+  // Where the words tell less, the ensemble's caution with them pays.
+  constexpr double kLeastShareOfErrors = 0.2;
+  constexpr double kLeastShareOfVariance = 0.07;
   constexpr double kLeastLead = 4;
   if (groups_.size() > kMostColumns || kLeastLead * share_told_by_each_ > 1) return false;
   const double by_words = share_told_by_words();
-  return by_words >= std::max(kLeastShare, kLeastLead * share_told_by_each_) &&
+  const double least = classes_ > 0 ? kLeastShareOfErrors : kLeastShareOfVariance;
+  return by_words >= std::max(least, kLeastLead * share_told_by_each_) &&
          by_words >= kLeastLead * share_told_by_a_pair();
 }
 
 double TextAndColumns::share_told_by_words() const {
+  constexpr std::size_t kLeastDocuments = 100;
   const std::size_t count = std::clamp<std::size_t>(40 * classes_, 2048, 8192);
-  return share_told_by_naive_bayes(documents_in(training_, guesses_, spread_sample(rows_, count)),
-                                   classes_);
+  const Documents documents = documents_in(guesses_, spread_sample(rows_, count));
+  if (documents.size() < kLeastDocuments) return 0;
+  return classes_ > 0 ? share_told_by_naive_bayes(documents, training_.answers, classes_)
+                      : share_told_by_term_means(documents, training_.answers);
 }
 
 // The best pair's. Two columns may predict together what neither does alone.

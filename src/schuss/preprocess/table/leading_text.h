@@ -1,4 +1,4 @@
-// Weighs a table's free text against its other columns, by how well each predicts the classes.
+// Weighs a table's free text against its other columns, by how well each predicts the labels.
 #pragma once
 
 #include <span>
@@ -11,12 +11,15 @@ namespace schuss {
 
 class TextAndColumns {
  public:
-  /// `data` is the training data, with the numbers of every numeric column and date. The labels
-  /// must be classes, and `training` and `guesses` must outlive this.
+  /// Whether the labels are classes, or a single target.
+  static bool can_judge(const Examples& answers);
+
+  /// `data` is the training data, with the numbers of every numeric column and date. `training` and
+  /// `guesses` must outlive this.
   TextAndColumns(const TrainingRows& training, const Dataset& data,
                  std::span<const ColumnGuess> guesses, ThreadPool& pool);
 
-  /// Whether the words predict much of the class, and far more than the other columns do.
+  /// Whether the words predict much of the label, and far more than the other columns do.
   bool text_leads() const;
   /// The columns that show no sign of predicting. There are none if only a sample of the rows was
   /// tested: so many rows can make use of a weaker sign, and bear noise well.
@@ -28,7 +31,7 @@ class TextAndColumns {
 
   const TrainingRows& training_;
   std::span<const ColumnGuess> guesses_;
-  std::size_t classes_;
+  std::size_t classes_;            // 0 for a regression.
   std::vector<RowIndex> rows_;     // A sample.
   std::vector<RowGroups> groups_;  // Of `rows_`, by each number, date and category.
   double share_told_by_each_ = 0;  // Summed over those columns.
