@@ -251,3 +251,5 @@ def test_doubled_carriage_returns_do_not_end_sentences_unnoticed(schuss):
     assert "line 1: it ends in two carriage returns" in schuss.error(
         "train", "a.conll", "--model", "crf"
     )
+    (schuss.folder / "a.conll").write_bytes(b"the B-NP\rcat I-NP\r\r" * 20)
+    assert schuss.json("train", "a.conll", "--model", "crf")["train"]["rows"] == 20

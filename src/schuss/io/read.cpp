@@ -41,7 +41,8 @@ bool holds_conll(const TextSample& sample, const ReadOptions& options, const Fil
 
 // Writing CR LF to a file in Windows' text mode gives these, which would end a sentence each.
 void refuse_doubled_returns(const std::string& file, std::string_view start) {
-  if (!start.substr(0, start.find('\n') + 1).ends_with("\r\r\n")) return;
+  start.remove_prefix(std::min(start.find_first_of("\r\n"), start.size()));
+  if (!start.starts_with("\r\r\n")) return;
   throw Error("{}, line 1: it ends in two carriage returns; remove them, as tr -d '\\r' does",
               file);
 }
