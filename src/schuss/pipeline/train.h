@@ -53,6 +53,16 @@ struct RunSettings {
   /// Gets the finished model if its evaluation or a checkpoint has failed, before the exception
   /// goes on.
   std::function<void(const TrainedModel&)> on_late_failure;
+
+  void tell(const std::vector<std::string>& notices) const {
+    if (!on_notice) return;
+    for (const std::string& notice : notices) on_notice(notice);
+  }
+  /// For long work before the first update. The caller may throw here, and a request to stop is
+  /// heard at that update.
+  void poll() const {
+    if (on_progress) on_progress({});
+  }
 };
 
 /// The held-out figures at the end of an epoch.

@@ -24,6 +24,12 @@ enum class StopReason {
 /// As JSON has it, such as "gradient_norm".
 std::string_view name_of(StopReason reason);
 
+/// Whether the run used up its epochs, its patience or its tolerance.
+inline bool ran_its_course(StopReason reason) {
+  return reason == StopReason::kEpochs || reason == StopReason::kConverged ||
+         reason == StopReason::kPatience;
+}
+
 /// The mean loss on `rows`, with the penalty. It leaves the objective's own state as it was.
 double objective_value(Objective& objective, std::span<const float> weights, const Batch& rows,
                        const Penalty& penalty);

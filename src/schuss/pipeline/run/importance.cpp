@@ -1,4 +1,4 @@
-#include "schuss/pipeline/importance.h"
+#include "schuss/pipeline/run/importance.h"
 
 #include <memory>
 

@@ -1,4 +1,4 @@
-#include "schuss/pipeline/quantile_calibration.h"
+#include "schuss/pipeline/run/quantile_calibration.h"
 
 #include <cmath>
 #include <numbers>
