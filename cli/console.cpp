@@ -13,6 +13,7 @@
 #include "ranks.h"
 #include "schuss/base/rounding.h"
 #include "schuss/base/text.h"
+#include "schuss/base/time_units.h"
 
 namespace schuss::cli {
 namespace {
@@ -22,7 +23,7 @@ constexpr const char* kClearLine = "\r\x1b[K";
 std::string duration_text(double seconds) {
   if (seconds < 100) return fmt::format("{:.0f} s", std::ceil(seconds));
   if (seconds < 6000) return fmt::format("{:.0f} min", seconds / 60);
-  return fmt::format("{:.1f} h", seconds / 3600);
+  return fmt::format("{:.1f} h", seconds / kSecondsInHour);
 }
 
 std::size_t terminal_width() {

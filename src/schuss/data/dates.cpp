@@ -8,11 +8,10 @@
 #include <utility>
 
 #include "schuss/base/text.h"
+#include "schuss/base/time_units.h"
 
 namespace schuss {
 namespace {
-
-constexpr double kSecondsInDay = 86'400;
 
 double seconds_at(std::chrono::year_month_day day) {
   return std::chrono::sys_days(day).time_since_epoch().count() * kSecondsInDay;
@@ -112,7 +111,7 @@ class DateScanner {
     rest_.remove_prefix(1);
     take('D', kSecondsInDay);
     if (skip("T")) {
-      take('H', 3600);
+      take('H', kSecondsInHour);
       take('M', 60);
       take('S', 1);
     }
@@ -191,7 +190,7 @@ class DateScanner {
   }
 
   double joined_clock() {
-    double seconds = 3600 * below(25);
+    double seconds = kSecondsInHour * below(25);
     seconds += 60 * below(60);
     if (starts_with_digits(2)) seconds += below(61);
     skip("Zz");
@@ -219,7 +218,7 @@ class DateScanner {
     } else if (word != "z" && word != "utc" && word != "gmt") {
       rest_ = zone;
     }
-    return 3600.0 * hour + seconds;
+    return kSecondsInHour * hour + seconds;
   }
 
   // A name, an offset, or an offset with its name after it, as Go and JavaScript write it.
@@ -230,7 +229,8 @@ class DateScanner {
     if (!skip("+-")) return named;
     const int hours = below(24);
     skip(":");
-    const double offset = sign * (3600.0 * hours + (starts_with_digits(1) ? 60 * below(60) : 0));
+    const double offset =
+        sign * (kSecondsInHour * hours + (starts_with_digits(1) ? 60 * below(60) : 0));
     if (skip(" ")) {
       if (rest_.starts_with('(') && rest_.ends_with(')')) rest_ = {};
       letters();
@@ -248,7 +248,7 @@ class DateScanner {
                                {"jst", 9},  {"kst", 9},  {"aest", 10}, {"aedt", 11}};
     const Zone* const zone = std::ranges::find(kZones, name, &Zone::first);
     good_ = good_ && zone != std::end(kZones);
-    return good_ ? 3600.0 * zone->second : 0;
+    return good_ ? kSecondsInHour * zone->second : 0;
   }
 
   std::string_view rest_;
@@ -285,7 +285,7 @@ std::optional<double> date_in_digits(double number) {
   const auto day = std::chrono::year(static_cast<int>(digits / 10'000'000'000)) /
                    pair(100'000'000) / pair(1'000'000);
   if (!day.ok() || pair(10'000) > 23 || pair(100) > 59 || pair(1) > 59) return std::nullopt;
-  return seconds_at(day) + 3600 * pair(10'000) + 60 * pair(100) + pair(1);
+  return seconds_at(day) + kSecondsInHour * pair(10'000) + 60 * pair(100) + pair(1);
 }
 
 std::optional<DateFormat::Form> DateFormat::form_of(double number) {
@@ -322,7 +322,8 @@ CalendarParts calendar_parts(double seconds) {
       std::clamp(seconds / kSecondsInDay, -1e7, 1e7);  // The calendar's range.
   const double whole_days = std::floor(exact_days);
   const sys_days day{days(static_cast<int>(whole_days))};
-  const double hour = std::clamp((seconds - whole_days * kSecondsInDay) / 3600, 0.0, 23.0);
+  const double hour =
+      std::clamp((seconds - whole_days * kSecondsInDay) / kSecondsInHour, 0.0, 23.0);
   return {static_cast<unsigned>(year_month_day(day).month()) - 1, weekday(day).iso_encoding() - 1,
           static_cast<unsigned>(hour)};
 }

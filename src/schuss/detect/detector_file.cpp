@@ -2,6 +2,7 @@
 
 #include "schuss/base/limits.h"
 #include "schuss/base/text.h"
+#include "schuss/base/time_units.h"
 #include "schuss/data/stored.h"
 #include "schuss/detect/columns/ports.h"
 #include "schuss/detect/detector.h"
@@ -105,7 +106,8 @@ FlowSchema schema_from(const Json& json) {
       schema.times->order = stored::choice<DateOrder>(json.at("times"), "order", kDateOrderNames);
     }
     const double resolution = schema.times->resolution;
-    stored::require(resolution == 0 || (resolution >= 1 && resolution <= 86'400), "resolution");
+    stored::require(resolution == 0 || (resolution >= 1 && resolution <= kSecondsInDay),
+                    "resolution");
   }
   schema.optional = json.value("optional", schema.optional);
   schema.counts_hours = json.value("counts_hours", false);

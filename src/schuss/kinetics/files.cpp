@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "schuss/base/text.h"
+#include "schuss/base/time_units.h"
 #include "schuss/io/file/input.h"
 #include "schuss/io/read.h"
 #include "schuss/io/table/csv_writer.h"
@@ -225,7 +226,7 @@ std::string bands_csv(const Fit& fit, const Observations& data, std::optional<do
         for (const double x : {column.rows[k].low, column.rows[k].median, column.rows[k].high})
           csv.cell(x);
       }
-      if (data.origin) csv.cell(date_text(*data.origin + 86'400 * bands.times[k]));
+      if (data.origin) csv.cell(date_text(*data.origin + kSecondsInDay * bands.times[k]));
       if (has_runs) csv.cell(csv_cell(trajectory.name));
       csv.end_row();
     }

@@ -5,6 +5,7 @@
 
 #include "schuss/kernels/arrays.h"
 #include "schuss/kernels/columns.h"
+#include "schuss/preprocess/field.h"
 #include "schuss/preprocess/table/row_encoder.h"
 
 namespace schuss {
@@ -170,14 +171,13 @@ double design_effect(const Examples& examples, std::span<const RowIndex> rows) {
 bool has_rare_features(const RowReader& reader) {
   constexpr double kNarrowColumns = 1024;
   constexpr double kRareShare = 0.1;
-  constexpr double kWordsPerOther = 8;
   const auto columns = static_cast<double>(reader.columns());
   const auto [non_zeros, squared_norm] = reader.profile();
   // All the words of a text share a squared length of 1, and a number or a category has about as
   // much to itself. So words can be told from other features however small the vocabulary is.
   const double other_features = std::max(squared_norm - 1, 0.0);
   const bool mostly_words =
-      non_zeros > 1 + kWordsPerOther * other_features && 2 * non_zeros < columns;
+      non_zeros > 1 + kWordsPerOtherColumn * other_features && 2 * non_zeros < columns;
   return mostly_words || (columns > kNarrowColumns && non_zeros < kRareShare * columns);
 }
 

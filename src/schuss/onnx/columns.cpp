@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "schuss/base/text.h"
+#include "schuss/base/time_units.h"
 #include "schuss/base/unicode.h"
 #include "schuss/onnx/categories.h"
 #include "schuss/onnx/features.h"
@@ -218,7 +219,7 @@ class ColumnWriter {
     const Name kept = graph_("Where", {is_present(x), x, graph_.scalar(HUGE_VAL)});
     if (format.form == DateFormat::kMilliseconds) return graph_("Div", {kept, graph_.scalar(1e3)});
     const Name days = graph_("Sub", {kept, graph_.scalar(DateFormat::kSerialOf1970)});
-    return graph_("Round", {graph_("Mul", {days, graph_.scalar(24 * 3600.0)})});
+    return graph_("Round", {graph_("Mul", {days, graph_.scalar(kSecondsInDay)})});
   }
 
   // As date_in_digits. Years start on 1 March here, and each fourth has a leap day, except in 1900.
@@ -257,8 +258,8 @@ class ColumnWriter {
       return graph_(op, {x, graph_.scalar(n)});
     };
     const Name present = is_present(seconds);
-    Name hours = graph_(
-        "Div", {graph_("Where", {present, seconds, graph_.scalar(0.0)}), graph_.scalar(3600.0)});
+    Name hours = graph_("Div", {graph_("Where", {present, seconds, graph_.scalar(0.0)}),
+                                graph_.scalar(kSecondsInHour)});
     hours = graph_.cast(graph_("Add", {hours, graph_.scalar(kHoursBefore1970)}), Type::kInteger);
     const Name days = by("Div", hours, 24);
 

@@ -1,8 +1,8 @@
 #include "schuss/pipeline/train.h"
 
-#include "schuss/models/spec.h"
 #include "schuss/base/stopwatch.h"
 #include "schuss/base/text.h"
+#include "schuss/models/spec.h"
 #include "schuss/pipeline/explain/background.h"
 #include "schuss/pipeline/run/descent.h"
 #include "schuss/pipeline/run/evaluation.h"
@@ -44,7 +44,8 @@ TrainResult run(const RunRequest& request, RunData& data, ThreadPool& pool,
   TrainResult result;
   TrainedModel& trained = result.trained;
   const RowSets sets(data, asked, pool);
-  const Setup setup = choose_model(request, sets, /*runs_trials=*/!request.checkpoint, pool, result);
+  const Setup setup =
+      choose_model(request, sets, /*runs_trials=*/!request.checkpoint, pool, result);
   const Descent descent = descend(request, sets, setup, pool, settings, result);
   result.train_seconds = clock.seconds() - result.summary.observer_seconds;
 
@@ -101,7 +102,8 @@ void check_fit(const PreparedData& data, const TrainOptions& options, ThreadPool
   suggest(method.lr, 1.0);
   Buffer<float> weights(model.layout().size());
   if (const Start& start = result.options.start; start.fill) start.fill(model.layout(), weights);
-  if (const auto& metric = request.asked.metric) sets.check_metric(*metric, result.trained, weights);
+  if (const auto& metric = request.asked.metric)
+    sets.check_metric(*metric, result.trained, weights);
   result.state.preconditioner.to_scaled(model.layout(), weights);
   const auto objective = model.objective(setup.examples(), pool);
   make_stepper(*objective, weights, method, Plan(method, data.rows.size()), pool);

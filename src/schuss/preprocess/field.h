@@ -6,6 +6,10 @@
 
 namespace schuss {
 
+/// Rows with this many words for each other column are mostly text. They are not encoded as fields,
+/// and their features count as rare, so the preprocessing and the default model agree.
+inline constexpr double kWordsPerOtherColumn = 8;
+
 struct Field {
   enum Kind {
     kNumber,    ///< One scaled value, or NaN where it is missing.

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "schuss/base/text.h"
+#include "schuss/base/time_units.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/data/dates.h"
 
@@ -106,9 +107,9 @@ class MeaningKeys {
       const std::optional<double> time = parse_date(text, order);
       if (!time) continue;
       keys.push_back(fmt::format("time {}", *time));
-      if (!later_ || std::fmod(*time, 86'400) != 0) continue;
+      if (!later_ || std::fmod(*time, kSecondsInDay) != 0) continue;
       // A spreadsheet completes a short date with this year, or with the first day of the month.
-      const year_month_day date{sys_days(days(static_cast<int>(*time / 86'400)))};
+      const year_month_day date{sys_days(days(static_cast<int>(*time / kSecondsInDay)))};
       const unsigned month{date.month()};
       add({month, unsigned{date.day()}, true});
       if (date.day() == day(1)) add({month, static_cast<unsigned>(int{date.year()} % 100), true});

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "schuss/base/rounding.h"
+#include "schuss/base/time_units.h"
 #include "schuss/pipeline/explain/column_cells.h"
 #include "schuss/report/html.h"
 #include "schuss/report/plot.h"
@@ -41,8 +42,6 @@ std::string effect_as_bars(const ColumnImportance& entry, const std::string& qua
 }
 
 std::string effect_as_line(const ColumnImportance& entry, const std::string& quantity) {
-  constexpr double kHour = 3600;
-  constexpr double kDay = 24 * kHour;
   constexpr double kRangeForLogarithms = 100;
   const SourceColumn& column = entry.column;
   Plot plot = {.title = column.name,
@@ -53,9 +52,10 @@ std::string effect_as_line(const ColumnImportance& entry, const std::string& qua
   double origin = 0;
   double unit = 1;
   if (column.kind == SourceColumn::kDate) {
-    unit = column.dates.is_clock() ? kHour : kDay;
-    if (unit == kDay) origin = std::floor(entry.effect.front().value / kDay) * kDay;
-    plot.x_label = unit == kDay ? "days after " + date_text(origin) : "hours";
+    unit = column.dates.is_clock() ? kSecondsInHour : kSecondsInDay;
+    if (unit == kSecondsInDay)
+      origin = std::floor(entry.effect.front().value / kSecondsInDay) * kSecondsInDay;
+    plot.x_label = unit == kSecondsInDay ? "days after " + date_text(origin) : "hours";
   }
   std::vector<Point>& line = plot.series.front().points;
   for (const EffectPoint& point : entry.effect) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "schuss/base/text.h"
+#include "schuss/base/time_units.h"
 #include "schuss/detect/alerts/ecs.h"
 #include "schuss/detect/incidents/incidents.h"
 #include "schuss/report/html.h"
@@ -13,17 +14,15 @@ namespace schuss::detect {
 namespace {
 
 constexpr std::size_t kMostDrawn = 50;
-constexpr double kHour = 3600;
-constexpr double kDay = 24 * kHour;
 
 // To the second, as in 2024-04-21 07:25:00.
 std::string moment_text(double time) { return utc_text(time).substr(0, 19).replace(10, 1, " "); }
 
 std::string span_text(double seconds) {
   if (seconds < 120) return fmt::format("{:.0f} s", seconds);
-  if (seconds < 2 * kHour) return fmt::format("{:.0f} min", seconds / 60);
-  return seconds < 2 * kDay ? fmt::format("{:.1f} h", seconds / kHour)
-                            : fmt::format("{:.1f} days", seconds / kDay);
+  if (seconds < 2 * kSecondsInHour) return fmt::format("{:.0f} min", seconds / 60);
+  return seconds < 2 * kSecondsInDay ? fmt::format("{:.1f} h", seconds / kSecondsInHour)
+                                     : fmt::format("{:.1f} days", seconds / kSecondsInDay);
 }
 
 const char* colour_of(const Incident& incident) {
@@ -74,11 +73,22 @@ class Timeline {
 
   void draw_axis() {
     constexpr double kMostTicks = 8;
-    constexpr std::array<double, 12> kSteps = {1,    5,     15,        60,        300,        900,
-                                               1800, kHour, 3 * kHour, 6 * kHour, 12 * kHour, kDay};
+    constexpr std::array<double, 12> kSteps = {1,
+                                               5,
+                                               15,
+                                               60,
+                                               300,
+                                               900,
+                                               1800,
+                                               kSecondsInHour,
+                                               3 * kSecondsInHour,
+                                               6 * kSecondsInHour,
+                                               12 * kSecondsInHour,
+                                               kSecondsInDay};
     const auto* const fitting = std::ranges::lower_bound(kSteps, span_ / kMostTicks);
-    const double step =
-        fitting != kSteps.end() ? *fitting : std::ceil(span_ / kMostTicks / kDay) * kDay;
+    const double step = fitting != kSteps.end()
+                            ? *fitting
+                            : std::ceil(span_ / kMostTicks / kSecondsInDay) * kSecondsInDay;
     std::string last_date;
     for (int tick = 0; tick <= kMostTicks; ++tick) {
       const double time = (std::ceil(start_ / step) + tick) * step;

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "schuss/base/time_units.h"
+
 namespace schuss::detect {
 namespace {
 
 // An incident is over after so long without an alert. A source is remembered as long as its counts
 // are.
-constexpr double kSourceQuietSeconds = 4 * 3600;
+constexpr double kSourceQuietSeconds = 4 * kSecondsInHour;
 constexpr double kVictimQuietSeconds = 300;
 constexpr double kSweepSeconds = 60;
 // So many sources that start on one victim within its quiet time are a crowd.
@@ -47,7 +49,7 @@ bool has_target(const Incident& incident, const std::string_view* texts) {
 }  // namespace
 
 double ElapsedTime::advance(double time) {
-  constexpr double kFarBehindSeconds = 3600;
+  constexpr double kFarBehindSeconds = kSecondsInHour;
   constexpr std::uint32_t kRunOfRestart = 256;
   time = forwards_.advance(time);
   if (std::isnan(before_[0])) before_ = {time, time};

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "schuss/base/time_units.h"
+
 namespace schuss::detect {
 namespace {
 
@@ -17,8 +19,8 @@ bool starts_with_day_and_month(std::string_view time) {
 }  // namespace
 
 void DateOrderEvidence::add(std::string_view time) {
-  constexpr double kNextDay = 2 * 86'400;
-  constexpr double kNextMonth = 25 * 86'400;
+  constexpr double kNextDay = 2 * kSecondsInDay;
+  constexpr double kNextMonth = 25 * kSecondsInDay;
   if (order_ != DateOrder::kUnknown || !starts_with_day_and_month(time)) return;
   const std::optional<double> day_first = parse_date(time, DateOrder::kDayFirst);
   const std::optional<double> month_first = parse_date(time, DateOrder::kMonthFirst);

@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "schuss/base/text.h"
+#include "schuss/base/time_units.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/data/dates.h"
 
 namespace schuss::detect {
 namespace {
 
-constexpr double kDaySeconds = 86'400;
 // A serial date with eight decimals is off by up to half a millisecond.
 constexpr double kRoundingSeconds = 1e-3;
 // Times in no order fall so often in a row once in billions of flows.
@@ -25,7 +25,7 @@ constexpr std::size_t kSampledTimes = 8192;
 
 // As syslog writes it: "Jan  2 17:43:52". It counts from the start of a leap year.
 std::optional<double> time_without_year(std::string_view text) {
-  constexpr double kStartOf1972 = 730 * kDaySeconds;
+  constexpr double kStartOf1972 = 730 * kSecondsInDay;
   if (text.empty() || text[0] <= '9' || text.find(':') == text.npos) return std::nullopt;
   const std::optional<double> time = parse_date(std::string(text) + " 1972", DateOrder::kDayFirst);
   return time ? std::optional(*time - kStartOf1972) : std::nullopt;
@@ -85,7 +85,7 @@ bool are_serial_dates(std::span<const std::string> values) {
   if (times.size() < 2) return !times.empty();
   std::adjacent_difference(times.begin(), times.end(), times.begin());
   std::sort(times.begin() + 1, times.end());
-  return times[times.size() / 2] < 1 / std::sqrt(kDaySeconds);
+  return times[times.size() / 2] < 1 / std::sqrt(kSecondsInDay);
 }
 
 std::optional<double> TimeReading::seconds_of(std::string_view text) const {
@@ -99,7 +99,7 @@ double TimeReading::seconds_of(double number) const {
   const bool is_serial = unit == TimeUnit::kSerialDays && number < kLargestSerial;
   if (!is_serial) return number;
   // Spreadsheets keep milliseconds, and the rest is the rounding of a day's fraction.
-  return std::round((number - DateFormat::kSerialOf1970) * kDaySeconds * 1000) / 1000;
+  return std::round((number - DateFormat::kSerialOf1970) * kSecondsInDay * 1000) / 1000;
 }
 
 std::string utc_text(double time) {
@@ -175,7 +175,7 @@ bool LogClock::retraces_its_times() const {
     fallen += std::max(sample_[i - 1] - sample_[i], 0.0);
   }
   // Times without a date start again with each day or capture.
-  constexpr double kYearSeconds = 365 * kDaySeconds;
+  constexpr double kYearSeconds = 365 * kSecondsInDay;
   constexpr double kMostRestarts = 10;
   if (greatest_ < kYearSeconds && fallen < kMostRestarts * range) return false;
   return parted >= kFewestPairs && parted * kPairsPerParted > sample_.size();

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "schuss/base/time_units.h"
 #include "schuss/data/dates.h"
 
 namespace schuss::detect {
@@ -72,7 +73,8 @@ class TimeResolution {
   static double round_down(double time, double resolution);
 
  private:
-  static constexpr std::array<double, 8> kUnits = {0, 1, 10, 60, 300, 600, 3600, 86'400};
+  static constexpr std::array<double, 8> kUnits = {
+      0, 1, 10, 60, 300, 600, kSecondsInHour, kSecondsInDay};
 
   double last_ = NAN;
   std::array<std::uint8_t, 4> recent_ = {7, 7, 7, 7};  // Places in kUnits, as is the next.

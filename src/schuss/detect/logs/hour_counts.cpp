@@ -5,15 +5,17 @@
 #include <span>
 #include <utility>
 
+#include "schuss/base/time_units.h"
+
 namespace schuss::detect {
 namespace {
 
-constexpr float kHoursWindow = 4 * 3600;
-constexpr float kStepSeconds = 3600;
+constexpr float kHoursWindow = 4 * kSecondsInHour;
+constexpr float kStepSeconds = kSecondsInHour;
 // A peer is new again after so long.
-constexpr float kMemorySeconds = 7 * 24 * 3600;
+constexpr float kMemorySeconds = 7 * kSecondsInDay;
 // An entry that is so far ahead of its source dates from before the clock went back.
-constexpr float kAheadSeconds = 3600;
+constexpr float kAheadSeconds = kSecondsInHour;
 
 // A source or a pair has one of two places side by side, and a newcomer takes the one that has
 // less to lose. So a scanner and a beacon outlast a flood from forged addresses.

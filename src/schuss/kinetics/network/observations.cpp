@@ -7,6 +7,7 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
+#include "schuss/base/time_units.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/data/dates.h"
 #include "schuss/preprocess/table/column_values.h"
@@ -15,7 +16,6 @@ namespace schuss::kinetics {
 namespace {
 
 constexpr double kUnseen = std::numeric_limits<double>::quiet_NaN();
-constexpr double kSecondsInDay = 86'400;
 
 std::string cell_text(const Column& column, std::size_t row) {
   if (column.has_texts()) return std::string(column.texts[row]);

@@ -107,7 +107,8 @@ Descent descend(const RunRequest& request, const RowSets& sets, const Setup& set
   std::optional<linear::LinearRun> refinable;
   if (const auto* linear_model = refinable_model(model, asked.trainer);
       linear_model != nullptr && !sets.is_one_pass()) {
-    refinable.emplace(linear::LinearRun{*linear_model, examples, rows, *objective, method, feed.get()});
+    refinable.emplace(
+        linear::LinearRun{*linear_model, examples, rows, *objective, method, feed.get()});
     if (method.tolerance > 0 && !observers.validate)
       linear::stop_if_held_back(*refinable, observers);
   }
@@ -115,7 +116,8 @@ Descent descend(const RunRequest& request, const RowSets& sets, const Setup& set
       minimize(*objective, weights, rows, method, pool, observers, checkpoints, feed.get());
 
   if (refinable && ran_its_course(summary.stop_reason)) {
-    if (observers.validate) observers.validate = std::bind_front(&Monitor::validation_cost, &monitor);
+    if (observers.validate)
+      observers.validate = std::bind_front(&Monitor::validation_cost, &monitor);
     if (const std::uint64_t steps = refine_if_held_back(*refinable, asked.trainer, observers,
                                                         weights, summary.progress, pool)) {
       result.state.handover.state.clear();  // It has SGD's weights.
@@ -124,7 +126,8 @@ Descent descend(const RunRequest& request, const RowSets& sets, const Setup& set
     }
   }
   if (summary.stop_reason != StopReason::kDiverged) model.finish(weights, examples, rows, pool);
-  if (sets.fed() == nullptr && !asked.trainer.is_textbook() && ran_its_course(summary.stop_reason)) {
+  if (sets.fed() == nullptr && !asked.trainer.is_textbook() &&
+      ran_its_course(summary.stop_reason)) {
     calibrate_quantiles(trained, sets, setup, monitor,
                         refit_of(model, setup, pool, settings, summary), weights, pool);
   }

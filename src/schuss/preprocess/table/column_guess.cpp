@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "schuss/base/text.h"
+#include "schuss/base/time_units.h"
 #include "schuss/base/unicode.h"
 #include "schuss/data/cell_values.h"
 #include "schuss/preprocess/column_names.h"
@@ -57,7 +58,7 @@ DateFormat::Form clock_form(std::span<const ValueCount> values) {
     return std::ranges::count(value.text, ':') == 2;
   };
   const auto is_past_a_day = [&](const ValueCount& value) {
-    return !is_full(value) && DateFormat{DateFormat::kHours}.seconds_of(value.text) > 24 * 3600;
+    return !is_full(value) && DateFormat{DateFormat::kHours}.seconds_of(value.text) > kSecondsInDay;
   };
   return std::ranges::any_of(values, is_past_a_day) && std::ranges::any_of(values, is_full)
              ? DateFormat::kMinutes

@@ -8,6 +8,7 @@
 #include "schuss/base/text.h"
 #include "schuss/data/population.h"
 #include "schuss/preprocess/evidence.h"
+#include "schuss/preprocess/field.h"
 #include "schuss/preprocess/table/column_encoding.h"
 #include "schuss/preprocess/table/column_review.h"
 #include "schuss/preprocess/table/column_values.h"
@@ -165,7 +166,6 @@ class ColumnLearner {
   }
 
   bool is_mostly_words() const {
-    constexpr double kWordsPerOther = 8;
     const std::vector<RowIndex> rows = spread_sample(training_.rows, 256);
     std::size_t words = 0;
     for (const std::size_t i : of_kinds(ColumnKind::kText)) {
@@ -173,7 +173,7 @@ class ColumnLearner {
     }
     const std::size_t others =
         of_kinds(ColumnKind::kNumber, ColumnKind::kDate, ColumnKind::kCategory).size();
-    return words > 0 && words >= kWordsPerOther * static_cast<double>(others * rows.size());
+    return words > 0 && words >= kWordsPerOtherColumn * static_cast<double>(others * rows.size());
   }
 
   // A sample lacks most rare values and words, so these are counted in all rows.

@@ -3,6 +3,7 @@
 #include <array>
 #include <bitset>
 
+#include "schuss/base/time_units.h"
 #include "schuss/data/stored.h"
 
 namespace schuss {
@@ -76,7 +77,8 @@ std::string DateEncoding::suffix(std::size_t feature) const {
   if (time.is_field()) return "";
   if (feature > 0 && feature <= time.bins.size()) {
     const auto shown = [&](float z) {  // In hours or in years.
-      return format.is_clock() ? time.original(z) / 3600 : 1970 + time.original(z) / 31'556'952;
+      return format.is_clock() ? time.original(z) / kSecondsInHour
+                               : 1970 + time.original(z) / kSecondsInYear;
     };
     const Bin& bin = time.bins[feature - 1];
     return fmt::format(" from {:.2f} to {:.2f}", shown(bin.low), shown(bin.high));
