@@ -1,6 +1,7 @@
 """schuss kinetics fit, against exact maxima."""
 
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -75,6 +76,28 @@ def test_data_as_people_save_it(schuss, files, data):
     fit = schuss.json(*files(DECAY, data))
     assert fit["rates"]["k"] == pytest.approx(RATE, rel=0.005)
     assert fit["standard_errors"]["k"] == pytest.approx(ERROR, rel=0.03)
+
+
+COUNTS = "time,A\n" + "".join(f"{time},40\n" for time in range(50_000))
+
+
+@pytest.mark.parametrize(
+    "data, status, message",
+    [
+        ("date,A\n01/02/2024,40\n02/02/2024,11\n", 1, "write them as 2024-01-31"),
+        (COUNTS + "50000,few\n", 1, "'few' is not a number, but the column 'A' holds numbers"),
+        ('time,A\n0,40\n1,"11\n2,3\n', 1, "give --quotes no"),
+        ("run,time,A\n2.1,0,40\n2.10,1,11\n3.05,0,40\n3.05,1,9\n", 0, "are taken as one number"),
+    ],
+    ids=["dates", "word", "quote", "codes"],
+)
+def test_messages_about_a_table_suggest_only_options_that_exist(
+    schuss, files, data, status, message
+):
+    said = schuss(*files(DECAY, data), status=status).stderr
+    assert message in said
+    options = re.findall(r"--[a-z-]+", schuss("kinetics", "fit", "--help").stdout)
+    assert set(re.findall(r"--[a-z-]+", said)) <= set(options)
 
 
 def test_a_last_count_that_is_the_sum_of_the_rest_is_kept(schuss, files):

@@ -220,6 +220,19 @@ def test_the_boarding_school(schuss, files, shared):
     assert any("rho is at or near 1" in finding for finding in fit["findings"])
 
 
+def test_only_a_scale_that_is_held_at_one_is_told_to_start_higher(schuss, files):
+    def fit(distribution, start, seen):
+        network = f"X -> ; k*X\nseen ~ {distribution}\nX = 20; k = 1e-9; p = {start}"
+        data = "time,seen\n" + "".join(f"{time},{seen}\n" for time in range(1, 9))
+        return schuss.json(*files(network, data), "--fix", "k")
+
+    at_one = "p is at or near 1, the most that a probability can be."
+    assert at_one in fit("binomial(X, p)", 0.5, 20)["findings"]
+    advice = " If it is a scale that may be larger, start it at 1 or more."
+    assert at_one + advice in fit("poisson(p*X)", 0.5, 30)["findings"]
+    assert fit("poisson(p*X)", 1, 30)["rates"]["p"] == pytest.approx(30 / 20, rel=0.01)
+
+
 def test_the_log_likelihood_of_exact_counts(schuss, files, shared):
     data = (shared / "kinetics" / "eyam.csv").read_text()
     fit = schuss.json(*files(with_rates(kinetics.SIR, **kinetics.EYAM), data))

@@ -40,6 +40,7 @@ struct ReadOptions : FormatOptions {
   std::optional<std::string> test_labels;
   std::optional<std::pair<std::size_t, std::size_t>> image_size;  ///< Width and height.
   bool keep_totals = false;  ///< For data in which a last row can be the sum of the rest by chance.
+  bool has_categories = true;              ///< Whether messages may suggest --categorical.
   bool document_marks_are_tokens = false;  ///< To resume a run of release 0.1.0 on a CoNLL file.
   std::optional<std::string> label_separator = {};
 

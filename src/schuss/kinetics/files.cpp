@@ -165,7 +165,8 @@ void check_network_name(const Network& network, const std::string& path) {
 }
 
 OptionGroup describe(ObservationOptions& options) {
-  constexpr std::string_view kKept[] = {"ignore", "encoding", "separator", "decimal", "missing"};
+  constexpr std::string_view kKept[] = {"ignore", "encoding", "separator",
+                                        "quotes", "decimal",  "missing"};
   OptionGroup group = describe(options.table);
   std::erase_if(group.options, [&](const Option& option) {
     return std::ranges::count(kKept, option.name()) == 0;
@@ -186,6 +187,7 @@ Observations read_observations(const std::string& path, const Network& network,
   reading.header = "yes";
   reading.label = "none";
   reading.keep_totals = true;
+  reading.has_categories = false;
   const Dataset data = read_dataset({&path, 1}, reading, pool);
   const Table* table = std::get_if<Table>(&data.features);
   if (table == nullptr) throw Error("{} is not a table of times and counts", data.source);

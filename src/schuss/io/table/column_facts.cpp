@@ -94,11 +94,12 @@ std::optional<double> TableHead::number_in(std::string_view cell) const {
 
 std::string TableHead::not_a_number(std::string_view cell, std::size_t column) const {
   const bool other_mark = number_in_cell(cell, point == '.' ? ',' : '.').has_value();
-  return fmt::format("{} is not a number, but the column {} holds numbers; {}",
-                     quote(as_utf8(cell)), quote(names[column]),
-                     other_mark ? "correct it, or give --decimal"
-                                : "correct it, list it in --missing, or train with the column in "
-                                  "--categorical");
+  const char* remedy = other_mark ? "or give --decimal"
+                       : has_categories
+                           ? "list it in --missing, or train with the column in --categorical"
+                           : "or list it in --missing";
+  return fmt::format("{} is not a number, but the column {} holds numbers; correct it, {}",
+                     quote(as_utf8(cell)), quote(names[column]), remedy);
 }
 
 std::vector<double> TableHead::missing_numbers() const {

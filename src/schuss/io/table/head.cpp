@@ -28,6 +28,7 @@ class HeadReader {
   TableHead read(const std::string& file) && {
     head_.dialect = find_dialect(sample_, options_, known_);
     head_.missing = options_.missing.value_or(known_ ? known_->missing : head_.missing);
+    head_.has_categories = options_.has_categories;
     cells_.split(sample_rows(sample_, head_.dialect), head_.dialect);
     rows_ = cells_.rows();
     if (rows_.empty() && !sample_.is_whole_file()) cells_.split(sample_.text(), head_.dialect);

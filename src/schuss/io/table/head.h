@@ -41,6 +41,7 @@ struct TableHead {
   std::vector<ColumnFacts> columns;
   char point = '.';
   std::vector<std::string> missing;  ///< The user's own spellings of a missing value.
+  bool has_categories = true;        ///< As in ReadOptions.
   /// What comes before the first row of data.
   std::size_t skipped_bytes = 0;
   std::size_t skipped_lines = 0;

@@ -111,10 +111,11 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
     if (twins.empty() || chosen.uses[i] != ColumnUse::kAuto ||
         fields[i].role != FieldRole::kNumbers)
       continue;
+    const std::string name = quote(fields[i].name);
     chosen.notices.push_back(fmt::format(
-        "{0}: {1} and {2} in the column {3} are taken as one number; if they are different codes, "
-        "give --categorical {3}",
-        file, twins[0], twins[1], quote(fields[i].name)));
+        "{}: {} and {} in the column {} are taken as one number; if they are different codes, {}",
+        file, twins[0], twins[1], name,
+        options.has_categories ? "give --categorical " + name : "put a letter before each"));
   }
   if (options.label == "none") return chosen;
 

@@ -53,13 +53,12 @@ Likelihood::Likelihood(const Parameters& parameters, const Observations& data, s
       seed_(seed),
       pool_(pool),
       plain_(parameters, false),
-      scored_(parameters, true),
       filters_(std::size_t{2} * pool.threads()),
       guide_(parameters.network(), data) {}
 
 ParticleFilter& Likelihood::filter_for(int thread, bool scored) {
   std::unique_ptr<ParticleFilter>& filter = filters_[2 * thread + (scored ? 1 : 0)];
-  if (!filter) filter = std::make_unique<ParticleFilter>(parameters_, scored ? scored_ : plain_);
+  if (!filter) filter = std::make_unique<ParticleFilter>(parameters_, scored ? *scored_ : plain_);
   return *filter;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "schuss/base/thread_pool.h"
@@ -44,6 +45,7 @@ class Likelihood {
   /// Runs `task(index, filter, random)`, which returns a Filtered, for each index below `count`.
   template <class Task>
   std::vector<Filtered> run(std::size_t count, bool scored, const Task& task) {
+    if (scored && !scored_) scored_.emplace(parameters_, true);
     std::vector<Filtered> runs(count);
     pool_.run(count, [&](std::size_t index, int thread) {
       Random random(seed_, Purpose::kSampling, position_, static_cast<std::uint32_t>(index + 1));
@@ -85,7 +87,7 @@ class Likelihood {
   std::uint64_t seed_;
   ThreadPool& pool_;
   ParticleModel plain_;
-  ParticleModel scored_;
+  std::optional<ParticleModel> scored_;  // Compiled at its first use, which exact fits never make.
   std::vector<std::unique_ptr<ParticleFilter>> filters_;
   Guide guide_;
   std::uint64_t position_ = std::uint64_t{1} << 60;  // Clear of the Markov chains' streams.

@@ -183,7 +183,7 @@ Fit fit_of(const Likelihood& likelihood, const Answer& answer, std::span<const O
     }
     fit.converged &= start.verdict != Start::Verdict::kMoreLikely;
   }
-  if (parameters.size() > 0) state_findings(answer.estimate, fit);
+  if (parameters.size() > 0) state_findings(parameters, answer.estimate, fit);
   if (answer.is_on_open_ridge) std::erase(fit.findings, kAllDetermined);
   if (answer.is_on_open_ridge) {
     fit.findings.emplace_back(

@@ -64,7 +64,7 @@ void state_flat_groups(const Estimate& estimate, Fit& fit) {
   }
 }
 
-void state_correlations(const Estimate& estimate, Fit& fit) {
+void state_correlations(const Parameters& parameters, const Estimate& estimate, Fit& fit) {
   constexpr double kStrong = 0.95;
   const std::size_t size = fit.rates.size();
   const MatrixXd& covariance = estimate.covariance;
@@ -76,9 +76,10 @@ void state_correlations(const Estimate& estimate, Fit& fit) {
   for (std::size_t i = 0; i < size; ++i) {
     if (fit.rates[i].is_at_one) {
       fit.findings.push_back(fmt::format(
-          "{} is at or near 1, the most that a probability can be. If it is a scale that may be "
-          "larger, start it at 1 or more.",
-          fit.rates[i].name));
+          "{} is at or near 1, the most that a probability can be.{}", fit.rates[i].name,
+          parameters.is_bounded_by_start(static_cast<Index>(i))
+              ? " If it is a scale that may be larger, start it at 1 or more."
+              : ""));
     }
     if (const double spread = fit.rates[i].standard_error / fit.rates[i].value;
         spread > 1 && !is_open(i)) {
@@ -118,9 +119,9 @@ void state_agreement(Fit& fit) {
 
 }  // namespace
 
-void state_findings(const Estimate& estimate, Fit& fit) {
+void state_findings(const Parameters& parameters, const Estimate& estimate, Fit& fit) {
   state_flat_groups(estimate, fit);
-  state_correlations(estimate, fit);
+  state_correlations(parameters, estimate, fit);
   state_agreement(fit);
   if (!fit.converged) {
     fit.findings.emplace_back(

@@ -35,7 +35,8 @@ class ObservationReader {
 
   Observations read(const TableLayout& layout) && {
     claim_columns(layout.trajectory);
-    if (time_->has_texts()) date_order_ = find_date_order(*time_, result_.source);
+    if (time_->has_texts())
+      date_order_ = find_date_order(*time_, result_.source, /*has_option=*/false);
     std::vector<Observation> rows = read_rows();
     if (layout.start_time && !network_.is_noisy()) {
       throw UsageError("--start-time is for networks with noise; {} starts at the data's first row",

@@ -38,9 +38,11 @@ Parameters::Parameters(const Network& network, std::vector<std::size_t> slots)
       return view.distribution.is_discrete() && network.values[slot] < 1 &&
              is_share_of_counts(network, view.distribution.arguments[0], slot);
     };
-    is_probability_.push_back(std::ranges::any_of(network.views, is_chance) ||
-                              std::ranges::any_of(network.random_starts, is_chance) ||
-                              std::ranges::any_of(network.views, is_reporting_rate));
+    const bool is_binomial = std::ranges::any_of(network.views, is_chance) ||
+                             std::ranges::any_of(network.random_starts, is_chance);
+    is_bounded_by_start_.push_back(!is_binomial &&
+                                   std::ranges::any_of(network.views, is_reporting_rate));
+    is_probability_.push_back(is_binomial || is_bounded_by_start_.back());
   }
 }
 

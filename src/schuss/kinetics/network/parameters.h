@@ -24,6 +24,8 @@ class Parameters {
   Index size() const { return std::ssize(slots_); }
   const std::string& name(Index i) const { return network_.names[slots_[i]]; }
 
+  /// Whether it is a probability only because it starts below 1, as a reporting rate may be.
+  bool is_bounded_by_start(Index i) const { return is_bounded_by_start_[i]; }
   /// Whether it is a probability, and above 0.92.
   bool is_near_one(Index i, double weight) const { return is_probability_[i] && weight > 2.5; }
 
@@ -47,6 +49,7 @@ class Parameters {
   const Network& network_;
   std::vector<std::size_t> slots_;
   std::vector<bool> is_probability_;
+  std::vector<bool> is_bounded_by_start_;
 };
 
 }  // namespace schuss::kinetics

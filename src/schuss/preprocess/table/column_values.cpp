@@ -10,7 +10,7 @@
 
 namespace schuss {
 
-DateOrder find_date_order(const Column& column, const std::string& source) {
+DateOrder find_date_order(const Column& column, const std::string& source, bool has_option) {
   std::string_view doubtful;
   for (std::size_t entry = 0; entry < column.texts.entries(); ++entry) {
     const std::string_view text = column.texts.entry(entry);
@@ -25,8 +25,9 @@ DateOrder find_date_order(const Column& column, const std::string& source) {
   if (doubtful.empty()) return DateOrder::kUnknown;
   throw Error(
       "{}: the column {} has dates such as {}, where the day or the month may come first; "
-      "write them as 2024-01-31, or train with --date-order day-first or month-first",
-      source, quote(column.name), quote(doubtful));
+      "write them as 2024-01-31{}",
+      source, quote(column.name), quote(doubtful),
+      has_option ? ", or train with --date-order day-first or month-first" : "");
 }
 
 Array<double> numbers_of(const Column& column, std::optional<DateFormat> dates,

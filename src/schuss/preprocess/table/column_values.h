@@ -11,8 +11,9 @@
 
 namespace schuss {
 
-/// The order that a column's own dates show, if it matters. Throws Error if they leave it open.
-DateOrder find_date_order(const Column& column, const std::string& source);
+/// The order that a column's own dates show, if it matters. Throws Error if they leave it open,
+/// which suggests --date-order if the command `has_option`.
+DateOrder find_date_order(const Column& column, const std::string& source, bool has_option = true);
 
 /// A column's values as numbers or, given a format, as dates. Throws Error for any other text.
 Array<double> numbers_of(const Column& column, std::optional<DateFormat> dates,
