@@ -40,7 +40,7 @@ class Intake {
 
   // Both write `count` values as floats, unless `to` is null, and say whether all are usable.
   bool take(const float* from, std::ptrdiff_t stride, std::size_t count, float* to) {
-    if (to == nullptr) return admit(kernels::largest_size(from, count), from, count);
+    if (to == nullptr) return admit(kernels::largest_magnitude(from, count), from, count);
     return admit(kernels::copy_floats(from, stride, count, to), to, count);
   }
   bool take(const double* from, std::ptrdiff_t stride, std::size_t count, float* to) {

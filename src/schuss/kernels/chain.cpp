@@ -19,10 +19,11 @@ namespace schuss::kernels::HWY_NAMESPACE {
 
 constexpr float kNoPath = -std::numeric_limits<float>::infinity();
 
-// Floats lose what is below 1e-38. Divided by a sum above 1 / kSafe, and multiplied by a backward
-// value below kSafe, that is still below their precision.
+// Floats underflow below 1e-38. Divided by a forward sum above 1 / kSafe, and multiplied by a
+// backward value below kSafe, what was lost is still below their precision.
 constexpr float kSafe = 1e15F;
 
+// The two semirings: of forward-backward, and of Viterbi.
 struct SumOfProducts {
   static HWY_INLINE Vec none() { return zero(); }
   static HWY_INLINE Vec take(Vec a, Vec b, Vec total) { return hn::MulAdd(a, b, total); }
@@ -35,19 +36,20 @@ struct MaxOfSums {
   static HWY_INLINE Vec join(Vec a, Vec b) { return hn::Max(a, b); }
 };
 
-// Each token waits for the one before, so latency is the limit, and the rows take turns among
-// enough totals to keep eight operations in flight.
-template <class Ring, size_t kVectors, class Use>
+// Each token depends on the one before, so latency is the limit. The rows alternate among enough
+// accumulators to keep eight operations in flight.
+template <class Semiring, size_t kVectors, class Use>
 HWY_INLINE void times_strip(const float* x, const float* matrix, size_t rows, size_t stride,
                             size_t first, const Use& use) {
   constexpr size_t kTurns = kVectors > 2 ? 2 : 4;
   Vec totals[kTurns][kVectors];
   SCHUSS_UNROLL for (auto& turn : totals) {
-    SCHUSS_UNROLL for (Vec& total : turn) total = Ring::none();
+    SCHUSS_UNROLL for (Vec& total : turn) total = Semiring::none();
   }
   const auto take_row = [&](size_t i, Vec* turn) SCHUSS_INLINE_LAMBDA {
     SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-      turn[v] = Ring::take(splat(x[i]), load(matrix + i * stride + first + v * kLanes), turn[v]);
+      turn[v] =
+          Semiring::take(splat(x[i]), load(matrix + i * stride + first + v * kLanes), turn[v]);
     }
   };
   size_t i = 0;
@@ -58,23 +60,24 @@ HWY_INLINE void times_strip(const float* x, const float* matrix, size_t rows, si
     if (i + turn < rows) take_row(i + turn, totals[turn]);
   }
   SCHUSS_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-    Vec total = Ring::join(totals[0][v], totals[1][v]);
-    if constexpr (kTurns == 4) total = Ring::join(total, Ring::join(totals[2][v], totals[3][v]));
+    Vec total = Semiring::join(totals[0][v], totals[1][v]);
+    if constexpr (kTurns == 4)
+      total = Semiring::join(total, Semiring::join(totals[2][v], totals[3][v]));
     use(first + v * kLanes, total);
   }
 }
 
 // Calls `use(j, y)` with each vector of the row `x` times a square matrix with padded rows.
-template <class Ring, class Use>
+template <class Semiring, class Use>
 HWY_INLINE void times_matrix(const float* x, const float* matrix, size_t tags, size_t stride,
                              const Use& use) {
   size_t j = 0;
   for (; j + 3 * kLanes < tags; j += 4 * kLanes) {
-    times_strip<Ring, 4>(x, matrix, tags, stride, j, use);
+    times_strip<Semiring, 4>(x, matrix, tags, stride, j, use);
   }
-  if (j + 2 * kLanes < tags) return times_strip<Ring, 3>(x, matrix, tags, stride, j, use);
-  if (j + kLanes < tags) return times_strip<Ring, 2>(x, matrix, tags, stride, j, use);
-  if (j < tags) times_strip<Ring, 1>(x, matrix, tags, stride, j, use);
+  if (j + 2 * kLanes < tags) return times_strip<Semiring, 3>(x, matrix, tags, stride, j, use);
+  if (j + kLanes < tags) return times_strip<Semiring, 2>(x, matrix, tags, stride, j, use);
+  if (j < tags) times_strip<Semiring, 1>(x, matrix, tags, stride, j, use);
 }
 
 // The vector at `j` of a row of `count` values, with kNoPath in the lanes past its end.
@@ -112,8 +115,8 @@ class Passes {
         factors_(transposed_ + tags_ * stride_),
         scales_(factors_ + chain.matrices() * tags_ * stride_) {}
 
-  // Exponentiates each row of scores and each matrix, less its largest value, and returns what that
-  // takes from every path.
+  // Exponentiates each row of scores and each matrix, less its largest value, and returns the sum
+  // that this subtracts from every path's score.
   double exponentiate_all() {
     double taken = 0;
     for (size_t t = 0; t < chain_.length; ++t) {
@@ -162,8 +165,8 @@ class Passes {
     return log_z + std::log(product);
   }
 
-  // beta[t-1] = M (psi[t] * beta[t] * scales[t]), and the bracket replaces psi[t]. Returns whether
-  // it stayed within range.
+  // beta[t-1] = M (psi[t] * beta[t] * scales[t]), and the term in brackets replaces psi[t]. Returns
+  // whether it stayed within range.
   bool backward(float* marginals) {
     Vec total = zero();
     const auto finish = [&](size_t t, size_t j, Vec beta) SCHUSS_INLINE_LAMBDA {
@@ -243,8 +246,8 @@ HWY_INLINE std::int32_t best_sum(const float* x, const float* y, size_t step, si
   return static_cast<std::int32_t>(best);
 }
 
-// Only the best scores are kept on the way out. The way back finds again which tag gave the one
-// that it needs, which is cheaper than noting that for all.
+// The forward pass keeps no backpointers. The backtrace recomputes the one that it needs at each
+// token, which is cheaper than storing them all.
 void best_path(const Chain& chain, std::int32_t* path, float* scratch) {
   const size_t tags = chain.tags;
   const size_t stride = chain.stride();

@@ -17,29 +17,31 @@ namespace schuss::kernels::HWY_NAMESPACE {
 
 // Without its sign, a NaN's bits are above those of infinity, and a number's are below.
 constexpr auto kInfinite = std::bit_cast<std::uint32_t>(HUGE_VALF);
-HWY_INLINE std::uint32_t size_bits(float x) { return std::bit_cast<std::uint32_t>(x) << 1 >> 1; }
+HWY_INLINE std::uint32_t magnitude_bits(float x) {
+  return std::bit_cast<std::uint32_t>(x) << 1 >> 1;
+}
 
 HWY_INLINE bool none_infinite(const float* values, size_t count) {
   std::uint32_t infinite = 0;
   for (size_t i = 0; i < count; ++i) {
-    infinite |= static_cast<std::uint32_t>(size_bits(values[i]) == kInfinite);
+    infinite |= static_cast<std::uint32_t>(magnitude_bits(values[i]) == kInfinite);
   }
   return infinite == 0;
 }
 
-float largest_size(const float* values, size_t count) {
+float largest_magnitude(const float* values, size_t count) {
   // Two halves at once keep more loads in flight.
   const size_t half = (count + 1) / 2;
   const float* second = values + count - half;
   std::uint32_t largest = 0;
   for (size_t i = 0; i < half; ++i) {
-    largest = std::max(largest, std::max(size_bits(values[i]), size_bits(second[i])));
+    largest = std::max(largest, std::max(magnitude_bits(values[i]), magnitude_bits(second[i])));
   }
   return std::bit_cast<float>(largest);
 }
 
 bool all_usable(const float* values, size_t count, bool allow_nan) {
-  return size_bits(largest_size(values, count)) < kInfinite ||
+  return magnitude_bits(largest_magnitude(values, count)) < kInfinite ||
          (allow_nan && none_infinite(values, count));
 }
 
@@ -48,7 +50,7 @@ HWY_INLINE float copy_as_floats(const T* from, std::ptrdiff_t stride, size_t cou
   std::uint32_t largest = 0;
   const auto take = [&](size_t i, T value) SCHUSS_INLINE_LAMBDA {
     to[i] = static_cast<float>(value);
-    largest = std::max(largest, size_bits(static_cast<float>(value)));
+    largest = std::max(largest, magnitude_bits(static_cast<float>(value)));
   };
   if (stride == 1) {
     for (size_t i = 0; i < count; ++i) take(i, from[i]);
@@ -66,9 +68,6 @@ float narrow(const double* from, std::ptrdiff_t stride, size_t count, float* to)
   return copy_as_floats(from, stride, count, to);
 }
 
-constexpr hn::ScalableTag<double> kDoubles;
-constexpr size_t kStep = hn::MaxLanes(kDoubles);
-
 NumberSurvey survey_numbers(const double* values, size_t count) {
   auto sums = hn::Zero(kDoubles);
   auto largest = sums;
@@ -78,23 +77,24 @@ NumberSurvey survey_numbers(const double* values, size_t count) {
     const auto x = hn::LoadU(kDoubles, from);
     const auto usable = hn::Lt(hn::Abs(x), hn::Set(kDoubles, HUGE_VAL));
     finite += hn::CountTrue(kDoubles, usable);
-    non_zeros += kStep - hn::CountTrue(kDoubles, hn::Eq(x, hn::Zero(kDoubles)));
+    non_zeros += kDoubleLanes - hn::CountTrue(kDoubles, hn::Eq(x, hn::Zero(kDoubles)));
     sums = hn::Add(sums, hn::IfThenElseZero(usable, x));
     largest = hn::Max(largest, hn::IfThenElseZero(hn::Eq(x, x), hn::Abs(x)));
   };
-  const size_t whole = count / kStep * kStep;
-  for (size_t i = 0; i < whole; i += kStep) take(values + i);
-  double rest[kStep] = {};
+  const size_t whole = count / kDoubleLanes * kDoubleLanes;
+  for (size_t i = 0; i < whole; i += kDoubleLanes) take(values + i);
+  double rest[kDoubleLanes] = {};
   std::copy(values + whole, values + count, rest);
   take(rest);
-  return {whole + kStep - finite, count - non_zeros, hn::GetLane(hn::SumOfLanes(kDoubles, sums)),
+  return {whole + kDoubleLanes - finite, count - non_zeros,
+          hn::GetLane(hn::SumOfLanes(kDoubles, sums)),
           hn::GetLane(hn::MaxOfLanes(kDoubles, largest))};
 }
 
 size_t count_within(const double* values, size_t count, double low, double high) {
   size_t within = 0;
   size_t i = 0;
-  for (; i + kStep <= count; i += kStep) {
+  for (; i + kDoubleLanes <= count; i += kDoubleLanes) {
     const auto x = hn::LoadU(kDoubles, values + i);
     within += hn::CountTrue(
         kDoubles, hn::And(hn::Ge(x, hn::Set(kDoubles, low)), hn::Le(x, hn::Set(kDoubles, high))));
@@ -116,7 +116,7 @@ void standardise(const double* from, size_t count, const Standard& standard, flo
     hn::StoreU(hn::DemoteTo(floats, z), floats, to + i);
   };
   size_t i = 0;
-  for (; i + kStep <= count; i += kStep) take(kDoubles, i);
+  for (; i + kDoubleLanes <= count; i += kDoubleLanes) take(kDoubles, i);
   for (; i < count; ++i) take(hn::CappedTag<double, 1>(), i);
 }
 
@@ -139,7 +139,7 @@ namespace schuss::kernels {
 using std::size_t;
 SCHUSS_DISPATCH(bool, all_usable, (const float* values, size_t count, bool allow_nan),
                 (values, count, allow_nan))
-SCHUSS_DISPATCH(float, largest_size, (const float* values, size_t count), (values, count))
+SCHUSS_DISPATCH(float, largest_magnitude, (const float* values, size_t count), (values, count))
 SCHUSS_DISPATCH(float, copy_floats,
                 (const float* from, std::ptrdiff_t stride, size_t count, float* to),
                 (from, stride, count, to))

@@ -10,10 +10,10 @@ namespace schuss::kernels {
 bool all_usable(const float* values, std::size_t count, bool allow_nan);
 
 /// The largest absolute value. It is not finite if any value is not.
-float largest_size(const float* values, std::size_t count);
+float largest_magnitude(const float* values, std::size_t count);
 
-/// Both set to[i] = from[i * stride], and return largest_size of the copy. A value too large for a
-/// float becomes infinite.
+/// Both set to[i] = from[i * stride], and return largest_magnitude of the copy. A value too large
+/// for a float becomes infinite.
 float copy_floats(const float* from, std::ptrdiff_t stride, std::size_t count, float* to);
 float narrow(const double* from, std::ptrdiff_t stride, std::size_t count, float* to);
 
@@ -21,7 +21,7 @@ struct NumberSurvey {
   std::size_t missing = 0;  ///< NaN or infinite. The sum leaves these out.
   std::size_t zeros = 0;
   double sum = 0;
-  double largest = 0;  ///< In size. It may be infinite.
+  double largest = 0;  ///< In magnitude. It may be infinite.
 };
 
 NumberSurvey survey_numbers(const double* values, std::size_t count);

@@ -1,25 +1,21 @@
 #include "schuss/kernels/class_rows.h"
 
-#include <cmath>
 #include <span>
 
 #include "schuss/base/prefetch.h"
-#include "schuss/kernels/rows.h"
 #include "schuss/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "schuss/kernels/class_rows.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
 #include "schuss/kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
 
-// The length of a row decides the branches of its loop, and whether it is full is a coin toss. So a
-// first pass without branches sorts some features by kind, and starts loading their rows.
+// The length of a row decides the branches of its loop, and whether it is full is unpredictable. So
+// a first pass without branches sorts some features by kind, and starts loading their rows.
 class SortedRows {
  public:
   static constexpr size_t kMost = 128;
@@ -43,7 +39,7 @@ class SortedRows {
       prefetch_line(rows.classes + row.place);
       full_[fulls] = partial_[parts] = row;
       fulls += row.count == rows.width;
-      parts += row.count - 1 < rows.width - 1;  // An empty row wraps round.
+      parts += row.count - 1 < rows.width - 1;  // For an empty row, the left side underflows.
     }
     full = {full_, fulls};
     partial = {partial_, parts};
@@ -142,52 +138,6 @@ void add_class_outer(const FeatureRow& x, const ClassRows& rows, const float* sl
   }
 }
 
-void bend_and_shift(BentLine line, const float* shifts, float* x, size_t count) {
-  for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec value = memory.load(x + i);
-    const Vec beyond = hn::Max(hn::Sub(value, splat(line.knee)), zero());
-    const Vec straight = hn::MulAdd(splat(line.slope), value, memory.load(shifts + i));
-    memory.store(hn::MulAdd(splat(line.bend), beyond, straight), x + i);
-  });
-}
-
-float differentiate_squared_hinge(float* x, size_t count, float factor) {
-  Vec squares = zero();
-  for_each_vector(count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec excess = hn::IfThenElseZero(hn::FirstN(kFloats, std::min(count - i, kLanes)),
-                                          hn::Max(hn::Add(memory.load(x + i), splat(1)), zero()));
-    squares = hn::MulAdd(excess, excess, squares);
-    memory.store(hn::Mul(excess, splat(factor)), x + i);
-  });
-  return sum_lanes(squares) / 2;
-}
-
-// The sum of `term` over the values.
-template <class Term>
-HWY_INLINE float sum_of(const float* x, size_t count, const Term& term) {
-  Vec sums = zero();
-  for_each_vector(count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const auto inside = hn::FirstN(kFloats, std::min(count - i, kLanes));
-    sums = hn::Add(sums, hn::IfThenElseZero(inside, term(memory.load(x + i))));
-  });
-  return sum_lanes(sums);
-}
-
-float log_sum_exp(const float* x, size_t count) {
-  std::int32_t place = 0;
-  kernels::greatest_in_rows({1, count}, x, &place);
-  const float largest = x[place];
-  return largest + std::log(sum_of(x, count, [=](Vec v) SCHUSS_INLINE_LAMBDA {
-           return hn::Exp(kFloats, hn::Sub(v, splat(largest)));
-         }));
-}
-
-float sum_of_softplus(const float* x, size_t count) {
-  return sum_of(x, count, [](Vec v) SCHUSS_INLINE_LAMBDA {
-    return hn::Add(hn::Max(v, zero()), hn::Log1p(kFloats, hn::Exp(kFloats, hn::Neg(hn::Abs(v)))));
-  });
-}
-
 }  // namespace schuss::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -202,13 +152,6 @@ SCHUSS_DISPATCH(void, add_class_outer,
                 (const FeatureRow& x, const ClassRows& rows, const float* slopes, float step,
                  float* table),
                 (x, rows, slopes, step, table))
-SCHUSS_DISPATCH(void, bend_and_shift,
-                (BentLine line, const float* shifts, float* x, std::size_t count),
-                (line, shifts, x, count))
-SCHUSS_DISPATCH(float, differentiate_squared_hinge, (float* x, std::size_t count, float factor),
-                (x, count, factor))
-SCHUSS_DISPATCH(float, log_sum_exp, (const float* x, std::size_t count), (x, count))
-SCHUSS_DISPATCH(float, sum_of_softplus, (const float* x, std::size_t count), (x, count))
 
 }  // namespace schuss::kernels
 #endif

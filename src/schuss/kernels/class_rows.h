@@ -1,5 +1,4 @@
-// One example's features against a table in which each feature has weights for only some classes,
-// and sums over a score for each class.
+// One example's features against a table in which each feature has weights for only some classes.
 #pragma once
 
 #include <cstddef>
@@ -29,23 +28,5 @@ void add_class_scores(const FeatureRow& x, const ClassRows& rows, const float* t
 /// weight[j][k] += step * x[j] * slopes[k], for the same.
 void add_class_outer(const FeatureRow& x, const ClassRows& rows, const float* slopes, float step,
                      float* table);
-
-/// slope * x + bend * max(x - knee, 0)
-struct BentLine {
-  float slope;
-  float knee;
-  float bend;
-};
-
-/// x[i] = line(x[i]) + shifts[i]
-void bend_and_shift(BentLine line, const float* shifts, float* x, std::size_t count);
-
-/// Replaces margins with `factor` times the slopes of max(1 + x, 0)^2 / 2, and returns its sum.
-float differentiate_squared_hinge(float* x, std::size_t count, float factor);
-
-/// log(sum(exp(x)))
-float log_sum_exp(const float* x, std::size_t count);
-/// sum(log(1 + exp(x)))
-float sum_of_softplus(const float* x, std::size_t count);
 
 }  // namespace schuss::kernels

@@ -80,13 +80,13 @@ HWY_INLINE float dot_sparse(const FeatureRow x, const float* table, float thresh
 }
 
 // A dense row ends in fours and single values too. The next row reads what this one writes, and a
-// masked store would make it wait for the cache.
+// masked store would defeat store-to-load forwarding.
 
 template <bool kThreshold>
 HWY_INLINE float dot_column(const FeatureRow x, const float* table, float threshold) {
   if (x.indices != nullptr) return dot_sparse<kThreshold>(x, table, threshold);
   Vec sum = zero();
-  Vec other = zero();  // Two sums in turn halve the chain of dependent multiply-adds.
+  Vec other = zero();  // Two accumulators halve the chain of dependent multiply-adds.
   size_t i = 0;
   for (; i + kLanes <= x.count; i += kLanes) {
     const Vec weights = shrunk<kThreshold>(load(table + i), splat(threshold));
@@ -211,7 +211,7 @@ HWY_INLINE void add_to_strip(const FeatureRow x, const float* slopes, size_t wid
 
 constexpr size_t kNarrowWidth = 2 * kLanes;
 
-// How many of the row's features to take that way.
+// How many of the row's features to take as a flat run.
 HWY_INLINE size_t flat_features(const FeatureRow& x, size_t width) {
   const bool suits = x.indices == nullptr && width < kNarrowWidth && x.count >= 4 * kLanes;
   return suits ? x.count / kLanes * kLanes : 0;

@@ -12,8 +12,8 @@ struct FeatureRow {
   const std::uint32_t* indices;  ///< Null means 0 .. count-1.
   const float* values;           ///< Null means that all are 1, and needs `indices`.
   std::size_t count;
-  /// Null, or a Buffer of `count` values. add_scores may leave what it gathers there, and add_outer
-  /// then starts from that, so both must have the same table, unchanged in between.
+  /// Null, or a Buffer of `count` values. add_scores may cache the gathered weights there, and
+  /// add_outer then reuses them, so both must have the same table, unchanged in between.
   float* memo = nullptr;
 
   std::uint32_t index(std::size_t i) const {

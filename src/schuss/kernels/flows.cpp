@@ -10,7 +10,7 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
-#include "schuss/kernels/vector-inl.h"
+#include "schuss/kernels/softplus-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
@@ -23,9 +23,8 @@ void narrow_to_floats(std::span<const double> x, float limit, float missing, flo
     const hn::Rebind<float, decltype(doubles)> floats;
     hn::StoreU(hn::DemoteTo(floats, known), floats, out + i);
   };
-  constexpr hn::ScalableTag<double> kWide;
   size_t i = 0;
-  for (; i + hn::Lanes(kWide) <= x.size(); i += hn::Lanes(kWide)) narrow(kWide, i);
+  for (; i + kDoubleLanes <= x.size(); i += kDoubleLanes) narrow(kDoubles, i);
   for (; i < x.size(); ++i) narrow(hn::CappedTag<double, 1>(), i);
 }
 
@@ -51,7 +50,8 @@ struct FlowGroup {
   float* out;
 };
 
-// A bit for each of up to 64 numbers from `first` on, which is set if some flow is off its origin.
+// A bit for each of up to 64 numbers from `first` on, which is set if any flow's value
+// differs from that number's origin.
 HWY_INLINE std::uint64_t moved_numbers(const FlowGroup& group, const float* origins, size_t first,
                                        size_t end) {
   std::uint64_t bits = 0;
@@ -190,46 +190,7 @@ void apply_ramp(const Ramp& ramp, const float* x, size_t count, float* out) {
 void add_soft_plus(const float* x, float shift, const float* y, size_t count, float* out) {
   for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
     const Vec value = hn::Add(memory.load(x + i), splat(shift));
-    const Vec bend = hn::Log1p(kFloats, hn::Exp(kFloats, hn::Neg(hn::Abs(value))));
-    memory.store(hn::Add(memory.load(y + i), hn::Add(hn::Max(value, zero()), bend)), out + i);
-  });
-}
-
-void weigh_differences(const float* x, const float* centre, const float* weights, size_t count,
-                       float* out) {
-  for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec difference = hn::Sub(memory.load(x + i), memory.load(centre + i));
-    memory.store(hn::Mul(memory.load(weights + i), difference), out + i);
-  });
-}
-
-void weigh_squared_differences(const float* x, const float* centre, const float* weights,
-                               size_t count, float* out) {
-  for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec difference = hn::Sub(memory.load(x + i), memory.load(centre + i));
-    memory.store(hn::Mul(memory.load(weights + i), hn::Mul(difference, difference)), out + i);
-  });
-}
-
-float sum_weighed_differences(const float* x, const float* centre, const float* weights,
-                              size_t count) {
-  Vec sum = zero();
-  for_each_vector(count, [&](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec difference = hn::Sub(memory.load(x + i), memory.load(centre + i));
-    sum = hn::MulAdd(memory.load(weights + i), difference, sum);
-  });
-  return sum_lanes(sum);
-}
-
-void weigh_relu_secants(const float* x, const float* centre, const float* weights, size_t count,
-                        float* out) {
-  for_each_vector(count, [=](size_t i, auto memory) SCHUSS_INLINE_LAMBDA {
-    const Vec to = memory.load(x + i);
-    const Vec from = memory.load(centre + i);
-    const Vec run = hn::Sub(to, from);
-    const Vec secant = hn::Div(hn::Sub(hn::Max(to, zero()), hn::Max(from, zero())), run);
-    memory.store(hn::IfThenZeroElse(hn::Eq(run, zero()), hn::Mul(memory.load(weights + i), secant)),
-                 out + i);
+    memory.store(hn::Add(memory.load(y + i), softplus(value)), out + i);
   });
 }
 
@@ -272,21 +233,6 @@ SCHUSS_DISPATCH(void, apply_ramp, (const Ramp& ramp, const float* x, size_t coun
 SCHUSS_DISPATCH(void, add_soft_plus,
                 (const float* x, float shift, const float* y, size_t count, float* out),
                 (x, shift, y, count, out))
-SCHUSS_DISPATCH(void, weigh_differences,
-                (const float* x, const float* centre, const float* weights, size_t count,
-                 float* out),
-                (x, centre, weights, count, out))
-SCHUSS_DISPATCH(void, weigh_squared_differences,
-                (const float* x, const float* centre, const float* weights, size_t count,
-                 float* out),
-                (x, centre, weights, count, out))
-SCHUSS_DISPATCH(float, sum_weighed_differences,
-                (const float* x, const float* centre, const float* weights, size_t count),
-                (x, centre, weights, count))
-SCHUSS_DISPATCH(void, weigh_relu_secants,
-                (const float* x, const float* centre, const float* weights, size_t count,
-                 float* out),
-                (x, centre, weights, count, out))
 SCHUSS_DISPATCH(void, subtract_shares,
                 (Extent extent, const float* x, const float* totals, float* out),
                 (extent, x, totals, out))

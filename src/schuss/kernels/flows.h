@@ -18,11 +18,10 @@ void log_scale_columns(Extent extent, const float* x, const float* centre, const
 
 /// With d = numbers - origins, a flow's outputs are
 ///
-///     constants + sum over j of (linear[j] d_j + quadratic[j] d_j^2) + sum over i of
-///     linear[hot_i].
+///     constants + sum_j (linear[j] d_j + quadratic[j] d_j^2) + sum_i linear[hot_i].
 ///
-/// In place of that term, the last `hinges` numbers add max(0, linear[j] + quadratic[j] x_j)^2.
-/// If some are `ignored`, those come after all others, and add nothing.
+/// In place of their terms in d, the last `hinges` numbers add max(0, linear[j] + quadratic[j]
+/// x_j)^2. If some are `ignored`, those come after all others, and add nothing.
 struct Polynomials {
   std::size_t outputs;
   const float* origins;
@@ -44,7 +43,7 @@ void apply_polynomials(const Polynomials& polynomials, Extent extent, const floa
 /// value.
 void log_sum_exp_columns(Extent extent, const float* x, float* log_sums, float* best_rows);
 
-/// A function that is 0 before its first knot and straight between knots. At a distance d past the
+/// A function that is 0 before its first knot and linear between knots. At a distance d past the
 /// last, it has risen by log(1 + d / tail).
 struct Ramp {
   std::span<const float> places;  ///< Rising.
@@ -57,22 +56,7 @@ void apply_ramp(const Ramp& ramp, const float* x, std::size_t count, float* out)
 /// out = y + log(1 + exp(x + shift))
 void add_soft_plus(const float* x, float shift, const float* y, std::size_t count, float* out);
 
-/// out = weights * (x - centre), and the same with the difference squared.
-void weigh_differences(const float* x, const float* centre, const float* weights, std::size_t count,
-                       float* out);
-void weigh_squared_differences(const float* x, const float* centre, const float* weights,
-                               std::size_t count, float* out);
-
-/// The sum of weights * (x - centre).
-float sum_weighed_differences(const float* x, const float* centre, const float* weights,
-                              std::size_t count);
-
-/// out = weights * (relu(x) - relu(centre)) / (x - centre), or 0 where the two are equal.
-void weigh_relu_secants(const float* x, const float* centre, const float* weights,
-                        std::size_t count, float* out);
-
-/// Scales each row so that its sum is `totals[r]`, taking a sum below 1 for 1, and takes it from
-/// that row of `out`.
+/// out[r] -= x[r] * totals[r] / max(sum of x[r], 1)
 void subtract_shares(Extent extent, const float* x, const float* totals, float* out);
 
 }  // namespace schuss::kernels

@@ -27,7 +27,8 @@ struct Change {
 /// How many runs go together, on every instruction set.
 inline constexpr std::size_t kRunsAbreast = 16;
 
-/// Arrays end in the run: `counts` is [species][kRunsAbreast], and so on. All are aligned.
+/// The run is each array's last index: `counts` is [species][kRunsAbreast], and so on. All are
+/// aligned.
 struct RunsAbreast {
   std::span<const MassAction> laws;
   std::span<const Change> changes;

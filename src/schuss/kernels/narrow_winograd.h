@@ -18,8 +18,8 @@ struct NarrowWinograd {
   static constexpr std::size_t kSide = 8;
   static constexpr std::size_t kPoints = kSide * kSide;
 
-  /// Where tiles lie on one side of the layer. Unless they fit the images exactly, they lie on
-  /// copies with a border of zeros.
+  /// Where tiles lie in the layer's input, or in its output. Unless they fit the images exactly,
+  /// they lie on copies with a border of zeros.
   struct Canvas {
     std::size_t channels;
     std::size_t height;  ///< Of an image, as is the next.
@@ -41,13 +41,13 @@ struct NarrowWinograd {
   Canvas x;
   Canvas y;
   std::size_t tiles;         ///< In an image.
-  std::size_t run_tiles;     ///< Transformed together.
-  std::size_t images;        ///< On a canvas together.
+  std::size_t run_tiles;     ///< Tiles that are transformed together.
+  std::size_t images;        ///< How many lie on a canvas together.
   std::size_t point_floats;  ///< For the filters at one point, or for their gradients.
-  std::size_t tile_inputs;   ///< Of the filters whose gradients share a vector.
+  std::size_t tile_inputs;   ///< Input channels whose filter gradients share a vector.
 
   std::size_t filter_floats() const { return kPoints * point_floats; }
-  /// For each image, what pooling must remember for the gradient.
+  /// For each image, the argmax of each pooling window, which the gradient needs.
   std::size_t winner_floats() const { return tiles * y.channels; }
   std::size_t scratch_floats() const;
 };

@@ -17,7 +17,8 @@ namespace schuss::kernels {
 /// It is tied to the instruction set that was in use when it was made.
 class PackedWeights {
  public:
-  /// In bfloat16, `apply` takes rows that `to_pairs` made. Past an odd row must be a finite value.
+  /// In bfloat16, `apply` takes rows that `to_pairs` made. A row of odd length must be followed by
+  /// a finite value.
   PackedWeights(std::size_t outputs, std::size_t inputs, Precision precision = Precision::kFloat32);
 
   Precision precision() const { return form_.precision; }
@@ -44,7 +45,7 @@ class PackedWeights {
   std::size_t inputs_;
   Form form_;
   Buffer<float> values_;
-  Buffer<float> pairs_;  // The rounded weights, on their way.
+  Buffer<float> pairs_;  // The weights in bfloat16, before they are packed.
 };
 
 /// Rounds values to bfloat16, in half as many floats. `to` may be `from`.

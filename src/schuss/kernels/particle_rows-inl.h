@@ -14,54 +14,52 @@
 #include <numbers>
 
 #include "schuss/kernels/particles.h"
-#include "schuss/kernels/vector-inl.h"
+#include "schuss/kernels/xoshiro-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
 
-using Doubles = hn::ScalableTag<double>;
-using Reals = hn::Vec<Doubles>;
-inline constexpr Doubles kDoubles;
 inline constexpr hn::Rebind<float, Doubles> kNarrow;
 inline constexpr hn::RebindToUnsigned<Floats> kWords;
-inline constexpr size_t kWidth = hn::MaxLanes(kDoubles);
 inline constexpr size_t kRow = kBlockParticles;
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-HWY_INLINE Reals real(double x) { return hn::Set(kDoubles, x); }
-HWY_INLINE Reals get(const double* from) { return hn::Load(kDoubles, from); }
-HWY_INLINE Reals get(const float* from) { return hn::PromoteTo(kDoubles, hn::Load(kNarrow, from)); }
-HWY_INLINE void put(Reals x, double* to) { hn::Store(x, kDoubles, to); }
-HWY_INLINE void put(Reals x, float* to) { hn::Store(hn::DemoteTo(kNarrow, x), kNarrow, to); }
+HWY_INLINE DoubleVec get(const double* from) { return hn::Load(kDoubles, from); }
+HWY_INLINE DoubleVec get(const float* from) {
+  return hn::PromoteTo(kDoubles, hn::Load(kNarrow, from));
+}
+HWY_INLINE void put(DoubleVec x, double* to) { hn::Store(x, kDoubles, to); }
+HWY_INLINE void put(DoubleVec x, float* to) { hn::Store(hn::DemoteTo(kNarrow, x), kNarrow, to); }
 HWY_INLINE bool any(hn::Mask<Doubles> mask) { return !hn::AllFalse(kDoubles, mask); }
-HWY_INLINE Reals flag(hn::Mask<Doubles> mask) { return hn::IfThenElseZero(mask, real(1)); }
-HWY_INLINE hn::Mask<Doubles> positive(Reals x) { return hn::Gt(x, real(0)); }
+HWY_INLINE DoubleVec flag(hn::Mask<Doubles> mask) { return hn::IfThenElseZero(mask, real(1)); }
+HWY_INLINE hn::Mask<Doubles> positive(DoubleVec x) { return hn::Gt(x, real(0)); }
 
 // Loops over the vectors of a row, with `i` at the first particle of each.
-#define SCHUSS_OVER_ROW(i) _Pragma("GCC unroll 4") for (size_t i = 0; (i) < kRow; (i) += kWidth)
+#define SCHUSS_OVER_ROW(i) \
+  _Pragma("GCC unroll 4") for (size_t i = 0; (i) < kRow; (i) += kDoubleLanes)
 
 // Highway's own functions hold only for ordinary arguments.
-HWY_INLINE Reals exponential(Reals x) {
+HWY_INLINE DoubleVec exponential(DoubleVec x) {
   const auto usual = hn::Le(x, real(706));
   return hn::IfThenElse(usual, hn::Exp(kDoubles, x), hn::Mul(x, real(kInfinity)));
 }
 
-HWY_INLINE Reals logarithm(Reals x) {
-  const Reals beyond = hn::IfThenElse(hn::Eq(x, real(0)), real(-kInfinity), hn::Sqrt(x));
+HWY_INLINE DoubleVec logarithm(DoubleVec x) {
+  const DoubleVec beyond = hn::IfThenElse(hn::Eq(x, real(0)), real(-kInfinity), hn::Sqrt(x));
   const auto usual = hn::And(positive(x), hn::Lt(x, real(kInfinity)));
-  const Reals log = hn::Log(kDoubles, x);
+  const DoubleVec log = hn::Log(kDoubles, x);
   return hn::AllTrue(kDoubles, usual) ? log : hn::IfThenElse(usual, log, beyond);
 }
 
-HWY_INLINE Reals sine(Reals x) {
+HWY_INLINE DoubleVec sine(DoubleVec x) {
   constexpr double kTurn = 2 * std::numbers::pi;
   return hn::Sin(kDoubles, hn::NegMulAdd(hn::Round(hn::Mul(x, real(1 / kTurn))), real(kTurn), x));
 }
 
 // These are long, so they stay out of the loop over instructions.
 HWY_NOINLINE inline void evaluate_function(Op op, const double* a, const double* b, double* out) {
-  for (size_t i = 0; i < kRow; i += kWidth) {
-    const Reals x = get(a + i);
+  for (size_t i = 0; i < kRow; i += kDoubleLanes) {
+    const DoubleVec x = get(a + i);
     if (op == Op::kExp) {
       put(exponential(x), out + i);
     } else if (op == Op::kLog) {
@@ -71,7 +69,7 @@ HWY_NOINLINE inline void evaluate_function(Op op, const double* a, const double*
     } else if (!any(hn::Or(hn::Lt(x, real(0)), hn::Eq(get(b + i), real(0))))) {
       put(exponential(hn::Mul(get(b + i), logarithm(x))), out + i);
     } else {
-      for (size_t k = i; k < i + kWidth; ++k) out[k] = std::pow(a[k], b[k]);
+      for (size_t k = i; k < i + kDoubleLanes; ++k) out[k] = std::pow(a[k], b[k]);
     }
   }
 }
@@ -110,17 +108,11 @@ HWY_NOINLINE inline void run_code(std::span<const Instruction> code, double* row
 // Uniform between 0 and 1, and never either, for the particles from `first`. Near 0 it keeps 31
 // bits, so that tails are long and rare choices are made.
 HWY_INLINE Vec draw_uniform(Generators& generators, size_t first) {
-  auto& words = generators.words;
-  const auto a = hn::Load(kWords, words[0] + first);
-  const auto b = hn::Load(kWords, words[1] + first);
-  const auto c = hn::Xor(hn::Load(kWords, words[2] + first), a);
-  const auto d = hn::Load(kWords, words[3] + first);
-  const auto e = hn::Xor(d, b);
-  hn::Store(hn::Xor(a, e), kWords, words[0] + first);
-  hn::Store(hn::Xor(b, c), kWords, words[1] + first);
-  hn::Store(hn::Xor(c, hn::ShiftLeft<9>(b)), kWords, words[2] + first);
-  hn::Store(hn::RotateRight<21>(e), kWords, words[3] + first);
-  const auto bits = hn::ShiftRight<1>(hn::Add(hn::RotateRight<25>(hn::Add(a, d)), a));
+  const auto plus_plus = [](auto a, auto d) SCHUSS_INLINE_LAMBDA {
+    return hn::Add(hn::RotateRight<25>(hn::Add(a, d)), a);
+  };
+  const auto bits =
+      hn::ShiftRight<1>(xoshiro_next<9, 21>(kWords, generators.words, first, plus_plus));
   const Vec whole = hn::ConvertTo(kFloats, hn::BitCast(kInts, bits));
   return hn::Min(hn::MulAdd(whole, splat(0x1p-31F), splat(0x1p-32F)), splat(1 - 0x1p-24F));
 }

@@ -1,5 +1,5 @@
-// Each particle sorts its reactions anew at every step. Those that change only large counts leap:
-// their firings are Poisson numbers, in the two stages of the trapezoidal method, which is of
+// Each particle partitions its reactions anew at every step. Those that change only large counts
+// leap: their firings are Poisson numbers, in the two stages of the trapezoidal method, which is of
 // second order (Anderson and Mattingly 2011). The others fire one at a time, and end the leap (Cao,
 // Gillespie and Petzold 2005). Where none leaps, this is Gillespie's direct method.
 #include "schuss/kernels/particles.h"
@@ -18,11 +18,11 @@ namespace schuss::kernels::HWY_NAMESPACE {
 // A count may leap if the tolerance lets it change by this many firings.
 constexpr double kLeastLeap = 3;
 // What flows in and out of a species in a leap may be this many times what it may change by. That
-// keeps leaps shorter than the time in which a balance is restored.
+// keeps leaps shorter than the relaxation time of a fast equilibrium.
 constexpr double kTurnover = 3;
 // A leap takes as long as this many exact steps.
 constexpr double kLeapCost = 3;
-// If no particle gains from a leap, this many exact steps go by before the next look.
+// If no particle gains from a leap, this many exact steps are taken before leaps are tried again.
 constexpr int kExactRun = 12;
 // A particle that expects more firings than this in one step has exploded.
 constexpr double kMostFirings = 1e13;
@@ -82,34 +82,35 @@ class Mover {
     }
   }
 
-  // Puts them all in `singles_`.
+  // Puts every reaction's hazard in `singles_`, and their sum in `total_`.
   HWY_INLINE void find_hazards() {
     run_code(kinetics_.rate_code, rows_);
-    Reals total[kRow / kWidth];
-    SCHUSS_OVER_ROW(i) total[i / kWidth] = real(0);
+    DoubleVec total[kRow / kDoubleLanes];
+    SCHUSS_OVER_ROW(i) total[i / kDoubleLanes] = real(0);
     double* out = singles_;
     for (const Reaction& reaction : kinetics_.reactions) {
       const double* hazards = row(reaction.hazard);
       auto all_valid = hn::Eq(real(0), real(0));
       SCHUSS_OVER_ROW(i) {
         const auto valid = hn::Ge(get(hazards + i), real(0));
-        const Reals hazard = hn::IfThenElseZero(valid, get(hazards + i));
+        const DoubleVec hazard = hn::IfThenElseZero(valid, get(hazards + i));
         all_valid = hn::And(all_valid, valid);
-        total[i / kWidth] = hn::Add(total[i / kWidth], hazard);
+        total[i / kDoubleLanes] = hn::Add(total[i / kDoubleLanes], hazard);
         put(hazard, out + i);
       }
       if (!hn::AllTrue(kDoubles, all_valid)) invalid_ = &reaction - kinetics_.reactions.data();
       out += kRow;
     }
-    SCHUSS_OVER_ROW(i) put(total[i / kWidth], total_ + i);
+    SCHUSS_OVER_ROW(i) put(total[i / kDoubleLanes], total_ + i);
   }
 
-  HWY_INLINE void apply(const Reaction& reaction, const Reals (&firings)[kRow / kWidth],
+  HWY_INLINE void apply(const Reaction& reaction, const DoubleVec (&firings)[kRow / kDoubleLanes],
                         const auto& expected) const {
     for (const Kinetics::Change change : reaction.changes) {
       double* counts = row(change.species);
       SCHUSS_OVER_ROW(i) {
-        put(hn::MulAdd(firings[i / kWidth], real(change.amount), get(counts + i)), counts + i);
+        put(hn::MulAdd(firings[i / kDoubleLanes], real(change.amount), get(counts + i)),
+            counts + i);
       }
     }
     for (const Kinetics::Link link : reaction.links) {
@@ -117,10 +118,10 @@ class Mover {
       const double* losses = row(link.per_expected);
       double* sums = row(link.sum);
       SCHUSS_OVER_ROW(i) {
-        const Reals mean = expected(i);
-        const Reals gain =
-            hn::MulSub(firings[i / kWidth], get(gains + i), hn::Mul(mean, get(losses + i)));
-        // Where a hazard is 0, its derivatives may be no numbers.
+        const DoubleVec mean = expected(i);
+        const DoubleVec gain =
+            hn::MulSub(firings[i / kDoubleLanes], get(gains + i), hn::Mul(mean, get(losses + i)));
+        // Where a hazard is 0, its derivatives may be NaN.
         put(hn::Add(get(sums + i), hn::IfThenElseZero(positive(mean), gain)), sums + i);
       }
     }
@@ -129,14 +130,14 @@ class Mover {
   // Ends a step of the length `step_`. Where `fires_` is 1, one of `singles_` fires. Returns
   // whether any particle has time left.
   HWY_INLINE bool fire_single() {
-    Reals mark[kRow / kWidth];
-    Reals passed[kRow / kWidth];
-    Reals longest = real(0);
+    DoubleVec mark[kRow / kDoubleLanes];
+    DoubleVec passed[kRow / kDoubleLanes];
+    DoubleVec longest = real(0);
     SCHUSS_OVER_ROW(i) {
-      const Reals fires = get(fires_ + i);
-      const Reals share = hn::Mul(get(shares_ + i), get(total_ + i));
-      mark[i / kWidth] = hn::IfThenElse(positive(fires), share, real(kInfinity));
-      passed[i / kWidth] = real(0);
+      const DoubleVec fires = get(fires_ + i);
+      const DoubleVec share = hn::Mul(get(shares_ + i), get(total_ + i));
+      mark[i / kDoubleLanes] = hn::IfThenElse(positive(fires), share, real(kInfinity));
+      passed[i / kDoubleLanes] = real(0);
       put(hn::Add(get(exact_ + i), fires), exact_ + i);
       put(hn::MulAdd(fires, get(waits_ + i), get(clock_ + i)), clock_ + i);
       put(hn::Sub(get(left_ + i), get(step_ + i)), left_ + i);
@@ -144,12 +145,12 @@ class Mover {
     }
     const double* hazards = singles_;
     for (const Reaction& reaction : kinetics_.reactions) {
-      Reals firings[kRow / kWidth];
+      DoubleVec firings[kRow / kDoubleLanes];
       SCHUSS_OVER_ROW(i) {
-        mark[i / kWidth] = hn::Sub(mark[i / kWidth], get(hazards + i));
-        const Reals reached = flag(hn::Lt(mark[i / kWidth], real(0)));
-        firings[i / kWidth] = hn::Sub(reached, passed[i / kWidth]);
-        passed[i / kWidth] = reached;
+        mark[i / kDoubleLanes] = hn::Sub(mark[i / kDoubleLanes], get(hazards + i));
+        const DoubleVec reached = flag(hn::Lt(mark[i / kDoubleLanes], real(0)));
+        firings[i / kDoubleLanes] = hn::Sub(reached, passed[i / kDoubleLanes]);
+        passed[i / kDoubleLanes] = reached;
       }
       apply(reaction, firings, [&](size_t i) SCHUSS_INLINE_LAMBDA {
         return hn::Mul(get(hazards + i), get(step_ + i));
@@ -160,14 +161,14 @@ class Mover {
   }
 
   // The time until the next single firing, if hazards stay as they are.
-  HWY_INLINE Reals wait(size_t i) const {
+  HWY_INLINE DoubleVec wait(size_t i) const {
     return hn::Div(hn::Max(get(clock_ + i), real(1e-30)), get(total_ + i));
   }
 
   HWY_INLINE bool step_exactly() {
     draw_for_firing();
     SCHUSS_OVER_ROW(i) {
-      const Reals time = wait(i);
+      const DoubleVec time = wait(i);
       put(flag(hn::Lt(time, get(left_ + i))), fires_ + i);
       put(hn::Min(time, get(left_ + i)), step_ + i);
       put(real(0), clock_ + i);
@@ -187,40 +188,43 @@ class Mover {
     for (size_t r = 0; r < kinetics_.reactions.size(); ++r) set_apart(r);
     bool pays = false;
     SCHUSS_OVER_ROW(i) {
-      Reals speed = real(0);
+      DoubleVec speed = real(0);
       const double* flows = flows_ + i;
       for (const std::uint32_t size : kinetics_.sizes) {
-        const Reals turnover = hn::Mul(get(flows + kRow), real(1 / kTurnover));
-        const Reals flow = hn::Max(hn::Abs(get(flows)), turnover);
+        const DoubleVec turnover = hn::Mul(get(flows + kRow), real(1 / kTurnover));
+        const DoubleVec flow = hn::Max(hn::Abs(get(flows)), turnover);
         speed =
             hn::Max(speed, hn::IfThenElseZero(positive(flow), hn::Div(flow, get(row(size) + i))));
         flows += 2 * kRow;
       }
-      const Reals step = hn::Min(hn::Div(real(tolerance_), speed), get(left_ + i));
+      const DoubleVec step = hn::Min(hn::Div(real(tolerance_), speed), get(left_ + i));
       put(step, step_ + i);
-      const Reals gain = hn::NegMulAdd(real(kLeapCost), get(total_ + i), get(leaping_total_ + i));
+      const DoubleVec gain =
+          hn::NegMulAdd(real(kLeapCost), get(total_ + i), get(leaping_total_ + i));
       pays |= any(hn::Gt(hn::Mul(gain, step), real(kLeapCost)));
     }
     return pays;
   }
 
+  // Finds the particles in which reaction r may leap, and adds to its species' flows there.
   HWY_INLINE void set_apart(size_t r) {
     const std::span<const Kinetics::Change> changes = kinetics_.reactions[r].changes;
-    Reals may[kRow / kWidth];
-    SCHUSS_OVER_ROW(i) may[i / kWidth] = real(1);
+    DoubleVec may[kRow / kDoubleLanes];
+    SCHUSS_OVER_ROW(i) may[i / kDoubleLanes] = real(1);
     for (const Kinetics::Change change : changes) {
       if (change.input == Kinetics::kNoInput) continue;
       const double* sizes = row(kinetics_.sizes[change.input]);
-      const Reals least = real(kLeastLeap * std::abs(change.amount) / tolerance_);
+      const DoubleVec least = real(kLeastLeap * std::abs(change.amount) / tolerance_);
       SCHUSS_OVER_ROW(i) {
-        may[i / kWidth] = hn::IfThenElseZero(hn::Ge(get(sizes + i), least), may[i / kWidth]);
+        may[i / kDoubleLanes] =
+            hn::IfThenElseZero(hn::Ge(get(sizes + i), least), may[i / kDoubleLanes]);
       }
     }
     double* leaping = leaping_ + r * kRow;
     SCHUSS_OVER_ROW(i) {
-      const auto leaps = positive(may[i / kWidth]);
-      const Reals hazard = get(singles_ + r * kRow + i);
-      put(may[i / kWidth], may_leap_ + r * kRow + i);
+      const auto leaps = positive(may[i / kDoubleLanes]);
+      const DoubleVec hazard = get(singles_ + r * kRow + i);
+      put(may[i / kDoubleLanes], may_leap_ + r * kRow + i);
       put(hn::IfThenElseZero(leaps, hazard), leaping + i);
       put(hn::Add(get(leaping_total_ + i), get(leaping + i)), leaping_total_ + i);
       put(hn::Add(get(total_ + i), hn::IfThenZeroElse(leaps, hazard)), total_ + i);
@@ -236,14 +240,15 @@ class Mover {
     }
   }
 
-  void drop_lost(bool leaps, bool all_running, double* alive) {
+  // Kills the particles that have exploded or, if `out_of_steps`, all that still have time left.
+  void drop_lost(bool leaps, bool out_of_steps, double* alive) {
     SCHUSS_OVER_ROW(i) {
       auto kept = hn::Lt(get(total_ + i), real(kInfinity));
       if (leaps) {
-        const Reals firings = hn::Mul(get(leaping_total_ + i), get(step_ + i));
+        const DoubleVec firings = hn::Mul(get(leaping_total_ + i), get(step_ + i));
         kept = hn::And(kept, hn::Lt(firings, real(kMostFirings)));
       }
-      if (all_running) kept = hn::Not(positive(get(left_ + i)));
+      if (out_of_steps) kept = hn::Not(positive(get(left_ + i)));
       put(hn::IfThenElseZero(kept, get(alive + i)), alive + i);
       put(hn::IfThenElseZero(kept, get(left_ + i)), left_ + i);
       put(hn::IfThenElseZero(kept, get(step_ + i)), step_ + i);
@@ -254,54 +259,56 @@ class Mover {
   void leap_half() {
     const double* hazards = leaping_;
     for (const Reaction& reaction : kinetics_.reactions) {
-      Reals means[kRow / kWidth];
-      Reals largest = real(0);
+      DoubleVec means[kRow / kDoubleLanes];
+      DoubleVec largest = real(0);
       SCHUSS_OVER_ROW(i) {
-        const Reals mean = hn::Mul(hn::Mul(get(hazards + i), get(step_ + i)), real(0.5));
-        means[i / kWidth] = hn::IfThenElseZero(positive(mean), mean);
-        largest = hn::Max(largest, means[i / kWidth]);
-        put(means[i / kWidth], draws_ + i);
+        const DoubleVec mean = hn::Mul(hn::Mul(get(hazards + i), get(step_ + i)), real(0.5));
+        means[i / kDoubleLanes] = hn::IfThenElseZero(positive(mean), mean);
+        largest = hn::Max(largest, means[i / kDoubleLanes]);
+        put(means[i / kDoubleLanes], draws_ + i);
       }
       hazards += kRow;
       if (!any(positive(largest))) continue;
       draw_poisson_row(generators_, draws_);
-      Reals firings[kRow / kWidth];
-      SCHUSS_OVER_ROW(i) firings[i / kWidth] = get(draws_ + i);
+      DoubleVec firings[kRow / kDoubleLanes];
+      SCHUSS_OVER_ROW(i) firings[i / kDoubleLanes] = get(draws_ + i);
       for (const Kinetics::Change change : reaction.changes) {
         if (change.amount > 0) continue;
         const double* counts = row(change.species);
-        const Reals each = real(-1 / change.amount);
+        const DoubleVec each = real(-1 / change.amount);
         SCHUSS_OVER_ROW(i) {
-          const Reals most = hn::Floor(hn::Mul(hn::Add(get(counts + i), real(0.5)), each));
-          firings[i / kWidth] = hn::Min(firings[i / kWidth], most);
+          const DoubleVec most = hn::Floor(hn::Mul(hn::Add(get(counts + i), real(0.5)), each));
+          firings[i / kDoubleLanes] = hn::Min(firings[i / kDoubleLanes], most);
         }
       }
-      SCHUSS_OVER_ROW(i) put(hn::Add(get(leaped_ + i), firings[i / kWidth]), leaped_ + i);
-      apply(reaction, firings, [&](size_t i) SCHUSS_INLINE_LAMBDA { return means[i / kWidth]; });
+      SCHUSS_OVER_ROW(i) put(hn::Add(get(leaped_ + i), firings[i / kDoubleLanes]), leaped_ + i);
+      apply(reaction, firings,
+            [&](size_t i) SCHUSS_INLINE_LAMBDA { return means[i / kDoubleLanes]; });
     }
   }
 
   bool leap() {
     SCHUSS_OVER_ROW(i) {
-      const Reals time = wait(i);
+      const DoubleVec time = wait(i);
       put(flag(hn::Lt(time, get(step_ + i))), fires_ + i);
       put(hn::Min(time, get(step_ + i)), step_ + i);
     }
     leap_half();
     find_hazards();
     SCHUSS_OVER_ROW(i) {
-      Reals total = real(0);
+      DoubleVec total = real(0);
       for (size_t at = i; at < kinetics_.reactions.size() * kRow; at += kRow) {
         const auto leaps = positive(get(may_leap_ + at));
-        const Reals hazard = get(singles_ + at);
+        const DoubleVec hazard = get(singles_ + at);
         put(hn::IfThenElseZero(leaps, hn::MulSub(hazard, real(2), get(leaping_ + at))),
             leaping_ + at);
         put(hn::IfThenZeroElse(leaps, hazard), singles_ + at);
         total = hn::Add(total, get(singles_ + at));
       }
-      // Single firings were timed by the hazards at the start, and are paid for at those of the
-      // midpoint. The difference stays on the clock, so that their number is of second order too.
-      const Reals clock = hn::NegMulAdd(total, get(step_ + i), get(clock_ + i));
+      // Single firings were timed by the hazards at the start, but the integrated hazard is taken
+      // at the midpoint. The difference stays in `clock_`, so that their number is of second order
+      // too.
+      const DoubleVec clock = hn::NegMulAdd(total, get(step_ + i), get(clock_ + i));
       const auto due = hn::Or(positive(get(fires_ + i)), hn::Lt(clock, real(0)));
       put(flag(hn::And(due, hn::And(positive(total), positive(get(step_ + i))))), fires_ + i);
       put(clock, clock_ + i);

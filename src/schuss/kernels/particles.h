@@ -78,7 +78,7 @@ struct Advanced {
   double leaps = 0;   ///< Those among them that were leaps.
   double exact = 0;   ///< The firings that were simulated one by one, over all particles.
   double leaped = 0;  ///< The rest.
-  /// A reaction whose rate was negative or no number. Such a rate counts as 0.
+  /// A reaction whose rate was negative or NaN. Such a rate counts as 0.
   std::optional<std::uint32_t> invalid;
 };
 

@@ -48,22 +48,22 @@ void mix_levels(const float* rows, size_t width, std::span<const int32_t> weight
   });
 }
 
-// Each byte is stored less a guess from its neighbours. A pixel depends on the one before it, so
-// the lanes hold its bytes.
+// Each byte is stored less a prediction from its neighbours. A pixel depends on the one before it,
+// so the lanes hold its bytes.
 template <size_t kPixelBytes>
 void unfilter_pixels(int filter, const uint8_t* in, const uint8_t* above, size_t size,
                      uint8_t* out) {
   const hn::CappedTag<int16_t, std::bit_ceil(kPixelBytes)> d;
   const hn::Rebind<uint8_t, decltype(d)> bytes;
   using Pixel = hn::Vec<decltype(d)>;
-  const auto add = [&](const auto& guess) SCHUSS_INLINE_LAMBDA {
+  const auto add = [&](const auto& predict) SCHUSS_INLINE_LAMBDA {
     for (size_t first = 0; first < kPixelBytes; first += hn::Lanes(d)) {
       Pixel left = hn::Zero(d);
       Pixel corner = left;
       for (size_t i = first; i < size; i += kPixelBytes) {
         const Pixel up = hn::PromoteTo(d, hn::LoadU(bytes, above + i));
         const Pixel difference = hn::PromoteTo(d, hn::LoadU(bytes, in + i));
-        left = hn::And(hn::Add(difference, guess(left, up, corner)), hn::Set(d, 255));
+        left = hn::And(hn::Add(difference, predict(left, up, corner)), hn::Set(d, 255));
         hn::StoreU(hn::DemoteTo(bytes, left), bytes, out + i);
         corner = up;
       }
@@ -75,7 +75,7 @@ void unfilter_pixels(int filter, const uint8_t* in, const uint8_t* above, size_t
     return add([](Pixel left, Pixel up, Pixel)
                    SCHUSS_INLINE_LAMBDA { return hn::ShiftRight<1>(hn::Add(left, up)); });
   }
-  // Paeth's guess is the neighbour nearest to left + up - corner.
+  // The Paeth predictor is the neighbour nearest to left + up - corner.
   add([](Pixel left, Pixel up, Pixel corner) SCHUSS_INLINE_LAMBDA {
     const Pixel rise = hn::Sub(up, corner);
     const Pixel run = hn::Sub(left, corner);

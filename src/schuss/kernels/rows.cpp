@@ -48,8 +48,8 @@ void add_squared_norms(Extent extent, const float* x, size_t width, float* y) {
   }
 }
 
-// Where the greatest of sign * x first occurs.
-HWY_INLINE std::int32_t place_of_extreme(const float* x, size_t count, float sign) {
+// The first argmax of sign * x.
+HWY_INLINE std::int32_t arg_extreme(const float* x, size_t count, float sign) {
   if (count < kLanes) {
     std::int32_t best = 0;
     float most = sign * x[0];
@@ -77,14 +77,14 @@ HWY_INLINE std::int32_t place_of_extreme(const float* x, size_t count, float sig
 
 void least_of_rows(Extent extent, const float* x, Least* out) {
   for (size_t row = 0; row < extent.rows; ++row, x += extent.columns) {
-    const auto place = static_cast<std::uint32_t>(place_of_extreme(x, extent.columns, -1));
+    const auto place = static_cast<std::uint32_t>(arg_extreme(x, extent.columns, -1));
     out[row] = {place, x[place]};
   }
 }
 
 void greatest_in_rows(Extent extent, const float* x, std::int32_t* out) {
   for (size_t row = 0; row < extent.rows; ++row, x += extent.columns) {
-    out[row] = place_of_extreme(x, extent.columns, 1);
+    out[row] = arg_extreme(x, extent.columns, 1);
   }
 }
 

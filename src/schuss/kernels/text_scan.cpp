@@ -62,7 +62,7 @@ size_t find_marks(std::string_view text, std::array<char, 3> marks, std::uint32_
   for (std::uint32_t first = 0; first < text.size(); first += 64) {
     std::uint64_t bits = mark_bits(&text[first], marks);
     if (text.size() - first < 64) bits &= (std::uint64_t{1} << (text.size() - first)) - 1;
-      // Writing whole groups, with some places to spare, keeps the branches predictable.
+      // Writing whole groups, past the last mark if need be, keeps the branches predictable.
 #if HWY_TARGET == HWY_AVX3
     const hn::ScalableTag<std::uint32_t> offsets;
     SCHUSS_UNROLL for (std::uint32_t i = 0; i < 64; i += 16) {
@@ -99,17 +99,14 @@ void parse_decimals(const char* /*text*/, const std::uint32_t* /*before*/,
 // The field's end is loaded as two or three words, with earlier bytes in lower bits.
 using Words = hn::ScalableTag<std::uint64_t>;
 using WordVec = hn::Vec<Words>;
-using Doubles = hn::ScalableTag<double>;
-using DoubleVec = hn::Vec<Doubles>;
 constexpr Words kWords;
-constexpr Doubles kDoubles;
 constexpr size_t kWordLanes = hn::MaxLanes(kWords);
 
 HWY_INLINE WordVec word(std::uint64_t bits) { return hn::Set(kWords, bits); }
 HWY_INLINE ByteVec as_bytes(WordVec words) { return hn::BitCast(kBytes, words); }
 HWY_INLINE WordVec as_words(ByteVec bytes) { return hn::BitCast(kWords, bytes); }
 
-// Eight bytes of a field, sorted by what they are.
+// Eight bytes of a field, classified.
 struct Piece {
   ByteVec digits;  // Their values; 0 for the point, the sign and bytes before the field.
   ByteVec point;   // 1 at the point.
@@ -118,7 +115,7 @@ struct Piece {
 };
 
 // `following` has the number of bytes that follow each byte, and `last` the field's length less 1.
-HWY_INLINE Piece sort_bytes(ByteVec bytes, ByteVec following, ByteVec last, char point) {
+HWY_INLINE Piece classify_bytes(ByteVec bytes, ByteVec following, ByteVec last, char point) {
   const hn::RebindToSigned<Bytes> signs;
   const auto outside =
       hn::RebindMask(kBytes, hn::Gt(hn::BitCast(signs, following), hn::BitCast(signs, last)));
@@ -142,7 +139,7 @@ HWY_INLINE WordVec value_of_digits(WordVec digits) {
 }
 
 // Not 0 where some byte is no digit.
-HWY_INLINE WordVec strays_in(ByteVec digits) {
+HWY_INLINE WordVec non_digits_in(ByteVec digits) {
   return as_words(hn::SaturatedSub(digits, hn::Set(kBytes, 9)));
 }
 
@@ -201,33 +198,32 @@ HWY_INLINE DoubleVec long_quotient(WordVec whole, DoubleVec power) {
   return hn::IfThenElse(hn::Eq(less, more), less, hn::Set(kDoubles, kNotPlain));
 }
 
-// `spare` is the length less 1. Within two words a point leaves at most 15 digits, so they and the
-// power of ten are exact doubles, and their quotient is correctly rounded (Clinger 1990).
+// `last` is the field's length less 1. Within two words a point leaves at most 15 digits, so they
+// and the power of ten are exact doubles, and their quotient is correctly rounded (Clinger 1990).
 template <size_t kParts>
-HWY_INLINE DoubleVec convert_decimals(const WordVec (&words)[kParts], WordVec spare, char point) {
-  constexpr std::uint64_t kMostSpare =
+HWY_INLINE DoubleVec convert_decimals(const WordVec (&words)[kParts], WordVec last, char point) {
+  constexpr std::uint64_t kMostLast =
       std::min<std::size_t>(8 * kParts - 1, 22);  // 1e22 is the last exact power.
   alignas(16) static constexpr std::uint8_t kSpread[16] = {0, 0, 0, 0, 0, 0, 0, 0,
                                                            8, 8, 8, 8, 8, 8, 8, 8};
-  const ByteVec last = hn::TableLookupBytes(as_bytes(spare), hn::LoadDup128(kBytes, kSpread));
+  const ByteVec last_bytes = hn::TableLookupBytes(as_bytes(last), hn::LoadDup128(kBytes, kSpread));
   Piece parts[kParts] = {};  // On NEON, GCC cannot inline vectors into an implicit constructor.
   Piece all = {hn::Zero(kBytes), hn::Zero(kBytes), hn::Zero(kBytes), hn::Zero(kBytes)};
   SCHUSS_UNROLL for (size_t k = 0; k < kParts; ++k) {
     const WordVec following = word(0x0001020304050607 + 0x0808080808080808 * (kParts - 1 - k));
-    parts[k] = sort_bytes(as_bytes(words[k]), as_bytes(following), last, point);
+    parts[k] = classify_bytes(as_bytes(words[k]), as_bytes(following), last_bytes, point);
     all = {hn::Max(all.digits, parts[k].digits), hn::Add(all.point, parts[k].point),
            hn::Or(all.minus, parts[k].minus), hn::Or(all.places, parts[k].places)};
   }
   const WordVec points = hn::SumsOf8(all.point);
   const WordVec minus = hn::SumsOf8(all.minus);
-  const DoubleVec power = power_of_ten(hn::SumsOf8(all.places), kMostSpare);
+  const DoubleVec power = power_of_ten(hn::SumsOf8(all.places), kMostLast);
   WordVec values[kParts];
   value_parts(parts, values);
 
   // A plain decimal has only digits besides, one point at most, a digit at least, and a length
   // that fits. A difference that is negative shows in its top bit.
-  WordVec negative =
-      hn::Or(hn::Sub(spare, hn::Add(points, minus)), hn::Sub(word(kMostSpare), spare));
+  WordVec negative = hn::Or(hn::Sub(last, hn::Add(points, minus)), hn::Sub(word(kMostLast), last));
   WordVec leading = values[0];
   if constexpr (kParts > 1) leading = hn::Add(times_1e8(leading), values[1]);
   DoubleVec size;
@@ -238,7 +234,7 @@ HWY_INLINE DoubleVec convert_decimals(const WordVec (&words)[kParts], WordVec sp
     size = long_quotient(hn::Add(hn::Add(upper, times_1e8(leading)), values[2]), power);
     negative = hn::Or(negative, hn::Sub(word(900), values[0]));  // Beyond 63 bits.
   }
-  const WordVec faults = hn::Or(strays_in(all.digits),
+  const WordVec faults = hn::Or(non_digits_in(all.digits),
                                 hn::Or(hn::ShiftRight<1>(points), hn::ShiftRight<63>(negative)));
   const auto value = hn::Or(size, hn::BitCast(kDoubles, hn::ShiftLeft<63>(minus)));
   return hn::IfThenElse(hn::RebindMask(kDoubles, hn::Eq(faults, word(0))), value,
@@ -252,25 +248,25 @@ HWY_INLINE DoubleVec convert(const std::uint64_t* words, WordVec spans, const ch
   const WordVec low = hn::Load(kWords, words);
   const WordVec high = hn::Load(kWords, words + kWordLanes);
   const WordVec tails = hn::ConcatOdd(kWords, high, low);
-  const WordVec spare = hn::Sub(spans, word(2));
+  const WordVec last = hn::Sub(spans, word(2));
   const WordVec inside =
-      hn::Shl(word(~std::uint64_t{0}), hn::ShiftLeft<3>(hn::AndNot(spare, word(7))));
+      hn::Shl(word(~std::uint64_t{0}), hn::ShiftLeft<3>(hn::AndNot(last, word(7))));
   const WordVec digits = hn::And(hn::Xor(tails, word(0x3030303030303030)), inside);
-  const WordVec faults = hn::Or(strays_in(as_bytes(digits)), hn::ShiftRight<3>(spare));
+  const WordVec faults = hn::Or(non_digits_in(as_bytes(digits)), hn::ShiftRight<3>(last));
   if (hn::AllTrue(kWords, hn::Eq(faults, word(0)))) return as_doubles(value_of_digits(digits));
-  if (hn::AllTrue(kWords, hn::Eq(hn::ShiftRight<3>(spare), word(0)))) {
-    return convert_decimals<1>({tails}, spare, point);
+  if (hn::AllTrue(kWords, hn::Eq(hn::ShiftRight<3>(last), word(0)))) {
+    return convert_decimals<1>({tails}, last, point);
   }
 
   const WordVec heads = hn::ConcatEven(kWords, high, low);
-  if (!HWY_NATIVE_FMA || hn::AllFalse(kWords, hn::Eq(hn::ShiftRight<3>(spare), word(2)))) {
-    return convert_decimals<2>({heads, tails}, spare, point);
+  if (!HWY_NATIVE_FMA || hn::AllFalse(kWords, hn::Eq(hn::ShiftRight<3>(last), word(2)))) {
+    return convert_decimals<2>({heads, tails}, last, point);
   }
   HWY_ALIGN std::uint64_t fronts[kWordLanes] = {};
   for (size_t lane = 0; lane < kWordLanes && 2 * lane < stops.size(); ++lane) {
     std::memcpy(&fronts[lane], text + stops[2 * lane] - 24, 8);
   }
-  return convert_decimals<3>({hn::Load(kWords, fronts), heads, tails}, spare, point);
+  return convert_decimals<3>({hn::Load(kWords, fronts), heads, tails}, last, point);
 }
 
 // Even and odd fields go to separate vectors, so that a sparse row's indices are among themselves.
@@ -309,16 +305,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace schuss::kernels {
 
-std::size_t count_line_ends(std::string_view text) { return SCHUSS_KERNEL(count_line_ends)(text); }
-
-std::size_t find_marks(std::string_view text, std::array<char, 3> marks, std::uint32_t* places) {
-  return SCHUSS_KERNEL(find_marks)(text, marks, places);
-}
-
-void parse_decimals(const char* text, const std::uint32_t* before,
-                    std::span<const std::uint32_t> after, char point, double* values) {
-  SCHUSS_KERNEL(parse_decimals)(text, before, after, point, values);
-}
+SCHUSS_DISPATCH(std::size_t, count_line_ends, (std::string_view text), (text))
+SCHUSS_DISPATCH(std::size_t, find_marks,
+                (std::string_view text, std::array<char, 3> marks, std::uint32_t* places),
+                (text, marks, places))
+SCHUSS_DISPATCH(void, parse_decimals,
+                (const char* text, const std::uint32_t* before,
+                 std::span<const std::uint32_t> after, char point, double* values),
+                (text, before, after, point, values))
 
 }  // namespace schuss::kernels
 #endif

@@ -26,10 +26,14 @@ using Floats = hn::ScalableTag<float>;
 using Ints = hn::RebindToSigned<Floats>;
 using Vec = hn::Vec<Floats>;
 using IntVec = hn::Vec<Ints>;
+using Doubles = hn::ScalableTag<double>;
+using DoubleVec = hn::Vec<Doubles>;
 
 inline constexpr Floats kFloats;
 inline constexpr Ints kInts;
+inline constexpr Doubles kDoubles;
 inline constexpr size_t kLanes = hn::MaxLanes(kFloats);
+inline constexpr size_t kDoubleLanes = hn::MaxLanes(kDoubles);
 inline constexpr size_t kRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 inline constexpr bool kHasMaskedMemory = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2;
 
@@ -38,6 +42,7 @@ HWY_INLINE Vec splat(float x) { return hn::Set(kFloats, x); }
 HWY_INLINE Vec load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void store(Vec v, float* to) { hn::StoreU(v, kFloats, to); }
 HWY_INLINE float sum_lanes(Vec v) { return hn::GetLane(hn::SumOfLanes(kFloats, v)); }
+HWY_INLINE DoubleVec real(double x) { return hn::Set(kDoubles, x); }
 
 /// Loads and stores whole vectors.
 struct Whole {

@@ -20,12 +20,12 @@ struct Points {
   float power[kPairs][kSide] = {};
   /// The polynomial in u = x^2 that is zero at every pair.
   float all[kPairs + 1] = {};
-  /// That which is 1 at p, and 0 at the other finite points, is scale x (x + p) others(x^2).
+  /// The Lagrange polynomial of p, over the finite points, is scale x (x + p) others(x^2).
   float others[kPairs][kPairs + 1] = {};
   float scale[kPairs] = {};
 
   constexpr Points() {
-    // Six points round half as badly with these as with the customary 1 and 2.
+    // With six points, these give half the rounding error of the customary 1 and 2.
     const float points[] = {kSide == 6 ? 0.625F : 0.5F, kSide == 6 ? 1.5F : 1, 2};
     const auto expand = [&](float* coefficients, size_t without) {
       coefficients[0] = 1;

@@ -20,11 +20,11 @@ bool is_typical(const Examples& examples, std::span<const RowIndex> sample, doub
   double heaviest = 0;
   for (const RowIndex row : sample) {
     const kernels::FeatureRow x = reader.read(row, scratch);
-    largest = std::max<double>(largest, kernels::largest_size(x.values, x.count));
+    largest = std::max<double>(largest, kernels::largest_magnitude(x.values, x.count));
     heaviest = std::max<double>(heaviest, examples.weight(row));
   }
   return largest_value(examples) <= kOutsize * largest &&
-         kernels::largest_size(examples.weights.data(), examples.weights.size()) <=
+         kernels::largest_magnitude(examples.weights.data(), examples.weights.size()) <=
              kOutsize * heaviest;
 }
 
@@ -119,7 +119,7 @@ double FeatureMoments::add(const Examples& examples, std::span<const RowIndex> r
       for (std::size_t i = 0; i < x.count; ++i) take(x.indices[i], x.values[i]);
     }
     if (bounds.low.empty()) squared_norm = kernels::dot(x.values, x.values, x.count);
-    const double largest = kernels::largest_size(x.values, x.count);
+    const double largest = kernels::largest_magnitude(x.values, x.count);
     totals.weight += weight;
     totals.non_zeros += weight * static_cast<double>(kernels::count_non_zero(x.values, x.count));
     totals.squares += weight * squared_norm;
@@ -132,7 +132,7 @@ double FeatureMoments::add(const Examples& examples, std::span<const RowIndex> r
 double largest_value(const Examples& examples) {
   const auto of = [](const auto& matrix) {
     return matrix.largest ? *matrix.largest
-                          : kernels::largest_size(matrix.values.data(), matrix.values.size());
+                          : kernels::largest_magnitude(matrix.values.data(), matrix.values.size());
   };
   if (const auto* dense = std::get_if<DenseMatrix>(&examples.features)) return of(*dense);
   const auto* sparse = std::get_if<SparseMatrix>(&examples.features);

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "schuss/base/buffer.h"
 #include "schuss/base/text.h"
 #include "schuss/train/options.h"
 
@@ -37,6 +38,18 @@ inline double two_digits(double value) {
 template <class T, class U>
 void suggest(std::optional<T>& option, const U& value) {
   if (!option) option = value;
+}
+
+/// Unless the user has set the rate, it is `rate`, and a run that diverges may lower it.
+inline void suggest_rate(TrainerOptions& trainer, double rate) {
+  trainer.lr_is_suggestion = !trainer.lr;
+  suggest(trainer.lr, rate);
+}
+
+/// The epochs that make at least so many updates.
+inline std::size_t epochs_for_updates(std::size_t updates, std::size_t rows,
+                                      std::size_t batch_size) {
+  return divide_up(updates, divide_up(rows, batch_size));
 }
 
 /// Unless the user has set the epochs, they are `usual` times --effort.

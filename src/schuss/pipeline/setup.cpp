@@ -110,7 +110,7 @@ TrainerOptions Setup::trainer_options(const std::shared_ptr<const Model>& model)
   preconditioner_.scale_penalty(model->layout(), trainer);
   const Array<float>& weights = examples_.weights;
   const double heaviest =
-      weights.empty() ? 1 : kernels::largest_size(weights.data(), weights.size());
+      weights.empty() ? 1 : kernels::largest_magnitude(weights.data(), weights.size());
   trainer.loss_ceiling = [=](double first_loss) {
     return model->loss_ceiling(first_loss, heaviest);
   };

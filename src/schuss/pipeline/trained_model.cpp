@@ -105,7 +105,7 @@ Buffer<float> tensor_values(const Tensor& tensor, std::span<const float> weights
 bool set_tensor_values(const Tensor& tensor, std::span<const float> values,
                        std::span<float> weights) {
   reorder_tensor(tensor, values.data(), &weights[tensor.offset], true);
-  return std::isfinite(kernels::largest_size(values.data(), values.size()));
+  return std::isfinite(kernels::largest_magnitude(values.data(), values.size()));
 }
 
 void read_tensors(const Safetensors& file, const std::string& prefix, const Layout& layout,

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 
+#include "schuss/kernels/differences.h"
 #include "schuss/pipeline/train.h"
 
 namespace schuss::detect {

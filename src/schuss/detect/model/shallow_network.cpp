@@ -4,6 +4,7 @@
 
 #include "schuss/kernels/activations.h"
 #include "schuss/kernels/arrays.h"
+#include "schuss/kernels/differences.h"
 #include "schuss/kernels/multiply.h"
 
 namespace schuss::detect {

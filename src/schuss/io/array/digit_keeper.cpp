@@ -15,7 +15,7 @@ constexpr std::size_t kSmallMatrixValues = 1 << 22;
 
 // The kernel is the quicker, but cannot see past a missing value.
 bool has_large_value(std::span<const float> values) {
-  return !(kernels::largest_size(values.data(), values.size()) < kLargestWholeFloat) &&
+  return !(kernels::largest_magnitude(values.data(), values.size()) < kLargestWholeFloat) &&
          any_beyond(values, kLargestWholeFloat - 1);
 }
 

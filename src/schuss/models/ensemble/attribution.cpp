@@ -5,7 +5,7 @@
 
 #include "schuss/kernels/activations.h"
 #include "schuss/kernels/arrays.h"
-#include "schuss/kernels/flows.h"
+#include "schuss/kernels/differences.h"
 #include "schuss/kernels/multiply.h"
 #include "schuss/train/trainer.h"
 

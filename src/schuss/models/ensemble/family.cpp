@@ -93,8 +93,7 @@ class EnsembleFamily final : public Family {
     suggest(trainer.optimizer, "muon");
     suggest(trainer.schedule, "one-cycle");
     if (trainer.optimizer != "muon" && !trainer.optimizer->starts_with("adam")) return;
-    trainer.lr_is_suggestion = !trainer.lr;
-    suggest(trainer.lr, two_digits(0.02 * share));
+    suggest_rate(trainer, two_digits(0.02 * share));
     suggest(trainer.momentum, 0.8);
     suggest(trainer.beta2, 0.95);
   }

@@ -72,7 +72,7 @@ void Centres::find_nearest(std::span<const RowIndex> rows, std::span<Nearest> ne
 void Centres::refine(std::span<const RowIndex> rows, std::span<float> distances,
                      RowReader::Scratch& scratch) {
   constexpr float kBlurred = 0x1p-12F;
-  const float widest = kBlurred * kernels::largest_size(norms_.data(), count_);
+  const float widest = kBlurred * kernels::largest_magnitude(norms_.data(), count_);
   unsigned any = 0;  // A loop with no early exit can use vectors.
   for (const float distance : distances) any |= static_cast<unsigned>(distance < widest);
   for (std::size_t i = 0; any != 0 && i < rows.size(); ++i) {

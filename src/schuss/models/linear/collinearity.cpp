@@ -100,7 +100,7 @@ Features most_correlated(const RowReader& reader, std::span<const RowIndex> rows
         sketch.correlate(j, std::min(kTileRows, group.size() - j), tile.data());
       float* const correlations = &tile[j % kTileRows * group.size()];
       correlations[j] = 0;
-      ranked.emplace_back(-kernels::largest_size(correlations, group.size()), group[j]);
+      ranked.emplace_back(-kernels::largest_magnitude(correlations, group.size()), group[j]);
     }
   }
   std::ranges::nth_element(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(count));

@@ -136,8 +136,7 @@ class MethodChoice {
   void choose_for_sdca() {
     if (!training_.loss.has_dual()) return;  // The optimizer will refuse.
     const DualRates rates = dual_rates(training_.loss, training_.examples, training_.rows, l2_);
-    trainer_.lr_is_suggestion = !trainer_.lr;
-    suggest(trainer_.lr, static_cast<double>(*trainer_.batch_size) * rates.weights);
+    suggest_rate(trainer_, static_cast<double>(*trainer_.batch_size) * rates.weights);
     suggest(trainer_.bias_rate, rates.biases / rates.weights);
     suggest(trainer_.schedule, "cooldown");
     // The logistic loss is smooth, and leaves less noise to take out.
@@ -149,8 +148,7 @@ class MethodChoice {
     const bool named = trainer_.optimizer.has_value();
     if (training_.loss.kind == LossKind::kPerceptron) {
       // Its mistakes are the same at any rate, and it is the mean of its weights that settles.
-      trainer_.lr_is_suggestion = !trainer_.lr;
-      suggest(trainer_.lr, 1.0);
+      suggest_rate(trainer_, 1.0);
       if (!named && trainer_.penalty().l1 == 0) {
         suggest(trainer_.schedule, "constant");
         trainer_.optimizer = "asgd";

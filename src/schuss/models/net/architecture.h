@@ -52,7 +52,15 @@ struct LayerSpec {
   Shape input;
   Shape output;
   bool flat_input = false;  ///< A row of features, which an image of one pixel is not.
+
+  /// Of a layer with a window: the output's height or width, for that of the input.
+  std::size_t output_length(std::size_t length) const {
+    return (length + 2 * pad - size) / stride + 1;
+  }
 };
+
+/// What batch and layer normalisation add to a variance. It is PyTorch's and ONNX's default.
+inline constexpr double kNormEpsilon = 1e-5;
 
 using Architecture = std::vector<LayerSpec>;
 

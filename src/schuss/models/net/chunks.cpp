@@ -9,7 +9,7 @@ Chunks::Chunks(const kernels::Window& slide, std::size_t outputs, bool threaded)
   constexpr std::size_t kChunkFloats = 32 << 10;  // Well within a second-level cache.
   constexpr std::size_t kChunkPixels = 256;       // Enough to fill the products' tiles.
   const std::size_t row_floats = out.width * window.run();
-  // Bands overlap, so very low ones would be mostly repeats.
+  // Bands overlap, so very low ones would mostly unfold the same rows again.
   const std::size_t fitting =
       std::max(kChunkFloats / row_floats, 2 * window.size) / window.stride + 1;
   const std::size_t least_bands = !threaded ? 1 : out.pixels() >= kChunkPixels ? 4 : 2;
@@ -31,13 +31,14 @@ Chunk Chunks::at(const Group& group, std::size_t index) const {
           image * input_size(), image * out.size() + row * out.width * out.channels};
 }
 
-std::vector<std::int32_t> Chunks::patch_offsets(std::size_t strips, std::size_t run) const {
+std::vector<std::int32_t> Chunks::patch_offsets() const {
+  const std::size_t strips = out.width;
   std::vector<std::int32_t> offsets;
   for (std::size_t image = 0; image < images; ++image) {
     for (std::size_t row = 0; row < band_rows; ++row) {
       for (std::size_t strip = image * strips; strip < (image + 1) * strips; ++strip) {
         offsets.push_back(
-            static_cast<std::int32_t>((strip * strip_rows + row * window.stride) * run));
+            static_cast<std::int32_t>((strip * strip_rows + row * window.stride) * window.run()));
       }
     }
   }

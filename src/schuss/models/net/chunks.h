@@ -27,13 +27,7 @@ struct Chunks {
   Chunk at(const Group& group, std::size_t index) const;
 
   /// Where the patch for each [image][row][strip] starts in strips[image][strip][row][run].
-  std::vector<std::int32_t> patch_offsets(std::size_t strips, std::size_t run) const;
-
-  /// Calls `part(index, scratch)` for each index below `parts`.
-  template <class Part>
-  void for_each(const Group& group, std::size_t parts, const Part& part) const {
-    group.for_each(parts, is_threaded, part);
-  }
+  std::vector<std::int32_t> patch_offsets() const;
 
   kernels::Window window;
   Shape out;

@@ -57,9 +57,10 @@ class NetworkFamily final : public Family {
     recommend_for_images(problem, problem.row_count(rows), model, trainer);
   }
 
-  // A part may be a single row, and may be followed by predictions at once. Batch normalisation
-  // suits neither, so images get the layers that batches of one would. Without it, only the shallow
-  // network bears a high rate. Each row may be seen just once, which shifts would not repay.
+  // A part of a stream may be a single row, and may be followed by predictions at once. Batch
+  // normalisation suits neither, so images get the layers that batches of one would. Without it,
+  // only the shallow network bears a high rate. Each row may be seen just once, which shifts would
+  // not repay.
   void recommend_online(const Problem& problem, const Examples& examples,
                         std::span<const RowIndex> rows, const StreamProfile& stream,
                         ModelOptions& model, TrainerOptions& trainer) const override {

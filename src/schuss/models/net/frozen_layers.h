@@ -34,8 +34,7 @@ class FrozenLayers {
   Buffer<float> weights_;
   mutable std::mutex mutex_;
   mutable std::optional<Program> program_;
-  mutable kernels::Precision precision_ =
-      kernels::Precision::kFloat32;  // That it was laid out for.
+  mutable kernels::Precision precision_ = kernels::Precision::kFloat32;  // Of `program_`.
 };
 
 }  // namespace schuss::net

@@ -15,7 +15,7 @@
 namespace schuss::net {
 namespace {
 
-// Fewer images take more passes, though less time in all: this many over the root of their number.
+// Epochs are this over the square root of the number of images: more for few, in less time in all.
 constexpr double kEpochsOfOneImage = 1500;
 constexpr double kLeastEpochs = 3;
 constexpr double kMostEpochs = 40;
@@ -34,7 +34,7 @@ constexpr double kEpochGrowth = 0.5;
 constexpr double kFullSizeEffort = 7;
 constexpr double kFullSizeWork = 1.75;
 
-// Under these many pixels across, an image gets no convolution, and no pooling.
+// Below these sides, in pixels, an image gets no convolution, and no pooling.
 constexpr std::size_t kLeastSide = 6;
 constexpr std::size_t kLeastPooledSide = 12;
 
@@ -103,7 +103,7 @@ class LayerWriter {
  private:
   void add(const LayerSpec& layer) {
     layers_.push_back(layer);
-    if (layer.size > 0) side_ = (side_ + 2 * layer.pad - layer.size) / layer.stride + 1;
+    if (layer.size > 0) side_ = layer.output_length(side_);
   }
 
   std::size_t channels_;
@@ -178,8 +178,8 @@ double muon_rate(const TrainerOptions& trainer, std::size_t rows, bool has_start
                     (has_start ? kRetrainingShare : 1));
 }
 
-// So does Adam's. But it moves a weight by about the rate at each update, so the rates must sum to
-// enough to train at all.
+// Adam's rate falls in the same way. But it moves a weight by about the rate at each update, so the
+// rates must sum to enough to train at all.
 double adam_rate(const TrainerOptions& trainer, std::size_t rows) {
   const double batch = std::min<double>(*trainer.batch_size, rows);
   const double updates = updates_of(trainer, rows);
@@ -194,9 +194,8 @@ void suggest_method(const Problem& problem, std::size_t rows, bool is_recipe,
   const bool is_muon = trainer.optimizer == "muon";
   suggest(trainer.schedule, is_muon ? "linear" : "one-cycle");
   if (!is_muon && !trainer.optimizer->starts_with("adam")) return;
-  trainer.lr_is_suggestion = !trainer.lr;
-  suggest(trainer.lr,
-          is_muon ? muon_rate(trainer, rows, problem.has_start) : adam_rate(trainer, rows));
+  suggest_rate(trainer,
+               is_muon ? muon_rate(trainer, rows, problem.has_start) : adam_rate(trainer, rows));
   suggest(trainer.momentum, is_muon ? 0.6 : 0.7);
   suggest(trainer.beta2, is_muon ? 0.95 : 0.9);
 }

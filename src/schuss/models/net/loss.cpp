@@ -32,7 +32,7 @@ Value emit_loss(Program& program, const Value& scores, const LossSettings& setti
     }
     sums.add(group.task, total);
   };
-  program.per_group({scores, gradient}, step, 3000);
+  program.per_group({scores, gradient}, step, /*multiply_adds=*/3000);
   return gradient;
 }
 

@@ -17,8 +17,8 @@ constexpr std::size_t kMostTrialSamples = 30'000;
 constexpr std::size_t kMostTrialEpochs = 8;
 constexpr std::uint64_t kTrialSeed = 1;  // So that the runs of a study all decide alike.
 
-// In standard errors: a rise of the loss that chance gives once in 200 trials.
-constexpr double kChance = 2.6;
+// The critical value, in standard errors, of a one-sided test at the 0.5% level.
+constexpr double kCriticalValue = 2.6;
 // The trial must also rule out a rise of this share of what the network has learnt.
 constexpr double kMostHarm = 0.25;
 
@@ -56,8 +56,8 @@ bool mirrors_harmlessly(const Network& network, std::span<const float> weights,
   }
   const Mean harm(by_mirror);
   const Mean learnt(by_other);
-  return harm.value <= kChance * harm.standard_error &&
-         learnt.value > kChance * learnt.standard_error &&
+  return harm.value <= kCriticalValue * harm.standard_error &&
+         learnt.value > kCriticalValue * learnt.standard_error &&
          harm.value + 2 * harm.standard_error < kMostHarm * learnt.value;
 }
 

@@ -123,7 +123,6 @@ Network::Network(const Architecture& layers, const Problem& problem, double labe
       loss_{.label_smoothing = label_smoothing},
       augmentation_(augmentation),
       precision_(precision),
-      starts_flattened_(architecture_.front().kind == LayerKind::kFlatten),
       layers_(make_sequence(architecture_, layout_)) {
   if (problem.task == Task::kRegression)
     loss_.head.emplace(problem, RegressionHead::Units::kStandard);
@@ -132,7 +131,8 @@ Network::Network(const Architecture& layers, const Problem& problem, double labe
 Traced Network::emit_forward(Program& program, Augmentation augmentation) const {
   const LayerSpec& first = architecture_.front();
   if (program.sparse_input() && is_wide_input(first)) return layers_->emit(program, {});
-  return layers_->emit(program, emit_input(program, first.input, starts_flattened_, augmentation));
+  const bool flattened = first.kind == LayerKind::kFlatten;
+  return layers_->emit(program, emit_input(program, first.input, flattened, augmentation));
 }
 
 void Network::initialize(std::span<float> weights, const Examples& examples,

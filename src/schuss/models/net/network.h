@@ -47,7 +47,6 @@ class Network final : public Model {
   LossSettings loss_;
   Augmentation augmentation_;
   kernels::Precision precision_;  // In training. Scores are always float32.
-  bool starts_flattened_;
   Layout layout_;
   LayerPointer layers_;
 };

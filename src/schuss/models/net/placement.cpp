@@ -1,4 +1,5 @@
-// Where a Program keeps each value: for a group or for a slab, and in whose former memory.
+// Where a Program keeps each value: for a group or for a slab, and which dead value's memory it
+// reuses.
 #include <algorithm>
 #include <set>
 
@@ -35,8 +36,8 @@ class Program::Placement {
     }
   }
 
-  // Memory that a group has just been done with is still in its cache. Equal sizes keep each row
-  // where it was, so groups stay apart.
+  // The memory of a value that has just died is still in the group's cache. Equal sizes keep each
+  // row where it was, so groups stay apart.
   void reuse_warm_memory() {
     for (std::size_t id = 0; id < uses_.size(); ++id) {
       for (std::size_t old = id; old-- > 0 && owns_slab_memory(id);) {

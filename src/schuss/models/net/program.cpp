@@ -58,6 +58,7 @@ GradientSlot Program::gradient_slot(std::size_t offset, std::size_t size) {
 }
 
 void Program::per_group(std::vector<Value> values, Step step, std::size_t multiply_adds) {
+  // A rough cost, for task_count: the arithmetic, the call, and the memory traffic.
   cycles_per_row_ += multiply_adds / 24 + 20;
   for (const Value& value : values) cycles_per_row_ += value.size() / 8;
   if (open_phase() == phases_.size()) phases_.push_back({false});

@@ -156,7 +156,7 @@ class Program {
   void per_group(std::vector<Value> values, Step step, std::size_t multiply_adds = 0);
   void per_slab(std::vector<Value> values, Step step);
   /// Work on the whole slab that no step waits for, such as a weight gradient. It is shared out
-  /// along with the adding of the tasks' sums, so it needs no meeting of threads of its own.
+  /// along with the reduction of the tasks' sums, so it needs no barrier of its own.
   void at_end(const std::vector<Value>& values, Step step);
   /// Asks that groups bring at least this many rows to the last step, even past the cache's size.
   void want_group_rows(std::size_t rows);

@@ -42,11 +42,8 @@ Shape slide_window(const LayerSpec& layer, const Signal& in) {
         "has a window larger than its input, which is {}; use a smaller one, pad=, or less pooling",
         in.text());
   }
-  const auto along = [&](std::size_t length) {
-    return (length + 2 * layer.pad - layer.size) / layer.stride + 1;
-  };
-  return {layer.outputs > 0 ? layer.outputs : in.shape.channels, along(in.shape.height),
-          along(in.shape.width)};
+  return {layer.outputs > 0 ? layer.outputs : in.shape.channels,
+          layer.output_length(in.shape.height), layer.output_length(in.shape.width)};
 }
 
 Signal fit_sequence(Architecture& layers, Signal signal, const std::string& prefix);
@@ -93,13 +90,11 @@ Signal fit_layer(LayerSpec& layer, const Signal& in) {
       require_image(layer, in);
       require_enough_patch(layer, in);
       return {slide_window(layer, in), false};
-    case kMirror:
-      require_image(layer, in);
-      return in;
     case kGlobalMaxPool:
     case kGlobalAvgPool:
       require_image(layer, in);
       return {{in.shape.channels}, false};
+    case kMirror:
     case kChannelDropout:
       require_image(layer, in);
       return in;
@@ -124,7 +119,7 @@ Signal fit_layer(LayerSpec& layer, const Signal& in) {
   throw std::logic_error("a kind of layer has no shape");
 }
 
-// These two work on the images as they come.
+// `mirror` and `whiten` work on the input images themselves.
 void check_place(const LayerSpec& layer, const Architecture& layers) {
   if (layer.kind == LayerKind::kMirror && (layer.name != "0" || layers.size() == 1))
     misfit(layer, "must be the first of several");
@@ -145,7 +140,7 @@ Signal fit_sequence(Architecture& layers, Signal signal, const std::string& pref
     signal = fit_layer(layer, signal);
     layer.output = signal.shape;
     check_place(layer, layers);
-    // A convolution also keeps a copy of a row of windows.
+    // A convolution also unfolds one row of patches, which may be larger than its output.
     const double widest =
         std::max<double>(layer.output.channels, 1.0 * layer.size * layer.size *
                                                     layer.input.channels / layer.output.height);

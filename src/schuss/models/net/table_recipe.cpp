@@ -20,15 +20,14 @@ struct TableRecipe {
   double beta2 = 0.99;
 
   std::size_t epochs(std::size_t rows) const {
-    return std::max(least_epochs, divide_up(least_updates, divide_up(rows, batch_size)));
+    return std::max(least_epochs, epochs_for_updates(least_updates, rows, batch_size));
   }
 
   void suggest_method(TrainerOptions& trainer) const {
     suggest(trainer.optimizer, "adam");
     suggest(trainer.schedule, "one-cycle");
     if (!trainer.optimizer->starts_with("adam")) return;
-    trainer.lr_is_suggestion = !trainer.lr;
-    suggest(trainer.lr, lr);
+    suggest_rate(trainer, lr);
     suggest(trainer.momentum, momentum);
     suggest(trainer.beta2, beta2);
   }

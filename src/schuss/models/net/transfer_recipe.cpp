@@ -13,9 +13,9 @@ constexpr std::size_t kHeadBatch = 64;
 constexpr std::size_t kLeastHeadUpdates = 3000;
 constexpr std::size_t kLeastHeadEpochs = 20;
 
-// These go by the features' total variance V, which differs from one network to another. The
-// learning rate is over the root of V. The penalty on the summed loss is times V, and so amounts to
-// a prior on the spread of the scores. A target's noise weighs more than a label's.
+// These scale with the features' total variance V, which differs from one network to another. The
+// learning rate is kHeadRate / sqrt(V). The L2 penalty on the summed loss is V times its constant,
+// and so amounts to a prior on the spread of the scores. Regression's noisy targets need more.
 constexpr double kHeadRate = 0.05;
 constexpr double kClassPenalty = 0.08;
 constexpr double kTargetPenalty = 0.4;
@@ -56,8 +56,7 @@ void suggest_adam(TrainerOptions& trainer, double lr) {
   suggest(trainer.optimizer, "adam");
   suggest(trainer.schedule, "one-cycle");
   if (!trainer.optimizer->starts_with("adam") && trainer.optimizer != "muon") return;
-  trainer.lr_is_suggestion = !trainer.lr;
-  suggest(trainer.lr, two_digits(lr));
+  suggest_rate(trainer, two_digits(lr));
 }
 
 void recommend_for_head(const Problem& problem, const Examples& examples,
@@ -65,7 +64,7 @@ void recommend_for_head(const Problem& problem, const Examples& examples,
   const std::size_t count = problem.row_count(rows);
   suggest(trainer.batch_size, kHeadBatch);
   suggest(trainer.epochs,
-          std::max(kLeastHeadEpochs, divide_up(kLeastHeadUpdates, divide_up(count, kHeadBatch))));
+          std::max(kLeastHeadEpochs, epochs_for_updates(kLeastHeadUpdates, count, kHeadBatch)));
   if (trainer.is_textbook()) return;
   const double variance = total_variance(examples, rows);
   suggest_adam(trainer, kHeadRate / std::sqrt(variance));
@@ -78,7 +77,7 @@ void recommend_for_fine_tuning(const Problem& problem, std::size_t rows, ModelOp
   const double epochs = std::clamp(std::round(trainer.effort.value_or(1)), kLeastTuningEpochs, 1e9);
   suggest(trainer.batch_size, kTuningBatch);
   suggest(trainer.epochs, std::max(static_cast<std::size_t>(epochs),
-                                   divide_up(kLeastTuningUpdates, divide_up(rows, kTuningBatch))));
+                                   epochs_for_updates(kLeastTuningUpdates, rows, kTuningBatch)));
   if (trainer.is_textbook()) return;
   suggest_adam(trainer, kTuningRate);
   if (trainer.optimizer->starts_with("adam")) suggest(trainer.momentum, kTuningMomentum);

@@ -53,7 +53,8 @@ Eigen::MatrixXd covariance_of(const Eigen::MatrixXf& centred) {
 }
 
 void set_whitening(Eigen::MatrixXf patches, std::span<float> filters, std::span<float> biases) {
-  // Beside the mean variance. It keeps directions that are mostly noise from being scaled up.
+  // Added to each eigenvalue, as a share of their mean. It keeps directions that are mostly noise
+  // from being scaled up.
   constexpr double kFloor = 0.1;
   const Eigen::RowVectorXf mean = patches.colwise().mean();
   patches.rowwise() -= mean;

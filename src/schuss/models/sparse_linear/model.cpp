@@ -7,6 +7,7 @@
 #include "schuss/base/prefetch.h"
 #include "schuss/kernels/activations.h"
 #include "schuss/kernels/arrays.h"
+#include "schuss/kernels/class_scores.h"
 #include "schuss/models/class_counts.h"
 #include "schuss/models/row_reader.h"
 #include "schuss/models/sparse_linear/calibration.h"

@@ -6,6 +6,7 @@
 
 #include "schuss/base/split_mix.h"
 #include "schuss/kernels/arrays.h"
+#include "schuss/kernels/class_scores.h"
 #include "schuss/models/row_reader.h"
 #include "schuss/models/softmax_loss.h"
 

@@ -9,6 +9,7 @@
 
 #include "schuss/base/error.h"
 #include "schuss/base/text.h"
+#include "schuss/models/net/architecture.h"
 #include "schuss/pipeline/trained_model.h"
 
 namespace schuss {
@@ -17,7 +18,6 @@ namespace {
 using net::LayerKind;
 
 constexpr std::array kNormalisationParts = {".weight", ".bias", ".running_mean", ".running_var"};
-constexpr double kVarianceFloor = 1e-5;  // PyTorch's eps, which files do not hold.
 constexpr std::size_t kStages = 4;
 
 }  // namespace
@@ -127,7 +127,7 @@ void ResNet::fill(std::size_t first_tensor, const Layout& layout, std::span<floa
     const std::size_t size = filters.size() / biases.size();
     for (std::size_t out = 0; out < biases.size(); ++out) {
       const auto factor =
-          static_cast<float>(scales[out] / std::sqrt(variances[out] + kVarianceFloor));
+          static_cast<float>(scales[out] / std::sqrt(variances[out] + net::kNormEpsilon));
       for (float& value : std::span(filters).subspan(out * size, size)) value *= factor;
       biases[out] -= means[out] * factor;
     }

@@ -16,8 +16,7 @@
 namespace schuss::net {
 namespace {
 
-constexpr double kEpsilon = 1e-5;
-constexpr float kRunningShare = 0.1F;
+constexpr float kRunningShare = 0.1F;  // PyTorch's `momentum`.
 
 struct NormTensors {
   std::size_t gamma;
@@ -45,7 +44,8 @@ class NormSteps {
     program.need_scratch(2 * channels_);
   }
 
-  // Deviations from the first pixel are small, so single precision holds their squares well.
+  // The sums are shifted by the first pixel. Deviations from it are small, so single precision
+  // holds their squares well.
   void add_moments(const Group& group, const float* x) {
     const auto count = static_cast<double>(group.rows * pixels_);
     add_sums(group, x, x, x, x, [&](std::size_t c, double sum, double squares) {
@@ -89,13 +89,13 @@ class NormSteps {
     for (std::size_t c = 0; c < channels_; ++c) {
       const auto [sum, product] = total(c);
       slab.pass.target[tensors_.gamma + c] +=
-          static_cast<float>(product / std::sqrt(variance_[c] + kEpsilon));
+          static_cast<float>(product / std::sqrt(variance_[c] + kNormEpsilon));
       slab.pass.target[tensors_.beta + c] += static_cast<float>(sum);
     }
     add_other_ranks(slab);
     for (std::size_t c = 0; c < channels_; ++c) {
       const auto [sum, product] = has_variance() ? total(c) : Sums();
-      const double variance = variance_[c] + kEpsilon;
+      const double variance = variance_[c] + kNormEpsilon;
       shift_[c] = static_cast<float>(-scale_[c] * sum / count_);
       x_scale_[c] = static_cast<float>(-scale_[c] * product / variance / count_);
     }
@@ -161,7 +161,8 @@ class NormSteps {
   void set_statistics(const float* weights, std::size_t c, double mean, double variance) {
     mean_[c] = static_cast<float>(mean);
     variance_[c] = static_cast<float>(variance);
-    scale_[c] = static_cast<float>(weights[tensors_.gamma + c] / std::sqrt(variance + kEpsilon));
+    scale_[c] =
+        static_cast<float>(weights[tensors_.gamma + c] / std::sqrt(variance + kNormEpsilon));
     beta_[c] = weights[tensors_.beta + c];
   }
 

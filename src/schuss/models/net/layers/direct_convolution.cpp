@@ -12,17 +12,18 @@ class Steps {
   Steps(const Convolving& c, Affine affine, Program& program)
       : chunks_(c.window, c.weights.outputs, c.is_worth_threads(program)),
         strip_floats_(chunks_.out.width * chunks_.strip_rows * c.window.run()),
-        patches_(chunks_.patch_offsets(chunks_.out.width, c.window.run())),
+        patches_(chunks_.patch_offsets()),
         affine_(std::move(affine)) {
     program.need_scratch(chunks_.images * strip_floats_);
     for (std::int32_t& offset : patches_) offset /= affine_.takes_pairs() ? 2 : 1;
   }
 
   void forward(const Group& group, const float* x, float* y) const {
-    chunks_.for_each(group, chunks_.count(group), [&](std::size_t index, float* strips) {
-      const Chunk chunk = chunks_.at(group, index);
-      affine_.forward(group, pixels(chunk), unfold(chunk, x, strips), y + chunk.output);
-    });
+    group.for_each(
+        chunks_.count(group), chunks_.is_threaded, [&](std::size_t index, float* strips) {
+          const Chunk chunk = chunks_.at(group, index);
+          affine_.forward(group, pixels(chunk), unfold(chunk, x, strips), y + chunk.output);
+        });
   }
 
   // Neighbouring bands add to the same rows of dx, so threads take them in separate waves.
@@ -34,25 +35,26 @@ class Steps {
             ? divide_up(chunks_.strip_rows, chunks_.band_rows * chunks_.window.stride)
             : 1;
     for (std::size_t wave = 0; wave < std::min(waves, count); ++wave) {
-      chunks_.for_each(
-          group, divide_up(count - wave, waves), [&](std::size_t index, float* strips) {
-            const Chunk chunk = chunks_.at(group, index * waves + wave);
-            std::fill_n(strips, chunk.images * strip_floats_, 0.0F);
-            affine_.add_input_gradient(group, pixels(chunk), dy + chunk.output,
-                                       {strips, 0, patches_.data()}, affine_.all_outputs());
-            for (std::size_t i = 0; i < chunk.images; ++i) {
-              kernels::fold(chunks_.window, chunk.first_row, chunks_.strip_rows,
-                            strips + i * strip_floats_,
-                            dx + chunk.input + i * chunks_.input_size());
-            }
-          });
+      group.for_each(divide_up(count - wave, waves), chunks_.is_threaded,
+                     [&](std::size_t index, float* strips) {
+                       const Chunk chunk = chunks_.at(group, index * waves + wave);
+                       std::fill_n(strips, chunk.images * strip_floats_, 0.0F);
+                       affine_.add_input_gradient(group, pixels(chunk), dy + chunk.output,
+                                                  {strips, 0, patches_.data()},
+                                                  affine_.all_outputs());
+                       for (std::size_t i = 0; i < chunk.images; ++i) {
+                         kernels::fold(chunks_.window, chunk.first_row, chunks_.strip_rows,
+                                       strips + i * strip_floats_,
+                                       dx + chunk.input + i * chunks_.input_size());
+                       }
+                     });
     }
   }
 
   void add_weight_gradient(const Group& group, const float* x, const float* dy) const {
     const std::size_t outputs = chunks_.out.channels;
     const std::size_t parts = chunks_.is_threaded && outputs >= kAlignedFloats ? 2 : 1;
-    chunks_.for_each(group, parts, [&](std::size_t part, float* strips) {
+    group.for_each(parts, chunks_.is_threaded, [&](std::size_t part, float* strips) {
       for (std::size_t index = 0; index < chunks_.count(group); ++index) {
         const Chunk chunk = chunks_.at(group, index);
         affine_.add_weight_gradient(group, pixels(chunk), unfold(chunk, x, strips),
@@ -84,7 +86,7 @@ std::size_t uses_of_weights(const Program& program, const Convolving& c) {
   return program.uses_of_weights() * c.y.shape.pixels();
 }
 
-// Every patch must start on a pair.
+// bfloat16 values come in pairs, so every patch must start at an even offset.
 kernels::Precision precision_of(const Program& program, const Convolving& c) {
   return c.window.run() * c.window.stride % 2 == 0 ? program.precision()
                                                    : kernels::Precision::kFloat32;

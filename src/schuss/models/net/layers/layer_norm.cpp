@@ -64,8 +64,8 @@ class LayerNorm final : public Layer {
   }
 
  private:
-  static constexpr double kAddedVariance = 1e-5;  // Epsilon.
-  // Floats sum this many values, and doubles the runs, so a large image loses no precision.
+  // Runs of this many values are summed as floats, and the runs as doubles, so a large image loses
+  // no precision.
   static constexpr std::size_t kRun = 2048;
 
   // The mean of a * b over one example, or of a alone if b is null.
@@ -78,12 +78,12 @@ class LayerNorm final : public Layer {
   }
 
   // Writes one example's u, which may be x, and returns its factor. Values far from 0 have a mean
-  // whose rounding is large beside their spread, so what it leaves over is taken out too.
+  // whose rounding is large beside their spread, so a second pass corrects it.
   float standardise(const float* x, float* u) const {
     kernels::scale_values(x, size_, static_cast<float>(mean_of(x)), 1, u);
     const double left_over = mean_of(u);
     const double variance = std::max(mean_of(u, u) - left_over * left_over, 0.0);
-    const auto factor = static_cast<float>(1 / std::sqrt(variance + kAddedVariance));
+    const auto factor = static_cast<float>(1 / std::sqrt(variance + kNormEpsilon));
     kernels::scale_values(u, size_, static_cast<float>(left_over), factor, u);
     return factor;
   }

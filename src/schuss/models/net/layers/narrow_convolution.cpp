@@ -17,7 +17,7 @@ double cost(const Program& program, const Convolving& c, bool pools) {
   const auto inputs = static_cast<double>(c.window.channels);
   const auto outputs = static_cast<double>(c.weights.outputs);
   const double filters = inputs * outputs;
-  // For a vector of tiles. Everything slows once a column of points leaves the first-level cache.
+  // For a vector of tiles. Everything slows once a column of points outgrows the first-level cache.
   const double crowding = 1 + (inputs + outputs) / 160;
   const double moving = 0.2 * static_cast<double>(kernels::lanes());  // To or from the lanes.
   const double reading = kPoints * inputs * (4 + moving);

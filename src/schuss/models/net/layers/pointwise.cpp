@@ -92,14 +92,14 @@ class Dropout final : public Layer {
 class Flatten final : public Layer {
  public:
   Traced emit(Program& program, const Value& x) const override {
-    return {turn(program, x, x.shape.pixels(), {x.size()}), [=, &program](const Value& dy) {
-              return turn(program, dy, x.shape.channels, x.shape);
+    return {transpose(program, x, x.shape.pixels(), {x.size()}), [=, &program](const Value& dy) {
+              return transpose(program, dy, x.shape.channels, x.shape);
             }};
   }
 
  private:
   // Transposes each example, seen as a matrix of `rows` rows.
-  static Value turn(Program& program, const Value& x, std::size_t rows, Shape shape) {
+  static Value transpose(Program& program, const Value& x, std::size_t rows, Shape shape) {
     const std::size_t columns = x.size() / rows;
     if (rows == 1 || columns == 1) return {x.id, shape, x.has_gradient};
     const Value y = program.value(shape, x.has_gradient);

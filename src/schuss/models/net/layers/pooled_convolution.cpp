@@ -21,13 +21,13 @@ void emit_gradient(Program& program, const Plan& plan, const Convolving& c, cons
   const Value x = program.recall(c.x);
   const auto step = [=](const Group& g) {
     float* sums = g.scratch() + plan.scratch_floats;
-    float* turned = std::fill_n(sums, plan.filter_floats(), 0.0F);
+    float* transposed = std::fill_n(sums, plan.filter_floats(), 0.0F);
     for (std::size_t row = 0; row < g.rows; ++row) {
       kernels::add_pooled_filter_gradient(plan, g[x] + row * x.size(), g[dy] + row * dy.size(),
                                           g[chosen] + row * dy.size(), sums, g.scratch());
     }
-    kernels::transpose(plan.taps, outputs, sums, plan.pitch, turned, plan.taps);
-    kernels::add_scaled(1, turned, g.gradient(weight), weight.size);
+    kernels::transpose(plan.taps, outputs, sums, plan.pitch, transposed, plan.taps);
+    kernels::add_scaled(1, transposed, g.gradient(weight), weight.size);
     kernels::add_column_sums({g.rows * dy.shape.pixels(), outputs}, g[dy], outputs,
                              g.gradient(bias));
   };

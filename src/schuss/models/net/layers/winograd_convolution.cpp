@@ -124,7 +124,8 @@ constexpr double kTransformCycles = 170;  // For a vector of channels of a tile.
 
 // For a tile, from `k` channels to `n`.
 double product_cost(const Plan& plan, std::size_t k, std::size_t n) {
-  return kPoints * vectors_for(n) * ((plan.rounds() ? 0.28 : 0.5) * static_cast<double>(k) + 3);
+  return kPoints * vectors_for(n) *
+         ((plan.is_bfloat16() ? 0.28 : 0.5) * static_cast<double>(k) + 3);
 }
 
 // An example's share of transforming the filters, and of `group_cycles` for each vector of them in

@@ -5,23 +5,23 @@
 namespace schuss::net::winograd {
 namespace {
 
-// Transforms [row][tap][channel] filters. In bfloat16 they pass through a small room, a few at a
+// Transforms [row][tap][channel] filters. In bfloat16 they pass through a small buffer, a few at a
 // time.
 class FilterTransform {
  public:
   FilterTransform(Program& program, const Plan& plan, std::size_t rows, std::size_t channels)
-      : tiling_(plan.filters(channels)), rounds_(plan.rounds()) {
-    const Room room(rounds_ ? divide_up(rows, 2) : rows, channels);
+      : tiling_(plan.filters(channels)), is_bfloat16_(plan.is_bfloat16()) {
+    const Room room(is_bfloat16_ ? divide_up(rows, 2) : rows, channels);
     result_ = room.at(program.memory<float>(room.floats()), all(rows));
     const Room small(kAlignedFloats, channels);
-    if (rounds_) passing_ = small.at(program.memory<float>(small.floats()), all(0));
+    if (is_bfloat16_) staging_ = small.at(program.memory<float>(small.floats()), all(0));
   }
 
   const Spectrum& result() const { return result_; }
 
   void run(const float* filters) const {
-    if (!rounds_) return kernels::winograd::evaluate(tiling_, filters, result_);
-    for (Spectrum few = passing_; few.first < result_.count; few.first += few.count) {
+    if (!is_bfloat16_) return kernels::winograd::evaluate(tiling_, filters, result_);
+    for (Spectrum few = staging_; few.first < result_.count; few.first += few.count) {
       few.count = std::min(kAlignedFloats, result_.count - few.first);
       kernels::winograd::evaluate(tiling_, filters, few);
       for (std::size_t p = 0; p < kPoints; ++p) {
@@ -34,9 +34,9 @@ class FilterTransform {
 
  private:
   Tiling tiling_;
-  bool rounds_;
+  bool is_bfloat16_;
   Spectrum result_{};
-  Spectrum passing_{};
+  Spectrum staging_{};
 };
 
 }  // namespace
@@ -66,15 +66,15 @@ Tiling Plan::filters(std::size_t channels) const {
 
 Spectrum Plan::forward_filters(Program& program, const AffineWeights& weights) const {
   const FilterTransform transform(program, *this, inputs, outputs);
-  auto* turned = program.memory<float>(weights.outputs * weights.inputs);
+  auto* transposed = program.memory<float>(weights.outputs * weights.inputs);
   program.on_new_weights(
       kPoints * inputs * outputs, [=, w = weights, channels = inputs](const float* values) {
         const std::size_t taps = w.inputs / channels;
         for (std::size_t tap = 0; tap < taps; ++tap) {  // To [input][tap][output].
           kernels::transpose(w.outputs, channels, values + w.weight_offset + tap * channels,
-                             w.inputs, turned + tap * w.outputs, taps * w.outputs);
+                             w.inputs, transposed + tap * w.outputs, taps * w.outputs);
         }
-        transform.run(turned);
+        transform.run(transposed);
       });
   return transform.result();
 }
@@ -88,23 +88,23 @@ Spectrum Plan::backward_filters(Program& program, const AffineWeights& weights) 
 }
 
 void Plan::to_outputs(std::size_t rows, Blocked from, Blocked filters, Blocked to) const {
-  if (rounds()) kernels::pair_columns(rows, inputs, from);
+  if (is_bfloat16()) kernels::pair_columns(rows, inputs, from);
   kernels::multiply_blocked({rows, outputs, inputs, from, filters, to, false, false, precision});
 }
 
 void Plan::to_inputs(std::size_t rows, Blocked dy, Blocked filters, Blocked dx) const {
-  if (rounds()) kernels::pair_columns(rows, outputs, dy);
+  if (is_bfloat16()) kernels::pair_columns(rows, outputs, dy);
   kernels::multiply_blocked({rows, inputs, outputs, dy, filters, dx, false, false, precision});
 }
 
 void Plan::to_filters(std::size_t rows, Blocked from, Blocked dy, Blocked spare, Blocked sums,
                       bool accumulate) const {
-  if (rounds()) {
+  if (is_bfloat16()) {
     kernels::pair_rows(rows, outputs, dy, spare);
     kernels::pair_rows(rows, inputs, from, from);
   }
   kernels::multiply_blocked(
-      {outputs, inputs, rows, rounds() ? spare : dy, from, sums, true, accumulate, precision});
+      {outputs, inputs, rows, is_bfloat16() ? spare : dy, from, sums, true, accumulate, precision});
 }
 
 }  // namespace schuss::net::winograd

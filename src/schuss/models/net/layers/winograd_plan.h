@@ -14,7 +14,7 @@ using kernels::winograd::Tiling;
 /// The memory of a spectrum, with one spare matrix in front.
 class Room {
  public:
-  // An odd number of cache lines apart, the points fall in different sets.
+  // The points lie an odd number of cache lines apart, so they fall in different cache sets.
   Room(std::size_t rows, std::size_t columns)
       : height_(Blocked::height_for(rows)),
         stride_(Blocked::floats_for(rows, columns) + kAlignedFloats) {}
@@ -50,16 +50,16 @@ struct Plan {
 
   // These work at one point, on `rows` tiles.
 
-  /// to = from * filters. It may spoil `from`.
+  /// to = from * filters. It may overwrite `from`.
   void to_outputs(std::size_t rows, Blocked from, Blocked filters, Blocked to) const;
-  /// dx = dy * filters. It may spoil dy.
+  /// dx = dy * filters. It may overwrite dy.
   void to_inputs(std::size_t rows, Blocked dy, Blocked filters, Blocked dx) const;
-  /// The filters' gradient. It may spoil the inputs in `from`, and `spare`, which is as large as
-  /// dy.
+  /// The filters' gradient. It may overwrite the inputs in `from`, and `spare`, which is as large
+  /// as dy.
   void to_filters(std::size_t rows, Blocked from, Blocked dy, Blocked spare, Blocked sums,
                   bool accumulate) const;
 
-  bool rounds() const { return precision == kernels::Precision::kBfloat16; }
+  bool is_bfloat16() const { return precision == kernels::Precision::kBfloat16; }
 
   std::size_t inputs;
   std::size_t outputs;
