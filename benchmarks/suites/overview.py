@@ -5,14 +5,19 @@ speed-up over the fastest peer. Quality is measured on a second file, and schuss
 
 A command's time is the whole process, from a file to a saved model or to predictions. Its reading
 time is what remains without training and evaluation. The peer's time is its reading and its work,
-plus about a second to start Python and import it. Vowpal Wabbit and CRFsuite have programs of their
-own and are charged no start-up, and CRFsuite gets its features ready-made. The Python lines have
-the data in memory.
+plus a second or more to start Python and import it. Vowpal Wabbit, and CRFsuite under a template,
+are charged no start-up, since they have programs of their own. That CRFsuite also gets its features
+ready-made. The Python lines have the data in memory, apart from photos and fastText's files.
 
-Image networks and the CRF have the same epochs on both sides. Vowpal Wabbit runs without its
-rescaling of features, which would cost it accuracy here. Everything else has its defaults. For
-reactions, the rows are people in an epidemic, prediction is 1,000 simulations, and pyABC stops
-after 20,000 simulations of its own.
+Both sides have their defaults, with these exceptions:
+
+- Image networks and CRFs have the same epochs on both sides, and networks the same batch size.
+- Vowpal Wabbit runs without its rescaling of features, which would cost it accuracy here.
+- fastText has `-epoch 10 -lr 0.5 -dim 20`.
+- Explanations are Shapley values for every row, each of its own model. CatBoost's are exact.
+- For reactions, the rows are people in an epidemic, prediction is 1,000 simulations, and pyABC
+  stops after 20,000 simulations of its own.
+- For noisy counts, the rows are weeks, and pypomp runs as in [that suite](#noisy-counts).
 """
 
 import os
