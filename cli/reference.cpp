@@ -35,8 +35,8 @@ class ReferenceCommand final : public Command {
 
   int run() override {
     print(
-        "# Commands and options\n\n`schuss reference` writes this page. The model chooses whatever "
-        "has no default here.\n");
+        "# Commands and options\n\n`schuss reference` writes this page. Where an option shows no "
+        "default, schuss chooses one to suit the model and the data.\n");
     for (const auto& command : all_commands()) print(section(command->describe()));
     return kDone;
   }
@@ -46,6 +46,8 @@ class ReferenceCommand final : public Command {
     constexpr const char* kHeader = "| | |\n| --- | --- |\n";
     std::string text = fmt::format("\n## schuss {}\n\n{}.\n\n```\n{}\n```\n", command.name,
                                    command.summary, join(command.examples, "\n"));
+    if (!command.most_used.empty())
+      text += fmt::format("\nThe most used options are `{}`.\n", join(command.most_used, "`, `"));
     if (!command.arguments.empty()) text += std::string("\n") + kHeader;
     for (const Argument& argument : command.arguments)
       text += markdown_row(argument.name + " " + argument.placeholder, argument.help);

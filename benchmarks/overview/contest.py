@@ -61,7 +61,9 @@ def line(labels: list[str], ours: Result, peers: Mapping[str, Result], metric: s
         if stage in ours.seconds and theirs:
             milliseconds = 1000 * ours.seconds[stage]
             ratio = times(min(theirs) / ours.seconds[stage])
-            cells.append(f"{milliseconds:,.{0 if milliseconds >= 10 else 2}f} ms, {ratio}")
+            cells.append(
+                f"{milliseconds:,.{0 if milliseconds >= 10 else 2}f}\N{NBSP}ms,\N{NBSP}{ratio}"
+            )
         else:
             cells.append("")
     name = min(peers, key=lambda name: peers[name].seconds["training"])

@@ -119,6 +119,10 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
         """What each column adds to each row's score. See `Model.explain`."""
         return self._model_for(X).explain(X)
 
+    def importance(self, X: Data) -> dict[str, float]:
+        """Each column's mean absolute contribution, largest first. See `Model.importance`."""
+        return self._model_for(X).importance(X)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True

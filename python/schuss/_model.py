@@ -248,11 +248,16 @@ class Model:
         return 1 + len(self._regression.get("other_targets", []))
 
     @cached_property
-    def _text_columns(self) -> set[str]:
-        """Those that the model takes as categories or as free text."""
+    def _column_kinds(self) -> dict[str, str]:
+        """Of the columns that the model uses."""
         columns = self._predictor.preprocessing()["features"].get("columns")
         listed = columns if isinstance(columns, list) else []
-        return {column["name"] for column in listed if column["kind"] in ("category", "text")}
+        return {one["name"]: one["kind"] for one in listed if one["kind"] != "left out"}
+
+    @cached_property
+    def _text_columns(self) -> set[str]:
+        """Those that the model takes as categories or as free text."""
+        return {name for name, kind in self._column_kinds.items() if kind in ("category", "text")}
 
     def _table(self, X: Data) -> _core.Dataset:
         return table_of(X, _core.ColumnUse.AUTO, self._text_columns, label=self._labels["name"])
@@ -274,10 +279,16 @@ class Model:
                 return _core.read_for(paths, self._predictor, False, self.threads)
             if not is_table(X):
                 return self._images(X if hasattr(X, "shape") else stacked(X))
-        X = as_table(X, self._only_text_column)
+        X = as_table(X.to_dict() if self._is_row(X) else X, self._only_text_column)
         if type(X) is not np.ndarray and is_table(X):
             return self._predictor.read_frame(self._table(X), False)
         return features_of(X, self.threads)
+
+    def _is_row(self, X: Data) -> bool:
+        """For a model of several columns, a Series that has their names is a row of a frame."""
+        if not hasattr(X, "iloc") or X.ndim != 1 or len(self._column_kinds) < 2:
+            return False
+        return all(name in X.index for name in self._column_kinds)
 
     @cached_property
     def _image_shape(self) -> tuple[int, int, int] | None:
@@ -360,6 +371,10 @@ def train(
     >>> train(rows, label="side").predict({"x": 3}).tolist()
     ['left']
     """
+    if isinstance(y, str):
+        raise _core.UsageError(
+            f"y is the labels themselves; to name their column, give label={y!r}"
+        )
     X = from_arrow(X)
     with ExitStack() as stack:
         if (earlier := options.get("init")) is not None and not is_path(earlier):

@@ -29,12 +29,22 @@ ROWS = b"x,y\n" + b"".join(b"%d.5,%d\n" % (i, i > 9) for i in range(20))
         ("train a.csv -o a.onnx", 2, "schuss export"),
         ("train a.csv --test 0.2", 1, "--validation"),
         ("train a.csv a.safetensors", 1, "after -o"),
+        ("train a.csv --validation 20%", 1, "such as 0.2"),
+        ("train a.csv --model resnet18", 2, "--pretrained"),
         ("train cifar10", 1, "mnist and fashion-mnist"),
     ],
 )
 def test_a_wrong_command(schuss, command, status, advice):
     (schuss.folder / "a.csv").write_bytes(ROWS)
     assert advice in schuss.error(*command.split(), status=status)
+
+
+def test_what_is_given_in_place_of_a_model_or_its_data(schuss):
+    (schuss.folder / "a.csv").write_bytes(ROWS)
+    schuss("train", "a.csv", "-o", "model")
+    schuss("export", "model", "a.onnx")
+    assert "an ONNX file" in schuss.error("predict", "a.onnx", "a.csv")
+    assert "pipe it in" in schuss.error("predict", "model", "I lost my card")
 
 
 def test_the_help_of_train_opens_with_ten_options(schuss):

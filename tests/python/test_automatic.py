@@ -63,9 +63,11 @@ def test_every_form_of_a_table_gives_one_model(tmp_path, people):
         model = Classifier(label="churn").fit(form)
         np.testing.assert_allclose(model.predict_proba(form), expected, atol=1e-6)
         assert model.score(people, people.churn) == model.model_.score(form) > 0.95
-    np.testing.assert_allclose(
-        model.predict_proba(people.iloc[1].to_dict()), expected[1:2], atol=1e-6
-    )
+    for row in (people.iloc[1], people.iloc[1].to_dict()):
+        np.testing.assert_allclose(model.predict_proba(row), expected[1:2], atol=1e-6)
+    assert model.importance(people) == model.model_.importance(people)
+    with pytest.raises(Error, match="label='churn'"):
+        train(people, "churn")
 
 
 @pytest.mark.parametrize("container", [list, np.array, pd.Series])

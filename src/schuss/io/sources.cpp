@@ -30,10 +30,13 @@ fs::path path_of_source(const std::string& source) {
   };
   if (source.find("://") != std::string::npos) refuse("download it first");
   if (to_number(source)) refuse("to hold out a share of the rows, give --validation");
+  if (source.ends_with('%')) refuse("write a share as a fraction, such as 0.2");
   if (source.ends_with(".safetensors")) refuse("a model to save goes after -o");
-  if (source.find_first_of("./") == std::string::npos)
-    refuse("the data sets with names are " + join(data_set_names(), " and ") +
-           ", and an option's list takes commas, not spaces");
+  if (source.find_first_of("./") != std::string::npos) return source;
+  if (source.find(' ') != std::string::npos)
+    refuse("to give a text itself, pipe it in, and put - here");
+  refuse("the data sets with names are " + join(data_set_names(), " and ") +
+         ", and an option's list takes commas, not spaces");
   return source;
 }
 

@@ -29,9 +29,9 @@ Trajectory extended(const Network& network, Trajectory trajectory, double foreca
   for (std::size_t k = 0; k < given.size(); ++k) {
     const double length = k > 0 && network.counters.empty() ? given[k].time - given[k - 1].time : 0;
     const double parts = std::round(length / longest);
-    for (double left = parts - 1; left > 0; --left) {
+    for (double part = 1; part < parts; ++part) {
       trajectory.observations.push_back(
-          empty_observation(network, given[k].time - length * left / parts));
+          empty_observation(network, given[k - 1].time + length * part / parts));
     }
     trajectory.observations.push_back(given[k]);
   }

@@ -28,6 +28,8 @@ const Family& family_named(std::string_view spec) {
                                &net::family(), &crf::family(), &sparse_linear::family()}) {
     if (family->knows(spec)) return *family;
   }
+  if (lower_case(spec).starts_with("resnet"))
+    throw UsageError("there is no model named {}; did you mean --pretrained?", quote(spec));
   throw UsageError(
       "there is no model named {}; the usual ones are ensemble, logistic, svm, least-squares, "
       "lasso, mlp, cnn, sparse-linear, kmeans and crf, and schuss train --help lists all",

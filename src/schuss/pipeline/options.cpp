@@ -37,7 +37,7 @@ std::vector<OptionGroup> describe(TrainOptions& options) {
   network.rule = join(published_networks(), ", ") + ", a safetensors file of a ResNet, or none";
   model.options.emplace_back(
       "pretrained", options.pretrained, network,
-      "Build on a network that knows photographs: " + network.rule + ". --model is then the head");
+      "Start from a pretrained network: " + network.rule + ". --model is then the head");
   model.options.emplace_back(
       "fine-tune", options.fine_tune, syntax::integer(0, limits::kLayers),
       "Also train the last N residual blocks of --pretrained. Default: none, or with "

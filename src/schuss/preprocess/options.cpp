@@ -10,7 +10,7 @@ namespace schuss {
 namespace {
 
 Syntax<TargetLoss> loss_syntax() {
-  return {"NAME", "squared, absolute, poisson, gamma, or tweedie(P) with P from 1 to 2",
+  return {"NAME", "squared, absolute, poisson, gamma, tweedie, or tweedie(P) with P from 1 to 2",
           TargetLoss::parse, &TargetLoss::text};
 }
 

@@ -79,6 +79,9 @@ std::string_view why_foreign(std::string_view start) {
   if (start.starts_with("\x80\x02"))
     return "it is a pickle, as from torch.save; use safetensors.torch.save_file";
   if (start == "version ") return "it is a Git LFS pointer; git lfs pull fetches the file itself";
+  // The fields of the format's version and the producer's name.
+  if (start[0] == '\x08' && start[2] == '\x12')
+    return "it is an ONNX file, for ONNX Runtime; give the model that it was exported from";
   if (start.starts_with('<')) return "it is a web page; download the file that the page links to";
   return "it does not start as a safetensors file does (a command that applies a model takes the "
          "model first, and then the data)";
