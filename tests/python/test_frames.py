@@ -273,28 +273,21 @@ def test_categories_may_be_views_of_strings():
 
 
 NOISE = np.random.default_rng(1).normal(size=(ROWS, 20))
-STRUCTS = "structs, maps or nested lists"
-NESTED = {
-    "binary": (pa.array([row.tobytes() for row in NOISE]), "bytes"),
-    "embedding": (pa.array(NOISE.tolist()), "lists of numbers"),
-    "pair": (pa.array(NOISE[:, :2].tolist(), pa.list_(pa.float32(), 2)), "lists of numbers"),
-    "integers": (pa.array((9 * NOISE).astype(int).tolist()), "lists of numbers"),
-    "struct": (pa.array([{"a": x, "b": "word"} for x in NOISE[:, 0]]), STRUCTS),
-    "structs": (pa.array([[{"a": x, "b": "c"}] for x in NOISE[:, 0]]), STRUCTS),
-    "map": (pa.array([[("a", x)] for x in NOISE[:, 0]], pa.map_(pa.utf8(), pa.float64())), STRUCTS),
+EMBEDDINGS = {
+    "list": pa.array(NOISE.tolist()),
+    "pair": pa.array(NOISE[:, :2].tolist(), pa.list_(pa.float32(), 2)),
 }
 
 
 @pytest.mark.parametrize("form", ["arrow", "polars", "pandas", "parquet"])
-@pytest.mark.parametrize("kind", NESTED)
-def test_a_column_of_bytes_or_nested_values_is_refused_unless_ignored(tmp_path, kind, form):
-    column, holds = NESTED[kind]
-    table = pa.table({"steps": STEPS, "odd": column, "y": Y})
+@pytest.mark.parametrize("kind", EMBEDDINGS)
+def test_a_column_of_embeddings_is_refused_unless_ignored(tmp_path, kind, form):
+    table = pa.table({"steps": STEPS, "odd": EMBEDDINGS[kind], "y": Y})
     pq.write_table(table, path := tmp_path / "a.parquet")
     data = {"arrow": table, "polars": pl.from_arrow(table), "pandas": table.to_pandas()}.get(
         form, path
     )
-    with pytest.raises(Error, match=f"the column 'odd' holds {holds}"):
+    with pytest.raises(Error, match="the column 'odd' holds lists of numbers"):
         train(data, **QUICK)
     plain = train(table.drop_columns("odd"), **QUICK).predict(table)
     np.testing.assert_allclose(train(data, ignore="odd", **QUICK).predict(data), plain, atol=1e-4)
@@ -303,7 +296,8 @@ def test_a_column_of_bytes_or_nested_values_is_refused_unless_ignored(tmp_path, 
 def test_lists_of_words_are_text_and_a_few_distinct_structs_are_categories():
     words = [[f"w{k % 2}", f"x{i}", f"x{i + 1}"] for i, k in enumerate(STEPS)]
     table = pa.table({"words": words, "pair": [{"a": k // 20, "b": 1} for k in STEPS]})
-    for name, y in (("words", STEPS % 2), ("pair", STEPS // 20)):
+    table = table.append_column("structs", [[[{"name": word} for word in row] for row in words]])
+    for name, y in (("words", STEPS % 2), ("structs", STEPS % 2), ("pair", STEPS // 20)):
         assert train(table.select([name]), y, model="logistic").score(table, y) == 1
 
 

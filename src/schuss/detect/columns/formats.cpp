@@ -13,12 +13,11 @@ namespace schuss::detect {
 // IPFIX, AWS and Google's VPC logs, the Elastic Common Schema and OCSF.
 constexpr std::array<RoleFacts, kRoles> kRoleFacts = {{
     {"time", "a time",
-     "flow.start,event.start,ts,timestamp,stime,start_time,time,datetime,first_seen,flow_start_"
-     "milliseconds,"
-     "flow_start_seconds,flow_start_microseconds,flow_start_nanoseconds,t_first,"
-     "date_first_seen,date_flow_start,timestamp_start,time_flow_start_ns,time_flow_start,"
-     "bidirectional_first_seen_ms,start,unix_secs,export_time,first_switched,flowStartSysUpTime,"
-     "first"},
+     "flow.start,event.start,ts,timestamp,stime,start_time,time,datetime,first_seen,"
+     "flow_start_milliseconds,flow_start_seconds,flow_start_microseconds,flow_start_nanoseconds,"
+     "t_first,date_first_seen,date_flow_start,timestamp_start,time_flow_start_ns,"
+     "time_flow_start,bidirectional_first_seen_ms,start,unix_secs,export_time,first_switched,"
+     "flowStartSysUpTime,first"},
     {"id", "an identifier", "uid,flow_id,id"},
     {"source", "an address",
      "id.orig_h,src_ip,source_ip,src_addr,source_address,saddr,ipv4_src_addr,src_host,client_ip,"

@@ -13,7 +13,6 @@
 #include "schuss/preprocess/table/column_review.h"
 #include "schuss/preprocess/table/column_values.h"
 #include "schuss/preprocess/table/leading_text.h"
-#include "schuss/preprocess/table/nested_values.h"
 #include "schuss/preprocess/table/units.h"
 #include "schuss/preprocess/text/vocabulary.h"
 
@@ -73,6 +72,12 @@ bool is_blurred_by_rounding(const NumberSample& sample) {
   return step >= 1 && greatest - least < kFewSteps * step;
 }
 
+// Such as [0.25, -1.5e-3], which is how an embedding comes from a data frame or a Parquet file.
+bool is_list_of_fractions(std::string_view text) {
+  return text.starts_with('[') && text.ends_with(']') && std::ranges::count(text, '.') > 1 &&
+         text.find_first_not_of("[] ,\n0123456789.e+-Nanoif") == text.npos;
+}
+
 class ColumnLearner {
  public:
   ColumnLearner(const TrainingRows& training, ThreadPool& pool)
@@ -130,8 +135,7 @@ class ColumnLearner {
       encodings_[i] = {
           column.name,
           LeftOut{kind == ColumnKind::kIgnored ? "as asked" : "a row number or an identifier"}};
-      if (column.use == ColumnUse::kAuto)
-        refuse_nested_values(data_.source, column.name, guesses_[i].values);
+      if (column.use == ColumnUse::kAuto) refuse_embeddings(column.name, guesses_[i].values);
       if (kind == ColumnKind::kDate)
         column.numbers = numbers_of(column, guesses_[i].dates, data_.source, pool_);
       if (kind != ColumnKind::kNumber || !column.has_texts()) continue;
@@ -144,6 +148,20 @@ class ColumnLearner {
         percent_signs_[i] = true;
       }
     }
+  }
+
+  // As words, they would lose their meaning. Lists of ids and other nested values do not.
+  void refuse_embeddings(const std::string& column, std::span<const ValueCount> values) const {
+    if (values.size() <= CategoryEncoding::kFewValues) return;
+    const auto seen = values.first(CategoryEncoding::kFewValues);
+    if (2 * std::ranges::count_if(seen, is_list_of_fractions, &ValueCount::text) <=
+        std::ssize(seen))
+      return;
+    throw Error(
+        "{}: the column {} holds lists of numbers, such as {}; give each number a column of its "
+        "own, or name the column in --ignore",
+        data_.source, quote(column),
+        quote(std::ranges::find_if(seen, is_list_of_fractions, &ValueCount::text)->text));
   }
 
   // A linear model does more with words than a small embedding of them can. But it has no way to
