@@ -30,8 +30,17 @@ from benchmarks.harness import wanted
 from benchmarks.overview import contest, reactions
 from benchmarks.overview.cases import CASES
 
-PACKAGES = ("catboost", "lightgbm", "scikit-learn", "vowpalwabbit", "torch")
-PACKAGES += ("python-crfsuite", "pyabc", "rebop", "pypomp")
+PACKAGES = (
+    "catboost",
+    "lightgbm",
+    "scikit-learn",
+    "vowpalwabbit",
+    "torch",
+    "python-crfsuite",
+    "pyabc",
+    "rebop",
+    "pypomp",
+)
 HEADER = (
     "| model, input | rows | through | reading | training | prediction | peer | quality of each |\n"
     "| --- | --: | --- | --: | --: | --: | --- | --- |"

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 _EXTRAS = {".parquet": "parquet", ".pq": "parquet"} | dict.fromkeys(
     (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"
@@ -83,9 +84,18 @@ def _write_workbook(source: str, target: Path) -> None:
                 f"it has {len(filled)} sheets with data{names}; save the table by itself"
             )
         cells = sheets[filled[0]]
-        # A value in cells that are merged downwards stands for each of their rows.
-        merged = file.book.get_sheet_by_name(filled[0]).merged_cell_ranges
-        for (top, left), (bottom, right) in merged or ():
+        for (top, left), (bottom, right) in _merged_ranges(file.book, filled[0], source):
             if left == right and top < len(cells) and left < cells.shape[1]:
                 cells.iloc[top : bottom + 1, left] = cells.iat[top, left]
     cells.to_csv(target, index=False, header=False)
+
+
+def _merged_ranges(book: Any, sheet: str, source: str) -> list[Any]:
+    """A value in cells that are merged downwards stands for each of their rows."""
+    if source.lower().endswith(".ods"):  # The library does not know them there.
+        return []
+    try:
+        found = book.get_sheet_by_name(sheet, load_merged_cells=True)
+    except TypeError:  # Its releases for Python 3.10 have no such option.
+        found = book.get_sheet_by_name(sheet)
+    return getattr(found, "merged_cell_ranges", None) or []
