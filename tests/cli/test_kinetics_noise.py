@@ -197,6 +197,12 @@ def test_impossible_data_is_refused(schuss, files, data, message):
     assert message in schuss.error(*files(network, data))
 
 
+def test_a_likelihood_far_from_the_data_is_a_number(schuss, files):
+    network = "X -> ; k*X\nX = 100; k = 1\ny ~ normal(0*X, 1)\n"
+    fit = schuss.json(*files(network, "time,y\n1,1e10\n2,1e10\n"), "--fix", "k")
+    assert fit["log_likelihood"] == pytest.approx(-1e20)
+
+
 def test_noisy_lotka_volterra(schuss, files, shared):
     truth = noisy_counts.LOTKA_VOLTERRA_RATES
     data = (shared / "kinetics" / "lv_noise10.csv").read_text()

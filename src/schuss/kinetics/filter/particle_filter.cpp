@@ -197,8 +197,10 @@ class ParticleFilter::Pass {
   // Returns the log of their sum.
   double take_weights(const VectorXd& logs) {
     const double largest = logs.maxCoeff();
-    weights_ = (logs.array() - largest).max(-50).exp();
-    weights_ = (logs.array() > largest - 50).select(weights_, 0);
+    // Differences come first: far from the data, `largest - 50` would round to `largest`.
+    const auto relative = logs.array() - largest;
+    weights_ = relative.max(-50).exp();
+    weights_ = (relative > -50).select(weights_, 0);
     return largest + std::log(weights_.sum());
   }
 
