@@ -87,6 +87,15 @@ def unpacked(file: bytes, *without: str) -> list[Part]:
     return parts
 
 
+def descriptions(parts: list[Part]) -> Iterator[Part]:
+    """A model's parts without its weights, and with its vocabulary as metadata."""
+    for part in parts:
+        if isinstance(part, str):
+            yield part
+        elif part.startswith(b"vocabulary "):
+            yield b"vocabulary=" + part.partition(b"\n")[2] + b"\0"
+
+
 def idx() -> Seeds:
     def file(code: int, array: Any) -> bytes:
         return struct.pack(f">HBB{array.ndim}I", 0, code, array.ndim, *array.shape) + bytes(
@@ -238,7 +247,7 @@ def model() -> Seeds:
     for data, options in runs():
         file = written(data, "train", *options, "--epochs", "1", "-o")
         yield case("", data, *unpacked(file))
-        yield case("refit=1", data, *(part for part in unpacked(file) if isinstance(part, str)))
+        yield case("refit=1", data, *descriptions(unpacked(file)))
     yield case("raw=1", data, file.replace(b"schuss.checksum", b"unused.checksum"))
     rows = (STORED / "table.csv").read_bytes()[:200].rpartition(b"\n")[0]
     yield case("", rows, *unpacked((STORED / "mlp.safetensors").read_bytes()))

@@ -25,8 +25,9 @@ class Learnt {
     std::vector<RowIndex> rows(data.rows());
     std::iota(rows.begin(), rows.end(), 0);
     ThreadPool pool(threads);
-    json = Preprocessor::learn(data, rows, std::nullopt, options, pool).to_json();
-    preprocessor = Preprocessor::from_json(parse_json(to_text(json)));
+    const Preprocessor learnt = Preprocessor::learn(data, rows, std::nullopt, options, pool);
+    json = learnt.to_json();
+    preprocessor = Preprocessor::from_json(parse_json(to_text(json)), learnt.vocabulary());
   }
   explicit Learnt(std::string_view text, const PreprocessOptions& options = {})
       : Learnt(dataset_from(text), options) {}
@@ -284,7 +285,9 @@ TEST(Labels, BecomeClassesTargetsAndWeights) {
 // Each value in turn is replaced. The result must be refused, or else be safe to apply.
 TEST(Preprocessing, SurvivesADamagedModel) {
   const std::string text = mixed_table(30);
-  const Json sound = Learnt(text).json;
+  const Learnt learnt(text);
+  const Json& sound = learnt.json;
+  const std::string terms = learnt.preprocessor.vocabulary();
   const Dataset data = dataset_from(text);
   const Json leaves = sound.flatten();
   ThreadPool pool(1);
@@ -294,7 +297,7 @@ TEST(Preprocessing, SurvivesADamagedModel) {
       Json json = sound;
       json[Json::json_pointer(leaf.key())] = damage;
       std::vector<std::string> notices;
-      refused += error_from([&] { Preprocessor::from_json(json).apply(data, pool, notices); }) !=
+      refused += error_from([&] { Preprocessor::from_json(json, terms).apply(data, pool, notices); }) !=
                  "(no error)";
     }
   }

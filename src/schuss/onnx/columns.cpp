@@ -336,14 +336,12 @@ void tell_of_limits(std::span<const ColumnEncoding> columns, std::vector<std::st
 
 }  // namespace
 
-Name add_column_features(const Json& encoder, const FileLayout& layout, Graph& graph,
+Name add_column_features(const Json& encoder, const Preprocessor& preprocessor, Graph& graph,
                          std::vector<std::string>& notices) {
-  std::vector<ColumnEncoding> columns;
-  for (const Json& column : encoder.at("columns"))
-    columns.push_back(ColumnEncoding::from_json(column));
+  const std::vector<ColumnEncoding> columns = stored_columns(encoder, preprocessor.vocabulary());
   refuse_inexpressible(columns);
   tell_of_limits(columns, notices);
-  ColumnWriter writer(layout, graph);
+  ColumnWriter writer(preprocessor.layout(), graph);
   return encoder.at("named").get<bool>() ? writer.table(columns) : writer.matrix(columns);
 }
 

@@ -110,7 +110,7 @@ Name add_features(const Preprocessor& preprocessor, Graph& graph,
                          image_scaling(preprocessor), graph);
   }
   if (kind == "matrix") return add_matrix_features(encoder, graph);
-  if (kind == "columns") return add_column_features(encoder, preprocessor.layout(), graph, notices);
+  if (kind == "columns") return add_column_features(encoder, preprocessor, graph, notices);
   throw Error("preprocessing of the kind {} cannot be exported to ONNX", quote(kind));
 }
 

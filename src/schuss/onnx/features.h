@@ -17,7 +17,7 @@ Name scaled_images(const Name& x, const Scaling& scaling, Graph& graph);
 Scaling image_scaling(const Preprocessor& preprocessor);
 
 /// The same, for a table or a matrix whose columns have encodings of their own.
-Name add_column_features(const Json& encoder, const FileLayout& layout, Graph& graph,
+Name add_column_features(const Json& encoder, const Preprocessor& preprocessor, Graph& graph,
                          std::vector<std::string>& notices);
 
 /// x up to a size of `knee`, and from there on a logarithm with the same slope.

@@ -65,7 +65,7 @@ Name add_text(const TextEncoding& encoding, const std::string& column, const Nam
   TokenSequences of_words;
   TokenSequences of_characters;
   for (std::int64_t feature = 0; feature < width; ++feature) {
-    const std::string& term = encoding.terms()[feature];
+    const std::string_view term = encoding.terms().name(feature);
     term.starts_with(kNgramMark) ? of_characters.add(characters_of(term.substr(1)), feature)
                                  : of_words.add(split(term, ' '), feature);
   }

@@ -158,9 +158,9 @@ std::string encode_model(const TrainedModel& trained) {
     tensors.push_back(
         {std::move(name), "F32", tensor.shape, std::as_bytes(std::span(values.back()))});
   });
-  if (const std::string_view names = trained.preprocessor.vocabulary(); !names.empty()) {
+  const std::string names = trained.preprocessor.vocabulary();
+  if (!names.empty())
     tensors.push_back({kVocabulary, "U8", {names.size()}, std::as_bytes(std::span(names))});
-  }
   if (const std::span<const std::uint32_t> support = trained.model->support(); !support.empty())
     tensors.push_back({kSupport, "I32", {support.size()}, std::as_bytes(support)});
   Metadata metadata = {{"format", "pt"},

@@ -51,7 +51,7 @@ class FeatureEncoder {
   /// An object whose "kind" tells which function loads it.
   virtual Json to_json() const = 0;
   /// What is too bulky for JSON. A model file keeps it as a tensor of bytes.
-  virtual std::string_view vocabulary() const { return {}; }
+  virtual std::string vocabulary() const { return {}; }
 
   /// An encoder that also has the new columns and categories of a table. Null if there are none.
   virtual std::shared_ptr<const FeatureEncoder> grown(const TrainingRows& /*training*/,
@@ -75,7 +75,7 @@ SharedEncoder load_matrix_encoder(const Json& json);
 
 /// Gives each column an encoding of its own: for all other tables and matrices.
 SharedEncoder learn_column_encoder(const TrainingRows& training, ThreadPool& pool);
-SharedEncoder load_column_encoder(const Json& json);
+SharedEncoder load_column_encoder(const Json& json, std::string_view vocabulary);
 
 /// Numbers the features of tokens, which a template makes or the caller has named.
 SharedEncoder learn_sentence_encoder(const TrainingRows& training, ThreadPool& pool);

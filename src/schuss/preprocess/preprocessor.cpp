@@ -109,7 +109,7 @@ SharedEncoder load_features(const Json& json, std::string_view vocabulary) {
   const auto kind = json.at("kind").get<std::string>();
   if (kind == "sentences") return load_sentence_encoder(json, vocabulary);
   if (kind == "matrix") return load_matrix_encoder(json);
-  if (kind == "columns") return load_column_encoder(json);
+  if (kind == "columns") return load_column_encoder(json, vocabulary);
   stored::require(kind == "images", "kind");
   return load_image_encoder(json);
 }
@@ -232,7 +232,7 @@ Preprocessor Preprocessor::from_json(const Json& json, std::string_view vocabula
     if (json.contains("cases")) loaded.cases_ = stored::number(json, "cases");
     stored::require(loaded.cases_ >= 0, "cases");
     loaded.of_first_release_ = !json.contains("revision");
-    stored::require((loaded.task() == Task::kTagging) != loaded.vocabulary().empty(), "task");
+    stored::require((loaded.task() == Task::kTagging) == (json["features"]["kind"] == "sentences"), "task");
     return loaded;
   } catch (const Json::exception& error) {
     throw Error("the model's preprocessing is damaged: {}", printable(error.what()));
@@ -267,7 +267,7 @@ Examples Preprocessor::apply(const Dataset& data, ThreadPool& pool,
   return examples;
 }
 
-std::string_view Preprocessor::vocabulary() const { return features_->vocabulary(); }
+std::string Preprocessor::vocabulary() const { return features_->vocabulary(); }
 
 Shape Preprocessor::input_shape() const { return features_->shape(); }
 

@@ -50,10 +50,10 @@ class Preprocessor {
   }
 
   /// Checks everything, and throws Error.
-  static Preprocessor from_json(const Json& json, std::string_view vocabulary = {});
+  static Preprocessor from_json(const Json& json, std::string_view vocabulary);
   Json to_json() const;
-  /// The names of a tagger's features, which are too many for JSON. Empty for other models.
-  std::string_view vocabulary() const;
+  /// The terms of each text column, or the names of a tagger's features: too many for JSON.
+  std::string vocabulary() const;
 
   /// Gives one example for each row, with or without labels. Adds to `notices` what the reader had
   /// to tell, and counts of what training never saw.

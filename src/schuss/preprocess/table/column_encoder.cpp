@@ -146,6 +146,12 @@ class ColumnEncoder final : public FeatureEncoder {
     return json;
   }
 
+  std::string vocabulary() const override {
+    std::string terms;
+    for (const ColumnEncoding& column : columns_) terms += column.vocabulary();
+    return terms;
+  }
+
  private:
   std::vector<ColumnEncoding> columns_;
   bool named_;
@@ -174,10 +180,8 @@ SharedEncoder learn_column_encoder(const TrainingRows& training, ThreadPool& poo
   return encoder;
 }
 
-SharedEncoder load_column_encoder(const Json& json) {
-  std::vector<ColumnEncoding> columns;
-  for (const Json& column : stored::list(json, "columns"))
-    columns.push_back(ColumnEncoding::from_json(column));
+SharedEncoder load_column_encoder(const Json& json, std::string_view vocabulary) {
+  std::vector<ColumnEncoding> columns = stored_columns(json, vocabulary);
   std::optional<bool> sparse;
   if (json.contains("sparse_rows")) sparse = json.at("sparse_rows").get<bool>();
   auto encoder =

@@ -45,15 +45,28 @@ Json ColumnEncoding::to_json() const {
   return json;
 }
 
-ColumnEncoding ColumnEncoding::from_json(const Json& json) {
+std::string_view ColumnEncoding::vocabulary() const {
+  const auto* text = std::get_if<TextEncoding>(&how);
+  return text != nullptr ? text->terms().bytes() : std::string_view();
+}
+
+ColumnEncoding ColumnEncoding::from_json(const Json& json, std::string_view& vocabulary) {
   const auto name = json.at("name").get<std::string>();
   const std::string_view kind =
       kEncodingNames[stored::choice<std::size_t>(json, "kind", kEncodingNames)];
   if (kind == "number") return {name, NumberEncoding::from_json(json)};
   if (kind == "date") return {name, DateEncoding::from_json(json)};
   if (kind == "category") return {name, CategoryEncoding::from_json(json)};
-  if (kind == "text") return {name, TextEncoding::from_json(json)};
+  if (kind == "text") return {name, TextEncoding::from_json(json, vocabulary)};
   return {name, LeftOut{json.at("reason").get<std::string>()}};
+}
+
+std::vector<ColumnEncoding> stored_columns(const Json& encoder, std::string_view vocabulary) {
+  std::vector<ColumnEncoding> columns;
+  for (const Json& column : stored::list(encoder, "columns"))
+    columns.push_back(ColumnEncoding::from_json(column, vocabulary));
+  stored::require(vocabulary.empty(), "vocabulary");
+  return columns;
 }
 
 }  // namespace schuss

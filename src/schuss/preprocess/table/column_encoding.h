@@ -31,13 +31,19 @@ struct ColumnEncoding {
   std::string name;
   std::variant<LeftOut, NumberEncoding, DateEncoding, CategoryEncoding, TextEncoding> how;
 
-  static ColumnEncoding from_json(const Json& json);
+  /// A text takes its terms from the front of `vocabulary`.
+  static ColumnEncoding from_json(const Json& json, std::string_view& vocabulary);
   Json to_json() const;
+  /// The terms of a text, which its JSON lacks.
+  std::string_view vocabulary() const;
 
   std::size_t width() const {
     return std::visit([](const auto& encoding) { return encoding.width(); }, how);
   }
 };
+
+/// The columns in the JSON of an encoder of columns.
+std::vector<ColumnEncoding> stored_columns(const Json& encoder, std::string_view vocabulary);
 
 /// Empty unless the columns are encoded as fields. Throws Error if only some are.
 std::vector<Field> fields_of(std::span<const ColumnEncoding> columns);

@@ -80,8 +80,10 @@ std::vector<ColumnEncoding> grow_columns(std::span<const ColumnEncoding> columns
 
   std::ranges::for_each(fresh, forget_drift);
   std::vector<ColumnEncoding> grown;
-  for (const ColumnEncoding& column : columns)
-    grown.push_back(ColumnEncoding::from_json(column.to_json()));
+  for (const ColumnEncoding& column : columns) {
+    std::string_view terms = column.vocabulary();
+    grown.push_back(ColumnEncoding::from_json(column.to_json(), terms));
+  }
   bool has_grown = false;
   const auto tell = [&](const ColumnEncoding& column, std::string_view what) {
     training.doubts.push_back(

@@ -133,7 +133,7 @@ class TemplateEncoder final : public FeatureEncoder {
             {"columns", columns_},
             {"features", features_}};
   }
-  std::string_view vocabulary() const override { return names_.bytes(); }
+  std::string vocabulary() const override { return names_.bytes(); }
 
  private:
   // Columns are matched by their number, which others may have too, and so may a line of plain
@@ -233,7 +233,7 @@ class NamedFeatureEncoder final : public FeatureEncoder {
     }
     return {{"kind", "sentences"}, {"features", names_.size()}, {"ranges", ranges}};
   }
-  std::string_view vocabulary() const override { return names_.bytes(); }
+  std::string vocabulary() const override { return names_.bytes(); }
 
  private:
   Vocabulary names_;
@@ -336,7 +336,7 @@ SharedEncoder learn_sentence_encoder(const TrainingRows& training, ThreadPool& /
 }
 
 SharedEncoder load_sentence_encoder(const Json& json, std::string_view vocabulary) {
-  stored::require(vocabulary.ends_with('\0'), "vocabulary");
+  stored::require(!vocabulary.empty(), "vocabulary");
   Vocabulary names{std::string(vocabulary)};
   const std::size_t features = stored::count(json, "features", 1, names.size());
   if (json.contains("template")) {

@@ -135,33 +135,41 @@ TextEncoding TextEncoding::learn(const TermCounter& counter) {
   }
   const double counted_share = std::min(1.0, 1.0 * counter.rows_ / counter.all_rows_);
   const double room = std::min(counter.ngram_share_ * entries, counted_share * kMostNgramEntries);
+  std::string names;
+  std::size_t width = 0;
   for (const auto& [term, count] : counted) {
-    if (encoding.width() == (counter.as_field_ ? kMostTermsInField : kMostTerms)) break;
+    if (width == (counter.as_field_ ? kMostTermsInField : kMostTerms)) break;
     if (is_ngram(term) && entries > room) {
       entries -= static_cast<double>(count);
       continue;
     }
-    encoding.terms_.emplace_back(term);
-    encoding.counts_.push_back(count);
+    names.append(term).push_back('\0');
+    encoding.add_count(count);
+    ++width;
   }
+  encoding.terms_ = Vocabulary(std::move(names));
   const double ngrams_in_word = std::min(entries / words, kUsualNgramsInWord);
   encoding.sign_weight_ =
       static_cast<float>(std::sqrt(1 + ngrams_in_word * kOverlapWeight * kOverlapWeight));
-  encoding.index_terms();
+  encoding.weigh_terms();
   return encoding;
 }
 
-void TextEncoding::index_terms() {
-  features_ = NameTable(terms_.size());
-  for (std::size_t i = 0; i < terms_.size(); ++i) {
-    const std::string& term = terms_[i];
-    features_[NameKey(term).value] = i + 1;
-    ngrams_ += is_ngram(term) ? 1 : 0;
-    const bool overlaps = is_ngram(term) || term.find(' ') != term.npos;
-    weights_.push_back((overlaps        ? overlap_weight_
-                        : is_sign(term) ? sign_weight_
-                                        : 1) *
-                       inverse_frequency(counts_[i], static_cast<double>(rows_)));
+void TextEncoding::add_count(std::uint32_t rows) {
+  if (runs_.empty() || runs_.back().rows != rows) runs_.push_back({rows, 0});
+  ++runs_.back().terms;
+}
+
+void TextEncoding::weigh_terms() {
+  weights_.reserve(width());
+  for (const Run& run : runs_) {
+    const float rarity = inverse_frequency(run.rows, static_cast<double>(rows_));
+    for (std::uint32_t i = 0; i < run.terms; ++i) {
+      const std::string_view term = terms_.name(weights_.size());
+      ngrams_ += is_ngram(term) ? 1 : 0;
+      const bool overlaps = is_ngram(term) || term.find(' ') != term.npos;
+      weights_.push_back((overlaps ? overlap_weight_ : is_sign(term) ? sign_weight_ : 1) * rarity);
+    }
   }
 }
 
@@ -175,11 +183,12 @@ void TextEncoding::encode(std::string_view text, std::uint32_t first,
   FeatureTally& tally = scratch.tally;
   tally.make_room(width());
   const std::span<const Term> terms = scratch.cutter.cut(text, alphabet(), has_ngrams());
+  const NameTable& features = terms_.table();
   const std::size_t start = out.size();
   out.resize(start + std::min(terms.size(), width()));
-  for (const Term& term : terms) features_.prefetch(term.key);
+  for (const Term& term : terms) features.prefetch(term.key);
   for (const Term& term : terms) {
-    if (const std::uint32_t found = features_.find(term.key)) {
+    if (const std::uint32_t found = features.find(term.key)) {
       prefetch_line(&weights_[found - 1]);
       tally.add(found - 1);
     }
@@ -197,7 +206,7 @@ void TextEncoding::encode(std::string_view text, std::uint32_t first,
 }
 
 std::string TextEncoding::suffix(std::size_t feature) const {
-  const std::string& term = terms_[feature];
+  const std::string_view term = terms_.name(feature);
   return is_ngram(term) ? fmt::format(" has the letters '{}'", term.substr(1))
                         : fmt::format(" has '{}'", term);
 }
@@ -209,7 +218,8 @@ std::string TextEncoding::summary() const {
 }
 
 Json TextEncoding::to_json() const {
-  Json json = {{"rows", rows_}, {"terms", terms_}, {"counts", counts_}};
+  Json json = {{"rows", rows_}, {"bytes", terms_.bytes().size()}, {"counts", Json::array()}};
+  for (const Run& run : runs_) json["counts"].push_back({run.rows, run.terms});
   if (revision_ > 1)
     json.update({{"alphabet", revision_},
                  {"overlap_weight", overlap_weight_},
@@ -217,11 +227,25 @@ Json TextEncoding::to_json() const {
   return json;
 }
 
-TextEncoding TextEncoding::from_json(const Json& json) {
+TextEncoding TextEncoding::from_json(const Json& json, std::string_view& vocabulary) {
   TextEncoding encoding;
   encoding.rows_ = stored::count(json, "rows", 1, limits::kRows);
-  json.at("terms").get_to(encoding.terms_);
-  encoding.counts_ = stored::numbers<std::uint32_t>(json, "counts", encoding.width());
+  std::string names;
+  if (json.contains("terms")) {  // Format 1 lists each term and its count.
+    const auto terms = json.at("terms").get<std::vector<std::string>>();
+    for (const std::string& term : terms) names.append(term).push_back('\0');
+    for (const std::uint32_t count : stored::numbers<std::uint32_t>(json, "counts", terms.size()))
+      encoding.add_count(count);
+  } else {
+    names = vocabulary.substr(0, stored::count(json, "bytes", 0, vocabulary.size()));
+    vocabulary.remove_prefix(names.size());
+    for (const Json& run : stored::list(json, "counts"))
+      encoding.runs_.push_back({run.at(0).get<std::uint32_t>(), run.at(1).get<std::uint32_t>()});
+  }
+  encoding.terms_ = Vocabulary(std::move(names));
+  std::size_t counted = 0;
+  for (const Run& run : encoding.runs_) counted += run.terms;
+  stored::require(counted == encoding.width(), "counts");
   encoding.revision_ = 1;
   if (json.contains("alphabet")) {
     encoding.revision_ = stored::count(json, "alphabet", 2, Alphabet::kLatest);
@@ -233,7 +257,7 @@ TextEncoding TextEncoding::from_json(const Json& json) {
     encoding.overlap_weight_ = weight("overlap_weight");
     encoding.sign_weight_ = weight("sign_weight");
   }
-  encoding.index_terms();
+  encoding.weigh_terms();
   return encoding;
 }
 

@@ -52,12 +52,14 @@ class TermCounter {
 class TextEncoding {
  public:
   static TextEncoding learn(const TermCounter& counter);
-  static TextEncoding from_json(const Json& json);
+  /// Takes its own terms from the front of `vocabulary`.
+  static TextEncoding from_json(const Json& json, std::string_view& vocabulary);
+  /// All but the terms.
   Json to_json() const;
 
   std::size_t width() const { return terms_.size(); }
   /// For each feature, a word, two with a space between, or kNgramMark and an n-gram.
-  const std::vector<std::string>& terms() const { return terms_; }
+  const Vocabulary& terms() const { return terms_; }
   const std::vector<float>& weights() const { return weights_; }
   const Alphabet& alphabet() const { return Alphabet::of(revision_); }
   bool has_ngrams() const { return ngrams_ > 0; }
@@ -68,10 +70,17 @@ class TextEncoding {
   std::string summary() const;
 
  private:
-  void index_terms();
+  /// Neighbouring terms that are each in the same number of the `rows_`.
+  struct Run {
+    std::uint32_t rows;
+    std::uint32_t terms;
+  };
 
-  std::vector<std::string> terms_;
-  std::vector<std::uint32_t> counts_;  ///< Of `rows_`, those that have each term.
+  void add_count(std::uint32_t rows);
+  void weigh_terms();
+
+  Vocabulary terms_;
+  std::vector<Run> runs_;
   std::size_t rows_ = 0;
   std::size_t revision_ = Alphabet::kLatest;
   float overlap_weight_ = 1;  ///< Of pairs and n-grams, which partly repeat what words say.
@@ -79,7 +88,6 @@ class TextEncoding {
 
   std::size_t ngrams_ = 0;
   std::vector<float> weights_;
-  NameTable features_;  ///< Each plus 1, by its term's key.
 };
 
 }  // namespace schuss

@@ -1,18 +1,29 @@
 #include "schuss/preprocess/text/vocabulary.h"
 
 #include <algorithm>
+#include <array>
+
+#include "schuss/data/stored.h"
 
 namespace schuss {
 
-Vocabulary::Vocabulary(std::string names) : names_(std::move(names)) {
-  std::vector<std::uint64_t> keys;
-  while (starts_.back() < names_.size()) {
-    const std::string_view text = name(keys.size());
-    keys.push_back(NameKey(text).value);
-    starts_.push_back(starts_.back() + text.size() + 1);
+Vocabulary::Vocabulary(std::string names)
+    : names_(std::move(names)), starts_(std::ranges::count(names_, '\0') + 1), table_(size()) {
+  // Without branches, as the lengths of names cannot be predicted.
+  for (std::size_t place = 0, index = 1; index < starts_.size(); ++place) {
+    starts_[index] = place + 1;
+    index += names_[place] == '\0' ? 1 : 0;
   }
-  table_ = NameTable(keys.size());
-  for (std::size_t i = 0; i < keys.size(); ++i) table_[keys[i]] = i + 1;
+  stored::require(starts_[size()] == names_.size(), "vocabulary");
+  std::array<std::uint64_t, 64> keys = {};
+  for (std::size_t first = 0; first < size(); first += keys.size()) {
+    const std::size_t count = std::min(keys.size(), size() - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      keys[i] = NameKey(name(first + i)).value;
+      table_.prefetch(keys[i]);
+    }
+    for (std::size_t i = 0; i < count; ++i) table_[keys[i]] = first + i + 1;
+  }
 }
 
 std::string_view NameCounter::kept_name(std::size_t i) const {

@@ -1,4 +1,4 @@
-// The names of a tagger's features, and the counting that chooses features, words and categories.
+// The names of a text's or a tagger's features, and the counting that chooses features, words and categories.
 #pragma once
 
 #include <algorithm>
@@ -14,18 +14,20 @@ namespace schuss {
 
 class Vocabulary {
  public:
-  /// Each name ends in a zero byte.
-  explicit Vocabulary(std::string names);
+  /// Each name ends in a zero byte. Throws Error if the last does not.
+  explicit Vocabulary(std::string names = {});
 
   std::size_t size() const { return starts_.size() - 1; }
-  std::string_view name(std::size_t index) const { return &names_[starts_[index]]; }
+  std::string_view name(std::size_t index) const {
+    return {&names_[starts_[index]], starts_[index + 1] - starts_[index] - 1};
+  }
   const std::string& bytes() const { return names_; }
   /// For the NameKey value of each name, its index plus 1.
   const NameTable& table() const { return table_; }
 
  private:
   std::string names_;
-  std::vector<std::size_t> starts_ = {0};
+  Buffer<std::size_t> starts_;
   NameTable table_;
 };
 
