@@ -367,6 +367,15 @@ def test_public_data(schuss, shared, name, key, least, loss):
     assert figures[key] > least and figures["loss"] < loss
 
 
+def held_out(schuss, columns, cells):
+    """Trains on rows of numbers, a text and a label. Gives the summary, and the test figures."""
+    header = [*(f"x{i}" for i in range(columns)), "text", "label"]
+    write_table(schuss.folder / "train.csv", header, cells[:-1000])
+    write_table(schuss.folder / "test.csv", header, cells[-1000:])
+    summary = schuss("train", "train.csv", "-o", "model").stdout
+    return summary, schuss.json("eval", "model", "test.csv")
+
+
 def beside_junk(schuss, rows, columns, labels):
     """Trains on short texts and columns of noise. Gives the summary, and the test accuracy."""
     random = np.random.default_rng(0)
@@ -374,11 +383,8 @@ def beside_junk(schuss, rows, columns, labels):
     cells = [
         [*own, text, label] for own, (_, text), label in zip(junk, rows, labels(junk), strict=True)
     ]
-    header = [*(f"x{i}" for i in range(columns)), "text", "label"]
-    write_table(schuss.folder / "train.csv", header, cells[:-1000])
-    write_table(schuss.folder / "test.csv", header, cells[-1000:])
-    summary = schuss("train", "train.csv", "-o", "model").stdout
-    return summary, schuss.json("eval", "model", "test.csv")["accuracy"]
+    summary, figures = held_out(schuss, columns, cells)
+    return summary, figures["accuracy"]
 
 
 def test_columns_of_noise_cost_short_texts_nothing(schuss):
@@ -408,11 +414,8 @@ def regression_beside_junk(schuss, columns, added):
     amounts = np.array([means[label] + random.normal(0, 0.5) for (label,) in labels])
     junk = random.normal(size=(len(texts), columns))
     cells = list(zip(*junk.T, texts, amounts + added(junk), strict=True))
-    header = [*(f"x{i}" for i in range(columns)), "text", "y"]
-    write_table(schuss.folder / "train.csv", header, cells[:-1000])
-    write_table(schuss.folder / "test.csv", header, cells[-1000:])
-    summary = schuss("train", "train.csv", "-o", "model").stdout
-    return summary, schuss.json("eval", "model", "test.csv")["r2"]
+    summary, figures = held_out(schuss, columns, cells)
+    return summary, figures["r2"]
 
 
 def test_columns_of_noise_cost_a_regression_on_text_nothing(schuss):

@@ -20,23 +20,25 @@ struct SourcePaths {
   std::vector<std::string> test;
 };
 
-// What is no file may be a data set's name, or else one of the usual mistakes.
+// For a source that is neither a file nor a data set. Empty for what looks like a file's name.
+std::string advice_on_source(const std::string& source) {
+  if (source.find("://") != std::string::npos) return "download it first";
+  if (to_number(source)) return "to hold out a share of the rows, give --validation";
+  if (source.ends_with('%')) return "write a share as a fraction, such as 0.2";
+  if (source.ends_with(".safetensors")) return "a model to save goes after -o";
+  if (source.find_first_of("./") != std::string::npos) return "";
+  if (source.find(' ') != std::string::npos)
+    return "to give a text itself, pipe it in, and put - here";
+  return "the data sets with names are " + join(data_set_names(), " and ") +
+         ", and an option's list takes commas, not spaces";
+}
+
 fs::path path_of_source(const std::string& source) {
   std::error_code error;  // The reader will report it.
   if (source == "-" || fs::exists(source, error) || error) return source;
   if (const std::optional<fs::path> folder = find_data_set(source)) return *folder;
-  const auto refuse = [&](const std::string& advice) {
+  if (const std::string advice = advice_on_source(source); !advice.empty())
     throw Error("cannot read {}: No such file or directory; {}", printable(source), advice);
-  };
-  if (source.find("://") != std::string::npos) refuse("download it first");
-  if (to_number(source)) refuse("to hold out a share of the rows, give --validation");
-  if (source.ends_with('%')) refuse("write a share as a fraction, such as 0.2");
-  if (source.ends_with(".safetensors")) refuse("a model to save goes after -o");
-  if (source.find_first_of("./") != std::string::npos) return source;
-  if (source.find(' ') != std::string::npos)
-    refuse("to give a text itself, pipe it in, and put - here");
-  refuse("the data sets with names are " + join(data_set_names(), " and ") +
-         ", and an option's list takes commas, not spaces");
   return source;
 }
 

@@ -17,20 +17,19 @@ HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
 namespace {
 
-// A tile's sums, a row of B and a broadcast all fit in registers. Unless A is transposed, each of
-// its rows needs a general register for its address, and x86 has too few for more than eight.
 constexpr size_t kMostVectors = kRegisters == 32 ? 4 : 3;
 constexpr size_t kMostRows = 12;
-constexpr size_t tile_rows(size_t vectors, bool turned) {
-  return std::min(turned ? kMostRows : 8, (kRegisters - 1 - vectors) / vectors);
+// The rows of a transposed A share one address.
+constexpr size_t rows_in_tile(size_t vectors, bool transposed) {
+  return transposed ? tile_rows(vectors, kMostRows) : tile_rows(vectors);
 }
 
 // The part of B that all tiles of a pass share. It stays in the first-level cache.
 constexpr size_t kPanelFloats = 8192;
 constexpr size_t kMostTerms = 512;
 
-// With kTurned, A is transposed and B's rows are listed. Without, B's rows are evenly spaced.
-template <size_t kRows, size_t kVectors, bool kTurned>
+// With kTransposed, A is transposed and B's rows are listed. Without, B's rows are evenly spaced.
+template <size_t kRows, size_t kVectors, bool kTransposed>
 HWY_INLINE void multiply_tile(const Product& p, size_t row) {
   Vec sums[kRows][kVectors];
   const Part last(p.n - (kVectors - 1) * kLanes);
@@ -40,16 +39,17 @@ HWY_INLINE void multiply_tile(const Product& p, size_t row) {
     SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) sums[r][v] = start;
   }
   const float* a[kRows];
-  SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) a[r] = kTurned ? p.a.data + row : p.a[row + r];
+  SCHUSS_UNROLL for (size_t r = 0; r < kRows; ++r) a[r] =
+      kTransposed ? p.a.data + row : p.a[row + r];
 
   const Rows<const float> b = p.b;
   const size_t step = p.a_step;
   const size_t terms = p.k;
   size_t l = 0;
   do {
-    const float* b_row = b.data + (kTurned ? b.offsets[l] : l * b.stride);
+    const float* b_row = b.data + (kTransposed ? b.offsets[l] : l * b.stride);
     add_outer_product(sums, b_row, [&](size_t r) SCHUSS_INLINE_LAMBDA {
-      return splat(kTurned ? a[0][l * step + r] : a[r][l]);
+      return splat(kTransposed ? a[0][l * step + r] : a[r][l]);
     });
   } while (++l < terms);
 
@@ -62,11 +62,11 @@ HWY_INLINE void multiply_tile(const Product& p, size_t row) {
 }
 
 // Rows `first` up to `end` of a product that is kVectors wide, in tiles of kRows.
-template <size_t kRows, size_t kVectors, bool kTurned>
+template <size_t kRows, size_t kVectors, bool kTransposed>
 HWY_NOINLINE void multiply_tiles(const Product& product, size_t first, size_t end) {
-  if constexpr (kRows <= tile_rows(kVectors, kTurned)) {
+  if constexpr (kRows <= rows_in_tile(kVectors, kTransposed)) {
     for (size_t row = first; row < end; row += kRows) {
-      multiply_tile<kRows, kVectors, kTurned>(product, row);
+      multiply_tile<kRows, kVectors, kTransposed>(product, row);
     }
   }
 }
@@ -82,12 +82,12 @@ void multiply_panel(Product panel, size_t vectors) {
       tile_table(std::make_index_sequence<kMostVectors * kMostRows * 2>());
   constexpr size_t kRowsToRepayPacking = 40;
   const size_t width = vectors * kLanes;
-  const bool turned = panel.a_step != 1;
+  const bool transposed = panel.a_step != 1;
 
   // Scattered rows straddle cache lines, and widely spaced ones compete for the same sets.
   HWY_ALIGN float packed[kPanelFloats];
   if ((panel.m >= kRowsToRepayPacking && panel.b.stride != width) ||
-      (!turned && panel.b.offsets != nullptr)) {
+      (!transposed && panel.b.offsets != nullptr)) {
     for (size_t l = 0; l < panel.k; ++l) {
       const float* from = panel.b[l];
       for (size_t i = 0; i < width; i += kLanes) store(load(from + i), &packed[l * width + i]);
@@ -95,14 +95,15 @@ void multiply_panel(Product panel, size_t vectors) {
     panel.b = {packed, width};
   }
   std::int32_t offsets[kMostTerms];
-  if (turned && panel.b.offsets == nullptr) {
+  if (transposed && panel.b.offsets == nullptr) {
     for (size_t l = 0; l < panel.k; ++l) offsets[l] = static_cast<std::int32_t>(l * panel.b.stride);
     panel.b.offsets = offsets;
   }
-  for_each_tile_height(
-      panel.m, tile_rows(vectors, turned), [&](size_t rows, size_t first, size_t end) {
-        kTiles[2 * ((vectors - 1) * kMostRows + rows - 1) + (turned ? 1 : 0)](panel, first, end);
-      });
+  for_each_tile_height(panel.m, rows_in_tile(vectors, transposed),
+                       [&](size_t rows, size_t first, size_t end) {
+                         kTiles[2 * ((vectors - 1) * kMostRows + rows - 1) + (transposed ? 1 : 0)](
+                             panel, first, end);
+                       });
 }
 
 }  // namespace

@@ -15,9 +15,9 @@ namespace {
 constexpr size_t kLeastRows = 4;
 
 // A power of two, so that no tile passes the room in a Blocked.
-constexpr size_t tile_rows(size_t vectors) { return kRegisters / (vectors == 1 ? 2 : 4); }
+constexpr size_t block_tile_rows(size_t vectors) { return kRegisters / (vectors == 1 ? 2 : 4); }
 
-template <Precision kPrecision, size_t kRows, size_t kVectors, bool kTurned>
+template <Precision kPrecision, size_t kRows, size_t kVectors, bool kTransposed>
 HWY_INLINE void multiply_tile(const BlockedProduct& p, size_t row, size_t column) {
   const size_t b_step = p.b.height * kLanes;
   const size_t c_step = p.c.height * kLanes;
@@ -26,7 +26,7 @@ HWY_INLINE void multiply_tile(const BlockedProduct& p, size_t row, size_t column
 
   Vec sums[kRows][kVectors];
   SCHUSS_UNROLL for (size_t i = 0; i < kRows * kVectors; ++i) sums[i % kRows][i / kRows] = zero();
-  if constexpr (kTurned) {
+  if constexpr (kTransposed) {
     const float* a = p.a.data + row / kLanes * kLanes * p.a.height + row % kLanes;
     const float* end = b + p.k * kLanes;
     do {
@@ -65,23 +65,25 @@ HWY_INLINE void multiply_tile(const BlockedProduct& p, size_t row, size_t column
 }
 
 // The rows from `row` on. The last few take a lower tile.
-template <Precision kPrecision, size_t kVectors, bool kTurned, size_t kRows = tile_rows(kVectors)>
+template <Precision kPrecision, size_t kVectors, bool kTransposed,
+          size_t kRows = block_tile_rows(kVectors)>
 HWY_INLINE void multiply_panel(const BlockedProduct& p, size_t column, size_t row = 0) {
   constexpr size_t kLower = kRows > kLeastRows ? kRows / 2 : 0;
   for (; row + kLower < p.m; row += kRows)
-    multiply_tile<kPrecision, kRows, kVectors, kTurned>(p, row, column);
-  if constexpr (kLower > 0) multiply_panel<kPrecision, kVectors, kTurned, kLower>(p, column, row);
+    multiply_tile<kPrecision, kRows, kVectors, kTransposed>(p, row, column);
+  if constexpr (kLower > 0)
+    multiply_panel<kPrecision, kVectors, kTransposed, kLower>(p, column, row);
 }
 
-template <Precision kPrecision, bool kTurned>
+template <Precision kPrecision, bool kTransposed>
 HWY_NOINLINE void multiply_panels(const BlockedProduct& p) {
   size_t vectors = divide_up(p.n, kLanes);
-  if (vectors == 1) return multiply_panel<kPrecision, 1, kTurned>(p, 0);
+  if (vectors == 1) return multiply_panel<kPrecision, 1, kTransposed>(p, 0);
   size_t column = 0;
   for (; vectors == 3 || vectors > 4; vectors -= 3, column += 3 * kLanes) {
-    multiply_panel<kPrecision, 3, kTurned>(p, column);
+    multiply_panel<kPrecision, 3, kTransposed>(p, column);
   }
-  for (; column < p.n; column += 2 * kLanes) multiply_panel<kPrecision, 2, kTurned>(p, column);
+  for (; column < p.n; column += 2 * kLanes) multiply_panel<kPrecision, 2, kTransposed>(p, column);
 }
 
 }  // namespace
@@ -89,11 +91,12 @@ HWY_NOINLINE void multiply_panels(const BlockedProduct& p) {
 void multiply_blocked(const BlockedProduct& product) {
   constexpr Precision kFull = Precision::kFloat32;
   if (product.precision == kFull) {
-    return (product.turned ? multiply_panels<kFull, true> : multiply_panels<kFull, false>)(product);
+    return (product.transposed ? multiply_panels<kFull, true>
+                               : multiply_panels<kFull, false>)(product);
   }
   BlockedProduct pairs = product;
   pairs.k = divide_up(product.k, 2);
-  (pairs.turned ? multiply_panels<kReduced, true> : multiply_panels<kReduced, false>)(pairs);
+  (pairs.transposed ? multiply_panels<kReduced, true> : multiply_panels<kReduced, false>)(pairs);
 }
 
 void pair_rows(size_t rows, size_t columns, Blocked from, Blocked to) {

@@ -29,7 +29,7 @@ struct BlockedProduct {
   Blocked a;
   Blocked b;
   Blocked c;
-  bool turned = false;  ///< Whether A is given transposed, k by m.
+  bool transposed = false;  ///< Whether A is given transposed, k by m.
   bool accumulate = false;
   Precision precision = Precision::kFloat32;  ///< In bfloat16, A and B are paired along k.
 };

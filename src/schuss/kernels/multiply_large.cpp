@@ -3,7 +3,6 @@
 #include "schuss/kernels/multiply_large.h"
 
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "schuss/base/thread_pool.h"
@@ -28,11 +27,11 @@ constexpr size_t kPanelVectors = kRegisters == 32 ? 8 : 6;
 constexpr size_t kPanelWidth = kPanelVectors * kLanes;
 constexpr size_t kMostPanels = kRegisters == 32 ? 4 : 8;
 constexpr size_t kMostRows = 256;
-constexpr size_t kRowRoom = kMostRows + 16;  // With the row of blanks, and in whole tiles.
+constexpr size_t kRowRoom = kMostRows + 16;  // With the background's row, and in whole tiles.
 constexpr size_t kTileVectors = kRegisters == 32 ? 4 : 3;
 constexpr size_t kTileRows = kRegisters == 32 ? 6 : 4;
 
-constexpr size_t blanks_row(size_t rows) { return round_up(rows, 2); }
+constexpr size_t background_row(size_t rows) { return round_up(rows, 2); }
 
 struct Scratch {
   float sums[kMostPanels][kRowRoom][kPanelWidth];
@@ -90,23 +89,23 @@ HWY_NOINLINE void pack(Strided from, size_t count, size_t terms, bool by_rows, f
   }
 }
 
-// Takes the blank from each row, and marks what is left. A last row is all blanks: it stands for
-// what was taken from each.
-void mark_values(Strided a, size_t rows, size_t terms, float blank, Scratch& s) {
+// Takes the background from each row, and marks what is left. A last row is all background: it
+// stands for what was taken from each.
+void mark_values(Strided a, size_t rows, size_t terms, float background, Scratch& s) {
   const std::uint64_t all = ~std::uint64_t{0} >> (kTerms - terms);
   for (size_t row = 0; row < rows; ++row) {
     std::uint64_t bits = 0;
     SCHUSS_UNROLL for (size_t l = 0; l < kTerms; l += kLanes) {
-      const Vec values = hn::Sub(load_up_to(a.from(row, 0).data, l, terms), splat(blank));
+      const Vec values = hn::Sub(load_up_to(a.from(row, 0).data, l, terms), splat(background));
       store(values, s.a[row] + l);
       bits |= non_zero_bits(values) << l;
     }
     s.non_zeros[row] = bits & all;
   }
-  const size_t last = blanks_row(rows);
-  std::fill_n(s.a[last], kTerms, blank);
+  const size_t last = background_row(rows);
+  std::fill_n(s.a[last], kTerms, background);
   std::fill(s.non_zeros + rows, s.non_zeros + last + 2, 0);
-  if (blank != 0) s.non_zeros[last] = all;
+  if (background != 0) s.non_zeros[last] = all;
 }
 
 // What is needed after a pass: B's next panel, and either A's next terms or the panel's part of C.
@@ -155,7 +154,7 @@ struct Pass {
 template <size_t kVectors>
 HWY_NOINLINE void add_marked(const Pass pass, Ahead& ahead) {
   const Scratch& s = pass.scratch;
-  for (size_t row = 0; row <= blanks_row(pass.rows); row += 2) {
+  for (size_t row = 0; row <= background_row(pass.rows); row += 2) {
     ahead.step();
     float* const to = pass.sums + row * kPanelWidth;
     Vec sums[2][kVectors];
@@ -222,7 +221,7 @@ void add_tiles(const Pass& pass, size_t vectors, Ahead& ahead) {
 
 void write_panel(const Plan& p, Share rows, Share columns, float (*sums)[kPanelWidth]) {
   const auto total = [&](size_t row, size_t i) SCHUSS_INLINE_LAMBDA {
-    return p.skips ? hn::Add(load(sums[row] + i), load(sums[blanks_row(rows.count)] + i))
+    return p.skips ? hn::Add(load(sums[row] + i), load(sums[background_row(rows.count)] + i))
                    : load(sums[row] + i);
   };
   const size_t stride = p.swapped ? p.m : p.n;
@@ -270,7 +269,7 @@ void multiply_block(const Plan& p, Share rows, Share columns, Scratch& s) {
       pack<kPrecision>(a, rows.count, terms, true, s.a[0], kTerms);
       a = {s.a[0], kTerms};
     }
-    if (p.skips) mark_values(a, rows.count, terms, p.blank, s);
+    if (p.skips) mark_values(a, rows.count, terms, p.background, s);
     for (size_t j = 0; j < panels; ++j) {
       const Share panel = panel_at(j);
       pack<kPrecision>(p.b.from(first, panel.first).transposed(), panel.count, terms, false,
@@ -298,84 +297,10 @@ void multiply_block(const Plan& p, Share rows, Share columns, Scratch& s) {
   }
 }
 
-// Sets the plan's blank to zero or to A's first value, and returns the share of other values.
-double find_blank(Plan& p) {
-  constexpr size_t kSamples = 24;
-  const bool by_rows = p.a.column_stride == 1;
-  const size_t lines = by_rows ? p.m : p.k;
-  const size_t length = by_rows ? p.k : p.m;
-  const size_t run = std::min(length, kAlignedFloats);
-  // A large blank would round away the digits of the values that it is taken from.
-  constexpr float kMostBlank = 8;
-  const float first = std::abs(p.a.data[0]) <= kMostBlank ? p.a.data[0] : 0;
-  size_t zeros = 0;
-  size_t firsts = 0;
-  for (size_t sample = 0; sample < kSamples; ++sample) {
-    const float* values =
-        p.a.data + sample * lines / kSamples * (by_rows ? p.a.row_stride : p.a.column_stride) +
-        (sample * 7 % kSamples) * (length - run) / (kSamples - 1);
-    zeros += std::count(values, values + run, 0.0F);
-    firsts += std::count(values, values + run, first);
-  }
-  p.blank = firsts > zeros ? first : 0;
-  return 1 - static_cast<double>(std::max(zeros, firsts)) / static_cast<double>(kSamples * run);
-}
-
-// Chooses whether to skip, and returns the rough cycles for each term.
-double choose_method(Plan& p) {
-  const double density = find_blank(p);
-  const size_t panels = divide_up(p.n, kPanelWidth);
-  const auto rows = static_cast<double>(p.m);
-  const auto vectors = static_cast<double>(divide_up(p.n, kLanes));
-  const double width = vectors / static_cast<double>(panels);
-  // For each time that a vector is packed, with or without transposing.
-  const double a_reads = rows / kLanes * static_cast<double>(divide_up(panels, kMostPanels));
-  const double b_reads = vectors * static_cast<double>(divide_up(p.m, kMostRows));
-  const double moving = (p.a.column_stride == 1 ? 0 : 6 * a_reads) +
-                        (p.b.column_stride == 1 ? 3 : 6) * b_reads +
-                        (p.swapped ? 3 * rows * vectors / static_cast<double>(p.k) : 0);
-  const double dense = static_cast<double>(round_up(p.m, kTileRows) * panels) *
-                       std::max(0.53 * width, 0.75) / (p.precision == Precision::kFloat32 ? 1 : 2);
-  const double skipping = 2 * a_reads + rows * static_cast<double>(panels) *
-                                            (density * std::max(3.2, 0.58 * width + 0.2) + 0.25);
-  p.skips = skipping < dense;
-  if (p.skips) p.precision = Precision::kFloat32;
-  return moving + std::min(dense, skipping);
-}
-
 }  // namespace
 
-Plan plan_product(const LargeProduct::Operands& operands, size_t threads) {
-  Plan plain = {operands};
-  Plan swapped = {operands, true};
-  std::swap(swapped.m, swapped.n);
-  if (operands.cut != Cut::kAny)
-    swapped.cut = operands.cut == Cut::kRows ? Cut::kColumns : Cut::kRows;
-  swapped.a = operands.b.transposed();
-  swapped.b = operands.a.transposed();
-  Plan p = choose_method(swapped) < choose_method(plain) ? swapped : plain;
-
-  p.down = divide_up(p.m, kMostRows);
-  p.across = divide_up(p.n, kMostPanels * kPanelWidth);
-  if (p.cut == Cut::kRows && p.m >= threads * 4 * kAlignedFloats)
-    p.down = round_up(p.down, threads);
-  if (p.cut == Cut::kColumns && p.n >= threads * kPanelWidth)
-    p.across = round_up(p.across, threads);
-  // A few blocks must come out even among the threads. Cutting across packs A again, and down B.
-  while (p.down * p.across % threads != 0 && p.down * p.across < 4 * threads) {
-    const size_t height = p.m / p.down;
-    const size_t width = p.n / p.across;
-    const bool can_cut_down = height >= 2 * kAlignedFloats;
-    const bool rather_across = p.cut == Cut::kAny ? width >= height : p.cut == Cut::kColumns;
-    if (width > kPanelWidth && (rather_across || !can_cut_down)) {
-      ++p.across;
-    } else if (can_cut_down) {
-      ++p.down;
-    } else {
-      break;
-    }
-  }
-  return p;
+LargeProduct::Tiling large_tiling() {
+  return {kLanes, kTileRows, kPanelWidth, kMostPanels, kMostRows};
 }
 
 size_t large_scratch_floats() { return sizeof(Scratch) / sizeof(float); }
@@ -395,8 +320,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace schuss::kernels {
 
-LargeProduct::LargeProduct(const Operands& operands, std::size_t threads)
-    : plan_(SCHUSS_KERNEL(plan_product)(operands, threads)) {}
+LargeProduct::Tiling LargeProduct::tiling() { return SCHUSS_KERNEL(large_tiling)(); }
 
 std::size_t LargeProduct::scratch_floats() { return SCHUSS_KERNEL(large_scratch_floats)(); }
 

@@ -50,13 +50,24 @@ class LargeProduct {
 
   struct Plan : Operands {
     bool swapped = false;  ///< A and B have changed places, so this gives C transposed.
-    bool skips = false;    ///< The values of A that equal `blank`.
-    float blank = 0;
+    bool skips = false;    ///< The values of A that equal `background`.
+    float background = 0;
     std::size_t down = 1;  ///< Blocks, as is the next.
     std::size_t across = 1;
   };
 
+  /// The sizes that the kernels of this instruction set work with.
+  struct Tiling {
+    std::size_t lanes;
+    std::size_t tile_rows;
+    std::size_t panel_width;  ///< In floats.
+    std::size_t most_panels;  ///< In a block, as is the next.
+    std::size_t most_rows;
+  };
+
  private:
+  static Tiling tiling();
+
   Plan plan_;
 };
 

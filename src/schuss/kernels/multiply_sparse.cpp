@@ -59,10 +59,10 @@ void multiply_block(const Product& p, size_t panels) {
   static constexpr auto kRows = marked_row_table(std::make_index_sequence<kMostVectors>());
   Marked block;
   block.a = p.a;
-  HWY_ALIGN float turned[kBlock * kBlock];
+  HWY_ALIGN float transposed[kBlock * kBlock];
   if (p.a_step != 1 && p.k > 1) {
-    kernels::transpose(p.k, p.m, p.a.data, p.a_step, turned, kBlock);
-    block.a = {turned, kBlock};
+    kernels::transpose(p.k, p.m, p.a.data, p.a_step, transposed, kBlock);
+    block.a = {transposed, kBlock};
   }
   for (size_t l = 0; l < p.k; ++l) block.b_rows[l] = p.b[l];
   for (size_t i = 0; i < p.m; ++i) {
@@ -80,10 +80,10 @@ void multiply_block(const Product& p, size_t panels) {
 }
 
 size_t non_zeros_of_a(const Product& p) {
-  const bool turned = p.a_step != 1;
-  size_t lines = turned ? p.k : p.m;
-  size_t length = turned ? p.m : p.k;
-  const size_t stride = turned ? p.a_step : p.a.stride;
+  const bool transposed = p.a_step != 1;
+  size_t lines = transposed ? p.k : p.m;
+  size_t length = transposed ? p.m : p.k;
+  const size_t stride = transposed ? p.a_step : p.a.stride;
   if (stride == length) length *= std::exchange(lines, 1);
   size_t count = 0;
   for (size_t line = 0; line < lines; ++line) {
@@ -92,17 +92,22 @@ size_t non_zeros_of_a(const Product& p) {
   return count;
 }
 
-// Compares rough costs, in cycles.
+// Compares rough costs, in cycles for each vector.
 bool skipping_pays(const Product& p) {
+  constexpr float kInTile = 0.55F;  // A multiply-add, of which a core does nearly two in a cycle.
+  constexpr float kAlone = 1;       // One that must load its own operand.
+  constexpr float kPacking = 1.5F;  // Of B.
+  constexpr float kUpdating = 3;    // Loading and storing C.
+  constexpr float kMarking = 6;     // Finding the non-zeros of A.
   const auto m = static_cast<float>(p.m);
   const auto k = static_cast<float>(p.k);
   const auto vectors = static_cast<float>(divide_up(p.n, kLanes));
-  const float dense = vectors * (0.55F * m * k + 1.5F * k + 3 * m);
-  const float marking = m * k * 6 / kLanes;
+  const float dense = vectors * (kInTile * m * k + kPacking * k + kUpdating * m);
+  const float marking = m * k * kMarking / kLanes;
   if (dense < 2 * marking) return false;
   const auto non_zeros = static_cast<float>(non_zeros_of_a(p));
   const float rows = std::min(m * static_cast<float>(divide_up(p.k, kBlock)), non_zeros);
-  return marking + vectors * (non_zeros + 3 * rows) < dense;
+  return marking + vectors * (kAlone * non_zeros + kUpdating * rows) < dense;
 }
 
 }  // namespace

@@ -20,9 +20,6 @@ using Form = PackedWeights::Form;
 
 constexpr size_t kMostVectors = kRegisters == 32 ? 5 : 3;
 constexpr size_t kGroupSizes = kLanes >= 8 ? 3 : 1;  // Of 1, 2 and 4.
-constexpr size_t tile_rows(size_t vectors) {
-  return std::min<size_t>(8, (kRegisters - 1 - vectors) / vectors);
-}
 
 // kGroup values, repeated across a vector.
 template <size_t kGroup>

@@ -14,6 +14,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace schuss::kernels::HWY_NAMESPACE {
 
+/// The most rows for which a tile's sums, a row of B and a broadcast all fit in registers. Each row
+/// with an address of its own takes a general register too, and x86 has too few for more than
+/// eight.
+constexpr size_t tile_rows(size_t vectors, size_t most = 8) {
+  return std::min(most, (kRegisters - 1 - vectors) / vectors);
+}
+
 /// Cuts `rows` into the fewest tiles of at most `most` rows, as even as can be, since a low tile
 /// has too few sums to hide the multiply-add's latency. Calls `run(height, first, end)` for each of
 /// the one or two heights.

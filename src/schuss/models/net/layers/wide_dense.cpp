@@ -126,12 +126,12 @@ Traced emit_for_few_rows(Program& program, const AffineWeights& w, const Value& 
 
 // In scoring the weights may be kept transposed, and then those of a zero input need no fetching.
 Value emit_transposed(Program& program, const AffineWeights& w, const Value& x) {
-  auto* turned = program.memory<float>(w.outputs * w.inputs);  // [part][input][output]
+  auto* transposed = program.memory<float>(w.outputs * w.inputs);  // [part][input][output]
   for (std::size_t part = 0; part < parts_of(w); ++part) {
     const Share own = outputs_of(w, part);
     program.on_new_weights(own.count * w.inputs, [=](const float* values) {
       kernels::transpose(own.count, w.inputs, values + w.weight_offset + own.first * w.inputs,
-                         w.inputs, turned + own.first * w.inputs, own.count);
+                         w.inputs, transposed + own.first * w.inputs, own.count);
     });
   }
   const Value y = program.value({w.outputs});
@@ -146,7 +146,7 @@ Value emit_transposed(Program& program, const AffineWeights& w, const Value& x) 
                                         own.count,
                                         w.inputs,
                                         {g[x], w.inputs},
-                                        {turned + own.first * w.inputs, own.count},
+                                        {transposed + own.first * w.inputs, own.count},
                                         scores,
                                         true});
     });
