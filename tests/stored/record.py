@@ -47,6 +47,8 @@ RESUMED = {
     "muon": "table.csv --model 'dense(4) layernorm relu dense(2)' --optimizer muon",
     "table-ensemble": "table.csv --model ensemble --effort 0.1",
     "text": "texts.csv --text text --ignore tags",
+    # The models that were stored before this one list their terms in JSON.
+    "two-texts": "texts.csv --text text,tags --label topic",
 }
 MODELS = RESUMED | {
     "table": f"{LATE} --model 'dense(3) relu dense(2)'",

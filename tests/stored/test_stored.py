@@ -1,6 +1,7 @@
 """Files that any released version wrote still open, and give the same results."""
 
 import csv
+import io
 import json
 import pickle
 import re
@@ -94,12 +95,25 @@ def test_a_model_predicts_scores_and_describes_itself_as_it_did(schuss, path):
     assert_has_all_of(outputs_of(schuss, path, path.stem), recorded_outputs(path), 2e-4)
 
 
+def with_listed_terms(path):
+    """A model's tensors and metadata, with the terms of its texts as format 1 has them."""
+    tensors, metadata = load_file(path), metadata_of(path)
+    learnt = json.loads(metadata["schuss.preprocessing"])
+    columns = learnt["features"]["columns"] if learnt["features"]["kind"] == "columns" else []
+    texts = [column for column in columns if "bytes" in column]
+    terms = io.BytesIO(tensors.pop("vocabulary") if texts else b"")
+    for text in texts:
+        text["terms"] = terms.read(text.pop("bytes")).decode().split("\0")[:-1]
+        text["counts"] = [rows for rows, length in text["counts"] for _ in range(length)]
+    return tensors, metadata | {"schuss.preprocessing": json.dumps(learnt)}
+
+
 @each_stored(".safetensors", MODELS)
 def test_a_model_that_is_saved_again_loses_nothing(schuss, path):
     copy = schuss.folder / "copy"
     load(path).save(copy)
-    np.testing.assert_equal(load_file(copy), load_file(path))
-    before, after = metadata_of(path), metadata_of(copy)
+    (tensors, before), (copied, after) = with_listed_terms(path), with_listed_terms(copy)
+    np.testing.assert_equal(copied, tensors)
     assert after["schuss.model"] == before["schuss.model"]
     for key in before.keys() - {"format", "schuss.format", "schuss.model", "schuss.checksum"}:
         assert_has_all_of(json.loads(after[key]), json.loads(before[key]), 0)
