@@ -133,6 +133,7 @@ def libsvm() -> Seeds:
     for options in "", "scale=standard", "encoding=latin1", "copies=9999&pieces=1":
         yield case(options, SPARSE, "0 0:1 40:2\r\n")
     yield case("format=libsvm&class-weights=balanced", "3 1:1\n4 2:.5\n4\n")
+    yield case("", 'A title\n\n1,1:.5,2:3,"4:1"\n0;2:1;;\n' + "1 qid:1 1:2\n" * 2)
     yield case("", (STORED / "sparse.svm").read_bytes())
 
 
@@ -158,6 +159,7 @@ def table() -> Seeds:
 
 def conll() -> Seeds:
     yield case("", SENTENCES)
+    yield case("", "a B-P\nb O\n. O\n" * 70)
     yield case("format=conll&min-count=1", SENTENCES, "A DT\ncow NN\n", TEMPLATE)
     yield case(
         "",

@@ -203,7 +203,7 @@ class Classifier(ClassifierMixin, _Automatic):  # type: ignore[misc]
     numeric, categorical, text : list of str, optional
         Columns to take as that kind. By default their values decide.
     options : dict, optional
-        Any other options of `schuss train`, as in {"group": "customer", "threshold": "recall=0.8"}.
+        Any other options of `schuss train`, as in {"class_weights": "balanced", "group": "shop"}.
     warm_start : bool, default=False
         Whether `fit` goes on from the last fit, and takes in new columns, categories and classes.
     random_state : int or RandomState, default=1

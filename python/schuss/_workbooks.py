@@ -74,6 +74,8 @@ def _write_workbook(source: str, target: Path) -> None:
     import pandas as pd
     from python_calamine import SheetVisibleEnum
 
+    from schuss._formulas import without_uncalculated
+
     with pd.ExcelFile(source, engine="calamine") as file:
         shown = [x.name for x in file.book.sheets_metadata if x.visible == SheetVisibleEnum.Visible]
         sheets = pd.read_excel(file, shown, header=None, dtype=object, na_filter=False)
@@ -84,6 +86,8 @@ def _write_workbook(source: str, target: Path) -> None:
                 f"it has {len(filled)} sheets with data{names}; save the table by itself"
             )
         cells = sheets[filled[0]]
+        if source.lower().endswith((".xlsx", ".xlsm")):
+            cells = without_uncalculated(cells, source, filled[0])
         for (top, left), (bottom, right) in _merged_ranges(file.book, filled[0], source):
             if left == right and top < len(cells) and left < cells.shape[1]:
                 cells.iloc[top : bottom + 1, left] = cells.iat[top, left]

@@ -18,7 +18,8 @@ import numpy as np
 
 from schuss import _core
 from schuss._core import Column, ColumnUse, Dataset, Error
-from schuss._data import Array, as_vector, is_frame, table_of, unmasked
+from schuss._data import Array, as_vector, column_names, is_frame, table_of, unmasked
+from schuss._records import Columns, from_arrow
 
 __all__ = ["Fit", "fit", "simulate"]
 
@@ -132,13 +133,17 @@ def fit(
         return Fit(model.fit(os.fspath(data), None, options, *files, threads))
     ignored = options.pop("ignore", None) or []
     ignored = ignored.split(",") if isinstance(ignored, str) else ignored
+    data = from_arrow(data)
     if is_frame(data):
         frame = data.reset_index() if any(data.index.names) else data
         table = table_of(frame.drop(columns=ignored), ColumnUse.NUMBER)
     elif isinstance(data, Mapping):
         table = _table_of({name: data[name] for name in data if name not in ignored})
+    elif names := column_names(data):
+        kept = {name: np.asarray(data[name]) for name in names if name not in ignored}
+        table = table_of(Columns(kept, data.shape[0]), ColumnUse.NUMBER)
     else:
-        raise Error("data must be a path, a pandas data frame, or a mapping from names to counts")
+        raise Error("data must be a path, a data frame, or a mapping from names to counts")
     return Fit(model.fit(None, table, options, *files, threads))
 
 

@@ -253,3 +253,24 @@ def test_doubled_carriage_returns_do_not_end_sentences_unnoticed(schuss):
     )
     (schuss.folder / "a.conll").write_bytes(b"the B-NP\rcat I-NP\r\r" * 20)
     assert schuss.json("train", "a.conll", "--model", "crf")["train"]["rows"] == 20
+
+
+@pytest.mark.parametrize("line", ["{1} {2}\n", "{0}\t{1}\t_\t{3}\t_\t_\t0\tdep\t_\t_\n"])
+def test_a_file_that_lost_its_blank_lines_gives_the_same_model(schuss, line):
+    def lines(tokens):
+        return "".join(
+            line.format(n, word.replace(" ", ""), CHUNKS.get(tag, "O"), tag)
+            for n, (word, tag) in enumerate([*tokens * 4, (".", "PUNCT")], 1)
+        )
+
+    schuss("train", "-", "-o", "whole", input="\n".join(map(lines, SENTENCES)))
+    joined = "".join(map(lines, SENTENCES))
+    assert "no blank lines" in schuss("train", "-", "-o", "model", input=joined).stderr
+    assert (schuss.folder / "model").read_bytes() == (schuss.folder / "whole").read_bytes()
+    tagging = schuss("predict", "model", "-", input=joined)
+    assert "one sentence" in tagging.stderr and "\n\n" not in tagging.stdout.rstrip()
+
+
+def test_one_long_sequence_without_stops_stays_whole(schuss):
+    text = "a B-X\nc I-X\ng O\n" * 100
+    assert schuss.json("train", "-", input=text)["train"]["rows"] == 1

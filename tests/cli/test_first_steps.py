@@ -69,6 +69,7 @@ def test_help_is_found(schuss):
         (lzma.compress(ROWS), "xzcat"),
         (pickle.dumps([ROWS], 4), "numpy.savez"),
         (b'{"x": 1, "y": 0}\n', "JSON"),
+        (b"#separator \\x09\n#fields\tts\n1\n", "detect train"),
         (b"% Iris\n@RELATION iris\n@DATA\n1,2\n", "ARFF"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

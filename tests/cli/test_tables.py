@@ -172,7 +172,10 @@ def test_a_date_is_the_same_however_it_is_written(schuss):
         results.add(scores(schuss, table(write)))
     assert results == {scores(schuss, table(serial))}
     for name in ("price", "steps per day"):
-        assert f"{name}: number" in schuss("train", "-", input=table(serial, name)).stdout
+        done = schuss("train", "-", input=table(serial, name))
+        assert f"{name}: number" in done.stdout and "spreadsheet's dates" in done.stderr
+    for write, options in ((serial, ["--numeric", "price"]), (datetime.toordinal, [])):
+        assert "dates" not in schuss("train", "-", *options, input=table(write, "price")).stderr
 
 
 def test_dates_in_digits_need_no_name_and_mix_with_other_spellings(schuss):

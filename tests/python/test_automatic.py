@@ -1,7 +1,9 @@
 """Classifier and Regressor, and the kinds of data that they and `train` take."""
 
 import io
+import re
 import sys
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -226,3 +228,31 @@ def test_bad_tables_are_named(people):
         model.predict({"age": 30, "spend": 1})
     with pytest.warns(Notice, match="Paris"):
         model.predict({"age": 30, "spend": None, "town": "Paris"})
+
+
+def with_saved_value(path, value):
+    """Gives each formula of a workbook from openpyxl that value."""
+    with zipfile.ZipFile(path) as package:
+        parts = {name: package.read(name) for name in package.namelist()}
+    with zipfile.ZipFile(path, "w") as package:
+        for name, part in parts.items():
+            package.writestr(name, re.sub(rb"</f><v ?(/>|></v>)", b"</f>" + value, part))
+
+
+@pytest.mark.parametrize("saved", [b"<v/>", b"<v>0</v>"], ids=["openpyxl", "XlsxWriter"])
+def test_formulas_that_were_never_calculated_are_not_read_as_values(tmp_path, people, saved):
+    path = tmp_path / "a.xlsx"
+
+    def trained(frame, value=saved):
+        frame.to_excel(path, index=False, engine="openpyxl")
+        with_saved_value(path, value)
+        return train(path, label="churn", model="logistic").predict_proba(people.assign(more=1))
+
+    with pytest.raises(Error, match="E2, were never calculated"):
+        trained(people.assign(more="=2*A2"))
+    with pytest.raises(Error, match="E401, were never calculated"):
+        trained(people.assign(more=[*range(399), "=2*A2"]))
+    expected = trained(people)
+    totals = pd.DataFrame([{"age": "=SUM(A2:A401)", "town": "All"}])
+    np.testing.assert_array_equal(trained(pd.concat([people.astype(object), totals])), expected)
+    np.testing.assert_array_equal(trained(people.assign(more="=1"), b"<v>1</v>"), expected)

@@ -4,6 +4,8 @@ import io
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from schuss import Error, Notice, kinetics
@@ -31,6 +33,8 @@ def test_a_fit_takes_simulations_frames_and_files(tmp_path):
     frame.to_csv(tmp_path / "counts.csv", index=False)
     (tmp_path / "decay.txt").write_text(DECAY)
     assert kinetics.fit(DECAY, frame.set_index("time")).rates == fit.rates
+    for other in (pl.DataFrame(frame.to_dict("list")), pa.table(frame).to_reader()):
+        assert kinetics.fit(DECAY, other).rates == fit.rates
     assert kinetics.fit(tmp_path / "decay.txt", tmp_path / "counts.csv").rates == fit.rates
     frame["time"] = pd.to_datetime(["2024-01-01", "2024-01-02"] * 6)
     with pytest.warns(Notice, match="per day"):

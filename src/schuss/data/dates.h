@@ -33,6 +33,8 @@ struct DateFormat {
     kDigits,        ///< As date_in_digits takes them, with 0 for none.
   };
   static constexpr double kSerialOf1970 = 25'569;
+  /// Whether a number, as a spreadsheet's date, lies from 2000 to 2050.
+  static bool is_recent_serial(double number) { return number >= 36'526 && number < 54'789; }
 
   Form form = kCalendar;
   DateOrder order = DateOrder::kUnknown;

@@ -26,9 +26,12 @@ constexpr std::string_view kAsNumpy = "save its arrays with numpy.savez";
 constexpr std::string_view kAsFlows =
     "turn its packets into flows first, as zeek -r or suricata -r does";
 
-constexpr ForeignFormat kTextFormats[] = {{"{\"", 0, "JSON", kThroughPandas},
-                                          {"[{\"", 0, "JSON", kThroughPandas},
-                                          {"[\n", 0, "JSON", kThroughPandas}};
+constexpr ForeignFormat kTextFormats[] = {
+    {"#separator \\x", 0, "a log of Zeek",
+     "for a detector, use schuss detect train; for a table, pipe it through zeek-cut -m"},
+    {"{\"", 0, "JSON", kThroughPandas},
+    {"[{\"", 0, "JSON", kThroughPandas},
+    {"[\n", 0, "JSON", kThroughPandas}};
 
 constexpr ForeignFormat kBinaryFormats[] = {
     // pcap, in either byte order and with microseconds or nanoseconds; then pcapng.

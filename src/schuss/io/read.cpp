@@ -27,10 +27,13 @@ namespace schuss {
 namespace {
 
 // A file of labels alone could be either, and then the training data or the first file decides.
-bool holds_libsvm(const TextSample& sample, const ReadOptions& options, bool expected) {
+bool holds_libsvm(const TextSample& sample, const ReadOptions& options, const FileLayout* trained,
+                  bool expected) {
   if (options.format) return options.format == "libsvm";
   if (options.separator || options.header) return false;
-  return is_libsvm(sample.text()).value_or(expected);
+  if (is_libsvm(sample.text()).value_or(expected)) return true;
+  const bool learnt_a_table = trained != nullptr && !trained->first_index;
+  return !learnt_a_table && LibsvmDialect::of_export(sample.text());
 }
 
 bool holds_conll(const TextSample& sample, const ReadOptions& options, const FileLayout* trained) {
@@ -113,7 +116,7 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
       if (!spans) refuse_doubled_returns(input.name(), sample.text());
       return sentences->read(input, sample, pool, pieces);
     }
-    const bool earlier = std::exchange(libsvm, holds_libsvm(sample, options, libsvm));
+    const bool earlier = std::exchange(libsvm, holds_libsvm(sample, options, trained, libsvm));
     if (&input != &first && libsvm != earlier) {
       throw Error(
           "of {} and {}, one is a table and the other a LIBSVM file; give files of one format",

@@ -40,8 +40,9 @@ struct ReadOptions : FormatOptions {
   std::optional<std::string> test_labels;
   std::optional<std::pair<std::size_t, std::size_t>> image_size;  ///< Width and height.
   bool keep_totals = false;  ///< For data in which a last row can be the sum of the rest by chance.
-  bool has_categories = true;              ///< Whether messages may suggest --categorical.
-  bool document_marks_are_tokens = false;  ///< To resume a run of release 0.1.0 on a CoNLL file.
+  bool has_categories = true;  ///< Whether messages may suggest --categorical.
+  /// To resume a run of release 0.1.0 on a CoNLL file: only blank lines end sentences.
+  bool as_first_release = false;
   std::optional<std::string> label_separator = {};
 
   /// Gives the pretrained network that training images go through as they are read, or null.

@@ -157,7 +157,7 @@ ReadOptions read_as_before(ReadOptions options, const Safetensors& earlier) try 
       options.weight = column;
   }
   if (options.label && !names_targets) *options.label += other_targets;
-  options.document_marks_are_tokens = same_run && !preprocessing.contains("revision");
+  options.as_first_release = same_run && !preprocessing.contains("revision");
   if (layout.conll) use_same_token_columns(layout, options);
   if (!options.label && preprocessing.at("labels").at("task") == "clustering")
     options.label = "none";

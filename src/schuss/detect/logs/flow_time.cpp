@@ -72,12 +72,10 @@ bool looks_like_duration(std::string_view text) {
 // The same numbers could be seconds into a day. Of the two readings, this takes the one in which
 // the median gap between flows is nearer to a second, on a logarithmic scale.
 bool are_serial_dates(std::span<const std::string> values) {
-  constexpr double kSerialOf2000 = 36'526;
-  constexpr double kSerialOf2050 = 54'789;
   std::vector<double> times;
   for (const std::string& text : values.first(std::min<std::size_t>(values.size(), 100))) {
     const std::optional<double> time = parse_time(text);
-    if (time && (*time < kSerialOf2000 || *time >= kSerialOf2050)) return false;
+    if (time && !DateFormat::is_recent_serial(*time)) return false;
     if (time) times.push_back(*time);
   }
   std::ranges::sort(times);

@@ -268,7 +268,7 @@ void ConllRows::parse_columns(std::string_view text, const ConllDialect& dialect
     }
     if (!is_utf8(line) || line.find('\0') != line.npos) throw not_utf8(offset);
     conll::split_line(line, width, cells);
-    if (conll::starts_document(line) && !dialect.document_marks_are_tokens) {
+    if (conll::starts_document(line) && !dialect.as_first_release) {
       if (is_inside_sentence()) end_sentence();
       // conlleval wants as many cells here as a token has.
       const bool gains_tag = cells.size() == dialect.columns;
@@ -295,6 +295,7 @@ void ConllRows::parse_columns(std::string_view text, const ConllDialect& dialect
       }
       add_cells(cells, dialect);
       keep_token_line(line, cells, dialect);
+      if (dialect.stops && conll::is_stop(cells[*dialect.stops])) end_sentence();
     }
   }
   if (is_inside_sentence()) end_sentence();

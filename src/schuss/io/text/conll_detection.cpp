@@ -43,7 +43,8 @@ bool has_column_of_tags(const conll::Survey& survey, const FileLayout& trained, 
 bool is_conll(std::string_view start) {
   const conll::Survey survey(start);
   if (survey.declared || survey.has_documents) return true;
-  if (!survey.names.empty()) return survey.sentences > 1 || survey.has_metadata;
+  if (!survey.names.empty())
+    return survey.sentences > 1 || survey.has_metadata || survey.has_universal_tags();
   if (survey.columns < 2) return false;
   const std::size_t tag = conll::likely_tag_column(survey, {});
   const double chunks = survey.chunk_share(tag);

@@ -26,6 +26,23 @@ ConllDialect dialect_of_spans(const std::string& file, bool labelled, const Read
   return dialect;
 }
 
+// pandas and some editors drop empty lines. One long sequence that has no stops, such as a genome,
+// is what it seems. A model may have learnt whole documents, so only training cuts the file.
+void handle_lost_blank_lines(const std::string& file, const conll::Survey& survey, bool is_training,
+                             ConllDialect& dialect) {
+  constexpr std::size_t kLongestSentence = 200;
+  if (survey.sentences > 1 || survey.lines() <= kLongestSentence || dialect.features.empty())
+    return;
+  const std::size_t words = dialect.features.front();
+  if (words >= survey.columns) return;
+  const auto is_stop = [=](const conll::Cells& cells) { return conll::is_stop(cells[words]); };
+  if (survey.share(is_stop) * kLongestSentence < 2) return;
+  if (is_training) dialect.stops = words;
+  dialect.notices.push_back(fmt::format(
+      "{} has no blank lines between its sentences, so {}; put a blank line after each", file,
+      is_training ? "they are taken to end at full stops" : "it is tagged as one sentence"));
+}
+
 }  // namespace
 
 FileLayout conll_layout(std::size_t columns) {
@@ -72,7 +89,7 @@ ConllDialect ConllDialect::of(const std::string& file, std::string_view start,
       .layout = trained != nullptr ? *trained : conll::chosen_layout(file, survey, options),
       .tabbed = survey.tabbed,
       .commented = survey.commented,
-      .document_marks_are_tokens = options.document_marks_are_tokens,
+      .as_first_release = options.as_first_release,
       .universal = !survey.names.empty()};
   if (!dialect.universal) {
     const bool fits = conll::locate_by_position(survey, dialect);
@@ -87,6 +104,7 @@ ConllDialect ConllDialect::of(const std::string& file, std::string_view start,
     dialect.misc = misc;
   }
   if (trained == nullptr) conll::tell_of_doubts(file, survey, options, dialect);
+  if (!dialect.as_first_release) handle_lost_blank_lines(file, survey, trained == nullptr, dialect);
   return dialect;
 }
 

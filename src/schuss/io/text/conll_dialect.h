@@ -38,7 +38,9 @@ struct ConllDialect {
   bool may_be_text =
       false;               ///< That it has columns is a guess, and the model could tag plain text.
   bool commented = false;  ///< Each sentence has a comment first, even if it looks like a token.
-  bool document_marks_are_tokens = false;
+  bool as_first_release = false;  ///< See ReadOptions.
+  /// For a file that has lost its blank lines: the place of the words, whose stops end sentences.
+  std::optional<std::size_t> stops;
   /// CoNLL-U, the format of Universal Dependencies, or CoNLL-U Plus, which names its own columns.
   bool universal = false;
   std::string tag_name;             ///< CoNLL-U's name for the column of the tags.

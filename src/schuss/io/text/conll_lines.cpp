@@ -77,6 +77,11 @@ bool is_chunk_tag(std::string_view cell) {
   return cell.size() > 2 && cell[1] == '-' && cell.find_first_of("BIESLUM") == 0;
 }
 
+bool is_stop(std::string_view word) {
+  constexpr std::string_view kStops[] = {".", "?", "!", "。", "？", "！", "؟", "।"};
+  return std::ranges::count(kStops, word) > 0;
+}
+
 bool starts_document(std::string_view line) {
   constexpr std::string_view kMark = "-DOCSTART-";
   return line.starts_with(kMark) && (line.size() == kMark.size() || is_gap(line[kMark.size()]));

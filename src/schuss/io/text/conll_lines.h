@@ -25,6 +25,9 @@ void split_line(std::string_view line, std::size_t expected, Cells& cells);
 /// Such as B-NP, but not O.
 bool is_chunk_tag(std::string_view cell);
 
+/// Whether a word is a full stop, a question mark or an exclamation mark.
+bool is_stop(std::string_view word);
+
 /// CoNLL-2003 and the tools that follow it put -DOCSTART- before each document.
 bool starts_document(std::string_view line);
 

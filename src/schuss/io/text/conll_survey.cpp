@@ -120,6 +120,11 @@ bool Survey::counts_tokens() const {
          lines_.size() > sentences;
 }
 
+bool Survey::has_universal_tags() const {
+  return columns == universal_names().size() &&
+         capitals_share(*place_of(universal_names(), "UPOS")) > 0.9 && counts_tokens();
+}
+
 double Survey::share_of(std::size_t lines) const {
   return static_cast<double>(lines) / std::max<double>(lines_.size(), 1);
 }
@@ -213,8 +218,9 @@ bool Survey::counts_words_in_ten_columns(std::size_t appended) const {
     return has_ten(line) && (cells[0] == "1" || cells[0].starts_with("1-") || cells[0] == "0.1");
   };
   const auto is_word_one = [&](std::string_view line) { return has_ten(line) && cells[0] == "1"; };
-  return most(lines_, has_ten) && most(first_lines_, is_first) &&
-         std::ranges::count_if(lines_, is_word_one) <= std::ssize(first_lines_);
+  if (!most(lines_, has_ten) || !most(first_lines_, is_first)) return false;
+  return std::ranges::count_if(lines_, is_word_one) <= std::ssize(first_lines_) ||
+         (sentences == 1 && has_universal_tags());
 }
 
 }  // namespace schuss::conll

@@ -57,6 +57,8 @@ class Survey {
   /// Whether the first column counts the tokens of each sentence, from 1 or from 0. Ranges such as
   /// 3-4 may come between.
   bool counts_tokens() const;
+  /// Whether it counts them in ten columns, with tags where CoNLL-U has its UPOS.
+  bool has_universal_tags() const;
 
  private:
   double share_of(std::size_t lines) const;

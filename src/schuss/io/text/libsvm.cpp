@@ -16,67 +16,11 @@ namespace {
 
 constexpr double kNoLabel = std::numeric_limits<double>::quiet_NaN();
 
-void blank_comments(std::span<char> text) {
-  const std::string_view view(text.data(), text.size());
-  for (std::size_t i = view.find('#'); i != view.npos; i = view.find('#', i)) {
-    for (; !is_line_end(text[i]); ++i) text[i] = ' ';
-  }
-}
-
-// Takes the text up to the next of `stops`, and that stop.
-std::string_view take_until(std::string_view& text, std::string_view stops) {
-  const std::string_view taken = text.substr(0, text.find_first_of(stops));
-  text.remove_prefix(std::min(text.size(), taken.size() + 1));
-  return taken;
-}
-
-bool is_number_with_comma(std::string_view text) {
-  std::string number(text);
-  std::ranges::replace(number, ',', '.');
-  return to_number(number).has_value();
-}
-
 }  // namespace
-
-// The first line with more than a label decides. A table may have a time such as 08:30 in a cell,
-// but then other cells follow without a colon, or a header comes first. Decimal commas and a space
-// after the colon are for the parser to refuse. One pair with a comma may be a time and a cell.
-std::optional<bool> is_libsvm(std::string_view start) {
-  std::optional<bool> otherwise;
-  while (!start.empty()) {
-    std::string_view line = take_until(start, "\r\n");
-    line = take_until(line, "#");
-    std::size_t pairs = 0;
-    bool first = true;
-    bool has_comma = false;
-    while (!line.empty() && pairs < 4) {
-      std::string_view word = take_until(line, " \t");
-      if (word.empty()) continue;
-      const bool label = std::exchange(first, false) && word.find(':') == word.npos;
-      // Several labels with commas between them are for the parser to refuse.
-      if (label &&
-          (line.find(':') != line.npos ? word.find_first_not_of("+-.,0123456789eE") == word.npos
-                                       : to_number(word).has_value()))
-        continue;
-      if (label || word.find(':') == word.npos) return false;
-      const std::string_view index = take_until(word, ":");
-      if ((index != "qid" && !to_number(index)) || word.find(':') != word.npos) return false;
-      if (word.empty() && to_number(trim(take_until(line, " \t")))) return true;
-      if (word.find(',') != word.npos) {
-        if (!is_number_with_comma(word)) return false;
-        has_comma = true;
-        otherwise = false;
-      }
-      ++pairs;
-    }
-    if (pairs > (has_comma ? 1 : 0)) return true;
-  }
-  return otherwise;
-}
 
 void LibsvmParser::parse(std::span<char> text) {
   using kernels::kTextMargin;
-  blank_comments(text);
+  dialect_.clean(text);
   text_ = text.data();
   std::uint32_t* marks = room_for(marks_, text.size() + 1 + kTextMargin);
   marks[0] = -1;
@@ -107,7 +51,8 @@ void LibsvmParser::round_values() {
   }
 }
 
-std::vector<std::uint32_t> LibsvmParser::blurred_columns(std::string_view start) {
+std::vector<std::uint32_t> LibsvmParser::blurred_columns(std::string_view start,
+                                                         const LibsvmDialect& dialect) {
   const std::string margin(kernels::kTextMargin, ' ');
   std::string text = margin;
   for (std::size_t rows = 0; rows < kTellingRows && !start.empty();) {
@@ -118,7 +63,7 @@ std::vector<std::uint32_t> LibsvmParser::blurred_columns(std::string_view start)
   }
   const std::size_t size = text.size() - margin.size();
   text += margin;
-  LibsvmParser parser;
+  LibsvmParser parser(dialect);
   try {
     parser.parse({&text[margin.size()], size});
   } catch (const BadText&) {
@@ -240,8 +185,9 @@ void LibsvmParser::sort_row(std::size_t first, std::size_t offset) {
 
 class LibsvmReader::Worker final : public BlockWorker {
  public:
-  Worker(LibsvmReader& reader, const std::vector<std::uint32_t>& blurred)
-      : reader_(reader), parser_(blurred) {}
+  Worker(LibsvmReader& reader, const LibsvmDialect& dialect,
+         const std::vector<std::uint32_t>& blurred)
+      : reader_(reader), parser_(dialect, blurred) {}
 
   void parse(std::span<char> text) override { parser_.parse(text); }
 
@@ -290,10 +236,19 @@ class LibsvmReader::Worker final : public BlockWorker {
 };
 
 void LibsvmReader::read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces) {
-  const std::vector<std::uint32_t> blurred = LibsvmParser::blurred_columns(sample.text());
+  const LibsvmDialect dialect = LibsvmDialect::of_export(sample.text()).value_or(LibsvmDialect());
+  std::size_t title_lines = 0;
+  for (std::string_view title = dialect.title; !title.empty(); pop_line(title)) ++title_lines;
+  if (title_lines > 0) {
+    notices_.push_back(
+        fmt::format("{}: skipped {} above the rows", input.name(), quote(trim(dialect.title))));
+  }
+  const std::vector<std::uint32_t> blurred =
+      LibsvmParser::blurred_columns(sample.text().substr(dialect.title.size()), dialect);
   read_blocks(input,
-              {.skipped_bytes = sample.offset(),
-               .make_worker = [&] { return std::make_unique<Worker>(*this, blurred); },
+              {.skipped_bytes = sample.offset() + dialect.title.size(),
+               .skipped_lines = title_lines,
+               .make_worker = [&] { return std::make_unique<Worker>(*this, dialect, blurred); },
                .pieces = pieces},
               pool);
 }
@@ -307,6 +262,7 @@ Dataset LibsvmReader::finish() && {
   }
   Buffer<double> labels = std::move(labels_).finish();
   Dataset data;
+  data.notices = std::move(notices_);
   data.layout.first_index = least_index_;
   SparseMatrix matrix = {labels.size(), greatest_index_ + 1 - least_index_,
                          std::move(starts_).finish(), std::move(indices),

@@ -2,21 +2,19 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "schuss/data/dataset.h"
 #include "schuss/data/long_labels.h"
 #include "schuss/io/appender.h"
+#include "schuss/io/text/libsvm_dialect.h"
 #include "schuss/io/text/text_blocks.h"
 #include "schuss/io/text/text_sample.h"
 
 namespace schuss {
-
-/// Whether the first lines of a file are in this format, if they have more than labels.
-std::optional<bool> is_libsvm(std::string_view start);
 
 /// Parses blocks of whole lines. Its results last until the next block.
 class LibsvmParser {
@@ -28,9 +26,10 @@ class LibsvmParser {
   };
 
   /// `blurred` has the indices, in rising order, of columns that floats would blur.
-  explicit LibsvmParser(std::vector<std::uint32_t> blurred = {}) : blurred_(std::move(blurred)) {}
+  explicit LibsvmParser(const LibsvmDialect& dialect, std::vector<std::uint32_t> blurred = {})
+      : dialect_(dialect), blurred_(std::move(blurred)) {}
 
-  /// As BlockWorker::parse. Comments in `text` are overwritten with spaces.
+  /// As BlockWorker::parse. It cleans `text` in place.
   void parse(std::span<char> text);
 
   /// For each row, its label or NaN, and where its entries end.
@@ -44,7 +43,8 @@ class LibsvmParser {
   std::span<const Unrounded> unrounded() const { return unrounded_; }
 
   /// The `blurred` columns of a file that starts with these lines.
-  static std::vector<std::uint32_t> blurred_columns(std::string_view start);
+  static std::vector<std::uint32_t> blurred_columns(std::string_view start,
+                                                    const LibsvmDialect& dialect);
 
  private:
   // A field is the text between two marks: spaces, colons or line ends.
@@ -56,6 +56,7 @@ class LibsvmParser {
   void sort_row(std::size_t first, std::size_t offset);
   void round_values();
 
+  LibsvmDialect dialect_;
   std::vector<std::uint32_t> blurred_;
   const char* text_ = nullptr;
   Buffer<std::uint32_t> marks_;  ///< Field i is between marks_[i] and marks_[i + 1].
@@ -86,6 +87,7 @@ class LibsvmReader {
   Appender<std::uint32_t> indices_;
   Appender<float> values_;
   Appender<LibsvmParser::Unrounded> unrounded_;
+  std::vector<std::string> notices_;
   std::uint32_t least_index_ = 1;
   std::uint32_t greatest_index_ = 0;
 };

@@ -149,6 +149,19 @@ ColumnGuess guess_column(const Column& column, const TrainingRows& training, boo
   return {ColumnKind::kNumber};
 }
 
+bool may_be_serial_dates(const Column& column, const TrainingRows& training) {
+  constexpr std::size_t kLeastValues = 20;
+  if (column.use != ColumnUse::kAuto || column.has_texts() || training.options.scale != "auto")
+    return false;
+  std::size_t count = 0;
+  for (const RowIndex row : training.rows) {
+    if (std::isnan(column.numbers[row])) continue;
+    if (!DateFormat::is_recent_serial(column.numbers[row])) return false;
+    ++count;
+  }
+  return count >= kLeastValues;
+}
+
 // Its values are whole and distinct, and it has such a name, or they fill a range, or they creep up
 // from row to row as what is left of a row number does.
 bool is_identifier(const Column& column, std::span<const RowIndex> rows, double share) {

@@ -25,6 +25,9 @@ struct ColumnGuess {
 /// A column that is `alone` in its table is never taken for an identifier.
 ColumnGuess guess_column(const Column& column, const TrainingRows& training, bool alone);
 
+/// Whether a column of numbers could as well be a spreadsheet's dates, but for its name.
+bool may_be_serial_dates(const Column& column, const TrainingRows& training);
+
 /// Whether a numeric column looks as if it only numbered or named its rows.
 /// `rows` are a `share` of the stretch of rows that they were drawn from.
 bool is_identifier(const Column& column, std::span<const RowIndex> rows, double share);

@@ -136,6 +136,12 @@ class ColumnLearner {
           column.name,
           LeftOut{kind == ColumnKind::kIgnored ? "as asked" : "a row number or an identifier"}};
       if (column.use == ColumnUse::kAuto) refuse_embeddings(column.name, guesses_[i].values);
+      if (kind == ColumnKind::kNumber && may_be_serial_dates(column, training_)) {
+        training_.doubts.push_back(fmt::format(
+            "the column {0} is taken for amounts; if it has a spreadsheet's dates, put the word "
+            "date in its name, and if not, give --numeric {0}",
+            quote(column.name)));
+      }
       if (kind == ColumnKind::kDate)
         column.numbers = numbers_of(column, guesses_[i].dates, data_.source, pool_);
       if (kind != ColumnKind::kNumber || !column.has_texts()) continue;
