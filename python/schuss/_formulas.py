@@ -3,29 +3,43 @@
 import posixpath
 import re
 from io import BytesIO
-from string import ascii_uppercase
+from string import ascii_uppercase, digits
 from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
+#: By the letters of the column, and the number of the row.
+_Values = dict[tuple[str, int], str | None]
+
 
 def without_uncalculated(cells: Any, source: str, sheet: str) -> Any:
     """The cells of an .xlsx sheet, less a last row of such totals. Other such formulas raise."""
-    names = _uncalculated_cells(source, sheet)
-    if not names:
+    values, stand_in = _saved_values(source, sheet)
+    if not values:
         return cells
-    rows = {int(name.lstrip(ascii_uppercase)) - 1 for name in names}
-    rest = cells.iloc[min(rows) :].to_numpy().ravel()
-    if len(rows) > 1 or sum(value not in ("", 0) for value in rest) > 1:  # One may say Total.
-        raise ValueError(
-            f"its formulas, such as that in {names[0]}, were never calculated; "
-            "open it in Excel or LibreOffice, and save it"
-        )
-    return cells.iloc[: min(rows)]
+    last = max(row for _, row in values)
+    in_last = [value for (_, row), value in values.items() if row == last]
+    filled = [value for value in cells.iloc[last - 1 :].to_numpy().ravel() if value != ""]
+    titles = sum(isinstance(value, str) for value in filled)
+    has_no_data = titles <= 1 and len(filled) - titles == in_last.count("0")
+    if has_no_data and set(in_last) <= {None, stand_in}:
+        cells = cells.iloc[: last - 1]
+        values = {place: value for place, value in values.items() if place[1] != last}
+    calculated = {column for (column, _), value in values.items() if value != stand_in}
+    for (column, row), value in values.items():
+        if value is None or column not in calculated:
+            raise ValueError(
+                f"its formulas, such as that in {column}{row}, were never calculated; "
+                "open it in Excel or LibreOffice, and save it"
+            )
+    return cells
 
 
-def _uncalculated_cells(source: str, sheet: str) -> list[str]:
-    """openpyxl saves no value with a formula. XlsxWriter saves 0, and asks for a calculation."""
+def _saved_values(source: str, sheet: str) -> tuple[_Values, str | None]:
+    """The values of formulas, and the one that may stand for none.
+
+    openpyxl saves no value. XlsxWriter saves 0, and asks for a calculation.
+    """
     with ZipFile(source) as package:
         book = ElementTree.fromstring(package.read("xl/workbook.xml"))
         links = ElementTree.fromstring(package.read("xl/_rels/workbook.xml.rels"))
@@ -34,19 +48,19 @@ def _uncalculated_cells(source: str, sheet: str) -> list[str]:
         target = next(one.attrib["Target"] for one in links if one.get("Id") == link)
         values = _values_of_formulas(package.read(posixpath.join("/xl", target)[1:]))
     is_stale = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
-    if is_stale and set(values.values()) == {"0"}:
-        return list(values)
-    return [name for name, value in values.items() if value is None]
+    return values, "0" if is_stale else None
 
 
-def _values_of_formulas(xml: bytes) -> dict[str, str | None]:
-    values: dict[str, str | None] = {}
+def _values_of_formulas(xml: bytes) -> _Values:
+    values: _Values = {}
     if not re.search(rb"[<:]f[ >]", xml):
         return values
     for _, element in ElementTree.iterparse(BytesIO(xml)):
         if element.tag.endswith("}c") and element.find("{*}f") is not None:
             value = element.findtext("{*}v")
-            values[element.get("r", "A1")] = value if value or element.get("t") == "str" else None
+            name = element.get("r", "A1")
+            place = name.rstrip(digits), int(name.lstrip(ascii_uppercase))
+            values[place] = value if value or element.get("t") == "str" else None
         elif element.tag.endswith("}row"):
             element.clear()
     return values

@@ -139,7 +139,7 @@ def fit(
         table = table_of(frame.drop(columns=ignored), ColumnUse.NUMBER)
     elif isinstance(data, Mapping):
         table = _table_of({name: data[name] for name in data if name not in ignored})
-    elif names := column_names(data):
+    elif hasattr(data, "shape") and (names := column_names(data)):
         kept = {name: np.asarray(data[name]) for name in names if name not in ignored}
         table = table_of(Columns(kept, data.shape[0]), ColumnUse.NUMBER)
     else:

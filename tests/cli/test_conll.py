@@ -255,13 +255,10 @@ def test_doubled_carriage_returns_do_not_end_sentences_unnoticed(schuss):
     assert schuss.json("train", "a.conll", "--model", "crf")["train"]["rows"] == 20
 
 
-@pytest.mark.parametrize("line", ["{1} {2}\n", "{0}\t{1}\t_\t{3}\t_\t_\t0\tdep\t_\t_\n"])
-def test_a_file_that_lost_its_blank_lines_gives_the_same_model(schuss, line):
+def test_a_file_that_lost_its_blank_lines_gives_the_same_model(schuss):
     def lines(tokens):
-        return "".join(
-            line.format(n, word.replace(" ", ""), CHUNKS.get(tag, "O"), tag)
-            for n, (word, tag) in enumerate([*tokens * 4, (".", "PUNCT")], 1)
-        )
+        words = (f"{word.replace(' ', '')} {CHUNKS[tag]}\n" for word, tag in tokens * 4)
+        return "".join(words) + ". O\n"
 
     schuss("train", "-", "-o", "whole", input="\n".join(map(lines, SENTENCES)))
     joined = "".join(map(lines, SENTENCES))
@@ -269,6 +266,14 @@ def test_a_file_that_lost_its_blank_lines_gives_the_same_model(schuss, line):
     assert (schuss.folder / "model").read_bytes() == (schuss.folder / "whole").read_bytes()
     tagging = schuss("predict", "model", "-", input=joined)
     assert "one sentence" in tagging.stderr and "\n\n" not in tagging.stdout.rstrip()
+
+
+@pytest.mark.parametrize("comment", ["# sent_id = {}", ""])
+def test_conllu_needs_no_blank_lines(schuss, comment):
+    text = conllu(comment).replace("\n\n\n", "\n\n").lstrip()
+    joined = text.replace("\n\n", "\n")
+    learn(schuss, joined)
+    assert tagged(schuss, joined).rstrip() == tagged(schuss, text).rstrip()
 
 
 def test_one_long_sequence_without_stops_stays_whole(schuss):

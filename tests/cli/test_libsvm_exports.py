@@ -45,6 +45,20 @@ def test_a_title_is_told_of_and_counts_as_lines(schuss):
     assert "line 123" in schuss.error("train", "-", input=text + written(" ".join) + "1 2:x\n")
 
 
+def test_a_lone_number_is_a_header_unless_it_is_a_class(schuss):
+    text = "".join(" ".join(cells) + "\n" for cells in rows() if len(cells) > 1)
+    assert learnt(schuss, "60\n" + text) == learnt(schuss, text)
+    assert schuss.json("train", "-", input="0\n" + text)["train"]["rows"] == text.count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    "line", ["7,{},1:1 2:{} 5:1", "1:1 2:{1} 5:1,{0}", "{};1:1,5;2:{},25;5:1"], ids=str
+)
+def test_pairs_among_other_cells_are_refused(schuss, line):
+    text = "a,b\n" + "".join(line.format(i % 2, i) + "\n" for i in range(40))
+    assert "LIBSVM's pairs" in schuss.error("train", "-", input=text)
+
+
 def test_a_damaged_first_row_is_no_title(schuss):
     text = written(" ".join, "1 2:0.5 x:1 7:1\n")
     assert "line 1" in schuss.error("train", "-", "--format", "libsvm", input=text)

@@ -3,8 +3,8 @@
 import io
 import json
 import re
-import unicodedata
 from itertools import zip_longest
+from unicodedata import normalize
 
 import numpy as np
 import onnx
@@ -184,7 +184,7 @@ def test_free_text_and_dates_as_numbers(schuss, rows):
         if one.name != "review":
             return later[one.name].to_numpy(float)
         metadata = {p.key: p.value for p in onnx.load(schuss.folder / "model.onnx").metadata_props}
-        folded = (unicodedata.normalize("NFKC", text.casefold()) for text in later.review)
+        folded = (normalize("NFKC", normalize("NFKC", text).casefold()) for text in later.review)
         words = [re.findall(metadata["word_pattern"], text) for text in folded]
         return np.array(list(zip_longest(*words, fillvalue="")), object).T
 

@@ -78,6 +78,19 @@ def test_new_columns_and_categories_move_no_score(schuss, save, model):
     np.testing.assert_allclose(before, after, atol=1e-4 + recalibration * before.abs().max())
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_a_new_text_is_learnt(schuss, save, model):
+    def with_notes(frame):
+        words = np.random.default_rng(len(frame)).choice(list("abcdefgh"), (len(frame), 4))
+        notes = [" ".join(2 * word for word in row) for row in words]
+        return frame.assign(note=notes, y=["yes" if "aa" in note else "no" for note in notes])
+
+    save(jan=month(0), feb=with_notes(month(1, 2000)), march=with_notes(month(2)))
+    schuss("train", "jan", "--model", model, "-o", "first")
+    assert "'note' is new" in schuss("train", "feb", "--init", "first", "-o", "second").stderr
+    assert schuss.json("eval", "second", "march")["accuracy"] > 0.95
+
+
 def test_ignored_columns_and_former_weights_stay_out(schuss, save):
     save(
         jan=month(0).assign(w=2, leak=1.5),

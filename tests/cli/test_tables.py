@@ -174,6 +174,8 @@ def test_a_date_is_the_same_however_it_is_written(schuss):
     for name in ("price", "steps per day"):
         done = schuss("train", "-", input=table(serial, name))
         assert f"{name}: number" in done.stdout and "spreadsheet's dates" in done.stderr
+    days = "when,x,y\n" + "".join(f"{45_000 + i},{i % 3},{i % 7 > 4}\n" for i in range(300))
+    assert "spreadsheet's dates" in schuss("train", "-", input=days).stderr
     for write, options in ((serial, ["--numeric", "price"]), (datetime.toordinal, [])):
         assert "dates" not in schuss("train", "-", *options, input=table(write, "price")).stderr
 

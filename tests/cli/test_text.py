@@ -5,8 +5,8 @@ import gzip
 import io
 import json
 import re
-import unicodedata
 from itertools import combinations, zip_longest
+from unicodedata import normalize
 
 import numpy as np
 import onnxruntime
@@ -322,7 +322,7 @@ def onnx_inputs(session, texts):
     """As docs/topics/onnx.md has it."""
     metadata = session.get_modelmeta().custom_metadata_map
     visible = (re.sub(metadata["ignored_pattern"], "", text) for text in texts)
-    folded = [unicodedata.normalize("NFKC", text.casefold()) for text in visible]
+    folded = [normalize("NFKC", normalize("NFKC", text).casefold()) for text in visible]
     words = [[*re.findall(metadata["word_pattern"], text), ""] for text in folded]
     runs = [" ".join(["", *re.findall(metadata["run_pattern"], text), " "]) for text in folded]
     return {
@@ -335,7 +335,7 @@ def onnx_inputs(session, texts):
 def test_onnx_gives_the_same_answers_for_text_beside_a_number(schuss, most):
     scripts = [made_up(700, 14, name, most=most) for name in SCRIPTS]
     rows = [scripts[i % 5][i] for i in range(700)]
-    texts = [f"{text} A :-) x²,ไทยé {text[:5].upper()}\u00ad! [\\] ❤️" for _, text in rows]
+    texts = [f"{text} A™ 5℃ :-) x²,ไทยé {text[:5].upper()}\u00ad! [\\] ❤️" for _, text in rows]
     cells = [(text, i % 7, "|".join(rows[i][0])) for i, text in enumerate(texts)]
     write_table(schuss.folder / "train.csv", ["text", "x", "y"], cells[:600])
     write_table(schuss.folder / "test.csv", ["text", "x", "y"], [*cells[600:], ("", 1, "t0")])

@@ -3,9 +3,9 @@
 import io
 import json
 import re
-import unicodedata
 import warnings
 from itertools import zip_longest
+from unicodedata import normalize
 
 import numpy as np
 import onnxruntime
@@ -95,7 +95,7 @@ def onnx_input(column, one, metadata):
     """As docs/topics/onnx.md says to make it."""
     if len(one.shape) == 2:
         plain = (re.sub(metadata["ignored_pattern"], "", text) for text in column.fillna(""))
-        folded = (unicodedata.normalize("NFKC", text.casefold()) for text in plain)
+        folded = (normalize("NFKC", normalize("NFKC", text).casefold()) for text in plain)
         if one.name.endswith(".characters"):
             words = [" ".join(["", *re.findall(metadata["run_pattern"], t), " "]) for t in folded]
         else:

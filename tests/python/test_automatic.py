@@ -231,21 +231,22 @@ def test_bad_tables_are_named(people):
 
 
 def with_saved_value(path, value):
-    """Gives each formula of a workbook from openpyxl that value."""
+    """Gives each formula of a workbook from openpyxl that value, but =1 its own."""
     with zipfile.ZipFile(path) as package:
         parts = {name: package.read(name) for name in package.namelist()}
     with zipfile.ZipFile(path, "w") as package:
         for name, part in parts.items():
-            package.writestr(name, re.sub(rb"</f><v ?(/>|></v>)", b"</f>" + value, part))
+            saved = re.sub(rb"</f><v ?(/>|></v>)", b"</f>" + value, part)
+            package.writestr(name, saved.replace(b"<f>1</f>" + value, b"<f>1</f><v>1</v>"))
 
 
 @pytest.mark.parametrize("saved", [b"<v/>", b"<v>0</v>"], ids=["openpyxl", "XlsxWriter"])
 def test_formulas_that_were_never_calculated_are_not_read_as_values(tmp_path, people, saved):
     path = tmp_path / "a.xlsx"
 
-    def trained(frame, value=saved):
+    def trained(frame):
         frame.to_excel(path, index=False, engine="openpyxl")
-        with_saved_value(path, value)
+        with_saved_value(path, saved)
         return train(path, label="churn", model="logistic").predict_proba(people.assign(more=1))
 
     with pytest.raises(Error, match="E2, were never calculated"):
@@ -254,5 +255,5 @@ def test_formulas_that_were_never_calculated_are_not_read_as_values(tmp_path, pe
         trained(people.assign(more=[*range(399), "=2*A2"]))
     expected = trained(people)
     totals = pd.DataFrame([{"age": "=SUM(A2:A401)", "town": "All"}])
-    np.testing.assert_array_equal(trained(pd.concat([people.astype(object), totals])), expected)
-    np.testing.assert_array_equal(trained(people.assign(more="=1"), b"<v>1</v>"), expected)
+    for rows in (people, people.assign(more="=1")):
+        np.testing.assert_array_equal(trained(pd.concat([rows.astype(object), totals])), expected)

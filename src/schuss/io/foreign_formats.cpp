@@ -29,6 +29,7 @@ constexpr std::string_view kAsFlows =
 constexpr ForeignFormat kTextFormats[] = {
     {"#separator \\x", 0, "a log of Zeek",
      "for a detector, use schuss detect train; for a table, pipe it through zeek-cut -m"},
+    {"{\"ts\":", 0, "JSON", "for a log of Zeek, use schuss detect train; save any other as CSV"},
     {"{\"", 0, "JSON", kThroughPandas},
     {"[{\"", 0, "JSON", kThroughPandas},
     {"[\n", 0, "JSON", kThroughPandas}};

@@ -27,13 +27,18 @@ namespace schuss {
 namespace {
 
 // A file of labels alone could be either, and then the training data or the first file decides.
-bool holds_libsvm(const TextSample& sample, const ReadOptions& options, const FileLayout* trained,
-                  bool expected) {
+bool holds_libsvm(const std::string& file, const TextSample& sample, const ReadOptions& options,
+                  const FileLayout* trained, bool expected) {
   if (options.format) return options.format == "libsvm";
   if (options.separator || options.header) return false;
   if (is_libsvm(sample.text()).value_or(expected)) return true;
-  const bool learnt_a_table = trained != nullptr && !trained->first_index;
-  return !learnt_a_table && LibsvmDialect::of_export(sample.text());
+  if (trained != nullptr && !trained->first_index) return false;
+  if (LibsvmDialect::of_export(sample.text())) return true;
+  if (options.text || options.ignore || !has_libsvm_pairs(sample.text())) return false;
+  throw Error(
+      "{} has LIBSVM's pairs of index:value among other cells; keep only a label and then the "
+      "pairs on each line, with decimal points, or give --format table",
+      file);
 }
 
 bool holds_conll(const TextSample& sample, const ReadOptions& options, const FileLayout* trained) {
@@ -116,7 +121,8 @@ Dataset read_texts(Input& first, std::span<const std::string> others, const Read
       if (!spans) refuse_doubled_returns(input.name(), sample.text());
       return sentences->read(input, sample, pool, pieces);
     }
-    const bool earlier = std::exchange(libsvm, holds_libsvm(sample, options, trained, libsvm));
+    const bool earlier =
+        std::exchange(libsvm, holds_libsvm(input.name(), sample, options, trained, libsvm));
     if (&input != &first && libsvm != earlier) {
       throw Error(
           "of {} and {}, one is a table and the other a LIBSVM file; give files of one format",

@@ -31,6 +31,12 @@ bool is_comment(std::string_view line, const conll::Cells& cells, bool first_of_
 // In CoNLL-U, 3-4 is the written form of two words that follow, and 5.1 a word that is not written.
 bool is_range_or_empty_node(std::string_view id) { return id.find_first_of("-.") != id.npos; }
 
+// In CoNLL-U, a comment or the first word.
+bool opens_sentence(const conll::Cells& cells, std::size_t id) {
+  if (id == 0 && cells[0].starts_with('#')) return true;
+  return id < cells.size() && (cells[id] == "1" || cells[id].starts_with("1-"));
+}
+
 // Six decimals, as CRF++ writes them.
 void append_probability(float probability, std::string& out) {
   char digits[] = "0.000000";
@@ -268,6 +274,8 @@ void ConllRows::parse_columns(std::string_view text, const ConllDialect& dialect
     }
     if (!is_utf8(line) || line.find('\0') != line.npos) throw not_utf8(offset);
     conll::split_line(line, width, cells);
+    if (dialect.ids_start_sentences && is_inside_sentence() && opens_sentence(cells, *dialect.id))
+      end_sentence();
     if (conll::starts_document(line) && !dialect.as_first_release) {
       if (is_inside_sentence()) end_sentence();
       // conlleval wants as many cells here as a token has.

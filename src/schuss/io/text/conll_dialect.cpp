@@ -31,6 +31,10 @@ ConllDialect dialect_of_spans(const std::string& file, bool labelled, const Read
 void handle_lost_blank_lines(const std::string& file, const conll::Survey& survey, bool is_training,
                              ConllDialect& dialect) {
   constexpr std::size_t kLongestSentence = 200;
+  if (dialect.id) {
+    dialect.ids_start_sentences = survey.sentences == 1;
+    return;
+  }
   if (survey.sentences > 1 || survey.lines() <= kLongestSentence || dialect.features.empty())
     return;
   const std::size_t words = dialect.features.front();

@@ -41,6 +41,7 @@ struct ConllDialect {
   bool as_first_release = false;  ///< See ReadOptions.
   /// For a file that has lost its blank lines: the place of the words, whose stops end sentences.
   std::optional<std::size_t> stops;
+  bool ids_start_sentences = false;  ///< For such a file in CoNLL-U.
   /// CoNLL-U, the format of Universal Dependencies, or CoNLL-U Plus, which names its own columns.
   bool universal = false;
   std::string tag_name;             ///< CoNLL-U's name for the column of the tags.

@@ -121,8 +121,12 @@ bool Survey::counts_tokens() const {
 }
 
 bool Survey::has_universal_tags() const {
-  return columns == universal_names().size() &&
-         capitals_share(*place_of(universal_names(), "UPOS")) > 0.9 && counts_tokens();
+  const std::size_t place = *place_of(universal_names(), "UPOS");
+  const auto is_tag = [=](const Cells& cells) {
+    constexpr std::string_view kCommonest[] = {"NOUN", "PROPN", "VERB", "PUNCT"};
+    return std::ranges::count(kCommonest, cells[place]) > 0;
+  };
+  return columns == universal_names().size() && share(is_tag) > 0.2;
 }
 
 double Survey::share_of(std::size_t lines) const {
@@ -220,7 +224,7 @@ bool Survey::counts_words_in_ten_columns(std::size_t appended) const {
   const auto is_word_one = [&](std::string_view line) { return has_ten(line) && cells[0] == "1"; };
   if (!most(lines_, has_ten) || !most(first_lines_, is_first)) return false;
   return std::ranges::count_if(lines_, is_word_one) <= std::ssize(first_lines_) ||
-         (sentences == 1 && has_universal_tags());
+         (sentences == 1 && (has_metadata || has_universal_tags()));
 }
 
 }  // namespace schuss::conll

@@ -57,7 +57,7 @@ class Survey {
   /// Whether the first column counts the tokens of each sentence, from 1 or from 0. Ranges such as
   /// 3-4 may come between.
   bool counts_tokens() const;
-  /// Whether it counts them in ten columns, with tags where CoNLL-U has its UPOS.
+  /// Whether it has ten columns, and universal parts of speech where CoNLL-U has them.
   bool has_universal_tags() const;
 
  private:

@@ -237,17 +237,16 @@ class LibsvmReader::Worker final : public BlockWorker {
 
 void LibsvmReader::read(Input& input, const TextSample& sample, ThreadPool& pool, Pieces* pieces) {
   const LibsvmDialect dialect = LibsvmDialect::of_export(sample.text()).value_or(LibsvmDialect());
-  std::size_t title_lines = 0;
-  for (std::string_view title = dialect.title; !title.empty(); pop_line(title)) ++title_lines;
-  if (title_lines > 0) {
+  std::string_view rows = sample.text();
+  for (std::size_t i = 0; i < dialect.title_lines; ++i) pop_line(rows);
+  const std::string_view title = sample.text().substr(0, sample.text().size() - rows.size());
+  if (!title.empty())
     notices_.push_back(
-        fmt::format("{}: skipped {} above the rows", input.name(), quote(trim(dialect.title))));
-  }
-  const std::vector<std::uint32_t> blurred =
-      LibsvmParser::blurred_columns(sample.text().substr(dialect.title.size()), dialect);
+        fmt::format("{}: skipped {} above the rows", input.name(), quote(trim(title))));
+  const std::vector<std::uint32_t> blurred = LibsvmParser::blurred_columns(rows, dialect);
   read_blocks(input,
-              {.skipped_bytes = sample.offset() + dialect.title.size(),
-               .skipped_lines = title_lines,
+              {.skipped_bytes = sample.offset() + title.size(),
+               .skipped_lines = dialect.title_lines,
                .make_worker = [&] { return std::make_unique<Worker>(*this, dialect, blurred); },
                .pieces = pieces},
               pool);

@@ -1,8 +1,10 @@
 #include "schuss/io/text/libsvm_dialect.h"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "schuss/base/text.h"
 #include "schuss/io/text/text_lines.h"
@@ -27,25 +29,56 @@ bool is_number_with_comma(std::string_view text) {
 
 // A line whose cells are taken for a label and pairs.
 struct ExportedRow {
+  std::string_view line;
+  std::optional<double> label;
   std::size_t pairs = 0;
-  bool is_sound = true;    // It has nothing else, and its indices rise.
+  bool has_other_cells = false;
+  bool rises = true;
   bool has_value = false;  // One that cannot be the minutes of a time such as 08:30.
 
-  explicit ExportedRow(std::string_view line) {
+  explicit ExportedRow(std::string_view whole) : line(take_until(whole, "#")) {
     std::optional<std::uint64_t> last;
     bool first = true;
-    for (line = take_until(line, "#"); !line.empty();) {
-      std::string_view word = take_until(line, " \t,;\"");
-      if (word.empty() || (std::exchange(first, false) && to_number(word))) continue;
-      if (word.starts_with("qid:")) continue;
+    for (std::string_view rest = line; !rest.empty();) {
+      std::string_view word = take_until(rest, " \t,;\"");
+      if (word.empty() || word.starts_with("qid:")) continue;
+      if (std::exchange(first, false)) {
+        label = to_number(word);
+        if (label) continue;
+      }
       const std::optional<std::uint64_t> index = to_unsigned(take_until(word, ":"));
-      const bool is_pair = index && to_number(word);
-      is_sound = is_sound && is_pair && index > std::exchange(last, index);
-      pairs += is_pair ? 1 : 0;
+      if (!index || !to_number(word)) {
+        has_other_cells = true;
+        continue;
+      }
+      ++pairs;
+      rises = rises && index > std::exchange(last, index);
       has_value = has_value || word.substr(0, word.find('.')).size() != 2 || !isdigit(word[0]);
     }
   }
+
+  // A table's cells may be scores or ratios, such as 4:3. Those would not rise along every row.
+  bool is_telling() const { return pairs >= 3 && rises && has_value; }
 };
+
+std::vector<ExportedRow> first_rows_of(std::string_view start) {
+  constexpr std::size_t kSampledLines = 100;
+  std::vector<ExportedRow> rows;
+  while (rows.size() < kSampledLines && !start.empty()) rows.emplace_back(pop_line(start));
+  return rows;
+}
+
+// pandas heads a column 0, and some programs write the number of rows first. A row without pairs
+// looks the same, but has one of the classes.
+bool starts_with_lone_number(std::span<const ExportedRow> rows) {
+  if (!rows[0].label || rows[0].pairs > 0) return false;
+  std::set<double> classes;
+  for (const ExportedRow& row : rows.subspan(1)) {
+    if (row.label && row.pairs == 0) return false;
+    if (row.label) classes.insert(*row.label);
+  }
+  return !classes.contains(*rows[0].label) && 10 * classes.size() <= rows.size();
+}
 
 }  // namespace
 
@@ -85,28 +118,28 @@ std::optional<bool> is_libsvm(std::string_view start) {
   return otherwise;
 }
 
-// A table's cells may be scores or ratios, such as 4:3. Those would not rise along every row.
+bool has_libsvm_pairs(std::string_view start) {
+  const std::vector<ExportedRow> rows = first_rows_of(start);
+  return std::ranges::all_of(rows, &ExportedRow::rises) &&
+         2 * std::ranges::count_if(rows, &ExportedRow::is_telling) > std::ssize(rows);
+}
+
 std::optional<LibsvmDialect> LibsvmDialect::of_export(std::string_view start) {
   constexpr std::size_t kMostTitleLines = 8;
-  constexpr std::size_t kSampledLines = 100;
-  constexpr std::size_t kTellingPairs = 3;
-  LibsvmDialect dialect;
+  const std::vector<ExportedRow> rows = first_rows_of(start);
+  if (std::ranges::none_of(rows, &ExportedRow::is_telling)) return std::nullopt;
+  LibsvmDialect dialect = {.title_lines = starts_with_lone_number(rows) ? 1U : 0U};
   bool has_begun = false;
-  bool is_certain = false;
-  std::string_view rest = start;
-  for (std::size_t i = 0; i < kSampledLines && !rest.empty(); ++i) {
-    const std::string_view line = pop_line(rest);
-    const ExportedRow row(line);
-    if (!row.is_sound) {
-      if (has_begun || row.pairs > 0 || i >= kMostTitleLines) return std::nullopt;
-      dialect.title = start.substr(0, start.size() - rest.size());
-      continue;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    has_begun = has_begun || rows[i].pairs > 0;
+    if (rows[i].has_other_cells || !rows[i].rises) {
+      if (has_begun || i >= kMostTitleLines) return std::nullopt;
+      dialect.title_lines = i + 1;
+    } else if (rows[i].line.find_first_of(kCellMarks) != std::string_view::npos) {
+      dialect.has_cells = true;
     }
-    has_begun = has_begun || row.pairs > 0;
-    is_certain = is_certain || (row.pairs >= kTellingPairs && row.has_value);
-    dialect.has_cells = dialect.has_cells || line.find_first_of(kCellMarks) < line.find('#');
   }
-  return is_certain ? std::optional(dialect) : std::nullopt;
+  return dialect;
 }
 
 void LibsvmDialect::clean(std::span<char> text) const {

@@ -10,10 +10,13 @@ namespace schuss {
 /// Whether the first lines of a file are in this format, if they have more than labels.
 std::optional<bool> is_libsvm(std::string_view start);
 
+/// Whether most of those lines have its pairs, whatever else they have.
+bool has_libsvm_pairs(std::string_view start);
+
 /// How a file departs from the format.
 struct LibsvmDialect {
-  /// Whole lines above the rows, such as a header, or the numbers of rows and features.
-  std::string_view title;
+  /// Lines above the rows, such as a header, or the numbers of rows and features.
+  std::size_t title_lines = 0;
   /// Whether commas, semicolons and quotes stand for spaces.
   bool has_cells = false;
 

@@ -1,6 +1,7 @@
 #include "schuss/models/ensemble/carried_members.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "schuss/models/carried_weights.h"
 
@@ -22,6 +23,20 @@ void for_each_kept_slot(const Ensemble& earlier, const Ensemble& grown, const Gr
   const auto after = slots_by_field(grown.embedding());
   for (std::size_t i = 0; i < after.size(); ++i) {
     if (growth.fields[i] != kNew) visit(*before[growth.fields[i]], *after[i], growth.levels[i]);
+  }
+}
+
+// A new text's vectors start at 0, which keeps the scores. If the weights that read them did too,
+// neither would ever get a gradient.
+void connect_new_texts(const Embedding& embedding, const Sources& inputs,
+                       TensorView<float> first_layer, Random& random) {
+  const double most = 1 / std::sqrt(inputs.size());
+  for (const Embedding::Slot& slot : embedding.slots()) {
+    if (slot.field.kind != Field::kText || inputs[slot.first_input] != kNew) continue;
+    for (std::size_t row = 0; row < first_layer.rows(); ++row) {
+      for (std::size_t i = 0; i < slot.inputs; ++i)
+        first_layer.at(row, slot.first_input + i) = static_cast<float>(random.uniform(-most, most));
+    }
   }
 }
 
@@ -57,6 +72,7 @@ void carry_members(const Ensemble& earlier, std::span<const float> from, const E
     } else if (tensor.tensor.offset != grown.shared().slopes) {  // Training ends by setting those.
       const bool is_first = is_at([](const Member& member) { return member.layers[0].weight; });
       carry_tensor(old_tensor, tensor, growth.classes, is_first ? inputs : same);
+      if (is_first) connect_new_texts(grown.embedding(), inputs, tensor, random);
     }
   }
 }

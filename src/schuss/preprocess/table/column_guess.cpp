@@ -153,6 +153,7 @@ bool may_be_serial_dates(const Column& column, const TrainingRows& training) {
   constexpr std::size_t kLeastValues = 20;
   if (column.use != ColumnUse::kAuto || column.has_texts() || training.options.scale != "auto")
     return false;
+  if (is_named_like_a_counter(column.name) || is_named_like_a_code(column.name)) return false;
   std::size_t count = 0;
   for (const RowIndex row : training.rows) {
     if (std::isnan(column.numbers[row])) continue;

@@ -136,10 +136,10 @@ class ColumnLearner {
           column.name,
           LeftOut{kind == ColumnKind::kIgnored ? "as asked" : "a row number or an identifier"}};
       if (column.use == ColumnUse::kAuto) refuse_embeddings(column.name, guesses_[i].values);
-      if (kind == ColumnKind::kNumber && may_be_serial_dates(column, training_)) {
+      if (kind != ColumnKind::kDate && may_be_serial_dates(column, training_)) {
         training_.doubts.push_back(fmt::format(
-            "the column {0} is taken for amounts; if it has a spreadsheet's dates, put the word "
-            "date in its name, and if not, give --numeric {0}",
+            "the column {} is not taken for dates; if it has a spreadsheet's dates, put the word "
+            "date in its name",
             quote(column.name)));
       }
       if (kind == ColumnKind::kDate)
