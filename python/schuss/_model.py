@@ -380,8 +380,9 @@ def train(
         if (earlier := options.get("init")) is not None and not is_path(earlier):
             options["init"] = os.path.join(stack.enter_context(TemporaryDirectory()), "init")
             earlier.save(options["init"])
-        if options.get("init") and y is None and not options.get("label") and not is_path(X):
-            options["label"] = _targets_in(options["init"], column_names(as_table(X)) or [])
+        if options.get("init") and not is_path(X):
+            columns = column_names(as_table(X)) or []
+            options |= _former_roles(columns, y is None, sample_weight is None, options)
         if options.get("positive") is not None:
             options["positive"] = str(options["positive"])
         sets = take_training_data(X, y, sample_weight, test, options, threads)
@@ -391,10 +392,24 @@ def train(
     return model
 
 
-def _targets_in(model: Path, columns: list[str]) -> list[str]:
-    """Those of the columns that a model file has as its labels."""
-    if "schuss.format" not in _core.read_metadata(os.fspath(model)):
-        return []
-    learnt = _core.Predictor(os.fspath(model)).preprocessing()
-    names = [learnt["labels"]["name"], *learnt.get("regression", {}).get("other_targets", [])]
-    return [name for name in names if name in columns]
+def _former_roles(
+    columns: list[str], needs_label: bool, needs_weight: bool, options: dict[str, Any]
+) -> dict[str, Any]:
+    """Options that give a frame's columns the roles that they have in the `init` model."""
+    path = os.fspath(options["init"])
+    if not columns or "schuss.format" not in _core.read_metadata(path):
+        return {}
+    learnt = _core.Predictor(path).preprocessing()
+    layout, roles = learnt["layout"], {}
+    if needs_label:
+        names = [learnt["labels"]["name"], *learnt.get("regression", {}).get("other_targets", [])]
+        roles["label"] = options.get("label") or [name for name in names if name in columns]
+    if roles.get("label") and not options.get("label_separator"):
+        roles["label_separator"] = layout.get("label_separator")
+    if needs_weight and not options.get("weight"):
+        taken = ("label", "ignore", "numeric", "categorical", "text")
+        named = [np.atleast_1d(options.get(option)).tolist() for option in taken]
+        free = set(columns).difference(*named)
+        weights = (one["name"] for one in layout.get("fields", ()) if one["role"] == "weight")
+        roles["weight"] = [name for name in weights if name in free]
+    return roles

@@ -231,3 +231,18 @@ def test_a_third_class_drops_the_threshold_with_a_notice(schuss):
     schuss("train", "two.csv", "--model", "logistic", "--threshold", 0.3, "-o", "first")
     assert "dropped" not in schuss("train", "two.csv", "--init", "first").stderr
     assert "threshold of 0.3 is dropped" in schuss("train", "three.csv", "--init", "first").stderr
+
+
+@pytest.mark.parametrize("rule", ["f1", "recall=0.8", "cost=5"])
+def test_a_threshold_counts_a_row_as_often_as_its_weight(schuss, held, rule):
+    rows = held[["a", "b", "kind"]].assign(w=np.where(held.fraud & (held.a < 1), 7, 1))
+    rows.to_csv(schuss.folder / "train.csv", index=False)
+    rows.loc[rows.index.repeat(rows.w)].assign(w=1).to_csv(schuss.folder / "long.csv", index=False)
+    rows.assign(w=1).to_csv(schuss.folder / "even.csv", index=False)
+    train(schuss, "--label", "kind", "--weight", "w", "--model", "logistic")
+
+    def threshold(data):
+        schuss("eval", "model", data, "--threshold", rule, "-o", "chosen")
+        return schuss.json("info", "chosen")["threshold"]
+
+    assert threshold("train.csv") == threshold("long.csv") != threshold("even.csv")

@@ -5,6 +5,9 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+
+from schuss import train
 
 MODELS = ["ensemble", "logistic", "svm", "mlp"]
 
@@ -89,6 +92,41 @@ def test_a_new_text_is_learnt(schuss, save, model):
     schuss("train", "jan", "--model", model, "-o", "first")
     assert "'note' is new" in schuss("train", "feb", "--init", "first", "-o", "second").stderr
     assert schuss.json("eval", "second", "march")["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize("model", ["ensemble", "logistic"])
+def test_a_new_category_may_fill_the_file(schuss, save, model):
+    save(jan=month(0), feb=month(1, towns="c"))
+    schuss("train", "jan", "--model", model, "-o", "first")
+    assert "1 new category" in schuss("train", "feb", "--init", "first", "-o", "second").stderr
+    assert "not seen" not in schuss("predict", "second", "feb").stderr
+
+
+def test_the_column_of_weights_still_weighs(schuss, save):
+    right = month(1).assign(w=1)
+    wrong = month(2, 2000).assign(w=1e-4).replace({"yes": "no", "no": "yes"})
+    save(jan=month(0).assign(w=1), feb=(feb := pd.concat([right, wrong])), later=month(3))
+    schuss("train", "jan", "--label", "y", "--weight", "w", "--model", "logistic", "-o", "first")
+    for options, is_weighed in (((), True), (("--ignore", "w"), False)):
+        schuss("train", "feb", "--init", "first", *options, "-o", "second")
+        assert (schuss.json("eval", "second", "later")["accuracy"] > 0.9) == is_weighed
+        model = train(feb, init=schuss.folder / "first", ignore=options[1:])
+        assert (model.evaluate(month(3))["accuracy"] > 0.9) == is_weighed
+
+
+def test_a_frame_keeps_the_models_label_separator():
+    frame = month(0).assign(y=lambda rows: rows.y + "|" + rows.town)
+    first = train(frame, label="y", label_separator="|")
+    assert train(frame, init=first).classes_.tolist() == ["a", "b", "no", "yes"]
+
+
+def test_pictures_keep_the_models_size(schuss):
+    for i, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (8, 12, 12), np.uint8)):
+        (folder := schuss.folder / "pictures" / "ab"[i % 2]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(folder / f"{i}.png")
+    schuss("train", "pictures", "--image-size", 6, "--model", "dense(2)", "-o", "first")
+    schuss("train", "pictures", "--init", "first", "-o", "second")
+    assert schuss.json("info", "second")["input"] == [1, 6, 6]
 
 
 def test_ignored_columns_and_former_weights_stay_out(schuss, save):

@@ -367,3 +367,14 @@ def test_a_fold_that_diverges_is_a_result_of_a_study_and_an_error_of_train(schus
     assert "in fold" in schuss.error("train", *common, "-o", "model")
     assert (schuss.folder / "model").exists()
     assert schuss.json("study", *common)["verdict"]["diverged"] == [{}]
+
+
+@pytest.mark.parametrize("column", ["y", "w"])
+def test_the_latest_rows_that_count_are_held_out(schuss, column):
+    x = np.random.default_rng(0).normal(size=500)
+    columns = {"t": np.arange(500), "x": x, "w": np.ones(500), "y": 2 * x}
+    columns[column][400:] = 0 if column == "w" else np.nan
+    save(schuss, "rows.csv", **columns)
+    options = ("--weight", "w", "--split-by", "t", "--validation", 0.1)
+    summary = schuss.json("train", "rows.csv", *LINEAR, *options)
+    assert (summary["train"]["rows"], summary["validation"]["rows"]) == (360, 40)

@@ -177,7 +177,9 @@ TEST(FineScores, GiveTheAucAndItsStandardError) {
 
   std::vector<float> margins[2];
   evaluate(result.trained, result.trained.weights, prepared.examples, prepared.rows, pool,
-           [&](std::size_t actual, float margin) { margins[actual].push_back(margin); });
+           [&](std::size_t actual, float margin, double /*weight*/) {
+             margins[actual].push_back(margin);
+           });
   double variance = 0;
   for (const int side : {0, 1}) {
     for (const float own : margins[side]) {

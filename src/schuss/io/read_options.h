@@ -44,6 +44,9 @@ struct ReadOptions : FormatOptions {
   /// To resume a run of release 0.1.0 on a CoNLL file: only blank lines end sentences.
   bool as_first_release = false;
   std::optional<std::string> label_separator = {};
+  /// Of a model that goes on training. They hold where the data has such a column, or pictures.
+  std::optional<std::string> former_weight = {};
+  std::optional<std::pair<std::size_t, std::size_t>> former_image_size = {};
 
   /// Gives the pretrained network that training images go through as they are read, or null.
   std::function<std::shared_ptr<const Extractor>()> load_extractor;

@@ -1,6 +1,7 @@
 // How well a model does on some rows.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -69,6 +70,8 @@ struct Metrics {
   std::map<std::pair<std::int32_t, std::int32_t>, std::size_t> confusion;
   std::vector<Mistake> worst;              ///< The mistakes with the highest loss, worst first.
   std::shared_ptr<const Ranking> ranking;  ///< If there are two classes, and both have rows.
+  /// The ranking counts each row once. If rows have weights, these are its two sides with them.
+  std::array<Ranking::Side, 2> weighted_sides = {};
   /// With more classes: by the likeliest one's probability, and whether it is the row's own.
   std::vector<CalibrationBin> calibration;
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <tuple>
 
 #include "schuss/base/sort.h"
 
@@ -25,6 +26,14 @@ double take_margin(const Ranking::Side& side, std::size_t& end, float margin) {
   return rows;
 }
 
+void sort_by_margin(Ranking::Side& side) {
+  if (side.counts.empty()) return radix_sort(side.margins);
+  std::vector<std::pair<float, double>> rows(side.margins.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = {side.margins[i], side.counts[i]};
+  std::ranges::sort(rows);
+  for (std::size_t i = 0; i < rows.size(); ++i) std::tie(side.margins[i], side.counts[i]) = rows[i];
+}
+
 }  // namespace
 
 Ranking::Ranking(Side negatives, Side positives, Scale scale)
@@ -32,9 +41,8 @@ Ranking::Ranking(Side negatives, Side positives, Scale scale)
       positives_(std::move(positives)),
       scale_(std::move(scale)),
       none_{.positives = rows_from(positives_, 0), .negatives = rows_from(negatives_, 0)} {
-  for (Side* side : {&negatives_, &positives_}) {
-    if (side->counts.empty()) radix_sort(side->margins);
-  }
+  sort_by_margin(negatives_);
+  sort_by_margin(positives_);
 }
 
 Ranking Ranking::with_scale(Scale scale) const {

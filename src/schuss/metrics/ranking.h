@@ -1,5 +1,5 @@
 // The rows of two classes in the order of their scores, from which the effect of any threshold
-// follows. Rows count once each, whatever their weights.
+// follows.
 #pragma once
 
 #include <cstddef>
@@ -39,7 +39,7 @@ class Ranking {
   /// The rows of one class. A margin is a score for the positive class, and is never NaN.
   struct Side {
     std::vector<float> margins;
-    std::vector<double> counts = {};  ///< If margins stand for several rows. Then they must rise.
+    std::vector<double> counts = {};  ///< If margins stand for several rows, or have weights.
   };
 
   /// What the margins mean to a model.

@@ -124,7 +124,10 @@ ThresholdChoice choose_threshold(TrainedModel& trained, const ThresholdRule& rul
                                  const Metrics& metrics, const std::string& rows) {
   if (!metrics.ranking)
     throw Error("--threshold {} needs rows of both classes, and {} have one", rule.text(), rows);
-  const OperatingPoint point = rule.choose(*metrics.ranking);
+  const auto& [negatives, positives] = metrics.weighted_sides;
+  const OperatingPoint point = negatives.counts.empty() || positives.counts.empty()
+                                   ? rule.choose(*metrics.ranking)
+                                   : rule.choose({negatives, positives, metrics.ranking->scale()});
   trained.decision.threshold = point.threshold;
   const bool meets_aim = rule.is_met_by(point);
   return {meets_aim, fmt::format("{} {} is {}: on {}, it finds {} with precision {} and recall {}",

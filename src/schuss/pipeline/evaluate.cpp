@@ -107,10 +107,7 @@ class Tally {
     ++metrics_.labels_by_rank[verdict.rank];
     ++metrics_.classes[actual].rows;
     metrics_.classes[actual].weight += decider_.own_weight(examples_, row);
-    if (metrics_.classes.size() == 2 && !std::isnan(verdict.value)) {
-      const std::size_t side = std::cmp_equal(actual, decider_.positive()) ? 1 : 0;
-      sink_ ? sink_(side, verdict.value) : margins_[side].push_back(verdict.value);
-    }
+    if (metrics_.classes.size() == 2 && !std::isnan(verdict.value)) add_margin(row, verdict.value);
     if (actual == verdict.predicted) {
       ++metrics_.classes[actual].correct;
       return true;
@@ -118,6 +115,17 @@ class Tally {
     ++metrics_.confusion[{actual, verdict.predicted}];
     keep_if_worst({row, actual, verdict.predicted, verdict.loss});
     return true;
+  }
+
+  void add_margin(RowIndex row, float margin) {
+    const std::size_t side = std::cmp_equal(examples_.classes[row], decider_.positive()) ? 1 : 0;
+    const double own = decider_.own_weight(examples_, row);
+    const double weight = std::abs(own - 1) < 1e-6 ? 1 : own;  // Undoing a class's weight rounds.
+    if (sink_) return sink_(side, margin, weight);
+    margins_[side].push_back(margin);
+    if (examples_.weights.empty()) return;
+    metrics_.weighted_sides[side].margins.push_back(margin);
+    metrics_.weighted_sides[side].counts.push_back(weight);
   }
 
   void add_probabilities(const Verdict& verdict, double weight) {

@@ -18,8 +18,9 @@ Metrics evaluate(const TrainedModel& trained, const Dataset& data, ThreadPool& p
 void require_known_class(const Metrics& metrics, const Preprocessor& preprocessor,
                          const std::string& source);
 
-/// Takes 1 for a row of the positive class and 0 for one of the other, with its Decider::margin.
-using MarginSink = std::function<void(std::size_t actual, float margin)>;
+/// Takes 1 for a row of the positive class and 0 for one of the other, with its Decider::margin
+/// and its own weight.
+using MarginSink = std::function<void(std::size_t actual, float margin, double weight)>;
 
 /// On rows that are already prepared, with any weights for the model. Given `margins`, it leaves
 /// the ranking to that.

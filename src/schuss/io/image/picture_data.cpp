@@ -123,7 +123,8 @@ class PictureReader {
             std::max(std::lround(static_cast<double>(*side) * std::sqrt(kShrunkArea / area)), 1L);
       }
     }
-    if (options_.image_size) std::tie(shape.width, shape.height) = *options_.image_size;
+    if (const auto& size = options_.image_size ? options_.image_size : options_.former_image_size)
+      std::tie(shape.width, shape.height) = *size;
   }
 
   // Such as black ink on paper, for a model that has only ever seen white on black.

@@ -106,6 +106,12 @@ ChosenLayout choose_layout(const std::string& file, const TableHead& head,
   assign_all("ignore", options.ignore, FieldRole::kUnused, ColumnUse::kIgnore);
   if (options.id) assign("id", *options.id, FieldRole::kUnused, ColumnUse::kIgnore);
   if (options.weight) assign("weight", *options.weight, FieldRole::kWeight, ColumnUse::kNumber);
+  if (const auto& former = options.former_weight;
+      former && !options.weight && former != options.label) {
+    const std::size_t place = match_names({&*former, 1}, head.names)[0];
+    if (place < fields.size() && chosen.uses[place] == ColumnUse::kAuto)
+      assign("weight", head.names[place], FieldRole::kWeight, ColumnUse::kNumber);
+  }
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const std::vector<std::string>& twins = head.columns[i].twins;
     if (twins.empty() || chosen.uses[i] != ColumnUse::kAuto ||

@@ -27,6 +27,16 @@ float score_in_bin(std::size_t bin) {
   return std::isnan(score) ? std::copysign(std::numeric_limits<float>::max(), score) : score;
 }
 
+Ranking::Side side_of_bins(std::span<const double> bins, std::size_t side) {
+  Ranking::Side rows;
+  for (std::size_t i = side; i < bins.size(); i += 2) {
+    if (bins[i] == 0) continue;
+    rows.margins.push_back(score_in_bin(i / 2));
+    rows.counts.push_back(bins[i]);
+  }
+  return rows;
+}
+
 // A row has none if the model does not know its class, or one of its tags.
 bool has_loss(const Examples& examples, RowIndex row, std::size_t classes) {
   if (const auto* sequences = std::get_if<Sequences>(&examples.features)) {
@@ -89,9 +99,12 @@ MetricsSum::MetricsSum(const TrainedModel& trained, std::span<const float> weigh
 
 void MetricsSum::add(const Examples& examples, std::span<const RowIndex> rows, ThreadPool& pool) {
   if (rows.empty()) return;
-  const Metrics part = evaluate(
-      trained_, weights_, examples, rows, pool,
-      [this](std::size_t actual, float margin) { ++bins_[2 * score_bin(margin) + actual]; });
+  const Metrics part = evaluate(trained_, weights_, examples, rows, pool,
+                                [this](std::size_t actual, float margin, double weight) {
+                                  const std::size_t bin = 2 * score_bin(margin) + actual;
+                                  ++bins_[bin];
+                                  weighted_bins_[bin] += weight;
+                                });
   add_counts(part);
   const Decider decider(trained_);
   double weight = 0;
@@ -135,21 +148,12 @@ void MetricsSum::add_counts(const Metrics& part) {
 void MetricsSum::add_other_ranks(Communicator& ranks) {
   ranks.sum(sums_);
   ranks.sum(bins_);
+  ranks.sum(weighted_bins_);
   const std::vector<std::uint8_t> own = Json::to_cbor(counts_to_json(std::exchange(counts_, {})));
   for (const Array<std::byte>& theirs : ranks.gather(std::as_bytes(std::span(own)))) {
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(theirs.data());
     add_counts(counts_from_json(Json::from_cbor(bytes, bytes + theirs.size())));
   }
-}
-
-Ranking::Side MetricsSum::side_of_bins(std::size_t side) const {
-  Ranking::Side rows;
-  for (std::size_t i = side; i < bins_.size(); i += 2) {
-    if (bins_[i] == 0) continue;
-    rows.margins.push_back(score_in_bin(i / 2));
-    rows.counts.push_back(bins_[i]);
-  }
-  return rows;
 }
 
 Metrics MetricsSum::finish(Communicator& ranks) && {
@@ -163,8 +167,9 @@ Metrics MetricsSum::finish(Communicator& ranks) && {
   metrics.loss = sums_[kLoss] / weight;
   metrics.objective = metrics.loss + trained_.penalty.value(trained_.model->layout(), weights_);
   if (sums_[kLogLossWeight] > 0) metrics.log_loss = sums_[kLogLoss] / sums_[kLogLossWeight];
-  Ranking::Side negatives = side_of_bins(0);
-  Ranking::Side positives = side_of_bins(1);
+  Ranking::Side negatives = side_of_bins(bins_, 0);
+  Ranking::Side positives = side_of_bins(bins_, 1);
+  metrics.weighted_sides = {side_of_bins(weighted_bins_, 0), side_of_bins(weighted_bins_, 1)};
   if (!negatives.margins.empty() && !positives.margins.empty())
     metrics.set_ranking({std::move(negatives), std::move(positives), Decider(trained_).scale()});
   const Task task = trained_.preprocessor.task();

@@ -29,13 +29,13 @@ class MetricsSum {
 
   void add_counts(const Metrics& part);
   void add_other_ranks(Communicator& ranks);
-  Ranking::Side side_of_bins(std::size_t side) const;
 
   const TrainedModel& trained_;
   std::span<const float> weights_;
   Metrics counts_;
   std::vector<double> sums_ = std::vector<double>(kSums);
-  Buffer<double> bins_;  // [margin][negative or positive]
+  Buffer<double> bins_;  // Rows, as [margin][negative or positive].
+  Buffer<double> weighted_bins_{bins_.size()};
 };
 
 }  // namespace schuss

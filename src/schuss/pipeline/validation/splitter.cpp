@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "schuss/base/random.h"
 #include "schuss/base/text.h"
@@ -52,7 +53,7 @@ std::vector<std::vector<RowIndex>> periods(std::span<const std::vector<RowIndex>
 }  // namespace
 
 Splitter::Splitter(const Dataset& data, const TrainOptions& options, ThreadPool& pool)
-    : source_(data.source), stratifies_(options.stratify == true) {
+    : source_(data.source), stratifies_(options.stratify == true), weights_(data.weights) {
   if (data.labels && !std::holds_alternative<Sentences>(data.features))
     labels_ = data.labels->values;
   if (stratifies_ && (options.group || options.split_by)) {
@@ -107,8 +108,14 @@ std::vector<RowIndex> Splitter::hold_out(std::vector<RowIndex>& rows, double sha
   if (units_.empty()) {
     held = hold_out_rows(rows, share, seed);
   } else if (share > 0) {
-    std::vector<Unit> units = units_of(rows, 2, seed);
-    const double wanted = share * static_cast<double>(rows.size());
+    const auto is_idle = [&](RowIndex row) {
+      return (!labels_.empty() && std::isnan(labels_[row])) ||
+             (!weights_.empty() && weights_[row] == 0);
+    };
+    std::vector<RowIndex> counted;
+    std::ranges::remove_copy_if(rows, std::back_inserter(counted), is_idle);
+    std::vector<Unit> units = units_of(counted, 2, seed);
+    const double wanted = share * static_cast<double>(counted.size());
     const auto hold = [&](Unit& unit) { append(std::exchange(unit, {}), held); };
     // From the last, each unit that brings the count nearer to what is wanted.
     for (auto unit = units.rbegin(); unit + 1 != units.rend(); ++unit) {
@@ -117,7 +124,7 @@ std::vector<RowIndex> Splitter::hold_out(std::vector<RowIndex>& rows, double sha
       if (fits) hold(*unit);
     }
     if (held.empty()) hold(units.back());
-    rows.clear();
+    std::erase_if(rows, std::not_fn(is_idle));
     for (const Unit& unit : units) append(unit, rows);
   }
   std::ranges::sort(rows);

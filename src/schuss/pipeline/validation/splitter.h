@@ -25,7 +25,7 @@ class Splitter {
   Splitter(const Dataset& data, const TrainOptions& options, ThreadPool& pool);
 
   /// Moves about that share of `rows` into the list that it returns: the latest units, or random
-  /// ones. Both end up in rising order.
+  /// ones. Both end up in rising order. Of units, only rows with a label and a weight are moved.
   std::vector<RowIndex> hold_out(std::vector<RowIndex>& rows, double share,
                                  std::uint64_t seed) const;
 
@@ -51,6 +51,7 @@ class Splitter {
   std::string source_;
   bool stratifies_;
   Array<double> labels_;               ///< Empty unless each row has one.
+  Array<float> weights_;               ///< Likewise.
   std::vector<std::uint32_t> groups_;  ///< Each row's, or empty.
   std::vector<std::uint32_t> units_;   ///< Likewise. Under --split-by, later ones are higher.
   bool in_order_ = false;

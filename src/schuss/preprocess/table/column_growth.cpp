@@ -24,6 +24,15 @@ bool has_new_categories(const ColumnEncoding& encoding, const Column& column) {
   return false;
 }
 
+// The new rows alone may make a known column of categories look constant, or like numbers.
+CategoryEncoding as_categories(ColumnEncoding fresh, const Column& column,
+                               std::span<const RowIndex> rows) {
+  if (auto* categories = std::get_if<CategoryEncoding>(&fresh.how)) return std::move(*categories);
+  const Texts texts = texts_of(column);
+  return CategoryEncoding::learn(count_values(texts, rows),
+                                 {.least_rows = CategoryEncoding::kLeastRows, .as_field = true});
+}
+
 // The members of an ensemble depend on whether any column drifts, so a new one must not.
 void forget_drift(ColumnEncoding& column) {
   if (auto* number = std::get_if<NumberEncoding>(&column.how)) number->drifts = false;
@@ -99,12 +108,12 @@ std::vector<ColumnEncoding> grow_columns(std::span<const ColumnEncoding> columns
     }
     ColumnEncoding& known = grown[places[i]];
     auto* categories = std::get_if<CategoryEncoding>(&known.how);
-    const auto* later = std::get_if<CategoryEncoding>(&fresh[i].how);
     if (awaits_values(known) && fresh[i].width() > 0) {
       known.how = std::move(fresh[i].how);
       tell(known, "now varies, and the model needs it from now on");
-    } else if (categories != nullptr && later != nullptr) {
-      if (const std::size_t added = categories->take_in(*later))
+    } else if (categories != nullptr && given[i].use != ColumnUse::kIgnore) {
+      if (const std::size_t added =
+              categories->take_in(as_categories(std::move(fresh[i]), given[i], training.rows)))
         tell(known,
              fmt::format("has {} new categor{}", with_commas(added), added > 1 ? "ies" : "y"));
     }
