@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import warnings
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
-from schuss._core import Error, UsageError
+from schuss._core import Error, Notice, UsageError
 from schuss._data import (
     Array,
     Data,
@@ -96,9 +97,12 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
         self.model_ = train(X, y, sample_weight=sample_weight, threads=self.n_jobs or 0, **options)
         self.summary_ = self.model_.summary_
         self._note_labels(None if y is None or lists is not None else y.values, warm, columns_of_y)
+        known = list(getattr(self, "feature_names_in_", ())) if warm else []
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         if columns := column_names(X):
+            if set(known) <= set(columns):  # Arrays match the model's order, with new columns last.
+                columns = list(dict.fromkeys([*known, *columns]))
             self.feature_names_in_ = np.array(
                 [one for one in columns if one not in np.atleast_1d(self.label or [])], object
             )
@@ -141,8 +145,12 @@ class _Automatic(BaseEstimator):  # type: ignore[misc]
             raise UsageError("give n_jobs, not threads")
         if has_y and self.label:  # As from cross_val_score, which needs a y.
             options["ignore"] = [*np.atleast_1d(options.pop("label")), *(self.ignore or ())]
-        if warm and not (options.get("validation") or options.get("folds")):
-            options.pop("threshold", None)  # The model keeps the one that was chosen.
+        rule = str(options.get("threshold", ""))
+        holds_out = options.get("validation") or options.get("folds")
+        if warm and (rule == "f1" or "=" in rule) and not holds_out:
+            del options["threshold"]
+            message = f"a warm start keeps the threshold; to choose it by {rule}, give validation"
+            warnings.warn(message, Notice, stacklevel=3)
         return options
 
     def _targets(self, y: Any) -> Array:

@@ -246,3 +246,11 @@ def test_a_threshold_counts_a_row_as_often_as_its_weight(schuss, held, rule):
         return schuss.json("info", "chosen")["threshold"]
 
     assert threshold("train.csv") == threshold("long.csv") != threshold("even.csv")
+
+
+def test_the_top_classes_follow_the_probabilities_under_class_weights(schuss, held):
+    train(schuss, "--model", "logistic", "--class-weights", "fraud=20")
+    top = predictions(schuss, "--top", 2)
+    assert (top.probability_1 >= top.probability_2).all() and (top.label_1 != top.prediction).any()
+    figures = schuss.json("eval", "model", "held.csv", "--top", 1)
+    assert figures["precision_at_1"] == pytest.approx((top.label_1 == held.kind).mean())

@@ -188,6 +188,7 @@ def test_exact_counts_too_large_for_exact_paths(schuss, files):
         ("time,cases\n1,3\n2,4\n3,60\n4,0\n", "data row 3 (time = 3, cases = 60)"),
         ("time,cases\n0,3\n1,4\n", "give an earlier --start-time"),
         ("time,cases\n-1,3\n1,4\n", "row 1: 'time' is '-1', which is before the network starts"),
+        ("date,cases,run\n2024-01-01,3,a\n2024-01-02,4,a\n2024-05-01,1,b\n", "different dates"),
         ("year,cases\n2001,3\n2002,4\n2003,1\n", "say with --start-time"),
         ("time,S\n1,3\n2,2\n", "has no column 'cases'"),
     ],

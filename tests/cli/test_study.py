@@ -401,3 +401,10 @@ def test_the_audit_marks_the_labels_that_it_corrupted(schuss, blobs):
     assert [row["corrupted"] == "1" for row in ranked] == wrong
     assert (len(wrong), sum(wrong)) == (300, 30) and sum(wrong[:30]) >= 27
     assert f"{100 * sum(wrong[:30]) / 30:.2f}%" in done.stderr
+
+
+def test_a_model_that_goes_on_training_has_no_baseline(schuss):
+    schuss("train", CLASSES[0], "--model", "logistic", "-o", "first")
+    options = ("--init", "first", "--vary", "epochs=1,2", "--baseline", "always")
+    done = schuss("study", CLASSES[0], *options)
+    assert "there is no baseline" in done.stderr and "defaults" not in done.stdout

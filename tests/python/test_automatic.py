@@ -257,3 +257,13 @@ def test_formulas_that_were_never_calculated_are_not_read_as_values(tmp_path, pe
     totals = pd.DataFrame([{"age": "=SUM(A2:A401)", "town": "All"}])
     for rows in (people, people.assign(more="=1")):
         np.testing.assert_array_equal(trained(pd.concat([rows.astype(object), totals])), expected)
+
+
+def test_a_warm_start_takes_a_new_threshold_and_keeps_the_order_of_columns(people):
+    X, y = people[["age", "spend"]], people.churn
+    model = Classifier(warm_start=True, options={"threshold": 0.9}).fit(X, y)
+    model.set_params(options={"threshold": 0.2}).fit(X[["spend", "age"]], y)
+    assert model.model_.threshold == 0.2
+    assert model.feature_names_in_.tolist() == ["age", "spend"]
+    with pytest.warns(Notice, match="keeps the threshold"):
+        assert model.set_params(options={"threshold": "f1"}).fit(X, y).model_.threshold == 0.2

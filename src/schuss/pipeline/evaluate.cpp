@@ -49,7 +49,9 @@ Verdict judge_row(const TrainedModel& trained, const Decider& decider, std::span
     verdict.log_loss = std::clamp(static_cast<float>(verdict.loss), 0.0F,
                                   -std::log(std::numeric_limits<float>::min()));
   } else if (decider.to_probabilities(scores)) {
-    verdict.highest = scores[best];
+    if (!decider.corrections().empty())
+      verdict.rank = rank_of_output(scores, examples.classes[row]);
+    verdict.highest = std::ranges::max(scores);
     verdict.highest_is_right = scores[examples.classes[row]] == verdict.highest;
     verdict.log_loss =
         -std::log(std::max(scores[examples.classes[row]], std::numeric_limits<float>::min()));

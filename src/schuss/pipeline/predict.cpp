@@ -65,8 +65,11 @@ class PredictionFormat {
     if (task == Task::kRegression) {
       for (const float score : scores.subspan(1)) append_target(score, out += ',');
     }
-    if (top_ > 0) best_outputs(scores, top_, classes);
+    // Scores still tell classes apart whose probabilities round to 0, but class weights tilt them.
+    const bool are_tilted = !decider_.corrections().empty();
+    if (top_ > 0 && !are_tilted) best_outputs(scores, top_, classes);
     if (probabilities_ || top_ > 0) decider_.to_probabilities(scores);
+    if (top_ > 0 && are_tilted) best_outputs(scores, top_, classes);
     for (const std::uint32_t k : std::span(classes).first(top_)) {
       out += ',';
       if (scores[k] >= least_listed_) out += class_cells_[k];

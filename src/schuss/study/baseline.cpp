@@ -25,7 +25,8 @@ std::optional<TrainOptions> baseline_options(const Design& design) {
   const std::vector<Choices> configurations = choices_of(design);
   const TrainOptions first = options_of(design, configurations.front());
   const std::optional<Task> task = demanded_task(first);
-  if (task == Task::kClustering) return std::nullopt;
+  // A model that goes on training brings a problem of its own: its label, weights and loss.
+  if (task == Task::kClustering || first.init) return std::nullopt;
 
   OptionValues values = values_of(first);
   std::erase_if(values, [](const auto& option) { return !defines_the_problem(option.first); });

@@ -86,10 +86,13 @@ class Conductor {
 
   void add_baseline(ThreadPool& pool) {
     const std::optional<TrainOptions> options = baseline_options(design_);
-    if (!options) return;
     const auto tell = [&](const std::string& notice) {
       if (hooks_.on_notice) hooks_.on_notice(notice);
     };
+    if (!options && design_.baseline == "always")
+      tell(
+          "there is no baseline: the defaults are among the runs, or cannot be compared with them");
+    if (!options) return;
     const Job job = {.number = study_.configurations.size() * design_.seeds};
     const auto on_progress = [&](const Progress& progress) {
       return !hooks_.on_progress || hooks_.on_progress(job, progress);

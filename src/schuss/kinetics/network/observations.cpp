@@ -44,6 +44,8 @@ class ObservationReader {
     }
     const double start = network_.is_noisy() ? place_start(rows, layout.start_time) : 0;
     group_rows(std::move(rows));
+    if (network_.is_noisy() && first_date_ && !layout.start_time && result_.trajectories.size() > 1)
+      require_one_first_date();
     for (Trajectory& each : result_.trajectories) {
       network_.is_noisy() ? begin_at(start, each) : complete(each);
     }
@@ -308,6 +310,18 @@ class ObservationReader {
         if (is_kept || !row.is_empty()) trajectory.observations.push_back(std::move(row));
       }
     }
+  }
+
+  // Runs that begin on different dates may each have a start of their own, or share one.
+  void require_one_first_date() const {
+    const auto first_time = [](const Trajectory& run) { return run.observations.front().time; };
+    const auto [earliest, latest] =
+        std::ranges::minmax_element(result_.trajectories, {}, first_time);
+    if (first_time(*earliest) == first_time(*latest)) return;
+    throw Error(
+        "{}: the runs {} and {} begin on different dates; if they start together, give "
+        "--start-time, and if not, give times that count from the start of each",
+        result_.source, quote(earliest->name), quote(latest->name));
   }
 
   // Exact counts at the start replace the network's, unless those are drawn.

@@ -182,7 +182,9 @@ std::optional<Baseline> compare_baseline(const Study& study, Ranking sound) {
   const Standing standing = std::ranges::count(best.ranking, &own) == 0 ? Standing::kWorse
                             : best.ranking.size() > 1                   ? Standing::kLevel
                                                                         : Standing::kBetter;
-  const bool has_figure = own.fine_scores.contains(best.key);
+  // A finer score explains its standing only if the main one did not settle that.
+  const bool has_figure = own.fine_scores.contains(best.key) &&
+                          scores_overlap(own, *best.ranking.front(), own.figure->key);
   return Baseline{own, standing, has_figure ? own.figure_in(best.key) : *own.figure,
                   command_for(study.design, baseline_options(study.design).value())};
 }
