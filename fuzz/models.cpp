@@ -46,7 +46,8 @@ std::string stored_file(const Case& input) {
 // A model file with the weights that its description asks for, which would else stop most changes.
 std::string with_fitting_weights(Metadata metadata) {
   const std::string& spec = metadata["schuss.model"];
-  TrainedModel trained = {Preprocessor::from_json(parse_json(metadata["schuss.preprocessing"]), metadata["vocabulary"])};
+  TrainedModel trained = {Preprocessor::from_json(parse_json(metadata["schuss.preprocessing"]),
+                                                  metadata["vocabulary"])};
   trained.model = family_named(spec).make(problem_of(trained.preprocessor), {.model = spec});
   if (trained.model->layout().size() > 1 << 15) throw Error("too slow");
   trained.weights = Buffer<float>(trained.model->layout().size());

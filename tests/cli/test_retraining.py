@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from safetensors.numpy import load_file
 
 from schuss import train
 
@@ -120,13 +121,35 @@ def test_a_frame_keeps_the_models_label_separator():
     assert train(frame, init=first).classes_.tolist() == ["a", "b", "no", "yes"]
 
 
-def test_pictures_keep_the_models_size(schuss):
-    for i, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (8, 12, 12), np.uint8)):
-        (folder := schuss.folder / "pictures" / "ab"[i % 2]).mkdir(parents=True, exist_ok=True)
+def test_pictures_are_read_as_for_prediction(schuss):
+    """The model knows small, light marks from 0 to 1. The pictures are large, and dark on white."""
+    images, labels = np.zeros((40, 6, 6), np.float32), np.arange(40) % 2
+    images[np.arange(40), 2 + labels, 2:4] = 1
+    for i, (image, label) in enumerate(zip(images, labels, strict=True)):
+        (folder := schuss.folder / "pictures" / str(label)).mkdir(parents=True, exist_ok=True)
+        pixels = np.kron(255 - 255 * image, np.ones((2, 2))).astype(np.uint8)
         Image.fromarray(pixels).save(folder / f"{i}.png")
-    schuss("train", "pictures", "--image-size", 6, "--model", "dense(2)", "-o", "first")
-    schuss("train", "pictures", "--init", "first", "-o", "second")
-    assert schuss.json("info", "second")["input"] == [1, 6, 6]
+    train(images, labels, model="logistic").save(schuss.folder / "first")
+    learnt = schuss.json("train", "pictures", "--init", "first", "-o", "second")["train"]
+    later = schuss.json("eval", "second", "pictures")
+    assert later["accuracy"] == 1 and later["loss"] == pytest.approx(learnt["loss"], rel=1e-3)
+
+
+def test_a_run_resumes_without_the_models_column_of_weights(schuss, save):
+    save(jan=month(0).assign(w=2), feb=month(1))
+    schuss("train", "jan", "--label", "y", "--weight", "w", "--model", "logistic", "-o", "first")
+    schuss("train", "feb", "--init", "first", "--checkpoint", "state", "-o", "whole")
+    schuss("train", "feb", "--resume", "state", "-o", "resumed")
+    assert (schuss.folder / "whole").read_bytes() == (schuss.folder / "resumed").read_bytes()
+
+
+def test_a_stream_does_not_keep_the_calibration_of_a_model_that_knew_nothing(schuss, save):
+    noise = month(0, 2000).assign(y=month(5, 2000).y)
+    save(jan=noise, feb=month(1, 40_000), later=month(2))
+    schuss("train", "jan", "-o", "first")
+    assert load_file(schuss.folder / "first")["calibration"] < 0.9
+    done = schuss("train", "feb", "--init", "first", "--memory", "1M", "-o", "second")
+    assert "streams" in done.stderr and load_file(schuss.folder / "second")["calibration"] == 1
 
 
 def test_ignored_columns_and_former_weights_stay_out(schuss, save):

@@ -297,8 +297,9 @@ TEST(Preprocessing, SurvivesADamagedModel) {
       Json json = sound;
       json[Json::json_pointer(leaf.key())] = damage;
       std::vector<std::string> notices;
-      refused += error_from([&] { Preprocessor::from_json(json, terms).apply(data, pool, notices); }) !=
-                 "(no error)";
+      refused += error_from([&] {
+                   Preprocessor::from_json(json, terms).apply(data, pool, notices);
+                 }) != "(no error)";
     }
   }
   EXPECT_GT(refused, 2 * leaves.size());

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "schuss/base/option.h"
+#include "schuss/data/image_style.h"
 
 namespace schuss {
 
@@ -46,7 +47,7 @@ struct ReadOptions : FormatOptions {
   std::optional<std::string> label_separator = {};
   /// Of a model that goes on training. They hold where the data has such a column, or pictures.
   std::optional<std::string> former_weight = {};
-  std::optional<std::pair<std::size_t, std::size_t>> former_image_size = {};
+  std::optional<ImageStyle> former_images = {};
 
   /// Gives the pretrained network that training images go through as they are read, or null.
   std::function<std::shared_ptr<const Extractor>()> load_extractor;

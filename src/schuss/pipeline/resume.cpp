@@ -154,11 +154,10 @@ ReadOptions read_as_before(ReadOptions options, const Safetensors& earlier) try 
     if (field.is_label() && !names_targets && !layout.lines) options.label = column;
     if (field.role == FileLayout::Role::kOtherTarget) other_targets += "," + column;
     if (field.role != FileLayout::Role::kWeight || options.weight) continue;
-    if (same_run) options.weight = column;
     if (layout.has_header) options.former_weight = column;
+    if (!layout.has_header && same_run) options.weight = column;
   }
-  if (layout.images)
-    options.former_image_size = {layout.images->shape.width, layout.images->shape.height};
+  if (!same_run) options.former_images = layout.images;
   if (options.label && !names_targets) *options.label += other_targets;
   options.as_first_release = same_run && !preprocessing.contains("revision");
   if (layout.conll) use_same_token_columns(layout, options);

@@ -232,7 +232,8 @@ Preprocessor Preprocessor::from_json(const Json& json, std::string_view vocabula
     if (json.contains("cases")) loaded.cases_ = stored::number(json, "cases");
     stored::require(loaded.cases_ >= 0, "cases");
     loaded.of_first_release_ = !json.contains("revision");
-    stored::require((loaded.task() == Task::kTagging) == (json["features"]["kind"] == "sentences"), "task");
+    const bool has_sentences = json.at("features").at("kind") == "sentences";
+    stored::require((loaded.task() == Task::kTagging) == has_sentences, "task");
     return loaded;
   } catch (const Json::exception& error) {
     throw Error("the model's preprocessing is damaged: {}", printable(error.what()));

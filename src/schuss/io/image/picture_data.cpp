@@ -27,9 +27,9 @@ struct PictureOutcome {
   bool inverted = false;
 };
 
-const ImageStyle& style_for_pictures(const FileLayout& trained, const std::string& source) {
-  if (!trained.images) throw Error("the model takes rows of columns, but {} holds images", source);
-  const ImageStyle& style = *trained.images;
+ImageStyle style_for_pictures(const std::optional<ImageStyle>& trained, const std::string& source) {
+  if (!trained) throw Error("the model takes rows of columns, but {} holds images", source);
+  const ImageStyle& style = *trained;
   if (style.shape.channels != 1 && style.shape.channels != 3) {
     throw Error("the model takes images of {} channels, but the pictures of {} have 1 or 3",
                 style.shape.channels, source);
@@ -123,8 +123,7 @@ class PictureReader {
             std::max(std::lround(static_cast<double>(*side) * std::sqrt(kShrunkArea / area)), 1L);
       }
     }
-    if (const auto& size = options_.image_size ? options_.image_size : options_.former_image_size)
-      std::tie(shape.width, shape.height) = *size;
+    if (options_.image_size) std::tie(shape.width, shape.height) = *options_.image_size;
   }
 
   // Such as black ink on paper, for a model that has only ever seen white on black.
@@ -269,11 +268,13 @@ Dataset read_pictures(std::span<const std::string> paths, Input* first, const Re
     first = nullptr;
   if (cropping != nullptr)
     return read_crops(std::move(list), first, source, options, pool, *cropping);
-  if (trained != nullptr) {
-    return PictureReader(std::move(list), first, source, options, pool)
-        .read_like(style_for_pictures(*trained, source));
-  }
-  return PictureReader(std::move(list), first, source, options, pool).read_for_training();
+  PictureReader reader(std::move(list), first, source, options, pool);
+  if (trained == nullptr && !options.former_images) return std::move(reader).read_for_training();
+  ImageStyle style =
+      style_for_pictures(trained != nullptr ? trained->images : options.former_images, source);
+  if (trained == nullptr && options.image_size)
+    std::tie(style.shape.width, style.shape.height) = *options.image_size;
+  return std::move(reader).read_like(style);
 }
 
 bool has_named_pictures(const Dataset& data) {

@@ -1,4 +1,4 @@
-// The names of a text's or a tagger's features, and the counting that chooses features, words and categories.
+// The names of a text's or a tagger's features, and the counting that chooses those and categories.
 #pragma once
 
 #include <algorithm>
