@@ -408,7 +408,7 @@ def _former_roles(
         roles["label_separator"] = layout.get("label_separator")
     if needs_weight and not options.get("weight"):
         taken = ("label", "ignore", "numeric", "categorical", "text")
-        named = [np.atleast_1d(options.get(option)).tolist() for option in taken]
+        named = [np.atleast_1d(options.get(option, ())).tolist() for option in taken]
         free = set(columns).difference(*named)
         weights = (one["name"] for one in layout.get("fields", ()) if one["role"] == "weight")
         roles["weight"] = [name for name in weights if name in free]
