@@ -57,6 +57,8 @@ struct ExportedRow {
     }
   }
 
+  bool has_cell_marks() const { return line.find_first_of(kCellMarks) != line.npos; }
+
   // A table's cells may be scores or ratios, such as 4:3. Those would not rise along every row.
   bool is_telling() const { return pairs >= 3 && rises && has_value; }
 };
@@ -126,6 +128,8 @@ bool has_libsvm_pairs(std::string_view start) {
 
 std::optional<LibsvmDialect> LibsvmDialect::of_export(std::string_view start) {
   constexpr std::size_t kMostTitleLines = 8;
+  const ExportedRow first(start.substr(0, start.find_first_of("\r\n")));
+  if (first.is_telling() && !first.has_cell_marks()) return std::nullopt;
   const std::vector<ExportedRow> rows = first_rows_of(start);
   if (std::ranges::none_of(rows, &ExportedRow::is_telling)) return std::nullopt;
   LibsvmDialect dialect = {.title_lines = starts_with_lone_number(rows) ? 1U : 0U};
@@ -135,7 +139,7 @@ std::optional<LibsvmDialect> LibsvmDialect::of_export(std::string_view start) {
     if (rows[i].has_other_cells || !rows[i].rises) {
       if (has_begun || i >= kMostTitleLines) return std::nullopt;
       dialect.title_lines = i + 1;
-    } else if (rows[i].line.find_first_of(kCellMarks) != std::string_view::npos) {
+    } else if (rows[i].has_cell_marks()) {
       dialect.has_cells = true;
     }
   }

@@ -20,7 +20,8 @@ struct LibsvmDialect {
   /// Whether commas, semicolons and quotes stand for spaces.
   bool has_cells = false;
 
-  /// None unless the lines, read in that way, can be nothing but labels and pairs.
+  /// None unless the lines, read in that way, can be nothing but labels and pairs. A file that
+  /// starts with a plain row gets none either.
   static std::optional<LibsvmDialect> of_export(std::string_view start);
 
   /// Overwrites comments, and what stands for a space, with spaces. `text` is whole lines.
