@@ -81,3 +81,24 @@ def test_a_run_resumes_with_a_model_that_is_no_longer_the_default(schuss, tmp_pa
         schuss.json(*command, 4, "--resume", "state")["train"]
         == (schuss.json(*command, 4, "--model", "mlp")["train"])
     )
+
+
+def test_a_resumed_run_refuses_a_new_class_in_a_row_that_it_has_no_fingerprint_of(schuss, tmp_path):
+    lines = [f"{i},{'ab'[i % 2]}\n" for i in range(20)]
+    options = ("--model", "dense(2)", "--schedule", "constant", "--epochs", 1)
+    schuss("train", "-", *options, "--checkpoint", "state", input="x,y\n" + "".join(lines))
+    tensors, metadata = contents(tmp_path / "state")
+    del metadata["schuss.data"]  # As for a run that streamed.
+    save_file(tensors, tmp_path / "state", metadata)
+    lines[10] = "10,c\n"
+    resume = ("train", "-", "--resume", "state", "--epochs", 2)
+    assert "without a class" in schuss.error(*resume, input="x,y\n" + "".join(lines))
+
+
+@pytest.mark.parametrize("run", [[-3e38, 1], [1, 10**6], [1]])
+def test_counts_that_do_not_fit_the_terms(schuss, tmp_path, run):
+    tensors, metadata = contents(STORED.parent / "2" / "two-texts.safetensors")
+    learnt = json.loads(metadata["schuss.preprocessing"])
+    next(one for one in learnt["features"]["columns"] if "counts" in one)["counts"][0] = run
+    save_file(tensors, tmp_path / "model", metadata | {"schuss.preprocessing": json.dumps(learnt)})
+    assert "damaged" in schuss.error("info", "model")

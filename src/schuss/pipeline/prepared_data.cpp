@@ -154,6 +154,14 @@ PreparedData prepare_features(const TrainingData& data, const TrainOptions& opti
       labelled_examples(prepared.preprocessor, train, pool, prepared.notices);
   prepared.rows = weighted_rows(examples, std::move(prepared.rows));
   if (prepared.rows.empty()) throw Error("there are no rows to train on");
+  const auto is_unknown = [&](RowIndex row) { return examples.classes[row] == kUnknownClass; };
+  if (given != nullptr && !examples.classes.empty() &&
+      std::ranges::any_of(prepared.rows, is_unknown)) {
+    throw Error(
+        "cannot resume: its run had other data, without a class that {} has; to go on training a "
+        "model with new data, use --init",
+        train.source);
+  }
   if (prepared.start_spec) widen_support(prepared, options.trainer);
   prepared.held_rows = weighted_rows(examples, std::move(prepared.held_rows));
   prepared.examples.groups = splitter.number_groups(prepared.rows);

@@ -239,8 +239,10 @@ TextEncoding TextEncoding::from_json(const Json& json, std::string_view& vocabul
   } else {
     names = vocabulary.substr(0, stored::count(json, "bytes", 0, vocabulary.size()));
     vocabulary.remove_prefix(names.size());
-    for (const Json& run : stored::list(json, "counts"))
-      encoding.runs_.push_back({run.at(0).get<std::uint32_t>(), run.at(1).get<std::uint32_t>()});
+    for (const Json& run : stored::list(json, "counts")) {
+      stored::require(run.at(0).is_number_unsigned() && run.at(1).is_number_unsigned(), "counts");
+      encoding.runs_.push_back({run[0].get<std::uint32_t>(), run[1].get<std::uint32_t>()});
+    }
   }
   encoding.terms_ = Vocabulary(std::move(names));
   std::size_t counted = 0;
