@@ -109,11 +109,12 @@ void ColumnNotices::check_counted_numbers(const ColumnEncoding& column,
                                         in_rows(odd - missing), treatment));
   }
   const auto shown = [&](double x) { return fine_enough(x, number.greatest - number.least, 6); };
-  const double example = *std::ranges::find_if(
+  const auto example = std::ranges::find_if(
       values, [&](double x) { return std::isfinite(x) && (x < range.first || x > range.second); });
+  if (example == values.end()) return;  // A damaged model's range may be no range at all.
   add(column.name,
       fmt::format("has values far outside the training range of {} to {}, such as {}, {}; {}",
-                  shown(number.least), shown(number.greatest), shown(example),
+                  shown(number.least), shown(number.greatest), shown(*example),
                   in_rows(odd - missing), treatment));
 }
 
