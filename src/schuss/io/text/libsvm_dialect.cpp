@@ -63,8 +63,10 @@ struct ExportedRow {
   bool is_telling() const { return pairs >= 3 && rises && has_value; }
 };
 
+// None if no line can have a pair, which spares most tables the work.
 std::vector<ExportedRow> first_rows_of(std::string_view start) {
   constexpr std::size_t kSampledLines = 100;
+  if (start.find(':') == start.npos) return {};
   std::vector<ExportedRow> rows;
   while (rows.size() < kSampledLines && !start.empty()) rows.emplace_back(pop_line(start));
   return rows;

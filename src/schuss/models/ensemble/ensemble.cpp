@@ -106,8 +106,8 @@ void Ensemble::finish(std::span<float> weights, const Examples& examples,
   Random random(0, Purpose::kHoldOut);
   const std::vector<RowIndex> sample = sample_of(rows, kMostRows, random);
   const HeldOut held(*this, examples, sample, pool);
+  weights[shared_.calibration] = 1;  // That of an earlier run does not suit the new weights.
   // A stream's sample has all its outliers, and so many rows need little calibration.
-  weights[shared_.calibration] = 1;
   if (!sees_a_sample_) calibrate(*this, weights, held, pool);
   find_trends(*this, weights, examples, sample, pool);
   if (head_.regression().loss.has_log_link() && !sees_a_sample_)
